@@ -1,0 +1,77 @@
+// Package document reads the files that people write: workflows, input,
+// credentials and configuration, as JSON or YAML.
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// MaxBytes is the size of the largest document.
+const MaxBytes = 64 << 20
+
+// ReadFile reads the document at path. Its errors do not repeat the path.
+func ReadFile(path string) (any, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	text, err := readText(f)
+	if err != nil {
+		return nil, err
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".yaml", ".yml":
+		return parseYAML(text)
+	case ".json":
+		return parseJSON(text)
+	}
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		return parseJSON(text)
+	}
+	return parseYAML(text)
+}
+
+// ReadJSON reads one JSON document from r.
+func ReadJSON(r io.Reader) (any, error) {
+	text, err := readText(r)
+	if err != nil {
+		return nil, err
+	}
+	return parseJSON(text)
+}
+
+func readText(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	if path, ok := errors.AsType[*os.PathError](err); ok {
+		err = path.Err
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(data) > MaxBytes:
+		return "", fmt.Errorf("it is larger than the limit of %d MiB", MaxBytes>>20)
+	case !utf8.Valid(data):
+		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
+	}
+	return string(data), nil
+}
+
+func parseJSON(text string) (any, error) {
+	v, err := value.ParseStrict(text)
+	if err != nil {
+		return nil, fmt.Errorf("invalid JSON: %w", err)
+	}
+	return v, nil
+}
