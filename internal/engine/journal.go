@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Step is one run of one node. A node runs once for each wire that brings it
+// items, and again on each pass of a loop.
+type Step struct {
+	Node string
+	Run  int // counts this node's steps from 0
+
+	// Source is the step that gave the input, on SourceOutput. It is nil for the
+	// first step.
+	Source       *Step
+	SourceOutput int
+
+	Started, Finished time.Time
+	Outputs           node.Outputs
+	Error             string // set if the step ended the execution
+}
+
+// Journal records steps, without secrets. The engine waits for it, and stops if
+// it fails: nothing is done that could not be written down first, and no output
+// is used before it has been.
+type Journal interface {
+	// StepStarted is called before the step can have any effect.
+	StepStarted(ctx context.Context, step *Step) error
+	// StepFinished is called before the outputs reach another node, and also
+	// when the step failed or was cancelled.
+	StepFinished(ctx context.Context, step *Step) error
+}
+
+// Memory is a journal that lasts as long as the process.
+type Memory struct {
+	Steps []*Step // in the order that they started
+}
+
+// StepStarted implements [Journal].
+func (m *Memory) StepStarted(_ context.Context, step *Step) error {
+	m.Steps = append(m.Steps, step)
+	return nil
+}
+
+// StepFinished implements [Journal]. The step is there already.
+func (m *Memory) StepFinished(context.Context, *Step) error { return nil }
+
+// Nodes returns the items of every step, as nodes[name][run][output]. A step that
+// failed has no outputs.
+func (m *Memory) Nodes() *value.Object {
+	nodes := &value.Object{}
+	for _, step := range m.Steps {
+		outputs := make([]any, len(step.Outputs))
+		for i, items := range step.Outputs {
+			outputs[i] = value.Bare(items)
+		}
+		runs, _ := nodes.Get(step.Node).([]any)
+		nodes.Set(step.Node, append(runs, outputs))
+	}
+	return nodes
+}

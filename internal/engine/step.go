@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+// step runs one node on one arrival, between the two entries of the journal.
+func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
+	n, input := a.node, e.Input
+	if a.source != nil {
+		input = a.source.Outputs[a.output]
+	}
+	report := func(event node.Event) {
+		event.Node, event.Text = n.Name, e.Redactor.Text(event.Text)
+		e.Observe(event)
+	}
+	step := &Step{Node: n.Name, Run: len(e.history[n.Name]), Source: a.source, SourceOutput: a.output, Started: time.Now()}
+	if err := e.Journal.StepStarted(ctx, step); err != nil {
+		return nil, fmt.Errorf("record the step: %w", err)
+	}
+	report(node.Event{Kind: node.Started, Items: len(input)})
+
+	outputs, err := e.call(ctx, n, &node.Call{
+		Node: n.Node, Binding: n.binding, Input: input,
+		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report},
+		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Report: report,
+	})
+	step.Finished, e.last = time.Now(), step
+	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
+	if err != nil {
+		step.Error, event.Kind = e.Redactor.Text(err.Error()), node.Failed
+	} else {
+		step.Outputs = outputs
+		for _, items := range outputs {
+			event.Items += len(items)
+			for i := range items {
+				items[i].JSON = e.Redactor.Value(items[i].JSON).(*value.Object)
+			}
+		}
+	}
+	if journalErr := e.Journal.StepFinished(context.WithoutCancel(ctx), step); journalErr != nil {
+		return nil, errors.Join(err, fmt.Errorf("record the step: %w", journalErr))
+	}
+	e.history[n.Name] = append(e.history[n.Name], step)
+	report(event)
+	return step, err
+}
+
+// call runs the node, with the settings that every node has.
+func (e *execution) call(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error) {
+	all := call.Input
+	if n.Disabled || len(all) == 0 {
+		return node.Outputs{passThrough(all)}, nil
+	}
+	if n.ExecuteOnce {
+		call.Input = all[:1]
+	}
+	outputs, err := try(ctx, n.typ, call)
+	switch {
+	case err == nil:
+	case !call.Continues(ctx):
+		return nil, err
+	case n.typ.Effects:
+		// Passing the input on, as below, would look like success.
+		outputs = node.Outputs{{node.ErrorItem(0, err)}}
+	default:
+		// n8n's answer to a node that fails as a whole, even with an error output.
+		call.Warn("%v; as in n8n, its input is passed on", err)
+		return node.Outputs{passThrough(all)}, nil
+	}
+	link(outputs, len(call.Input))
+	if n.OnError == workflow.ContinueErrorOutput {
+		outputs = append(outputs, takeErrors(outputs, all))
+	}
+	if n.AlwaysOutputData && len(outputs[0]) == 0 {
+		outputs[0] = []value.Item{{JSON: &value.Object{}}}
+		for i := range all {
+			outputs[0][0].From = append(outputs[0][0].From, i)
+		}
+	}
+	return outputs, nil
+}
+
+// try runs the node with its retries. As in n8n, they repeat every item, and a
+// node that continues after errors is retried only if its first item is one.
+func try(ctx context.Context, t *node.Type, call *node.Call) (outputs node.Outputs, err error) {
+	if t.Effects {
+		return t.Run(ctx, call)
+	}
+	_ = call.Retry(ctx, func(int) error { // the last try's outcome is in outputs and err
+		if outputs, err = t.Run(ctx, call); err == nil && len(outputs[0]) > 0 && outputs[0][0].JSON.Has("error") {
+			return errors.New(value.Text(outputs[0][0].JSON.Get("error")))
+		}
+		return err
+	})
+	return outputs, err
+}
+
+func passThrough(input []value.Item) []value.Item {
+	items := make([]value.Item, len(input))
+	for i, item := range input {
+		items[i] = value.Derive(i, item.JSON)
+	}
+	return items
+}
+
+// link gives an origin to new items where there can be little doubt: there was
+// one input item, or as many as there are new ones.
+func link(outputs node.Outputs, inputs int) {
+	for _, items := range outputs {
+		for i := range items {
+			switch {
+			case items[i].From != nil:
+			case inputs == 1:
+				items[i].From = []int{0}
+			case len(outputs) == 1 && len(items) == inputs:
+				items[i].From = []int{i}
+			}
+		}
+	}
+}
+
+// takeErrors moves error items out of outputs. Like n8n, it also takes ordinary
+// items that look like one. A real one gains the fields of its input item.
+func takeErrors(outputs node.Outputs, input []value.Item) []value.Item {
+	taken := []value.Item{}
+	for i, items := range outputs {
+		kept := items[:0]
+		for _, item := range items {
+			json := item.JSON
+			switch {
+			case item.Failed:
+				item.JSON = input[item.From[0]].JSON.Clone()
+				item.JSON.Merge(json)
+				taken = append(taken, item)
+			case json.Get("error") != nil && (json.Len() == 1 || json.Len() == 2 && json.Has("message")):
+				taken = append(taken, item)
+			default:
+				kept = append(kept, item)
+			}
+		}
+		outputs[i] = kept
+	}
+	return taken
+}

@@ -1,0 +1,131 @@
+package expr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Evaluator evaluates the expressions of one execution, on one goroutine at a
+// time. It starts a JavaScript runtime only when an expression needs one.
+type Evaluator struct {
+	limits js.Limits
+	realm  *realm
+}
+
+// NewEvaluator returns an evaluator, which the caller must close.
+func NewEvaluator(limits js.Limits) *Evaluator { return &Evaluator{limits: limits} }
+
+// Close frees the runtime, if one was started.
+func (e *Evaluator) Close() {
+	if e.realm != nil {
+		e.realm.runtime.Close()
+		e.realm = nil
+	}
+}
+
+func (e *Evaluator) start(ctx context.Context) (err error) {
+	if e.realm == nil {
+		e.realm, err = newRealm(ctx, e.limits)
+	}
+	return err
+}
+
+// Evaluate evaluates t for the input item with the given index.
+//
+// When JavaScript throws, n8n carries on with no value. To do the same, pass
+// swallow, which is told of each such error. Syntax errors, limits and bad
+// references to nodes always fail.
+func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, index int, swallow func(error)) (Parts, error) {
+	parts := make(Parts, len(t.segments))
+	for i, s := range t.segments {
+		if s.function == "" {
+			parts[i].Value = s.text
+			continue
+		}
+		v, err := e.evaluate(ctx, s, scope, index)
+		if err != nil {
+			_, thrown := errors.AsType[*js.Exception](err)
+			err = fmt.Errorf("{{ %s }}: %w", s.text, err)
+			if !thrown || swallow == nil {
+				return nil, err
+			}
+			swallow(err)
+			v = value.Undefined{}
+		}
+		parts[i] = Part{Value: v, Evaluated: true}
+	}
+	return parts, nil
+}
+
+func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (any, error) {
+	if s.path != nil {
+		if v, ok := s.path.Get(scope.Input()[index].JSON); ok {
+			return v, nil
+		}
+	}
+	if err := e.start(ctx); err != nil {
+		return nil, err
+	}
+	r := e.realm
+	if r.scope != scope {
+		r.scope = scope
+		if _, err := r.runtime.Call(ctx, "__enter"); err != nil {
+			return nil, err
+		}
+	}
+	r.refusal = nil
+	packed, err := r.runtime.Call(ctx, s.function, index)
+	if err == nil {
+		return decode(packed)
+	}
+	thrown, ok := errors.AsType[*js.Exception](err)
+	switch {
+	case !ok:
+		e.Close() // it may be full
+	case r.refusal != nil:
+		err = r.refusal
+	case thrown.Name == "SyntaxError":
+		// JSON.parse throws these too, and those are swallowed.
+		if invalid := e.check(s); invalid != nil {
+			err = invalid
+		}
+	}
+	return nil, err
+}
+
+// Check reports the first syntax error in t.
+func (e *Evaluator) Check(ctx context.Context, t *Template) error {
+	for _, s := range t.segments {
+		if s.function == "" || s.path != nil {
+			continue
+		}
+		if err := e.start(ctx); err != nil {
+			return err
+		}
+		if err := e.check(s); err != nil {
+			return fmt.Errorf("{{ %s }}: %w", s.text, err)
+		}
+	}
+	return nil
+}
+
+func (e *Evaluator) check(s segment) error {
+	err := e.realm.runtime.Check(s.function)
+	if thrown, ok := errors.AsType[*js.Exception](err); ok {
+		return fmt.Errorf("invalid syntax: %s (an expression ends at the first }}, so write nested braces as } })", thrown.Message)
+	}
+	return err
+}
+
+// Match reports whether a JavaScript regular expression matches text.
+func (e *Evaluator) Match(ctx context.Context, pattern, flags, text string) (bool, error) {
+	if err := e.start(ctx); err != nil {
+		return false, err
+	}
+	matched, err := e.realm.runtime.Call(ctx, "(pattern, flags, text) => new RegExp(pattern, flags).test(text)", pattern, flags, text)
+	return matched == true, err
+}

@@ -1,0 +1,163 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+// Binding is a node's parameters, checked against its type. What holds no
+// expression is converted once, here; the rest for each item.
+type Binding struct {
+	typ   *Type
+	tree  *value.Object // with a slot in place of each template
+	slots []*slot
+}
+
+type slot struct {
+	param    *Param
+	field    string
+	template *expr.Template
+}
+
+// Bind checks the parameters of n, which is of type t.
+func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
+	b := &Binding{typ: t}
+	before := len(*problems)
+	c := conformer{
+		report: func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
+		compile: func(p *Param, field, text string) *slot {
+			template := expr.Compile(text, t.Effects)
+			if template == nil {
+				if _, inside, _ := strings.Cut(text, "{{"); strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
+					problems.Warnf(n.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
+				}
+				return nil
+			}
+			b.slots = append(b.slots, &slot{p, field, template})
+			return b.slots[len(b.slots)-1]
+		},
+	}
+	b.tree = c.object(t.Params, "parameters", n.Parameters)
+	if found := (*problems)[before:]; t.Lint != nil && !found.Fatal() {
+		t.Lint(b.Constants(), func(field, message string) { problems.Warnf(n.Name, "parameters."+field, "%s", message) })
+	}
+	return b
+}
+
+// Unknown stands, among [Binding.Constants], for what an expression will give.
+const Unknown = "{{ … }}"
+
+// Constants returns the parameters with [Unknown] in place of each template.
+func (b *Binding) Constants() Args {
+	filled, _ := fill(b.tree, func(*slot) any { return Unknown })
+	return Args{filled.(*value.Object)}
+}
+
+// CheckSyntax reports each expression that does not parse.
+func (b *Binding) CheckSyntax(ctx context.Context, e *expr.Evaluator, report func(field string, err error)) {
+	for _, s := range b.slots {
+		if err := e.Check(ctx, s.template); err != nil {
+			report(s.field, err)
+		}
+	}
+}
+
+func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error) {
+	var first error
+	conformer := conformer{report: func(field string, err error) { first = cmp.Or(first, fmt.Errorf("%s: %w", field, err)) }}
+	filled, _ := fill(b.tree, func(s *slot) any {
+		if first != nil {
+			return nil
+		}
+		v, err := b.evaluate(ctx, c, s, index)
+		if err != nil {
+			conformer.report(s.field, err)
+			return nil
+		}
+		if _, pieces := v.(expr.Parts); pieces || s.param.Kind != Any && v == nil {
+			return v
+		}
+		return conformer.conform(s.param, s.field, v)
+	})
+	return Args{filled.(*value.Object)}, first
+}
+
+// evaluate returns what a slot gives: its pieces, a value still to be converted,
+// or nil if the parameter counts as unset.
+func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (any, error) {
+	var swallow func(error)
+	if !b.typ.Effects {
+		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
+	}
+	parts, err := c.Evaluator.Evaluate(ctx, s.template, c.Scope, index, swallow)
+	if err != nil {
+		return nil, err
+	}
+	p, v := s.param, parts.Value()
+	if b.typ.Effects {
+		if v = parts.ReadableValue(); p.Kind == String {
+			v = expr.Readable(v)
+		}
+		for _, part := range parts {
+			if len(parts) > 1 && value.Missing(part.Value) {
+				c.Warn("%s: an expression gave no value, and was left out of the text", s.field)
+			}
+		}
+	}
+	isElement := p.Name == ""
+	empty := len(parts) == 1 && value.Missing(parts[0].Value) || v == "" && !isElement
+	switch {
+	case empty && p.Kind != Any && (p.Required || isElement || b.typ.Effects && !p.MayBeEmpty):
+		return nil, errors.New("the expression gave no value")
+	case p.Pieces:
+		return parts, nil
+	case empty && p.Kind != Any:
+		return p.Default, nil
+	case isElement && value.Missing(v):
+		return nil, nil // lists and objects hold only JSON
+	}
+	return v, nil
+}
+
+// fill returns v with each slot replaced, sharing the parts that have none.
+func fill(v any, replace func(*slot) any) (_ any, changed bool) {
+	switch t := v.(type) {
+	case *slot:
+		return replace(t), true
+	case []any:
+		list := t
+		for i, e := range t {
+			if e, replaced := fill(e, replace); replaced {
+				if !changed {
+					list, changed = append([]any(nil), t...), true
+				}
+				list[i] = e
+			}
+		}
+		return list, changed
+	case *value.Object:
+		o := t
+		for key, e := range t.All() {
+			if e, replaced := fill(e, replace); replaced {
+				if !changed {
+					o, changed = t.Clone(), true
+				}
+				o.Set(key, e)
+			}
+		}
+		return o, changed
+	}
+	return v, false
+}
+
+func hasSlot(v any) bool {
+	_, found := fill(v, func(*slot) any { return nil })
+	return found
+}

@@ -1,0 +1,117 @@
+// Package node is the contract between the engine and the node types.
+//
+// A type describes itself once. Checking a workflow, converting parameters,
+// `nightherd nodes` and the node reference all come from that description.
+package node
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Type is a kind of node.
+type Type struct {
+	Name     string // in full, as in "n8n-nodes-base.set"
+	Summary  string // one sentence
+	Doc      string // Markdown
+	Versions []float64
+	Role     Role
+
+	Params      []Param
+	Credentials []string // the types that a node may name
+	Outputs     []string // their names; nil means one
+	Fields      []Field  // of the items that it gives
+
+	// Effects marks a type whose work reaches outside and may cost money. Its
+	// parameters may hold {{ $json.x }} with no leading "=", an expression that
+	// throws fails the step, and a retry repeats only the items that failed. Its
+	// Run must go through [Call.Work].
+	Effects bool
+
+	// Lint warns of parameters that are valid but probably not meant. It is
+	// given those that hold no expression.
+	Lint func(args Args, warn func(field, message string))
+
+	Run func(ctx context.Context, call *Call) (Outputs, error)
+}
+
+// Role is a type's place in a workflow.
+type Role int
+
+// The roles.
+const (
+	Step    Role = iota
+	Trigger      // where an execution starts
+	Note         // never runs
+)
+
+// Field documents one field of a node's items.
+type Field struct{ Name, Type, Doc string }
+
+// Outputs holds the items of each output of a node.
+type Outputs [][]value.Item
+
+// ShortName returns the name without its package, as in "set".
+func (t *Type) ShortName() string { return t.Name[strings.LastIndexByte(t.Name, '.')+1:] }
+
+// OutputCount returns the number of regular outputs.
+func (t *Type) OutputCount() int { return max(1, len(t.Outputs)) }
+
+// Types is a set of node types.
+type Types []*Type
+
+// Find returns the type with the given full or short name, or nil.
+func (ts Types) Find(name string) *Type {
+	for _, t := range ts {
+		if t.Name == name || t.ShortName() == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// ShortNames lists the short name of each type.
+func (ts Types) ShortNames() []string {
+	names := make([]string, len(ts))
+	for i, t := range ts {
+		names[i] = t.ShortName()
+	}
+	return names
+}
+
+// Failure is an error that says more than its text.
+type Failure struct {
+	Err error
+	// Permanent means that trying again cannot help.
+	Permanent bool
+	// Result holds what is known all the same. It joins the error's item when
+	// the workflow goes on.
+	Result *value.Object
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Permanent marks err as one that trying again cannot help.
+func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
+
+// IsPermanent reports whether trying again cannot help with err.
+func IsPermanent(err error) bool {
+	f, ok := errors.AsType[*Failure](err)
+	return ok && f.Permanent
+}
+
+// ErrorItem returns the item that stands for the failure of an input item.
+func ErrorItem(index int, err error) value.Item {
+	json := &value.Object{}
+	if f, ok := errors.AsType[*Failure](err); ok {
+		json = f.Result.Clone()
+	}
+	json.Set("error", err.Error())
+	item := value.Derive(index, json)
+	item.Failed = true
+	return item
+}
