@@ -1,0 +1,182 @@
+package cgroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// delegationTimeout bounds the wait for systemd.
+const delegationTimeout = 20 * time.Second
+
+// Tree is where this process may create cgroups.
+type Tree struct {
+	unified bool
+	dirs    map[string]string // by controller
+}
+
+// Mechanism returns "cgroup v2" or "cgroup v1".
+func (t *Tree) Mechanism() string {
+	if t.unified {
+		return "cgroup v2"
+	}
+	return "cgroup v1"
+}
+
+// Find returns the tree, or the reason why there is none. Under cgroup v2 it
+// moves this process, so call it once.
+func Find() (*Tree, error) {
+	own, err := ownDirs()
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{dirs: map[string]string{}}
+	if own["memory"] != "" && own["pids"] != "" {
+		for _, controller := range []string{"memory", "pids", "cpu"} {
+			if unix.Access(own[controller], unix.W_OK) == nil {
+				t.dirs[controller] = own[controller]
+			}
+		}
+		if t.dirs["memory"] == "" || t.dirs["pids"] == "" {
+			return nil, errors.New("this host uses cgroup v1, and this user may not write to it")
+		}
+	} else if err := t.claimUnified(own[""]); err != nil {
+		return nil, err
+	}
+	t.sweep()
+	return t, nil
+}
+
+// ownDirs returns the folder of this process's cgroup for each v1 controller,
+// and under "" for v2.
+func ownDirs() (map[string]string, error) {
+	membership, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil {
+		return nil, errors.New("this system has no cgroups")
+	}
+	mounts, err := os.ReadFile("/proc/self/mountinfo")
+	if err != nil {
+		return nil, err
+	}
+	return locate(string(membership), string(mounts)), nil
+}
+
+func locate(membership, mountinfo string) map[string]string {
+	paths := map[string]string{}
+	for line := range strings.Lines(membership) {
+		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
+			for controller := range strings.SplitSeq(fields[1], ",") {
+				paths[controller] = fields[2]
+			}
+		}
+	}
+	dirs := map[string]string{}
+	for line := range strings.Lines(mountinfo) {
+		before, after, _ := strings.Cut(line, " - ")
+		mount, filesystem := strings.Fields(before), strings.Fields(after)
+		if len(mount) < 5 || len(filesystem) < 3 || !strings.HasPrefix(filesystem[0], "cgroup") {
+			continue
+		}
+		controllers := []string{""}
+		if filesystem[0] == "cgroup" {
+			controllers = strings.Split(filesystem[2], ",")
+		}
+		for _, controller := range controllers {
+			// A container is often given only its own part of the tree.
+			if rel, err := filepath.Rel(mount[3], paths[controller]); err == nil && filepath.IsLocal(rel) {
+				dirs[controller] = filepath.Join(mount[4], rel)
+			}
+		}
+	}
+	return dirs
+}
+
+// claimUnified makes a v2 cgroup fit to have limited children.
+func (t *Tree) claimUnified(dir string) error {
+	if dir == "" {
+		return errors.New("no cgroup file system is mounted")
+	}
+	// Only the root may hold processes while its children have controllers.
+	// Anywhere else we must be alone, and step down into a leaf.
+	_, err := os.Stat(filepath.Join(dir, "cgroup.type"))
+	isRoot := errors.Is(err, fs.ErrNotExist)
+	alone := slices.Equal(read(dir, "cgroup.procs"), []string{strconv.Itoa(os.Getpid())})
+	if writable := unix.Access(filepath.Join(dir, "cgroup.subtree_control"), unix.W_OK) == nil; !writable || !isRoot && !alone {
+		if dir, err = delegate(); err != nil {
+			return fmt.Errorf("this process has no cgroup of its own, and systemd gave it none: %w", err)
+		}
+		isRoot = false
+	}
+	available := read(dir, "cgroup.controllers")
+	if !slices.Contains(available, "memory") || !slices.Contains(available, "pids") {
+		return fmt.Errorf("the cgroup %s lacks the memory or pids controller", dir)
+	}
+	if !isRoot {
+		leaf := filepath.Join(dir, "engine")
+		if err := errors.Join(os.MkdirAll(leaf, 0o755), write(leaf, "cgroup.procs", "0")); err != nil {
+			return fmt.Errorf("move into a leaf cgroup: %w", err)
+		}
+	}
+	t.unified = true
+	for _, controller := range []string{"memory", "pids", "cpu"} {
+		if err := write(dir, "cgroup.subtree_control", "+"+controller); err == nil {
+			t.dirs[controller] = dir
+		} else if controller != "cpu" {
+			return fmt.Errorf("enable the %s controller: %w", controller, err)
+		}
+	}
+	return nil
+}
+
+// delegate asks systemd to move this process into a new scope that is its to
+// manage. Unlike running again under systemd-run, this can be done late, and
+// can fail without ending the process.
+func delegate() (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), delegationTimeout)
+	defer cancel()
+	manager, pid := "--user", strconv.Itoa(os.Getpid())
+	if os.Geteuid() == 0 {
+		manager = "--system"
+	}
+	scope := fmt.Sprintf("%s%s-%d.scope", namePrefix, pid, time.Now().UnixNano())
+	cmd := exec.CommandContext(ctx, "busctl", manager, "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+		"org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail",
+		"3", "PIDs", "au", "1", pid, "Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed", "0")
+	if os.Getenv("XDG_RUNTIME_DIR") == "" { // as under cron
+		cmd.Env = append(os.Environ(), fmt.Sprintf("XDG_RUNTIME_DIR=/run/user/%d", os.Geteuid()))
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))
+	}
+	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		if own, err := ownDirs(); err != nil || filepath.Base(own[""]) == scope {
+			return own[""], err
+		}
+	}
+	return "", errors.New("it did not move this process")
+}
+
+// sweep removes the empty cgroups of engines that were killed.
+func (t *Tree) sweep() {
+	for _, dir := range t.dirs {
+		left, _ := filepath.Glob(filepath.Join(dir, namePrefix+"*"))
+		for _, path := range left {
+			var pid int
+			_, err := fmt.Sscanf(filepath.Base(path), namePrefix+"%d-", &pid)
+			if err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+				_ = syscall.Rmdir(path) // it refuses one that is in use
+			}
+		}
+	}
+}

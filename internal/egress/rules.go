@@ -1,0 +1,117 @@
+// Package egress is the only way out of a sandbox that has no network of its
+// own: a proxy for allowed hosts, forwarded ports, and a gateway to the model
+// API that holds the key. All of it runs in the engine, on sockets that listen
+// inside the sandbox.
+package egress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Rule allows one host, the hosts below a domain, or a range of addresses.
+type Rule struct {
+	name   string       // starts with "." for the hosts below a domain
+	prefix netip.Prefix // in place of name
+	ports  []uint16
+}
+
+// ParseRule reads "example.com", "*.example.com", "10.1.2.3" or "10.0.0.0/8",
+// each with an optional port. Without one it allows ports 80 and 443.
+func ParseRule(text string) (Rule, error) {
+	r := Rule{ports: []uint16{80, 443}}
+	host := strings.TrimSpace(text)
+	if strings.Contains(host, "://") {
+		return r, fmt.Errorf("%q is a URL; give only its host, and its port if that is not 80 or 443", text)
+	}
+	if h, p, err := net.SplitHostPort(host); err == nil {
+		port, err := strconv.ParseUint(p, 10, 16)
+		if err != nil || port == 0 {
+			return r, fmt.Errorf("%q: a port is a number from 1 to 65535", text)
+		}
+		host, r.ports = h, []uint16{uint16(port)}
+	}
+	host = normalize(host)
+	if addr, err := netip.ParseAddr(host); err == nil {
+		r.prefix = netip.PrefixFrom(addr, addr.BitLen())
+		return r, nil
+	}
+	if prefix, err := netip.ParsePrefix(host); err == nil {
+		r.prefix = prefix
+		return r, nil
+	}
+	if !isHostName(strings.TrimPrefix(host, "*.")) {
+		return r, fmt.Errorf("%q is not a host name, a pattern such as *.example.com, or an address", text)
+	}
+	r.name = strings.TrimPrefix(host, "*")
+	return r, nil
+}
+
+// normalize gives one spelling to each host. "localhost" is never left to a
+// resolver.
+func normalize(host string) string {
+	host = strings.TrimSuffix(strings.ToLower(strings.Trim(host, "[]")), ".")
+	if host == "localhost" {
+		return "127.0.0.1"
+	}
+	return host
+}
+
+func isHostName(name string) bool {
+	for label := range strings.SplitSeq(name, ".") {
+		if label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+			return false
+		}
+	}
+	return len(name) <= 253
+}
+
+// Rules is an allow-list.
+type Rules []Rule
+
+func (rs Rules) allowName(name string, port uint16) bool {
+	return isHostName(name) && slices.ContainsFunc(rs, func(r Rule) bool {
+		return slices.Contains(r.ports, port) && (r.name == name || strings.HasPrefix(r.name, ".") && strings.HasSuffix(name, r.name))
+	})
+}
+
+func (rs Rules) allowAddress(addr netip.Addr, port uint16) bool {
+	return slices.ContainsFunc(rs, func(r Rule) bool { return slices.Contains(r.ports, port) && r.prefix.Contains(addr) })
+}
+
+// LoopbackPorts returns the ports of the host's 127.0.0.1 that the rules name.
+func (rs Rules) LoopbackPorts() []int {
+	var ports []int
+	for _, r := range rs {
+		if r.prefix.IsSingleIP() && r.prefix.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
+			for _, port := range r.ports {
+				ports = append(ports, int(port))
+			}
+		}
+	}
+	return ports
+}
+
+// errNotPublic is why an allowed name is refused all the same.
+var errNotPublic = errors.New("it resolves to an address that is not public; allow that address too if you mean it")
+
+// isPublic reports whether an allowed name may lead to addr. Whoever controls
+// the name chooses the address, and could choose this machine, its network or a
+// cloud's metadata service.
+func isPublic(addr netip.Addr, own []netip.Addr) bool {
+	if !addr.IsGlobalUnicast() || addr.IsPrivate() || slices.Contains(own, addr) {
+		return false
+	}
+	if addr.Is6() && !netip.MustParsePrefix("2000::/3").Contains(addr) {
+		return false // includes NAT64 and the other forms that embed an IPv4 address
+	}
+	return !slices.ContainsFunc([]string{
+		"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4",
+		"2001::/32", "2002::/16", // Teredo and 6to4
+	}, func(reserved string) bool { return netip.MustParsePrefix(reserved).Contains(addr) })
+}

@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// UnavailableError means that this host cannot build a sandbox. Trying again
+// will not help.
+type UnavailableError struct {
+	Reason, Remedy string
+}
+
+func (e *UnavailableError) Error() string {
+	return fmt.Sprintf("the sandbox cannot start: %s. To fix it, %s", e.Reason, e.Remedy)
+}
+
+const (
+	remedyAppArmor = "let bubblewrap use user namespaces, which AppArmor restricts on Ubuntu 24.04 and later: put " +
+		"`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap and run " +
+		"`sudo apparmor_parser -r /etc/apparmor.d/bwrap`. As root in a container, add the SETFCAP capability instead"
+
+	remedyNamespaces = "allow user namespaces: `sudo sysctl user.max_user_namespaces=16384 kernel.unprivileged_userns_clone=1`, " +
+		"or for a container `--security-opt seccomp=unconfined`"
+)
+
+// diagnose explains why there was no report, from what bubblewrap or the
+// supervisor printed.
+func diagnose(complaints string, state *os.ProcessState) error {
+	reason := strings.TrimSuffix(strings.TrimSpace(complaints), ".")
+	for _, known := range []struct{ sign, remedy string }{
+		{"uid map", remedyAppArmor},
+		{"RTM_NEWADDR", remedyAppArmor},
+		{"No permissions to creat", remedyNamespaces},
+		{"Creating new namespace failed", remedyNamespaces},
+		{"Failed to make / slave", "let the container mount: `--security-opt apparmor=unconfined`"},
+		{"Can't mount proc", "stop the container from masking parts of /proc: `--security-opt systempaths=unconfined`"},
+		{"Unknown option", "upgrade bubblewrap to 0.10 or later, or to your distribution's latest update of 0.8 or 0.9"},
+	} {
+		if strings.Contains(reason, known.sign) {
+			return &UnavailableError{Reason: reason, Remedy: known.remedy}
+		}
+	}
+	if reason == "" {
+		return fmt.Errorf("the step's supervisor ended without a result (%v)", state)
+	}
+	first, _, _ := strings.Cut(reason, "\n")
+	return fmt.Errorf("the step's sandbox failed: %s", first)
+}

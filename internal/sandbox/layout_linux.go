@@ -1,0 +1,195 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// layout is the file system that a step will see, beyond /proc, /dev and its
+// scratch space. Planning it opens and mounts nothing.
+type layout struct {
+	binds []bind            // outermost first
+	links map[string]string // symbolic links, by their place
+	env   map[string]string
+	dir   string // the working directory; empty for a private one
+}
+
+type bind struct {
+	Mount // with a real path as its Source
+	kind  bindKind
+}
+
+type bindKind int
+
+const (
+	system    bindKind = iota // of the operating system, readable by all
+	program                   // part of a program installed elsewhere
+	requested                 // the step asked for it, or it protects a part of such a mount
+	blank                     // hides Source behind an empty file or folder
+)
+
+func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
+	l := &layout{links: map[string]string{}, env: map[string]string{}}
+	l.binds = []bind{{Mount{Source: "/etc", Destination: "/etc"}, system}}
+	for _, dir := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"} {
+		if target, err := os.Readlink(dir); err == nil {
+			l.links[dir] = target
+		} else if isDir(dir) {
+			l.binds = append(l.binds, bind{Mount{Source: dir, Destination: dir}, system})
+		}
+	}
+	mounts, err := r.resolveMounts(spec.Mounts)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.addPrograms(l, append([]string{spec.Args[0]}, spec.Programs...), mounts); err != nil {
+		return nil, err
+	}
+	for _, m := range mounts {
+		l.binds = append(l.binds, bind{m, requested})
+	}
+	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.policy.ReadOnly, spec.ReadOnly, readOnly)); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(l.binds, func(a, b bind) int {
+		return strings.Count(a.Destination, "/") - strings.Count(b.Destination, "/")
+	})
+
+	l.dir = spec.Dir
+	if base := firstFolder(mounts); !filepath.IsAbs(l.dir) && (base != "" || l.dir != "") {
+		l.dir = filepath.Join(cmp.Or(base, scratchDir), l.dir)
+	}
+	return l, nil
+}
+
+// resolveMounts checks the mounts that a step asks for, and gives them real
+// sources.
+func (r *Runner) resolveMounts(asked []Mount) ([]Mount, error) {
+	mounts := slices.Clone(asked)
+	for i := range mounts {
+		m := &mounts[i]
+		var err error
+		if m.Source, err = filepath.EvalSymlinks(m.Source); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the mount source %s does not exist", asked[i].Source)
+		} else if err != nil {
+			return nil, fmt.Errorf("mount %s: %w", asked[i].Source, err)
+		}
+		if m.Writable {
+			r.noteWritten(m.Source)
+		}
+	}
+	for i, m := range mounts {
+		if err := cmp.Or(r.checkLinks(asked[i].Source, m.Source), r.checkRoots(m), checkDestination(m, mounts[:i], mounts)); err != nil {
+			return nil, fmt.Errorf("mount %s: %w", asked[i].Source, err)
+		}
+	}
+	return mounts, nil
+}
+
+func (r *Runner) noteWritten(source string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.written, source) {
+		r.written = append(r.written, source)
+	}
+}
+
+// checkLinks refuses a path that a step could have pointed elsewhere: one step
+// plants project/out -> ~/.ssh, and the next is to mount project/out. If want is
+// given, the path must still lead there.
+func (r *Runner) checkLinks(path, want string) error {
+	real, links, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	if want != "" && real != want {
+		return errors.New("it changed while the sandbox was being built")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, link := range links {
+		for _, dir := range r.written {
+			if within(dir, link) && !within(dir, real) {
+				return fmt.Errorf("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Runner) checkRoots(m Mount) error {
+	if m.Own || len(r.policy.MountRoots) == 0 {
+		return nil
+	}
+	for _, root := range r.policy.MountRoots {
+		if real, err := filepath.EvalSymlinks(root); err == nil && within(real, m.Source) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
+}
+
+func checkDestination(m Mount, earlier, all []Mount) error {
+	place := m.Destination
+	switch {
+	case !filepath.IsAbs(place):
+		return fmt.Errorf("the destination %q is not an absolute path", place)
+	case place == "/" || within("/proc", place) || within("/dev", place):
+		return fmt.Errorf("the destination %s is the sandbox's own", place)
+	case slices.ContainsFunc(earlier, func(e Mount) bool { return e.Destination == place }):
+		return fmt.Errorf("another mount has the destination %s", place)
+	}
+	// bubblewrap before 0.12 follows a link while it makes a mount point.
+	outer, rel, nested := mountAt(all, filepath.Dir(place))
+	if !nested {
+		return nil
+	}
+	for path := filepath.Join(outer.Source, rel, filepath.Base(place)); path != outer.Source; path = filepath.Dir(path) {
+		if _, err := os.Readlink(path); err == nil {
+			return fmt.Errorf("the destination %s passes through the symbolic link %s", place, path)
+		}
+	}
+	return nil
+}
+
+// addPrograms shows host programs at their own paths, as far as nothing else is
+// there.
+func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
+	in := &install{links: map[string]string{}, env: l.env}
+	for _, name := range names {
+		if _, _, mounted := mountAt(mounts, name); !mounted {
+			in.add(name, 0)
+		}
+	}
+	for _, name := range in.names {
+		// The link out of a virtual environment is the usual case, and leads
+		// only to a program.
+		if err := r.checkLinks(name, ""); err != nil && !exists(filepath.Dir(filepath.Dir(name)), "pyvenv.cfg") {
+			return fmt.Errorf("program %s: %w", name, err)
+		}
+	}
+	taken := func(place string) bool {
+		_, _, mounted := mountAt(mounts, place)
+		_, linked := l.links["/"+strings.Split(place, "/")[1]]
+		return mounted || linked || slices.ContainsFunc(l.binds, func(b bind) bool { return within(b.Destination, place) })
+	}
+	slices.Sort(in.paths) // so that a folder comes before its content
+	for _, path := range in.paths {
+		if !taken(path) {
+			l.binds = append(l.binds, bind{Mount{Source: path, Destination: path}, program})
+		}
+	}
+	for _, place := range slices.Sorted(maps.Keys(in.links)) {
+		if !taken(place) {
+			l.links[place] = in.links[place]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package supervisor
+
+import "golang.org/x/sys/unix"
+
+// Away from Linux there is no sandbox and no limit, and the engine asks for
+// neither. The step is its process group.
+
+const maxRSSUnit = 1
+
+func (s *supervisor) confine(*Report) (started func(), err error) {
+	for fd := ControlFD; fd <= StderrFD; fd++ {
+		unix.CloseOnExec(fd)
+	}
+	return func() {}, nil
+}
+
+func (s *supervisor) watch() {}
+
+func (s *supervisor) signalAll(signal unix.Signal) { _ = unix.Kill(-s.command, signal) } // it may be empty

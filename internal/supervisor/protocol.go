@@ -1,0 +1,100 @@
+// Package supervisor is the process that stands between the engine and a step's
+// command. It is this same binary, run again with [Arg]; in a sandbox it is
+// process 1.
+//
+// Being the command's parent lets it tell a signal from an exit code, a missing
+// command from a failed one, and add up the CPU time of everything it reaped.
+// It outlives every process of the step: it sends its [Report] only when none is
+// left, and kills them all if the engine goes away.
+//
+// The conversation, on the stream socket at [ControlFD]:
+//
+//	engine      a Plan, as JSON
+//	supervisor  one byte, carrying the listening sockets that the Plan asked for
+//	engine      optionally Terminate or Kill, one byte each
+//	supervisor  a Report, as JSON
+//
+// Every step pays for this package's start-up, so it imports little and takes
+// over in init, before heavier packages are initialised. That also makes it
+// work in any binary that links it, tests included.
+package supervisor
+
+import (
+	"os"
+	"time"
+)
+
+// Arg is the only argument of a process that is to be a supervisor.
+const Arg = "__nightherd-supervisor"
+
+// The descriptors that a supervisor inherits. The command's streams are apart
+// from the supervisor's own, so that a complaint from bubblewrap is never taken
+// for the command's output.
+const (
+	ControlFD = 3 + iota
+	StdinFD
+	StdoutFD
+	StderrFD
+)
+
+// The orders that the engine can give.
+const (
+	Terminate = 'T' // SIGTERM to every process, and SIGKILL after Grace
+	Kill      = 'K'
+)
+
+// Grace is how long a command has to end after SIGTERM.
+const Grace = 2 * time.Second
+
+// The limits that a [Report] can name.
+const (
+	LimitMemory    = "memory"
+	LimitProcesses = "processes"
+	LimitThreads   = "threads"
+)
+
+// Plan is what to run.
+type Plan struct {
+	Args, Env []string
+	Dir       string
+
+	// Listen names TCP addresses to listen on, in the supervisor's network
+	// namespace, before the command starts.
+	Listen []string
+
+	// Sandboxed is set when the supervisor is process 1 of a namespace.
+	Sandboxed bool
+	// BlockSocketFiles also denies connecting to socket files made outside.
+	BlockSocketFiles bool
+
+	// RlimitThreads is set as RLIMIT_NPROC.
+	RlimitThreads int
+
+	// The limits that the supervisor enforces by looking; zero means none.
+	MaxProcesses, MaxThreads int
+	MaxMemory                int64
+	// MemoryDirs are the tmpfs mounts that count towards MaxMemory.
+	MemoryDirs []string
+}
+
+// Report is how the command ended.
+type Report struct {
+	// Failure says why the step could not be set up or watched.
+	Failure string
+
+	ExitCode int // as a shell gives it: 128 plus the signal, 127 if not found
+	Signal   int
+	Limit    string // the limit for which the supervisor killed it
+
+	CPUTime time.Duration
+	MaxRSS  int64 // of the largest single process, in bytes
+
+	// Landlock lists the Landlock restrictions that the kernel accepted.
+	Landlock []string
+}
+
+func init() {
+	if len(os.Args) == 2 && os.Args[1] == Arg {
+		os.Exit(supervise())
+	}
+}

@@ -1,0 +1,132 @@
+package supervisor
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// watchEvery trades the cost of looking against how far a step can overshoot.
+const watchEvery = 20 * time.Millisecond
+
+// watch enforces the limits that the kernel has no counter for. A step that it
+// cannot watch does not go on.
+func (s *supervisor) watch() {
+	for range time.Tick(watchEvery) {
+		pids, err := s.processes()
+		switch {
+		case err != nil:
+			s.verdict.Store(&Report{Failure: "watch the step's limits: " + err.Error()})
+		case s.plan.MaxProcesses > 0 && len(pids) > s.plan.MaxProcesses:
+			s.verdict.Store(&Report{Limit: LimitProcesses})
+		case s.plan.MaxThreads > 0 && threads(pids) > s.plan.MaxThreads:
+			s.verdict.Store(&Report{Limit: LimitThreads})
+		case s.plan.MaxMemory > 0 && s.overMemory(pids):
+			s.verdict.Store(&Report{Limit: LimitMemory})
+		default:
+			continue
+		}
+		s.signalAll(unix.SIGKILL)
+		return
+	}
+}
+
+func (s *supervisor) signalAll(signal unix.Signal) {
+	if s.plan.Sandboxed && os.Getpid() == 1 {
+		_ = unix.Kill(-1, signal) // from process 1, everything else in the namespace
+		return
+	}
+	pids, _ := s.processes() // what it could list is still worth signalling
+	for _, pid := range pids {
+		_ = unix.Kill(pid, signal) // it may have ended
+	}
+}
+
+// processes lists this process's descendants.
+func (s *supervisor) processes() ([]int, error) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer proc.Close()
+	names, err := proc.Readdirnames(0)
+	self := os.Getpid()
+	children := map[int][]int{}
+	for _, name := range names {
+		pid, notNumber := strconv.Atoi(name)
+		if notNumber != nil || pid == self {
+			continue
+		}
+		parent := self
+		if !s.plan.Sandboxed {
+			parent = parentOf(pid)
+		}
+		children[parent] = append(children[parent], pid)
+	}
+	pids := children[self]
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, children[pids[i]]...)
+	}
+	return pids, err
+}
+
+// parentOf returns 0 for a process that has ended.
+func parentOf(pid int) (parent int) {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// "pid (name) state parent …", where the name may hold anything.
+	if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+		parent, _ = strconv.Atoi(string(fields[1]))
+	}
+	return parent
+}
+
+func threads(pids []int) (total int) {
+	for _, pid := range pids {
+		n, _ := figures(pid, "status", "Threads:")
+		total += int(n)
+	}
+	return total
+}
+
+func (s *supervisor) overMemory(pids []int) bool {
+	limit := s.plan.MaxMemory >> 10 // the kernel reports in KiB
+	var files int64
+	for _, dir := range s.plan.MemoryDirs {
+		var fs unix.Statfs_t
+		if unix.Statfs(dir, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+			files += int64(fs.Blocks-fs.Bfree) * fs.Bsize >> 10
+		}
+	}
+	resident, total := make([]int64, len(pids)), files
+	for i, pid := range pids {
+		resident[i], _ = figures(pid, "status", "RssAnon:", "RssShmem:")
+		total += resident[i]
+	}
+	if total <= limit {
+		return false
+	}
+	// That counted a page once for each fork that shares it. The exact figure
+	// is slow, and a process can hide it, so it is only asked for now.
+	for i, pid := range pids {
+		if share, ok := figures(pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:"); ok {
+			total += share - resident[i]
+		}
+	}
+	return total > limit
+}
+
+// figures adds up the numbers on the named lines of one of a process's files.
+func figures(pid int, file string, names ...string) (total int64, ok bool) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	for _, name := range names {
+		_, rest, _ := bytes.Cut(text, []byte("\n"+name))
+		number, _, _ := bytes.Cut(bytes.TrimSpace(rest), []byte(" "))
+		n, _ := strconv.ParseInt(string(number), 10, 64) // absent for a zombie
+		total += n
+	}
+	return total, err == nil
+}
