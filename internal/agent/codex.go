@@ -1,0 +1,137 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Codex returns the adapter for OpenAI's Codex CLI.
+func Codex() *Adapter {
+	return &Adapter{
+		Title: "Codex", Binary: "codex", Tested: "0.177.3",
+		Install: "npm install -g @openai/codex", SignIn: "codex login",
+		Credential: credential.OpenAI,
+		Efforts:    []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		api: api{
+			url: "https://api.openai.com/v1", urlVariable: "OPENAI_BASE_URL",
+			paths:        []string{"/responses", "/responses/compact"},
+			keyVariables: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}, keyHeader: bearer,
+		},
+		history:         ".codex/sessions",
+		hostConfig:      func() []string { return []string{codexDir()} },
+		findLogin:       codexLogin,
+		command:         codexCommand,
+		read:            codexEvent,
+		cumulativeUsage: true,
+	}
+}
+
+func codexDir() string { return homePath("CODEX_HOME", ".codex") }
+
+func codexLogin() (*login, error) {
+	path := filepath.Join(codexDir(), "auth.json")
+	file, err := readLoginFile(path)
+	key := textAt(file, "OPENAI_API_KEY")
+	if textAt(file, "tokens.access_token") == "" || file.Get("auth_mode") == "apikey" {
+		if key == "" {
+			return nil, err
+		}
+		return fixedLogin(path, key, bearer(key)), nil
+	}
+	return &login{
+		source: path, mode: "login", subscription: true, url: "https://chatgpt.com/backend-api/codex", renew: []string{"debug", "models"},
+		read: func() (token, error) {
+			file, err := readLoginFile(path)
+			secret := textAt(file, "tokens.access_token")
+			t := token{secrets: []string{secret, textAt(file, "tokens.refresh_token"), textAt(file, "tokens.id_token")}, header: bearer(secret), expires: jwtExpiry(secret)}
+			if account := textAt(file, "tokens.account_id"); account != "" {
+				t.header.Set("ChatGPT-Account-Id", account)
+			}
+			return t, err
+		},
+	}, nil
+}
+
+// jwtExpiry returns the zero time if the token does not say.
+func jwtExpiry(jwt string) time.Time {
+	_, rest, _ := strings.Cut(jwt, ".")
+	encoded, _, _ := strings.Cut(rest, ".")
+	text, _ := base64.RawURLEncoding.DecodeString(encoded)
+	claims, _ := value.Parse(string(text))
+	if seconds := countAt(claims, "exp"); seconds > 0 {
+		return time.Unix(seconds, 0)
+	}
+	return time.Time{}
+}
+
+func codexCommand(in *invocation) error {
+	// It takes any other unknown text for the name of a new thread, and exits 0.
+	if in.SessionID != "" && !in.resumable && (len(in.SessionID) != 36 || strings.Count(in.SessionID, "-") != 4) {
+		return fmt.Errorf("session_id: %q is not the id of a Codex conversation", in.SessionID)
+	}
+	// Its own sandbox cannot start inside a strict one, and it does not say so.
+	in.add("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
+	set := func(key, toml string) { in.add("--config", key+"="+toml) } // a JSON string is a TOML string
+	set("analytics.enabled", "false")
+	set("features.plugins", "false")
+	set("features.unbounded_connection_retries", "false")
+	in.env["TOKIO_WORKER_THREADS"] = "2" // not one for each core
+	if in.gateway != "" {
+		set("model_provider", `"nightherd"`)
+		set("model_providers.nightherd", fmt.Sprintf(
+			`{name="nightherd",base_url=%s,env_key="CODEX_API_KEY",wire_api="responses",request_max_retries=2,stream_max_retries=1}`, value.JSON(in.gateway)))
+	}
+	if in.gateway != "" && in.access.authorize != nil {
+		in.env["CODEX_API_KEY"] = in.placeholder
+	}
+	if in.RepoSettings {
+		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.Dir)))
+		in.add("--dangerously-bypass-hook-trust")
+	}
+	in.option("--model", in.Model)
+	if in.Effort != "" {
+		set("model_reasoning_effort", value.JSON(in.Effort))
+	}
+	if in.Schema != nil {
+		in.add("--output-schema", in.file("schema.json", in.Schema.text))
+	}
+	in.add(in.ExtraArgs...)
+	in.option("resume", in.SessionID)
+	in.add("-")
+	in.stdin = task(in.SystemPrompt, in.Prompt)
+	return nil
+}
+
+func codexEvent(event *value.Object, t *turn) {
+	item := event.Get("item")
+	switch event.Get("type") {
+	case "thread.started":
+		t.sessionID = textAt(event, "thread_id")
+	case "item.started", "item.completed":
+		switch kind := textAt(item, "type"); kind {
+		case "agent_message":
+			t.text = textAt(item, "text")
+		case "command_execution":
+			t.activity = describeTool("command", item, "command")
+		case "file_change", "mcp_tool_call", "web_search":
+			t.activity = describeTool(strings.ReplaceAll(kind, "_", " "), item, "changes[0].path", "tool", "query")
+		}
+	case "error": // not final: it may yet retry
+		t.message = textAt(event, "message")
+	case "turn.failed":
+		t.final, t.failed, t.message = true, true, cmp.Or(textAt(event, "error.message"), t.message)
+	case "turn.completed":
+		t.final = true
+		if usage := event.Get("usage"); usage != nil {
+			t.usage = &Usage{CacheRead: countAt(usage, "cached_input_tokens"), CacheWrite: countAt(usage, "cache_write_input_tokens"), Output: countAt(usage, "output_tokens")}
+			t.usage.Input = max(0, countAt(usage, "input_tokens")-t.usage.CacheRead-t.usage.CacheWrite)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/filelock"
+)
+
+// conversation is the folder that lets a later step resume this one, from any
+// directory and in a new sandbox. A step sees only the history of its own.
+type conversation struct {
+	dir    string
+	unlock func()
+	// known is set if an earlier turn was run by nightherd.
+	known bool
+	// before holds what the CLI had counted when this turn began.
+	before totals
+}
+
+// totals is stored as totals.json. A figure is nil if it is unknown.
+type totals struct {
+	Usage *Usage
+	Cost  *float64
+}
+
+// CheckSessionID refuses what could not be a conversation's id.
+func CheckSessionID(id string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	if id == "" || len(id) > 128 || id[0] == '-' || strings.Trim(id, allowed) != "" {
+		return errors.New("expected the session_id of an earlier step")
+	}
+	return nil
+}
+
+// openConversation continues the conversation id, after any other step that is
+// doing so, or starts one.
+func openConversation(ctx context.Context, root, id string) (*conversation, error) {
+	c := &conversation{dir: filepath.Join(root, id)}
+	err := os.MkdirAll(c.dir, 0o700)
+	if id == "" && err == nil {
+		c.before = totals{Usage: &Usage{}, Cost: new(0.0)}
+		c.dir, err = os.MkdirTemp(root, ".new-")
+	}
+	if err == nil {
+		err = os.MkdirAll(c.history(), 0o700)
+	}
+	if err == nil {
+		c.unlock, err = filelock.Lock(ctx, filepath.Join(c.dir, "lock"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the conversation: %w", err)
+	}
+	text, err := os.ReadFile(filepath.Join(c.dir, "totals.json"))
+	c.known = err == nil && json.Unmarshal(text, &c.before) == nil
+	return c, nil
+}
+
+func (c *conversation) history() string { return filepath.Join(c.dir, "history") }
+
+// ownShare returns this turn's part of what the CLI reported, and notes the new
+// totals.
+func (c *conversation) ownShare(a *Adapter, t *turn) (usage *Usage, cost *float64) {
+	usage, cost = t.usage, t.cost
+	if before := c.before.Usage; a.cumulativeUsage && usage != nil {
+		usage, c.before.Usage = nil, t.usage
+		if before != nil && t.usage.Total() >= before.Total() {
+			usage = &Usage{t.usage.Input - before.Input, t.usage.CacheRead - before.CacheRead, t.usage.CacheWrite - before.CacheWrite, t.usage.Output - before.Output}
+		}
+	}
+	if before := c.before.Cost; a.cumulativeCost && cost != nil {
+		cost, c.before.Cost = nil, t.cost
+		if before != nil && *t.cost >= *before {
+			cost = new(math.Round((*t.cost-*before)*1e9) / 1e9)
+		}
+	}
+	return usage, cost
+}
+
+// close files the conversation under the id that the CLI gave it. Without one
+// there is nothing to resume.
+func (c *conversation) close(id string) error {
+	defer c.unlock()
+	if CheckSessionID(id) != nil {
+		if !c.known {
+			return os.RemoveAll(c.dir)
+		}
+		id = filepath.Base(c.dir)
+	}
+	text, err := json.Marshal(c.before)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(c.dir, "totals.json"), text, 0o600)
+	}
+	if err != nil || id == filepath.Base(c.dir) {
+		return err
+	}
+	// The id comes from inside the sandbox, so it never replaces another
+	// conversation. A fork of a known one is reached through a link.
+	named := filepath.Join(filepath.Dir(c.dir), id)
+	switch _, err := os.Lstat(named); {
+	case err == nil && c.known:
+		return nil
+	case err == nil:
+		return os.RemoveAll(c.dir)
+	case c.known:
+		return os.Symlink(filepath.Base(c.dir), named)
+	}
+	return os.Rename(c.dir, named)
+}

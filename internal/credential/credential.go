@@ -1,0 +1,169 @@
+// Package credential describes the types of credential and finds stored ones.
+package credential
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/nightherd-dev/nightherd/internal/suggest"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// The types of credential.
+const (
+	Anthropic = "anthropicApi"
+	OpenAI    = "openAiApi"
+)
+
+// Type is a kind of credential.
+type Type struct {
+	Name   string
+	Fields []Field
+}
+
+// Field is one part of a credential.
+type Field struct {
+	Name, Prompt string
+	Required     bool
+	// Secret fields are typed unseen, and redacted from all output.
+	Secret bool
+	check  func(string) error
+}
+
+// Types lists every type of credential.
+func Types() []Type {
+	key := Field{Name: "apiKey", Prompt: "API key", Required: true, Secret: true, check: checkKey}
+	return []Type{
+		{Anthropic, []Field{key, {Name: "url", Prompt: "Base URL, without /v1 (empty for Anthropic's)", check: checkAnthropicURL}}},
+		{OpenAI, []Field{key, {Name: "url", Prompt: "Base URL, ending in /v1 (empty for OpenAI's)", check: checkURL}}},
+	}
+}
+
+// TypeNames lists the name of every type.
+func TypeNames() []string {
+	var names []string
+	for _, t := range Types() {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// FindType returns the type with the given name.
+func FindType(name string) (Type, error) {
+	if i := slices.Index(TypeNames(), name); i >= 0 {
+		return Types()[i], nil
+	}
+	return Type{}, fmt.Errorf("unknown credential type %q%s", name, suggest.Hint(name, TypeNames()))
+}
+
+// Check returns the fields as they are to be stored. Its errors quote no value.
+func (t Type) Check(given *value.Object) (*value.Object, error) {
+	fields := &value.Object{}
+	var names []string
+	var errs []error
+	for _, f := range t.Fields {
+		names = append(names, f.Name)
+		text, err := value.AsText(given.Get(f.Name))
+		switch text = strings.TrimSpace(text); {
+		case err != nil && given.Get(f.Name) != nil:
+			err = errors.New("expected text")
+		case text != "":
+			err = f.check(text)
+			fields.Set(f.Name, text)
+		case f.Required:
+			err = errors.New("it is required")
+		default:
+			continue
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", f.Name, err))
+		}
+	}
+	for key := range given.All() {
+		if !slices.Contains(names, key) {
+			errs = append(errs, fmt.Errorf("%s: unknown field%s", key, suggest.Hint(key, names)))
+		}
+	}
+	return fields, errors.Join(errs...)
+}
+
+func checkKey(key string) error {
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return errors.New("it holds a line break or another control character")
+	}
+	return nil
+}
+
+func checkURL(text string) error {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("expected an address that starts with https:// or http://")
+	}
+	if u.User != nil {
+		return errors.New("it must not hold a user name or password")
+	}
+	return nil
+}
+
+func checkAnthropicURL(text string) error {
+	if strings.HasSuffix(strings.TrimRight(text, "/"), "/v1") {
+		return errors.New("leave out the /v1 at the end, as with Anthropic's SDKs")
+	}
+	return checkURL(text)
+}
+
+// Credential is a named set of fields.
+type Credential struct {
+	Name, Type string
+	Fields     *value.Object
+}
+
+// Secrets returns the values that must never be shown.
+func (c Credential) Secrets() []string {
+	t, _ := FindType(c.Type) // every field of an unknown type counts as secret
+	var secrets []string
+	for name, v := range c.Fields.All() {
+		if !slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Name == name && !f.Secret }) {
+			secrets = append(secrets, value.Text(v))
+		}
+	}
+	return secrets
+}
+
+// Set is the stored credentials.
+type Set []Credential
+
+// Find returns the fields of the named credential. With no name, it is the only
+// one of the type.
+func (s Set) Find(typ, name string) (*value.Object, error) {
+	if _, err := FindType(typ); err != nil {
+		return nil, err
+	}
+	var names []string
+	var found *value.Object
+	for _, c := range s {
+		if c.Type == typ && (name == "" || name == c.Name) {
+			found = c.Fields
+		}
+		if c.Type == typ {
+			names = append(names, c.Name)
+		}
+	}
+	switch {
+	case name == "" && len(names) > 1:
+		return nil, fmt.Errorf(`there are %d credentials of type %s (%s); name one on the node, as in "credentials": {"%s": {"name": %q}}`,
+			len(names), typ, strings.Join(names, ", "), typ, names[0])
+	case found != nil:
+		return found, nil
+	case name == "":
+		return nil, fmt.Errorf("no credential of type %s is stored; add one with `nightherd credentials set NAME --type %s`", typ, typ)
+	}
+	if best, ok := suggest.Closest(name, names); ok {
+		return nil, fmt.Errorf("no credential of type %s is named %q; did you mean %q?", typ, name, best)
+	}
+	return nil, fmt.Errorf("no credential of type %s is named %q; add it with `nightherd credentials set %q --type %s`", typ, name, name, typ)
+}

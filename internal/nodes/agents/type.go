@@ -1,0 +1,102 @@
+// Package agents has the nodes that run a coding agent, one for each adapter.
+package agents
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+var limits = isolation.Limits{
+	MemoryName: "max_memory_mb", ProcessesName: "max_processes", ThreadsName: "max_threads", CPUsName: "max_cpus",
+	MemoryMB: 4096, Processes: 512, Threads: 4096,
+}
+
+// Node describes the node with the given short name, which runs a's CLI.
+func Node(name string, a *agent.Adapter, runner *agent.Runner) *node.Type {
+	t := &node.Type{
+		Name:     "n8n-nodes-nightherd." + name,
+		Summary:  fmt.Sprintf("Runs %s (`%s`) on a folder, once for each item.", a.Title, a.Binary),
+		Doc:      fmt.Sprintf("Tested with version %s. [Agents](agents.md) explains logins, conversations and failures.", a.Tested),
+		Versions: []float64{1},
+		Effects:  true,
+		Params:   params(a),
+		Fields:   fields(),
+		Run:      (&executor{a, runner}).run,
+	}
+	if a.Tested == "" {
+		t.Summary += " Untested."
+		t.Doc = "**Untested with the real CLI:** it was written from documentation, and the tests run a stand-in. See [Agents](agents.md#antigravity)."
+	}
+	if a.Credential != "" {
+		t.Credentials = []string{a.Credential}
+	}
+	return t
+}
+
+func params(a *agent.Adapter) []node.Param {
+	auth := []string{"auto"}
+	if a.Credential != "" {
+		auth = append(auth, "env")
+	}
+	return slices.Concat([]node.Param{
+		{Name: "prompt", Kind: node.String, Required: true, Doc: "The task."},
+		{Name: "system_prompt", Kind: node.String, MayBeEmpty: true, Doc: "Further instructions. For a CLI with no flag for them, they go before the task."},
+		{Name: "working_directory", Kind: node.String, Doc: "The folder to work in, which must exist. The default is the one that nightherd runs in."},
+		isolation.TimeoutParam("timeout_seconds", 600, "Seconds until every process gets SIGTERM, and two seconds later SIGKILL."),
+		{Name: "raise_on_error", Kind: node.Boolean, Default: true, Doc: "Fail the step if the agent fails. With `false`, test `error_kind`."},
+		{Name: "model", Kind: node.String, MayBeEmpty: true, Doc: "The model, as the CLI names it."},
+		{Name: "effort", Kind: node.String, Choices: a.Efforts, MayBeEmpty: true, Doc: "How hard the model thinks."},
+		{Name: "session_id", Kind: node.String, MayBeEmpty: true, Doc: "Continue the conversation of an earlier step. Empty starts one.",
+			Check: func(v any) error { return agent.CheckSessionID(v.(string)) }},
+		{Name: "output_schema", Kind: node.Any, Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure.",
+			Check: func(v any) error {
+				_, err := schema(v)
+				return err
+			}},
+		{Name: "concurrency", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: 64, Doc: "How many items to work on at once. Results keep the order of the input."},
+		{Name: "auth", Kind: node.String, Choices: auth, Default: "auto", Doc: "`auto` uses the node's credential, or else the host's login. `env` uses the API key in nightherd's environment."},
+		{Name: "sandbox", Kind: node.String, Choices: sandbox.Levels(), Default: string(sandbox.Standard), Doc: "The [isolation level](sandbox.md#levels). With `none` the agent has your privileges, network and settings."},
+		isolation.HostsParam("allow_hosts", "Hosts that the agent may reach besides its model."),
+		isolation.MountsParam("mounts", "Further host files and folders to show in the sandbox."),
+		{Name: "git_writable", Kind: node.Boolean, Default: false, Doc: "Let the agent change `.git`, and so commit. Your git will run any hook that it leaves there."},
+		{Name: "repo_settings", Kind: node.Boolean, Default: false, Doc: "Obey the repository's own agent settings, hooks and MCP servers."},
+		isolation.EnvParam("Environment variables for the agent and its commands."),
+		{Name: "extra_args", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "Further arguments for the CLI."},
+	}, limits.Params())
+}
+
+// schema returns nil for none, which a form saves as "".
+func schema(v any) (*agent.Schema, error) {
+	if v == nil || v == "" {
+		return nil, nil
+	}
+	return agent.ParseSchema(v)
+}
+
+func fields() []node.Field {
+	return []node.Field{
+		{Name: "output", Type: "string", Doc: "The agent's final text."},
+		{Name: "stderr", Type: "string", Doc: "The CLI's error output."},
+		{Name: "exit_code", Type: "number or null", Doc: "Null if it timed out. 0 if it had to be stopped after a clean final event."},
+		{Name: "timed_out", Type: "boolean", Doc: "Whether it reached `timeout_seconds`."},
+		{Name: "duration_seconds", Type: "number", Doc: "Wall-clock time."},
+		{Name: "session_id", Type: "string or null", Doc: "For a later step to continue the conversation."},
+		{Name: "usage", Type: "object or null", Doc: "This step's `input_tokens`, `cache_read_tokens`, `cache_write_tokens` and `output_tokens`, which do not overlap, and their `total_tokens`."},
+		{Name: "cost_usd", Type: "number or null", Doc: "This step's cost, as the CLI estimates it. Null if it does not say."},
+		{Name: "structured", Type: "any", Doc: "The answer that fits `output_schema`, or null."},
+		{Name: "error_kind", Type: "string or null", Doc: "Null on success; otherwise [why it failed](agents.md#failures)."},
+		{Name: "error", Type: "string", Doc: "Only on failure: what happened."},
+		{Name: "refused_hosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
+		{Name: "auth", Type: "string", Doc: "What paid: `credential`, `env`, `token`, `login`, or `none` if nightherd found nothing."},
+		{Name: "transcript_file", Type: "string or null", Doc: "The file that holds all the CLI's events."},
+		isolation.ReportField(),
+		{Name: "output_truncated", Type: "boolean", Doc: "Only if the final text was cut at 4 MiB. The transcript has all of it."},
+		{Name: "stderr_truncated, stderr_file", Type: "boolean, string", Doc: "Only for error output above 10 MiB: `stderr` holds the first MiB, and the file all of it."},
+	}
+}

@@ -1,0 +1,175 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/capture"
+	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/shell"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+type executor struct {
+	runner   *sandbox.Runner
+	redactor *secret.Redactor
+}
+
+func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	// If this fails, it fails again below, as that item's error.
+	first, _ := call.Args(ctx, 0)
+	once := first.Bool("inputFromPrevious")
+	count, stdin := len(call.Input), ""
+	if once {
+		count, stdin = 1, value.JSON(value.Wrapped(call.Input))
+	}
+	outputs, err := call.Work(ctx, count, 1, func(_ int, args node.Args) (node.Task, error) {
+		spec, err := newSpec(args)
+		return func(ctx context.Context, dir string) (*value.Object, error) {
+			spec.Stdin = strings.NewReader(stdin)
+			return e.execute(ctx, call, spec, dir, args.String("outputFormat"))
+		}, err
+	})
+	if once && err == nil {
+		item := &outputs[0][0]
+		for i := 1; i < len(call.Input); i++ {
+			item.From = append(item.From, i)
+		}
+	}
+	return outputs, err
+}
+
+func level(args node.Args) sandbox.Level {
+	if args.Get("sandboxEnabled") == false {
+		return sandbox.None
+	}
+	return sandbox.Level(args.String("isolationLevel"))
+}
+
+func newSpec(args node.Args) (spec sandbox.Spec, err error) {
+	spec = sandbox.Spec{
+		Env: isolation.Env(args), Level: level(args), Timeout: isolation.Timeout(args, "timeout"),
+		Network: sandbox.Network(args.String("networkAccess")), AllowHosts: isolation.Hosts(args, "allowHosts"),
+	}
+	spec.Limits = limits.Read(args, spec.Level)
+	if args.Has("workDir") {
+		spec.Dir = filepath.Clean(args.String("workDir"))
+	}
+	if spec.Network == "" && spec.Level.AtLeast(sandbox.Strict) {
+		spec.Network = sandbox.Isolated
+	}
+	if spec.Network = cmp.Or(spec.Network, sandbox.Host); spec.AllowHosts != nil && spec.Network != sandbox.Allowlist {
+		// Ignoring it could leave the network open to a step that was meant to have little.
+		return spec, errors.New(`parameters.allowHosts: it needs networkAccess: "allowlist"`)
+	}
+	for _, port := range args.List("loopbackPorts") {
+		spec.Ports = append(spec.Ports, int(port.(value.Number).Float()))
+	}
+	if spec.Mounts, err = isolation.Mounts(args, "additionalMounts"); err != nil {
+		return spec, err
+	}
+
+	command, arguments := args.Parts("command"), args.Strings("args")
+	if !args.Bool("shell") {
+		spec.Args = append([]string{expr.Readable(command.ReadableValue())}, arguments...)
+		if len(arguments) > 1 && arguments[0] == "-c" && strings.HasSuffix(spec.Args[0], "sh") {
+			spec.Programs = shell.Programs(arguments[1])
+		}
+		return spec, nil
+	}
+	pieces := make([]shell.Piece, len(command))
+	for i, part := range command {
+		pieces[i] = shell.Piece{Text: expr.Readable(part.Value), Value: part.Evaluated}
+	}
+	script, err := shell.Build(pieces, len(arguments) > 0)
+	if err != nil {
+		return spec, fmt.Errorf("parameters.command: %w", err)
+	}
+	maps.Copy(spec.Env, script.Env)
+	spec.Args, spec.Programs = append([]string{"/bin/sh", "-c", "--", script.Line, "sh"}, arguments...), script.Programs
+	return spec, nil
+}
+
+func (e *executor) execute(ctx context.Context, call *node.Call, spec sandbox.Spec, dir, format string) (*value.Object, error) {
+	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), e.redactor), capture.New(filepath.Join(dir, "stderr"), e.redactor)
+	spec.Stdout, spec.Stderr = stdout, stderr
+	result, err := e.runner.Run(ctx, spec)
+	out, outErr := stdout.Finish()
+	complaints, complaintsErr := stderr.Finish()
+	if err := cmp.Or(err, outErr, complaintsErr, context.Cause(ctx)); err != nil {
+		return nil, isolation.Failure(err)
+	}
+
+	reason, source := "", "process"
+	if result.TimedOut {
+		reason = "timeout"
+	} else if result.Signal != 0 {
+		reason = fmt.Sprintf("signal %d", result.Signal)
+	}
+	if result.MemoryFromCgroup {
+		source = "cgroup"
+	}
+	json := value.NewObject(
+		"exitCode", value.Int(result.ExitCode), "stdout", out.Text, "stderr", complaints.Text,
+		"killed", reason != "", "killReason", reason,
+		"duration", value.Int(result.Duration.Milliseconds()), "cpuTime", value.Int(result.CPUTime.Milliseconds()),
+		"maxMemory", value.Int(result.MaxMemory), "maxMemorySource", source,
+		"limitHit", result.Limit, "refusedHosts", value.Strings(result.Refused), "sandbox", isolation.Report(call, result),
+	)
+	noteCut(json, "stdout", out)
+	noteCut(json, "stderr", complaints)
+	if parsed, err := parseOutput(out, format); err == nil {
+		json.Set("stdout", parsed)
+	} else {
+		json.Set("stdoutParseError", err.Error())
+		call.Warn("stdout stays text, since it is not JSON: %v", err)
+	}
+	if result.ExitCode != 0 {
+		call.Warn("the command ended with exit code %d%s", result.ExitCode, cause(result, complaints.Text))
+	}
+	return json, nil
+}
+
+func cause(result *sandbox.Result, stderr string) string {
+	stderr = strings.TrimSpace(stderr)
+	switch last := stderr[strings.LastIndexByte(stderr, '\n')+1:]; {
+	case result.TimedOut:
+		return ": it timed out"
+	case result.Limit != "":
+		return ": it ran into its limit on " + result.Limit
+	case last != "":
+		return ": " + last[:min(len(last), 200)]
+	}
+	return ""
+}
+
+func noteCut(json *value.Object, stream string, out capture.Output) {
+	if out.Cut {
+		json.Merge(value.NewObject(stream+"Truncated", true, stream+"Bytes", value.Int(out.Bytes), stream+"File", out.File))
+	}
+}
+
+func parseOutput(out capture.Output, format string) (any, error) {
+	switch {
+	case format == "json" && out.Cut:
+		return nil, fmt.Errorf("it is larger than %d MiB", capture.MaxWhole>>20)
+	case format == "json":
+		return value.Parse(strings.TrimPrefix(out.Text, "\uFEFF"))
+	case format == "lines":
+		lines := []any{}
+		for line := range strings.Lines(out.Text) {
+			lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+		}
+		return lines, nil
+	}
+	return out.Text, nil
+}

@@ -1,0 +1,223 @@
+// Package shell puts data into a shell line without letting it become code.
+//
+// Nothing is quoted into the line. Each value travels in an environment
+// variable, and the line gets a reference to it, in the form that suits the
+// place. A shell does not parse what a variable expands to, so even a wrong guess
+// about the place could only split or glob a value, never run it.
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// While a line is parsed, a value is its index between these two private-use
+// characters, which mean nothing to a shell.
+const markOpen, markClose = "\uE000", "\uE001"
+
+// Piece is a part of a line: the author's own code, or a value.
+type Piece struct {
+	Text  string
+	Value bool
+}
+
+// Script is a line that is ready for sh -c.
+type Script struct {
+	Line string
+	Env  map[string]string
+	// Programs are the commands that the line names outright.
+	Programs []string
+}
+
+// Build joins pieces into a script. With appendArgs, the script's arguments go to
+// its last command, unless it refers to them itself.
+func Build(pieces []Piece, appendArgs bool) (Script, error) {
+	b := &builder{}
+	var marked strings.Builder
+	for _, p := range pieces {
+		switch {
+		case p.Value:
+			marked.WriteString(mark(len(b.values)))
+			b.values = append(b.values, p.Text)
+		case strings.ContainsAny(p.Text, markOpen+markClose):
+			return Script{}, errors.New("the line holds the character U+E000 or U+E001")
+		default:
+			marked.WriteString(p.Text)
+		}
+	}
+	line, err := b.rewrite(marked.String(), appendArgs)
+	if _, unparsed := errors.AsType[syntax.ParseError](err); unparsed && len(b.values) == 0 && !appendArgs {
+		return Script{Line: marked.String()}, nil // the shell will say what it makes of it
+	} else if err != nil {
+		return Script{}, err
+	}
+	script := Script{Line: line, Env: map[string]string{}, Programs: b.programs}
+	for i, v := range b.values {
+		script.Env[variable(i)] = v
+	}
+	return script, nil
+}
+
+// Programs returns the commands that a line names outright.
+func Programs(line string) []string {
+	script, _ := Build([]Piece{{Text: line}}, false) // a line that is refused names none
+	return script.Programs
+}
+
+func mark(index int) string     { return markOpen + strconv.Itoa(index) + markClose }
+func variable(index int) string { return "NIGHTHERD_VALUE_" + strconv.Itoa(index+1) }
+
+// marks returns the indexes of the values in text.
+func marks(text string) []int {
+	var indexes []int
+	for _, after := range strings.Split(text, markOpen)[1:] {
+		number, _, _ := strings.Cut(after, markClose)
+		index, _ := strconv.Atoi(number) // written by mark
+		indexes = append(indexes, index)
+	}
+	return indexes
+}
+
+type builder struct {
+	values   []string
+	programs []string
+}
+
+func parse(source string) (*syntax.File, error) {
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
+	if err != nil {
+		return nil, fmt.Errorf("the line is not valid shell: %w", err)
+	}
+	return file, nil
+}
+
+// rewrite replaces every mark in source.
+func (b *builder) rewrite(source string, appendArgs bool) (string, error) {
+	file, err := parse(source)
+	if err != nil {
+		return "", err
+	}
+	edits, err := b.restructure(file, source)
+	if err != nil {
+		return "", err
+	}
+	if last := lastCall(file); appendArgs && last != nil && !usesArguments(file) {
+		edits = append(edits, edit{last.End().Offset(), last.End().Offset(), ` "$@"`})
+	}
+	source = apply(source, edits)
+	if !strings.Contains(source, markOpen) {
+		return source, nil
+	}
+	if file, err = parse(source); err != nil {
+		return "", err
+	}
+	return b.substitute(source, places(file, source))
+}
+
+type edit struct {
+	from, to uint
+	text     string
+}
+
+// apply makes edits that do not overlap.
+func apply(source string, edits []edit) string {
+	slices.SortStableFunc(edits, func(a, b edit) int { return int(a.from) - int(b.from) })
+	var out strings.Builder
+	var done uint
+	for _, e := range edits {
+		out.WriteString(source[done:e.from])
+		out.WriteString(e.text)
+		done = e.to
+	}
+	return out.String() + source[done:]
+}
+
+func (b *builder) substitute(source string, places map[int]place) (string, error) {
+	var out strings.Builder
+	for _, index := range marks(source) {
+		var before string
+		before, source, _ = strings.Cut(source, mark(index))
+		// With "?" the line stops if something on the way dropped the variable.
+		reference := "${" + variable(index) + "?}"
+		switch places[index] {
+		case bare:
+			before, reference = disarm(before, ""), `"`+reference+`"`
+		case doubleQuoted:
+			before = disarm(before, `\\`)
+		case singleQuoted:
+			reference = `'"` + reference + `"'`
+		case dollarQuoted:
+			before, reference = closeEscape(before, `\\`), `'"`+reference+`"$'`
+		case comment:
+			reference = ""
+		case arithmetic:
+			// bash runs the commands in a value such as a[$(…)] here.
+			n, err := strconv.ParseInt(b.values[index], 10, 64)
+			if err != nil {
+				return "", errors.New("an expression stands in shell arithmetic, where it must give a whole number")
+			}
+			reference = strconv.FormatInt(n, 10)
+		default:
+			return "", errors.New("an expression stands where the shell takes a name or a keyword, and cannot be data there")
+		}
+		out.WriteString(before + reference)
+	}
+	return out.String() + source, nil
+}
+
+func trailing(s string, c byte) int { return len(s) - len(strings.TrimRight(s, string(c))) }
+
+// closeEscape replaces a last backslash that would escape what follows.
+func closeEscape(before, with string) string {
+	if trailing(before, '\\')%2 == 1 {
+		return before[:len(before)-1] + with
+	}
+	return before
+}
+
+// disarm keeps the end of before from joining a reference: "costs ${{ n }}" must
+// not become $$.
+func disarm(before, backslash string) string {
+	dollars := trailing(before, '$')
+	if dollars > 0 && trailing(before[:len(before)-dollars], '\\')%2 == 1 {
+		dollars--
+	}
+	if dollars%2 == 1 {
+		return before[:len(before)-1] + `\$`
+	}
+	return closeEscape(before, backslash)
+}
+
+// lastCall returns the simple command with which a script ends, if it does.
+func lastCall(file *syntax.File) *syntax.CallExpr {
+	if len(file.Stmts) == 0 {
+		return nil
+	}
+	for command := file.Stmts[len(file.Stmts)-1].Cmd; ; {
+		pair, ok := command.(*syntax.BinaryCmd)
+		if !ok {
+			call, _ := command.(*syntax.CallExpr)
+			if call == nil || len(call.Args) == 0 { // after X=1, the arguments would be the command
+				return nil
+			}
+			return call
+		}
+		command = pair.Y.Cmd
+	}
+}
+
+func usesArguments(file *syntax.File) (uses bool) {
+	syntax.Walk(file, func(n syntax.Node) bool {
+		if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil && strings.ContainsAny(p.Param.Value[:1], "123456789@*") {
+			uses = true
+		}
+		_, function := n.(*syntax.FuncDecl)
+		return !function
+	})
+	return uses
+}
