@@ -1,0 +1,39 @@
+export CGO_ENABLED = 0
+
+.PHONY: build setup demo test test-race test-vm bench lint cross docs
+
+build:
+	go build -trimpath -ldflags='-s -w' -o bin/nightherd ./cmd/nightherd
+
+# bubblewrap, and the pinned agent CLIs in tools/agents/node_modules.
+setup:
+	@tools/setup.sh
+
+demo: setup build
+	@go run ./tools/demo
+
+# The tests build and run the binary, which Go's test cache cannot see.
+test: setup
+	go test -count=1 ./...
+
+# It needs a C compiler.
+test-race: setup
+	CGO_ENABLED=1 go test -race -count=1 ./internal/...
+
+# The sandbox under cgroup v2 and systemd, in qemu.
+test-vm: setup
+	tools/vm/run.sh
+
+bench: setup
+	@go run ./tools/bench
+
+lint:
+	tools/lint.sh
+
+cross:
+	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
+
+# Rewrites the pages that come from the nodes' descriptions.
+docs:
+	go test -count=1 ./internal/reference -update

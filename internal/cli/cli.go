@@ -1,0 +1,105 @@
+// Package cli is the nightherd command: its subcommands, and the wiring of
+// everything else.
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// The exit codes.
+const (
+	exitFailed    = 1
+	exitUsage     = 2 // or a bad file
+	exitCancelled = 130
+)
+
+// exit is an error with its exit code. With no error inside, all has been said.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e *exit) Error() string { return fmt.Sprint(e.err) }
+
+func badInput(err error) error { return &exit{exitUsage, err} }
+
+// Main runs the command line and returns its exit code.
+func Main(args []string) int {
+	root := &cobra.Command{
+		Use:           "nightherd",
+		Short:         "Run coding agents unattended, as sandboxed steps of a workflow",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), credentialsCommand(), doctorCommand(), versionCommand())
+	root.SetVersionTemplate("nightherd {{.Version}}\n")
+	root.SetArgs(args)
+	ran := false // which cobra reaches only if the usage was right
+	root.PersistentPreRun = func(*cobra.Command, []string) { ran = true }
+
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	e, ok := errors.AsType[*exit](err)
+	if !ok {
+		e = &exit{exitFailed, err}
+	}
+	if e.err != nil {
+		fmt.Fprintln(os.Stderr, "nightherd:", progress.Clean(e.err.Error()))
+	}
+	if !ran {
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return e.code
+}
+
+func version() string {
+	v := "devel"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		v = info.Main.Version
+	}
+	return fmt.Sprintf("%s (%s, %s/%s)", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Run: func(*cobra.Command, []string) { fmt.Println("nightherd", version()) },
+	}
+}
+
+func printJSON(v any) error {
+	if err := value.Write(escapeC1{os.Stdout}, v); err != nil {
+		return fmt.Errorf("write the result: %w", err)
+	}
+	return nil
+}
+
+// escapeC1 escapes the control characters that JSON lets through and terminals
+// obey. The encoder writes whole tokens, so none is split across writes.
+type escapeC1 struct{ out io.Writer }
+
+func (w escapeC1) Write(p []byte) (int, error) {
+	escaped := p
+	for c := rune(0x80); c <= 0x9f && bytes.IndexByte(escaped, 0xc2) >= 0; c++ {
+		if bytes.ContainsRune(escaped, c) {
+			escaped = bytes.ReplaceAll(escaped, []byte(string(c)), fmt.Appendf(nil, `\u%04x`, c))
+		}
+	}
+	_, err := w.out.Write(escaped)
+	return len(p), err
+}

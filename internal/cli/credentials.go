@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/document"
+	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+func credentialsCommand() *cobra.Command {
+	var typ string
+	set := &cobra.Command{
+		Use:   "set NAME --type TYPE",
+		Short: "Store a credential, in place of any other of that name",
+		Long: `Store a credential, encrypted. On a terminal it asks for each field; otherwise
+it reads them from stdin as a JSON object: {"apiKey": "…", "url": "…"}.
+The url is optional.`,
+		Example:           "  nightherd credentials set work --type anthropicApi",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeCredentials,
+		RunE:              func(cmd *cobra.Command, args []string) error { return setCredential(cmd.Context(), args[0], typ) },
+	}
+	set.Flags().StringVar(&typ, "type", "", strings.Join(credential.TypeNames(), " or "))
+	_ = set.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(credential.TypeNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+
+	var asJSON bool
+	list := &cobra.Command{
+		Use: "list", Short: "List the stored credentials, without their fields", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error { return listCredentials(cmd.Context(), asJSON) },
+	}
+	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+
+	cmd := &cobra.Command{
+		Use: "credentials", Short: "Store API keys, encrypted", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(set, list, &cobra.Command{
+		Use: "delete NAME", Short: "Delete a credential", Args: cobra.ExactArgs(1), ValidArgsFunction: completeCredentials,
+		RunE: func(cmd *cobra.Command, args []string) error { return deleteCredential(cmd.Context(), args[0]) },
+	})
+	return cmd
+}
+
+func storedCredentials(ctx context.Context) ([]store.SealedCredential, error) {
+	dir, err := home.Find()
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return dir.SealedCredentials(ctx)
+}
+
+func completeCredentials(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	stored, _ := storedCredentials(cmd.Context()) // completion has nowhere to complain
+	for _, c := range stored {
+		names = append(names, c.Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func withStore(ctx context.Context, f func(home.Dir, *store.Store) error) error {
+	dir, err := home.Find()
+	if err != nil {
+		return badInput(err)
+	}
+	s, err := dir.OpenStore(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(dir, s), s.Close())
+}
+
+func setCredential(ctx context.Context, name, typeName string) error {
+	if name == "" || len(name) > 200 || strings.ContainsFunc(name, unicode.IsControl) {
+		return badInput(errors.New("a credential's name is one line of up to 200 bytes"))
+	}
+	if typeName == "" {
+		return badInput(fmt.Errorf("--type is required: %s", strings.Join(credential.TypeNames(), " or ")))
+	}
+	t, err := credential.FindType(typeName)
+	if err != nil {
+		return badInput(err)
+	}
+	given, err := readFields(t)
+	if err != nil {
+		return err
+	}
+	c := credential.Credential{Name: name, Type: t.Name}
+	if c.Fields, err = t.Check(given); err != nil {
+		return badInput(err)
+	}
+	if slices.ContainsFunc(c.Secrets(), func(s string) bool { return len(s) < secret.MinLength }) {
+		fmt.Fprintf(os.Stderr, "warning: a secret of fewer than %d characters is not redacted from output\n", secret.MinLength)
+	}
+	return withStore(ctx, func(dir home.Dir, s *store.Store) error {
+		key, err := dir.Key(true)
+		if err == nil {
+			err = s.SetCredential(ctx, c, key)
+		}
+		if err == nil {
+			fmt.Fprintf(os.Stderr, "Stored. A node names it with: \"credentials\": {%q: {\"name\": %s}}\n", t.Name, value.JSON(name))
+		}
+		return err
+	})
+}
+
+func readFields(t credential.Type) (*value.Object, error) {
+	fd := int(os.Stdin.Fd())
+	if !term.IsTerminal(fd) {
+		content, err := document.ReadJSON(os.Stdin)
+		fields, ok := content.(*value.Object)
+		if !ok { // what was there instead may be the key, so it is not quoted
+			return nil, badInput(errors.Join(errors.New(`stdin: expected a JSON object such as {"apiKey": "…"}`), err))
+		}
+		return fields, nil
+	}
+
+	// In raw mode Ctrl-C is a key, so the terminal is always restored.
+	state, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	defer term.Restore(fd, state) //nolint:errcheck // nothing more could be done
+	console := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stderr}, "")
+	fields := &value.Object{}
+	for _, f := range t.Fields {
+		var text string
+		if f.Secret {
+			text, err = console.ReadPassword(f.Prompt + ": ")
+		} else {
+			console.SetPrompt(f.Prompt + ": ")
+			text, err = console.ReadLine()
+		}
+		if err != nil {
+			return nil, &exit{code: exitCancelled}
+		}
+		fields.Set(f.Name, text)
+	}
+	return fields, nil
+}
+
+func listCredentials(ctx context.Context, asJSON bool) error {
+	stored, err := storedCredentials(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		list := []any{}
+		for _, c := range stored {
+			list = append(list, value.NewObject("name", c.Name, "type", c.Type, "updated", c.Updated.Format(time.RFC3339)))
+		}
+		return printJSON(list)
+	}
+	if len(stored) == 0 {
+		fmt.Fprintln(os.Stderr, "No credentials are stored. Add one with `nightherd credentials set NAME --type TYPE`.")
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tTYPE\tUPDATED")
+	for _, c := range stored {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, c.Type, c.Updated.Format(time.RFC3339))
+	}
+	return table.Flush()
+}
+
+func deleteCredential(ctx context.Context, name string) error {
+	return withStore(ctx, func(_ home.Dir, s *store.Store) error {
+		found, err := s.DeleteCredential(ctx, name)
+		if err == nil && !found {
+			err = fmt.Errorf("no credential is named %q", name)
+		}
+		return err
+	})
+}

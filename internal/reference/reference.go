@@ -1,0 +1,173 @@
+// Package reference writes the descriptions of node types out, for people and
+// for programs.
+package reference
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// row is one parameter, or one field of a nested one.
+type row struct{ name, kind, fallback, doc string }
+
+func rows(prefix string, params []node.Param) []row {
+	var list []row
+	for _, p := range params {
+		if p.Ignored {
+			continue
+		}
+		r := row{name: prefix + p.Name, kind: string(p.Kind), doc: p.Doc}
+		if p.Of != nil {
+			r.kind += " of " + string(p.Of.Kind) + "s"
+		}
+		if p.Required {
+			r.fallback = "required"
+		} else if p.Default != nil {
+			r.fallback = "`" + value.JSON(p.Default) + "`"
+		}
+		if p.Choices != nil {
+			r.doc += " One of `" + strings.Join(p.Choices, "`, `") + "`."
+		}
+		if p.Kind != node.Object {
+			list = append(list, r)
+		}
+		list = append(list, rows(r.name+".", p.Fields)...)
+		if p.Of != nil {
+			list = append(list, rows(r.name+"[].", p.Of.Fields)...)
+		}
+	}
+	return list
+}
+
+func facts(t *node.Type) string {
+	text := fmt.Sprintf("Type `%s`, version %s.", t.Name, strings.ReplaceAll(strings.Trim(fmt.Sprint(t.Versions), "[]"), " ", ", "))
+	if t.Outputs != nil {
+		text += " Outputs: " + strings.Join(t.Outputs, ", ") + "."
+	}
+	if t.Credentials != nil {
+		text += " Credentials: `" + strings.Join(t.Credentials, "`, `") + "`."
+	}
+	return text
+}
+
+// Table returns a Markdown table of params, or "" if there are none.
+func Table(params []node.Param) string {
+	var b strings.Builder
+	for i, r := range rows("", params) {
+		if i == 0 {
+			b.WriteString("| Name | Type | Default | Meaning |\n|---|---|---|---|\n")
+		}
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s |\n", r.name, r.kind, r.fallback, r.doc)
+	}
+	return b.String()
+}
+
+// Markdown returns the sections of the node reference page.
+func Markdown(types node.Types) string {
+	var b strings.Builder
+	for _, t := range types {
+		fmt.Fprintf(&b, "- [%s](#%s): %s\n", t.ShortName(), strings.ToLower(t.ShortName()), t.Summary)
+	}
+	for _, t := range types {
+		fmt.Fprintf(&b, "\n## %s\n\n%s %s\n", t.ShortName(), t.Summary, facts(t))
+		if t.Doc != "" {
+			fmt.Fprintf(&b, "\n%s\n", t.Doc)
+		}
+		if table := Table(t.Params); table != "" {
+			fmt.Fprintf(&b, "\n%s", table)
+		}
+		for i, f := range t.Fields {
+			if i == 0 {
+				b.WriteString("\n| Output field | Type | Meaning |\n|---|---|---|\n")
+			}
+			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", strings.ReplaceAll(f.Name, ", ", "`, `"), f.Type, f.Doc)
+		}
+	}
+	return b.String()
+}
+
+// Text describes a type for a terminal.
+func Text(t *node.Type) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s\n%s\n", t.Summary, facts(t))
+	if t.Doc != "" {
+		fmt.Fprintf(&b, "\n%s\n", t.Doc)
+	}
+	for i, r := range rows("", t.Params) {
+		if i == 0 {
+			b.WriteString("\nParameters:\n")
+		}
+		if r.fallback != "" && r.fallback != "required" {
+			r.fallback = "default " + r.fallback
+		}
+		fmt.Fprintf(&b, "  %s (%s)\n      %s\n", r.name, strings.TrimSuffix(r.kind+", "+r.fallback, ", "), r.doc)
+	}
+	for i, f := range t.Fields {
+		if i == 0 {
+			b.WriteString("\nOutput fields:\n")
+		}
+		fmt.Fprintf(&b, "  %s (%s)\n      %s\n", f.Name, f.Type, f.Doc)
+	}
+	return Plain(b.String())
+}
+
+// Plain removes the Markdown from a description.
+func Plain(text string) string {
+	text = regexp.MustCompile(`\[([^]]+)\]\(([^)]+)\)`).ReplaceAllString(text, "$1 (docs/$2)")
+	return strings.NewReplacer("`", "", "**", "").Replace(text)
+}
+
+// JSON describes a type for a program.
+func JSON(t *node.Type) *value.Object {
+	versions, fields := []any{}, []any{}
+	for _, v := range t.Versions {
+		versions = append(versions, value.Float(v))
+	}
+	for _, f := range t.Fields {
+		types := strings.Split(f.Type, ", ")
+		for i, name := range strings.Split(f.Name, ", ") {
+			fields = append(fields, value.NewObject("name", name, "type", types[i], "description", f.Doc))
+		}
+	}
+	outputs := t.Outputs
+	if outputs == nil && t.Role != node.Note {
+		outputs = []string{"main"}
+	}
+	return value.NewObject(
+		"type", t.Name, "name", t.ShortName(), "description", t.Summary, "versions", versions, "outputs", value.Strings(outputs),
+		"credentials", value.Strings(t.Credentials), "parameters", paramsJSON(t.Params), "fields", fields,
+	)
+}
+
+func paramsJSON(params []node.Param) []any {
+	list := []any{}
+	for _, p := range params {
+		if !p.Ignored {
+			o := value.NewObject("name", p.Name, "description", p.Doc, "required", p.Required, "default", p.Default)
+			o.Merge(shapeJSON(p))
+			list = append(list, o)
+		}
+	}
+	return list
+}
+
+func shapeJSON(p node.Param) *value.Object {
+	o := value.NewObject("type", string(p.Kind))
+	if p.Choices != nil {
+		o.Set("choices", value.Strings(p.Choices))
+	}
+	if p.Max != 0 {
+		o.Merge(value.NewObject("min", value.Float(p.Min), "max", value.Float(p.Max)))
+	}
+	if p.Of != nil {
+		o.Set("of", shapeJSON(*p.Of))
+	}
+	if p.Fields != nil {
+		o.Set("fields", paramsJSON(p.Fields))
+	}
+	return o
+}

@@ -1,0 +1,107 @@
+// Package scripted is a model API that follows a script. The real agent CLIs
+// accept it, which lets the tests, the demo and the benchmarks run them for free.
+// It is not part of the nightherd binary.
+package scripted
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// The usage that every reply reports.
+const (
+	InputTokens  = 100
+	OutputTokens = 20
+)
+
+// Model speaks Anthropic's Messages API and OpenAI's Responses API. For each
+// prompt it has the agent run Commands, one by one, and then gives Answer.
+//
+// It decides from the history in each request, so one model serves parallel and
+// resumed conversations.
+type Model struct {
+	Commands []string
+	// Answer is the final text. If it is JSON, it is also given to a CLI that
+	// asks for structured output.
+	Answer string
+	// Accept, if set, says which keys and tokens are valid.
+	Accept func(key string) bool
+	// Status, if set, is how every request fails, with Answer as the message.
+	Status int
+
+	mu       sync.Mutex
+	requests []Request
+}
+
+// Request is one that the model received.
+type Request struct {
+	Path, Key, Body string
+	Header          http.Header
+}
+
+// Requests returns every request so far, refused ones included.
+func (m *Model) Requests() []Request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.requests)
+}
+
+// Only returns an Accept function for one key.
+func Only(key string) func(string) bool { return func(given string) bool { return given == key } }
+
+type object = map[string]any
+
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	m.mu.Lock()
+	m.requests = append(m.requests, Request{r.URL.Path, key, string(body), r.Header})
+	m.mu.Unlock()
+
+	var reply func([]byte) ([]object, error)
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/messages"):
+		reply = m.messages
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		reply = m.responses
+	}
+	switch {
+	case r.Header.Get("Upgrade") != "":
+		fail(w, http.StatusUpgradeRequired, "no WebSocket here")
+	case reply == nil || r.Method != http.MethodPost || err != nil:
+		fail(w, http.StatusNotFound, "no such route")
+	case m.Accept != nil && !m.Accept(key):
+		fail(w, http.StatusUnauthorized, "the key "+key+" is not valid")
+	case m.Status != 0:
+		fail(w, m.Status, m.Answer)
+	default:
+		events, err := reply(body)
+		if err != nil {
+			fail(w, http.StatusBadRequest, err.Error())
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range events {
+			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+		}
+	}
+}
+
+func fail(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "api_error", "message": message}}))
+}
+
+func encode(v any) string {
+	text, _ := json.Marshal(v) // only ever maps, strings and numbers
+	return string(text)
+}
+
+func newID(prefix string) string { return prefix + rand.Text() }

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Installs what the demo, the tests and the benchmarks need, if it is missing.
+set -eu
+cd "$(dirname "$0")/.."
+. tools/install.sh
+
+if [ "$(uname -s)" != Linux ]; then
+	echo "The demo and the tests need Linux, for its sandbox. Here, only 'make build' works." >&2
+	exit 1
+fi
+
+# The option is in bubblewrap 0.10, and in the security updates of earlier ones.
+bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
+npm_install tools/agents
+
+if ! bwrap --unshare-all --ro-bind / / true; then
+	echo "bubblewrap cannot start on this machine. The remedy:" >&2
+	go run ./cmd/nightherd doctor 2>/dev/null | grep -A1 '^FAIL' >&2
+	exit 1
+fi
