@@ -37,3 +37,5 @@ cross:
 # Rewrites the pages that come from the nodes' descriptions.
 docs:
 	go test -count=1 ./internal/reference -update
+
+include $(wildcard tools/*/*.mk)

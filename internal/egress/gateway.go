@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -75,9 +76,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Upgrade"} {
 				r.Out.Header.Del(name)
 			}
-			for name, values := range authorization {
-				r.Out.Header[name] = values
-			}
+			maps.Copy(r.Out.Header, authorization)
 		},
 		ModifyResponse: g.inspect,
 		FlushInterval:  -1,

@@ -96,7 +96,8 @@ func (w *writer) Write(p []byte) (int, error) {
 	patterns := w.redactor.snapshot()
 	data := p
 	if len(w.held) > 0 {
-		data = append(w.held, p...)
+		w.held = append(w.held, p...)
+		data = w.held
 	}
 	return len(p), w.emit(data, len(data)-openEnd(data, patterns), patterns)
 }

@@ -38,13 +38,13 @@ func ownOperations(typ string) []string {
 }
 
 func operationsDoc() string {
-	doc := "Every type has the operations `" + strings.Join(unary[:4], "`, `") + "`. Beyond those:\n"
+	lines := []string{"Every type has the operations `" + strings.Join(unary[:4], "`, `") + "`. Beyond those:\n"}
 	for _, typ := range conditionTypes {
 		if own := ownOperations(typ); own != nil {
-			doc += "\n- " + typ + ": `" + strings.Join(own, "`, `") + "`"
+			lines = append(lines, "- "+typ+": `"+strings.Join(own, "`, `")+"`")
 		}
 	}
-	return doc
+	return strings.Join(lines, "\n")
 }
 
 // conditionsParam describes n8n's filter parameter.

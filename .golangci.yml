@@ -1,0 +1,41 @@
+version: "2"
+
+run:
+  build-tags: [cloudcli]
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    misspell:
+      locale: ""
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: error-return
+        - name: exported
+        - name: package-comments
+        - name: receiver-naming
+        - name: unreachable-code
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
