@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -34,9 +35,13 @@ func (t *Tree) Mechanism() string {
 	return "cgroup v1"
 }
 
-// Find returns the tree, or the reason why there is none. Under cgroup v2 it
-// moves this process, so call it once.
-func Find() (*Tree, error) {
+// Find returns the tree, or the reason why there is none. Under cgroup v2 the
+// first call moves this process.
+func Find() (*Tree, error) { return findOnce() }
+
+var findOnce = sync.OnceValues(find)
+
+func find() (*Tree, error) {
 	own, err := ownDirs()
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ type Runner struct {
 // NewRunner returns a runner, which the caller must close. It looks at the host
 // only when a step needs it.
 func NewRunner(policy Policy) *Runner {
-	return &Runner{policy: policy, cgroups: sync.OnceValues(cgroup.Find)}
+	return &Runner{policy: policy, cgroups: cgroup.Find}
 }
 
 // Close waits until the traces of finished steps are gone.

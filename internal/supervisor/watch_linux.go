@@ -124,8 +124,8 @@ func figures(pid int, file string, names ...string) (total int64, ok bool) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
 	for _, name := range names {
 		_, rest, _ := bytes.Cut(text, []byte("\n"+name))
-		number, _, _ := bytes.Cut(bytes.TrimSpace(rest), []byte(" "))
-		n, _ := strconv.ParseInt(string(number), 10, 64) // absent for a zombie
+		line, _, _ := bytes.Cut(rest, []byte("\n"))
+		n, _ := strconv.ParseInt(string(bytes.Trim(line, " \tkB")), 10, 64) // absent for a zombie
 		total += n
 	}
 	return total, err == nil

@@ -1,0 +1,196 @@
+package sandbox
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestOnlyWritableMountsCanBeWritten(t *testing.T) {
+	t.Parallel()
+	for _, level := range sandboxedLevels {
+		dir := tree(t, map[string]string{"ro/file": "old", "rw/file": "old"})
+		got := run(t, Spec{
+			Level: level, Programs: probing()[:1],
+			Mounts: []Mount{{Source: dir + "/ro", Destination: "/ro"}, {Source: dir + "/rw", Destination: "/rw", Writable: true}},
+			Args: sh(`"$@" remount /ro
+				for f in /ro/file /ro/new /rw/file /rw/new /usr/new /etc/new /new /tmp/new "$HOME/new"; do echo new > "$f" && printf ' %s' "$f"; done`, probing()...),
+		})
+		if want := "false /rw/file /rw/new /tmp/new /home/sandbox/new"; got.stdout != want || content(dir, "ro/file") != "old" || content(dir, "rw/file") != "new\n" {
+			t.Errorf("%s: %v; want stdout %q", level, got, want)
+		}
+		if info, err := os.Stat(dir + "/rw/new"); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+			t.Errorf("%s: a new file is %+v, %v; want it to be the caller's", level, info, err)
+		}
+	}
+}
+
+func TestAStepHasNoPrivileges(t *testing.T) {
+	t.Parallel()
+	for _, level := range sandboxedLevels {
+		got := run(t, Spec{Level: level, Args: sh(`id -u; awk '/^(CapEff|CapBnd|NoNewPrivs)/ { print $2 + 0 }' /proc/self/status
+			test -w /proc/sys/kernel/core_pattern && echo sysctl
+			test -r /etc/shadow && echo shadow
+			cat /proc/1/environ && echo supervisor
+			ls /proc/self/fd | wc -l`)})
+		if want := "1000\n0\n0\n1\n4\n"; got.stdout != want {
+			t.Errorf("%s: %v; want stdout %q", level, got, want)
+		}
+	}
+}
+
+func TestTheHostIsOutOfSight(t *testing.T) {
+	dir := tree(t, map[string]string{"private": "x"})
+	t.Setenv("HOST_SECRET", "inherited")
+	script := sh(`test -e "$1/private" && echo files; test -e "/proc/$2/task/$2" -a "$2" != $$ && echo processes; test -e /etc/shells && echo etc; env | grep HOST_SECRET`,
+		dir, strings.TrimPrefix(must(os.Readlink("/proc/self")), "/"))
+	for level, want := range map[Level]string{None: "files\nprocesses\netc\n", Minimal: "etc\n", Strict: "etc\n", Paranoid: ""} {
+		if got := run(t, Spec{Level: level, Args: script}); got.stdout != want {
+			t.Errorf("%s: %v; want stdout %q", level, got, want)
+		}
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func TestReportedNamespacesAreTheOnesThatDiffer(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []Spec{{Level: None}, {Level: Minimal}, {Level: Standard}, {Level: Strict, Network: Isolated}} {
+		spec.Args = sh("readlink /proc/self/ns/*")
+		got := run(t, spec)
+		for name, file := range map[string]string{"mount": "mnt", "user": "user", "pid": "pid", "ipc": "ipc", "uts": "uts", "cgroup": "cgroup", "net": "net"} {
+			own := !strings.Contains(got.stdout, must(os.Readlink("/proc/self/ns/"+file)))
+			if reported := strings.Contains(strings.Join(got.Enforced.Namespaces, " "), name); own != reported {
+				t.Errorf("%s: its own %s namespace = %v, but it reports %q", spec.Level, name, own, got.Enforced.Namespaces)
+			}
+		}
+	}
+}
+
+func TestWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	dir := tree(t, map[string]string{"file": "", "sub/inner": ""})
+	mounts := []Mount{{Source: dir + "/file", Destination: "/one-file"}, {Source: dir, Destination: "/work"}}
+	for want, spec := range map[string]Spec{
+		"/workspace\n":        {},
+		"/work\nfile\nsub\n":  {Mounts: mounts},
+		"/work/sub\ninner\n":  {Mounts: mounts, Dir: "sub"},
+		dir + "/sub\ninner\n": {Mounts: mounts, Dir: "/work/sub", Level: None},
+	} {
+		spec.Args = sh("pwd; ls")
+		if got := run(t, spec); got.stdout != want {
+			t.Errorf("%v; want stdout %q", got, want)
+		}
+	}
+	wantRefusal(t, newRunner(t, Policy{}), Spec{Args: sh("true"), Dir: "/nowhere"}, "working directory /nowhere")
+}
+
+func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
+	t.Parallel()
+	attack := sh(`cat deep/state/key; echo evil > deep/state/config; echo evil > flows/a.yaml
+		mv flows moved && mkdir flows && echo evil > flows/a.yaml
+		mv deep moved-too && mkdir -p deep/state && echo evil > deep/state/config
+		echo fine > flows/other`)
+	for _, protect := range []bool{false, true} {
+		dir := tree(t, map[string]string{"deep/state/key": "secret", "deep/state/config": "good", "flows/a.yaml": "good"})
+		policy, want := Policy{}, "secret evil\n evil\n fine\n"
+		if protect {
+			policy, want = Policy{Hidden: []string{dir + "/deep/state"}, ReadOnly: []string{dir + "/flows/a.yaml", dir + "/absent"}}, " good good fine\n"
+		}
+		seen := runOn(t, newRunner(t, policy), Spec{Args: attack, Mounts: writable(dir)}).stdout
+		if got := strings.Join([]string{seen, content(dir, "deep/state/config"), content(dir, "flows/a.yaml"), content(dir, "flows/other")}, " "); got != want || exists(dir, "absent") {
+			t.Errorf("protected = %v: got %q, want %q", protect, got, want)
+		}
+	}
+}
+
+func TestBadMountsAreRefused(t *testing.T) {
+	t.Parallel()
+	dir := tree(t, map[string]string{"state/key": "", "project/out": "-><dir>/private", "project/flow": "->real.yaml", "project/real.yaml": "", "private/id": ""})
+	project := Mount{Source: dir + "/project", Destination: "/work", Writable: true}
+	for want, tt := range map[string]struct {
+		policy Policy
+		mounts []Mount
+	}{
+		"does not exist":                    {mounts: []Mount{{Source: dir + "/absent", Destination: "/a"}}},
+		"is the sandbox's own":              {mounts: []Mount{{Source: dir, Destination: "/proc/x"}}},
+		"another mount has the destination": {mounts: []Mount{project, project}},
+		"leads out of a folder":             {mounts: []Mount{project, {Source: dir + "/project/out", Destination: "/out"}}},
+		"passes through the symbolic link":  {mounts: []Mount{project, {Source: dir + "/private", Destination: "/work/out/x"}}},
+		"no step may see":                   {Policy{Hidden: []string{dir + "/state"}}, []Mount{{Source: dir + "/state/key", Destination: "/key"}}},
+		"could replace the symbolic link":   {Policy{ReadOnly: []string{dir + "/project/flow"}}, []Mount{project}},
+		"sandbox.mountRoots":                {Policy{MountRoots: []string{dir + "/project"}}, []Mount{{Source: dir + "/project/out", Destination: "/out"}}},
+	} {
+		wantRefusal(t, newRunner(t, tt.policy), Spec{Args: sh("true"), Mounts: tt.mounts}, want)
+	}
+}
+
+func TestALinkPlantedByAnEarlierStepIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	dir := tree(t, map[string]string{"project/file": "", "private/id": "secret"})
+	r, later := newRunner(t, Policy{}), Spec{Args: sh("cat /out/id"), Mounts: []Mount{{Source: dir + "/project/out", Destination: "/out"}}}
+	runOn(t, r, Spec{Args: sh("ln -s ../private out"), Mounts: writable(dir + "/project")})
+	wantRefusal(t, r, later, "leads out of a folder")
+	if control := run(t, later); control.stdout != "secret" {
+		t.Errorf("a link of the user's own: %v", control)
+	}
+}
+
+func TestProgramsAreFoundWhereverTheyAreInstalled(t *testing.T) {
+	home := tree(t, map[string]string{
+		".ssh/id": "secret", ".local/share/other/data": "secret", ".npm-global/etc/npmrc": "secret",
+
+		".local/bin/plain": "#!/bin/sh\necho plain",
+
+		".nvm/versions/v1/bin/runtime":                        "#!/bin/sh\n. \"$1\"",
+		".npm-global/bin/from-npm":                            "->../lib/node_modules/tool/cli",
+		".npm-global/lib/node_modules/tool/cli":               "#!/usr/bin/env runtime\ncat <dir>/.npm-global/lib/node_modules/sibling/data",
+		".npm-global/lib/node_modules/sibling/data":           "from-npm\n",
+		".local/bin/from-pipx":                                "-><dir>/.local/share/pipx/venvs/tool/bin/tool",
+		".local/share/pipx/venvs/tool/pyvenv.cfg":             "",
+		".local/share/pipx/venvs/tool/bin/python":             "->/bin/sh",
+		".local/share/pipx/venvs/tool/bin/tool":               "#!<dir>/.local/share/pipx/venvs/tool/bin/python\ncat <dir>/.local/share/pipx/venvs/tool/lib/site-packages/data",
+		".local/share/pipx/venvs/tool/lib/site-packages/data": "from-pipx\n",
+	})
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", home+"/.local/bin:"+home+"/.npm-global/bin:"+home+"/.nvm/versions/v1/bin:"+os.Getenv("PATH"))
+	names := []string{"plain", "from-npm", "from-pipx"}
+	for _, name := range names {
+		if got := run(t, Spec{Level: Paranoid, Args: []string{name}}); got.stdout != name+"\n" {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+	search := sh(`grep -rl secret "$1"; echo evil > "$1/.local/bin/plain"`, home)
+	if got := run(t, Spec{Programs: names, Args: search}); got.stdout != "" || got.ExitCode == 0 {
+		t.Errorf("the rest of the home folder: %v", got)
+	}
+	if control := run(t, Spec{Level: None, Args: search}); strings.Count(control.stdout, "\n") != 3 || control.ExitCode != 0 {
+		t.Errorf("with no sandbox: %v", control)
+	}
+}
+
+// Root cannot hand a folder to another user where the file system has no idmapped
+// mounts, as devpts has none.
+func TestRootThatCannotBeDroppedIsReportedAndStillConfined(t *testing.T) {
+	t.Parallel()
+	dir := tree(t, map[string]string{"file": "old"})
+	spec := Spec{
+		Mounts:   []Mount{{Source: dir, Destination: "/ro"}, {Source: "/dev/pts", Destination: "/unmappable"}},
+		Programs: probing()[:1],
+		Args:     sh(`"$@" remount /ro; echo new > /ro/file; test -w /proc/sys/kernel/core_pattern && echo sysctl; test -r /etc/shadow && echo shadow`, probing()...),
+	}
+	user := UserCaller
+	if os.Geteuid() == 0 {
+		user = UserRoot
+		wantRefusal(t, newRunner(t, Policy{}), Spec{Level: Paranoid, Mounts: spec.Mounts, Args: spec.Args}, "does not run a step as root")
+	}
+	if got := run(t, spec); got.stdout != "false" || content(dir, "file") != "old" || got.Enforced.User != user || (got.Enforced.Weakness != "") != (user == UserRoot) {
+		t.Errorf("%v, as %+v", got, got.Enforced)
+	}
+}
