@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
-	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -64,30 +61,21 @@ func run(ctx context.Context, file, input string, full bool) error {
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(err.Error())))
 	}
-	// It can only be hidden from steps if it exists.
-	if err := a.home.Create(); err != nil {
+	e, err := a.newExecution()
+	if err != nil {
 		return err
 	}
-
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends this process, and the steps with it
-
-	id, journal, display := uuid.Must(uuid.NewV7()).String(), &engine.Memory{}, progress.New(os.Stderr, terminal())
-	result := plan.Run(ctx, engine.Options{
-		ID: id, Input: items, Dir: a.home.Execution(id), Journal: journal, Credentials: a.credentials,
-		Redactor: a.Redactor, Expressions: a.config.Expressions, Observe: display.Observe,
-	})
+	display := progress.New(os.Stderr, terminal())
+	result := e.run(ctx, plan, items, display.Observe)
 	display.Close()
 
-	var message any
-	if result.Status != engine.Success {
-		message = result.Error
-	}
 	if full {
-		err = printJSON(value.NewObject("id", id, "status", string(result.Status), "error", message, "nodes", journal.Nodes()))
-	} else if result.Status == engine.Success {
-		err = printJSON(value.Bare(slices.Concat(result.Last.Outputs...)))
+		err = printJSON(e.describe(result))
+	} else {
+		defer e.discardBinary() // nothing that is printed leads to it
+		if result.Status == engine.Success {
+			err = printJSON(value.Bare(slices.Concat(result.Last.Outputs...)))
+		}
 	}
 	switch result.Status {
 	case engine.Cancelled:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -62,4 +63,22 @@ func (m *Memory) Nodes() *value.Object {
 		nodes.Set(step.Node, append(runs, outputs))
 	}
 	return nodes
+}
+
+// Files lists the binary data of every step: where in [Memory.Nodes] its item is,
+// what it is, and the path of its content.
+func (m *Memory) Files(blobs blob.Store) (files []any) {
+	for _, step := range m.Steps {
+		for output, items := range step.Outputs {
+			for i, item := range items {
+				for _, f := range item.Binary {
+					entry := value.NewObject("node", step.Node, "run", value.Int(step.Run), "output", value.Int(output), "item", value.Int(i), "field", f.Field)
+					entry.Merge(f.Describe())
+					entry.Set("path", blobs.Path(f.ID))
+					files = append(files, entry)
+				}
+			}
+		}
+	}
+	return files
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -23,6 +24,8 @@ type Options struct {
 	Input []value.Item
 	// Dir is where steps keep files.
 	Dir string
+	// Blobs holds the content of binary data, including that of Input.
+	Blobs blob.Store
 
 	Journal     Journal
 	Credentials Credentials

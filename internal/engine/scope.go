@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
@@ -21,6 +22,8 @@ type scope struct {
 }
 
 func (s *scope) Input() []value.Item { return s.input }
+
+func (s *scope) Blobs() blob.Store { return s.execution.Blobs }
 
 func (s *scope) Log(line string) { s.report(node.Event{Kind: node.Log, Text: line}) }
 

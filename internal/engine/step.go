@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -31,7 +32,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	outputs, err := e.call(ctx, n, &node.Call{
 		Node: n.Node, Binding: n.binding, Input: input,
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report},
-		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Report: report,
+		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Blobs: e.Blobs, Report: report,
 	})
 	step.Finished, e.last = time.Now(), step
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
@@ -42,7 +43,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		for _, items := range outputs {
 			event.Items += len(items)
 			for i := range items {
-				items[i].JSON = e.Redactor.Value(items[i].JSON).(*value.Object)
+				e.redact(&items[i])
 			}
 		}
 	}
@@ -52,6 +53,17 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	e.history[n.Name] = append(e.history[n.Name], step)
 	report(event)
 	return step, err
+}
+
+// redact leaves the content of files alone, since changing it would break them.
+func (e *execution) redact(item *value.Item) {
+	item.JSON, item.Binary = e.Redactor.Value(item.JSON).(*value.Object), slices.Clone(item.Binary)
+	for i := range item.Binary {
+		f := &item.Binary[i]
+		for _, text := range []*string{&f.Field, &f.MIMEType, &f.Name, &f.Extension, &f.Directory} {
+			*text = e.Redactor.Text(*text)
+		}
+	}
 }
 
 // call runs the node, with the settings that every node has.
@@ -107,7 +119,7 @@ func try(ctx context.Context, t *node.Type, call *node.Call) (outputs node.Outpu
 func passThrough(input []value.Item) []value.Item {
 	items := make([]value.Item, len(input))
 	for i, item := range input {
-		items[i] = value.Derive(i, item.JSON)
+		items[i] = item.Passed(i)
 	}
 	return items
 }

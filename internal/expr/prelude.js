@@ -17,12 +17,26 @@
   let answers = new Map(); // whatever else holds for the whole step
   let perItemCode = false;
 
+  // A file's base64 is read when asked for, and is not enumerable: a file that is
+  // copied or returned goes by its id, unless the script gave it new data.
+  const content = {
+    get() { return ask("content", this.id); },
+    set(value) { Object.defineProperty(this, "data", { value, enumerable: true, writable: true }); },
+    configurable: true,
+  };
+  const withContent = (item) => {
+    for (const field in item.binary) Object.defineProperty(item.binary[field], "data", content);
+    return item;
+  };
   const remember = (...question) => {
     const key = stringify(question);
-    if (!answers.has(key)) answers.set(key, ask(...question));
+    if (!answers.has(key)) {
+      const answer = ask(...question);
+      answers.set(key, question[0] === "items" ? answer.map(withContent) : answer);
+    }
     return answers.get(key);
   };
-  const wrap = (json, item) => ({ json, pairedItem: { item } });
+  const wrap = (item, i) => ((item.pairedItem = { item: i }), withContent(item));
   const select = (i) => {
     if (i !== index) [index, current] = [i, undefined];
   };
@@ -32,7 +46,7 @@
     return (current ??= wrap(ask("item", i), i));
   };
   const allItems = () => {
-    all ??= ask("input").map((json, i) => (current && i === index ? current : wrap(json, i)));
+    all ??= ask("input").map((item, i) => (current && i === index ? current : wrap(item, i)));
     return all;
   };
   const notPerItem = (name, f) => () =>
@@ -47,11 +61,12 @@
   const node = (name) => {
     const runs = remember("runs", name);
     const items = (output = -1, run = -1) => remember("items", name, output, run);
+    const ancestor = (i = index) => withContent(ask("ancestor", name, i));
     return {
       isExecuted: runs > 0,
-      get item() { return ask("ancestor", name, index); },
-      itemMatching: (i) => ask("ancestor", name, i),
-      pairedItem: (i = index) => ask("ancestor", name, i),
+      get item() { return ancestor(); },
+      itemMatching: (i = -1) => ancestor(i),
+      pairedItem: ancestor,
       all: items,
       first: (output, run) => items(output, run)[0],
       last: (output, run) => items(output, run).at(-1),
@@ -59,21 +74,21 @@
   };
   const byName = (get) => new Proxy({}, { get: (_, name) => (typeof name === "string" ? get(name) : undefined) });
   // The older $node["X"] goes by position, not by ancestry.
+  const beside = (name) => node(name).all()[index] ?? refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
   const nodes = byName((name) => ({
-    get json() {
-      const item = node(name).all()[index];
-      return item ? item.json : refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
-    },
+    get json() { return beside(name).json; },
+    get binary() { return beside(name).binary ?? {}; },
     get runIndex() { return remember("runs", name) - 1; },
   }));
   const credentials = byName((type) => ask("credential", type));
   const isEmpty = (v) => v == null || v === "" || (typeof v === "object" && !(v instanceof Date) && Object.keys(v).length === 0);
 
   define("$json", () => itemAt(index).json);
+  define("$binary", () => itemAt(index).binary ?? {});
   define("$itemIndex", () => index);
   for (const fact of ["$workflow", "$execution", "$prevNode", "$runIndex"]) define(fact, () => remember("facts")[fact]);
   define("$env", () => refuse("$env is not available: a workflow cannot read nightherd's environment"));
-  for (const name of ["$binary", "$getWorkflowStaticData", "$item", "$jmespath", "$now", "$parameter", "$secrets", "$today", "$vars", "DateTime", "Duration", "Interval"]) {
+  for (const name of ["$getWorkflowStaticData", "$item", "$jmespath", "$now", "$parameter", "$secrets", "$today", "$vars", "DateTime", "Duration", "Interval"]) {
     define(name, () => refuse(`${name} is not supported`));
   }
   const log = (...values) => void ask("log", values.map((v) => (typeof v === "object" && !(v instanceof Error) ? stringify(v) : String(v))).join(" "));

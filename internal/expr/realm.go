@@ -3,10 +3,13 @@ package expr
 import (
 	"context"
 	_ "embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -16,6 +19,9 @@ var prelude string
 
 // Default stands for an output or run that a script did not name.
 const Default = -1
+
+// MaxContent is the size of the largest file whose content a script may read.
+const MaxContent = 64 << 20
 
 // Scope is what the scripts of one step can see.
 type Scope interface {
@@ -32,6 +38,8 @@ type Scope interface {
 	// Facts returns an object with the values of $workflow, $execution,
 	// $prevNode and $runIndex.
 	Facts() *value.Object
+	// Blobs returns the content of the items' binary data.
+	Blobs() blob.Store
 	// Log takes a line that a script printed.
 	Log(line string)
 }
@@ -93,12 +101,14 @@ func (q question) number(i int) int {
 func (r *realm) answer(q question) (any, error) {
 	switch q.text(0) {
 	case "input":
-		return value.Bare(r.scope.Input()), nil
+		return value.Wrapped(r.scope.Input()), nil
 	case "item":
 		if i, input := q.number(1), r.scope.Input(); i >= 0 && i < len(input) {
-			return input[i].JSON, nil
+			return input[i].Wrapped(), nil
 		}
-		return nil, nil
+		return value.NewObject("json", nil), nil
+	case "content":
+		return r.content(q.text(1))
 	case "count":
 		return value.Int(len(r.scope.Input())), nil
 	case "items":
@@ -106,7 +116,7 @@ func (r *realm) answer(q question) (any, error) {
 		return value.Wrapped(items), err
 	case "ancestor":
 		item, err := r.scope.Ancestor(q.text(1), q.number(2))
-		return value.NewObject("json", item.JSON), err
+		return item.Wrapped(), err
 	case "runs":
 		runs, err := r.scope.Runs(q.text(1))
 		return value.Int(runs), err
@@ -119,6 +129,19 @@ func (r *realm) answer(q question) (any, error) {
 		return nil, nil
 	}
 	return nil, errors.New(q.text(1)) // "refuse"
+}
+
+// content returns binary data in base64.
+func (r *realm) content(id string) (string, error) {
+	size, err := r.scope.Blobs().Size(id)
+	if err != nil {
+		return "", err
+	}
+	if size > MaxContent {
+		return "", fmt.Errorf("a script can read binary data of up to %d MiB, and this has %d MiB; it can still pass it on or rename it", MaxContent>>20, size>>20)
+	}
+	data, err := os.ReadFile(r.scope.Blobs().Path(id))
+	return base64.StdEncoding.EncodeToString(data), err
 }
 
 // decode converts what the prelude's pack function made of a result.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
@@ -51,6 +52,9 @@ func (d Dir) Create() error {
 
 // Execution returns the folder for the files of one execution.
 func (d Dir) Execution(id string) string { return d.join("executions/" + id) }
+
+// Blobs returns the store for the binary data of one execution.
+func (d Dir) Blobs(id string) blob.Store { return blob.Store(filepath.Join(d.Execution(id), "binary")) }
 
 // Conversations returns the folder for agents' conversations.
 func (d Dir) Conversations() string { return d.join("conversations") }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -26,6 +27,8 @@ type Call struct {
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string
+	// Blobs holds the content of binary data.
+	Blobs blob.Store
 	// Report takes events, from any goroutine.
 	Report func(Event)
 
@@ -103,13 +106,14 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 	return nil
 }
 
-// Map is Each for a node with one output, which turns each item into some.
-func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]*value.Object, error)) (Outputs, error) {
+// Map is Each for a node with one output, which turns each item into some. It sets
+// their origin.
+func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.Item, error)) (Outputs, error) {
 	items := make([]value.Item, 0, len(c.Input))
 	err := c.Each(ctx, func(i int, args Args) error {
 		made, err := f(i, args)
-		for _, json := range made {
-			items = append(items, value.Derive(i, json))
+		for _, item := range made {
+			items = append(items, item.Passed(i))
 		}
 		return err
 	}, func(i int, err error) { items = append(items, ErrorItem(i, err)) })
@@ -127,14 +131,28 @@ func (c *Call) itemError(index int, err error) error {
 // for each try and is not created beforehand.
 type Task func(ctx context.Context, dir string) (*value.Object, error)
 
-// Work runs a task for each of the first count input items, up to concurrency at
-// a time, and gives their results in order.
+// ItemsTask is a [Task] that gives any number of items, which may have files.
+type ItemsTask func(ctx context.Context, dir string) ([]value.Item, error)
+
+// Work is [Call.WorkItems] for tasks that give one item.
+func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (Task, error)) (Outputs, error) {
+	return c.WorkItems(ctx, count, concurrency, func(index int, args Args) (ItemsTask, error) {
+		task, err := prepare(index, args)
+		return func(ctx context.Context, dir string) ([]value.Item, error) {
+			json, err := task(ctx, dir)
+			return []value.Item{{JSON: json}}, err
+		}, err
+	})
+}
+
+// WorkItems runs a task for each of the first count input items, up to concurrency
+// at a time, and gives their results in order, with their origin set.
 //
 // Every task is prepared before any starts, so a bad expression for the last
 // item costs nothing. Each is retried on its own. When one fails for good, no
 // other starts, but those under way may finish: they are paid for.
-func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (Task, error)) (Outputs, error) {
-	tasks, errs, items := make([]Task, count), make([]error, count), make([]value.Item, count)
+func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (ItemsTask, error)) (Outputs, error) {
+	tasks, errs, made := make([]ItemsTask, count), make([]error, count), make([][]value.Item, count)
 	for i := range count {
 		args, err := c.Args(ctx, i)
 		if err == nil {
@@ -158,9 +176,8 @@ func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(in
 		}
 		running.Go(func() {
 			defer func() { <-slots }()
-			errs[i] = c.Retry(starting, func(try int) error {
-				json, err := task(ctx, filepath.Join(c.Dir, fmt.Sprintf("item%d-try%d", i, try)))
-				items[i] = value.Derive(i, json)
+			errs[i] = c.Retry(starting, func(try int) (err error) {
+				made[i], err = task(ctx, filepath.Join(c.Dir, fmt.Sprintf("item%d-try%d", i, try)))
 				return err
 			})
 			if errs[i] != nil && !c.Continues(ctx) {
@@ -173,11 +190,17 @@ func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(in
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	items := make([]value.Item, 0, count)
 	for i, err := range errs {
-		if err != nil && !c.Continues(ctx) {
+		switch {
+		case err == nil:
+			for _, item := range made[i] {
+				items = append(items, item.Passed(i))
+			}
+		case c.Continues(ctx):
+			items = append(items, ErrorItem(i, err))
+		default:
 			return nil, c.itemError(i, err)
-		} else if err != nil {
-			items[i] = ErrorItem(i, err)
 		}
 	}
 	return Outputs{items}, nil

@@ -28,7 +28,7 @@ type Type struct {
 	// Effects marks a type whose work reaches outside and may cost money. Its
 	// parameters may hold {{ $json.x }} with no leading "=", an expression that
 	// throws fails the step, and a retry repeats only the items that failed. Its
-	// Run must go through [Call.Work].
+	// Run must go through [Call.Work] or [Call.WorkItems].
 	Effects bool
 
 	// Lint warns of parameters that are valid but probably not meant. It is

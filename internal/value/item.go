@@ -3,6 +3,8 @@ package value
 // Item is the unit of data that nodes receive and give.
 type Item struct {
 	JSON *Object
+	// Binary holds the files that travel with the item.
+	Binary Binary
 
 	// From lists the items of the step's input that this one was made from, by
 	// index. Following it step by step gives the item's ancestry, which is how
@@ -17,6 +19,20 @@ type Item struct {
 // Derive returns an item made from the input item with the given index.
 func Derive(index int, json *Object) Item { return Item{JSON: json, From: []int{index}} }
 
+// Passed returns the input item with the given index as an output item.
+func (it Item) Passed(index int) Item {
+	return Item{JSON: it.JSON, Binary: it.Binary, From: []int{index}}
+}
+
+// Wrapped returns the item in n8n's form: {"json": …}, with "binary" if it has
+// files.
+func (it Item) Wrapped() *Object {
+	if len(it.Binary) == 0 {
+		return NewObject("json", it.JSON)
+	}
+	return NewObject("json", it.JSON, "binary", it.Binary.Describe())
+}
+
 // Bare returns the JSON of each item.
 func Bare(items []Item) []any {
 	list := make([]any, len(items))
@@ -30,7 +46,7 @@ func Bare(items []Item) []any {
 func Wrapped(items []Item) []any {
 	list := make([]any, len(items))
 	for i, item := range items {
-		list[i] = NewObject("json", item.JSON)
+		list[i] = item.Wrapped()
 	}
 	return list
 }

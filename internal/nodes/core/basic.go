@@ -42,9 +42,7 @@ func StickyNote() *node.Type {
 }
 
 func passOn(ctx context.Context, call *node.Call) (node.Outputs, error) {
-	return call.Map(ctx, func(i int, _ node.Args) ([]*value.Object, error) {
-		return []*value.Object{call.Input[i].JSON}, nil
-	})
+	return call.Map(ctx, func(i int, _ node.Args) ([]value.Item, error) { return call.Input[i : i+1], nil })
 }
 
 func ignored(name string) node.Param { return node.Param{Name: name, Kind: node.Any, Ignored: true} }

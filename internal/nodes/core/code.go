@@ -2,9 +2,9 @@ package core
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -18,7 +18,7 @@ func Code(limits js.Limits) *node.Type {
 		Summary: "Runs JavaScript on the items.",
 		Doc: "The code is the body of an async function, with the variables of expressions and `console`. It has no files, " +
 			"network, timers or modules. It returns items, as `{json: {…}}` or bare objects; their content passes through JSON. " +
-			"Run for each item, it returns one item, or `null` to drop it.",
+			"Run for each item, it returns one item, or `null` to drop it. Items may have [binary data](binary-data.md#in-javascript).",
 		Versions: []float64{1, 2},
 		Params: []node.Param{
 			{Name: "jsCode", Kind: node.String, Required: true, Literal: true, Doc: "The code."},
@@ -49,23 +49,23 @@ func runCode(ctx context.Context, call *node.Call, limits js.Limits) (items []va
 		if err != nil {
 			return nil, err
 		}
-		return toItems(result)
+		return toItems(ctx, call.Blobs, result)
 	}
 	err = call.Each(ctx, func(i int, _ node.Args) error {
 		result, err := code.Run(ctx, i)
 		if err != nil || result == nil {
 			return err
 		}
-		item, err := toItem(result)
+		item, err := toItem(ctx, call.Blobs, result)
 		if err == nil {
-			items = append(items, value.Derive(i, item.JSON))
+			items = append(items, item.Passed(i))
 		}
 		return err
 	}, func(i int, err error) { items = append(items, node.ErrorItem(i, err)) })
 	return items, err
 }
 
-func toItems(result any) ([]value.Item, error) {
+func toItems(ctx context.Context, blobs blob.Store, result any) ([]value.Item, error) {
 	list, isList := result.([]any)
 	if !isList && result != nil {
 		list = []any{result}
@@ -73,37 +73,38 @@ func toItems(result any) ([]value.Item, error) {
 	items := make([]value.Item, len(list))
 	for i, v := range list {
 		var err error
-		if items[i], err = toItem(v); err != nil {
+		if items[i], err = toItem(ctx, blobs, v); err != nil {
 			return nil, err
 		}
 	}
 	return items, nil
 }
 
-func toItem(v any) (value.Item, error) {
+func toItem(ctx context.Context, blobs blob.Store, v any) (value.Item, error) {
 	o, ok := v.(*value.Object)
 	if !ok {
 		return value.Item{}, fmt.Errorf("the code returned %s where an item belongs; return an object such as {json: {…}}", value.Describe(v))
 	}
-	if !o.Has("json") {
+	if _, files := o.Get("binary").(*value.Object); files && !o.Has("json") {
+		rest := o.Clone()
+		rest.Delete("binary")
+		o = value.NewObject("json", rest, "binary", o.Get("binary"))
+	} else if !o.Has("json") {
 		return value.Item{JSON: o}, nil
 	}
 	json, ok := o.Get("json").(*value.Object)
 	if !ok {
 		return value.Item{}, fmt.Errorf("the code returned an item whose json is %s, not an object", value.Describe(o.Get("json")))
 	}
-	for key, v := range o.All() {
-		switch data, _ := v.(*value.Object); key {
-		case "json", "pairedItem", "error", "index":
-		case "binary":
-			if data.Len() > 0 {
-				return value.Item{}, errors.New("the code returned binary data, which is not supported")
-			}
+	for key := range o.All() {
+		switch key {
+		case "json", "binary", "pairedItem", "error", "index":
 		default:
 			return value.Item{}, fmt.Errorf("the code returned an item with %q beside json; put it inside", key)
 		}
 	}
-	return value.Item{JSON: json, From: pairedIndexes(o.Get("pairedItem"))}, nil
+	binary, err := toBinary(ctx, blobs, o.Get("binary"))
+	return value.Item{JSON: json, Binary: binary, From: pairedIndexes(o.Get("pairedItem"))}, err
 }
 
 // pairedIndexes reads n8n's pairedItem: 2, {item: 2}, or a list of those.

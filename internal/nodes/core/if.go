@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
@@ -30,7 +29,7 @@ func If() *node.Type {
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			outputs := make(node.Outputs, 2)
-			send := func(output, i int) { outputs[output] = append(outputs[output], value.Derive(i, call.Input[i].JSON)) }
+			send := func(output, i int) { outputs[output] = append(outputs[output], call.Input[i].Passed(i)) }
 			err := call.Each(ctx, func(i int, args node.Args) error {
 				conditions, options := args.Nested("conditions"), args.Nested("options")
 				holds, err := comparer{

@@ -33,11 +33,12 @@ func Set() *node.Type {
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
 				{Name: "dotNotation", Kind: node.Boolean, Default: true, Doc: "Read `a.b` as `b` inside `a`."},
 				{Name: "ignoreConversionErrors", Kind: node.Boolean, Default: false, Doc: "Keep a value that cannot be converted."},
-				ignored("includeBinary"), ignored("stripBinary"),
+				{Name: "stripBinary", Kind: node.Boolean, Default: false, Doc: "Drop the binary data, which `includeOtherFields` otherwise keeps."},
+				{Name: "includeBinary", Kind: node.Boolean, Default: false, Doc: "For version 3.3: keep the binary data."},
 			}},
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			return call.Map(ctx, func(i int, args node.Args) ([]*value.Object, error) {
+			return call.Map(ctx, func(i int, args node.Args) ([]value.Item, error) {
 				fields, err := newFields(args)
 				if err != nil {
 					return nil, err
@@ -47,10 +48,21 @@ func Set() *node.Type {
 				for name, v := range fields.All() {
 					fieldPath(name, dots).Set(json, v)
 				}
-				return []*value.Object{json}, nil
+				item := value.Item{JSON: json}
+				if keepsBinary(call.Node.Version, args) {
+					item.Binary = call.Input[i].Binary
+				}
+				return []value.Item{item}, nil
 			})
 		},
 	}
+}
+
+func keepsBinary(version float64, args node.Args) bool {
+	if version == 3.3 {
+		return args.Nested("options").Bool("includeBinary")
+	}
+	return args.Bool("includeOtherFields") && args.String("include") != "none" && !args.Nested("options").Bool("stripBinary")
 }
 
 func newFields(args node.Args) (*value.Object, error) {

@@ -17,22 +17,22 @@ func SplitOut() *node.Type {
 		Summary:  "Makes an item of each element of a list, or each value of an object.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{Name: "fieldToSplitOut", Kind: node.String, Required: true, Doc: "The field, or several separated by commas."},
+			{Name: "fieldToSplitOut", Kind: node.String, Required: true, Doc: "The field, or several separated by commas. `$binary` makes an item of each file."},
 			{Name: "include", Kind: node.String, Choices: []string{"noOtherFields", "allOtherFields", "selectedOtherFields"}, Default: "noOtherFields", Doc: "Which other fields each new item gets."},
 			{Name: "fieldsToInclude", Kind: node.String, Doc: "For `selectedOtherFields`: names, separated by commas."},
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
 				{Name: "destinationFieldName", Kind: node.String, Doc: "The field to put each element in; one for each field that is split."},
 				{Name: "disableDotNotation", Kind: node.Boolean, Default: false, Doc: "Read `a.b` as one name."},
-				ignored("includeBinary"),
+				{Name: "includeBinary", Kind: node.Boolean, Default: false, Doc: "Give each new item the binary data of the input item."},
 			}},
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			return call.Map(ctx, func(i int, args node.Args) ([]*value.Object, error) { return splitOut(call, call.Input[i].JSON, args) })
+			return call.Map(ctx, func(i int, args node.Args) ([]value.Item, error) { return splitOut(call, call.Input[i], args) })
 		},
 	}
 }
 
-func splitOut(call *node.Call, input *value.Object, args node.Args) ([]*value.Object, error) {
+func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, error) {
 	fields, include := fieldNames(args.String("fieldToSplitOut")), args.String("include")
 	destinations := fieldNames(args.Nested("options").String("destinationFieldName"))
 	dots := !args.Nested("options").Bool("disableDotNotation")
@@ -41,11 +41,23 @@ func splitOut(call *node.Call, input *value.Object, args node.Args) ([]*value.Ob
 	}
 	alone := include == "noOtherFields" && destinations == nil && len(fields) == 1
 
-	var items []*value.Object
-	others := input.Clone()
+	var items []value.Item
+	itemAt := func(i int) *value.Item {
+		if i == len(items) {
+			items = append(items, value.Item{JSON: &value.Object{}})
+		}
+		return &items[i]
+	}
+	others := input.JSON.Clone()
 	for f, name := range fields {
+		if name == "$binary" {
+			for i := range input.Binary {
+				itemAt(i).Binary = input.Binary[i : i+1]
+			}
+			continue
+		}
 		name = strings.TrimPrefix(name, "$json.")
-		whole, found := fieldPath(name, dots).Get(input)
+		whole, found := fieldPath(name, dots).Get(input.JSON)
 		if !found {
 			call.Warn("parameters.fieldToSplitOut: an item has no field %q, and gives no items for it", name)
 			continue
@@ -55,26 +67,26 @@ func splitOut(call *node.Call, input *value.Object, args node.Args) ([]*value.Ob
 			name = destinations[f]
 		}
 		for i, element := range elements(whole) {
-			if i == len(items) {
-				items = append(items, &value.Object{})
-			}
 			if spread := members(element); alone && spread != nil {
-				items[i] = spread
+				itemAt(i).JSON = spread
 			} else {
-				items[i].Set(name, element)
+				itemAt(i).JSON.Set(name, element)
 			}
 		}
 	}
 
 	for i, item := range items {
+		if item.Binary == nil && args.Nested("options").Bool("includeBinary") {
+			items[i].Binary = input.Binary
+		}
 		switch include {
 		case "allOtherFields":
-			items[i] = others.Clone()
-			items[i].Merge(item)
+			items[i].JSON = others.Clone()
+			items[i].JSON.Merge(item.JSON)
 		case "selectedOtherFields":
 			for _, name := range fieldNames(args.String("fieldsToInclude")) {
-				if v, ok := fieldPath(name, dots).Get(input); ok {
-					item.Set(name, v)
+				if v, ok := fieldPath(name, dots).Get(input.JSON); ok {
+					item.JSON.Set(name, v)
 				}
 			}
 		}
