@@ -166,11 +166,15 @@ type Credentials interface {
 	Find(typ, name string) (*value.Object, error)
 }
 
-// CheckCredentials warns of each credential that a node names and that is not
-// stored.
+// CheckCredentials warns of each credential that a node names or needs, and that
+// is not stored.
 func (p *Plan) CheckCredentials(stored Credentials) (problems workflow.Problems) {
 	for n := range p.active {
-		for _, typ := range slices.Sorted(maps.Keys(n.Credentials)) {
+		types := slices.Sorted(maps.Keys(n.Credentials))
+		if types == nil && n.typ.NeedsCredential {
+			types = n.typ.Credentials[:1]
+		}
+		for _, typ := range types {
 			if _, err := stored.Find(typ, n.Credentials[typ]); err != nil {
 				problems.Warnf(n.Name, "credentials."+typ, "%v", err)
 			}

@@ -60,6 +60,7 @@ type execution struct {
 	history   map[string][]*Step
 	last      *Step
 	steps     int
+	shared    node.Shared
 }
 
 // arrival is items waiting at a node's input.
@@ -78,6 +79,8 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	switch err := e.run(ctx); {
 	case err == nil:
 		return Result{Status: Success, Last: e.last}
+	case ctx.Err() != nil && node.IsUnsettled(err):
+		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.Redactor.Text(err.Error()), Last: e.last}
 	case ctx.Err() != nil:
 		return Result{Status: Cancelled, Error: "the execution was cancelled", Last: e.last}
 	default:

@@ -32,7 +32,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	outputs, err := e.call(ctx, n, &node.Call{
 		Node: n.Node, Binding: n.binding, Input: input,
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report},
-		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Blobs: e.Blobs, Report: report,
+		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Blobs: e.Blobs, Shared: &e.shared, Report: report,
 	})
 	step.Finished, e.last = time.Now(), step
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}

@@ -44,7 +44,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 			return b.slots[len(b.slots)-1]
 		},
 	}
-	b.tree = c.object(t.Params, "parameters", n.Parameters)
+	if params, known := t.paramsFor(n.Parameters, c); known {
+		b.tree = c.object(params, "parameters", n.Parameters)
+	}
 	if found := (*problems)[before:]; t.Lint != nil && !found.Fatal() {
 		t.Lint(b.Constants(), func(field, message string) { problems.Warnf(n.Name, "parameters."+field, "%s", message) })
 	}
@@ -112,7 +114,7 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 		}
 	}
 	isElement := p.Name == ""
-	empty := len(parts) == 1 && value.Missing(parts[0].Value) || v == "" && !isElement
+	empty := len(parts) == 1 && value.Missing(parts[0].Value) || v == "" && !isElement && !p.KeepBlank
 	switch {
 	case empty && p.Kind != Any && (p.Required || isElement || b.typ.Effects && !p.MayBeEmpty):
 		return nil, errors.New("the expression gave no value")

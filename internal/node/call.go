@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ type Call struct {
 	Dir string
 	// Blobs holds the content of binary data.
 	Blobs blob.Store
+	// Shared is the same for every step of the execution.
+	Shared *Shared
 	// Report takes events, from any goroutine.
 	Report func(Event)
 
@@ -187,7 +190,9 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 	}
 	running.Wait()
 
-	if ctx.Err() != nil {
+	if i := slices.IndexFunc(errs, IsUnsettled); i >= 0 && !c.Continues(ctx) {
+		return nil, c.itemError(i, errs[i])
+	} else if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	items := make([]value.Item, 0, count)

@@ -50,6 +50,9 @@ type Param struct {
 	// a type with effects that is otherwise an error: a missing working
 	// directory must not turn into the default one.
 	MayBeEmpty bool
+	// KeepBlank makes empty text, and text that is only spaces, a value like any
+	// other. Otherwise it counts as unset.
+	KeepBlank bool
 	// Ignored marks what only n8n's editor uses. It is left out of the docs.
 	Ignored bool
 }
@@ -170,7 +173,7 @@ func (c conformer) object(params []Param, field string, o *value.Object) *value.
 		v, given := o.Lookup(p.Name)
 		switch text, isText := v.(string); {
 		case p.Kind == Any && given:
-		case v != nil && (!isText || strings.TrimSpace(text) != ""): // forms save "" for an empty field
+		case v != nil && (!isText || p.KeepBlank || strings.TrimSpace(text) != ""): // forms save "" for an empty field
 		case p.Required:
 			c.report(path, errors.New("it is required"))
 			continue

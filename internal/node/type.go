@@ -25,6 +25,15 @@ type Type struct {
 	Outputs     []string // their names; nil means one
 	Fields      []Field  // of the items that it gives
 
+	// Operations, if there are any, each have parameters of their own.
+	Operations []Operation
+	// OperationsPage is the page of the docs that describes them, where they are
+	// too many for the node reference.
+	OperationsPage string
+	// NeedsCredential means that a node which names none uses the only stored one
+	// of the first type in Credentials.
+	NeedsCredential bool
+
 	// Effects marks a type whose work reaches outside and may cost money. Its
 	// parameters may hold {{ $json.x }} with no leading "=", an expression that
 	// throws fails the step, and a retry repeats only the items that failed. Its
@@ -87,6 +96,9 @@ type Failure struct {
 	Err error
 	// Permanent means that trying again cannot help.
 	Permanent bool
+	// Unsettled means that the work may still be going on, somewhere else. It is
+	// not tried again, and it is reported even if the execution was cancelled.
+	Unsettled bool
 	// Result holds what is known all the same. It joins the error's item when
 	// the workflow goes on.
 	Result *value.Object
@@ -101,7 +113,13 @@ func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
 // IsPermanent reports whether trying again cannot help with err.
 func IsPermanent(err error) bool {
 	f, ok := errors.AsType[*Failure](err)
-	return ok && f.Permanent
+	return ok && (f.Permanent || f.Unsettled)
+}
+
+// IsUnsettled reports whether err is about work that may still be going on.
+func IsUnsettled(err error) bool {
+	f, ok := errors.AsType[*Failure](err)
+	return ok && f.Unsettled
 }
 
 // ErrorItem returns the item that stands for the failure of an input item.

@@ -5,7 +5,9 @@ package reference
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -74,64 +76,117 @@ func Markdown(types node.Types) string {
 	}
 	for _, t := range types {
 		fmt.Fprintf(&b, "\n## %s\n\n%s %s\n", t.ShortName(), t.Summary, facts(t))
-		if t.Doc != "" {
-			fmt.Fprintf(&b, "\n%s\n", t.Doc)
+		markdownBody(&b, t.Doc, commonParams(t), t.Fields)
+		if t.OperationsPage != "" {
+			fmt.Fprintf(&b, "\nIts %d operations have [a page of their own](%s).\n", len(t.Operations), t.OperationsPage)
+			continue
 		}
-		if table := Table(t.Params); table != "" {
-			fmt.Fprintf(&b, "\n%s", table)
-		}
-		for i, f := range t.Fields {
-			if i == 0 {
-				b.WriteString("\n| Output field | Type | Meaning |\n|---|---|---|\n")
-			}
-			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", strings.ReplaceAll(f.Name, ", ", "`, `"), f.Type, f.Doc)
+		for _, op := range t.Operations {
+			markdownOperation(&b, t.ShortName()+" "+title(op), op)
 		}
 	}
 	return b.String()
+}
+
+// Operations returns the sections of a type's [node.Type.OperationsPage].
+func Operations(t *node.Type) string {
+	var index, b strings.Builder
+	index.WriteString("| Resource | Operations |\n|---|---|\n")
+	for _, resource := range t.Resources() {
+		fmt.Fprintf(&b, "\n## %s\n", resource)
+		var links []string
+		for _, op := range t.Operations {
+			if op.Resource == resource {
+				links = append(links, fmt.Sprintf("[%s](#%s)", op.Name, strings.ToLower(resource+"-"+op.Name)))
+				markdownOperation(&b, title(op), op)
+			}
+		}
+		fmt.Fprintf(&index, "| `%s` | %s |\n", resource, strings.Join(links, ", "))
+	}
+	return index.String() + b.String()
+}
+
+func title(op node.Operation) string { return strings.TrimSpace(op.Resource + " " + op.Name) }
+
+func commonParams(t *node.Type) []node.Param { return slices.Concat(t.Selectors(""), t.Params) }
+
+func markdownOperation(b *strings.Builder, heading string, op node.Operation) {
+	fmt.Fprintf(b, "\n### %s\n", heading)
+	markdownBody(b, strings.TrimSpace(op.Summary+" "+op.Doc), op.Params, op.Fields)
+}
+
+func markdownBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field) {
+	if doc != "" {
+		fmt.Fprintf(b, "\n%s\n", doc)
+	}
+	if table := Table(params); table != "" {
+		fmt.Fprintf(b, "\n%s", table)
+	}
+	for i, f := range fields {
+		if i == 0 {
+			b.WriteString("\n| Output field | Type | Meaning |\n|---|---|---|\n")
+		}
+		fmt.Fprintf(b, "| `%s` | %s | %s |\n", strings.ReplaceAll(f.Name, ", ", "`, `"), f.Type, f.Doc)
+	}
 }
 
 // Text describes a type for a terminal.
 func Text(t *node.Type) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n", t.Summary, facts(t))
-	if t.Doc != "" {
-		fmt.Fprintf(&b, "\n%s\n", t.Doc)
+	textBody(&b, t.Doc, commonParams(t), t.Fields)
+	if t.OperationsPage != "" {
+		fmt.Fprintf(&b, "\nOperations (docs/%s):\n", t.OperationsPage)
 	}
-	for i, r := range rows("", t.Params) {
+	for _, op := range t.Operations {
+		if t.OperationsPage != "" {
+			fmt.Fprintf(&b, "  %s\n      %s\n", title(op), op.Summary)
+		} else {
+			textBody(&b, strings.TrimSpace("Operation "+title(op)+": "+op.Summary+" "+op.Doc), op.Params, op.Fields)
+		}
+	}
+	return Plain(b.String())
+}
+
+func textBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field) {
+	if doc != "" {
+		fmt.Fprintf(b, "\n%s\n", doc)
+	}
+	for i, r := range rows("", params) {
 		if i == 0 {
 			b.WriteString("\nParameters:\n")
 		}
 		if r.fallback != "" && r.fallback != "required" {
 			r.fallback = "default " + r.fallback
 		}
-		fmt.Fprintf(&b, "  %s (%s)\n      %s\n", r.name, strings.TrimSuffix(r.kind+", "+r.fallback, ", "), r.doc)
+		fmt.Fprintf(b, "  %s (%s)\n      %s\n", r.name, strings.TrimSuffix(r.kind+", "+r.fallback, ", "), r.doc)
 	}
-	for i, f := range t.Fields {
+	for i, f := range fields {
 		if i == 0 {
 			b.WriteString("\nOutput fields:\n")
 		}
-		fmt.Fprintf(&b, "  %s (%s)\n      %s\n", f.Name, f.Type, f.Doc)
+		fmt.Fprintf(b, "  %s (%s)\n      %s\n", f.Name, f.Type, f.Doc)
 	}
-	return Plain(b.String())
 }
+
+var link = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[([^]]+)\]\(([^)]+)\)`) })
 
 // Plain removes the Markdown from a description.
 func Plain(text string) string {
-	text = regexp.MustCompile(`\[([^]]+)\]\(([^)]+)\)`).ReplaceAllString(text, "$1 (docs/$2)")
+	text = link().ReplaceAllString(text, "$1 (docs/$2)")
 	return strings.NewReplacer("`", "", "**", "").Replace(text)
 }
 
 // JSON describes a type for a program.
 func JSON(t *node.Type) *value.Object {
-	versions, fields := []any{}, []any{}
+	versions, operations := []any{}, []any{}
 	for _, v := range t.Versions {
 		versions = append(versions, value.Float(v))
 	}
-	for _, f := range t.Fields {
-		types := strings.Split(f.Type, ", ")
-		for i, name := range strings.Split(f.Name, ", ") {
-			fields = append(fields, value.NewObject("name", name, "type", types[i], "description", f.Doc))
-		}
+	for _, op := range t.Operations {
+		operations = append(operations, value.NewObject(
+			"resource", op.Resource, "operation", op.Name, "description", op.Summary, "parameters", paramsJSON(op.Params), "fields", fieldsJSON(op.Fields),
+		))
 	}
 	outputs := t.Outputs
 	if outputs == nil && t.Role != node.Note {
@@ -139,8 +194,19 @@ func JSON(t *node.Type) *value.Object {
 	}
 	return value.NewObject(
 		"type", t.Name, "name", t.ShortName(), "description", t.Summary, "versions", versions, "outputs", value.Strings(outputs),
-		"credentials", value.Strings(t.Credentials), "parameters", paramsJSON(t.Params), "fields", fields,
+		"credentials", value.Strings(t.Credentials), "parameters", paramsJSON(commonParams(t)), "fields", fieldsJSON(t.Fields), "operations", operations,
 	)
+}
+
+func fieldsJSON(fields []node.Field) []any {
+	list := []any{}
+	for _, f := range fields {
+		types := strings.Split(f.Type, ", ")
+		for i, name := range strings.Split(f.Name, ", ") {
+			list = append(list, value.NewObject("name", name, "type", types[i], "description", f.Doc))
+		}
+	}
+	return list
 }
 
 func paramsJSON(params []node.Param) []any {

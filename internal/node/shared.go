@@ -1,0 +1,16 @@
+package node
+
+import "sync"
+
+// Shared holds what the steps of one execution have in common, such as a login
+// to a server. It is kept in memory only, and ends with the execution. The zero
+// value is ready to use.
+type Shared struct{ values sync.Map }
+
+// Keep returns what the execution holds under key. If that is nothing yet, it
+// holds fresh from now on. As with a context's, a key should be of the caller's
+// own type.
+func Keep[T any](s *Shared, key any, fresh T) T {
+	kept, _ := s.values.LoadOrStore(key, fresh)
+	return kept.(T)
+}
