@@ -29,8 +29,10 @@ func credentialsCommand() *cobra.Command {
 		Use:   "set NAME --type TYPE",
 		Short: "Store a credential, in place of any other of that name",
 		Long: `Store a credential, encrypted. On a terminal it asks for each field; otherwise
-it reads them from stdin as a JSON object: {"apiKey": "…", "url": "…"}.
-The url is optional.`,
+it reads them from stdin as a JSON object, such as {"apiKey": "…"}.
+
+The fields of each type, with the optional ones in brackets:
+` + credentialFields(),
 		Example:           "  nightherd credentials set work --type anthropicApi",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeCredentials,
@@ -55,6 +57,21 @@ The url is optional.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return deleteCredential(cmd.Context(), args[0]) },
 	})
 	return cmd
+}
+
+func credentialFields() string {
+	var b strings.Builder
+	for _, t := range credential.Types() {
+		fmt.Fprintf(&b, "\n  %-13s", t.Name)
+		for _, f := range t.Fields {
+			if f.Required {
+				fmt.Fprintf(&b, " %s", f.Name)
+			} else {
+				fmt.Fprintf(&b, " [%s]", f.Name)
+			}
+		}
+	}
+	return b.String()[1:]
 }
 
 func storedCredentials(ctx context.Context) ([]store.SealedCredential, error) {

@@ -17,6 +17,7 @@ import (
 const (
 	Anthropic = "anthropicApi"
 	OpenAI    = "openAiApi"
+	CloudCLI  = "cloudCliApi"
 )
 
 // Type is a kind of credential.
@@ -31,7 +32,9 @@ type Field struct {
 	Required     bool
 	// Secret fields are typed unseen, and redacted from all output.
 	Secret bool
-	check  func(string) error
+
+	check      func(string) error
+	keepSpaces bool // around it, where they may be meant
 }
 
 // Types lists every type of credential.
@@ -40,6 +43,12 @@ func Types() []Type {
 	return []Type{
 		{Anthropic, []Field{key, {Name: "url", Prompt: "Base URL, without /v1 (empty for Anthropic's)", check: checkAnthropicURL}}},
 		{OpenAI, []Field{key, {Name: "url", Prompt: "Base URL, ending in /v1 (empty for OpenAI's)", check: checkURL}}},
+		{CloudCLI, []Field{
+			{Name: "baseUrl", Prompt: "Root URL, such as http://localhost:3001", Required: true, check: checkRootURL},
+			{Name: "username", Prompt: "User name", Required: true, check: checkKey},
+			{Name: "password", Prompt: "Password", Required: true, Secret: true, check: checkKey, keepSpaces: true},
+			{Name: "apiKey", Prompt: "API key, for Agent jobs or a server with API_KEY (empty for none)", Secret: true, check: checkKey},
+		}},
 	}
 }
 
@@ -68,7 +77,10 @@ func (t Type) Check(given *value.Object) (*value.Object, error) {
 	for _, f := range t.Fields {
 		names = append(names, f.Name)
 		text, err := value.AsText(given.Get(f.Name))
-		switch text = strings.TrimSpace(text); {
+		if !f.keepSpaces {
+			text = strings.TrimSpace(text)
+		}
+		switch {
 		case err != nil && given.Get(f.Name) != nil:
 			err = errors.New("expected text")
 		case text != "":
@@ -112,6 +124,13 @@ func checkURL(text string) error {
 func checkAnthropicURL(text string) error {
 	if strings.HasSuffix(strings.TrimRight(text, "/"), "/v1") {
 		return errors.New("leave out the /v1 at the end, as with Anthropic's SDKs")
+	}
+	return checkURL(text)
+}
+
+func checkRootURL(text string) error {
+	if strings.ContainsAny(text, "?#") {
+		return errors.New("expected the server's root, with no ? or # part")
 	}
 	return checkURL(text)
 }
