@@ -8,6 +8,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
+	"github.com/nightherd-dev/nightherd/internal/nodes/files"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 )
@@ -32,6 +33,7 @@ func All(s Services) node.Types {
 		core.If(),
 		core.ManualTrigger(),
 		core.NoOp(),
+		files.ReadWriteFile(s.Sandbox),
 		core.Set(),
 		core.SplitOut(),
 		core.StickyNote(),

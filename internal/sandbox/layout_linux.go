@@ -93,49 +93,6 @@ func (r *Runner) resolveMounts(asked []Mount) ([]Mount, error) {
 	return mounts, nil
 }
 
-func (r *Runner) noteWritten(source string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !slices.Contains(r.written, source) {
-		r.written = append(r.written, source)
-	}
-}
-
-// checkLinks refuses a path that a step could have pointed elsewhere: one step
-// plants project/out -> ~/.ssh, and the next is to mount project/out. If want is
-// given, the path must still lead there.
-func (r *Runner) checkLinks(path, want string) error {
-	real, links, err := resolve(path)
-	if err != nil {
-		return err
-	}
-	if want != "" && real != want {
-		return errors.New("it changed while the sandbox was being built")
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, link := range links {
-		for _, dir := range r.written {
-			if within(dir, link) && !within(dir, real) {
-				return fmt.Errorf("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
-			}
-		}
-	}
-	return nil
-}
-
-func (r *Runner) checkRoots(m Mount) error {
-	if m.Own || len(r.policy.MountRoots) == 0 {
-		return nil
-	}
-	for _, root := range r.policy.MountRoots {
-		if real, err := filepath.EvalSymlinks(root); err == nil && within(real, m.Source) {
-			return nil
-		}
-	}
-	return fmt.Errorf("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
-}
-
 func checkDestination(m Mount, earlier, all []Mount) error {
 	place := m.Destination
 	switch {

@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Open opens a regular host file for a node that reads or writes it without
+// starting a program. It refuses whatever a mount of that file would not allow.
+// The path is absolute, and flag is that of [os.OpenFile].
+func (r *Runner) Open(path string, flag int) (*os.File, error) {
+	real, err := r.Admit(path, flag&(os.O_WRONLY|os.O_RDWR) != 0)
+	if err != nil {
+		return nil, err
+	}
+	// Opening a named pipe would otherwise wait for its other end.
+	fd, err := openWithoutLinks(real, flag|syscall.O_NONBLOCK|syscall.O_CLOEXEC)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, errors.New("it is a symbolic link to nothing, or became a link just now")
+	} else if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), real)
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, cmp.Or(err, errors.New("it is not a regular file"))
+	}
+	return f, nil
+}
+
+// Admit returns the real path of a host file or folder that a step may have. Its
+// last part need not exist.
+func (r *Runner) Admit(path string, write bool) (string, error) {
+	existing, rest := path, ""
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		existing, rest = filepath.Dir(path), filepath.Base(path)
+	}
+	found, _, err := resolve(existing)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the folder %s: %w", existing, fs.ErrNotExist)
+	} else if err != nil {
+		return "", err
+	}
+	real := filepath.Join(found, rest)
+	// In /proc are the engine's own environment and memory.
+	if hidden := holder(append([]string{"/proc"}, r.policy.Hidden...), real); hidden != "" {
+		return "", fmt.Errorf("no step may see %s", hidden)
+	}
+	if kept := holder(r.policy.ReadOnly, real); write && kept != "" {
+		return "", fmt.Errorf("no step may change %s", kept)
+	}
+	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real}))
+}
+
+// holder returns the one of paths that is, or holds, a real path; or "".
+func holder(paths []string, real string) string {
+	for _, path := range paths {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && within(resolved, real) {
+			return resolved
+		}
+	}
+	return ""
+}
+
+func (r *Runner) noteWritten(source string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.written, source) {
+		r.written = append(r.written, source)
+	}
+}
+
+// checkLinks refuses a path that a step could have pointed elsewhere: one step
+// plants project/out -> ~/.ssh, and the next is to mount project/out. If want is
+// given, the path must still lead there.
+func (r *Runner) checkLinks(path, want string) error {
+	real, links, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	if want != "" && real != want {
+		return errors.New("it changed while the sandbox was being built")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, link := range links {
+		for _, dir := range r.written {
+			if within(dir, link) && !within(dir, real) {
+				return fmt.Errorf("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Runner) checkRoots(m Mount) error {
+	if m.Own || len(r.policy.MountRoots) == 0 {
+		return nil
+	}
+	for _, root := range r.policy.MountRoots {
+		if real, err := filepath.EvalSymlinks(root); err == nil && within(real, m.Source) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
+}
