@@ -2,6 +2,9 @@ module github.com/nightherd-dev/nightherd
 
 go 1.26.8
 
+// Some of the npm packages under tools ship Go files.
+ignore node_modules
+
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/go-json-experiment/json v1.27.2

@@ -20,11 +20,11 @@ func TestMain(m *testing.M) {
 // chain returns a workflow of nodes that follow each other. Each is the inside of
 // a YAML flow mapping.
 func chain(nodes ...string) string {
-	document := "nodes:\n"
+	document := []byte("nodes:\n")
 	for i, n := range nodes {
-		document += fmt.Sprintf("- {name: N%d, %s}\n", i, n)
+		document = fmt.Appendf(document, "- {name: N%d, %s}\n", i, n)
 	}
-	return document
+	return string(document)
 }
 
 func read(selector string) string {
