@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -23,6 +24,8 @@ type Options struct {
 	Input []value.Item
 	// Dir is where steps keep files.
 	Dir string
+	// Blobs holds the content of binary data, including that of Input.
+	Blobs blob.Store
 
 	Journal     Journal
 	Credentials Credentials
@@ -57,6 +60,7 @@ type execution struct {
 	history   map[string][]*Step
 	last      *Step
 	steps     int
+	shared    node.Shared
 }
 
 // arrival is items waiting at a node's input.
@@ -75,6 +79,8 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	switch err := e.run(ctx); {
 	case err == nil:
 		return Result{Status: Success, Last: e.last}
+	case ctx.Err() != nil && node.IsUnsettled(err):
+		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.Redactor.Text(err.Error()), Last: e.last}
 	case ctx.Err() != nil:
 		return Result{Status: Cancelled, Error: "the execution was cancelled", Last: e.last}
 	default:
