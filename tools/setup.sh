@@ -11,6 +11,7 @@ fi
 
 # The option is in bubblewrap 0.10, and in the security updates of earlier ones.
 bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
+need curl curl
 npm_install tools/agents
 
 if ! bwrap --unshare-all --ro-bind / / true; then

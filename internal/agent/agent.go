@@ -42,6 +42,9 @@ type Adapter struct {
 	command func(*invocation) error
 	// read takes one event into account.
 	read func(event *value.Object, t *turn)
+	// toolFault, if set, returns the line of stderr that shows that the CLI could
+	// not run its tools, which its events do not.
+	toolFault func(stderr string) string
 	// What the CLI reports for the whole conversation, not for the turn.
 	cumulativeUsage, cumulativeCost bool
 }

@@ -29,6 +29,7 @@ func Codex() *Adapter {
 		findLogin:       codexLogin,
 		command:         codexCommand,
 		read:            codexEvent,
+		toolFault:       codexToolFault,
 		cumulativeUsage: true,
 	}
 }
@@ -134,4 +135,16 @@ func codexEvent(event *value.Object, t *turn) {
 			t.usage.Input = max(0, countAt(usage, "input_tokens")-t.usage.CacheRead-t.usage.CacheWrite)
 		}
 	}
+}
+
+// codexToolFault finds that the helper program in which Codex runs its tools is
+// missing or has crashed. The model is told, and answers all the same.
+func codexToolFault(stderr string) string {
+	for line := range strings.Lines(stderr) {
+		_, fault, _ := strings.Cut(line, "codex_core::tools::router: error=")
+		if strings.Contains(fault, "code-mode host") || strings.Contains(fault, "code-mode session") {
+			return strings.TrimSpace(fault)
+		}
+	}
+	return ""
 }

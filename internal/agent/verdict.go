@@ -53,6 +53,10 @@ func (v *verdict) judge() {
 	t, r, p := v.turn, v.result, v.result.Process
 	r.Output, r.OutputCut = strings.CutSuffix(t.text, cutMark)
 	r.Lingered = t.final && (p.Stopped || p.TimedOut)
+	toolFault := ""
+	if v.adapter.toolFault != nil {
+		toolFault = v.adapter.toolFault(r.Stderr.Text)
+	}
 
 	switch name := v.adapter.Binary; {
 	case p.Limit != "" && (p.Signal != 0 || !t.final || t.failed):
@@ -68,6 +72,8 @@ func (v *verdict) judge() {
 	case len(t.denied) > 0:
 		slices.Sort(t.denied)
 		v.fail(KindBlocked, "%s was blocked: it was denied the use of %s", name, strings.Join(slices.Compact(t.denied), ", "))
+	case toolFault != "":
+		v.fail(KindBlocked, "%s was blocked: its tools could not run%s", name, quote(toolFault))
 	case v.request.Schema != nil:
 		v.checkAnswer()
 	}

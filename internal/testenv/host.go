@@ -189,6 +189,12 @@ func (o *Outcome) Item() map[string]any {
 	return items[0]
 }
 
+// PeakMemoryStep is a node named Peak, whose stdout is the most KiB that the engine
+// has had resident. The figure from wait4 would not do: it starts at the size of the
+// process that forked.
+const PeakMemoryStep = `{"name": "Peak", "type": "cliExecute", "executeOnce": true, "parameters": {"sandboxEnabled": false, "shell": true, "outputFormat": "json",
+	"command": "awk '/^VmHWM/ { print $2 }' /proc/$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)/status"}}`
+
 // JSON returns v as JSON, which is also YAML.
 func JSON(v any) string {
 	text, err := json.Marshal(v)
