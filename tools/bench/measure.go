@@ -1,0 +1,67 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/testenv"
+)
+
+// command is a program to time, which must succeed and print want.
+type command struct {
+	args        []string
+	env         []string
+	stdin, want string
+}
+
+// run runs c once, and returns its stdout and its wall time in milliseconds.
+func (b *bench) run(c command) ([]byte, float64) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(c.args[0], c.args[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = b.dir, append(os.Environ(), c.env...), strings.NewReader(c.stdin), &stdout, &stderr
+	began := time.Now()
+	err := cmd.Run()
+	took := time.Since(began)
+	if err != nil || !bytes.Contains(stdout.Bytes(), []byte(c.want)) {
+		check(fmt.Errorf("%q did not print %q (%w)\n%.2000s%.2000s", c.args, c.want, err, &stdout, &stderr))
+	}
+	return stdout.Bytes(), took.Seconds() * 1000
+}
+
+// medians runs the commands in turn, after one round to warm the caches.
+func (b *bench) medians(rounds int, commands ...command) []float64 {
+	times := make([][]float64, len(commands))
+	for range 1 + rounds {
+		for i, c := range commands {
+			_, took := b.run(c)
+			times[i] = append(times[i], took)
+		}
+	}
+	medians := make([]float64, len(commands))
+	for i := range times {
+		medians[i] = slices.Sorted(slices.Values(times[i][1:]))[rounds/2]
+	}
+	return medians
+}
+
+// workflow returns the command that runs the given nodes in order.
+func (b *bench) workflow(want string, nodes ...string) command {
+	f, err := os.CreateTemp(filepath.Dir(b.dir), "*.json")
+	check(err)
+	_, err = f.WriteString("[" + strings.Join(nodes, ",") + "]")
+	check(err)
+	check(f.Close())
+	return command{args: []string{testenv.Binary(), "run", f.Name()}, want: want}
+}
+
+func workload(name string) string {
+	return filepath.Join(testenv.Root(), "tools", "bench", "workloads", name)
+}
+
+func ratio(a, b float64) string { return fmt.Sprintf("%.1f ms / %.1f ms", a, b) }
