@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -84,6 +85,13 @@ func codexCommand(in *invocation) error {
 	set("features.plugins", "false")
 	set("features.unbounded_connection_retries", "false")
 	in.env["TOKIO_WORKER_THREADS"] = "2" // not one for each core
+	if in.Level != sandbox.None {
+		// The home folder is new, so it has no shell profile to load, and Debian's own
+		// would replace PATH. The bundled skills would be unpacked again for each turn.
+		set("allow_login_shell", "false")
+		set("features.shell_snapshot", "false")
+		set("skills.bundled.enabled", "false")
+	}
 	if in.gateway != "" {
 		set("model_provider", `"nightherd"`)
 		set("model_providers.nightherd", fmt.Sprintf(

@@ -33,6 +33,13 @@ func TestHowACommandEnded(t *testing.T) {
 	}
 }
 
+func TestTheSupervisorIgnoresTheStepsSignals(t *testing.T) {
+	t.Parallel()
+	if got := run(t, Spec{Args: sh("for s in TERM INT HUP QUIT KILL; do kill -s $s 1; done; sleep 0.1; exit 7")}); got.ExitCode != 7 {
+		t.Error(got)
+	}
+}
+
 func TestLargeStreamsPassBothWays(t *testing.T) {
 	t.Parallel()
 	text := strings.Repeat("0123456789abcde\n", 1<<17)

@@ -207,7 +207,6 @@ func (s *supervisor) await() unix.WaitStatus {
 
 // sweep kills and reaps whatever the command left behind.
 func (s *supervisor) sweep() {
-	s.signalAll(unix.SIGKILL)
 	for deadline := time.Now().Add(sweepPatience); time.Now().Before(deadline); {
 		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
 		if errors.Is(err, unix.ECHILD) {

@@ -17,7 +17,7 @@ func (b *bench) start() {
 		further = 20
 	)
 	ms := b.medians(101,
-		command{args: []string{"bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"}},
+		command{args: []string{"bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"}},
 		command{args: []string{testenv.Binary(), "run", workload("three-nodes.json")}, want: `"v": 3`},
 		b.workflow(`"exitCode": 0`, strict),
 		b.workflow(`"exitCode": 0`, slices.Repeat([]string{strict}, 1+further)...),
@@ -46,7 +46,8 @@ func (b *bench) agents() {
 		}},
 		{"codex", "openAiApi", model.URL + "/v1", command{
 			args: []string{"codex", "exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox",
-				"-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", `model_provider="bench"`,
+				"-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", "allow_login_shell=false",
+				"-c", "features.shell_snapshot=false", "-c", "skills.bundled.enabled=false", "-c", `model_provider="bench"`,
 				"-c", fmt.Sprintf(`model_providers.bench={name="bench",base_url="%s/v1",env_key="CODEX_API_KEY",wire_api="responses"}`, model.URL), "-"},
 			env: []string{"CODEX_API_KEY=" + key},
 		}},
