@@ -14,8 +14,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-const passOn = "type: noOp"
-
 func TestInput(t *testing.T) {
 	h := newHost(t)
 	h.Write("in.json", "\uFEFF[{\"a\": 1},\r\n{\"json\": 2}]\r\n")

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) {
 
 type object = map[string]any
 
+const passOn = "type: noOp"
+
 func newHost(t *testing.T) *testenv.Host {
 	t.Helper()
 	t.Parallel()

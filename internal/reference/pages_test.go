@@ -1,0 +1,33 @@
+package reference_test
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/reference"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated parts of the docs")
+
+func TestTheDocsSayWhatTheDescriptionsSay(t *testing.T) {
+	const mark = "<!-- From here on, `make docs` writes this page. -->\n\n"
+	for path, want := range map[string]string{
+		"../../docs/nodes.md":         reference.Markdown(nodes.All(nodes.Services{})),
+		"../../docs/configuration.md": reference.Table(home.ConfigParams()),
+	} {
+		page, err := os.ReadFile(path)
+		written, generated, _ := strings.Cut(string(page), mark)
+		if *update && err == nil {
+			err = os.WriteFile(path, []byte(written+mark+want), 0o644)
+		} else if generated != want {
+			t.Errorf("%s is out of date; run `make docs`", path)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}
