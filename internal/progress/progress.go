@@ -38,6 +38,7 @@ type step struct {
 	items          int
 	started        time.Time
 	tokens         map[int]int64 // by item
+	caller         *step         // which runs this one's workflow
 }
 
 // New returns a display, which the caller must close. terminal is nil for a pipe
@@ -82,7 +83,7 @@ func (d *Display) Observe(e node.Event) {
 	defer d.mu.Unlock()
 	switch e.Kind {
 	case node.Started:
-		d.step = &step{name: e.Node, items: e.Items, started: time.Now(), tokens: map[int]int64{}}
+		d.step = &step{name: e.Node, items: e.Items, started: time.Now(), tokens: map[int]int64{}, caller: d.step}
 		if d.terminal == nil {
 			d.line(dim, "start", e.Node, count(int64(e.Items), "item"))
 		}
@@ -102,10 +103,10 @@ func (d *Display) Observe(e node.Event) {
 		d.line(yellow, "warn", e.Node, e.Text)
 	case node.Finished:
 		d.line(green, "done", e.Node, count(int64(e.Items), "item")+" in "+elapsed(e.Duration)+d.step.tokenText())
-		d.step = nil
+		d.step = d.step.caller
 	case node.Failed:
 		d.line(red, "fail", e.Node, "after "+elapsed(e.Duration)+d.step.tokenText())
-		d.step = nil
+		d.step = d.step.caller
 	}
 }
 
