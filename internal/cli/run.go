@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -74,7 +73,7 @@ func run(ctx context.Context, file, input string, full bool) error {
 	} else {
 		defer e.discardBinary() // nothing that is printed leads to it
 		if result.Status == engine.Success {
-			err = printJSON(value.Bare(slices.Concat(result.Last.Outputs...)))
+			err = printJSON(value.Bare(result.Items))
 		}
 	}
 	switch result.Status {

@@ -15,15 +15,25 @@ type Step struct {
 	Node string
 	Run  int // counts this node's steps from 0
 
-	// Source is the step that gave the input, on SourceOutput. It is nil for the
-	// first step.
-	Source       *Step
-	SourceOutput int
+	// Sources says where the items came from that [value.Item.From] counts: one
+	// for each input that had any, then those that the node recalled from its
+	// earlier runs. The first step has none.
+	Sources []Source
+	// Caller is the step that runs this one's workflow as a sub-workflow, or
+	// whose failure it handles.
+	Caller *Step
 
 	Started, Finished time.Time
 	Outputs           node.Outputs
 	Error             string // set if the step ended the execution
+
+	input []value.Item
+	wired int // how many of Sources are inputs
 }
+
+// Idle reports whether a finished step had nothing to do. It does not count as a
+// run of its node.
+func (s *Step) Idle() bool { return s.Outputs == nil && s.Error == "" }
 
 // Journal records steps, without secrets. The engine waits for it, and stops if
 // it fails: nothing is done that could not be written down first, and no output
@@ -36,14 +46,17 @@ type Journal interface {
 	StepFinished(ctx context.Context, step *Step) error
 }
 
-// Memory is a journal that lasts as long as the process.
+// Memory is a journal that lasts as long as the process. It leaves out the steps
+// of other workflows.
 type Memory struct {
 	Steps []*Step // in the order that they started
 }
 
 // StepStarted implements [Journal].
 func (m *Memory) StepStarted(_ context.Context, step *Step) error {
-	m.Steps = append(m.Steps, step)
+	if step.Caller == nil {
+		m.Steps = append(m.Steps, step)
+	}
 	return nil
 }
 
@@ -55,6 +68,9 @@ func (m *Memory) StepFinished(context.Context, *Step) error { return nil }
 func (m *Memory) Nodes() *value.Object {
 	nodes := &value.Object{}
 	for _, step := range m.Steps {
+		if step.Idle() {
+			continue
+		}
 		outputs := make([]any, len(step.Outputs))
 		for i, items := range step.Outputs {
 			outputs[i] = value.Bare(items)

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,58 +21,127 @@ import (
 // Plan is a workflow whose nodes have been checked against their types. It can
 // be run any number of times.
 type Plan struct {
+	// File is where the workflow came from, for [Workflows] to go by.
+	File string
+
 	workflow *workflow.Workflow
 	nodes    map[string]*planned
+	steps    []*planned // all but the notes, in the document's order
 	start    *planned
+	pinned   bool
 }
 
 type planned struct {
 	*workflow.Node
 	typ     *node.Type
 	binding *node.Binding
+	ports   node.Ports // zero if they cannot be told
 	wires   [][]workflow.Wire
+	feeds   [][]feed // what leads to each input, up to the last that has a wire
+
+	// pins, if not nil, are what the node gives without being run.
+	pins []value.Item
+}
+
+// feed is the end of a wire that items come from.
+type feed struct {
+	node   *planned
+	output int
 }
 
 // outputCount includes the error output, which comes last.
 func (n *planned) outputCount() int {
 	if n.OnError == workflow.ContinueErrorOutput {
-		return n.typ.OutputCount() + 1
+		return n.ports.Outputs + 1
 	}
-	return n.typ.OutputCount()
+	return n.ports.Outputs
 }
 
 // Load checks a decoded workflow document. The plan may be run only if no
 // problem is fatal.
 func Load(document any, types node.Types) (*Plan, workflow.Problems) {
+	return load(document, types, false)
+}
+
+// LoadPinned is [Load] for a run in which the nodes that have pinData give that,
+// and are not run.
+func LoadPinned(document any, types node.Types) (*Plan, workflow.Problems) {
+	return load(document, types, true)
+}
+
+func load(document any, types node.Types, pinned bool) (*Plan, workflow.Problems) {
 	var problems workflow.Problems
-	p := &Plan{workflow: workflow.Parse(document, &problems), nodes: map[string]*planned{}}
-	var steps []*planned
+	p := &Plan{workflow: workflow.Parse(document, &problems), nodes: map[string]*planned{}, pinned: pinned}
+	var pins map[string][]value.Item
+	if pinned {
+		pins = p.workflow.Pins(&problems)
+	}
 	for _, n := range p.workflow.Nodes {
-		pn := &planned{Node: n, typ: findType(n, types, &problems), wires: n.Wires}
+		pn := &planned{Node: n, wires: n.Wires}
+		if !n.Disabled {
+			pn.pins = pins[n.Name]
+		}
 		p.nodes[n.Name] = pn
-		if pn.typ == nil {
-			pn.typ = &node.Type{} // so that the wiring can still be checked
-		} else if !n.Disabled {
-			pn.binding = node.Bind(pn.typ, n, &problems)
-			checkCredentials(pn, &problems)
+	}
+	for _, n := range p.workflow.Nodes {
+		pn := p.nodes[n.Name]
+		if n.Serves != nil && p.stubbed(pn, map[*planned]bool{}) {
+			pn.typ = &node.Type{Role: node.Note}
+		} else {
+			pn.bind(types, &problems)
 		}
 		if pn.typ.Role != node.Note {
-			steps = append(steps, pn)
+			p.steps = append(p.steps, pn)
 		}
 	}
 	if len(p.workflow.Nodes) == 0 {
 		return p, problems
 	}
 	if p.workflow.Listed {
-		for i := 1; i < len(steps); i++ {
-			steps[i-1].wires = [][]workflow.Wire{{{To: steps[i].Node}}}
+		for i := 1; i < len(p.steps); i++ {
+			p.steps[i-1].wires = [][]workflow.Wire{{{To: p.steps[i].Node}}}
 		}
 	}
-	p.checkWires(steps, &problems)
+	p.connect(&problems)
 	if !problems.Fatal() {
-		p.findStart(steps, &problems)
+		p.findStart(&problems)
 	}
 	return p, problems
+}
+
+// stubbed reports whether n is never run, or serves only nodes that are not.
+func (p *Plan) stubbed(n *planned, seen map[*planned]bool) bool {
+	if n.pins != nil || n.Disabled || seen[n] {
+		return true
+	}
+	seen[n] = true
+	return n.Serves != nil && !slices.ContainsFunc(n.Serves, func(to *workflow.Node) bool { return !p.stubbed(p.nodes[to.Name], seen) })
+}
+
+// bind finds the node's type and checks it against that. Nothing can be wrong
+// with a node that is not going to run.
+func (n *planned) bind(types node.Types, problems *workflow.Problems) {
+	var found workflow.Problems
+	if n.typ = findType(n.Node, types, &found); n.typ == nil {
+		n.typ = &node.Type{} // so that the wiring can still be checked
+	} else {
+		n.Version = n.typ.Version(n.Version)
+		n.binding = node.Bind(n.typ, n.Node, &found)
+		if !found.Fatal() {
+			n.ports = n.binding.Ports()
+		} else if n.typ.Ports == nil {
+			n.ports = node.Ports{Inputs: 1, Outputs: n.typ.OutputCount()}
+		}
+		checkCredentials(n, &found)
+		if n.Serves != nil {
+			found.Errorf(n.Name, "connections", "a node cannot be the tool, model or memory of %q", n.Serves[0].Name)
+		}
+	}
+	if !n.Disabled && n.pins == nil {
+		*problems = append(*problems, found...)
+	} else if n.Disabled || found.Fatal() {
+		n.binding = nil
+	}
 }
 
 func findType(n *workflow.Node, types node.Types, problems *workflow.Problems) *node.Type {
@@ -97,55 +167,61 @@ func checkCredentials(n *planned, problems *workflow.Problems) {
 	}
 }
 
-func (p *Plan) checkWires(steps []*planned, problems *workflow.Problems) {
-	for _, n := range steps {
+// connect checks the wires, and tells each node what leads to it.
+func (p *Plan) connect(problems *workflow.Problems) {
+	for _, n := range p.steps {
 		for output, wires := range n.wires {
 			for _, wire := range wires {
-				switch to := p.nodes[wire.To.Name].typ; {
-				case n.typ.Name != "" && output >= n.outputCount():
+				switch to := p.nodes[wire.To.Name]; {
+				case n.ports.Inputs > 0 && output >= n.outputCount():
 					problems.Errorf(n.Name, "connections", `it has no output %d (they count from 0, and "onError": "continueErrorOutput" adds one)`, output)
-				case to.Role != node.Step:
-					problems.Errorf(wire.To.Name, "connections", "it takes no input, so it cannot follow %q", n.Name)
-				case to.Name != "" && wire.Input != 0:
-					problems.Errorf(wire.To.Name, "connections", "it has no input %d", wire.Input)
+				case to.typ.Role != node.Step:
+					problems.Errorf(to.Name, "connections", "it takes no input, so it cannot follow %q", n.Name)
+				case wire.Input < 0 || wire.Input >= cmp.Or(to.ports.Inputs, maxInputs):
+					problems.Errorf(to.Name, "connections", "it has no input %d", wire.Input)
+				default:
+					to.feeds = append(to.feeds, make([][]feed, max(0, wire.Input+1-len(to.feeds)))...)
+					to.feeds[wire.Input] = append(to.feeds[wire.Input], feed{n, output})
 				}
 			}
 		}
 	}
 }
 
-// findStart chooses the trigger, or else the one node that nothing leads to.
-func (p *Plan) findStart(steps []*planned, problems *workflow.Problems) {
-	starts := slices.DeleteFunc(slices.Clone(steps), func(n *planned) bool { return n.typ.Role != node.Trigger || n.Disabled })
-	if len(starts) == 0 {
-		led := map[*workflow.Node]bool{}
-		for _, n := range steps {
-			for _, wire := range slices.Concat(n.wires...) {
-				led[wire.To] = true
-			}
-		}
-		starts = slices.DeleteFunc(slices.Clone(steps), func(n *planned) bool { return led[n.Node] })
-	}
-	if len(starts) != 1 {
-		problems.Errorf("", "nodes", "%d nodes could start the workflow; give it one manualTrigger and connect that", len(starts))
-		return
-	}
-	p.start = starts[0]
+// maxInputs bounds the inputs of a node whose ports are not known.
+const maxInputs = 100
 
-	reached := map[*planned]bool{p.start: true}
-	for queue := []*planned{p.start}; len(queue) > 0; queue = queue[1:] {
-		for _, wire := range slices.Concat(queue[0].wires...) {
-			if to := p.nodes[wire.To.Name]; !reached[to] {
-				reached[to], queue = true, append(queue, to)
+// upstream lists the nodes from which a way leads to n, following each way to its
+// end before the next.
+func (n *planned) upstream() (nodes []*planned) {
+	seen := map[*planned]bool{n: true}
+	var visit func(*planned)
+	visit = func(at *planned) {
+		for _, f := range slices.Concat(at.feeds...) {
+			if !seen[f.node] {
+				seen[f.node], nodes = true, append(nodes, f.node)
+				visit(f.node)
 			}
 		}
 	}
-	for _, n := range steps {
-		if !reached[n] && !n.Disabled {
-			problems.Warnf(n.Name, "", "nothing leads to it from %q, so it never runs", p.start.Name)
-			n.binding = nil
+	visit(n)
+	return nodes
+}
+
+// outputOf returns the output of the named node that has the shortest way to n,
+// or 0 if none has one.
+func (n *planned) outputOf(name string) int {
+	seen := map[*planned]bool{n: true}
+	for queue := []*planned{n}; len(queue) > 0; queue = queue[1:] {
+		for _, f := range slices.Concat(queue[0].feeds...) {
+			if f.node.Name == name {
+				return f.output
+			} else if !seen[f.node] {
+				seen[f.node], queue = true, append(queue, f.node)
+			}
 		}
 	}
+	return 0
 }
 
 // CheckSyntax reports each expression that does not parse. As in n8n, running
@@ -167,9 +243,13 @@ type Credentials interface {
 }
 
 // CheckCredentials warns of each credential that a node names or needs, and that
-// is not stored.
+// is not stored. Nodes that only another trigger leads to are left out.
 func (p *Plan) CheckCredentials(stored Credentials) (problems workflow.Problems) {
+	reached := p.reach(p.start)
 	for n := range p.active {
+		if n.typ.ServingCredentials || p.start != nil && !reached[n] {
+			continue
+		}
 		types := slices.Sorted(maps.Keys(n.Credentials))
 		if types == nil && n.typ.NeedsCredential {
 			types = n.typ.Credentials[:1]
@@ -186,7 +266,7 @@ func (p *Plan) CheckCredentials(stored Credentials) (problems workflow.Problems)
 // active yields the nodes that can run, in the document's order.
 func (p *Plan) active(yield func(*planned) bool) {
 	for _, n := range p.workflow.Nodes {
-		if pn := p.nodes[n.Name]; pn.binding != nil && !yield(pn) {
+		if pn := p.nodes[n.Name]; pn.binding != nil && pn.pins == nil && !yield(pn) {
 			return
 		}
 	}

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -20,7 +18,9 @@ const MaxSteps = 100_000
 
 // Options is what an execution needs besides its plan.
 type Options struct {
-	ID    string
+	ID string
+	// Input is for the first node. Nil means one empty item, or the node's pinned
+	// data.
 	Input []value.Item
 	// Dir is where steps keep files.
 	Dir string
@@ -29,6 +29,7 @@ type Options struct {
 
 	Journal     Journal
 	Credentials Credentials
+	Workflows   Workflows
 	Redactor    *secret.Redactor
 	Expressions js.Limits
 	// Observe takes events, without secrets, from any goroutine.
@@ -51,6 +52,8 @@ type Result struct {
 	Error  string // without secrets
 	// Last is the last step that ran, if any did.
 	Last *Step
+	// Items is what that step gave, on the outputs that can have a wire.
+	Items []value.Item
 }
 
 type execution struct {
@@ -58,27 +61,38 @@ type execution struct {
 	plan      *Plan
 	evaluator *expr.Evaluator
 	history   map[string][]*Step
+	states    map[string]*value.Object
 	last      *Step
 	steps     int
-	shared    node.Shared
+	agenda
+
+	// These place it among the executions that run each other.
+	family   *family
+	caller   *Step
+	prefix   string // of its nodes' names, in events
+	depth    int
+	children int
+	handling bool // it is part of the answer to a failure
 }
 
-// arrival is items waiting at a node's input.
-type arrival struct {
-	node   *planned
-	source *Step
-	output int
+func newExecution(p *Plan, options Options, f *family) *execution {
+	return &execution{
+		Options: options, plan: p, evaluator: expr.NewEvaluator(options.Expressions), family: f,
+		history: map[string][]*Step{}, states: map[string]*value.Object{},
+	}
 }
 
 // Run runs the plan until nothing is left to do, a node fails or ctx ends. When
 // it returns, nothing that it started is still running.
 func (p *Plan) Run(ctx context.Context, options Options) Result {
-	e := &execution{Options: options, plan: p, evaluator: expr.NewEvaluator(options.Expressions), history: map[string][]*Step{}}
-	defer e.evaluator.Close()
-
-	switch err := e.run(ctx); {
+	e := newExecution(p, options, &family{})
+	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
+	if err == nil {
+		err = e.run(ctx)
+	}
+	switch {
 	case err == nil:
-		return Result{Status: Success, Last: e.last}
+		return Result{Status: Success, Last: e.last, Items: e.items()}
 	case ctx.Err() != nil && node.IsUnsettled(err):
 		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.Redactor.Text(err.Error()), Last: e.last}
 	case ctx.Err() != nil:
@@ -88,54 +102,57 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	}
 }
 
-func (e *execution) run(ctx context.Context) error {
-	if missing := e.plan.CheckCredentials(e.Credentials); len(missing) > 0 {
-		return errors.New(missing[0].String()) // before earlier steps are paid for
+func (e *execution) items() []value.Item {
+	if e.last == nil {
+		return nil
 	}
+	outputs := e.last.Outputs
+	if n := e.plan.nodes[e.last.Node]; n.ports.Outputs > 0 {
+		outputs = outputs[:min(len(outputs), n.outputCount())]
+	}
+	return slices.Concat(outputs...)
+}
+
+// run takes the steps and, if one fails, runs the error workflow.
+func (e *execution) run(ctx context.Context) error {
+	defer e.evaluator.Close()
+	err := e.takeSteps(ctx)
+	if err != nil && ctx.Err() == nil {
+		e.handle(ctx, err)
+	}
+	return err
+}
+
+func (e *execution) takeSteps(ctx context.Context) error {
 	if timeout := e.plan.workflow.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout))
 		defer cancel()
 	}
-	for waiting := []arrival{{node: e.plan.start}}; len(waiting) > 0; {
+	for next, more := (arrival{node: e.plan.start, given: e.Input}), true; more; next, more = e.next() {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		}
-		var next arrival
-		if e.plan.workflow.DepthFirst {
-			next, waiting = waiting[len(waiting)-1], waiting[:len(waiting)-1]
-		} else {
-			next, waiting = waiting[0], waiting[1:]
 		}
 		if e.steps++; e.steps > MaxSteps {
 			return fmt.Errorf("node %q: the execution has reached its limit of %d steps; is there a loop with no way out?", next.node.Name, MaxSteps)
 		}
+		if e.family.steps++; e.family.steps > maxFamilySteps {
+			return errFamilySteps
+		}
 		step, err := e.step(ctx, next)
 		if err != nil {
-			return fmt.Errorf("node %q: %w", next.node.Name, err)
+			return &stepError{next.node, err}
 		}
-		waiting = append(waiting, e.follow(next.node, step)...)
+		e.follow(next.node, step)
 	}
 	return nil
 }
 
-// follow returns where a step's items go, in the order to append them. An output
-// with no items ends its branch.
-func (e *execution) follow(n *planned, step *Step) []arrival {
-	var next []arrival
-	for output, items := range step.Outputs {
-		if len(items) > 0 && output < len(n.wires) {
-			for _, wire := range n.wires[output] {
-				next = append(next, arrival{e.plan.nodes[wire.To.Name], step, output})
-			}
-		}
-	}
-	if e.plan.workflow.DepthFirst {
-		// Highest on the canvas first, then leftmost, whichever the output.
-		slices.SortStableFunc(next, func(a, b arrival) int {
-			return cmp.Or(cmp.Compare(a.node.Y, b.node.Y), cmp.Compare(a.node.X, b.node.X))
-		})
-		slices.Reverse(next)
-	}
-	return next
+// stepError is the failure of a node.
+type stepError struct {
+	node *planned
+	err  error
 }
+
+func (e *stepError) Error() string { return fmt.Sprintf("node %q: %v", e.node.Name, e.err) }
+func (e *stepError) Unwrap() error { return e.err }

@@ -49,12 +49,8 @@ func (s *scope) Items(name string, output, run int) ([]value.Item, error) {
 	} else if run < 0 || run >= len(history) {
 		return nil, fmt.Errorf("node %q has no run %d", name, run)
 	}
-	for step := s.step; output == expr.Default; step = step.Source {
-		if step.Source == nil {
-			output = 0
-		} else if step.Source.Node == name {
-			output = step.SourceOutput
-		}
+	if output == expr.Default {
+		output = s.node.outputOf(name)
 	}
 	if output < 0 || output >= len(history[run].Outputs) {
 		return nil, fmt.Errorf("node %q has no output %d", name, output)
@@ -63,35 +59,16 @@ func (s *scope) Items(name string, output, run int) ([]value.Item, error) {
 }
 
 func (s *scope) Ancestor(name string, index int) (value.Item, error) {
-	indexes := []int{index}
-	for step := s.step; step.Source != nil; step = step.Source {
-		items := step.Source.Outputs[step.SourceOutput]
-		if len(indexes) == 0 || indexes[0] < 0 || indexes[len(indexes)-1] >= len(items) {
-			return value.Item{}, fmt.Errorf("node %q did not say which input item this one came from (pairedItem), so it cannot be traced to %q; use .first() or .all()", step.Node, name)
-		}
-		if step.Source.Node == name {
-			if len(indexes) > 1 {
-				return value.Item{}, fmt.Errorf("this item came from several items of %q; use .first() or .all()", name)
-			}
-			return items[indexes[0]], nil
-		}
-		var from []int
-		for _, i := range indexes {
-			from = append(from, items[i].From...)
-		}
-		slices.Sort(from)
-		indexes = slices.Compact(from)
-	}
 	if len(s.execution.history[name]) == 0 {
 		return value.Item{}, fmt.Errorf("node %q has not run", name)
 	}
-	return value.Item{}, fmt.Errorf("this item did not come through %q; use .first() or .all()", name)
+	return s.step.ancestor(name, index)
 }
 
 func (s *scope) Facts() *value.Object {
 	w, previous := s.execution.plan.workflow, &value.Object{}
-	if source := s.step.Source; source != nil {
-		previous = value.NewObject("name", source.Node, "outputIndex", value.Int(s.step.SourceOutput), "runIndex", value.Int(source.Run))
+	if sources := s.step.Sources; sources != nil {
+		previous = value.NewObject("name", sources[0].Step.Node, "outputIndex", value.Int(sources[0].Output), "runIndex", value.Int(sources[0].Step.Run))
 	}
 	return value.NewObject(
 		"$workflow", value.NewObject("id", w.ID, "name", w.Name, "active", false),

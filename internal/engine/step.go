@@ -15,26 +15,34 @@ import (
 
 // step runs one node on one arrival, between the two entries of the journal.
 func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
-	n, input := a.node, e.Input
-	if a.source != nil {
-		input = a.source.Outputs[a.output]
-	}
+	n := a.node
 	report := func(event node.Event) {
-		event.Node, event.Text = n.Name, e.Redactor.Text(event.Text)
+		event.Node, event.Text = e.prefix+n.Name, e.Redactor.Text(event.Text)
 		e.Observe(event)
 	}
-	step := &Step{Node: n.Name, Run: len(e.history[n.Name]), Source: a.source, SourceOutput: a.output, Started: time.Now()}
+	step := &Step{Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now()}
+	inputs := step.receive(a)
+	input := step.input
+	if e.states[n.Name] == nil {
+		e.states[n.Name] = &value.Object{}
+	}
 	if err := e.Journal.StepStarted(ctx, step); err != nil {
 		return nil, fmt.Errorf("record the step: %w", err)
 	}
 	report(node.Event{Kind: node.Started, Items: len(input)})
 
+	dir := filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps))
 	outputs, err := e.call(ctx, n, &node.Call{
-		Node: n.Node, Binding: n.binding, Input: input,
+		Node: n.Node, Binding: n.binding, Input: input, Inputs: inputs,
+		Run: step.Run, State: e.states[n.Name], Zone: e.plan.workflow.Zone,
+		Recall: func(run int) ([]value.Item, int) { return step.recall(e.history[n.Name][run]) },
+		RunWorkflow: func(ctx context.Context, ref node.WorkflowRef, input []value.Item) (node.Outputs, error) {
+			return e.runWorkflow(ctx, step, ref, input)
+		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report},
-		Dir: filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps)), Blobs: e.Blobs, Shared: &e.shared, Report: report,
+		Dir: dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 	})
-	step.Finished, e.last = time.Now(), step
+	step.Finished = time.Now()
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
 	if err != nil {
 		step.Error, event.Kind = e.Redactor.Text(err.Error()), node.Failed
@@ -50,7 +58,9 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	if journalErr := e.Journal.StepFinished(context.WithoutCancel(ctx), step); journalErr != nil {
 		return nil, errors.Join(err, fmt.Errorf("record the step: %w", journalErr))
 	}
-	e.history[n.Name] = append(e.history[n.Name], step)
+	if !step.Idle() {
+		e.history[n.Name], e.last = append(e.history[n.Name], step), step
+	}
 	report(event)
 	return step, err
 }
@@ -67,13 +77,30 @@ func (e *execution) redact(item *value.Item) {
 }
 
 // call runs the node, with the settings that every node has.
-func (e *execution) call(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error) {
-	all := call.Input
-	if n.Disabled || len(all) == 0 {
-		return node.Outputs{passThrough(all)}, nil
+func (e *execution) call(ctx context.Context, n *planned, call *node.Call) (outputs node.Outputs, err error) {
+	switch inputs := len(call.Input); {
+	case n.pins != nil && (n != e.plan.start || e.Input == nil):
+		outputs = node.Outputs{slices.Clone(n.pins)}
+		link(outputs, inputs)
+	case n.binding == nil || inputs == 0 && n == e.plan.start:
+		outputs = node.Outputs{passThrough(call.Inputs[0])}
+	case !e.starved(n, call.Inputs):
+		if outputs, err = run(ctx, n, call); err != nil {
+			return nil, err
+		}
 	}
+	if n.AlwaysOutputData && (len(outputs) == 0 || len(outputs[0]) == 0) {
+		outputs = widen(outputs, 1)
+		outputs[0] = []value.Item{{JSON: &value.Object{}, From: node.Indexes(0, len(slices.Concat(call.Inputs...)))}}
+	}
+	return outputs, nil
+}
+
+func run(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error) {
+	all, inputs := call.Input, call.Inputs
+	var firsts []int
 	if n.ExecuteOnce {
-		call.Input = all[:1]
+		firsts = keepFirsts(call)
 	}
 	outputs, err := try(ctx, n.typ, call)
 	switch {
@@ -86,19 +113,39 @@ func (e *execution) call(ctx context.Context, n *planned, call *node.Call) (node
 	default:
 		// n8n's answer to a node that fails as a whole, even with an error output.
 		call.Warn("%v; as in n8n, its input is passed on", err)
-		return node.Outputs{passThrough(all)}, nil
+		return node.Outputs{passThrough(inputs[0])}, nil
 	}
 	link(outputs, len(call.Input))
-	if n.OnError == workflow.ContinueErrorOutput {
-		outputs = append(outputs, takeErrors(outputs, all))
-	}
-	if n.AlwaysOutputData && len(outputs[0]) == 0 {
-		outputs[0] = []value.Item{{JSON: &value.Object{}}}
-		for i := range all {
-			outputs[0][0].From = append(outputs[0][0].From, i)
+	if len(firsts) > 1 {
+		for _, item := range slices.Concat(outputs...) {
+			for i, from := range item.From {
+				item.From[i] = firsts[from]
+			}
 		}
 	}
+	if n.OnError == workflow.ContinueErrorOutput && outputs != nil {
+		// This may take the place of what a filter has rejected.
+		outputs = widen(outputs, n.outputCount())
+		outputs[n.ports.Outputs] = takeErrors(outputs[:n.ports.Outputs], all)
+	}
 	return outputs, nil
+}
+
+// keepFirsts cuts each input down to its first item. It returns the indexes that
+// those had.
+func keepFirsts(call *node.Call) (indexes []int) {
+	inputs, at := slices.Clone(call.Inputs), 0
+	for i, items := range inputs {
+		if len(items) > 0 {
+			inputs[i], indexes, at = items[:1], append(indexes, at), at+len(items)
+		}
+	}
+	call.Inputs, call.Input = inputs, slices.Concat(inputs...)
+	return indexes
+}
+
+func widen(outputs node.Outputs, count int) node.Outputs {
+	return append(outputs, make(node.Outputs, max(0, count-len(outputs)))...)
 }
 
 // try runs the node with its retries. As in n8n, they repeat every item, and a
@@ -108,7 +155,7 @@ func try(ctx context.Context, t *node.Type, call *node.Call) (outputs node.Outpu
 		return t.Run(ctx, call)
 	}
 	_ = call.Retry(ctx, func(int) error { // the last try's outcome is in outputs and err
-		if outputs, err = t.Run(ctx, call); err == nil && len(outputs[0]) > 0 && outputs[0][0].JSON.Has("error") {
+		if outputs, err = t.Run(ctx, call); err == nil && len(outputs) > 0 && len(outputs[0]) > 0 && outputs[0][0].JSON.Has("error") {
 			return errors.New(value.Text(outputs[0][0].JSON.Get("error")))
 		}
 		return err

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"strings"
+
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -46,6 +48,17 @@ func (a Args) Strings(name string) []string {
 		list = append(list, value.Text(v))
 	}
 	return list
+}
+
+// Names returns a String parameter that lists names, separated by commas.
+func (a Args) Names(name string) []string {
+	var names []string
+	for each := range strings.SplitSeq(a.String(name), ",") {
+		if each = strings.TrimSpace(each); each != "" {
+			names = append(names, each)
+		}
+	}
+	return names
 }
 
 // Objects returns a List of Object.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
@@ -15,9 +16,10 @@ import (
 // Binding is a node's parameters, checked against its type. What holds no
 // expression is converted once, here; the rest for each item.
 type Binding struct {
-	typ   *Type
-	tree  *value.Object // with a slot in place of each template
-	slots []*slot
+	typ     *Type
+	version float64
+	tree    *value.Object // with a slot in place of each template
+	slots   []*slot
 }
 
 type slot struct {
@@ -28,10 +30,14 @@ type slot struct {
 
 // Bind checks the parameters of n, which is of type t.
 func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
-	b := &Binding{typ: t}
+	b := &Binding{typ: t, version: t.Version(n.Version)}
 	before := len(*problems)
 	c := conformer{
-		report: func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
+		report:  func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
+		version: b.version,
+		misplaced: func(field string) {
+			problems.Warnf(n.Name, field, "it belongs to another version of %s; as in n8n, it has no effect in version %v", t.ShortName(), b.version)
+		},
 		compile: func(p *Param, field, text string) *slot {
 			template := expr.Compile(text, t.Effects)
 			if template == nil {
@@ -46,6 +52,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	}
 	if params, known := t.paramsFor(n.Parameters, c); known {
 		b.tree = c.object(params, "parameters", n.Parameters)
+	}
+	if found := (*problems)[before:]; t.Check != nil && !found.Fatal() {
+		t.Check(b.Constants(), func(field, message string) { problems.Errorf(n.Name, "parameters."+field, "%s", message) })
 	}
 	if found := (*problems)[before:]; t.Lint != nil && !found.Fatal() {
 		t.Lint(b.Constants(), func(field, message string) { problems.Warnf(n.Name, "parameters."+field, "%s", message) })
@@ -62,6 +71,23 @@ func (b *Binding) Constants() Args {
 	return Args{filled.(*value.Object)}
 }
 
+// Ports returns the node's inputs and outputs. The binding must be free of fatal
+// problems.
+func (b *Binding) Ports() Ports {
+	if b.typ.Ports == nil {
+		return Ports{Inputs: 1, Outputs: b.typ.OutputCount()}
+	}
+	return b.typ.Ports(b.version, b.Constants())
+}
+
+// Computed reports whether an expression gives a field, which is named as in
+// "parameters.a.b", or a part of it or what holds it.
+func (b *Binding) Computed(field string) bool {
+	return slices.ContainsFunc(b.slots, func(s *slot) bool {
+		return strings.HasPrefix(s.field+".", field+".") || strings.HasPrefix(field, s.field+".")
+	})
+}
+
 // CheckSyntax reports each expression that does not parse.
 func (b *Binding) CheckSyntax(ctx context.Context, e *expr.Evaluator, report func(field string, err error)) {
 	for _, s := range b.slots {
@@ -73,7 +99,7 @@ func (b *Binding) CheckSyntax(ctx context.Context, e *expr.Evaluator, report fun
 
 func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error) {
 	var first error
-	conformer := conformer{report: func(field string, err error) { first = cmp.Or(first, fmt.Errorf("%s: %w", field, err)) }}
+	conformer := conformer{version: b.version, report: func(field string, err error) { first = cmp.Or(first, fmt.Errorf("%s: %w", field, err)) }}
 	filled, _ := fill(b.tree, func(s *slot) any {
 		if first != nil {
 			return nil

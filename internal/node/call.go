@@ -21,7 +21,24 @@ const maxWarnings = 20
 type Call struct {
 	Node    *workflow.Node
 	Binding *Binding
-	Input   []value.Item
+	// Input holds the items of all the node's inputs, one input after the other.
+	// It is what the indexes in [value.Item.From] count.
+	Input []value.Item
+	// Inputs holds the same items, for each input.
+	Inputs [][]value.Item
+
+	// Run counts the node's earlier steps, and State is what they have left for
+	// this one. Scripts see it as the node's context.
+	Run   int
+	State *value.Object
+	// Recall returns the input of an earlier run, and the index by which
+	// [value.Item.From] names the first of those items in this one.
+	Recall func(run int) (input []value.Item, first int)
+	// RunWorkflow runs another workflow on input, and returns what its last node
+	// gave. The origins of those items are indexes into input.
+	RunWorkflow func(ctx context.Context, ref WorkflowRef, input []value.Item) (Outputs, error)
+	// Zone is the workflow's time zone.
+	Zone *time.Location
 
 	Evaluator *expr.Evaluator
 	Scope     expr.Scope
@@ -226,4 +243,14 @@ func (c *Call) Retry(ctx context.Context, f func(try int) error) error {
 			return err
 		}
 	}
+}
+
+// Indexes returns count indexes from first on, as the origin of an item that was
+// made from all those items.
+func Indexes(first, count int) []int {
+	indexes := make([]int, count)
+	for i := range indexes {
+		indexes[i] = first + i
+	}
+	return indexes
 }

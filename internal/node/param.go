@@ -39,6 +39,11 @@ type Param struct {
 	Of       *Param
 	Fields   []Param
 
+	// Since and Before bound the versions of the type that have the parameter;
+	// zero leaves a side open. A name may be described once for each range, with
+	// another default or shape.
+	Since, Before float64
+
 	// Check refuses a converted value for a reason of the type's own.
 	Check func(v any) error
 
@@ -57,6 +62,22 @@ type Param struct {
 	Ignored bool
 }
 
+// Ignored describes a parameter that only n8n's editor uses.
+func Ignored(name string) Param { return Param{Name: name, Kind: Any, Ignored: true} }
+
+// In reports whether a version of the type has the parameter.
+func (p *Param) In(version float64) bool {
+	return version >= p.Since && (p.Before == 0 || version < p.Before)
+}
+
+// Versioned returns params as ones that only a range of versions has.
+func Versioned(since, before float64, params ...Param) []Param {
+	for i := range params {
+		params[i].Since, params[i].Before = since, before
+	}
+	return params
+}
+
 // Conform checks settings that hold no expressions. v may be nil.
 func Conform(params []Param, v any, report func(field string, err error)) Args {
 	o, err := value.AsObject(v)
@@ -71,6 +92,10 @@ func Conform(params []Param, v any, report func(field string, err error)) Args {
 // in defaults.
 type conformer struct {
 	report func(field string, err error)
+	// version chooses among the parameters. misplaced, if set, is told of those
+	// that only other versions have, which are left out.
+	version   float64
+	misplaced func(field string)
 	// compile, if set, may replace a text by a slot, to be conformed once it has
 	// been evaluated. It is not set for what an expression gave, so data is
 	// never evaluated.
@@ -166,10 +191,13 @@ func (c conformer) members(of *Param, field string, o *value.Object) *value.Obje
 }
 
 func (c conformer) object(params []Param, field string, o *value.Object) *value.Object {
-	out, names := &value.Object{}, make([]string, len(params))
+	out, names := &value.Object{}, make([]string, 0, len(params))
 	for i := range params {
+		if !params[i].In(c.version) {
+			continue
+		}
 		p, path := &params[i], field+"."+params[i].Name
-		names[i] = p.Name
+		names = append(names, p.Name)
 		v, given := o.Lookup(p.Name)
 		switch text, isText := v.(string); {
 		case p.Kind == Any && given:
@@ -187,7 +215,11 @@ func (c conformer) object(params []Param, field string, o *value.Object) *value.
 		out.Set(p.Name, c.conform(p, path, v))
 	}
 	for key := range o.All() {
-		if !slices.Contains(names, key) {
+		switch {
+		case slices.Contains(names, key):
+		case c.misplaced != nil && slices.ContainsFunc(params, func(p Param) bool { return p.Name == key }):
+			c.misplaced(field + "." + key)
+		default:
 			c.report(field+"."+key, fmt.Errorf("unknown parameter%s", suggest.Hint(key, names)))
 		}
 	}

@@ -7,6 +7,7 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -19,11 +20,16 @@ type Type struct {
 	Doc      string // Markdown
 	Versions []float64
 	Role     Role
+	Occasion Occasion // that a Trigger waits for
 
 	Params      []Param
 	Credentials []string // the types that a node may name
 	Outputs     []string // their names; nil means one
 	Fields      []Field  // of the items that it gives
+
+	// Ports is for a type that has several inputs, or whose outputs depend on its
+	// version or parameters. It is given those that hold no expression.
+	Ports func(version float64, args Args) Ports
 
 	// Operations, if there are any, each have parameters of their own.
 	Operations []Operation
@@ -33,6 +39,9 @@ type Type struct {
 	// NeedsCredential means that a node which names none uses the only stored one
 	// of the first type in Credentials.
 	NeedsCredential bool
+	// ServingCredentials means that its credentials matter only to a server that
+	// takes requests, so that a run needs none of them.
+	ServingCredentials bool
 
 	// Effects marks a type whose work reaches outside and may cost money. Its
 	// parameters may hold {{ $json.x }} with no leading "=", an expression that
@@ -40,9 +49,16 @@ type Type struct {
 	// Run must go through [Call.Work] or [Call.WorkItems].
 	Effects bool
 
+	// Check refuses parameters that do not go together. It is given those that
+	// hold no expression.
+	Check func(args Args, refuse func(field, message string))
 	// Lint warns of parameters that are valid but probably not meant. It is
 	// given those that hold no expression.
 	Lint func(args Args, warn func(field, message string))
+
+	// Calls returns the workflow that a node will run. What an expression gives is
+	// [Unknown] in it.
+	Calls func(binding *Binding) WorkflowRef
 
 	Run func(ctx context.Context, call *Call) (Outputs, error)
 }
@@ -57,16 +73,55 @@ const (
 	Note         // never runs
 )
 
+// Occasion is what makes a trigger start an execution.
+type Occasion int
+
+// The occasions. Of several triggers, a run by hand prefers the earlier kind.
+const (
+	ByHand    Occasion = iota
+	OnRequest          // its input is a request, with the payload as "body"
+	OnSchedule
+	OnCall    // from another workflow
+	OnFailure // of an execution
+)
+
+// Ports is the number of a node's inputs and of its regular outputs.
+type Ports struct {
+	Inputs, Outputs int
+	// NeedsBoth keeps the node from running without its first two inputs, where
+	// it would otherwise make do with those that have come.
+	NeedsBoth bool
+}
+
+// WorkflowRef names another workflow, in one of three ways.
+type WorkflowRef struct {
+	ID, Path string
+	Document any // the workflow itself, decoded
+}
+
+// ReturnsAllRuns is the key of [Call.State] with which the trigger of a
+// sub-workflow has it answer with every run of its last node, and not only the last.
+const ReturnsAllRuns = "returnsAllRuns"
+
 // Field documents one field of a node's items.
 type Field struct{ Name, Type, Doc string }
 
-// Outputs holds the items of each output of a node.
+// Outputs holds the items of each output of a node. Nil means that the node had
+// nothing to do, and that the step does not count as one of its runs.
 type Outputs [][]value.Item
 
 // ShortName returns the name without its package, as in "set".
 func (t *Type) ShortName() string { return t.Name[strings.LastIndexByte(t.Name, '.')+1:] }
 
-// OutputCount returns the number of regular outputs.
+// Version returns the version that a node means: the newest, if it names none.
+func (t *Type) Version(named float64) float64 {
+	if named == 0 && len(t.Versions) > 0 {
+		return slices.Max(t.Versions)
+	}
+	return named
+}
+
+// OutputCount returns the number of regular outputs, unless the type has Ports.
 func (t *Type) OutputCount() int { return max(1, len(t.Outputs)) }
 
 // Types is a set of node types.

@@ -16,7 +16,13 @@ import (
 // row is one parameter, or one field of a nested one.
 type row struct{ name, kind, fallback, doc string }
 
-func rows(prefix string, params []node.Param) []row {
+// versionsOf returns those of versions that have p.
+func versionsOf(p node.Param, versions []float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(versions), func(v float64) bool { return !p.In(v) })
+}
+
+// rows lists params, which belong to some of all the type's versions.
+func rows(prefix string, params []node.Param, some, all []float64) []row {
 	var list []row
 	for _, p := range params {
 		if p.Ignored {
@@ -34,12 +40,18 @@ func rows(prefix string, params []node.Param) []row {
 		if p.Choices != nil {
 			r.doc += " One of `" + strings.Join(p.Choices, "`, `") + "`."
 		}
+		versions := versionsOf(p, some)
+		if n := len(versions); n == 1 && len(all) > 1 {
+			r.doc += fmt.Sprintf(" In version %v.", versions[0])
+		} else if n > 1 && n < len(all) {
+			r.doc += fmt.Sprintf(" In versions %v to %v.", versions[0], versions[n-1])
+		}
 		if p.Kind != node.Object {
 			list = append(list, r)
 		}
-		list = append(list, rows(r.name+".", p.Fields)...)
+		list = append(list, rows(r.name+".", p.Fields, versions, all)...)
 		if p.Of != nil {
-			list = append(list, rows(r.name+"[].", p.Of.Fields)...)
+			list = append(list, rows(r.name+"[].", p.Of.Fields, versions, all)...)
 		}
 	}
 	return list
@@ -56,10 +68,11 @@ func facts(t *node.Type) string {
 	return text
 }
 
-// Table returns a Markdown table of params, or "" if there are none.
-func Table(params []node.Param) string {
+// Table returns a Markdown table of params, or "" if there are none. It notes
+// those that only some of the versions have.
+func Table(params []node.Param, versions ...float64) string {
 	var b strings.Builder
-	for i, r := range rows("", params) {
+	for i, r := range rows("", params, versions, versions) {
 		if i == 0 {
 			b.WriteString("| Name | Type | Default | Meaning |\n|---|---|---|---|\n")
 		}
@@ -76,13 +89,13 @@ func Markdown(types node.Types) string {
 	}
 	for _, t := range types {
 		fmt.Fprintf(&b, "\n## %s\n\n%s %s\n", t.ShortName(), t.Summary, facts(t))
-		markdownBody(&b, t.Doc, commonParams(t), t.Fields)
+		markdownBody(&b, t.Doc, commonParams(t), t.Fields, t.Versions)
 		if t.OperationsPage != "" {
 			fmt.Fprintf(&b, "\nIts %d operations have [a page of their own](%s).\n", len(t.Operations), t.OperationsPage)
 			continue
 		}
 		for _, op := range t.Operations {
-			markdownOperation(&b, t.ShortName()+" "+title(op), op)
+			markdownOperation(&b, t.ShortName()+" "+title(op), op, t.Versions)
 		}
 	}
 	return b.String()
@@ -98,7 +111,7 @@ func Operations(t *node.Type) string {
 		for _, op := range t.Operations {
 			if op.Resource == resource {
 				links = append(links, fmt.Sprintf("[%s](#%s)", op.Name, strings.ToLower(resource+"-"+op.Name)))
-				markdownOperation(&b, title(op), op)
+				markdownOperation(&b, title(op), op, t.Versions)
 			}
 		}
 		fmt.Fprintf(&index, "| `%s` | %s |\n", resource, strings.Join(links, ", "))
@@ -110,16 +123,16 @@ func title(op node.Operation) string { return strings.TrimSpace(op.Resource + " 
 
 func commonParams(t *node.Type) []node.Param { return slices.Concat(t.Selectors(""), t.Params) }
 
-func markdownOperation(b *strings.Builder, heading string, op node.Operation) {
+func markdownOperation(b *strings.Builder, heading string, op node.Operation, versions []float64) {
 	fmt.Fprintf(b, "\n### %s\n", heading)
-	markdownBody(b, strings.TrimSpace(op.Summary+" "+op.Doc), op.Params, op.Fields)
+	markdownBody(b, strings.TrimSpace(op.Summary+" "+op.Doc), op.Params, op.Fields, versions)
 }
 
-func markdownBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field) {
+func markdownBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field, versions []float64) {
 	if doc != "" {
 		fmt.Fprintf(b, "\n%s\n", doc)
 	}
-	if table := Table(params); table != "" {
+	if table := Table(params, versions...); table != "" {
 		fmt.Fprintf(b, "\n%s", table)
 	}
 	for i, f := range fields {
@@ -134,7 +147,7 @@ func markdownBody(b *strings.Builder, doc string, params []node.Param, fields []
 func Text(t *node.Type) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n", t.Summary, facts(t))
-	textBody(&b, t.Doc, commonParams(t), t.Fields)
+	textBody(&b, t.Doc, commonParams(t), t.Fields, t.Versions)
 	if t.OperationsPage != "" {
 		fmt.Fprintf(&b, "\nOperations (docs/%s):\n", t.OperationsPage)
 	}
@@ -142,17 +155,17 @@ func Text(t *node.Type) string {
 		if t.OperationsPage != "" {
 			fmt.Fprintf(&b, "  %s\n      %s\n", title(op), op.Summary)
 		} else {
-			textBody(&b, strings.TrimSpace("Operation "+title(op)+": "+op.Summary+" "+op.Doc), op.Params, op.Fields)
+			textBody(&b, strings.TrimSpace("Operation "+title(op)+": "+op.Summary+" "+op.Doc), op.Params, op.Fields, t.Versions)
 		}
 	}
 	return Plain(b.String())
 }
 
-func textBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field) {
+func textBody(b *strings.Builder, doc string, params []node.Param, fields []node.Field, versions []float64) {
 	if doc != "" {
 		fmt.Fprintf(b, "\n%s\n", doc)
 	}
-	for i, r := range rows("", params) {
+	for i, r := range rows("", params, versions, versions) {
 		if i == 0 {
 			b.WriteString("\nParameters:\n")
 		}
@@ -215,6 +228,12 @@ func paramsJSON(params []node.Param) []any {
 		if !p.Ignored {
 			o := value.NewObject("name", p.Name, "description", p.Doc, "required", p.Required, "default", p.Default)
 			o.Merge(shapeJSON(p))
+			if p.Since != 0 {
+				o.Set("sinceVersion", value.Float(p.Since))
+			}
+			if p.Before != 0 {
+				o.Set("beforeVersion", value.Float(p.Before))
+			}
 			list = append(list, o)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	_ "time/tzdata" // for hosts that have no zone files
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -23,7 +24,7 @@ const (
 // Parse reads a workflow from a decoded document. It goes on after a problem,
 // and returns what it could read so that later checks can report theirs.
 func Parse(document any, problems *Problems) *Workflow {
-	w := &Workflow{}
+	w := &Workflow{Zone: time.UTC}
 	root := normalize(document, problems)
 	if root == nil {
 		return w
@@ -34,6 +35,7 @@ func Parse(document any, problems *Problems) *Workflow {
 	w.Listed = root.Get("connections") == nil
 	w.parseConnections(f.nested("connections"), problems)
 	w.parseSettings(&fields{object: f.nested("settings"), prefix: "settings.", problems: problems})
+	w.pins = root.Get("pinData")
 	f.ignore("$schema", "active", "activeVersion", "activeVersionId", "createdAt", "description", "isArchived", "meta",
 		"pinData", "shared", "staticData", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId")
 	f.refuseTypos("nodes", "connections", "settings")
@@ -172,9 +174,19 @@ func (w *Workflow) parseSettings(f *fields) {
 	if seconds := f.number("executionTimeout", "0"); seconds > 0 { // n8n writes -1 for none
 		w.Timeout = time.Duration(min(seconds, 1e9) * float64(time.Second))
 	}
+	if name := f.text("timezone"); name != "" && name != "DEFAULT" {
+		if zone, err := time.LoadLocation(name); err != nil || zone == time.Local {
+			f.errorf("timezone", "unknown time zone %q; name one such as Europe/Berlin", name)
+		} else {
+			w.Zone = zone
+		}
+	}
+	if id := f.text("errorWorkflow"); id != "DEFAULT" {
+		w.ErrorWorkflow = id
+	}
 	f.ignore("availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
-		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution", "timezone")
-	f.refuseTypos("executionOrder", "executionTimeout")
+		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution")
+	f.refuseTypos("errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 
 func (w *Workflow) parseConnections(connections *value.Object, problems *Problems) {
@@ -217,6 +229,25 @@ func (w *Workflow) parseConnections(connections *value.Object, problems *Problem
 				from.Wires = append(from.Wires, wires)
 			}
 		}
+		for _, kind := range kinds.unknown() {
+			if from != nil && strings.HasPrefix(kind, "ai_") {
+				from.Serves = append(from.Serves, served(kinds.list(kind), byName)...)
+			}
+		}
 		kinds.refuseUnknown()
 	}
+}
+
+// served lists the targets of a connection that carries no items.
+func served(outputs []any, byName map[string]*Node) (nodes []*Node) {
+	for _, targets := range outputs {
+		list, _ := targets.([]any)
+		for _, target := range list {
+			o, _ := target.(*value.Object)
+			if n := byName[value.Text(o.Get("node"))]; n != nil {
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return nodes
 }

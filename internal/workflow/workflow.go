@@ -27,6 +27,14 @@ type Workflow struct {
 
 	// Timeout bounds a whole execution. Zero means no bound.
 	Timeout time.Duration
+
+	// Zone is where the workflow's clocks are.
+	Zone *time.Location
+
+	// ErrorWorkflow is the id of the workflow to run when this one fails.
+	ErrorWorkflow string
+
+	pins any // pinData, which is read only on request
 }
 
 // Node is one node of a workflow, as the document gives it.
@@ -39,6 +47,8 @@ type Node struct {
 
 	// Wires lists where each output leads.
 	Wires [][]Wire
+	// Serves lists the nodes that have this one as their model, tool or memory.
+	Serves []*Node
 
 	Disabled         bool
 	ExecuteOnce      bool
