@@ -52,6 +52,13 @@ func (r *Runner) Close() {
 	r.host.close()
 }
 
+// Protect adds a path to those that no step may change. No command may be running.
+func (r *Runner) Protect(path string) {
+	if !slices.Contains(r.policy.ReadOnly, path) {
+		r.policy.ReadOnly = append(r.policy.ReadOnly, path)
+	}
+}
+
 // launch is a step that is ready to start.
 type launch struct {
 	cmd      *exec.Cmd // runs the supervisor, in a sandbox or not
