@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/credential"
-	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
@@ -26,9 +26,9 @@ type app struct {
 	nodes.Services
 }
 
-// newApp reads the configuration and the credentials. No step will be able to
-// change the given workflow files. The caller must close the app.
-func newApp(ctx context.Context, workflows ...string) (*app, error) {
+// newApp reads the configuration and the credentials. The caller must close the
+// app.
+func newApp(ctx context.Context) (*app, error) {
 	dir, err := home.Find()
 	if err != nil {
 		return nil, badInput(err)
@@ -46,16 +46,6 @@ func newApp(ctx context.Context, workflows ...string) (*app, error) {
 			a.Redactor.Add(s)
 		}
 	}
-	for _, file := range workflows {
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			continue // a pipe cannot be changed for next time
-		}
-		path, err := filepath.Abs(file)
-		if err != nil {
-			return nil, err
-		}
-		a.config.Policy.ReadOnly = append(a.config.Policy.ReadOnly, path)
-	}
 	a.Sandbox = sandbox.NewRunner(a.config.Policy)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, dir.Conversations())
 	return a, nil
@@ -63,13 +53,28 @@ func newApp(ctx context.Context, workflows ...string) (*app, error) {
 
 func (a *app) close() { a.Sandbox.Close() }
 
-// load reads a workflow file. The plan may be run only if no problem is fatal.
-func (a *app) load(file string) (*engine.Plan, workflow.Problems) {
-	content, err := document.ReadFile(file)
-	if err != nil {
-		return nil, workflow.Problems{{Message: err.Error()}}
+// catalog returns the one way in for workflows. No step will be able to change the
+// files that it reads.
+func (a *app) catalog(pinned bool) *catalog.Catalog {
+	types, load := nodes.All(a.Services), engine.Load
+	if pinned {
+		load = engine.LoadPinned
 	}
-	return engine.Load(content, nodes.All(a.Services))
+	return catalog.New(func(document any) (*engine.Plan, workflow.Problems) { return load(document, types) }, a.Sandbox)
+}
+
+// review reports the problems of workflows, and whether the first may be run.
+func (a *app) review(entries []*catalog.Entry) bool {
+	ok := true
+	for _, e := range entries {
+		problems := slices.Clone(e.Problems)
+		for i := range problems {
+			problems[i].Warning = problems[i].Warning || e.Optional
+		}
+		a.report(e.Name, problems)
+		ok = ok && !problems.Fatal()
+	}
+	return ok
 }
 
 func (a *app) report(file string, problems workflow.Problems) {

@@ -16,10 +16,11 @@ import (
 
 // execution is one run of a plan in this process.
 type execution struct {
-	app     *app
-	id      string
-	blobs   blob.Store
-	journal engine.Memory
+	app       *app
+	id        string
+	blobs     blob.Store
+	workflows engine.Workflows
+	journal   engine.Memory
 }
 
 func (a *app) newExecution() (*execution, error) {
@@ -36,7 +37,7 @@ func (e *execution) run(ctx context.Context, plan *engine.Plan, input []value.It
 
 	a := e.app
 	return plan.Run(ctx, engine.Options{
-		ID: e.id, Input: input, Dir: a.home.Execution(e.id), Blobs: e.blobs, Journal: &e.journal, Credentials: a.credentials,
+		ID: e.id, Input: input, Dir: a.home.Execution(e.id), Blobs: e.blobs, Journal: &e.journal, Credentials: a.credentials, Workflows: e.workflows,
 		Redactor: a.Redactor, Expressions: a.config.Expressions, Observe: observe,
 	})
 }

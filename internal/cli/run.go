@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,12 +13,19 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
+type runFlags struct {
+	input, output, trigger string
+	hasInput, pinned       bool
+}
+
 func runCommand() *cobra.Command {
-	var input, output string
+	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a workflow and print its result",
@@ -30,14 +38,17 @@ and 130 if it was cancelled.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if output != "items" && output != "full" {
-				return badInput(fmt.Errorf("--output is items or full, not %q", output))
+			if flags.output != "items" && flags.output != "full" {
+				return badInput(fmt.Errorf("--output is items or full, not %q", flags.output))
 			}
-			return run(cmd.Context(), args[0], input, output == "full")
+			flags.hasInput = cmd.Flags().Changed("input")
+			return run(cmd.Context(), args[0], flags)
 		},
 	}
-	cmd.Flags().StringVar(&input, "input", "{}", "the first items: a JSON object or array of objects, @FILE, or - for stdin")
-	cmd.Flags().StringVar(&output, "output", "items", "items for the last node's items, or full for the status and every node's")
+	cmd.Flags().StringVar(&flags.input, "input", "{}", "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body")
+	cmd.Flags().StringVar(&flags.trigger, "trigger", "", "the name of the trigger to start at, if there are several")
+	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "use the workflow's pinData in place of running those nodes")
+	cmd.Flags().StringVar(&flags.output, "output", "items", "items for the last node's items, or full for the status and every node's")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"items", "full"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
@@ -46,17 +57,23 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 	return []string{"json", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
-func run(ctx context.Context, file, input string, full bool) error {
-	a, err := newApp(ctx, file)
+func run(ctx context.Context, file string, flags runFlags) error {
+	a, err := newApp(ctx)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	plan, problems := a.load(file)
-	if a.report(file, problems); problems.Fatal() {
+	workflows := a.catalog(flags.pinned)
+	entries := workflows.Load(file)
+	if !a.review(entries) {
 		return &exit{code: exitUsage}
 	}
-	items, err := readInput(input)
+	plan, err := a.chooseStart(file, entries[0].Plan, flags)
+	var items []value.Item
+	if err == nil && flags.hasInput {
+		_, occasion := plan.Start()
+		items, err = readInput(flags.input, occasion)
+	}
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(err.Error())))
 	}
@@ -64,11 +81,12 @@ func run(ctx context.Context, file, input string, full bool) error {
 	if err != nil {
 		return err
 	}
+	e.workflows = workflows
 	display := progress.New(os.Stderr, terminal())
 	result := e.run(ctx, plan, items, display.Observe)
 	display.Close()
 
-	if full {
+	if flags.output == "full" {
 		err = printJSON(e.describe(result))
 	} else {
 		defer e.discardBinary() // nothing that is printed leads to it
@@ -85,7 +103,33 @@ func run(ctx context.Context, file, input string, full bool) error {
 	return err
 }
 
-func readInput(flag string) ([]value.Item, error) {
+// chooseStart applies --trigger, and says what the user might not expect of the run.
+func (a *app) chooseStart(file string, plan *engine.Plan, flags runFlags) (_ *engine.Plan, err error) {
+	var notes workflow.Problems
+	if flags.trigger != "" {
+		if plan, err = plan.From(flags.trigger); err != nil {
+			return nil, fmt.Errorf("--trigger: %w", err)
+		}
+	} else if rivals := plan.Rivals(); rivals != nil {
+		start, _ := plan.Start()
+		notes.Warnf("", "", "starting at %q; with --trigger it could also be %s", start, quoted(rivals))
+	}
+	if unpinned := plan.Unpinned(); flags.pinned && unpinned != nil {
+		notes.Warnf("", "pinData", "not pinned, and so run for real: %s", quoted(unpinned))
+	}
+	a.report(file, notes)
+	return plan, nil
+}
+
+func quoted(names []string) string {
+	list := make([]string, len(names))
+	for i, name := range names {
+		list[i] = strconv.Quote(name)
+	}
+	return strings.Join(list, ", ")
+}
+
+func readInput(flag string, occasion node.Occasion) ([]value.Item, error) {
 	var content any
 	var err error
 	source := "--input"
@@ -103,6 +147,9 @@ func readInput(flag string) ([]value.Item, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if occasion == node.OnRequest {
+		return []value.Item{{JSON: value.NewObject("body", content)}}, nil
 	}
 	list, isList := content.([]any)
 	if !isList {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -9,10 +10,12 @@ import (
 )
 
 func validateCommand() *cobra.Command {
-	return &cobra.Command{
+	var pinned bool
+	cmd := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check workflows without running them",
 		Long: `Check workflows without running them, and list every problem on stderr.
+Their sub-workflows are checked too, unless an expression names them.
 
 The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 		Args:              cobra.MinimumNArgs(1),
@@ -24,12 +27,13 @@ The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 			}
 			defer a.close()
 			for _, file := range files {
-				plan, problems := a.load(file)
-				if plan != nil {
-					problems = append(problems, plan.CheckSyntax(cmd.Context(), a.config.Expressions)...)
-					problems = append(problems, plan.CheckCredentials(a.credentials)...)
+				entries := a.catalog(pinned).Load(file)
+				for _, e := range entries {
+					if e.Plan != nil {
+						e.Problems = slices.Concat(e.Problems, e.Plan.CheckSyntax(cmd.Context(), a.config.Expressions), e.Plan.CheckCredentials(a.credentials))
+					}
 				}
-				if a.report(file, problems); problems.Fatal() {
+				if !a.review(entries) {
 					failed = &exit{code: exitUsage}
 				} else {
 					fmt.Println(progress.Clean(file) + ": ok")
@@ -38,4 +42,6 @@ The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 			return failed
 		},
 	}
+	cmd.Flags().BoolVar(&pinned, "pinned", false, "check for run --pinned, which asks nothing of the nodes that have pinData")
+	return cmd
 }

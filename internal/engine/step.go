@@ -83,7 +83,7 @@ func (e *execution) call(ctx context.Context, n *planned, call *node.Call) (outp
 		outputs = node.Outputs{slices.Clone(n.pins)}
 		link(outputs, inputs)
 	case n.binding == nil || inputs == 0 && n == e.plan.start:
-		outputs = node.Outputs{passThrough(call.Inputs[0])}
+		outputs = node.Outputs{node.Passed(call.Inputs[0], 0)}
 	case !e.starved(n, call.Inputs):
 		if outputs, err = run(ctx, n, call); err != nil {
 			return nil, err
@@ -113,7 +113,7 @@ func run(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error)
 	default:
 		// n8n's answer to a node that fails as a whole, even with an error output.
 		call.Warn("%v; as in n8n, its input is passed on", err)
-		return node.Outputs{passThrough(inputs[0])}, nil
+		return node.Outputs{node.Passed(inputs[0], 0)}, nil
 	}
 	link(outputs, len(call.Input))
 	if len(firsts) > 1 {
@@ -161,14 +161,6 @@ func try(ctx context.Context, t *node.Type, call *node.Call) (outputs node.Outpu
 		return err
 	})
 	return outputs, err
-}
-
-func passThrough(input []value.Item) []value.Item {
-	items := make([]value.Item, len(input))
-	for i, item := range input {
-		items[i] = item.Passed(i)
-	}
-	return items
 }
 
 // link gives an origin to new items where there can be little doubt: there was

@@ -254,3 +254,17 @@ func Indexes(first, count int) []int {
 	}
 	return indexes
 }
+
+// PassOn is the Run of a node that gives its input unchanged.
+func PassOn(_ context.Context, call *Call) (Outputs, error) {
+	return Outputs{Passed(call.Input, 0)}, nil
+}
+
+// Passed returns a stretch of the input, from the index first on, as output items.
+func Passed(input []value.Item, first int) []value.Item {
+	items := make([]value.Item, len(input))
+	for i, item := range input {
+		items[i] = item.Passed(first + i)
+	}
+	return items
+}

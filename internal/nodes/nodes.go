@@ -9,6 +9,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
+	"github.com/nightherd-dev/nightherd/internal/nodes/flow"
+	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
+	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 )
@@ -29,13 +32,30 @@ func All(s Services) node.Types {
 		agents.Node("codex", agent.Codex(), s.Agents),
 		agents.Node("antigravity", agent.Antigravity(), s.Agents),
 		command.CLIExecute(s.Sandbox, s.Redactor),
+		transform.Aggregate(),
 		core.Code(s.Code),
+		trigger.ErrorTrigger(),
+		flow.ExecuteWorkflow(),
+		trigger.ExecuteWorkflowTrigger(),
+		core.Filter(),
 		core.If(),
+		transform.Limit(),
 		core.ManualTrigger(),
+		flow.Merge(),
 		core.NoOp(),
 		files.ReadWriteFile(s.Sandbox),
+		trigger.RespondToWebhook(),
+		trigger.Schedule(),
 		core.Set(),
+		transform.Sort(s.Code),
+		flow.SplitInBatches(),
 		core.SplitOut(),
+		core.Start(),
 		core.StickyNote(),
+		flow.StopAndError(),
+		transform.Summarize(),
+		core.Switch(),
+		flow.Wait(),
+		trigger.Webhook(),
 	}
 }

@@ -2,11 +2,7 @@
 package core
 
 import (
-	"context"
-	"strings"
-
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // ManualTrigger describes the node at which `nightherd run` starts.
@@ -18,13 +14,20 @@ func ManualTrigger() *node.Type {
 		Versions: []float64{1},
 		Role:     node.Trigger,
 		Params:   []node.Param{ignored("notice")},
-		Run:      passOn,
+		Run:      node.PassOn,
 	}
+}
+
+// Start describes what older exports have in place of a manual trigger.
+func Start() *node.Type {
+	t := ManualTrigger()
+	t.Name, t.Summary, t.Doc = "n8n-nodes-base.start", "The manual trigger of older exports.", ""
+	return t
 }
 
 // NoOp describes the node that does nothing.
 func NoOp() *node.Type {
-	return &node.Type{Name: "n8n-nodes-base.noOp", Summary: "Passes its items on unchanged.", Versions: []float64{1}, Run: passOn}
+	return &node.Type{Name: "n8n-nodes-base.noOp", Summary: "Passes its items on unchanged.", Versions: []float64{1}, Run: node.PassOn}
 }
 
 // StickyNote describes a note on n8n's canvas.
@@ -41,27 +44,4 @@ func StickyNote() *node.Type {
 	}
 }
 
-func passOn(ctx context.Context, call *node.Call) (node.Outputs, error) {
-	return call.Map(ctx, func(i int, _ node.Args) ([]value.Item, error) { return call.Input[i : i+1], nil })
-}
-
-func ignored(name string) node.Param { return node.Param{Name: name, Kind: node.Any, Ignored: true} }
-
-// fieldNames splits a list that is separated by commas.
-func fieldNames(list string) []string {
-	var names []string
-	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// fieldPath reads a field's name, in which dots nest unless that is switched off.
-func fieldPath(name string, dots bool) value.Path {
-	if dots {
-		return value.ParsePath(name)
-	}
-	return value.Path{name}
-}
+func ignored(name string) node.Param { return node.Ignored(name) }

@@ -1,15 +1,12 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -47,8 +44,8 @@ func operationsDoc() string {
 	return strings.Join(lines, "\n")
 }
 
-// conditionsParam describes n8n's filter parameter.
-func conditionsParam() node.Param {
+// conditionsFields describes the inside of n8n's filter parameter.
+func conditionsFields() []node.Param {
 	operator := node.Param{Name: "operator", Kind: node.Object, Required: true, Literal: true, Fields: []node.Param{
 		{Name: "type", Kind: node.String, Required: true, Choices: conditionTypes, Doc: "The type of the left value."},
 		{Name: "operation", Kind: node.String, Required: true, Doc: "The test."},
@@ -61,8 +58,8 @@ func conditionsParam() node.Param {
 		}
 		return nil
 	}}
-	return node.Param{Name: "conditions", Kind: node.Object, Required: true, Fields: []node.Param{
-		{Name: "conditions", Kind: node.List, Required: true, Doc: "The tests.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
+	return []node.Param{
+		{Name: "conditions", Kind: node.List, Doc: "The tests.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
 			{Name: "leftValue", Kind: node.Any, Default: "", Doc: "The value to test."},
 			operator,
 			{Name: "rightValue", Kind: node.Any, Default: "", Doc: "What to compare it with. A regular expression may be written `/pattern/flags`."},
@@ -74,12 +71,51 @@ func conditionsParam() node.Param {
 			{Name: "typeValidation", Kind: node.String, Choices: []string{"strict", "loose"}, Default: "strict", Doc: "`strict` fails on a value of another type."},
 			ignored("leftValue"), ignored("version"),
 		}},
-	}}
+	}
+}
+
+// comparerParams describes what a node has beside its conditions, from a version
+// on. It takes the node's own options.
+func comparerParams(since float64, options ...node.Param) []node.Param {
+	return node.Versioned(since, 0,
+		node.Param{Name: "looseTypeValidation", Kind: node.Boolean, Default: false, Doc: "Convert values of another type, instead of failing."},
+		node.Param{Name: "options", Kind: node.Object, Fields: append(options,
+			node.Param{Name: "ignoreCase", Kind: node.Boolean, Default: false, Doc: "Compare text without regard to case."},
+			node.Param{Name: "looseTypeValidation", Kind: node.Boolean, Default: false, Doc: "The same as `looseTypeValidation`, where older exports keep it."},
+		)},
+	)
 }
 
 type comparer struct {
-	regexp            *expr.Evaluator
+	call              *node.Call
 	ignoreCase, loose bool
+	// revision counts the changes that n8n has made to its conversions.
+	revision int
+}
+
+// holds reports whether the conditions of a node with the given parameters hold.
+func holds(ctx context.Context, call *node.Call, args, conditions node.Args) (bool, error) {
+	options, own := args.Nested("options"), conditions.Nested("options")
+	return comparer{
+		call:       call,
+		ignoreCase: options.Bool("ignoreCase") || !own.Bool("caseSensitive"),
+		loose:      args.Bool("looseTypeValidation") || options.Bool("looseTypeValidation") || own.String("typeValidation") == "loose",
+		revision:   revision(own.Float("version"), call.Node.Version),
+	}.all(ctx, conditions)
+}
+
+// revision is the one that the editor noted, or else the one that came with the
+// node's version.
+func revision(noted, version float64) int {
+	switch {
+	case noted != 0:
+		return int(noted)
+	case version == 2.3 || version >= 3.4:
+		return 3
+	case version == 2.2 || version >= 3.2:
+		return 2
+	}
+	return 1
 }
 
 // all combines the conditions, stopping at the first that decides.
@@ -88,7 +124,7 @@ func (c comparer) all(ctx context.Context, conditions node.Args) (bool, error) {
 	for i, condition := range conditions.Objects("conditions") {
 		holds, err := c.one(ctx, condition)
 		if err != nil {
-			return false, fmt.Errorf("parameters.conditions.conditions[%d]: %w", i, err)
+			return false, fmt.Errorf("conditions.conditions[%d]: %w", i, err)
 		}
 		if holds == decisive {
 			return decisive, nil
@@ -124,17 +160,25 @@ func (c comparer) one(ctx context.Context, condition node.Args) (bool, error) {
 func lowerFirst(s string) string { return strings.ToLower(s[:1]) + s[1:] }
 
 func (c comparer) operand(v any, typ string) (any, error) {
+	text, isText := v.(string)
+	list, isList := v.([]any)
 	switch {
 	case value.Missing(v):
 		return v, nil
-	case !c.loose && !hasType(v, typ):
+	case typ == "number" && c.revision >= 3 && (isText && strings.TrimSpace(text) == "" || isList && len(list) == 0):
+		return nil, nil
+	case typ == "boolean" && c.revision < 2 && c.loose:
+		return value.Truthy(v), nil
+	case !c.loose && !value.HasType(v, typ):
 		return nil, fmt.Errorf("expected the type %s, got %s; convert it, or set looseTypeValidation", typ, value.Describe(v))
 	case typ == "dateTime" && v == "":
 		return nil, nil
+	case typ == "dateTime":
+		return value.AsTime(v, c.call.Zone)
 	}
-	converted, err := convert(v, typ)
+	converted, err := value.Convert(v, typ)
 	if err != nil && typ == "boolean" {
-		return v != "", nil // as JavaScript's Boolean
+		return value.Truthy(v), nil
 	}
 	return converted, err
 }
@@ -144,17 +188,11 @@ func (c comparer) test(ctx context.Context, typ, operation string, left, right a
 	case "exists":
 		return !value.Missing(left), nil
 	case "empty":
-		list, isList := left.([]any)
-		o, isObject := left.(*value.Object)
-		return value.Missing(left) || left == "" || isList && len(list) == 0 || isObject && o.Len() == 0, nil
+		return isEmpty(left), nil
 	case "true", "false":
 		return (left == true) == (operation == "true"), nil
 	case "regex":
-		pattern, flags := value.Text(right), ""
-		if end := strings.LastIndexByte(pattern, '/'); end > 0 && pattern[0] == '/' && strings.Trim(pattern[end+1:], "dgimsuvy") == "" {
-			pattern, flags = pattern[1:end], pattern[end+1:]
-		}
-		return c.regexp.Match(ctx, pattern, flags, c.text(left))
+		return matches(ctx, c.call, value.Text(right), c.text(left))
 	}
 	switch typ {
 	case "string":
@@ -170,8 +208,8 @@ func (c comparer) test(ctx context.Context, typ, operation string, left, right a
 	if operation == "equals" {
 		return c.same(left, right), nil
 	}
-	l, r := toFloat(left), toFloat(right)
-	return !math.IsNaN(l) && !math.IsNaN(r) && ordered(operation, cmp.Compare(l, r)), nil
+	order, ok := value.Order(left, right)
+	return ok && ordered(operation, order), nil
 }
 
 func (c comparer) text(v any) string {
@@ -181,38 +219,31 @@ func (c comparer) text(v any) string {
 	return value.Text(v)
 }
 
-// same is JavaScript's ===, under which no two lists or objects are equal.
 func (c comparer) same(a, b any) bool {
-	switch a.(type) {
-	case string:
-		return hasType(b, "string") && c.text(a) == c.text(b)
-	case value.Number:
-		return hasType(b, "number") && toFloat(a) == toFloat(b)
-	case []any, *value.Object:
-		return false
+	if _, isText := a.(string); isText {
+		return value.HasType(b, "string") && c.text(a) == c.text(b)
 	}
-	return a == b
+	return value.Identical(a, b)
 }
 
-// toFloat converts as JavaScript's < does.
-func toFloat(v any) float64 {
-	if n, ok := v.(value.Number); ok {
-		return n.Float()
-	} else if v == nil {
-		return 0
+// matches tests text against a pattern, which may be written /pattern/flags.
+func matches(ctx context.Context, call *node.Call, pattern, text string) (bool, error) {
+	flags := ""
+	if end := strings.LastIndexByte(pattern, '/'); end > 0 && pattern[0] == '/' && strings.Trim(pattern[end+1:], "dgimsuvy") == "" {
+		pattern, flags = pattern[1:end], pattern[end+1:]
 	}
-	return math.NaN()
+	return call.Evaluator.Match(ctx, pattern, flags, text)
 }
 
 func ordered(operation string, order int) bool {
 	switch operation {
-	case "gt", "after":
+	case "gt", "after", "larger":
 		return order > 0
-	case "gte", "afterOrEquals":
+	case "gte", "afterOrEquals", "largerEqual":
 		return order >= 0
-	case "lt", "before":
+	case "lt", "before", "smaller":
 		return order < 0
-	case "lte", "beforeOrEquals":
+	case "lte", "beforeOrEquals", "smallerEqual":
 		return order <= 0
 	}
 	return order == 0

@@ -33,8 +33,8 @@ func SplitOut() *node.Type {
 }
 
 func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, error) {
-	fields, include := fieldNames(args.String("fieldToSplitOut")), args.String("include")
-	destinations := fieldNames(args.Nested("options").String("destinationFieldName"))
+	fields, include := args.Names("fieldToSplitOut"), args.String("include")
+	destinations := args.Nested("options").Names("destinationFieldName")
 	dots := !args.Nested("options").Bool("disableDotNotation")
 	if destinations != nil && len(destinations) != len(fields) {
 		return nil, errors.New("parameters.options.destinationFieldName: give as many names as there are fields to split")
@@ -57,12 +57,12 @@ func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, 
 			continue
 		}
 		name = strings.TrimPrefix(name, "$json.")
-		whole, found := fieldPath(name, dots).Get(input.JSON)
+		whole, found := value.Field(name, dots).Get(input.JSON)
 		if !found {
 			call.Warn("parameters.fieldToSplitOut: an item has no field %q, and gives no items for it", name)
 			continue
 		}
-		fieldPath(name, dots).Delete(others)
+		value.Field(name, dots).Delete(others)
 		if destinations != nil {
 			name = destinations[f]
 		}
@@ -84,8 +84,8 @@ func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, 
 			items[i].JSON = others.Clone()
 			items[i].JSON.Merge(item.JSON)
 		case "selectedOtherFields":
-			for _, name := range fieldNames(args.String("fieldsToInclude")) {
-				if v, ok := fieldPath(name, dots).Get(input.JSON); ok {
+			for _, name := range args.Names("fieldsToInclude") {
+				if v, ok := value.Field(name, dots).Get(input.JSON); ok {
 					item.JSON.Set(name, v)
 				}
 			}

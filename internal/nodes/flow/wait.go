@@ -1,0 +1,93 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+const (
+	maxWait = 100 * 365 * 24 * time.Hour
+	// Timers stand still while a machine sleeps, so a wait looks at the clock this
+	// often.
+	clockEvery = 30 * time.Second
+)
+
+// Wait describes the node that lets time pass.
+func Wait() *node.Type {
+	interval := func(since, before float64, amount int, unit string) []node.Param {
+		return node.Versioned(since, before,
+			node.Param{Name: "amount", Kind: node.Number, Max: 1e9, Default: value.Int(amount), Doc: "For `timeInterval`: how long."},
+			node.Param{Name: "unit", Kind: node.String, Choices: []string{"seconds", "minutes", "hours", "days"}, Default: unit, Doc: "In what."},
+		)
+	}
+	params := append([]node.Param{
+		{Name: "resume", Kind: node.String, Default: "timeInterval", Literal: true, Check: checkResume, Doc: "`timeInterval` or `specificTime`. Waiting for a `webhook` or a `form` is not supported."},
+		{Name: "dateTime", Kind: node.String, Doc: "For `specificTime`: until when, by default in the workflow's time zone."},
+		{Name: "options", Kind: node.Any, Ignored: true},
+	}, append(interval(1.1, 0, 5, "seconds"), interval(0, 1.1, 1, "hours")...)...)
+	// These go with the ways of resuming that are refused, and would only bury the
+	// reason.
+	for _, name := range []string{
+		"formDescription", "formFields", "formTitle", "httpMethod", "incomingAuthentication", "limitType", "limitWaitTime", "maxDateAndTime",
+		"responseBinaryPropertyName", "responseCode", "responseData", "responseMode", "resumeAmount", "resumeUnit",
+	} {
+		params = append(params, node.Ignored(name))
+	}
+	return &node.Type{
+		Name:     "n8n-nodes-base.wait",
+		Summary:  "Waits for a while, or until a time, and passes its items on.",
+		Doc:      "It waits once for all the items, and `nightherd run` stays running meanwhile.",
+		Versions: []float64{1, 1.1},
+		Params:   params,
+		Check: func(args node.Args, refuse func(field, message string)) {
+			if _, err := deadline(args, time.UTC); err != nil && args.String("resume") == "specificTime" && args.Get("dateTime") != node.Unknown {
+				refuse("dateTime", err.Error())
+			}
+		},
+		Run: wait,
+	}
+}
+
+func checkResume(v any) error {
+	switch v {
+	case "timeInterval", "specificTime":
+		return nil
+	case "webhook", "form":
+		return fmt.Errorf("waiting for a %s is not supported; wait for a timeInterval or a specificTime", v)
+	}
+	return fmt.Errorf("expected timeInterval or specificTime, got %s", value.Describe(v))
+}
+
+func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	args, err := call.Args(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	until, err := deadline(args, call.Zone)
+	if err != nil {
+		return nil, fmt.Errorf("parameters.dateTime: %w", err)
+	}
+	if time.Until(until) >= time.Second {
+		call.Report(node.Event{Kind: node.Activity, Text: "waiting until " + until.In(call.Zone).Format(time.RFC3339)})
+	}
+	for left := time.Until(until); left > 0; left = time.Until(until) {
+		select {
+		case <-time.After(min(left, clockEvery)):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return node.PassOn(ctx, call)
+}
+
+func deadline(args node.Args, zone *time.Location) (time.Time, error) {
+	if args.String("resume") == "specificTime" {
+		return value.AsTime(args.Get("dateTime"), zone)
+	}
+	unit := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}[args.String("unit")]
+	return time.Now().Round(0).Add(time.Duration(min(args.Float("amount")*float64(unit), float64(maxWait)))), nil
+}
