@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -29,6 +30,7 @@ func Codex() *Adapter {
 		findLogin:       codexLogin,
 		command:         codexCommand,
 		read:            codexEvent,
+		toolFault:       codexToolFault,
 		cumulativeUsage: true,
 	}
 }
@@ -83,6 +85,13 @@ func codexCommand(in *invocation) error {
 	set("features.plugins", "false")
 	set("features.unbounded_connection_retries", "false")
 	in.env["TOKIO_WORKER_THREADS"] = "2" // not one for each core
+	if in.Level != sandbox.None {
+		// The home folder is new, so it has no shell profile to load, and Debian's own
+		// would replace PATH. The bundled skills would be unpacked again for each turn.
+		set("allow_login_shell", "false")
+		set("features.shell_snapshot", "false")
+		set("skills.bundled.enabled", "false")
+	}
 	if in.gateway != "" {
 		set("model_provider", `"nightherd"`)
 		set("model_providers.nightherd", fmt.Sprintf(
@@ -134,4 +143,16 @@ func codexEvent(event *value.Object, t *turn) {
 			t.usage.Input = max(0, countAt(usage, "input_tokens")-t.usage.CacheRead-t.usage.CacheWrite)
 		}
 	}
+}
+
+// codexToolFault finds that the helper program in which Codex runs its tools is
+// missing or has crashed. The model is told, and answers all the same.
+func codexToolFault(stderr string) string {
+	for line := range strings.Lines(stderr) {
+		_, fault, _ := strings.Cut(line, "codex_core::tools::router: error=")
+		if strings.Contains(fault, "code-mode host") || strings.Contains(fault, "code-mode session") {
+			return strings.TrimSpace(fault)
+		}
+	}
+	return ""
 }
