@@ -55,15 +55,17 @@ func Switch() *node.Type {
 			err := call.Each(ctx, func(i int, args node.Args) error {
 				chosen, err := choose(ctx, call, args, count)
 				for _, v := range chosen {
-					n, err := value.AsNumber(v)
-					output := int(n.Float())
-					if err != nil || float64(output) != n.Float() || output < 0 || output >= count {
+					output := int(value.Numeric(v))
+					if v == nil || float64(output) != value.Numeric(v) || output < 0 || output >= count {
 						return fmt.Errorf("expected an output from 0 to %d, got %s", count-1, value.Describe(v))
 					}
 					outputs[output] = append(outputs[output], call.Input[i].Passed(i))
 				}
 				return err
-			}, func(i int, err error) { outputs[0] = append(outputs[0], node.ErrorItem(i, err)) })
+			}, func(i int, err error) {
+				// In n8n it has only the error, even on the error output.
+				outputs[0] = append(outputs[0], value.Derive(i, value.NewObject("error", err.Error())))
+			})
 			return outputs, err
 		},
 	}

@@ -103,12 +103,20 @@ func orderByFields(call *node.Call, args node.Args) ([]int, error) {
 	return sorted(node.Indexes(0, len(call.Input)), func(a, b int) bool {
 		for _, k := range keys {
 			if k.prints[a] != k.prints[b] {
-				order, ok := value.Order(k.values[a], k.values[b])
-				return (ok && order < 0) != k.descending
+				return less(k.values[a], k.values[b]) != k.descending
 			}
 		}
 		return false
 	}), nil
+}
+
+// less compares two texts as text, and anything else as numbers.
+func less(a, b any) bool {
+	if value.HasType(a, "string") && value.HasType(b, "string") {
+		order, _ := value.Order(a, b)
+		return order < 0
+	}
+	return value.Numeric(a) < value.Numeric(b)
 }
 
 // shortList is the length below which n8n's JavaScript engine sorts by insertion.
