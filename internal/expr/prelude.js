@@ -86,7 +86,7 @@
   define("$json", () => itemAt(index).json);
   define("$binary", () => itemAt(index).binary ?? {});
   define("$itemIndex", () => index);
-  for (const fact of ["$workflow", "$execution", "$prevNode", "$runIndex"]) define(fact, () => remember("facts")[fact]);
+  for (const fact of ["$workflow", "$execution", "$prevNode", "$runIndex", "$pageCount", "$request", "$response"]) define(fact, () => remember("facts")[fact]);
   define("$env", () => refuse("$env is not available: a workflow cannot read nightherd's environment"));
   for (const name of ["$getWorkflowStaticData", "$item", "$jmespath", "$now", "$parameter", "$secrets", "$today", "$vars", "DateTime", "Duration", "Interval"]) {
     define(name, () => refuse(`${name} is not supported`));

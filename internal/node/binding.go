@@ -33,7 +33,7 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	c := conformer{
 		report: func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
 		compile: func(p *Param, field, text string) *slot {
-			template := expr.Compile(text, t.Effects)
+			template := expr.Compile(text, t.strictExpressions())
 			if template == nil {
 				if _, inside, _ := strings.Cut(text, "{{"); strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
 					problems.Warnf(n.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
@@ -77,6 +77,8 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 	filled, _ := fill(b.tree, func(s *slot) any {
 		if first != nil {
 			return nil
+		} else if s.param.Deferred {
+			return s
 		}
 		v, err := b.evaluate(ctx, c, s, index)
 		if err != nil {
@@ -95,7 +97,7 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 // or nil if the parameter counts as unset.
 func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (any, error) {
 	var swallow func(error)
-	if !b.typ.Effects {
+	if !b.typ.strictExpressions() {
 		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
 	}
 	parts, err := c.Evaluator.Evaluate(ctx, s.template, c.Scope, index, swallow)
@@ -103,7 +105,7 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 		return nil, err
 	}
 	p, v := s.param, parts.Value()
-	if b.typ.Effects {
+	if b.typ.strictExpressions() {
 		if v = parts.ReadableValue(); p.Kind == String {
 			v = expr.Readable(v)
 		}
@@ -116,7 +118,7 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 	isElement := p.Name == ""
 	empty := len(parts) == 1 && value.Missing(parts[0].Value) || v == "" && !isElement && !p.KeepBlank
 	switch {
-	case empty && p.Kind != Any && (p.Required || isElement || b.typ.Effects && !p.MayBeEmpty):
+	case empty && p.Kind != Any && (p.Required || isElement || b.typ.strictExpressions() && !p.MayBeEmpty):
 		return nil, errors.New("the expression gave no value")
 	case p.Pieces:
 		return parts, nil

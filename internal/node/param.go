@@ -46,6 +46,9 @@ type Param struct {
 	Literal bool
 	// Pieces keeps text and expressions apart; read it with [Args.Parts].
 	Pieces bool
+	// Deferred leaves an expression, in a parameter of kind Any, for
+	// [Call.Evaluate].
+	Deferred bool
 	// MayBeEmpty lets an expression give nothing, which then counts as unset. In
 	// a type with effects that is otherwise an error: a missing working
 	// directory must not turn into the default one.

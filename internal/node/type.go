@@ -39,6 +39,9 @@ type Type struct {
 	// throws fails the step, and a retry repeats only the items that failed. Its
 	// Run must go through [Call.Work] or [Call.WorkItems].
 	Effects bool
+	// N8nExpressions gives a type with effects the expressions of n8n all the
+	// same: only after a leading "=", and with no value where one throws.
+	N8nExpressions bool
 
 	// Lint warns of parameters that are valid but probably not meant. It is
 	// given those that hold no expression.
@@ -65,6 +68,8 @@ type Outputs [][]value.Item
 
 // ShortName returns the name without its package, as in "set".
 func (t *Type) ShortName() string { return t.Name[strings.LastIndexByte(t.Name, '.')+1:] }
+
+func (t *Type) strictExpressions() bool { return t.Effects && !t.N8nExpressions }
 
 // OutputCount returns the number of regular outputs.
 func (t *Type) OutputCount() int { return max(1, len(t.Outputs)) }
