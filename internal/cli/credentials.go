@@ -18,6 +18,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -38,7 +39,7 @@ The fields of each type, with the optional ones in brackets:
 		ValidArgsFunction: completeCredentials,
 		RunE:              func(cmd *cobra.Command, args []string) error { return setCredential(cmd.Context(), args[0], typ) },
 	}
-	set.Flags().StringVar(&typ, "type", "", strings.Join(credential.TypeNames(), " or "))
+	set.Flags().StringVar(&typ, "type", "", "one of the types above")
 	_ = set.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(credential.TypeNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 
 	var asJSON bool
@@ -49,7 +50,7 @@ The fields of each type, with the optional ones in brackets:
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	cmd := &cobra.Command{
-		Use: "credentials", Short: "Store API keys, encrypted", Args: cobra.NoArgs,
+		Use: "credentials", Short: "Store API keys and logins, encrypted", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(set, list, &cobra.Command{
@@ -62,7 +63,7 @@ The fields of each type, with the optional ones in brackets:
 func credentialFields() string {
 	var b strings.Builder
 	for _, t := range credential.Types() {
-		fmt.Fprintf(&b, "\n  %-13s", t.Name)
+		fmt.Fprintf(&b, "\n  %-15s", t.Name)
 		for _, f := range t.Fields {
 			if f.Required {
 				fmt.Fprintf(&b, " %s", f.Name)
@@ -107,7 +108,7 @@ func setCredential(ctx context.Context, name, typeName string) error {
 		return badInput(errors.New("a credential's name is one line of up to 200 bytes"))
 	}
 	if typeName == "" {
-		return badInput(fmt.Errorf("--type is required: %s", strings.Join(credential.TypeNames(), " or ")))
+		return badInput(fmt.Errorf("--type is required: one of %s", strings.Join(credential.TypeNames(), ", ")))
 	}
 	t, err := credential.FindType(typeName)
 	if err != nil {
@@ -160,7 +161,7 @@ func readFields(t credential.Type) (*value.Object, error) {
 	fields := &value.Object{}
 	for _, f := range t.Fields {
 		var text string
-		if f.Secret {
+		if f.Secret && !f.File {
 			text, err = console.ReadPassword(f.Prompt + ": ")
 		} else {
 			console.SetPrompt(f.Prompt + ": ")
@@ -169,9 +170,27 @@ func readFields(t credential.Type) (*value.Object, error) {
 		if err != nil {
 			return nil, &exit{code: exitCancelled}
 		}
+		if f.File {
+			if text, err = readSecretFile(strings.TrimSpace(text)); err != nil {
+				return nil, badInput(fmt.Errorf("%s: %w", f.Name, err))
+			}
+		}
 		fields.Set(f.Name, text)
 	}
 	return fields, nil
+}
+
+// readSecretFile does not quote the name, where the secret itself may have been pasted.
+func readSecretFile(name string) (string, error) {
+	path, err := isolation.HostPath(name)
+	if err != nil {
+		return "", err
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("expected the name of a file: %w", errors.Unwrap(err))
+	}
+	return string(content), nil
 }
 
 func listCredentials(ctx context.Context, asJSON bool) error {

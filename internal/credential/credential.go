@@ -18,6 +18,17 @@ const (
 	Anthropic = "anthropicApi"
 	OpenAI    = "openAiApi"
 	CloudCLI  = "cloudCliApi"
+
+	HTTPBasic     = "httpBasicAuth"
+	HTTPBearer    = "httpBearerAuth"
+	HTTPCustom    = "httpCustomAuth"
+	HTTPDigest    = "httpDigestAuth"
+	HTTPHeader    = "httpHeaderAuth"
+	HTTPQuery     = "httpQueryAuth"
+	SSHPassword   = "sshPassword"
+	SSHPrivateKey = "sshPrivateKey"
+	Slack         = "slackApi"
+	GitHub        = "githubApi"
 )
 
 // Type is a kind of credential.
@@ -32,15 +43,19 @@ type Field struct {
 	Required     bool
 	// Secret fields are typed unseen, and redacted from all output.
 	Secret bool
+	// File fields have many lines, so a terminal asks for a file that holds them.
+	File bool
 
 	check      func(string) error
 	keepSpaces bool // around it, where they may be meant
+	// parts returns the pieces of a secret that could turn up on their own.
+	parts func(string) []string
 }
 
 // Types lists every type of credential.
 func Types() []Type {
 	key := Field{Name: "apiKey", Prompt: "API key", Required: true, Secret: true, check: checkKey}
-	return []Type{
+	return slices.Concat([]Type{
 		{Anthropic, []Field{key, {Name: "url", Prompt: "Base URL, without /v1 (empty for Anthropic's)", check: checkAnthropicURL}}},
 		{OpenAI, []Field{key, {Name: "url", Prompt: "Base URL, ending in /v1 (empty for OpenAI's)", check: checkURL}}},
 		{CloudCLI, []Field{
@@ -49,7 +64,7 @@ func Types() []Type {
 			{Name: "password", Prompt: "Password", Required: true, Secret: true, check: checkKey, keepSpaces: true},
 			{Name: "apiKey", Prompt: "API key, for Agent jobs or a server with API_KEY (empty for none)", Secret: true, check: checkKey},
 		}},
-	}
+	}, httpTypes(), sshTypes(), serviceTypes())
 }
 
 // TypeNames lists the name of every type.
@@ -77,6 +92,9 @@ func (t Type) Check(given *value.Object) (*value.Object, error) {
 	for _, f := range t.Fields {
 		names = append(names, f.Name)
 		text, err := value.AsText(given.Get(f.Name))
+		if o, ok := given.Get(f.Name).(*value.Object); ok && t.Name == HTTPCustom {
+			text, err = value.JSON(o), nil
+		}
 		if !f.keepSpaces {
 			text = strings.TrimSpace(text)
 		}
@@ -99,6 +117,10 @@ func (t Type) Check(given *value.Object) (*value.Object, error) {
 		if !slices.Contains(names, key) {
 			errs = append(errs, fmt.Errorf("%s: unknown field%s", key, suggest.Hint(key, names)))
 		}
+	}
+	if errs == nil && t.Name == SSHPrivateKey {
+		_, err := Signer(fields)
+		return fields, err
 	}
 	return fields, errors.Join(errs...)
 }
@@ -146,8 +168,12 @@ func (c Credential) Secrets() []string {
 	t, _ := FindType(c.Type) // every field of an unknown type counts as secret
 	var secrets []string
 	for name, v := range c.Fields.All() {
-		if !slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Name == name && !f.Secret }) {
+		i := slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == name })
+		if i < 0 || t.Fields[i].Secret {
 			secrets = append(secrets, value.Text(v))
+		}
+		if i >= 0 && t.Fields[i].parts != nil {
+			secrets = append(secrets, t.Fields[i].parts(value.Text(v))...)
 		}
 	}
 	return secrets
