@@ -9,6 +9,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
+	"github.com/nightherd-dev/nightherd/internal/nodes/github"
+	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
+	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 )
@@ -20,6 +25,9 @@ type Services struct {
 	Agents   *agent.Runner
 	Redactor *secret.Redactor
 	Code     js.Limits
+	// Dial makes every connection of the nodes that use the network themselves.
+	// With nil they reach any address.
+	Dial outbound.Dialer
 }
 
 // All returns every node type.
@@ -30,12 +38,16 @@ func All(s Services) node.Types {
 		agents.Node("antigravity", agent.Antigravity(), s.Agents),
 		command.CLIExecute(s.Sandbox, s.Redactor),
 		core.Code(s.Code),
+		github.Node(s.Dial),
+		httprequest.Node(s.Dial),
 		core.If(),
 		core.ManualTrigger(),
 		core.NoOp(),
 		files.ReadWriteFile(s.Sandbox),
 		core.Set(),
+		slack.Node(s.Dial),
 		core.SplitOut(),
+		ssh.Node(s.Dial, s.Redactor),
 		core.StickyNote(),
 	}
 }

@@ -1,0 +1,130 @@
+package httprequest
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// concurrency is how many items have a request under way at a time.
+const concurrency = 32
+
+// step is one run of the node.
+type step struct {
+	call    *node.Call
+	client  *outbound.Client
+	version float64
+
+	evaluating sync.Mutex // held to evaluate the expressions of paging
+}
+
+func newStep(call *node.Call, client *outbound.Client) *step {
+	return &step{call: call, client: client, version: cmp.Or(call.Node.Version, latestVersion)}
+}
+
+// given reports whether the node has a group of options, which turns on its defaults.
+func (s *step) given(path ...string) bool {
+	_, ok := value.Path(path).Get(s.call.Node.Parameters.Get("options"))
+	return ok
+}
+
+func (s *step) run(ctx context.Context) (node.Outputs, error) {
+	failures, line := make([]error, len(s.call.Input)), &queue{}
+	outputs, err := s.call.WorkItems(ctx, len(failures), concurrency, func(i int, args node.Args) (node.ItemsTask, error) {
+		j, err := s.newJob(i, args)
+		if err != nil {
+			return nil, err
+		}
+		turn := line.join(s.pauseBefore(i, args))
+		return func(ctx context.Context, _ string) (items []value.Item, err error) {
+			if err = turn(ctx); err == nil {
+				items, err = j.fetch(ctx)
+			}
+			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+				err = fmt.Errorf("%w; add its authority to SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
+			}
+			failures[i] = err
+			return items, err
+		}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range outputs[0] {
+		if cause := failures[item.From[0]]; item.Failed && cause != nil {
+			outputs[0][i].JSON = s.describeFailure(cause)
+		}
+	}
+	return outputs, nil
+}
+
+func (s *step) pauseBefore(index int, args node.Args) time.Duration {
+	batch := args.Nested("options").Nested("batching").Nested("batch")
+	if !s.given("batching", "batch") || index == 0 || index%max(1, batch.Int("batchSize")) != 0 {
+		return 0
+	}
+	return milliseconds(batch.Float("batchInterval"))
+}
+
+func milliseconds(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }
+
+// queue starts tasks in order, each some time after the one before it.
+type queue struct{ last chan struct{} }
+
+// join returns a function that waits for the task's turn, the first time it is called.
+func (q *queue) join(pause time.Duration) func(context.Context) error {
+	ahead, started, waited := q.last, make(chan struct{}), false
+	q.last = started
+	return func(ctx context.Context) error {
+		if waited {
+			return nil
+		}
+		waited = true
+		defer close(started)
+		if ahead != nil {
+			select {
+			case <-ahead:
+			case <-ctx.Done():
+			}
+		}
+		return outbound.Sleep(ctx, pause)
+	}
+}
+
+// describeFailure returns n8n's item for a request that failed. Unlike that of
+// other nodes, its error is an object.
+func (s *step) describeFailure(err error) *value.Object {
+	failure, details := value.NewObject("message", err.Error()), value.NewObject("message", err.Error(), "httpCode", nil)
+	if status, ok := errors.AsType[*statusError](err); ok {
+		failure = value.NewObject("message", fmt.Sprintf("%d - %s", status.code, value.JSON(status.body)), "status", value.Int(status.code))
+		details.Merge(value.NewObject("httpCode", fmt.Sprint(status.code), "body", jsonOrText(status.body)))
+	} else if _, unread := errors.AsType[*formatError](err); unread {
+		return value.NewObject("error", err.Error())
+	}
+	if s.version < 4.5 {
+		return value.NewObject("error", failure)
+	}
+	return value.NewObject("error", failure, "details", details)
+}
+
+func (j *job) fetch(ctx context.Context) ([]value.Item, error) {
+	if j.paging.Object != nil {
+		return j.fetchPages(ctx)
+	}
+	p, err := j.fetchPage(ctx, j.draft)
+	if err != nil {
+		return nil, err
+	}
+	if !p.succeeded() && !j.response.Bool("neverError") {
+		return nil, p.failure()
+	}
+	return j.items(p)
+}

@@ -1,0 +1,74 @@
+// Package ssh has n8n's SSH node, which runs commands on another machine and copies
+// files to and from it.
+package ssh
+
+import (
+	"context"
+
+	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/secret"
+)
+
+// Node describes the node.
+func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
+	fileParams := func(path, field, name string) []node.Param {
+		return []node.Param{
+			{Name: "path", Kind: node.String, Required: true, Doc: path + " It may start with `~/`."},
+			{Name: "binaryPropertyName", Kind: node.String, Default: "data", Doc: field},
+			{Name: "options", Kind: node.Object, Fields: []node.Param{{Name: "fileName", Kind: node.String, Doc: name}}},
+		}
+	}
+	return &node.Type{
+		Name:     "n8n-nodes-base.ssh",
+		Summary:  "Runs a command on another machine, or copies a file to or from it, once for each item.",
+		Doc:      "The server's [host key must be known](services.md#host-keys). No sandbox holds what runs there.",
+		Versions: []float64{1},
+		Effects:  true, N8nExpressions: true,
+		Credentials: []string{credential.SSHPassword, credential.SSHPrivateKey},
+		Params: []node.Param{{
+			Name: "authentication", Kind: node.String, Literal: true, Default: "password", Choices: []string{"password", "privateKey"},
+			Doc: "Whether the credential is an `sshPassword` or an `sshPrivateKey`.",
+		}},
+		Operations: []node.Operation{{
+			Resource: "command", Name: "execute", Default: true,
+			Summary: "Runs a line in the user's login shell, with empty stdin and no time limit.",
+			Doc:     "A command that exits with an error does not fail the node: test `code`.",
+			Params: []node.Param{
+				{Name: "command", Kind: node.String, Required: true, Pieces: true, Doc: "The shell line."},
+				// Pieces, so that an expression with no value does not turn into the default.
+				{Name: "cwd", Kind: node.String, Default: "/", Pieces: true, Doc: "The working directory. It may start with `~/`. If it cannot be entered, the command is not run, and `code` is not 0."},
+			},
+			Fields: []node.Field{
+				{Name: "code", Type: "number", Doc: "The exit code, or null if a signal ended the command."},
+				{Name: "signal", Type: "string", Doc: "That signal, such as `SIGKILL`, or null."},
+				{Name: "stdout, stderr", Type: "string, string", Doc: "The output, trimmed at both ends."},
+				{Name: "stdoutTruncated, stdoutBytes, stdoutFile", Type: "boolean, number, string", Doc: "Only for output above 10 MiB: `stdout` holds the first MiB, and the local file all of it. The same for `stderr`."},
+			},
+		}, {
+			Resource: "file", Name: "upload", Default: true,
+			Summary: "Writes a binary field to a file, by SFTP.",
+			Params:  fileParams("The folder, which is created if need be.", "The binary field to write.", "The file's name, in place of the binary data's."),
+			Fields:  []node.Field{{Name: "success", Type: "boolean", Doc: "Always true."}},
+		}, {
+			Resource: "file", Name: "download",
+			Summary: "Adds a file to the item's binary data, by SFTP.",
+			Params:  fileParams("The file.", "The binary field to put it in.", "The name to give the binary data, in place of the file's."),
+		}},
+		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			r := &remote{call: call, dial: dial, redactor: redactor}
+			defer r.disconnect()
+			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
+				r.authentication = args.String("authentication")
+				switch args.String("operation") {
+				case "upload":
+					return r.upload(call.Input[i], args)
+				case "download":
+					return r.download(call.Input[i], args)
+				}
+				return r.execute(args)
+			})
+		},
+	}
+}
