@@ -48,6 +48,9 @@ type Type struct {
 	// throws fails the step, and a retry repeats only the items that failed. Its
 	// Run must go through [Call.Work] or [Call.WorkItems].
 	Effects bool
+	// N8nExpressions gives a type with effects the expressions of n8n all the
+	// same: only after a leading "=", and with no value where one throws.
+	N8nExpressions bool
 
 	// Check refuses parameters that do not go together. It is given those that
 	// hold no expression.
@@ -112,6 +115,8 @@ type Outputs [][]value.Item
 
 // ShortName returns the name without its package, as in "set".
 func (t *Type) ShortName() string { return t.Name[strings.LastIndexByte(t.Name, '.')+1:] }
+
+func (t *Type) strictExpressions() bool { return t.Effects && !t.N8nExpressions }
 
 // Version returns the version that a node means: the newest, if it names none.
 func (t *Type) Version(named float64) float64 {

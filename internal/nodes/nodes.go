@@ -10,6 +10,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
 	"github.com/nightherd-dev/nightherd/internal/nodes/flow"
+	"github.com/nightherd-dev/nightherd/internal/nodes/github"
+	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
+	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -23,6 +28,9 @@ type Services struct {
 	Agents   *agent.Runner
 	Redactor *secret.Redactor
 	Code     js.Limits
+	// Dial makes every connection of the nodes that use the network themselves.
+	// With nil they reach any address.
+	Dial outbound.Dialer
 }
 
 // All returns every node type.
@@ -38,6 +46,8 @@ func All(s Services) node.Types {
 		flow.ExecuteWorkflow(),
 		trigger.ExecuteWorkflowTrigger(),
 		core.Filter(),
+		github.Node(s.Dial),
+		httprequest.Node(s.Dial),
 		core.If(),
 		transform.Limit(),
 		core.ManualTrigger(),
@@ -47,9 +57,11 @@ func All(s Services) node.Types {
 		trigger.RespondToWebhook(),
 		trigger.Schedule(),
 		core.Set(),
+		slack.Node(s.Dial),
 		transform.Sort(s.Code),
 		flow.SplitInBatches(),
 		core.SplitOut(),
+		ssh.Node(s.Dial, s.Redactor),
 		core.Start(),
 		core.StickyNote(),
 		flow.StopAndError(),
