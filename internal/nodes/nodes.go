@@ -9,6 +9,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
+	"github.com/nightherd-dev/nightherd/internal/nodes/flow"
+	"github.com/nightherd-dev/nightherd/internal/nodes/github"
+	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
+	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
+	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
+	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 )
@@ -20,6 +28,9 @@ type Services struct {
 	Agents   *agent.Runner
 	Redactor *secret.Redactor
 	Code     js.Limits
+	// Dial makes every connection of the nodes that use the network themselves.
+	// With nil they reach any address.
+	Dial outbound.Dialer
 }
 
 // All returns every node type.
@@ -29,13 +40,34 @@ func All(s Services) node.Types {
 		agents.Node("codex", agent.Codex(), s.Agents),
 		agents.Node("antigravity", agent.Antigravity(), s.Agents),
 		command.CLIExecute(s.Sandbox, s.Redactor),
+		transform.Aggregate(),
 		core.Code(s.Code),
+		trigger.ErrorTrigger(),
+		flow.ExecuteWorkflow(),
+		trigger.ExecuteWorkflowTrigger(),
+		core.Filter(),
+		github.Node(s.Dial),
+		httprequest.Node(s.Dial),
 		core.If(),
+		transform.Limit(),
 		core.ManualTrigger(),
+		flow.Merge(),
 		core.NoOp(),
 		files.ReadWriteFile(s.Sandbox),
+		trigger.RespondToWebhook(),
+		trigger.Schedule(),
 		core.Set(),
+		slack.Node(s.Dial),
+		transform.Sort(s.Code),
+		flow.SplitInBatches(),
 		core.SplitOut(),
+		ssh.Node(s.Dial, s.Redactor),
+		core.Start(),
 		core.StickyNote(),
+		flow.StopAndError(),
+		transform.Summarize(),
+		core.Switch(),
+		flow.Wait(),
+		trigger.Webhook(),
 	}
 }
