@@ -9,10 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"modernc.org/quickjs"
 )
+
+// sourceName is what QuickJS calls, in a stack, the sources that it got from Go.
+const sourceName = "<eval>"
 
 // Limits bound a runtime.
 type Limits struct {
@@ -20,28 +24,46 @@ type Limits struct {
 	Memory int           // bytes, for the whole runtime
 }
 
+// TimeError is the error of a script that has used up its time.
+func (l Limits) TimeError() error {
+	return fmt.Errorf("JavaScript ran longer than its limit of %v", l.Time)
+}
+
 // Runtime is one JavaScript realm. It belongs to one goroutine at a time.
 type Runtime struct {
 	vm        *quickjs.VM
 	limits    Limits
 	functions map[string]quickjs.Value
+
+	// Watching a context costs more than most calls do, so the last one stays
+	// watched. Contexts are told apart by their Done channels.
+	watched <-chan struct{}
+	unwatch func() bool
+	mu      sync.Mutex
+	running <-chan struct{} // of the call under way
 }
 
 // New starts a runtime. The caller must close it.
+//
+// Besides the language it has one global, __load(name), which sets up a library:
+// "luxon" and "jmespath" become globals with "__" in front, and "intl" is Intl.
 func New(limits Limits) (*Runtime, error) {
 	vm, err := quickjs.NewVM()
-	if err == nil {
-		vm.SetMemoryLimit(uintptr(limits.Memory))
-		err = vm.SetEvalTimeout(limits.Time)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}
-	return &Runtime{vm: vm, limits: limits, functions: map[string]quickjs.Value{}}, nil
+	r := &Runtime{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
+	vm.SetMemoryLimit(uintptr(limits.Memory))
+	if err := errors.Join(vm.SetEvalTimeout(limits.Time), r.Expose("__load", r.load)); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("start JavaScript: %w", err)
+	}
+	return r, nil
 }
 
 // Close frees the runtime.
 func (r *Runtime) Close() {
+	r.unwatch()
 	for _, f := range r.functions {
 		f.Free()
 	}
@@ -93,7 +115,7 @@ func (r *Runtime) Settle(ctx context.Context) error {
 // Exception is an error that a script threw and did not catch.
 type Exception struct {
 	Name, Message string
-	Line          int // in the source that threw, or 0
+	Line          int // the innermost in a source given to Call or Check, or 0
 }
 
 func (e *Exception) Error() string {
@@ -103,30 +125,62 @@ func (e *Exception) Error() string {
 	return e.Name + ": " + e.Message
 }
 
-func (r *Runtime) guard(ctx context.Context, run func() error) error {
+// begin lets the end of ctx interrupt the call that follows.
+func (r *Runtime) begin(ctx context.Context) {
+	done := ctx.Done()
+	if done != r.watched {
+		r.unwatch()
+		r.watched, r.unwatch = done, context.AfterFunc(ctx, func() {
+			// QuickJS forgets an interrupt that comes just before a call starts.
+			for r.interrupt(done) {
+				time.Sleep(time.Millisecond)
+			}
+		})
+	}
+	r.setRunning(done)
+}
+
+func (r *Runtime) setRunning(done <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running = done
+}
+
+// interrupt reports whether a call of the given context was still under way.
+func (r *Runtime) interrupt(done <-chan struct{}) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running == done {
+		r.vm.Interrupt()
+	}
+	return r.running == done
+}
+
+func (r *Runtime) guard(ctx context.Context, run func() error) (err error) {
+	if r.begin(ctx); ctx.Err() == nil {
+		err = run()
+	}
+	r.setRunning(nil)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	stop := context.AfterFunc(ctx, r.vm.Interrupt)
-	err := run()
-	stop()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err == nil {
+		return nil
 	}
 	thrown, ok := errors.AsType[*quickjs.Error](err)
 	switch {
 	case !ok:
 		return err
 	case thrown.Name == "InternalError" && thrown.Message == "interrupted":
-		return fmt.Errorf("JavaScript ran longer than its limit of %v", r.limits.Time)
+		return r.limits.TimeError()
 	case strings.Contains(thrown.Message, "out of memory"), thrown.Error() == "null":
 		// With no room left for an error object, QuickJS throws null.
 		return fmt.Errorf("JavaScript needed more than its %d MiB of memory", r.limits.Memory>>20)
 	case thrown.Name == "":
 		return &Exception{Message: thrown.Error()}
 	}
-	e := &Exception{Name: thrown.Name, Message: thrown.Message, Line: thrown.LineNumber}
-	if _, frame, ok := strings.Cut(thrown.Stack, "<eval>:"); ok && e.Line == 0 {
+	e := &Exception{Name: thrown.Name, Message: thrown.Message}
+	if _, frame, ok := strings.Cut(thrown.Stack, sourceName+":"); ok {
 		_, _ = fmt.Sscanf(frame, "%d", &e.Line) // no number leaves it 0
 	}
 	return e

@@ -1,0 +1,55 @@
+package js
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"sync"
+	_ "time/tzdata" // for machines that have none
+
+	"modernc.org/quickjs"
+	"modernc.org/quickjs/intl"
+)
+
+// The libraries are their makers' releases, unchanged. Each has its licence beside it.
+var (
+	//go:embed thirdparty/luxon-3.7.2/luxon.min.js
+	luxon string
+	//go:embed thirdparty/jmespath-0.16.0/jmespath.js
+	jmespath string
+)
+
+// compiled holds the bytecode of each library by name. Compiling Luxon takes four
+// times as long as running it, and every run of a Code node has a new runtime.
+var compiled sync.Map
+
+// load is the global __load.
+func (r *Runtime) load(args []any) (any, error) {
+	switch name := fmt.Sprint(args...); name {
+	case "intl":
+		return nil, intl.Register(r.vm)
+	case "luxon":
+		return nil, r.run(name, luxon, "luxon")
+	case "jmespath":
+		return nil, r.run(name, jmespath, "exports")
+	default:
+		return nil, fmt.Errorf("there is no library %q", name)
+	}
+}
+
+// run runs a library, which leaves what it offers in the variable named result.
+func (r *Runtime) run(name, source, result string) error {
+	bytecode, ok := compiled.Load(name)
+	if !ok {
+		fresh, err := r.vm.Compile(fmt.Sprintf("void (globalThis.__%s = ((exports) => {%s\nreturn %s })({}))", name, source, result), quickjs.EvalGlobal)
+		if err != nil {
+			return err
+		}
+		// Another name, of the same length, keeps the library's lines from being
+		// reported as the script's. The binding has no way to ask for one.
+		bytecode = bytes.Replace(fresh, []byte(sourceName), []byte("<libr>"), 1)
+		compiled.Store(name, bytecode)
+	}
+	_, err := r.vm.EvalBytecode(bytecode.([]byte))
+	return err
+}
