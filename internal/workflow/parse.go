@@ -35,9 +35,9 @@ func Parse(document any, problems *Problems) *Workflow {
 	w.Listed = root.Get("connections") == nil
 	w.parseConnections(f.nested("connections"), problems)
 	w.parseSettings(&fields{object: f.nested("settings"), prefix: "settings.", problems: problems})
-	w.pins = root.Get("pinData")
+	w.pins, w.StaticData = root.Get("pinData"), f.nested("staticData")
 	f.ignore("$schema", "active", "activeVersion", "activeVersionId", "createdAt", "description", "isArchived", "meta",
-		"pinData", "shared", "staticData", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId")
+		"pinData", "shared", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId")
 	f.refuseTypos("nodes", "connections", "settings")
 	return w
 }
@@ -131,7 +131,8 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 		n.parsePosition(position, f)
 	}
 	n.parseCredentials(f.nested("credentials"), f)
-	f.ignore("id", "notes", "notesInFlow", "color", "webhookId")
+	n.ID, n.WebhookID = f.text("id"), f.text("webhookId")
+	f.ignore("notes", "notesInFlow", "color")
 	for _, key := range f.unknown() {
 		hint := "; a node's own settings go under \"parameters\""
 		if best, ok := suggest.Closest(key, f.known); ok {

@@ -34,6 +34,9 @@ type Workflow struct {
 	// ErrorWorkflow is the id of the workflow to run when this one fails.
 	ErrorWorkflow string
 
+	// StaticData is what the workflow remembers until it has stored something else.
+	StaticData *value.Object
+
 	pins any // pinData, which is read only on request
 }
 
@@ -44,6 +47,9 @@ type Node struct {
 	X, Y        float64
 	Parameters  *value.Object
 	Credentials map[string]string // credential type to name
+
+	// ID and WebhookID are given by n8n's editor, and may be empty.
+	ID, WebhookID string
 
 	// Wires lists where each output leads.
 	Wires [][]Wire
