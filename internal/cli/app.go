@@ -41,6 +41,9 @@ func newApp(ctx context.Context, workflows ...string) (*app, error) {
 		return nil, err
 	}
 	a.Redactor, a.Code = &secret.Redactor{}, a.config.Code
+	for _, s := range a.config.Secrets {
+		a.Redactor.Add(s)
+	}
 	for _, c := range a.credentials {
 		for _, s := range c.Secrets() {
 			a.Redactor.Add(s)

@@ -34,10 +34,12 @@ func (e *execution) run(ctx context.Context, plan *engine.Plan, input []value.It
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends this process, and the steps with it
 
-	a := e.app
+	a, states := e.app, e.app.home.States()
+	defer states.Close()
 	return plan.Run(ctx, engine.Options{
 		ID: e.id, Input: input, Dir: a.home.Execution(e.id), Blobs: e.blobs, Journal: &e.journal, Credentials: a.credentials,
 		Redactor: a.Redactor, Expressions: a.config.Expressions, Observe: observe,
+		Variables: a.config.Variables, States: states,
 	})
 }
 

@@ -35,6 +35,7 @@ type Workflows interface {
 type family struct {
 	steps  int
 	shared node.Shared
+	custom States // each one's $execution.customData
 }
 
 // Call is a node that runs another workflow.

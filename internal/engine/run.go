@@ -32,6 +32,9 @@ type Options struct {
 	Workflows   Workflows
 	Redactor    *secret.Redactor
 	Expressions js.Limits
+	Variables   expr.Variables
+	// States may be nil, and then nothing outlasts the execution.
+	States States
 	// Observe takes events, without secrets, from any goroutine.
 	Observe func(node.Event)
 }
@@ -85,7 +88,10 @@ func newExecution(p *Plan, options Options, f *family) *execution {
 // Run runs the plan until nothing is left to do, a node fails or ctx ends. When
 // it returns, nothing that it started is still running.
 func (p *Plan) Run(ctx context.Context, options Options) Result {
-	e := newExecution(p, options, &family{})
+	if p.pinned || options.States == nil {
+		options.States = newDraft(options.States) // a dry run leaves no trace
+	}
+	e := newExecution(p, options, &family{custom: newDraft(nil)})
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
 	if err == nil {
 		err = e.run(ctx)

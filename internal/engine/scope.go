@@ -65,15 +65,63 @@ func (s *scope) Ancestor(name string, index int) (value.Item, error) {
 	return s.step.ancestor(name, index)
 }
 
+// Parameters adds the plain defaults, which n8n's exports leave out.
+func (s *scope) Parameters(name string) (*value.Object, error) {
+	if _, err := s.Runs(name); err != nil {
+		return nil, err
+	}
+	n := s.execution.plan.nodes[name]
+	parameters := n.Parameters.Clone()
+	for _, p := range n.typ.Params {
+		if p.Default != nil && p.In(n.typ.Version(n.Version)) && !parameters.Has(p.Name) {
+			parameters.Set(p.Name, p.Default)
+		}
+	}
+	return parameters, nil
+}
+
+func (s *scope) Context(name string) (*value.Object, error) {
+	_, err := s.Runs(name)
+	return s.execution.states[name], err
+}
+
+func (s *scope) Env(name string) (any, error) { return s.execution.Variables.LookupEnv(name) }
+
+func (s *scope) Vars() (*value.Object, error) { return s.execution.Variables.Vars, nil }
+
 func (s *scope) Facts() *value.Object {
-	w, previous := s.execution.plan.workflow, &value.Object{}
+	e, n := s.execution, s.node
+	w, previous := e.plan.workflow, &value.Object{}
 	if sources := s.step.Sources; sources != nil {
 		previous = value.NewObject("name", sources[0].Step.Node, "outputIndex", value.Int(sources[0].Output), "runIndex", value.Int(sources[0].Step.Run))
 	}
-	return value.NewObject(
-		"$workflow", value.NewObject("id", w.ID, "name", w.Name, "active", false),
-		"$execution", value.NewObject("id", s.execution.ID, "mode", "production"),
+	facts := value.NewObject(
+		"node", n.Name,
+		"timezone", w.Zone.String(),
+		"$workflow", value.NewObject("active", false, "id", w.ID, "name", w.Name),
+		"$executionId", e.ID,
+		"$mode", e.mode(),
 		"$prevNode", previous,
 		"$runIndex", value.Int(s.step.Run),
+		"$nodeVersion", value.Float(n.typ.Version(n.Version)),
 	)
+	for name, id := range map[string]string{"$nodeId": n.ID, "$webhookId": n.WebhookID} {
+		if id != "" {
+			facts.Set(name, id)
+		}
+	}
+	return facts
+}
+
+// mode is n8n's word for how an execution came about.
+func (e *execution) mode() string {
+	switch {
+	case e.plan.start.typ.Occasion == node.OnFailure:
+		return "error"
+	case e.caller != nil:
+		return "integrated"
+	case e.plan.pinned:
+		return "manual"
+	}
+	return "cli"
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (e *Evaluator) Close() {
 
 func (e *Evaluator) start(ctx context.Context) (err error) {
 	if e.realm == nil {
-		e.realm, err = newRealm(ctx, e.limits)
+		e.realm, err = newRealm(ctx, e.limits, "__expressions")
 	}
 	return err
 }
@@ -46,7 +47,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 			parts[i].Value = s.text
 			continue
 		}
-		v, err := e.evaluate(ctx, s, scope, index)
+		part, err := e.evaluate(ctx, s, scope, index)
 		if err != nil {
 			_, thrown := errors.AsType[*js.Exception](err)
 			err = fmt.Errorf("{{ %s }}: %w", s.text, err)
@@ -54,47 +55,43 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 				return nil, err
 			}
 			swallow(err)
-			v = value.Undefined{}
+			part.Value = value.Undefined{}
 		}
-		parts[i] = Part{Value: v, Evaluated: true}
+		part.Evaluated = true
+		parts[i] = part
 	}
 	return parts, nil
 }
 
-func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (any, error) {
-	if s.path != nil {
-		if v, ok := s.path.Get(scope.Input()[index].JSON); ok {
-			return v, nil
+func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (Part, error) {
+	if input := scope.Input(); s.path != nil && index < len(input) {
+		if v, ok := s.path.Get(input[index].JSON); ok {
+			return Part{Value: v}, nil
 		}
 	}
 	if err := e.start(ctx); err != nil {
-		return nil, err
+		return Part{}, err
 	}
 	r := e.realm
 	if r.scope != scope {
-		r.scope = scope
-		if _, err := r.runtime.Call(ctx, "__enter"); err != nil {
-			return nil, err
+		if _, err := r.call(ctx, "__enter"); err != nil {
+			return Part{}, err
 		}
+		r.scope = scope
 	}
-	r.refusal = nil
-	packed, err := r.runtime.Call(ctx, s.function, index)
+	packed, err := r.call(ctx, s.function, index)
 	if err == nil {
-		return decode(packed)
+		return unpack(packed)
 	}
-	thrown, ok := errors.AsType[*js.Exception](err)
-	switch {
+	switch thrown, ok := errors.AsType[*js.Exception](err); {
+	case errors.Is(err, r.refusal):
 	case !ok:
 		e.Close() // it may be full
-	case r.refusal != nil:
-		err = r.refusal
 	case thrown.Name == "SyntaxError":
 		// JSON.parse throws these too, and those are swallowed.
-		if invalid := e.check(s); invalid != nil {
-			err = invalid
-		}
+		err = cmp.Or(e.check(s), err)
 	}
-	return nil, err
+	return Part{}, err
 }
 
 // Check reports the first syntax error in t.

@@ -2,20 +2,19 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // variables are the names that mark braces as an expression where there is no
-// leading "=". The list is n8n's, including those that evaluating refuses, so
-// that gaining one later does not change what a workflow means.
-var variables = []string{
-	"$", "$binary", "$credentials", "$env", "$execution", "$if", "$ifEmpty", "$input", "$item", "$itemIndex", "$items",
-	"$jmespath", "$json", "$max", "$min", "$node", "$now", "$parameter", "$prevNode", "$runIndex", "$secrets", "$today",
-	"$vars", "$workflow",
-}
+// leading "=". The list must not grow, or text would turn into expressions.
+const variables = " $ $binary $credentials $env $evaluateExpression $execution $executionId $getWorkflowStaticData $if $ifEmpty" +
+	" $input $item $itemIndex $items $jmesPath $jmespath $json $max $min $node $nodeId $nodeVersion $now $parameter $prevNode $runIndex" +
+	" $secrets $today $vars $workflow "
 
 // Template is a parameter's text with the expressions in it.
 type Template struct {
@@ -73,15 +72,16 @@ func (t *Template) addText(text string) {
 }
 
 func (t *Template) addExpression(source string) {
-	body := strings.TrimRight(source, "; \t\r\n")
-	if body == "" {
-		body = "undefined"
-	}
 	t.segments = append(t.segments, segment{
 		text:     source,
-		function: "(index) => __expression(index, () => (" + body + "\n))",
+		function: "(__index) => __expression(__index, () => (" + javaScript(source) + "\n))",
 		path:     plainPath(source),
 	})
+}
+
+// javaScript returns what to evaluate for the source of an expression.
+func javaScript(source string) string {
+	return rewrite(cmp.Or(strings.TrimRight(source, ";"+spaces), "undefined"))
 }
 
 func identifier(s string) string {
@@ -95,30 +95,64 @@ func identifier(s string) string {
 }
 
 func opensWithVariable(s string) bool {
-	s = strings.TrimLeft(s, " \t\r\n")
+	s = strings.TrimLeft(s, spaces)
 	name := identifier(s)
 	// "$" alone is n8n's only when it is called; {{ $.Values }} is Helm's.
-	return slices.Contains(variables, name) && (name != "$" || strings.HasPrefix(s, "$("))
+	return among(variables, name) && (name != "$" || strings.HasPrefix(s, "$("))
 }
 
-// plainPath recognises $json.a.b, which needs no JavaScript.
+// plainPath recognises the likes of $json.a?.b["c d"][0], which need no JavaScript.
 func plainPath(source string) value.Path {
-	names := strings.Split(source, ".")
-	if names[0] != "$json" {
+	rest, ok := strings.CutPrefix(source, "$json")
+	path := value.Path{}
+	for ok && rest != "" {
+		var key string
+		key, rest, ok = cutKey(rest)
+		path = append(path, key)
+	}
+	if !ok {
 		return nil
 	}
-	for _, name := range names[1:] {
-		if name == "" || identifier(name) != name || name[0] >= '0' && name[0] <= '9' {
-			return nil
-		}
+	return path
+}
+
+// cutKey reads one step of a path.
+func cutKey(s string) (key, rest string, ok bool) {
+	if strings.HasPrefix(s, "?.[") {
+		s = s[2:]
 	}
-	return names[1:]
+	if name, dotted := strings.CutPrefix(strings.TrimPrefix(s, "?"), "."); dotted {
+		key = identifier(name)
+		return key, name[len(key):], key != "" && !isDigit(key, 0)
+	}
+	key, rest, closed := strings.Cut(s[1:], "]")
+	if s[0] != '[' || !closed || key == "" {
+		return "", "", false
+	}
+	if n, err := strconv.ParseUint(key, 10, 31); err == nil {
+		return key, rest, strconv.FormatUint(n, 10) == key // 010 is octal
+	}
+	quote := key[:1]
+	key, closed = strings.CutSuffix(key[1:], quote)
+	return key, rest, closed && (quote == `"` || quote == "'") && !strings.ContainsAny(key, quote+"\\\r\n")
 }
 
 // Part is a piece of an evaluated template.
 type Part struct {
 	Value     any
 	Evaluated bool // it came from an expression, and is not the author's own text
+
+	// unusual is set if the expression gave what JSON has not, such as a date. It is
+	// how that reads among text.
+	unusual *string
+}
+
+// Text returns the part as n8n writes it among text.
+func (p Part) Text() string {
+	if p.unusual != nil {
+		return *p.unusual
+	}
+	return value.Text(p.Value)
 }
 
 // Parts is an evaluated template whose pieces are still apart, for parameters
@@ -127,29 +161,31 @@ type Parts []Part
 
 // Value joins the parts as n8n does: a lone expression keeps its type, and
 // anything else is text.
-func (ps Parts) Value() any { return ps.join(value.Text) }
+func (ps Parts) Value() any { return ps.join(Part.Text) }
 
 // ReadableValue is like Value, but writes an object among text as JSON, where
 // n8n writes "[object Object]".
-func (ps Parts) ReadableValue() any { return ps.join(Readable) }
+func (ps Parts) ReadableValue() any {
+	return ps.join(func(p Part) string { return Readable(p.Value) })
+}
 
-// JSONValue is like Value, but writes objects and lists among text as JSON.
+// JSONValue is like Value, but writes objects, lists and dates among text as JSON.
 func (ps Parts) JSONValue() any {
-	return ps.join(func(v any) string {
-		if isContainer(v) {
-			return value.JSON(v)
+	return ps.join(func(p Part) string {
+		if isContainer(p.Value) || p.unusual != nil {
+			return value.JSON(p.Value)
 		}
-		return value.Text(v)
+		return p.Text()
 	})
 }
 
-func (ps Parts) join(render func(any) string) any {
+func (ps Parts) join(render func(Part) string) any {
 	if len(ps) == 1 {
 		return ps[0].Value
 	}
 	var b strings.Builder
 	for _, p := range ps {
-		b.WriteString(render(p.Value))
+		b.WriteString(render(p))
 	}
 	return b.String()
 }

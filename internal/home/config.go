@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/document"
+	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -18,6 +22,9 @@ import (
 type Config struct {
 	Policy            sandbox.Policy
 	Expressions, Code js.Limits
+	Variables         expr.Variables
+	// Secrets are the values of those variables that must be redacted.
+	Secrets []string
 }
 
 // ConfigParams describes the configuration file.
@@ -28,6 +35,15 @@ func ConfigParams() []node.Param {
 			{Name: "maxMemoryMB", Kind: node.Integer, Default: value.Int(megabytes), Min: 8, Max: 1 << 16, Doc: "The memory of its JavaScript runtime, in MiB."},
 		}}
 	}
+	name := &node.Param{Kind: node.String, Check: func(v any) error {
+		switch name := v.(string); {
+		case name == "" || strings.ContainsAny(name, "=*$, "):
+			return errors.New("expected the name of one variable, such as REPO_URL")
+		case name == "NIGHTHERD_KEY":
+			return errors.New("it opens every credential, so no workflow may read it")
+		}
+		return nil
+	}}
 	return []node.Param{
 		{Name: "sandbox", Kind: node.Object, Fields: []node.Param{
 			{Name: "allowUnsandboxed", Kind: node.Boolean, Default: true, Doc: "Let steps have the level `none`."},
@@ -42,6 +58,11 @@ func ConfigParams() []node.Param {
 		}},
 		limits("expressions", "one expression", 5, 256),
 		limits("code", "one run of a Code node", 30, 512),
+		{Name: "vars", Kind: node.Map, Of: &node.Param{Kind: node.String}, Doc: "What workflows read as `$vars`. Each value is text."},
+		{Name: "env", Kind: node.Object, Fields: []node.Param{
+			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`."},
+			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
+		}},
 	}
 }
 
@@ -63,8 +84,31 @@ func (d Dir) Config() (Config, error) {
 		// The files too, in case they are links to somewhere else.
 		Hidden: []string{string(d), path, d.join("key")},
 	}}
+	c.readVariables(args, path)
 	if usual, err := Default(); err == nil && usual != d {
 		c.Policy.Hidden = append(c.Policy.Hidden, string(usual))
 	}
 	return c, errors.Join(errs...)
+}
+
+func (c *Config) readVariables(args node.Args, path string) {
+	env := map[string]any{}
+	c.Variables = expr.Variables{Vars: args.Nested("vars").Object, Env: env, Source: path}
+	for _, name := range args.Nested("env").Strings("allow") {
+		if text, set := os.LookupEnv(name); set {
+			env[name] = text
+		} else {
+			env[name] = nil
+		}
+	}
+	for _, name := range args.Nested("env").Strings("secret") {
+		switch text, set := os.LookupEnv(name); {
+		case !set:
+			env[name] = nil
+		case text != "" && len(text) < secret.MinLength:
+			env[name] = fmt.Errorf("$env.%s is too short to be redacted; give it %d characters or more, or move it from env.secret to env.allow in %s", name, secret.MinLength, path)
+		default:
+			env[name], c.Secrets = text, append(c.Secrets, text)
+		}
+	}
 }

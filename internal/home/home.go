@@ -69,6 +69,12 @@ func (d Dir) OpenStore(ctx context.Context) (*store.Store, error) {
 	return store.Open(ctx, d.join("nightherd.db"))
 }
 
+// hasStore reports whether there may be a database.
+func (d Dir) hasStore() bool {
+	_, err := os.Stat(d.join("nightherd.db"))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // Key returns the key for secrets: $NIGHTHERD_KEY, or else the key file. With
 // create, a missing file is made.
 func (d Dir) Key(create bool) (*secret.Key, error) {
@@ -89,7 +95,7 @@ func (d Dir) Key(create bool) (*secret.Key, error) {
 
 // SealedCredentials lists the stored credentials. It creates nothing.
 func (d Dir) SealedCredentials(ctx context.Context) ([]store.SealedCredential, error) {
-	if _, err := os.Stat(d.join("nightherd.db")); errors.Is(err, fs.ErrNotExist) {
+	if !d.hasStore() {
 		return nil, nil
 	}
 	s, err := d.OpenStore(ctx)

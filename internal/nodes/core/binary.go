@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/blob"
+	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -31,8 +32,8 @@ func toBinary(ctx context.Context, blobs blob.Store, v any) (value.Binary, error
 // toFile stores new content, or finds what the script passed on.
 func toFile(ctx context.Context, blobs blob.Store, field string, v any) (f value.File, err error) {
 	o, _ := v.(*value.Object)
-	text := func(key string) string { return value.Text(o.Get(key)) }
-	f = value.File{Field: field, ID: text("id"), MIMEType: text("mimeType"), Name: text("fileName"), Extension: text("fileExtension"), Directory: text("directory")}
+	f = expr.DescribedFile(o)
+	f.Field = field
 
 	data, isText := o.Get("data").(string)
 	switch {

@@ -1,0 +1,28 @@
+// Runs the body of a Code node, which is async: __start begins it, __turn is called until
+// it has settled, and __finish returns its result or throws its error.
+(core) => {
+  const { refuse, define, load, offer, itemAt, allItems, select, pack } = core;
+  core.isCode = true;
+  offer("buffer", "Buffer TextEncoder TextDecoder atob btoa");
+  offer("timers", "setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate");
+  offer("files", "helpers");
+  Object.assign(globalThis, { global: globalThis, module: { exports: {} } });
+
+  let outcome;
+  return {
+    __start(index, body, legacy) {
+      core.perItem = index >= 0 && !legacy;
+      core.timers?.clear();
+      select(Math.max(index, 0));
+      define(index < 0 ? "items" : "item", index < 0 ? allItems : () => itemAt(index));
+      outcome = undefined;
+      (legacy ? load("legacy")(index, body) : body()).then(
+        (result) => (outcome = () => pack(result)),
+        (error) => (outcome = () => { throw error; }),
+      );
+    },
+    __turn: () => (outcome ? undefined : (core.timers?.turn() ?? refuse("the code waits for a promise that nothing will resolve"))),
+    __finish: () => outcome(),
+    __save: () => core.save?.(),
+  };
+}

@@ -1,0 +1,61 @@
+package expr
+
+import (
+	"context"
+
+	"github.com/nightherd-dev/nightherd/internal/blob"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Default stands for an output or run that a script did not name.
+const Default = -1
+
+// Scope is what the scripts of one step can see. They get data in no other way.
+type Scope interface {
+	// Input returns the step's input items.
+	Input() []value.Item
+	// Items returns what another node gave on one output of one run.
+	Items(node string, output, run int) ([]value.Item, error)
+	// Ancestor returns the item of another node that an input item descends from.
+	Ancestor(node string, index int) (value.Item, error)
+	// Runs returns how often a node has run.
+	Runs(node string) (int, error)
+	// Parameters returns a node's parameters, with their expressions as text.
+	Parameters(node string) (*value.Object, error)
+	// Context returns what a node keeps between its steps, such as a loop's position.
+	Context(node string) (*value.Object, error)
+	// Facts returns the values of the variables that describe the step, such as
+	// $workflow, by their names; also "node", its name, and "timezone".
+	Facts() *value.Object
+
+	// Credential returns the fields of the step's credential of a type.
+	Credential(typ string) (*value.Object, error)
+	// Env returns a variable of the environment, or nil if it is not set. It fails
+	// for one that the operator has not allowed.
+	Env(name string) (any, error)
+	// Vars returns the operator's $vars.
+	Vars() (*value.Object, error)
+
+	// State returns what is remembered in one place, or nil if that is nothing.
+	State(ctx context.Context, place Place) (*value.Object, error)
+	// UpdateState replaces it by what update makes of it, while no other execution
+	// can. If update fails, nothing changes.
+	UpdateState(ctx context.Context, place Place, update func(old *value.Object) (*value.Object, error)) error
+
+	// Blobs returns the content of the items' binary data.
+	Blobs() blob.Store
+	// Log takes a line that a script printed.
+	Log(line string)
+}
+
+// Place is where a step can leave something for later ones, other than in its items.
+type Place string
+
+// The places. All but CustomData outlast the execution.
+const (
+	WorkflowData Place = "global"    // $getWorkflowStaticData("global")
+	NodeData     Place = "node"      // $getWorkflowStaticData("node")
+	CustomData   Place = "execution" // $execution.customData
+	WorkflowSeen Place = "seen"      // what the removeDuplicates nodes have seen together
+	NodeSeen     Place = "seen-node" // what one of them has; scripts can reach neither
+)
