@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -141,8 +142,10 @@ func appendJSON(b []byte, v any) []byte {
 	case string:
 		b, _ = jsontext.AppendQuote(b, v) // the error only says that U+FFFD was used
 		return b
-	case bool, Number:
-		return fmt.Append(b, v)
+	case Number:
+		return append(b, v...)
+	case bool:
+		return strconv.AppendBool(b, v)
 	case []any:
 		b = append(b, '[')
 		for i, e := range v {
