@@ -64,10 +64,17 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 }
 
 func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (Part, error) {
-	if input := scope.Input(); s.path != nil && index < len(input) {
-		if v, ok := s.path.Get(input[index].JSON); ok {
+	function, args := s.function, []any(nil)
+	if input := scope.Input(); index < len(input) {
+		if v, ok := s.path.Get(input[index].JSON); ok && s.path != nil {
 			return Part{Value: v}, nil
 		}
+		if s.narrowed != nil {
+			function, args = s.narrowed.function, s.narrowed.arguments(index, input[index].JSON)
+		}
+	}
+	if args == nil {
+		function, args = s.function, []any{index}
 	}
 	if err := e.start(ctx); err != nil {
 		return Part{}, err
@@ -79,7 +86,7 @@ func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index 
 		}
 		r.scope = scope
 	}
-	packed, err := r.call(ctx, s.function, index)
+	packed, err := r.call(ctx, function, args...)
 	if err == nil {
 		return unpack(packed)
 	}

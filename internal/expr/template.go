@@ -4,7 +4,6 @@ package expr
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -27,6 +26,7 @@ type segment struct {
 	// path below $json if that is all it is.
 	function string
 	path     value.Path
+	narrowed *narrowed
 }
 
 // Compile splits s at its expressions. It returns nil if s is plain text.
@@ -72,10 +72,12 @@ func (t *Template) addText(text string) {
 }
 
 func (t *Template) addExpression(source string) {
+	code := javaScript(source)
 	t.segments = append(t.segments, segment{
 		text:     source,
-		function: "(__index) => __expression(__index, () => (" + javaScript(source) + "\n))",
+		function: "(__index) => __expression(__index, () => (" + code + "\n))",
 		path:     plainPath(source),
+		narrowed: narrow(code),
 	})
 }
 
@@ -99,42 +101,6 @@ func opensWithVariable(s string) bool {
 	name := identifier(s)
 	// "$" alone is n8n's only when it is called; {{ $.Values }} is Helm's.
 	return among(variables, name) && (name != "$" || strings.HasPrefix(s, "$("))
-}
-
-// plainPath recognises the likes of $json.a?.b["c d"][0], which need no JavaScript.
-func plainPath(source string) value.Path {
-	rest, ok := strings.CutPrefix(source, "$json")
-	path := value.Path{}
-	for ok && rest != "" {
-		var key string
-		key, rest, ok = cutKey(rest)
-		path = append(path, key)
-	}
-	if !ok {
-		return nil
-	}
-	return path
-}
-
-// cutKey reads one step of a path.
-func cutKey(s string) (key, rest string, ok bool) {
-	if strings.HasPrefix(s, "?.[") {
-		s = s[2:]
-	}
-	if name, dotted := strings.CutPrefix(strings.TrimPrefix(s, "?"), "."); dotted {
-		key = identifier(name)
-		return key, name[len(key):], key != "" && !isDigit(key, 0)
-	}
-	key, rest, closed := strings.Cut(s[1:], "]")
-	if s[0] != '[' || !closed || key == "" {
-		return "", "", false
-	}
-	if n, err := strconv.ParseUint(key, 10, 31); err == nil {
-		return key, rest, strconv.FormatUint(n, 10) == key // 010 is octal
-	}
-	quote := key[:1]
-	key, closed = strings.CutSuffix(key[1:], quote)
-	return key, rest, closed && (quote == `"` || quote == "'") && !strings.ContainsAny(key, quote+"\\\r\n")
 }
 
 // Part is a piece of an evaluated template.

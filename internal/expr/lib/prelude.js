@@ -71,9 +71,9 @@
     offer("functions", "$average $not average max min not numberList toPathSegment zip");
   };
   globalThis.__enter = () => void ((index = 0), (current = all = answers = undefined));
-  globalThis.__expression = (i, evaluate) => {
+  globalThis.__expression = (i, evaluate, fields) => {
     select(i);
-    const v = evaluate();
+    const v = evaluate(fields);
     if (typeof v === "string") return "s" + v;
     if (typeof v === "number" ? v - v === 0 : v == null || v.constructor === Object || Array.isArray(v) || v === !!v) return pack(v);
     return load("unusual")(v);
