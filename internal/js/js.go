@@ -180,8 +180,12 @@ func (r *Runtime) guard(ctx context.Context, run func() error) (err error) {
 		return &Exception{Message: thrown.Error()}
 	}
 	e := &Exception{Name: thrown.Name, Message: thrown.Message}
-	if _, frame, ok := strings.Cut(thrown.Stack, sourceName+":"); ok {
-		_, _ = fmt.Sscanf(frame, "%d", &e.Line) // no number leaves it 0
+	for _, frame := range strings.Split(thrown.Stack, sourceName+":")[1:] {
+		var line int
+		if _, err := fmt.Sscanf(frame, "%d", &line); err == nil && line < libraryLine {
+			e.Line = line
+			break
+		}
 	}
 	return e
 }

@@ -1,9 +1,9 @@
 package js
 
 import (
-	"bytes"
 	_ "embed"
 	"fmt"
+	"strings"
 	"sync"
 	_ "time/tzdata" // for machines that have none
 
@@ -23,6 +23,10 @@ var (
 // times as long as running it, and every run of a Code node has a new runtime.
 var compiled sync.Map
 
+// libraryLine is where a library starts. It has the same name in a stack as a script,
+// so only the line tells them apart.
+const libraryLine = 100_000
+
 // load is the global __load.
 func (r *Runtime) load(args []any) (any, error) {
 	switch name := fmt.Sprint(args...); name {
@@ -41,13 +45,11 @@ func (r *Runtime) load(args []any) (any, error) {
 func (r *Runtime) run(name, source, result string) error {
 	bytecode, ok := compiled.Load(name)
 	if !ok {
-		fresh, err := r.vm.Compile(fmt.Sprintf("void (globalThis.__%s = ((exports) => {%s\nreturn %s })({}))", name, source, result), quickjs.EvalGlobal)
-		if err != nil {
+		source = fmt.Sprintf("void (globalThis.__%s = ((exports) => {%s\nreturn %s })({}))", name, source, result)
+		var err error
+		if bytecode, err = r.vm.Compile(strings.Repeat("\n", libraryLine)+source, quickjs.EvalGlobal); err != nil {
 			return err
 		}
-		// Another name, of the same length, keeps the library's lines from being
-		// reported as the script's. The binding has no way to ask for one.
-		bytecode = bytes.Replace(fresh, []byte(sourceName), []byte("<libr>"), 1)
 		compiled.Store(name, bytecode)
 	}
 	_, err := r.vm.EvalBytecode(bytecode.([]byte))

@@ -75,7 +75,7 @@
     select(i);
     const v = evaluate(fields);
     if (typeof v === "string") return "s" + v;
-    if (typeof v === "number" ? v - v === 0 : v == null || v.constructor === Object || Array.isArray(v) || v === !!v) return pack(v);
-    return load("unusual")(v);
+    if (typeof v === "boolean" || Number.isFinite(v)) return v;
+    return v == null || Array.isArray(v) || Object.getPrototypeOf(v) === Object.prototype ? pack(v) : load("unusual")(v);
   };
 }
