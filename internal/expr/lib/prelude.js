@@ -51,7 +51,8 @@
   offer("input", "$input $binary $itemIndex");
   offer("variables", "$ $node $items $item $data $position $thisItem $thisItemIndex $thisRunIndex $runIndex $prevNode $workflow " +
     "$execution $executionId $resumeWebhookUrl $mode $nodeId $nodeVersion $webhookId $parameter $rawParameter $env $vars $secrets " +
-    "$credentials $getWorkflowStaticData $evaluateExpression $fromAI $jmespath $jmesPath $if $ifEmpty $min $max console require");
+    "$credentials $getWorkflowStaticData $evaluateExpression $fromAI $jmespath $jmesPath $if $ifEmpty $min $max console require " +
+    "$pageCount $request $response");
   offer("luxon", "DateTime Duration Interval $now $today");
   offer("intl", "Intl");
   for (const [type, name] of [

@@ -157,7 +157,7 @@
         ? load("crypto")
         : refuse(`require("${name}") is not available; the only module is a part of "crypto", in Code nodes`),
   };
-  for (const name of ["$runIndex", "$prevNode", "$workflow", "$executionId", "$mode", "$nodeId", "$nodeVersion", "$webhookId"]) {
+  for (const name of "$runIndex $prevNode $workflow $executionId $mode $nodeId $nodeVersion $webhookId $pageCount $request $response".split(" ")) {
     Object.defineProperty(variables, name, { get: () => facts()[name] });
   }
   return variables;

@@ -99,7 +99,7 @@ func removeRepeats(call *node.Call, args node.Args) (node.Outputs, error) {
 	var kept []value.Item
 	seen, types := map[string]bool{}, make([]string, len(fields))
 	for i, item := range call.Input {
-		var key []byte
+		values := make([]any, len(fields))
 		picked := &value.Object{}
 		for f, field := range fields {
 			path := field.path
@@ -116,7 +116,7 @@ func removeRepeats(call *node.Call, args node.Args) (node.Outputs, error) {
 			default:
 				types[f] = typ
 			}
-			key = appendFingerprint(key, v)
+			values[f] = v
 			if args.Nested("options").Bool("removeOtherFields") {
 				path.Set(picked, v)
 				item.Binary = nil
@@ -125,8 +125,8 @@ func removeRepeats(call *node.Call, args node.Args) (node.Outputs, error) {
 		if args.Nested("options").Bool("removeOtherFields") {
 			item.JSON = picked
 		}
-		if !seen[string(key)] {
-			seen[string(key)], kept = true, append(kept, item.Passed(i))
+		if key := value.Fingerprint(values); !seen[key] {
+			seen[key], kept = true, append(kept, item.Passed(i))
 		}
 	}
 	return node.Outputs{kept}, nil
@@ -140,19 +140,17 @@ func comparedFields(items []value.Item, args node.Args) (fields []comparedField,
 			taken[name], fields = true, append(fields, comparedField{name, path})
 		}
 	}
-	// A list is written with commas too.
-	names := func(param string) []string { return fieldNames(args.String(param)) }
 	switch compare {
 	case "selectedFields":
-		for _, name := range names("fieldsToCompare") {
-			add(name, fieldPath(name, dots))
+		for _, name := range args.Names("fieldsToCompare") {
+			add(name, value.Field(name, dots))
 		}
 		if fields == nil {
 			return nil, errors.New("parameters.fieldsToCompare: it names no field")
 		}
 		return fields, nil
 	case "allFieldsExcept":
-		for _, name := range names("fieldsToExclude") {
+		for _, name := range args.Names("fieldsToExclude") {
 			taken[name] = true
 		}
 		if len(taken) == 0 {
@@ -194,33 +192,4 @@ func typeOf(v any) string {
 		return "a boolean"
 	}
 	return "an object, a list or null"
-}
-
-// appendFingerprint writes v so that equal values are written alike, whatever the
-// order of their keys or the spelling of their numbers.
-func appendFingerprint(b []byte, v any) []byte {
-	switch v := v.(type) {
-	case string:
-		b = strconv.AppendQuote(b, v)
-	case []any:
-		b = append(b, '[')
-		for _, e := range v {
-			b = appendFingerprint(b, e)
-		}
-		b = append(b, ']')
-	case *value.Object:
-		keys := make([]string, 0, v.Len())
-		for key := range v.All() {
-			keys = append(keys, key)
-		}
-		slices.Sort(keys)
-		b = append(b, '{')
-		for _, key := range keys {
-			b = appendFingerprint(strconv.AppendQuote(b, key), v.Get(key))
-		}
-		b = append(b, '}')
-	default:
-		b = append(b, value.Text(v)...)
-	}
-	return append(b, ',')
 }

@@ -97,7 +97,7 @@ func groupByKey(ctx context.Context, call *node.Call, logic string) (groups []*k
 			return nil, fmt.Errorf("item %d: %w", i, err)
 		}
 		g := &keyGroup{key: args.String(param)}
-		if g.rank, err = rankOf(g.key, logic); err != nil {
+		if g.rank, err = rankOf(g.key, logic, call.Zone); err != nil {
 			return nil, fmt.Errorf("item %d: parameters.%s: %w", i, param, err)
 		}
 		if _, isObject := args.Get(param).(*value.Object); isObject || g.key == "" {
@@ -118,14 +118,13 @@ func groupByKey(ctx context.Context, call *node.Call, logic string) (groups []*k
 	return groups, nil
 }
 
-func rankOf(text, logic string) (float64, error) {
+func rankOf(text, logic string, zone *time.Location) (float64, error) {
 	switch logic {
 	case byNumber:
 		n, err := value.AsNumber(text)
 		return n.Float(), err
 	case byDate:
-		moment, err := parseTime(text)
-		t, _ := moment.(time.Time)
+		t, err := value.AsTime(text, zone)
 		return float64(t.UnixMilli()), err
 	}
 	return 0, nil
