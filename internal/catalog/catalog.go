@@ -6,6 +6,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -191,9 +192,9 @@ func locate(dir, path string) (found string, err error) {
 	for _, candidate := range candidates {
 		switch info, statErr := os.Stat(candidate); {
 		case statErr != nil:
-			err = errors.Unwrap(statErr)
+			err = cmp.Or(err, errors.Unwrap(statErr))
 		case !info.Mode().IsRegular():
-			err = errors.New("it is not a regular file")
+			return "", fmt.Errorf("%s is not a regular file", candidate)
 		case first == nil:
 			first, found = info, candidate
 		case !os.SameFile(first, info):

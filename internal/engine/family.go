@@ -52,7 +52,7 @@ func (c Call) Known() bool {
 func (p *Plan) Calls() (calls []Call) {
 	for n := range p.active {
 		if n.typ.Calls != nil && n.ports.Inputs > 0 {
-			calls = append(calls, Call{n.Name, n.typ.Calls(n.binding)})
+			calls = append(calls, Call{n.Name, n.typ.Calls(n.binding.Constants())})
 		}
 	}
 	return calls
@@ -67,12 +67,15 @@ func (p *Plan) ErrorWorkflow() string {
 	return p.workflow.ErrorWorkflow
 }
 
-// checkCredentials looks at p and at the sub-workflows that are known beforehand.
+// checkCredentials looks at what p's start leads to, with the sub-workflows that are
+// known beforehand.
 func (e *execution) checkCredentials(p *Plan, seen map[*Plan]bool) error {
-	if missing := p.CheckCredentials(e.Credentials); len(missing) > 0 {
-		return errors.New(missing[0].String())
-	}
 	reached := p.reach(p.start)
+	for _, missing := range p.CheckCredentials(e.Credentials) {
+		if reached[p.nodes[missing.Node]] {
+			return errors.New(missing.String())
+		}
+	}
 	for _, call := range p.Calls() {
 		if !call.Known() || !reached[p.nodes[call.Node]] {
 			continue
@@ -144,7 +147,8 @@ func (e *execution) answer() node.Outputs {
 		outputs = widen(outputs, len(step.Outputs))
 		for output, items := range step.Outputs {
 			for _, item := range items {
-				outputs[output] = append(outputs[output], value.Item{JSON: item.JSON, Binary: item.Binary, From: e.inputsOf(step, item)})
+				item.From, item.Failed = e.inputsOf(step, item), false
+				outputs[output] = append(outputs[output], item)
 			}
 		}
 	}

@@ -243,11 +243,10 @@ type Credentials interface {
 }
 
 // CheckCredentials warns of each credential that a node names or needs, and that
-// is not stored. Nodes that only another trigger leads to are left out.
+// is not stored.
 func (p *Plan) CheckCredentials(stored Credentials) (problems workflow.Problems) {
-	reached := p.reach(p.start)
 	for n := range p.active {
-		if n.typ.ServingCredentials || p.start != nil && !reached[n] {
+		if n.typ.ServingCredentials {
 			continue
 		}
 		types := slices.Sorted(maps.Keys(n.Credentials))

@@ -30,7 +30,7 @@ func (p *Plan) starts() []*planned {
 			roots = append(roots, n)
 		}
 	}
-	if len(roots) == 1 && !slices.ContainsFunc(starts, func(n *planned) bool { return n.typ.Occasion != node.OnFailure }) {
+	if len(roots) == 1 && (starts == nil || roots[0].leadsOn()) && !slices.ContainsFunc(starts, func(n *planned) bool { return n.typ.Occasion != node.OnFailure }) {
 		return append(roots, starts...)
 	}
 	rank := func(n *planned) int {
@@ -67,7 +67,7 @@ func (p *Plan) findStart(problems *workflow.Problems) {
 
 // reach returns the nodes that may run in an execution with one of these starts.
 func (p *Plan) reach(starts ...*planned) map[*planned]bool {
-	reached := map[*planned]bool{nil: true}
+	reached := map[*planned]bool{}
 	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
 		if reached[n] {

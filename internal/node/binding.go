@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
@@ -41,7 +40,7 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 		compile: func(p *Param, field, text string) *slot {
 			template := expr.Compile(text, t.strictExpressions())
 			if template == nil {
-				if _, inside, _ := strings.Cut(text, "{{"); strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
+				if _, inside, _ := strings.Cut(text, "{{"); !p.HoldsWorkflow && strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
 					problems.Warnf(n.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
 				}
 				return nil
@@ -78,14 +77,6 @@ func (b *Binding) Ports() Ports {
 		return Ports{Inputs: 1, Outputs: b.typ.OutputCount()}
 	}
 	return b.typ.Ports(b.version, b.Constants())
-}
-
-// Computed reports whether an expression gives a field, which is named as in
-// "parameters.a.b", or a part of it or what holds it.
-func (b *Binding) Computed(field string) bool {
-	return slices.ContainsFunc(b.slots, func(s *slot) bool {
-		return strings.HasPrefix(s.field+".", field+".") || strings.HasPrefix(field, s.field+".")
-	})
 }
 
 // CheckSyntax reports each expression that does not parse.

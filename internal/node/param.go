@@ -61,6 +61,8 @@ type Param struct {
 	// KeepBlank makes empty text, and text that is only spaces, a value like any
 	// other. Otherwise it counts as unset.
 	KeepBlank bool
+	// HoldsWorkflow marks text whose expressions are another workflow's.
+	HoldsWorkflow bool
 	// Ignored marks what only n8n's editor uses. It is left out of the docs.
 	Ignored bool
 }

@@ -61,7 +61,7 @@ type Type struct {
 
 	// Calls returns the workflow that a node will run. What an expression gives is
 	// [Unknown] in it.
-	Calls func(binding *Binding) WorkflowRef
+	Calls func(args Args) WorkflowRef
 
 	Run func(ctx context.Context, call *Call) (Outputs, error)
 }

@@ -20,7 +20,7 @@ func ExecuteWorkflow() *node.Type {
 			{Name: "source", Kind: node.String, Choices: []string{"database", "localFile", "parameter"}, Default: "database", Literal: true, Doc: "Which of the next three names the workflow."},
 			{Name: "workflowId", Kind: node.Any, Doc: "For `database`: the id of a workflow in this one's folder, as text or as `{value: …}`."},
 			{Name: "workflowPath", Kind: node.String, Doc: "For `localFile`: its file."},
-			{Name: "workflowJson", Kind: node.Any, Doc: "For `parameter`: the workflow, as JSON text."},
+			{Name: "workflowJson", Kind: node.Any, HoldsWorkflow: true, Doc: "For `parameter`: the workflow, as JSON text."},
 			{Name: "workflowInputs", Since: 1.2, Kind: node.Object, Fields: []node.Param{
 				{Name: "value", Kind: node.Map, Of: &node.Param{Name: "field", Kind: node.Any}, Doc: "Fields to set on each item before it is handed over."},
 				{Name: "schema", Kind: node.List, Literal: true, Doc: "What the editor knows of those fields: their `id`, their `type`, and whether they are `removed`.", Of: &node.Param{Kind: node.Map, Of: &node.Param{Kind: node.Any}}},
@@ -39,8 +39,8 @@ func ExecuteWorkflow() *node.Type {
 				refuse(field, err.Error())
 			}
 		},
-		Calls: func(binding *node.Binding) node.WorkflowRef {
-			ref, _, _ := reference(binding.Constants()) // Check has passed it
+		Calls: func(args node.Args) node.WorkflowRef {
+			ref, _, _ := reference(args) // Check has passed it
 			return ref
 		},
 		Run: execute,

@@ -69,6 +69,11 @@ func Merge() *node.Type {
 			}},
 			node.Ignored("chooseBranchMode"), node.Ignored("query"),
 		}),
+		Lint: func(args node.Args, warn func(field, message string)) {
+			if mergeWay(args) == "combineByFields" && !args.Has("fieldsToMatchString") && args.Nested("mergeByFields").Len() == 0 {
+				warn("mode", "it combines by fields but names none, and so will fail")
+			}
+		},
 		Ports: func(_ float64, args node.Args) node.Ports {
 			ports := node.Ports{Inputs: 2, Outputs: 1, NeedsBoth: args.String("mode") == "chooseBranch"}
 			if way := mergeWay(args); way != "combineByFields" && way != "combineAll" {
