@@ -2,6 +2,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,13 +10,10 @@ import (
 )
 
 // variables are the names that mark braces as an expression where there is no
-// leading "=". The list is n8n's, including those that evaluating refuses, so
-// that gaining one later does not change what a workflow means.
-var variables = []string{
-	"$", "$binary", "$credentials", "$env", "$execution", "$if", "$ifEmpty", "$input", "$item", "$itemIndex", "$items",
-	"$jmespath", "$json", "$max", "$min", "$node", "$now", "$parameter", "$prevNode", "$runIndex", "$secrets", "$today",
-	"$vars", "$workflow",
-}
+// leading "=". The list must not grow, or text would turn into expressions.
+const variables = " $ $binary $credentials $env $evaluateExpression $execution $executionId $getWorkflowStaticData $if $ifEmpty" +
+	" $input $item $itemIndex $items $jmesPath $jmespath $json $max $min $node $nodeId $nodeVersion $now $parameter $prevNode $runIndex" +
+	" $secrets $today $vars $workflow "
 
 // Template is a parameter's text with the expressions in it.
 type Template struct {
@@ -28,6 +26,7 @@ type segment struct {
 	// path below $json if that is all it is.
 	function string
 	path     value.Path
+	narrowed *narrowed
 }
 
 // Compile splits s at its expressions. It returns nil if s is plain text.
@@ -73,15 +72,18 @@ func (t *Template) addText(text string) {
 }
 
 func (t *Template) addExpression(source string) {
-	body := strings.TrimRight(source, "; \t\r\n")
-	if body == "" {
-		body = "undefined"
-	}
+	code := javaScript(source)
 	t.segments = append(t.segments, segment{
 		text:     source,
-		function: "(index) => __expression(index, () => (" + body + "\n))",
+		function: "(__index) => __expression(__index, () => (" + code + "\n))",
 		path:     plainPath(source),
+		narrowed: narrow(code),
 	})
+}
+
+// javaScript returns what to evaluate for the source of an expression.
+func javaScript(source string) string {
+	return rewrite(cmp.Or(strings.TrimRight(source, ";"+spaces), "undefined"))
 }
 
 func identifier(s string) string {
@@ -95,30 +97,28 @@ func identifier(s string) string {
 }
 
 func opensWithVariable(s string) bool {
-	s = strings.TrimLeft(s, " \t\r\n")
+	s = strings.TrimLeft(s, spaces)
 	name := identifier(s)
 	// "$" alone is n8n's only when it is called; {{ $.Values }} is Helm's.
-	return slices.Contains(variables, name) && (name != "$" || strings.HasPrefix(s, "$("))
-}
-
-// plainPath recognises $json.a.b, which needs no JavaScript.
-func plainPath(source string) value.Path {
-	names := strings.Split(source, ".")
-	if names[0] != "$json" {
-		return nil
-	}
-	for _, name := range names[1:] {
-		if name == "" || identifier(name) != name || name[0] >= '0' && name[0] <= '9' {
-			return nil
-		}
-	}
-	return names[1:]
+	return among(variables, name) && (name != "$" || strings.HasPrefix(s, "$("))
 }
 
 // Part is a piece of an evaluated template.
 type Part struct {
 	Value     any
 	Evaluated bool // it came from an expression, and is not the author's own text
+
+	// unusual is set if the expression gave what JSON has not, such as a date. It is
+	// how that reads among text.
+	unusual *string
+}
+
+// Text returns the part as n8n writes it among text.
+func (p Part) Text() string {
+	if p.unusual != nil {
+		return *p.unusual
+	}
+	return value.Text(p.Value)
 }
 
 // Parts is an evaluated template whose pieces are still apart, for parameters
@@ -127,29 +127,31 @@ type Parts []Part
 
 // Value joins the parts as n8n does: a lone expression keeps its type, and
 // anything else is text.
-func (ps Parts) Value() any { return ps.join(value.Text) }
+func (ps Parts) Value() any { return ps.join(Part.Text) }
 
 // ReadableValue is like Value, but writes an object among text as JSON, where
 // n8n writes "[object Object]".
-func (ps Parts) ReadableValue() any { return ps.join(Readable) }
+func (ps Parts) ReadableValue() any {
+	return ps.join(func(p Part) string { return Readable(p.Value) })
+}
 
-// JSONValue is like Value, but writes objects and lists among text as JSON.
+// JSONValue is like Value, but writes objects, lists and dates among text as JSON.
 func (ps Parts) JSONValue() any {
-	return ps.join(func(v any) string {
-		if isContainer(v) {
-			return value.JSON(v)
+	return ps.join(func(p Part) string {
+		if isContainer(p.Value) || p.unusual != nil {
+			return value.JSON(p.Value)
 		}
-		return value.Text(v)
+		return p.Text()
 	})
 }
 
-func (ps Parts) join(render func(any) string) any {
+func (ps Parts) join(render func(Part) string) any {
 	if len(ps) == 1 {
 		return ps[0].Value
 	}
 	var b strings.Builder
 	for _, p := range ps {
-		b.WriteString(render(p.Value))
+		b.WriteString(render(p))
 	}
 	return b.String()
 }
