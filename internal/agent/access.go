@@ -36,6 +36,7 @@ type api struct {
 	url, urlVariable string
 	paths            []string // those that call a model, below url
 	keyVariables     []string
+	loginVariables   []string // the others with which the CLI can be given its access
 	keyHeader        func(key string) http.Header
 }
 

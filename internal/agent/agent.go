@@ -40,6 +40,9 @@ type Adapter struct {
 	findLogin func() (*login, error)
 	// command fills in how to run a turn.
 	command func(*invocation) error
+	// lend, if set, fills in the variables and files that lead the CLI to the gateway
+	// when someone else writes its arguments.
+	lend func(*invocation)
 	// read takes one event into account.
 	read func(event *value.Object, t *turn)
 	// toolFault, if set, returns the line of stderr that shows that the CLI could
@@ -83,6 +86,9 @@ type Request struct {
 	AllowHosts egress.Rules
 	// GitWritable lets the agent change the repository's .git.
 	GitWritable bool
+	// AskPermission leaves the CLI's own approvals on. Nobody answers, so a tool that
+	// needs one is denied. Only Claude Code has it.
+	AskPermission bool
 	// RepoSettings obeys the repository's agent settings, hooks and MCP servers.
 	RepoSettings bool
 

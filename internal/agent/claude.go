@@ -25,11 +25,13 @@ func Claude() *Adapter {
 			url: "https://api.anthropic.com", urlVariable: "ANTHROPIC_BASE_URL",
 			paths:        []string{"/v1/messages", "/v1/messages/count_tokens"},
 			keyVariables: []string{"ANTHROPIC_API_KEY"}, keyHeader: anthropicKey,
+			loginVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CONFIG_DIR"},
 		},
 		history:        ".claude/projects",
 		hostConfig:     func() []string { return []string{claudeDir(), claudeSettings()} },
 		findLogin:      claudeLogin,
 		command:        claudeCommand,
+		lend:           claudeEnvironment,
 		read:           claudeEvent,
 		cumulativeCost: true,
 	}
@@ -71,13 +73,29 @@ func claudeLogin() (*login, error) {
 	}}, nil
 }
 
-func claudeCommand(in *invocation) error {
-	in.add("--print", "--output-format", "stream-json", "--verbose", "--dangerously-skip-permissions")
+func claudeEnvironment(in *invocation) {
 	in.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	in.env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1" // or "@/etc/passwd" in a prompt is read and sent
 	in.env["CLAUDE_CODE_MAX_RETRIES"] = "2"         // or a bad key takes three minutes to fail
 	if in.Level == sandbox.None && os.Geteuid() == 0 {
 		in.env["IS_SANDBOX"] = "1" // or it refuses root
+	}
+	if in.gateway != "" {
+		in.env["ANTHROPIC_BASE_URL"] = in.gateway
+	}
+	switch {
+	case in.gateway == "" || in.access.authorize == nil:
+	case in.access.subscription:
+		in.env["CLAUDE_CODE_OAUTH_TOKEN"] = in.placeholder
+	default:
+		in.env["ANTHROPIC_API_KEY"] = in.placeholder
+	}
+}
+
+func claudeCommand(in *invocation) error {
+	claudeEnvironment(in)
+	if in.add("--print", "--output-format", "stream-json", "--verbose"); !in.AskPermission {
+		in.add("--dangerously-skip-permissions")
 	}
 
 	// A repository's settings can run hooks and send the key elsewhere. Leaving
@@ -102,16 +120,6 @@ func claudeCommand(in *invocation) error {
 		in.add("--append-system-prompt-file", in.file("system-prompt.md", system))
 	}
 
-	if in.gateway != "" {
-		in.env["ANTHROPIC_BASE_URL"] = in.gateway
-	}
-	switch {
-	case in.gateway == "" || in.access.authorize == nil:
-	case in.access.subscription:
-		in.env["CLAUDE_CODE_OAUTH_TOKEN"] = in.placeholder
-	default:
-		in.env["ANTHROPIC_API_KEY"] = in.placeholder
-	}
 	in.option("--model", in.Model)
 	in.option("--effort", in.Effort)
 	in.option("--resume", in.SessionID)

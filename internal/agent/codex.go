@@ -24,11 +24,13 @@ func Codex() *Adapter {
 			url: "https://api.openai.com/v1", urlVariable: "OPENAI_BASE_URL",
 			paths:        []string{"/responses", "/responses/compact"},
 			keyVariables: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}, keyHeader: bearer,
+			loginVariables: []string{"CODEX_HOME"},
 		},
 		history:         ".codex/sessions",
 		hostConfig:      func() []string { return []string{codexDir()} },
 		findLogin:       codexLogin,
 		command:         codexCommand,
+		lend:            codexLend,
 		read:            codexEvent,
 		toolFault:       codexToolFault,
 		cumulativeUsage: true,
@@ -73,14 +75,7 @@ func jwtExpiry(jwt string) time.Time {
 	return time.Time{}
 }
 
-func codexCommand(in *invocation) error {
-	// It takes any other unknown text for the name of a new thread, and exits 0.
-	if in.SessionID != "" && !in.resumable && (len(in.SessionID) != 36 || strings.Count(in.SessionID, "-") != 4) {
-		return fmt.Errorf("session_id: %q is not the id of a Codex conversation", in.SessionID)
-	}
-	// Its own sandbox cannot start inside a strict one, and it does not say so.
-	in.add("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
-	set := func(key, toml string) { in.add("--config", key+"="+toml) } // a JSON string is a TOML string
+func codexSettings(in *invocation, set func(key, toml string)) {
 	set("analytics.enabled", "false")
 	set("features.plugins", "false")
 	set("features.unbounded_connection_retries", "false")
@@ -100,6 +95,22 @@ func codexCommand(in *invocation) error {
 	if in.gateway != "" && in.access.authorize != nil {
 		in.env["CODEX_API_KEY"] = in.placeholder
 	}
+}
+
+func codexLend(in *invocation) {
+	path := filepath.Join(sandbox.Home, ".codex", "config.toml")
+	codexSettings(in, func(key, toml string) { in.files[path] = fmt.Appendf(in.files[path], "%s = %s\n", key, toml) })
+}
+
+func codexCommand(in *invocation) error {
+	// It takes any other unknown text for the name of a new thread, and exits 0.
+	if in.SessionID != "" && !in.resumable && (len(in.SessionID) != 36 || strings.Count(in.SessionID, "-") != 4) {
+		return fmt.Errorf("session_id: %q is not the id of a Codex conversation", in.SessionID)
+	}
+	// Its own sandbox cannot start inside a strict one, and it does not say so.
+	in.add("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
+	set := func(key, toml string) { in.add("--config", key+"="+toml) } // a JSON string is a TOML string
+	codexSettings(in, set)
 	if in.RepoSettings {
 		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.Dir)))
 		in.add("--dangerously-bypass-hook-trust")

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/capture"
@@ -133,15 +131,7 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 	if gateway != nil {
 		spec.Gateway, in.gateway = gateway, "http://"+sandbox.GatewayAddress
 	}
-	if l := in.access.login; l != nil {
-		for name, content := range l.files {
-			spec.Files[filepath.Join(sandbox.Home, name)] = content
-		}
-		for _, host := range l.hosts {
-			rule, _ := egress.ParseRule(host) // an adapter's own
-			spec.AllowHosts = append(egress.Rules{rule}, spec.AllowHosts...)
-		}
-	}
+	in.access.login.copyTo(&spec)
 	if err := a.command(in); err != nil {
 		return spec, err
 	}
@@ -153,10 +143,7 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 	if !in.GitWritable { // the host's git runs what its hooks and config say
 		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git")}
 	}
-	spec.Hidden = in.hidden
-	for _, other := range Adapters() {
-		spec.Hidden = append(spec.Hidden, other.hostConfig()...)
-	}
+	spec.Hidden = append(HostConfigs(), in.hidden...)
 	return spec, nil
 }
 
@@ -164,23 +151,18 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 // failed.
 func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egress.Gateway) (_ sandbox.Spec, release func(), err error) {
 	spec := sandbox.Spec{Env: hostEnvironment(), Network: sandbox.Host}
-	serving, stopServing := context.WithCancel(ctx)
-	var server sync.WaitGroup
+	stopServing := func() {}
 	release = func() {
 		stopServing()
-		server.Wait()
 		_ = os.RemoveAll(in.filesDir) // it is in the system's temporary folder
 	}
 	if in.filesDir, err = os.MkdirTemp("", "nightherd-agent-"); err != nil {
 		return spec, release, err
 	}
 	if gateway != nil {
-		l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
+		if in.gateway, stopServing, err = serveOnHost(ctx, gateway); err != nil {
 			return spec, release, err
 		}
-		server.Go(func() { egress.Serve(serving, l, gateway) })
-		in.gateway = "http://" + l.Addr().String()
 		delete(spec.Env, "CLAUDE_CODE_OAUTH_TOKEN")
 		direct := strings.TrimSuffix("127.0.0.1,"+cmp.Or(spec.Env["NO_PROXY"], spec.Env["no_proxy"]), ",")
 		spec.Env["NO_PROXY"], spec.Env["no_proxy"] = direct, direct

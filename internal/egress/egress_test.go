@@ -82,6 +82,22 @@ func TestAnAllowedNameCannotLeadInwards(t *testing.T) {
 	}
 }
 
+func TestAGuardDialsOnlyPublicAndGrantedAddresses(t *testing.T) {
+	for _, tt := range []struct {
+		target, answer string
+		want           bool
+	}{
+		{"anything.example:443", "203.0.113.1", true}, {"203.0.113.1:8443", "", true}, {"db.example:5432", "10.0.0.5", true},
+		{"db.example:443", "10.0.0.5", false}, {"anything.example:80", "169.254.169.254", false}, {"localhost:80", "", false},
+		{"[::1]:80", "", false}, {"[::ffff:127.0.0.1]:80", "", false}, {"203.0.113.9:443", "", false}, {"2130706433:80", "127.0.0.1", false},
+	} {
+		p, _, dialled := newTestProxy(t, "10.0.0.5:5432", tt.answer)
+		if _, err := p.Dial(t.Context(), "tcp", tt.target); IsRefusal(err) == tt.want || (len(*dialled) > 0) != tt.want {
+			t.Errorf("%+v: %v, dialled %q", tt, err, *dialled)
+		}
+	}
+}
+
 func TestBadRulesSayWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
 		"https://example.com": "is a URL", "example.com:0": "a port is", "*": "not a host name", "a*.example.com": "not a host name", "": "not a host name",

@@ -10,26 +10,16 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
-	"time"
 )
 
-const (
-	// maxRefusals is how many different refused hosts a step's result lists.
-	maxRefusals = 100
-
-	dialTimeout = 15 * time.Second
-)
+// maxRefusals is how many different refused hosts a step's result lists.
+const maxRefusals = 100
 
 // Proxy is an HTTP proxy, CONNECT included, that reaches only allowed hosts.
 type Proxy struct {
-	rules Rules
+	*Guard
 	plain httputil.ReverseProxy
-
-	resolve      func(ctx context.Context, network, name string) ([]netip.Addr, error)
-	connect      func(ctx context.Context, network, address string) (net.Conn, error)
-	ownAddresses func() ([]net.Addr, error)
 
 	mu      sync.Mutex
 	refused []string
@@ -37,12 +27,7 @@ type Proxy struct {
 
 // NewProxy returns a proxy for one step.
 func NewProxy(rules Rules) *Proxy {
-	p := &Proxy{
-		rules:        rules,
-		resolve:      net.DefaultResolver.LookupNetIP,
-		connect:      (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		ownAddresses: net.InterfaceAddrs,
-	}
+	p := &Proxy{Guard: NewGuard(rules)}
 	p.plain = httputil.ReverseProxy{
 		// A Host header that differs from the URL would reach another site on
 		// an allowed server.
@@ -97,60 +82,21 @@ func fail(w http.ResponseWriter, err error) {
 	http.Error(w, "nightherd: "+err.Error(), status)
 }
 
-// dial resolves a name once and connects to the address that it checked, so a
-// name cannot point elsewhere by the time it is used. A name that is not allowed
-// is not even resolved: the query would carry data out.
-func (p *Proxy) dial(ctx context.Context, _, target string) (net.Conn, error) {
-	host, portText, err := net.SplitHostPort(target)
+// dial does not even resolve a name that is not allowed: the query would carry data
+// out.
+func (p *Proxy) dial(ctx context.Context, network, target string) (net.Conn, error) {
+	name, port, err := split(target)
 	if err != nil {
 		return nil, err
 	}
-	number, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil {
-		return nil, err
-	}
-	name, port := normalize(host), uint16(number)
-
-	var addresses []netip.Addr
-	if addr, err := netip.ParseAddr(name); err == nil && p.rules.allowAddress(addr, port) {
-		addresses = []netip.Addr{addr}
-	} else if err == nil || !p.rules.allowName(name, port) {
+	if addr, err := netip.ParseAddr(name); err == nil && !p.rules.allowAddress(addr, port) || err != nil && !p.rules.allowName(name, port) {
 		return nil, p.refuse(target, errors.New("it is not among this step's allowed hosts"))
-	} else if addresses, err = p.usableAddresses(ctx, name, port); err != nil {
-		return nil, err
-	} else if len(addresses) == 0 {
-		return nil, p.refuse(target, errNotPublic)
 	}
-	for _, addr := range addresses {
-		var conn net.Conn
-		if conn, err = p.connect(ctx, "tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
-			return conn, nil
-		}
+	conn, err := p.Dial(ctx, network, target)
+	if IsRefusal(err) {
+		err = p.refuse(target, fmt.Errorf("%w; allow that address too if you mean it", err))
 	}
-	return nil, err
-}
-
-func (p *Proxy) usableAddresses(ctx context.Context, name string, port uint16) ([]netip.Addr, error) {
-	resolved, err := p.resolve(ctx, "ip", name)
-	if err != nil {
-		return nil, err
-	}
-	interfaces, err := p.ownAddresses()
-	if err != nil {
-		return nil, err
-	}
-	var own, usable []netip.Addr
-	for _, address := range interfaces {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			own = append(own, prefix.Addr())
-		}
-	}
-	for _, addr := range resolved {
-		if addr = addr.Unmap(); isPublic(addr, own) || p.rules.allowAddress(addr, port) {
-			usable = append(usable, addr)
-		}
-	}
-	return usable, nil
+	return conn, err
 }
 
 func (p *Proxy) refuse(target string, reason error) error {

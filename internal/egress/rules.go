@@ -5,7 +5,7 @@
 package egress
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net"
 	"net/netip"
@@ -97,21 +97,24 @@ func (rs Rules) LoopbackPorts() []int {
 	return ports
 }
 
-// errNotPublic is why an allowed name is refused all the same.
-var errNotPublic = errors.New("it resolves to an address that is not public; allow that address too if you mean it")
+// IsAddress reports whether the rule names addresses, and not hosts by name.
+func (r Rule) IsAddress() bool { return r.prefix.IsValid() }
 
-// isPublic reports whether an allowed name may lead to addr. Whoever controls
-// the name chooses the address, and could choose this machine, its network or a
-// cloud's metadata service.
-func isPublic(addr netip.Addr, own []netip.Addr) bool {
-	if !addr.IsGlobalUnicast() || addr.IsPrivate() || slices.Contains(own, addr) {
-		return false
+// IsPrivate reports whether the rule may allow an address that is not public: any
+// range, or such an address itself, one of this machine's included.
+func (r Rule) IsPrivate() bool {
+	if !r.prefix.IsSingleIP() {
+		return r.IsAddress()
 	}
-	if addr.Is6() && !netip.MustParsePrefix("2000::/3").Contains(addr) {
-		return false // includes NAT64 and the other forms that embed an IPv4 address
-	}
-	return !slices.ContainsFunc([]string{
-		"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4",
-		"2001::/32", "2002::/16", // Teredo and 6to4
-	}, func(reserved string) bool { return netip.MustParsePrefix(reserved).Contains(addr) })
+	usable, _ := NewGuard(nil).usableAddresses(context.Background(), r.prefix.Addr().String(), 0) // an error leaves none
+	return len(usable) == 0
+}
+
+// Cover reports whether the rules allow every address and port that r does.
+func (rs Rules) Cover(r Rule) bool {
+	return !slices.ContainsFunc(r.ports, func(port uint16) bool {
+		return !slices.ContainsFunc(rs, func(wider Rule) bool {
+			return slices.Contains(wider.ports, port) && wider.prefix.Contains(r.prefix.Addr()) && wider.prefix.Bits() <= r.prefix.Bits()
+		})
+	})
 }

@@ -56,7 +56,7 @@ func (r *Runner) Admit(path string, write bool) (string, error) {
 	if kept := holder(r.policy.ReadOnly, real); write && kept != "" {
 		return "", fmt.Errorf("no step may change %s", kept)
 	}
-	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real}))
+	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real, Writable: write}))
 }
 
 // holder returns the one of paths that is, or holds, a real path; or "".
@@ -101,6 +101,11 @@ func (r *Runner) checkLinks(path, want string) error {
 }
 
 func (r *Runner) checkRoots(m Mount) error {
+	if !m.Own && r.policy.Confine != nil {
+		if err := r.policy.Confine(m.Source, m.Writable); err != nil {
+			return err
+		}
+	}
 	if m.Own || len(r.policy.MountRoots) == 0 {
 		return nil
 	}

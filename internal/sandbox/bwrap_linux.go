@@ -84,6 +84,7 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 	if err != nil {
 		return err
 	}
+	l.shown = layout.places()
 	sources, err := openSources(l, layout.binds)
 	if err != nil {
 		return err

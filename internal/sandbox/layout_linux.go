@@ -58,6 +58,9 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.policy.ReadOnly, spec.ReadOnly, readOnly)); err != nil {
 		return nil, err
 	}
+	if err := l.addTmp(spec.Tmp); err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(l.binds, func(a, b bind) int {
 		return strings.Count(a.Destination, "/") - strings.Count(b.Destination, "/")
 	})
@@ -67,6 +70,37 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 		l.dir = filepath.Join(cmp.Or(base, scratchDir), l.dir)
 	}
 	return l, nil
+}
+
+// addTmp shows a host folder as /tmp, unless a mount is there. What will be mounted
+// below /tmp is first cleared from it, since an earlier step could have left links for
+// bubblewrap to follow.
+func (l *layout) addTmp(dir string) error {
+	if dir == "" || slices.ContainsFunc(l.binds, func(b bind) bool { return b.Destination == "/tmp" }) {
+		return nil
+	}
+	for _, place := range l.places() {
+		if rel, ok := below("/tmp", place); ok {
+			first, _, _ := strings.Cut(rel, "/")
+			if err := os.RemoveAll(filepath.Join(dir, first)); err != nil {
+				return err
+			}
+		}
+	}
+	real, err := filepath.EvalSymlinks(dir)
+	l.binds = append(l.binds, bind{Mount{Source: real, Destination: "/tmp", Writable: true, Own: true}, requested})
+	return err
+}
+
+// places lists where the layout shows something of the host's.
+func (l *layout) places() []string {
+	places := slices.Collect(maps.Keys(l.links))
+	for _, b := range l.binds {
+		if !b.Own {
+			places = append(places, b.Destination)
+		}
+	}
+	return places
 }
 
 // resolveMounts checks the mounts that a step asks for, and gives them real
@@ -121,7 +155,8 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
 	in := &install{links: map[string]string{}, env: l.env}
 	for _, name := range names {
-		if _, _, mounted := mountAt(mounts, name); !mounted {
+		_, _, mounted := mountAt(mounts, name)
+		if only := r.policy.OnlyPrograms; !mounted && (only == nil || slices.Contains(only, name)) {
 			in.add(name, 0)
 		}
 	}

@@ -146,6 +146,9 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 	defer helpers.Wait()
 	defer p.closeStreams()
 	defer stopServing()
+	if stdin, ok := spec.Stdin.(heldOpen); ok {
+		defer stdin.Close()
+	}
 
 	helpers.Go(func() {
 		if spec.Stdin != nil {
@@ -160,7 +163,7 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 	planned, reported := make(chan struct{}), make(chan *supervisor.Report, 1)
 	helpers.Go(func() { reported <- p.converse(serving, planned, &helpers) })
 
-	result := &Result{Enforced: p.enforced}
+	result := &Result{Enforced: p.enforced, shown: p.shown}
 	report, outputErr := p.await(ctx, spec.Timeout, result, planned, reported, lost)
 	if report == nil {
 		_ = p.cmd.Process.Kill() // it has probably ended

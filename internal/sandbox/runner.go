@@ -23,6 +23,12 @@ type Policy struct {
 	// MountRoots, if not empty, are the only folders that mounts may come from.
 	MountRoots []string
 
+	// Confine, if set, may refuse a real path to steps.
+	Confine func(path string, write bool) error
+	// OnlyPrograms, if not nil, names the only programs outside the system's folders
+	// that a step is shown.
+	OnlyPrograms []string
+
 	ForbidUnsandboxed bool
 	RequireCgroup     bool
 }
@@ -66,6 +72,7 @@ type launch struct {
 	group    *cgroup.Group
 	network  network
 	enforced Enforced
+	shown    []string
 
 	// onThread, if set, prepares the thread that will start cmd.
 	onThread func() error

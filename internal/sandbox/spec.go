@@ -97,6 +97,8 @@ type Spec struct {
 	Mounts []Mount
 	// Hidden and ReadOnly are host paths to protect wherever a mount shows them.
 	Hidden, ReadOnly []string
+	// Tmp is a host folder to be the step's /tmp, for steps that take turns with one.
+	Tmp string
 	// Files are created in the sandbox, by path, before the command starts.
 	Files map[string][]byte
 
@@ -129,6 +131,13 @@ type Result struct {
 
 	Refused  []string // hosts that the proxy turned down
 	Enforced Enforced
+
+	shown []string // the places at which the sandbox had something of the host's
+}
+
+// Saw reports whether the step had the host's file at a clean, absolute path.
+func (r *Result) Saw(path string) bool {
+	return r.Enforced.Level == None || slices.ContainsFunc(append([]string{"/proc", "/dev"}, r.shown...), func(dir string) bool { return within(dir, path) })
 }
 
 // Who a step's processes are to the host.

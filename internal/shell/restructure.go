@@ -25,7 +25,7 @@ func (b *builder) restructure(file *syntax.File, source string) (edits []edit, e
 				backquotedUntil = max(backquotedUntil, n.End().Offset())
 			}
 		case *syntax.CallExpr:
-			b.noteProgram(n.Args)
+			b.noteProgram(n.Args, text)
 			if words := innerScript(n.Args); len(words) > 0 {
 				more, failure = b.rewriteInner(words, slices.ContainsFunc(words, func(w *syntax.Word) bool { return strings.Contains(text(w), markOpen) }))
 			}
@@ -44,17 +44,23 @@ func (b *builder) restructure(file *syntax.File, source string) (edits []edit, e
 }
 
 // noteProgram notes a command, and the one that it runs if it is a wrapper.
-func (b *builder) noteProgram(args []*syntax.Word) {
-	for _, arg := range args {
+func (b *builder) noteProgram(args []*syntax.Word, text func(syntax.Node) string) {
+	for i, arg := range args {
 		name, ok := unquote(arg)
+		before, _, holdsValue := strings.Cut(text(arg), markOpen)
 		switch {
-		case !ok || name == "" || strings.Contains(name, markOpen):
-			return
-		case strings.ContainsAny(name[:1], "-0123456789") || strings.Contains(name, "="):
+		case i > 0 && (strings.ContainsAny(text(arg)[:1], "-0123456789") || strings.Contains(before, "=")):
 			continue // a wrapper's own argument
+		case holdsValue && i > 0 && i < len(args)-1 && args[i-1].Lit() == "timeout":
+			continue
+		case holdsValue:
+			b.runsValue = true
+			return
+		case !ok || name == "":
+			return
 		}
 		b.programs = append(b.programs, name)
-		if !slices.Contains([]string{"command", "env", "exec", "nice", "nohup", "setsid", "stdbuf", "timeout", "xargs"}, name) {
+		if !slices.Contains([]string{".", "command", "env", "exec", "nice", "nohup", "setsid", "source", "stdbuf", "sudo", "time", "timeout", "xargs"}, name) {
 			return
 		}
 	}

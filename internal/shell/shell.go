@@ -9,6 +9,7 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,28 @@ type Script struct {
 	Env  map[string]string
 	// Programs are the commands that the line names outright.
 	Programs []string
+	// RunsValue is set if a value names a command, or is a whole script.
+	RunsValue bool
+}
+
+// Inline returns the script as one line that sets its own variables, for a shell that
+// cannot be given any. The values are written in octal, so that even a shell with
+// other rules of quoting finds nothing to run in them.
+func (s Script) Inline() string {
+	var line strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		fmt.Fprintf(&line, "%s=$(printf '.", name)
+		for _, c := range []byte(s.Env[name]) {
+			if c == ' ' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' {
+				line.WriteByte(c)
+			} else {
+				fmt.Fprintf(&line, `\%03o`, c)
+			}
+		}
+		// The dots keep the line breaks at its ends.
+		fmt.Fprintf(&line, `.'); %[1]s=${%[1]s#.}; %[1]s=${%[1]s%%.}; export %[1]s; `, name)
+	}
+	return line.String() + s.Line
 }
 
 // Build joins pieces into a script. With appendArgs, the script's arguments go to
@@ -56,7 +79,7 @@ func Build(pieces []Piece, appendArgs bool) (Script, error) {
 	} else if err != nil {
 		return Script{}, err
 	}
-	script := Script{Line: line, Env: map[string]string{}, Programs: b.programs}
+	script := Script{Line: line, Env: map[string]string{}, Programs: b.programs, RunsValue: b.runsValue}
 	for i, v := range b.values {
 		script.Env[variable(i)] = v
 	}
@@ -84,8 +107,9 @@ func marks(text string) []int {
 }
 
 type builder struct {
-	values   []string
-	programs []string
+	values    []string
+	programs  []string
+	runsValue bool
 }
 
 func parse(source string) (*syntax.File, error) {

@@ -1,0 +1,105 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const dialTimeout = 15 * time.Second
+
+// errNotPublic is why a name is refused for where it leads.
+var errNotPublic = errors.New("its address is not public")
+
+// Guard dials public addresses, and the private ones that its rules name.
+type Guard struct {
+	rules Rules
+
+	resolve      func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	connect      func(ctx context.Context, network, address string) (net.Conn, error)
+	ownAddresses func() ([]net.Addr, error)
+}
+
+// NewGuard returns a guard.
+func NewGuard(rules Rules) *Guard {
+	return &Guard{rules, net.DefaultResolver.LookupNetIP, (&net.Dialer{Timeout: dialTimeout}).DialContext, net.InterfaceAddrs}
+}
+
+// IsRefusal reports whether err is a guard's refusal of an address.
+func IsRefusal(err error) bool { return errors.Is(err, errNotPublic) }
+
+// Dial resolves a name once and connects to the address that it checked, so the name
+// cannot point elsewhere by the time it is used.
+func (g *Guard) Dial(ctx context.Context, _, target string) (net.Conn, error) {
+	name, port, err := split(target)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := g.usableAddresses(ctx, name, port)
+	if err != nil {
+		return nil, err
+	}
+	err = errNotPublic
+	for _, addr := range addresses {
+		var conn net.Conn
+		if conn, err = g.connect(ctx, "tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, err
+}
+
+func split(target string) (name string, port uint16, err error) {
+	host, portText, err := net.SplitHostPort(target)
+	if err != nil {
+		return "", 0, err
+	}
+	number, err := strconv.ParseUint(portText, 10, 16)
+	return normalize(host), uint16(number), err
+}
+
+func (g *Guard) usableAddresses(ctx context.Context, name string, port uint16) ([]netip.Addr, error) {
+	literal, err := netip.ParseAddr(name)
+	resolved := []netip.Addr{literal}
+	if err != nil {
+		if resolved, err = g.resolve(ctx, "ip", name); err != nil {
+			return nil, err
+		}
+	}
+	interfaces, err := g.ownAddresses()
+	if err != nil {
+		return nil, err
+	}
+	var own, usable []netip.Addr
+	for _, address := range interfaces {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			own = append(own, prefix.Addr())
+		}
+	}
+	for _, addr := range resolved {
+		if addr = addr.Unmap(); isPublic(addr, own) || g.rules.allowAddress(addr, port) {
+			usable = append(usable, addr)
+		}
+	}
+	return usable, nil
+}
+
+// isPublic reports whether an allowed name may lead to addr. Whoever controls
+// the name chooses the address, and could choose this machine, its network or a
+// cloud's metadata service.
+func isPublic(addr netip.Addr, own []netip.Addr) bool {
+	if !addr.IsGlobalUnicast() || addr.IsPrivate() || slices.Contains(own, addr) {
+		return false
+	}
+	if addr.Is6() && !netip.MustParsePrefix("2000::/3").Contains(addr) {
+		return false // includes NAT64 and the other forms that embed an IPv4 address
+	}
+	return !slices.ContainsFunc([]string{
+		"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4",
+		"2001::/32", "2002::/16", // Teredo and 6to4
+	}, func(reserved string) bool { return netip.MustParsePrefix(reserved).Contains(addr) })
+}

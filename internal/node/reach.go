@@ -1,0 +1,163 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/policy"
+	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Flow says what a type's items are made of. The engine goes by it to carry the mark
+// on untrusted data, so that no node has to.
+type Flow int
+
+// The flows. In each, what untrusted parameters give is untrusted.
+const (
+	// Undeclared gives only untrusted items, and is refused in restricted mode.
+	Undeclared Flow = iota
+	// Moves gives fields of the input under the names that they had.
+	Moves
+	// Mixes may put anything of its input anywhere.
+	Mixes
+	// Makes gives new items, in which the input has no part.
+	Makes
+	// Delegates gives the items of a sub-workflow, which have their marks.
+	Delegates
+)
+
+// Reach says what a node may touch, given its parameters. Restricted mode and the
+// rules for untrusted data come from it, both before a run and for each item.
+type Reach struct {
+	// Needs lists what restricted mode must grant.
+	Needs []policy.Need
+	// Guards maps each parameter that must not be untrusted to what it would then be
+	// taken as, such as "a mount".
+	Guards map[string]string
+
+	// Source, if set, makes what the node gives untrusted. It is how a message
+	// begins that ends with the node's name, such as "the reply to".
+	Source string
+	// Own lists the fields that the engine makes itself, which are always trusted.
+	Own []string
+	// Assigns maps a top-level field of the node's items to the parameters that
+	// give it.
+	Assigns map[string][]string
+	// Keeps means that the node's items also have fields of their input items, and
+	// TakesInput that its work is handed those items whole.
+	Keeps, TakesInput bool
+	// Reads and Writes list the real paths that its work can read and write.
+	Reads, Writes []string
+
+	// Open means that the work can reach any host, and Secrets that it can read some
+	// without a parameter naming them.
+	Open, Secrets bool
+	// Caution is a warning, for a node that is given untrusted data.
+	Caution string
+}
+
+// Gives returns the Reach function of a type whose items all come from outside.
+func Gives(source string, own ...string) func(Args) Reach {
+	return func(Args) Reach { return Reach{Source: source, Own: own} }
+}
+
+// TrustInput is the parameter, of every node, that lifts the rules for untrusted data.
+const TrustInput = "trustInput"
+
+// Inspector is shown the parameters of each item before a node gets them.
+type Inspector interface {
+	// Origin returns where untrusted data in what a reference reads came from.
+	Origin(r expr.Reference, index int) *trust.Origin
+	// Inspect refuses what the parameters must not do.
+	Inspect(index int, args Args) error
+}
+
+// Use is a parameter that holds JavaScript, with what that may read.
+type Use struct {
+	Field      string // as in "parameters.a.b[0]"
+	References []expr.Reference
+}
+
+// Uses lists every such parameter.
+func (b *Binding) Uses() []Use {
+	if b.uses == nil {
+		b.uses = []Use{}
+		for _, s := range b.slots {
+			b.uses = append(b.uses, Use{s.field, slices.Concat(s.template.References()...)})
+		}
+		for _, p := range b.typ.Params {
+			if code, ok := b.tree.Get(p.Name).(string); ok && p.Script {
+				b.uses = append(b.uses, Use{"parameters." + p.Name, append(expr.References(code), expr.Reference{Kind: expr.ToInput})})
+			}
+		}
+	}
+	return b.uses
+}
+
+// Overlaps reports whether the use is a parameter, a part of it, or what holds it.
+// The parameter is named as in "a.b".
+func (u Use) Overlaps(parameter string) bool {
+	inside := func(outer, inner string) bool {
+		rest, ok := strings.CutPrefix(inner, outer)
+		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	}
+	field := strings.TrimPrefix(u.Field, "parameters.")
+	return inside(parameter, field) || inside(field, parameter)
+}
+
+// Trusting reports whether the node has [TrustInput] set.
+func (b *Binding) Trusting() bool { return b.trusting }
+
+// takeTrustInput notes that parameter, and returns the others.
+func (b *Binding) takeTrustInput(parameters *value.Object, report func(field string, err error)) *value.Object {
+	given, ok := parameters.Lookup(TrustInput)
+	if !ok {
+		return parameters
+	}
+	var err error
+	if b.trusting, err = value.AsBool(given); err != nil {
+		report("parameters."+TrustInput, err)
+	}
+	parameters = parameters.Clone()
+	parameters.Delete(TrustInput)
+	return parameters
+}
+
+// markParts says which of a slot's parts are untrusted.
+func (b *Binding) markParts(s *slot, parts expr.Parts, origin func(expr.Reference) *trust.Origin) {
+	if s.references == nil {
+		s.references = s.template.References()
+	}
+	for i, references := range s.references {
+		parts[i].Untrusted = !b.trusting && slices.ContainsFunc(references, func(r expr.Reference) bool { return origin(r) != nil })
+	}
+}
+
+// Sketch is [Binding.Constants], but a parameter that has Pieces keeps its text, with
+// a digit for each expression, and those that origin knows marked as untrusted.
+func (b *Binding) Sketch(origin func(expr.Reference) *trust.Origin) Args {
+	filled, _ := fill(b.tree, func(s *slot) any {
+		if !s.param.Pieces {
+			return Unknown
+		}
+		parts := s.template.Sketch("1")
+		b.markParts(s, parts, origin)
+		return parts
+	})
+	return Args{filled.(*value.Object)}
+}
+
+// Reach returns what a node of the type may touch with the given parameters.
+func (b *Binding) Reach(args Args) (r Reach) {
+	if b.typ.Reach != nil {
+		r = b.typ.Reach(args)
+	}
+	if b.typ.Flow == Undeclared {
+		r.Source = cmp.Or(r.Source, "the output of")
+		r.Needs = append(r.Needs, policy.Node(b.typ.ShortName(), "it does not say what it can reach"))
+	}
+	return r
+}
