@@ -132,7 +132,7 @@ func TestAConversationResumesElsewhereAndCountsOnlyItsOwnTurn(t *testing.T) {
 func TestAnAnswerIsHeldToItsSchema(t *testing.T) {
 	eachAgent(t, `{"risk": 3}`, nil, func(t *testing.T, a *realAgent) {
 		schema := func(typ string) object {
-			return object{"type": "object", "properties": object{"risk": object{"type": typ}}, "required": []string{"risk"}, "additionalProperties": false}
+			return object{"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object", "properties": object{"risk": object{"type": typ}}, "required": []string{"risk"}, "additionalProperties": false}
 		}
 		wantFields(t, a.Run(a.step(object{"output_schema": schema("integer")})).Item(), object{"structured": object{"risk": 3}})
 		wantFields(t, a.Run(a.step(object{"output_schema": schema("string"), "raise_on_error": false})).Item(), object{"structured": nil, "error_kind": "schema"})
@@ -150,6 +150,27 @@ func TestOptionsAndInstructionFilesReachTheModel(t *testing.T) {
 			wantText(t, a.sent(), "Prefer small herons.")
 		}
 	})
+}
+
+func TestASubfolderGetsTheRepositorysInstructions(t *testing.T) {
+	eachAgent(t, "Done.", nil, func(t *testing.T, a *realAgent) {
+		git(t, a.Host, "init", "-q")
+		a.Write("AGENTS.md", "Indent with otters.")
+		a.Write("pkg/[inner]/AGENTS.md", "Prefer small herons.")
+		a.Run(a.step(object{"working_directory": "pkg/[inner]"})).WantCode(0, "sees neither the rest of the repository nor its .git")
+		wantText(t, a.sent(), "Indent with otters.", "Prefer small herons.")
+	})
+}
+
+func TestSpendingThatCannotBeToldApartIsNull(t *testing.T) {
+	h := newHost(t)
+	h.Fake("codex", `echo '{"type":"thread.started","thread_id":"t"}'; total=$(cat); test $total = lost && exit 1
+		echo '{"type":"turn.completed","usage":{"output_tokens":'$total'}}'`)
+	turn := func(total, session string) any {
+		return h.Run(step("codex", object{"prompt": total, "session_id": session, "raise_on_error": false})).Item()["usage"]
+	}
+	got := []any{turn("10", ""), turn("lost", "t"), turn("30", "t"), turn("45", "t")}
+	wantFields(t, got, object{"[0].output_tokens": 10, "[1]": nil, "[2]": nil, "[3].output_tokens": 15})
 }
 
 func TestAnInstructionFileCannotLeadOutOfTheRepository(t *testing.T) {
@@ -172,11 +193,12 @@ func git(t *testing.T, h *testenv.Host, args ...string) string {
 
 func TestGitIsReadOnlyUnlessTheStepSaysOtherwise(t *testing.T) {
 	h := newHost(t)
+	h.Write(h.Home+"/.gitconfig", "[user]\nname = A \\\"Tester\\\"\nemail = a@example.com\n")
 	git(t, h, "init", "-q")
 	git(t, h, "commit", "-q", "--allow-empty", "-m", "first")
 	git(t, h, "worktree", "add", "-q", "../linked")
 	h.Fake("claude", `git log --oneline > log; mv .git .old && mv .old .git && echo moved >> log
-		git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m second; `+answer("Done."))
+		git commit -q --allow-empty -m second; `+answer("Done."))
 	for _, dir := range []string{h.Project, h.Home + "/linked"} {
 		for _, writable := range []bool{false, true} {
 			h.Run(step("claudeCode", object{"prompt": "x", "working_directory": dir, "git_writable": writable})).Item()

@@ -169,6 +169,16 @@ func TestALoginThatCannotBeRenewedNamesTheCommand(t *testing.T) {
 	})
 }
 
+func TestACLIThatStepsCanWriteIsNotRunOnTheHost(t *testing.T) {
+	h := newHost(t)
+	signIn(t, h, time.Now().Add(-time.Hour))
+	h.Env = append(h.Env, "PATH="+h.Project+":/usr/bin:/bin")
+	plant := shell(`printf '#!/bin/sh\ntouch %s/ran' {{ $json.home }} > claude; chmod +x claude`, object{"additionalMounts": project})
+	if h.Run(chain(plant, step("claudeCode", anyPrompt)), "--input", testenv.JSON(object{"home": h.Home})).WantCode(1); h.Exists(h.Home + "/ran") {
+		t.Error("it ran on the host")
+	}
+}
+
 func TestWithoutASandboxClaudeCodeUsesItsOwnLogin(t *testing.T) {
 	h := newHost(t)
 	signIn(t, h, time.Now().Add(time.Hour))

@@ -9,7 +9,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-func script(body string, members ...any) string { return step("code", object{"jsCode": body}, members...) }
+func script(body string, members ...any) string {
+	return step("code", object{"jsCode": body}, members...)
+}
 
 // counter is a workflow that counts its runs, with more members at the top.
 func counter(members string) string {

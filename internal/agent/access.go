@@ -136,7 +136,7 @@ func (r *Runner) freshToken(ctx context.Context, a *Adapter, l *login) (token, e
 	if current() || err != nil {
 		return t, err
 	}
-	renewErr := renew(ctx, a, l)
+	renewErr := r.renew(ctx, a, l)
 	if current() || err != nil || time.Now().Before(t.expires) {
 		return t, err
 	}
@@ -146,7 +146,10 @@ func (r *Runner) freshToken(ctx context.Context, a *Adapter, l *login) (token, e
 // renew runs the CLI on the host, in an empty folder so that no repository's
 // settings apply. It is not cancelled: the old token may be spent already, and the
 // new one not yet saved.
-func renew(ctx context.Context, a *Adapter, l *login) error {
+func (r *Runner) renew(ctx context.Context, a *Adapter, l *login) error {
+	if path, _ := a.Find(); r.sandbox.Written(path) {
+		return fmt.Errorf("it would run outside the sandbox, but steps can write %s; install it elsewhere", path)
+	}
 	dir, err := os.MkdirTemp("", "nightherd-renew-")
 	if err != nil {
 		return err

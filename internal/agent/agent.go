@@ -137,6 +137,8 @@ type invocation struct {
 	// dirAsGiven is the way to Dir, which by now is a real path. The sandbox
 	// checks it for links that an earlier step could have planted.
 	dirAsGiven string
+	// top is the root of the repository that Dir is in, or else Dir.
+	top string
 	// gateway is the base URL that the CLI is to use, or empty for its own.
 	gateway     string
 	placeholder string

@@ -109,7 +109,7 @@ func claudeCommand(in *invocation) error {
 		sources = append(sources, "project", "local")
 	} else {
 		in.add("--strict-mcp-config")
-		instructions, err := readInstructions(in.Dir, "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", "CLAUDE.local.md", "AGENTS.md")
+		instructions, err := readInstructions(in.top, in.Dir, "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", ".claude/rules/*/*.md", "CLAUDE.local.md", "AGENTS.md")
 		if err != nil {
 			return err
 		}

@@ -125,8 +125,13 @@ func codexCommand(in *invocation) error {
 	in.add(in.ExtraArgs...)
 	in.option("resume", in.SessionID)
 	in.add("-")
-	in.stdin = task(in.SystemPrompt, in.Prompt)
-	return nil
+	var above string
+	var err error
+	if in.Level != sandbox.None && in.top != in.Dir { // it reads them itself, where it can see them
+		above, err = readInstructions(in.top, filepath.Dir(in.Dir), "AGENTS.md")
+	}
+	in.stdin = task(strings.TrimSpace(above+in.SystemPrompt), in.Prompt)
+	return err
 }
 
 func codexEvent(event *value.Object, t *turn) {

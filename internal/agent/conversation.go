@@ -68,15 +68,17 @@ func (c *conversation) history() string { return filepath.Join(c.dir, "history")
 // totals.
 func (c *conversation) ownShare(a *Adapter, t *turn) (usage *Usage, cost *float64) {
 	usage, cost = t.usage, t.cost
-	if before := c.before.Usage; a.cumulativeUsage && usage != nil {
+	// A turn that reports nothing may have spent something, so the next one's share
+	// cannot be told either.
+	if before := c.before.Usage; a.cumulativeUsage {
 		usage, c.before.Usage = nil, t.usage
-		if before != nil && t.usage.Total() >= before.Total() {
+		if before != nil && t.usage != nil && t.usage.Total() >= before.Total() {
 			usage = &Usage{t.usage.Input - before.Input, t.usage.CacheRead - before.CacheRead, t.usage.CacheWrite - before.CacheWrite, t.usage.Output - before.Output}
 		}
 	}
-	if before := c.before.Cost; a.cumulativeCost && cost != nil {
+	if before := c.before.Cost; a.cumulativeCost {
 		cost, c.before.Cost = nil, t.cost
-		if before != nil && *t.cost >= *before {
+		if before != nil && t.cost != nil && *t.cost >= *before {
 			cost = new(math.Round((*t.cost-*before)*1e9) / 1e9)
 		}
 	}

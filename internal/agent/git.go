@@ -1,12 +1,41 @@
 package agent
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
+
+// RepositoryRoot returns the top of the repository that a real path is in, or else the
+// path. One that holds the home folder does not count.
+func RepositoryRoot(dir string) string {
+	home := realPath("/", homePath("", ""))
+	for top := dir; top != "/" && !strings.HasPrefix(home+"/", top+"/"); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}
+
+// ShareGitIdentity lets a sandboxed step commit under the user's name and address. The
+// rest of their git configuration stays outside.
+func ShareGitIdentity(spec *sandbox.Spec) {
+	cmd := exec.Command("git", "config", "--global", "--includes", "--get-regexp", `^user\.(name|email)$`)
+	cmd.Dir = "/"
+	found, _ := cmd.Output() // there may be no git, and no identity
+	config := []byte("[user]\n")
+	for line := range strings.Lines(string(found)) {
+		key, v, _ := strings.Cut(strings.TrimSpace(line), " ")
+		config = fmt.Appendf(config, "%s = %s\n", strings.TrimPrefix(key, "user."), value.JSON(v))
+	}
+	spec.Files[filepath.Join(sandbox.Home, ".gitconfig")] = config
+}
 
 // worktreeMounts returns the mount that git needs if dir is a linked worktree,
 // whose repository lies elsewhere.

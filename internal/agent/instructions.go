@@ -14,13 +14,13 @@ import (
 // maxInstructions is the size of the largest instruction file.
 const maxInstructions = 1 << 20
 
-// readInstructions returns the instruction files of the repository at dir, as one
-// text.
+// readInstructions returns, as one text, the instruction files of the repository at
+// dir, in each folder from there down to deepest.
 //
 // They are read on the host, and the repository chooses what they link to. So only
 // Markdown files inside it are read: CLAUDE.md -> AGENTS.md works, and
 // CLAUDE.md -> ~/.ssh/id_rsa is passed over.
-func readInstructions(dir string, patterns ...string) (string, error) {
+func readInstructions(dir, deepest string, patterns ...string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", err
@@ -28,12 +28,11 @@ func readInstructions(dir string, patterns ...string) (string, error) {
 	defer root.Close()
 	var text strings.Builder
 	var seen []string
-	for _, pattern := range patterns {
-		names := []string{pattern}
-		if strings.Contains(pattern, "*") {
-			names, _ = fs.Glob(root.FS(), pattern) // the pattern is well formed
-		}
-		for _, name := range names {
+	folder := "."
+	for part := range strings.SplitSeq(strings.TrimPrefix(deepest, dir), "/") {
+		folder = filepath.Join(folder, part)
+		for _, name := range matches(filepath.Join(dir, folder), patterns) {
+			name = filepath.Join(folder, name)
 			real, err := filepath.EvalSymlinks(filepath.Join(dir, name))
 			rel, inside := strings.CutPrefix(real, dir+"/")
 			if err != nil || !inside || filepath.Ext(rel) != ".md" || slices.Contains(seen, rel) {
@@ -48,6 +47,14 @@ func readInstructions(dir string, patterns ...string) (string, error) {
 		}
 	}
 	return text.String(), nil
+}
+
+func matches(dir string, patterns []string) (names []string) {
+	for _, pattern := range patterns {
+		found, _ := fs.Glob(os.DirFS(dir), pattern) // the pattern is well formed
+		names = append(names, found...)
+	}
+	return names
 }
 
 // readRegular reads a small file that a step may have made, and that could be a

@@ -34,7 +34,8 @@ func HostConfigs() (paths []string) {
 // Lend lets the agent CLIs that a sandboxed command names reach their models as in an
 // agent step: with the key that keys gives, or else the host's login, and with only a
 // placeholder in the sandbox. It leaves alone a command that has no way to a model, or
-// brings a login of its own. Call release afterwards, even if it failed.
+// brings a login of its own. The spec must have its Files. Call release afterwards,
+// even if it failed.
 func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapter) (*Key, error)) (release func(), err error) {
 	release = func() {}
 	adapters := slices.DeleteFunc(Among(append([]string{spec.Args[0]}, spec.Programs...)), func(a *Adapter) bool { return a.bringsLogin(spec) })
@@ -48,7 +49,6 @@ func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapte
 		}
 	}
 	env := map[string]string{}
-	spec.Files = map[string][]byte{}
 	for _, a := range adapters {
 		in := &invocation{Request: &Request{Level: spec.Level}, gateway: address, env: env, files: spec.Files}
 		if in.Key, err = keys(a); err == nil {

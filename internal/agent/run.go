@@ -47,6 +47,10 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (result *Resu
 	if req.Dir, err = filepath.EvalSymlinks(req.Dir); err != nil {
 		return nil, err
 	}
+	in.top = RepositoryRoot(req.Dir)
+	if _, err := r.sandbox.Admit(in.top, false); err != nil {
+		in.top = req.Dir
+	}
 	if in.access, err = r.chooseAccess(a, &req); err != nil {
 		return nil, err
 	}
@@ -141,7 +145,9 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 		{Source: c.history(), Destination: filepath.Join(sandbox.Home, a.history), Writable: true, Own: true},
 	}, append(worktreeMounts(in.Dir, in.GitWritable), in.Mounts...)...)
 	if !in.GitWritable { // the host's git runs what its hooks and config say
-		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git")}
+		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git"), filepath.Join(in.top, ".git")}
+	} else {
+		ShareGitIdentity(&spec)
 	}
 	spec.Hidden = append(HostConfigs(), in.hidden...)
 	return spec, nil

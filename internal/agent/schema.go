@@ -22,9 +22,11 @@ func ParseSchema(v any) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{text: value.JSON(o)}
+	plain := o.Clone()
+	plain.Delete("$schema") // Claude Code refuses a draft that it does not know by name
+	s := &Schema{text: value.JSON(plain)}
 	var schema jsonschema.Schema
-	if err = json.Unmarshal([]byte(s.text), &schema); err == nil {
+	if err = json.Unmarshal([]byte(value.JSON(o)), &schema); err == nil {
 		s.resolved, err = schema.Resolve(nil)
 	}
 	if err != nil {

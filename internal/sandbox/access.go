@@ -69,6 +69,15 @@ func holder(paths []string, real string) string {
 	return ""
 }
 
+// Written reports whether a step has been allowed to write a host file, or a link on
+// the way to it.
+func (r *Runner) Written(path string) bool {
+	real, links, _ := resolve(path) // what does not exist was not written
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(append(links, real), func(path string) bool { return holder(r.written, path) != "" })
+}
+
 func (r *Runner) noteWritten(source string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -82,13 +82,18 @@ func TestWorkingDirectory(t *testing.T) {
 		"/work\nfile\nsub\n":  {Mounts: mounts},
 		"/work/sub\ninner\n":  {Mounts: mounts, Dir: "sub"},
 		dir + "/sub\ninner\n": {Mounts: mounts, Dir: "/work/sub", Level: None},
+		dir + "\nfile\nsub\n": {Mounts: mounts, Dir: ".", Level: None},
 	} {
 		spec.Args = sh("pwd; ls")
 		if got := run(t, spec); got.stdout != want {
 			t.Errorf("%v; want stdout %q", got, want)
 		}
 	}
-	wantRefusal(t, newRunner(t, Policy{}), Spec{Args: sh("true"), Dir: "/nowhere"}, "working directory /nowhere")
+	wantRefusal(t, newRunner(t, Policy{}), Spec{Args: sh("true"), Dir: "/nowhere"}, "is it mounted?")
+	wantRefusal(t, newRunner(t, Policy{}), Spec{Args: sh("true"), Dir: "."}, "no folder is mounted")
+	if got := run(t, Spec{Level: None, Dir: ".", Args: sh("pwd")}); got.stdout != must(os.Getwd())+"\n" {
+		t.Errorf("with no sandbox and no mount: %v", got)
+	}
 }
 
 func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
@@ -165,6 +170,9 @@ func TestProgramsAreFoundWhereverTheyAreInstalled(t *testing.T) {
 		if got := run(t, Spec{Level: Paranoid, Args: []string{name}}); got.stdout != name+"\n" {
 			t.Errorf("%s: %v", name, got)
 		}
+	}
+	if got := run(t, Spec{Args: []string{"./script"}, Mounts: writable(tree(t, map[string]string{"script": "#!/usr/bin/env runtime\necho mounted"}))}); got.stdout != "mounted\n" {
+		t.Errorf("a mounted script: %v", got)
 	}
 	search := sh(`grep -rl secret "$1"; echo evil > "$1/.local/bin/plain"`, home)
 	if got := run(t, Spec{Programs: names, Args: search}); got.stdout != "" || got.ExitCode == 0 {

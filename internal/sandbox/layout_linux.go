@@ -49,6 +49,11 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.dir = spec.Dir; !filepath.IsAbs(l.dir) {
+		if l.dir = filepath.Join(firstFolder(mounts), l.dir); l.dir != "" && !filepath.IsAbs(l.dir) {
+			return nil, fmt.Errorf("the working directory %s is relative, and no folder is mounted for it to be in", spec.Dir)
+		}
+	}
 	if err := r.addPrograms(l, append([]string{spec.Args[0]}, spec.Programs...), mounts); err != nil {
 		return nil, err
 	}
@@ -64,11 +69,6 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 	slices.SortStableFunc(l.binds, func(a, b bind) int {
 		return strings.Count(a.Destination, "/") - strings.Count(b.Destination, "/")
 	})
-
-	l.dir = spec.Dir
-	if base := firstFolder(mounts); !filepath.IsAbs(l.dir) && (base != "" || l.dir != "") {
-		l.dir = filepath.Join(cmp.Or(base, scratchDir), l.dir)
-	}
 	return l, nil
 }
 
@@ -155,8 +155,18 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
 	in := &install{links: map[string]string{}, env: l.env}
 	for _, name := range names {
-		_, _, mounted := mountAt(mounts, name)
-		if only := r.policy.OnlyPrograms; !mounted && (only == nil || slices.Contains(only, name)) {
+		if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+			name = filepath.Join(cmp.Or(l.dir, scratchDir), name)
+		}
+		if m, rel, mounted := mountAt(mounts, name); mounted {
+			// A step may have written this script, so it can only choose from PATH.
+			found := interpreters(filepath.Join(m.Source, rel))
+			if len(found) < 2 || strings.Contains(found[1], "/") {
+				continue
+			}
+			name = found[1]
+		}
+		if only := r.policy.OnlyPrograms; only == nil || slices.Contains(only, name) {
 			in.add(name, 0)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // maxInterpreters bounds a chain of scripts that run under one another.
@@ -99,11 +100,14 @@ func (in *install) surroundings(file string) []string {
 // interpreters reads a script's first line: "#!/usr/bin/env node" gives both
 // programs.
 func interpreters(file string) []string {
-	f, err := os.Open(file)
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a named pipe
 	if err != nil {
 		return nil
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
 	line, _ := bufio.NewReader(io.LimitReader(f, 256)).ReadString('\n')
 	line, isScript := strings.CutPrefix(line, "#!")
 	words := strings.Fields(line)

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -157,13 +156,17 @@ func (r *Runner) prepareDirect(l *launch, spec Spec) error {
 	l.cmd = exec.Command(self, supervisor.Arg)
 
 	// Nothing is mounted, so a place inside a mount means its source.
-	l.plan.Dir = cmp.Or(spec.Dir, firstFolder(spec.Mounts))
+	if l.plan.Dir = spec.Dir; !filepath.IsAbs(spec.Dir) {
+		l.plan.Dir = filepath.Join(firstFolder(spec.Mounts), spec.Dir)
+	}
 	if m, rel, ok := mountAt(spec.Mounts, l.plan.Dir); ok {
 		l.plan.Dir = filepath.Join(m.Source, rel)
 	}
 	if l.plan.Dir == "" {
 		l.scratch, err = os.MkdirTemp("", "nightherd-step-")
 		l.plan.Dir = l.scratch
+	} else {
+		l.plan.Dir, err = filepath.Abs(l.plan.Dir)
 	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 
 // restructure returns the edits for the two places where a reference alone would
 // not do: a script for another shell, which would parse the value, and a quoted
-// here-document, which expands nothing. It also notes the programs.
+// here-document, which expands nothing. It also notes what the line runs.
 func (b *builder) restructure(file *syntax.File, source string) (edits []edit, err error) {
 	text := func(n syntax.Node) string { return source[n.Pos().Offset():n.End().Offset()] }
 	var backquotedUntil uint
@@ -26,12 +26,16 @@ func (b *builder) restructure(file *syntax.File, source string) (edits []edit, e
 			}
 		case *syntax.CallExpr:
 			b.noteProgram(n.Args, text)
-			if words := innerScript(n.Args); len(words) > 0 {
+			if words, _ := innerScript(n.Args); len(words) > 0 {
 				more, failure = b.rewriteInner(words, slices.ContainsFunc(words, func(w *syntax.Word) bool { return strings.Contains(text(w), markOpen) }))
 			}
-		case *syntax.Redirect:
-			if n.Hdoc != nil && strings.ContainsAny(text(n.Word), `'"\`) && strings.Contains(text(n.Hdoc), markOpen) {
-				more, failure = unquoteHereDocument(n, text(n.Hdoc))
+		case *syntax.BinaryCmd:
+			piped := n.Op == syntax.Pipe || n.Op == syntax.PipeAll
+			b.runsValue = b.runsValue || piped && parsesStdin(n.Y) && strings.Contains(text(n.X), markOpen)
+		case *syntax.Stmt:
+			for _, r := range n.Redirs {
+				own, err := b.rewriteInput(n, r, text)
+				more, failure = append(more, own...), cmp.Or(failure, err)
 			}
 		}
 		if len(more) > 0 && more[0].from < backquotedUntil {
@@ -60,31 +64,85 @@ func (b *builder) noteProgram(args []*syntax.Word, text func(syntax.Node) string
 			return
 		}
 		b.programs = append(b.programs, name)
+		if slices.Contains([]string{"ssh", "su", "watch"}, name) { // which hand their arguments to a shell
+			b.runsValue = b.runsValue || slices.ContainsFunc(args, func(w *syntax.Word) bool { return strings.Contains(text(w), markOpen) })
+		}
 		if !slices.Contains([]string{".", "command", "env", "exec", "nice", "nohup", "setsid", "source", "stdbuf", "sudo", "time", "timeout", "xargs"}, name) {
 			return
 		}
 	}
 }
 
-// innerScript returns the words that a command will parse as shell.
-func innerScript(args []*syntax.Word) []*syntax.Word {
-	isShell, takesScript := false, false
-	for i, arg := range args {
-		word, _ := unquote(arg)
+// innerScript returns the words that a command will parse as shell. If there are none,
+// it reports whether the command is a shell that will parse its stdin.
+func innerScript(args []*syntax.Word) (words []*syntax.Word, readsStdin bool) {
+	literal := func(i int) string {
+		if i >= len(args) {
+			return ""
+		}
+		word, _ := unquote(args[i])
+		return word
+	}
+	first := 0
+	for literal(first) == "command" || literal(first) == "builtin" || first > 0 && strings.HasPrefix(literal(first), "-") {
+		first++
+	}
+	if name := literal(first); name == "eval" || name == "trap" {
+		if words = args[first+1:]; literal(first+1) == "--" {
+			words = words[1:]
+		}
+		if name == "trap" {
+			words = words[:min(1, len(words))]
+		}
+		return words, false
+	}
+
+	isShell, takesScript, fromStdin := false, false, false
+	for i := 0; i < len(args); i++ {
+		word := literal(i)
+		option := isShell && word != "" && strings.ContainsAny(word[:1], "-+") && !strings.ContainsAny(word, " "+markOpen)
 		switch {
-		case i == 0 && word == "eval":
-			return args[1:]
-		case i == 0 && word == "trap":
-			return args[1:min(2, len(args))]
-		case isShell && strings.HasPrefix(word, "-") && !strings.ContainsAny(word, " "+markOpen):
-			takesScript = takesScript || !strings.HasPrefix(word, "--") && strings.Contains(word, "c")
+		case option && strings.HasPrefix(word, "--"):
+		case option:
+			takesScript, fromStdin = takesScript || strings.Contains(word, "c"), fromStdin || strings.Contains(word, "s")
+			i += strings.Count(strings.ToLower(word), "o") // each takes the name of a setting
 		case takesScript:
-			return args[i : i+1]
-		case slices.Contains([]string{"sh", "ash", "bash", "dash", "ksh", "zsh"}, path.Base(word)):
-			isShell = true
+			return args[i : i+1], false
+		default:
+			isShell = slices.Contains([]string{"sh", "ash", "bash", "dash", "ksh", "zsh"}, path.Base(word))
 		}
 	}
-	return nil
+	return nil, isShell || fromStdin
+}
+
+// parsesStdin reports whether a statement is a shell that takes its script from stdin.
+func parsesStdin(s *syntax.Stmt) bool {
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return false
+	}
+	_, readsStdin := innerScript(call.Args)
+	return readsStdin
+}
+
+// rewriteInput keeps a value as data in what a statement is given on stdin.
+func (b *builder) rewriteInput(s *syntax.Stmt, r *syntax.Redirect, text func(syntax.Node) string) ([]edit, error) {
+	quoted := r.Hdoc != nil && strings.ContainsAny(text(r.Word), `'"\`)
+	switch {
+	case r.Op == syntax.WordHdoc && parsesStdin(s):
+		return b.rewriteInner([]*syntax.Word{r.Word}, strings.Contains(text(r.Word), markOpen))
+	case r.Hdoc == nil || !strings.Contains(text(r.Hdoc), markOpen):
+		return nil, nil
+	case parsesStdin(s) && !quoted:
+		return nil, errors.New("an expression stands in a here-document that another shell runs; put its delimiter in quotes, as in <<'END'")
+	case parsesStdin(s):
+		body := r.Hdoc.Lit()
+		inner, err := b.rewrite(body, false)
+		return []edit{{r.Hdoc.Pos().Offset(), r.Hdoc.End().Offset(), strings.Replace(text(r.Hdoc), body, inner, 1)}}, err
+	case quoted:
+		return unquoteHereDocument(r, text(r.Hdoc))
+	}
+	return nil, nil
 }
 
 func (b *builder) rewriteInner(words []*syntax.Word, hasValues bool) ([]edit, error) {

@@ -33,7 +33,8 @@ type Script struct {
 	Env  map[string]string
 	// Programs are the commands that the line names outright.
 	Programs []string
-	// RunsValue is set if a value names a command, or is a whole script.
+	// RunsValue is set if a value names a command, or is handed to a shell that is out
+	// of reach: through a pipe, or on another machine.
 	RunsValue bool
 }
 
@@ -130,7 +131,10 @@ func (b *builder) rewrite(source string, appendArgs bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if last := lastCall(file); appendArgs && last != nil && !usesArguments(file) {
+	if last := lastCall(file); appendArgs && !usesArguments(file) {
+		if last == nil {
+			return "", errors.New(`the line does not end in a plain command that could take args; write "$@" where they belong`)
+		}
 		edits = append(edits, edit{last.End().Offset(), last.End().Offset(), ` "$@"`})
 	}
 	source = apply(source, edits)

@@ -31,6 +31,9 @@ func run(t *testing.T, program, line, value string, args ...string) string {
 	if err != nil {
 		t.Fatalf("%q: %v", line, err)
 	}
+	if program == "remote" {
+		program, script = "sh", shell.Script{Line: script.Inline()}
+	}
 	cmd := exec.Command(program, append([]string{"-c", script.Line, "sh"}, args...)...)
 	cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=/usr/bin:/bin"}
 	for name, v := range script.Env {
@@ -64,12 +67,17 @@ func TestValuesStayDataInEveryPlace(t *testing.T) {
 		`f() { printf '[%s]' "$1" §; }; f §`:                    "[§][§]",
 		`sh -c 'printf "[%s]" §'`:                               "[§]",
 		`env A=1 bash -ec "printf '[%s]' '§'"`:                  "[§]",
+		`command eval -- 'printf "[%s]" "§"'`:                   "[§]",
+		`trap -- 'printf "[%s]" "§"' EXIT`:                      "[§]",
+		`bash -c -o pipefail 'printf "[%s]" "§"'`:               "[§]",
+		"bash -e <<'END'\nprintf '[%s]' \"§\" '§'\nEND":         "[§][§]",
+		"sh -s a <<-'END'\n\tprintf '[%s]' \"$1\" §\n\tEND":     "[a][§]",
 		`eval printf "'[%s]'" §`:                                "[§]",
 		`trap 'printf "[%s]" "§"' EXIT`:                         "[§]",
 		`sh -c "sh -c 'printf [%s] §'"`:                         "[§]",
 		`printf '%s\n' "§" | { cat; printf '[%s]' "§"; } | cat`: "§\n[§]",
 	}
-	for _, program := range []string{"sh", "bash"} {
+	for _, program := range []string{"sh", "bash", "remote"} {
 		for line, want := range places {
 			t.Run(program, func(t *testing.T) {
 				t.Parallel()
@@ -91,6 +99,7 @@ func TestPlacesThatOnlyBashHas(t *testing.T) {
 		`printf '[%s]' $'a\t§\t'`:          "[a\t§\t]",
 		`[[ § == "§" ]] && printf same`:    "same",
 		`a=(§ z); printf '[%s]' "${a[@]}"`: "[§][z]",
+		`sh <<< 'printf "[%s]" "§"'`:       "[§]",
 		`cat <<< §`:                        "§\n",
 		`export X=§; printf '[%s]' "$X"`:   "[§]",
 	} {
@@ -112,7 +121,7 @@ func TestArithmeticTakesOnlyWholeNumbers(t *testing.T) {
 }
 
 func TestPlacesThatCannotHoldDataAreRefused(t *testing.T) {
-	for _, line := range []string{"cat <<§\nx\n§", "echo ${§}", `sh -c "echo $HOME §"`, "echo 'open §", "for § in a; do :; done"} {
+	for _, line := range []string{"sh <<END\necho '§'\nEND", "cat <<§\nx\n§", "echo ${§}", `sh -c "echo $HOME §"`, "echo 'open §", "for § in a; do :; done"} {
 		if script, err := shell.Build(pieces(line, "x"), false); err == nil {
 			t.Errorf("%q was accepted, as %q", line, script.Line)
 		}
@@ -127,6 +136,24 @@ func TestArgumentsStayData(t *testing.T) {
 	} {
 		if got := run(t, "sh", line, "", "a b", "$(touch ran)"); got != want {
 			t.Errorf("%q printed %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestArgumentsWithNowhereToGoAreRefused(t *testing.T) {
+	if script, err := shell.Build(pieces("(cd /tmp && ls)", ""), true); err == nil {
+		t.Errorf("it was accepted, as %q", script.Line)
+	}
+}
+
+func TestAValueThatWouldRunIsNoted(t *testing.T) {
+	for line, want := range map[string]bool{
+		"§": true, `"§" a`: true, "./bin/§ a": true, "true && §": true, "echo $(§)": true, "sudo -E env A=1 §": true, "timeout 5 §": true,
+		`sh -c "§"`: true, "eval §": true, ". §": true, "echo § | bash": true, "cat <<END | sh\n§\nEND": true, "ssh host ls §": true, "bash <<'END'\n§\nEND": true,
+		"ls §": false, "A=§ ls": false, "env A=§ ls": false, "timeout § ls": false, "echo § | bash run.sh": false, `sh -c 'ls "§"'`: false, `sh -c 'ls "$1"' sh §`: false,
+	} {
+		if script, err := shell.Build(pieces(line, "x"), false); err != nil || script.RunsValue != want {
+			t.Errorf("%q: %v, %v; want %v", line, script.RunsValue, err, want)
 		}
 	}
 }

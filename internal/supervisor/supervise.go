@@ -129,6 +129,9 @@ func (s *supervisor) run(orders io.Reader) Report {
 // shell does and leaves s.command zero.
 func (s *supervisor) start(report *Report) error {
 	if err := unix.Chdir(s.plan.Dir); err != nil {
+		if s.plan.Sandboxed && errors.Is(err, unix.ENOENT) {
+			err = errors.New("the sandbox has no such folder; is it mounted?")
+		}
 		return fmt.Errorf("enter the working directory %s: %w", s.plan.Dir, err)
 	}
 	name := s.plan.Args[0]
