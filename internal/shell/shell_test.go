@@ -67,7 +67,7 @@ func TestValuesStayDataInEveryPlace(t *testing.T) {
 		`f() { printf '[%s]' "$1" §; }; f §`:                    "[§][§]",
 		`sh -c 'printf "[%s]" §'`:                               "[§]",
 		`env A=1 bash -ec "printf '[%s]' '§'"`:                  "[§]",
-		`command eval -- 'printf "[%s]" "§"'`:                   "[§]",
+		`command eval 'printf "[%s]" "§"'`:                      "[§]",
 		`trap -- 'printf "[%s]" "§"' EXIT`:                      "[§]",
 		`bash -c -o pipefail 'printf "[%s]" "§"'`:               "[§]",
 		"bash -e <<'END'\nprintf '[%s]' \"§\" '§'\nEND":         "[§][§]",
