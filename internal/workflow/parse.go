@@ -37,7 +37,7 @@ func Parse(document any, problems *Problems) *Workflow {
 	w.parseSettings(&fields{object: f.nested("settings"), prefix: "settings.", problems: problems})
 	w.pins = root.Get("pinData")
 	f.ignore("$schema", "active", "activeVersion", "activeVersionId", "createdAt", "description", "isArchived", "meta",
-		"pinData", "shared", "staticData", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId")
+		"nodeGroups", "pinData", "shared", "sourceWorkflowId", "staticData", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId", "versionMetadata")
 	f.refuseTypos("nodes", "connections", "settings")
 	return w
 }

@@ -25,7 +25,7 @@ func ExecuteWorkflow() *node.Type {
 				{Name: "value", Kind: node.Map, Of: &node.Param{Name: "field", Kind: node.Any}, Doc: "Fields to set on each item before it is handed over."},
 				{Name: "schema", Kind: node.List, Literal: true, Doc: "What the editor knows of those fields: their `id`, their `type`, and whether they are `removed`.", Of: &node.Param{Kind: node.Map, Of: &node.Param{Kind: node.Any}}},
 				{Name: "attemptToConvertTypes", Kind: node.Boolean, Default: false, Doc: "Convert a value of another type, instead of failing."},
-				{Name: "convertFieldsToString", Kind: node.Boolean, Default: true, Doc: "Turn any value into text, for a field of that type."},
+				{Name: "convertFieldsToString", Kind: node.Boolean, Default: false, Doc: "Hold fields of the type `string` to that type too, as version 1.4 always does."},
 				node.Ignored("mappingMode"), node.Ignored("matchingColumns"), node.Ignored("ignoreTypeMismatchErrors"),
 			}},
 			{Name: "mode", Kind: node.String, Choices: []string{"once", "each"}, Default: "once", Literal: true, Doc: "Run it once with all the items, or once for each."},
@@ -79,7 +79,7 @@ func execute(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	for i, item := range call.Input {
 		var err error
 		if args[i], err = call.Args(ctx, i); err == nil {
-			items[i], err = mapInputs(item, args[i].Nested("workflowInputs"))
+			items[i], err = mapInputs(item, call.Node.Version, args[i].Nested("workflowInputs"))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)
@@ -136,7 +136,7 @@ func runOn(ctx context.Context, call *node.Call, args node.Args, items []value.I
 }
 
 // mapInputs sets the fields that the node hands over.
-func mapInputs(item value.Item, inputs node.Args) (value.Item, error) {
+func mapInputs(item value.Item, version float64, inputs node.Args) (value.Item, error) {
 	fields, schema := inputs.Nested("value"), inputs.Objects("schema")
 	if fields.Len() == 0 && schema == nil {
 		return item, nil
@@ -149,11 +149,11 @@ func mapInputs(item value.Item, inputs node.Args) (value.Item, error) {
 	}
 	for _, field := range schema {
 		name, typ := field.String("id"), field.String("type")
-		v := fields.Get(name)
+		v, unchecked := fields.Get(name), typ == "" || typ == "any" || typ == "string" && version < 1.4 && !inputs.Bool("convertFieldsToString")
 		if field.Bool("removed") {
 			item.JSON.Delete(name)
 			continue
-		} else if value.Missing(v) || typ == "" || typ == "any" || value.HasType(v, typ) || typ == "string" && !inputs.Bool("convertFieldsToString") {
+		} else if value.Missing(v) || unchecked || value.HasType(v, typ) {
 			continue
 		}
 		converted, err := value.Convert(v, typ)
