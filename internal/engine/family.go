@@ -117,6 +117,7 @@ func (e *execution) runWorkflow(ctx context.Context, caller *Step, ref node.Work
 	}
 	child := e.child(p, caller, caller.Node, input)
 	if child.plan, err = p.AsSubworkflow(); err == nil {
+		child.plan.workflow = p.workflow.Under(e.plan.workflow)
 		err = child.checkCredentials(child.plan, map[*Plan]bool{})
 	}
 	if err == nil {

@@ -171,6 +171,7 @@ func (n *Node) parseCredentials(credentials *value.Object, f *fields) {
 }
 
 func (w *Workflow) parseSettings(f *fields) {
+	w.hasSettings = f.object != nil
 	w.DepthFirst = f.choice("executionOrder", "v0", "v1") == "v1"
 	if seconds := f.number("executionTimeout", "0"); seconds > 0 { // n8n writes -1 for none
 		w.Timeout = time.Duration(min(seconds, 1e9) * float64(time.Second))

@@ -37,7 +37,18 @@ type Workflow struct {
 	// StaticData is what the workflow remembers until it has stored something else.
 	StaticData *value.Object
 
-	pins any // pinData, which is read only on request
+	pins        any // pinData, which is read only on request
+	hasSettings bool
+}
+
+// Under returns the workflow as it runs inside another, whose order and time zone
+// it takes if it has no settings.
+func (w *Workflow) Under(caller *Workflow) *Workflow {
+	under := *w
+	if !w.hasSettings {
+		under.DepthFirst, under.Zone = caller.DepthFirst, caller.Zone
+	}
+	return &under
 }
 
 // Node is one node of a workflow, as the document gives it.
