@@ -159,7 +159,6 @@ func (j *job) encodeBody(body any, header http.Header) *outbound.Body {
 func encodeParts(parts []part) (pieces []any, contentType string) {
 	var text bytes.Buffer
 	w := multipart.NewWriter(&text)
-	quote := strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A").Replace // as browsers do
 	for _, p := range parts {
 		disposition := `form-data; name="` + quote(p.name) + `"`
 		f, isFile := p.content.(value.File)
@@ -177,6 +176,19 @@ func encodeParts(parts []part) (pieces []any, contentType string) {
 	}
 	_ = w.Close()
 	return append(pieces, text.String()), w.FormDataContentType()
+}
+
+// quote writes a name in a part's header, much as browsers do.
+func quote(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		if r == '"' || r == '\\' || r < ' ' || r == 0x7f {
+			fmt.Fprintf(&b, "%%%02X", r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // concatenate returns a body of strings and files. It streams the files, and still

@@ -2,7 +2,6 @@ package httprequest
 
 import (
 	"encoding/base64"
-	"fmt"
 	"net/http"
 
 	"github.com/icholy/digest"
@@ -32,14 +31,15 @@ type login struct {
 	answer               func(challenge *http.Response) string
 }
 
+// selector returns the parameter that names the type of credential, or "".
+func selector(args node.Args) string {
+	return map[string]string{generic: "genericAuthType", predefined: "nodeCredentialType"}[args.String("authentication")]
+}
+
 func findLogin(call *node.Call, args node.Args) (login, error) {
-	selector := map[string]string{generic: "genericAuthType", predefined: "nodeCredentialType"}[args.String("authentication")]
-	if selector == "" {
-		return login{}, nil
-	}
-	typ := args.String(selector)
+	typ := args.String(selector(args))
 	if typ == "" {
-		return login{}, fmt.Errorf("parameters.%s: it is required with this authentication", selector)
+		return login{}, nil
 	}
 	stored, err := call.Scope.Credential(typ)
 	if err != nil {

@@ -43,7 +43,7 @@ func pagingOptions() node.Param {
 		node.Param{Name: "limitPagesFetched", Kind: node.Boolean, Default: false, Doc: "Stop after `maxRequests` pages."},
 		node.Param{Name: "maxRequests", Kind: node.Any, Deferred: true, Default: value.Int(100), Doc: "How many."},
 		node.Param{Name: "requestInterval", Kind: node.Any, Deferred: true, Default: value.Int(0), Doc: "Milliseconds between two pages."},
-		node.Param{Name: "webhookNotice", Kind: node.Any, Ignored: true},
+		node.Ignored("webhookNotice"),
 	)
 }
 

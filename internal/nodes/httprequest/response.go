@@ -3,6 +3,7 @@ package httprequest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,7 +35,9 @@ func (j *job) fetchPage(ctx context.Context, d draft) (*page, error) {
 		return nil, err
 	}
 	response, err := j.client.Do(ctx, request)
-	if err != nil {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return nil, fmt.Errorf("%w; name its authority in SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
+	} else if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
@@ -207,6 +210,10 @@ func (p *page) head() *value.Object {
 		} else {
 			headers.Set(strings.ToLower(name), strings.Join(p.Header[name], ", "))
 		}
+	}
+	// These two the transport has taken out.
+	if p.Close {
+		headers.Set("connection", "close")
 	}
 	if p.TransferEncoding != nil {
 		headers.Set("transfer-encoding", strings.Join(p.TransferEncoding, ", "))

@@ -3,10 +3,12 @@ package httprequest
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -37,19 +39,24 @@ func (s *step) given(path ...string) bool {
 }
 
 func (s *step) run(ctx context.Context) (node.Outputs, error) {
+	waiting, giveUp := context.WithCancel(ctx) // for the items whose batch has not begun
+	defer giveUp()
 	failures, line := make([]error, len(s.call.Input)), &queue{}
 	outputs, err := s.call.WorkItems(ctx, len(failures), concurrency, func(i int, args node.Args) (node.ItemsTask, error) {
 		j, err := s.newJob(i, args)
 		if err != nil {
 			return nil, err
 		}
-		turn := line.join(s.pauseBefore(i, args))
-		return func(ctx context.Context, _ string) (items []value.Item, err error) {
-			if err = turn(ctx); err == nil {
-				items, err = j.fetch(ctx)
+		turn, tries := line.join(s.pauseBefore(i, args)), 0
+		return func(ctx context.Context, _ string) ([]value.Item, error) {
+			if tries++; tries == 1 {
+				if err := turn(waiting); err != nil {
+					return nil, node.Permanent(err)
+				}
 			}
-			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-				err = fmt.Errorf("%w; add its authority to SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
+			items, err := j.fetch(ctx)
+			if err != nil && !s.call.Continues(ctx) && (tries >= s.call.Node.Tries || node.IsPermanent(err)) {
+				giveUp()
 			}
 			failures[i] = err
 			return items, err
@@ -79,15 +86,11 @@ func milliseconds(n float64) time.Duration { return time.Duration(n * float64(ti
 // queue starts tasks in order, each some time after the one before it.
 type queue struct{ last chan struct{} }
 
-// join returns a function that waits for the task's turn, the first time it is called.
+// join returns a function that waits for the task's turn.
 func (q *queue) join(pause time.Duration) func(context.Context) error {
-	ahead, started, waited := q.last, make(chan struct{}), false
+	ahead, started := q.last, make(chan struct{})
 	q.last = started
 	return func(ctx context.Context) error {
-		if waited {
-			return nil
-		}
-		waited = true
 		defer close(started)
 		if ahead != nil {
 			select {
@@ -109,10 +112,34 @@ func (s *step) describeFailure(err error) *value.Object {
 	} else if _, unread := errors.AsType[*formatError](err); unread {
 		return value.NewObject("error", err.Error())
 	}
+	if code := errorCode(err); code != "" {
+		failure.Set("code", code)
+	}
 	if s.version < 4.5 {
 		return value.NewObject("error", failure)
 	}
 	return value.NewObject("error", failure, "details", details)
+}
+
+// errorCode returns n8n's name for the common kinds of failure, which workflows test.
+func errorCode(err error) string {
+	status, answered := errors.AsType[*statusError](err)
+	_, unresolved := errors.AsType[*net.DNSError](err)
+	switch {
+	case answered && status.code/100 == 4:
+		return "ERR_BAD_REQUEST"
+	case answered:
+		return "ERR_BAD_RESPONSE"
+	case unresolved:
+		return "ENOTFOUND"
+	case errors.Is(err, outbound.ErrTimeout):
+		return "ECONNABORTED"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "ECONNREFUSED"
+	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return "ECONNRESET"
+	}
+	return ""
 }
 
 func (j *job) fetch(ctx context.Context) ([]value.Item, error) {

@@ -42,16 +42,17 @@ func Node(dial outbound.Dialer) *node.Type {
 		}, pairParams("Query", "query", "query parameters"), pairParams("Headers", "header", "headers"), bodyParams(), []node.Param{
 			{Name: "options", Kind: node.Object, Fields: options()},
 			refused("provideSslCertificates", "client certificates are not supported"),
-			{Name: "curlImport", Kind: node.Any, Ignored: true},
-			{Name: "infoMessage", Kind: node.Any, Ignored: true},
+			node.Ignored("curlImport"),
+			node.Ignored("infoMessage"),
 		}),
 		Fields: []node.Field{
 			{Name: "data", Type: "string", Doc: "An answer that is text, under the name `outputPropertyName`."},
 			{Name: "body, headers, statusCode, statusMessage", Type: "any, object, number, string", Doc: "With `fullResponse`. `body` is there only for JSON."},
-			{Name: "error", Type: "object", Doc: "If the node continues after a failed request: its `message`, and the answer's `status`."},
+			{Name: "error", Type: "object", Doc: "If the node continues after a failed request: its `message`, the answer's `status`, and a `code` such as `ECONNREFUSED`."},
 			{Name: "details", Type: "object", Doc: "Beside `error`, from version 4.5: `message`, `httpCode` and the answer's `body`."},
 		},
-		Lint: lint,
+		Check: check,
+		Lint:  lint,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()
@@ -133,7 +134,7 @@ func options() []node.Param {
 		{Name: "queryParameterArrays", Kind: node.String, Default: "indices", Choices: []string{"indices", "brackets", "repeat"}, Doc: "A list in the query is `a[0]=1`, `a[]=1` or `a=1`."},
 		{Name: "lowercaseHeaders", Kind: node.Boolean, Default: true, Doc: "Send the names of headers in lower case."},
 		refused("sendCredentialsOnCrossOriginRedirect", "credentials never follow a redirect to another host; send the request to that host instead"),
-		{Name: "webdavMethods", Kind: node.Any, Ignored: true},
+		node.Ignored("webdavMethods"),
 	}
 }
 
@@ -142,6 +143,12 @@ func checkProxy(v any) error {
 		return errors.New("expected an address that starts with http://, https:// or socks5://")
 	}
 	return nil
+}
+
+func check(args node.Args, refuse func(field, message string)) {
+	if selector := selector(args); selector != "" && !args.Has(selector) {
+		refuse(selector, "it is required with this authentication")
+	}
 }
 
 // lint warns of content whose switch is off. n8n's editor saves none such.

@@ -25,7 +25,7 @@ func Node(dial outbound.Dialer) *node.Type {
 		return node.Param{Name: name, Kind: node.String, Required: true, Doc: "The message's `message_timestamp`."}
 	}
 	// There is no editor for a message to link to.
-	link := node.Param{Name: "includeLinkToWorkflow", Kind: node.Any, Ignored: true}
+	link := node.Ignored("includeLinkToWorkflow")
 	answer := []node.Field{
 		{Name: "channel, message_timestamp", Type: "string, string", Doc: "What names the message, beside the rest of Slack's answer."},
 	}
