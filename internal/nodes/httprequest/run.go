@@ -1,7 +1,6 @@
 package httprequest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,10 +25,6 @@ type step struct {
 	version float64
 
 	evaluating sync.Mutex // held to evaluate the expressions of paging
-}
-
-func newStep(call *node.Call, client *outbound.Client) *step {
-	return &step{call: call, client: client, version: cmp.Or(call.Node.Version, latestVersion)}
 }
 
 // given reports whether the node has a group of options, which turns on its defaults.

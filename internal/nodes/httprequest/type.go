@@ -13,19 +13,16 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-const (
-	latestVersion = 4.5
-	day           = 86_400_000 // in milliseconds
-)
+const day = 86_400_000 // in milliseconds
 
 // Node describes the node.
 func Node(dial outbound.Dialer) *node.Type {
-	return &node.Type{
+	t := &node.Type{
 		Name:    "n8n-nodes-base.httpRequest",
 		Summary: "Makes an HTTP request for each item.",
 		Doc: "A JSON object in the answer becomes an item, and a list one item for each element. A status outside 200–299 fails the item. " +
 			"See [its credentials, redirects, paging and limits](services.md#httprequest).",
-		Versions: []float64{3, 4, 4.1, 4.2, 4.3, 4.4, latestVersion},
+		Versions: []float64{3, 4, 4.1, 4.2, 4.3, 4.4, 4.5},
 		Effects:  true, N8nExpressions: true,
 		Credentials: slices.Concat(genericTypes(), predefinedTypes()),
 		Params: slices.Concat([]node.Param{
@@ -53,12 +50,13 @@ func Node(dial outbound.Dialer) *node.Type {
 		},
 		Check: check,
 		Lint:  lint,
-		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			client := outbound.NewClient(dial)
-			defer client.Close()
-			return newStep(call, client).run(ctx)
-		},
 	}
+	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+		s := &step{call: call, client: outbound.NewClient(dial), version: t.Version(call.Node.Version)}
+		defer s.client.Close()
+		return s.run(ctx)
+	}
+	return t
 }
 
 // refused describes a switch of n8n's that can only be off.
