@@ -9,10 +9,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-func script(body string, members ...any) string { return step("code", object{"jsCode": body}, members...) }
+func script(body string, members ...any) string {
+	return step("code", object{"jsCode": body}, members...)
+}
 
-// counter is a workflow that counts its runs, with more members at the top.
-func counter(members string) string {
+// runCounter is a workflow that counts its runs, with more members at the top.
+func runCounter(members string) string {
 	return `{` + members + `"nodes": [` + script(`
 		const all = $getWorkflowStaticData("global"), own = $getWorkflowStaticData("node");
 		all.runs = (all.runs ?? 0) + 1;
@@ -26,7 +28,7 @@ func TestStaticDataStartsFromTheFileAndLasts(t *testing.T) {
 	h := newHost(t)
 	const initial = `"global": {"runs": 10, "once": 1}, "node:Count": {"runs": 20}`
 	for i, staticData := range []string{`{` + initial + `}`, testenv.JSON(`{` + initial + `}`)} { // n8n writes both
-		file := h.Write(fmt.Sprint(i, ".json"), counter(`"staticData": `+staticData+`, `))
+		file := h.Write(fmt.Sprint(i, ".json"), runCounter(`"staticData": `+staticData+`, `))
 		wantFields(t, h.Nightherd("run", file).Item(), object{"all": object{"runs": 11}, "own.runs": 21})
 		h.Nightherd("run", file, "--input", `{"fail": true}`).WantCode(1, "told to")
 		wantFields(t, h.Nightherd("run", file, "--pinned").Item(), object{"all.runs": 12})
@@ -36,10 +38,10 @@ func TestStaticDataStartsFromTheFileAndLasts(t *testing.T) {
 
 func TestStaticDataGoesByIDOrElseByFile(t *testing.T) {
 	h := newHost(t)
-	h.Write("a.json", counter(""))
-	h.Write("other/a.json", counter(""))
-	h.Write("b.json", counter(`"id": "w1", `))
-	h.Write("c.json", counter(`"id": "w1", `))
+	h.Write("a.json", runCounter(""))
+	h.Write("other/a.json", runCounter(""))
+	h.Write("b.json", runCounter(`"id": "w1", `))
+	h.Write("c.json", runCounter(`"id": "w1", `))
 	for _, c := range []struct {
 		file string
 		runs int

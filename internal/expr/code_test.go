@@ -32,6 +32,7 @@ func TestCodeFailsWithTheCause(t *testing.T) {
 		"await new Promise(() => setTimeout(() => nope));":       "nope",
 		"\n\nlet = = 1;":                                               "[line 3]",
 		"\nBuffer.from('a', 'klingon');":                               "unknown encoding: klingon [line 2]",
+		"throw {message: 'not an Error'};":                             "not an Error",
 		"require('fs');":                                               `require("fs") is not available`,
 		"require('crypto').createCipheriv();":                          "crypto.createCipheriv is not available",
 		"await this.helpers.httpRequest({url: 'x'});":                  "use an httpRequest node",

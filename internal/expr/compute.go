@@ -12,8 +12,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"path"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/google/uuid"
@@ -57,6 +59,8 @@ func compute(q question) (any, error) {
 		}
 		decoded, err := charset.NewDecoder().Bytes(q.bytes(1))
 		return string(decoded), err
+	case "offset":
+		return zoneOffset(text, time.UnixMilli(int64(q.number(2)))), nil
 	case "ascii":
 		return toASCII(text), nil
 	case "compare":
@@ -93,6 +97,23 @@ func digest(q question) (string, error) {
 	}
 	h.Write(q.bytes(2))
 	return hex.EncodeToString(h.Sum(nil)), nil
+}
+
+// zones holds the locations that have been loaded, by name.
+var zones sync.Map
+
+// zoneOffset returns minutes east of UTC, or nil for a name that Go spells differently.
+func zoneOffset(name string, at time.Time) any {
+	zone, ok := zones.Load(name)
+	if !ok {
+		var err error
+		if zone, err = time.LoadLocation(name); err != nil || name != path.Clean(name) {
+			return nil
+		}
+		zones.Store(name, zone)
+	}
+	_, seconds := at.In(zone.(*time.Location)).Zone()
+	return value.Float(float64(seconds) / 60)
 }
 
 // collation is the options of Intl.Collator.

@@ -15,13 +15,16 @@ import (
 func TestOutcomes(t *testing.T) {
 	const locale = "failed: is not supported, only en-US"
 	for source, want := range map[string]string{
-		"nope.x":                       "swallowed: ReferenceError",
-		"JSON.parse('{')":              "swallowed: SyntaxError",
-		"1 +":                          "failed: invalid syntax",
-		"[1].first(":                   "failed: invalid syntax",
-		"$secrets.a":                   "failed: $secrets is not available",
-		"$env":                         "failed: $env cannot be listed",
-		"require('crypto')":            "failed: in Code nodes",
+		"nope.x":            "swallowed: ReferenceError",
+		"JSON.parse('{')":   "swallowed: SyntaxError",
+		"1 +":               "failed: invalid syntax",
+		"[1].first(":        "failed: invalid syntax",
+		"$secrets.a":        "failed: $secrets is not available",
+		"$env":              "failed: $env cannot be listed",
+		"require('crypto')": "failed: in Code nodes",
+		"$now === $now":     "true",
+		"DateTime.fromMillis(0, {zone: 'asia/tokyo'}).hour":              "9",
+		"['a.'.repeat(1e5), '\"a'.repeat(1e5)].some((s) => s.isEmail())": "false",
 		"typeof Buffer":                `"undefined"`,
 		"__ask('state', 'seen')":       "failed: no place",
 		"__source('../realm')":         "swallowed: ",

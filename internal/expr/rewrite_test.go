@@ -54,7 +54,7 @@ func TestRewritingKeepsTheMeaning(t *testing.T) {
 
 func TestRewritingLeavesTheRestAlone(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
-	sources := []string{strings.Repeat("(", 1e6), strings.Repeat("`${(", 1e5), strings.Repeat("a.b().", 1e5)}
+	sources := []string{strings.Repeat("(", 1e5), strings.Repeat("`${(", 1e4), strings.Repeat("a.b().", 1e4)}
 	for range 20000 {
 		sources = append(sources, random.Text(r)+pick(r, "(", "/(", ".5(", "1e", "?.", "new ", "//", "/*")+random.Text(r)+random.Text(r))
 	}

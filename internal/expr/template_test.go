@@ -59,6 +59,7 @@ func TestTextAroundExpressionsSurvives(t *testing.T) {
 		var want []string
 		for range 1 + r.IntN(3) {
 			text := "<" + random.Text(r) + []string{"{{.Id}}", "{{ $name }}", "}}", ""}[r.IntN(4)] + ">"
+			text = strings.ReplaceAll(text, "$(", "$ (") // after braces, that would be n8n's
 			for marked && strings.Contains(text, "{{") {
 				text = strings.ReplaceAll(text, "{{", "{")
 			}

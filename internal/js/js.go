@@ -171,9 +171,10 @@ func (r *Runtime) guard(ctx context.Context, run func() error) (err error) {
 	switch {
 	case !ok:
 		return err
-	case thrown.Name == "InternalError" && thrown.Message == "interrupted":
+	// These two come wrapped in an Error if a library was loading.
+	case strings.Contains(thrown.Error(), "InternalError: interrupted"):
 		return r.limits.TimeError()
-	case strings.Contains(thrown.Message, "out of memory"), thrown.Error() == "null":
+	case strings.Contains(thrown.Error(), "InternalError: out of memory"), thrown.Error() == "null":
 		// With no room left for an error object, QuickJS throws null.
 		return fmt.Errorf("JavaScript needed more than its %d MiB of memory", r.limits.Memory>>20)
 	case thrown.Name == "":

@@ -110,6 +110,7 @@ func TestDeepRecursionIsAnException(t *testing.T) {
 func TestAnExceptionHasTheScriptsLine(t *testing.T) {
 	for source, want := range map[string]js.Exception{
 		"() => {\n\nthrow new TypeError('no') }":                      {Name: "TypeError", Message: "no", Line: 3},
+		"() => { throw new Error('the build ran out of memory') }":    {Name: "Error", Message: "the build ran out of memory", Line: 1},
 		"() => {\nthrow 'text' }":                                     {Message: "text"},
 		"() => { __load('jmespath');\n__jmespath.search({}, 'f(a)')}": {Name: "Error", Message: "Unknown function: f()", Line: 2},
 	} {

@@ -3,6 +3,7 @@ package store_test
 import (
 	"bytes"
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -87,5 +88,35 @@ func TestFirstUsesMayRace(t *testing.T) {
 	defer s.Close()
 	if n := len(must(s.Credentials(t.Context()))); n != 8 || bytes.Contains(must(os.ReadFile(path)), []byte("sk-plain")) {
 		t.Errorf("%d of 8 credentials were stored, or one is in the clear", n)
+	}
+}
+
+func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
+	path := restore(t, "testdata/format-2.sql")
+	var users sync.WaitGroup
+	for i := range 8 {
+		users.Go(func() {
+			s := must(store.Open(t.Context(), path))
+			defer s.Close()
+			var refusal error
+			if i%2 == 1 {
+				refusal = errors.New("no")
+			}
+			err := s.UpdateState(t.Context(), "id:w1", "global", func(old *value.Object) (*value.Object, error) {
+				return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
+			})
+			if !errors.Is(err, refusal) {
+				t.Errorf("got %v, want %v", err, refusal)
+			}
+		})
+	}
+	users.Wait()
+	s := must(store.Open(t.Context(), path))
+	defer s.Close()
+	if got := value.JSON(must(s.State(t.Context(), "id:w1", "global"))); got != `{"runs":5}` {
+		t.Errorf("got %s", got)
+	}
+	if other := must(s.State(t.Context(), "id:w2", "global")); other != nil {
+		t.Errorf("another workflow has %s", value.JSON(other))
 	}
 }

@@ -8,6 +8,9 @@
   offer("files", "helpers");
   Object.assign(globalThis, { global: globalThis, module: { exports: {} } });
 
+  const readable = (thrown) =>
+    thrown && typeof thrown === "object" && !(thrown instanceof Error) ? String(thrown.message ?? pack(thrown)) : thrown;
+
   let outcome;
   return {
     __start(index, body, legacy) {
@@ -15,10 +18,10 @@
       core.timers?.clear();
       select(Math.max(index, 0));
       define(index < 0 ? "items" : "item", index < 0 ? allItems : () => itemAt(index));
-      outcome = undefined;
+      outcome = core.now = undefined;
       (legacy ? load("legacy")(index, body) : body()).then(
         (result) => (outcome = () => pack(result)),
-        (error) => (outcome = () => { throw error; }),
+        (error) => (outcome = () => { throw readable(error); }),
       );
     },
     __turn: () => (outcome ? undefined : (core.timers?.turn() ?? refuse("the code waits for a promise that nothing will resolve"))),

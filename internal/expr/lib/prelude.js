@@ -74,6 +74,7 @@
   globalThis.__enter = () => void ((index = 0), (current = all = answers = undefined));
   globalThis.__expression = (i, evaluate, fields) => {
     select(i);
+    core.now = undefined;
     const v = evaluate(fields);
     if (typeof v === "string") return "s" + v;
     if (typeof v === "boolean" || Number.isFinite(v)) return v;

@@ -17,7 +17,7 @@
   const word = raw`[^\s"(),.:;<>@[\\\]]`;
   const patterns = {
     // Starting only where a word does keeps a long text without "@" from taking quadratic time.
-    email: raw`(?:(?<!${word})${word}+(?:\.${word}+)*|".+")@((?:[a-z\d-]+\.)+[a-z]{2,}|\[${ipv4}\])`,
+    email: raw`(?:(?<!${word}\.?)${word}+(?:\.${word}+)*|"[^"\n]+")@((?:[a-z\d-]+\.)+[a-z]{2,}|\[${ipv4}\])`,
     url: raw`${scheme}(?:${host})\S*`,
     domain: `^(?:${host})${afterHost}$`,
     site: `^(?:${scheme})?(?:mailto:)?(?://)?(${host})${afterHost}$`,
@@ -48,7 +48,7 @@
     [/\[\^[^\]\n]+\](?:: .*$)?/g, ""], // footnotes
     [/(!?)\[([^\]\n]*)\][[(][^\])\n]*[\])]/g, (_, image, label) => (image ? "" : label)],
     [/^#{1,6}\s*([^#\n]*)#*/gm, "$1"],
-    [/([*_]{1,3})(\S.*?\S)\1/g, "$2"],
+    [/([*_]{1,3})(\S.{0,500}?\S)\1/g, "$2"],
     [/(`+)(.+?)\1/g, "$2"],
     [/\n\n\n+/g, "\n\n"],
   ];

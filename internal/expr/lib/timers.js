@@ -1,28 +1,43 @@
 // setTimeout and its kin. Go does the waiting.
 (core) => {
-  const timers = new Map(); // by id
+  const live = new Set(); // the ids that have been neither cleared nor used up
+  let queue = []; // by when they are due, from next on
+  let next = 0;
   let lastID = 0;
+
+  const schedule = (timer) => {
+    timer.due = Date.now() + timer.delay;
+    let [low, high] = [next, queue.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (queue[middle].due <= timer.due) low = middle + 1;
+      else high = middle;
+    }
+    queue.splice(low, 0, timer);
+  };
   const add = (repeats) => (f, delay, ...args) => {
     if (typeof f !== "function") throw new TypeError("a timer needs a function");
-    const wait = delay >= 1 && delay < 2 ** 31 ? +delay : 1;
-    timers.set(++lastID, { run: () => f(...args), due: Date.now() + wait, every: repeats && wait });
+    live.add(++lastID);
+    schedule({ id: lastID, run: () => f(...args), delay: delay >= 1 && delay < 2 ** 31 ? Math.trunc(delay) : 1, repeats });
     return lastID;
   };
-  const clear = (id) => void timers.delete(id);
+  const clear = (id) => void live.delete(id);
   const setTimeout = add(false);
 
   core.timers = {
-    clear: () => timers.clear(),
+    clear: () => live.clear(),
     // Runs the earliest timer if it is due. It returns how many milliseconds to wait
     // before asking again, or nothing if there is no timer.
     turn() {
-      let id, timer;
-      for (const entry of timers) if (!timer || entry[1].due < timer.due) [id, timer] = entry;
+      while (next < queue.length && !live.has(queue[next].id)) next++;
+      if (next > queue.length / 2) [queue, next] = [queue.slice(next), 0];
+      const timer = queue[next];
       if (!timer) return undefined;
       const wait = timer.due - Date.now();
       if (wait > 0) return wait;
-      if (timer.every) timer.due = Date.now() + timer.every;
-      else timers.delete(id);
+      next++;
+      if (timer.repeats) schedule(timer);
+      else clear(timer.id);
       timer.run();
       return 0;
     },
