@@ -37,7 +37,7 @@ func Parse(document any, problems *Problems) *Workflow {
 	w.parseSettings(&fields{object: f.nested("settings"), prefix: "settings.", problems: problems})
 	w.pins, w.StaticData = root.Get("pinData"), f.nested("staticData")
 	f.ignore("$schema", "active", "activeVersion", "activeVersionId", "createdAt", "description", "isArchived", "meta",
-		"pinData", "shared", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId")
+		"nodeGroups", "pinData", "shared", "sourceWorkflowId", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId", "versionMetadata")
 	f.refuseTypos("nodes", "connections", "settings")
 	return w
 }
