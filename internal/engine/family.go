@@ -211,12 +211,8 @@ func (e *execution) describeFailure(err error) *value.Object {
 		failure.Set("node", value.NewObject("name", failed.node.Name, "type", failed.node.typ.Name))
 	}
 	failure.Set("message", e.Redactor.Text(err.Error()))
-	mode := "cli"
-	if e.caller != nil {
-		mode = "integrated"
-	}
 	return value.NewObject(
-		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", mode),
+		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", e.mode()),
 		"workflow", value.NewObject("id", e.plan.workflow.ID, "name", e.plan.workflow.Name),
 	)
 }
