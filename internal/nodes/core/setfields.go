@@ -68,11 +68,12 @@ func typedFields(version float64, args node.Args) (assignments []node.Args, err 
 		key := field.String("type")
 		v := field.Parts(key).JSONValue()
 		if key == "stringValue" && value.Missing(v) {
-			if version == 3 && v == nil {
+			switch {
+			case version == 3 && v == nil:
 				v = "null"
-			} else if version == 3 {
+			case version == 3:
 				v = "undefined"
-			} else if version == 3.1 && !args.Nested("options").Bool("ignoreConversionErrors") {
+			case version == 3.1 && !args.Nested("options").Bool("ignoreConversionErrors"):
 				return nil, fmt.Errorf("field %q: expected text, got %s", field.String("name"), value.Describe(v))
 			}
 		}

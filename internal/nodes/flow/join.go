@@ -95,11 +95,12 @@ func mergeByFields(ctx context.Context, version float64, args node.Args, c clash
 		}
 		for j := range index.matches(key) {
 			a.matched[i], b.matched[j] = true, true
-			if len(joined) == maxPairs {
+			switch {
+			case len(joined) == maxPairs:
 				return nil, errTooManyPairs
-			} else if joins && c.resolve == "preferInput1" {
+			case joins && c.resolve == "preferInput1":
 				joined = append(joined, c.join(right[j], left[i]))
-			} else if joins {
+			case joins:
 				joined = append(joined, c.join(left[i], right[j]))
 			}
 			if from == "input1" || joins && options.String("multipleMatches") == "first" {
