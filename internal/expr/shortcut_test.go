@@ -13,12 +13,12 @@ import (
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func randomPath(r *rand.Rand) string {
-	path := "$json"
+	path := []string{"$json"}
 	for range r.IntN(4) {
-		path += pick(r, ".a", ".a", ".b", ".b", "?.a", ".length", ".é", `.\u0061`, "[0]", "[1]", "?.[1]", "[01]", "[-1]", `["a"]`, `['b']`, `["0"]`,
-			`["a"+""]`, `["]"]`, `["\x61"]`, `[""]`, `["]`, "[a]", ".0", "?a", "..a", ".constructor", ".__proto__", ".toString()", ".isEmpty()")
+		path = append(path, pick(r, ".a", ".a", ".b", ".b", "?.a", ".length", ".é", `.\u0061`, "[0]", "[1]", "?.[1]", "[01]", "[-1]", `["a"]`, `['b']`, `["0"]`,
+			`["a"+""]`, `["]"]`, `["\x61"]`, `[""]`, `["]`, "[a]", ".0", "?a", "..a", ".constructor", ".__proto__", ".toString()", ".isEmpty()"))
 	}
-	return path
+	return strings.Join(path, "")
 }
 
 func TestShortcutsGiveWhatJavaScriptGives(t *testing.T) {

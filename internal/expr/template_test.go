@@ -87,15 +87,15 @@ func FuzzCompile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		bare := func(s string) string { return strings.Join(strings.Fields(s), "") }
-		var again string
+		var again strings.Builder
 		for _, s := range Compile("="+text, false).segments {
 			if s.function != "" {
 				s.text = "{{" + s.text + "}}"
 			}
-			again += s.text
+			again.WriteString(s.text)
 		}
-		if bare(again) != bare(text) {
-			t.Errorf("%q was split into %q", text, again)
+		if bare(again.String()) != bare(text) {
+			t.Errorf("%q was split into %q", text, &again)
 		}
 	})
 }
