@@ -117,6 +117,7 @@ func (e *execution) runWorkflow(ctx context.Context, caller *Step, ref node.Work
 	}
 	child := e.child(p, caller, caller.Node, input)
 	if child.plan, err = p.AsSubworkflow(); err == nil {
+		child.plan.workflow = p.workflow.Under(e.plan.workflow)
 		err = child.checkCredentials(child.plan, map[*Plan]bool{})
 	}
 	if err == nil {
@@ -210,12 +211,8 @@ func (e *execution) describeFailure(err error) *value.Object {
 		failure.Set("node", value.NewObject("name", failed.node.Name, "type", failed.node.typ.Name))
 	}
 	failure.Set("message", e.Redactor.Text(err.Error()))
-	mode := "cli"
-	if e.caller != nil {
-		mode = "integrated"
-	}
 	return value.NewObject(
-		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", mode),
+		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", e.mode()),
 		"workflow", value.NewObject("id", e.plan.workflow.ID, "name", e.plan.workflow.Name),
 	)
 }
