@@ -49,10 +49,12 @@ func TestHostKeysAreChecked(t *testing.T) {
 	run("", "@revoked * "+server.HostKeys[0]+"\n"+entry+server.HostKeys[0]).WantCode(1, "revoked")
 	run("", "nonsense\n").WantCode(1, "known_hosts:1", "give the credential a hostKey")
 	wantNoText(t, run(stranger, entry+server.HostKeys[0]).WantCode(1, "is not the credential's hostKey").Stderr, "try 1")
+	run("", "@cert-authority "+entry+stranger).WantCode(1, "is refused")
 	if h.Exists(server.Home + "/ran") {
 		t.Fatal("the command ran on a server that was not trusted")
 	}
 
+	run("", "@cert-authority "+entry+server.Authority).WantCode(0)
 	for _, key := range server.HostKeys {
 		run(key, entry+stranger).WantCode(0)
 		run(entry+key, "").WantCode(0)

@@ -34,6 +34,8 @@ type SSH struct {
 	Log string
 	// HostKeys are its public keys: Ed25519, then ECDSA.
 	HostKeys []string
+	// Authority is the public key that has certified the second of them.
+	Authority string
 
 	userKey string // encrypted with Secret
 	process *exec.Cmd
@@ -98,18 +100,25 @@ func (s *SSH) configure(etc string) error {
 	files := map[string]string{
 		"passwd": User + ":" + passwordHash + ":1000:1000::/home/" + User + ":/bin/sh\n",
 		"group":  User + ":x:1000:\n",
-		"sshd_config": fmt.Sprintf("ListenAddress 127.0.0.1:%d\nHostKey /etc/first\nHostKey /etc/second\nAuthorizedKeysFile /etc/user.pub\n"+
+		"sshd_config": fmt.Sprintf("ListenAddress 127.0.0.1:%d\nHostKey /etc/first\nHostKey /etc/second\nHostCertificate /etc/certificate\nAuthorizedKeysFile /etc/user.pub\n"+
 			"PidFile none\nStrictModes no\nMaxStartups 100\nSubsystem sftp internal-sftp\n", s.Port),
 	}
+	signers := map[string]ssh.Signer{}
 	for name, key := range map[string]any{"user": user, "first": first, "second": second} {
 		block, blockErr := ssh.MarshalPrivateKey(key, "")
 		signer, err := ssh.NewSignerFromKey(key)
 		if err := errors.Join(blockErr, err); err != nil {
 			return err
 		}
+		signers[name] = signer
 		files[name], files[name+".pub"] = string(pem.EncodeToMemory(block)), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 	}
-	s.HostKeys = []string{files["first.pub"], files["second.pub"]}
+	certificate := &ssh.Certificate{Key: signers["second"].PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
+	if err := certificate.SignCert(rand.Reader, signers["user"]); err != nil {
+		return err
+	}
+	files["certificate"] = string(ssh.MarshalAuthorizedKey(certificate))
+	s.HostKeys, s.Authority = []string{files["first.pub"], files["second.pub"]}, files["user.pub"]
 	for name, content := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(etc, name), []byte(content), 0o600))
 	}
