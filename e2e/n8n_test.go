@@ -76,7 +76,7 @@ func comparableFiles(recorded, ours any) (want, got object) {
 	want, got = byPlace(recorded), byPlace(ours)
 	for place, file := range got {
 		extra := []string{"directory", "bytes", "path"}
-		if theirs, ok := want[place].(object); ok && theirs["fileSize"] == nil {
+		if theirs, ok := want[place].(object); ok && (theirs["fileSize"] == nil || theirs["fileType"] == nil && file.(object)["fileType"] != nil) {
 			// Of a file that a script made, n8n knows only what the script said.
 			extra = append(extra, "fileType", "fileSize", "fileExtension")
 			extra = slices.DeleteFunc(extra, func(name string) bool { return theirs[name] != nil })

@@ -93,10 +93,11 @@ func (e *execution) expected(content func(file *value.Object) ([]byte, error)) (
 	return expected, nil
 }
 
-// withoutTraces drops the stack of an item's error, which holds this machine's paths.
+// withoutTraces drops the parts of an item's error that are of this machine and moment.
 func withoutTraces(json any) any {
 	if failure := object(json, "error"); failure != nil {
 		failure.Delete("stack")
+		failure.Delete("timestamp")
 	}
 	return json
 }
