@@ -59,6 +59,7 @@ func TestTextAroundExpressionsSurvives(t *testing.T) {
 		var want []string
 		for range 1 + r.IntN(3) {
 			text := "<" + random.Text(r) + []string{"{{.Id}}", "{{ $name }}", "}}", ""}[r.IntN(4)] + ">"
+			text = strings.ReplaceAll(text, "$(", "$ (") // after braces, that would be n8n's
 			for marked && strings.Contains(text, "{{") {
 				text = strings.ReplaceAll(text, "{{", "{")
 			}
@@ -86,15 +87,15 @@ func FuzzCompile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		bare := func(s string) string { return strings.Join(strings.Fields(s), "") }
-		var again string
+		var again strings.Builder
 		for _, s := range Compile("="+text, false).segments {
 			if s.function != "" {
 				s.text = "{{" + s.text + "}}"
 			}
-			again += s.text
+			again.WriteString(s.text)
 		}
-		if bare(again) != bare(text) {
-			t.Errorf("%q was split into %q", text, again)
+		if bare(again.String()) != bare(text) {
+			t.Errorf("%q was split into %q", text, &again)
 		}
 	})
 }
