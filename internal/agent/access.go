@@ -86,11 +86,10 @@ func (r *Runner) chooseAccess(a *Adapter, req *Request) (*access, error) {
 		if key != nil {
 			return nil, errors.New(`the node has both a credential and auth: "env"; choose one`)
 		}
-		i := slices.IndexFunc(a.api.keyVariables, func(name string) bool { return os.Getenv(name) != "" })
-		if i < 0 {
+		if os.Getenv(a.KeyVariable()) == "" {
 			return nil, fmt.Errorf(`auth is "env", but %s is not set`, strings.Join(a.api.keyVariables, " or "))
 		}
-		key, mode = &Key{Secret: strings.TrimSpace(os.Getenv(a.api.keyVariables[i])), URL: hostURL}, "env"
+		key, mode = &Key{Secret: strings.TrimSpace(os.Getenv(a.KeyVariable())), URL: hostURL}, "env"
 	}
 	if key != nil {
 		r.redactor.Add(key.Secret)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/capture"
@@ -22,6 +23,8 @@ import (
 // Adapter describes one agent CLI.
 type Adapter struct {
 	Title, Binary string
+	// Node is the short name of the node that runs it.
+	Node string
 	// Tested is the version that the tests run. Empty means none: the adapter
 	// was written from documentation.
 	Tested string
@@ -64,6 +67,12 @@ func (a *Adapter) Find() (string, error) {
 	return path, nil
 }
 
+// KeyVariable names the variable that [Request.KeyFromEnv] would read.
+func (a *Adapter) KeyVariable() string {
+	i := slices.IndexFunc(a.api.keyVariables, func(name string) bool { return os.Getenv(name) != "" })
+	return a.api.keyVariables[max(0, i)]
+}
+
 // Request is one turn to run.
 type Request struct {
 	Prompt, SystemPrompt string
@@ -96,6 +105,8 @@ type Request struct {
 	OutputDir string
 	// Progress is told what the agent is doing, and its tokens so far.
 	Progress func(activity string, tokens int64)
+	// Event, if set, is given each of the CLI's events.
+	Event func(*value.Object)
 }
 
 // Key is an API key, and the API's address if it is not the vendor's.

@@ -23,7 +23,7 @@ const (
 // documentation, and has only been run against a stand-in.
 func Antigravity() *Adapter {
 	return &Adapter{
-		Title: "Antigravity", Binary: "agy",
+		Title: "Antigravity", Binary: "agy", Node: "antigravity",
 		Install: "the installer of the Antigravity CLI", SignIn: "agy",
 		Efforts:    []string{"low", "medium", "high"},
 		history:    antigravityDir + "/conversations",

@@ -17,7 +17,7 @@ import (
 // Claude returns the adapter for Claude Code.
 func Claude() *Adapter {
 	return &Adapter{
-		Title: "Claude Code", Binary: "claude", Tested: "2.1.358",
+		Title: "Claude Code", Binary: "claude", Node: "claudeCode", Tested: "2.1.358",
 		Install: "npm install -g @anthropic-ai/claude-code", SignIn: "claude auth login",
 		Credential: credential.Anthropic,
 		Efforts:    []string{"low", "medium", "high", "xhigh", "max"},

@@ -16,7 +16,7 @@ import (
 // Codex returns the adapter for OpenAI's Codex CLI.
 func Codex() *Adapter {
 	return &Adapter{
-		Title: "Codex", Binary: "codex", Tested: "0.177.3",
+		Title: "Codex", Binary: "codex", Node: "codex", Tested: "0.177.3",
 		Install: "npm install -g @openai/codex", SignIn: "codex login",
 		Credential: credential.OpenAI,
 		Efforts:    []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},

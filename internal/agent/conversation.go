@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,6 +61,25 @@ func openConversation(ctx context.Context, root, id string) (*conversation, erro
 	text, err := os.ReadFile(filepath.Join(c.dir, "totals.json"))
 	c.known = err == nil && json.Unmarshal(text, &c.before) == nil
 	return c, nil
+}
+
+// latestFile holds the id of the last conversation that was noted for a folder.
+func (r *Runner) latestFile(a *Adapter, dir string) string {
+	return filepath.Join(r.conversations, a.Binary, fmt.Sprintf(".latest-%x", sha256.Sum256([]byte(realPath("/", dir)))))
+}
+
+// Latest returns the id that [Runner.SetLatest] was last given for a folder, or "".
+func (r *Runner) Latest(a *Adapter, dir string) string {
+	id, _ := os.ReadFile(r.latestFile(a, dir))
+	return string(id)
+}
+
+// SetLatest notes a conversation, if there was one, as the last in a folder.
+func (r *Runner) SetLatest(a *Adapter, dir, id string) error {
+	if CheckSessionID(id) != nil {
+		return nil
+	}
+	return os.WriteFile(r.latestFile(a, dir), []byte(id), 0o600)
 }
 
 func (c *conversation) history() string { return filepath.Join(c.dir, "history") }

@@ -38,7 +38,9 @@ func HostConfigs() (paths []string) {
 // even if it failed.
 func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapter) (*Key, error)) (release func(), err error) {
 	release = func() {}
-	adapters := slices.DeleteFunc(Among(append([]string{spec.Args[0]}, spec.Programs...)), func(a *Adapter) bool { return a.bringsLogin(spec) })
+	adapters := slices.DeleteFunc(Among(append([]string{spec.Args[0]}, spec.Programs...)), func(a *Adapter) bool {
+		return a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
+	})
 	if len(adapters) == 0 || spec.Level == sandbox.None || spec.Network != sandbox.Host && spec.Network != sandbox.Allowlist {
 		return release, nil
 	}

@@ -189,7 +189,9 @@ func (r *Runner) watch(ctx context.Context, a *Adapter, req *Request, spec sandb
 	events := &lines{event: func(event *value.Object) {
 		activity, tokens := t.activity, t.liveTokens
 		t.events++
-		a.read(event, t)
+		if a.read(event, t); req.Event != nil {
+			req.Event(event)
+		}
 		if t.final && linger == nil {
 			linger = time.AfterFunc(lingerFor, stop)
 		} else if !t.final && linger != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/trust"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -32,6 +33,10 @@ type Guard interface {
 
 // Catalog implements [engine.Workflows]. It belongs to one goroutine at a time.
 type Catalog struct {
+	// Confined makes a path that leads out of its workflow's folder one that the guard
+	// must admit, even if it is written out.
+	Confined bool
+
 	loader  Loader
 	guard   Guard
 	loaded  map[origin]*Entry
@@ -59,7 +64,7 @@ type Entry struct {
 
 // New returns an empty catalog.
 func New(loader Loader, guard Guard) *Catalog {
-	return &Catalog{loader, guard, map[origin]*Entry{}, map[mention]origin{}, map[string]*folder{}}
+	return &Catalog{loader: loader, guard: guard, loaded: map[origin]*Entry{}, named: map[mention]origin{}, folders: map[string]*folder{}}
 }
 
 // Load reads a workflow file, which comes first in the result, and the workflows
@@ -168,7 +173,7 @@ func (c *Catalog) find(from *engine.Plan, ref node.WorkflowRef, late bool) (_ *E
 	case ref.ID != "":
 		at.file, err = c.folder(from).find(ref.ID)
 	default:
-		if at.file, err = locate(filepath.Dir(from.File), ref.Path); err == nil && late {
+		if at.file, err = locate(filepath.Dir(from.File), ref.Path); err == nil && (late || c.Confined && !inside(filepath.Dir(from.File), at.file)) {
 			if _, err = c.guard.Admit(at.file, false); err != nil {
 				err = fmt.Errorf("%s: %w", ref.Path, err)
 			}
@@ -179,6 +184,12 @@ func (c *Catalog) find(from *engine.Plan, ref node.WorkflowRef, late bool) (_ *E
 	}
 	c.named[key] = at
 	return c.entry(at, nil), nil
+}
+
+func inside(dir, file string) bool {
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	file, fileErr := filepath.EvalSymlinks(file)
+	return dirErr == nil && fileErr == nil && trust.Within(dir, file)
 }
 
 // locate looks for a relative path beside the workflow that names it, and where n8n

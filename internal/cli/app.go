@@ -12,6 +12,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
@@ -23,12 +24,14 @@ type app struct {
 	home        home.Dir
 	config      home.Config
 	credentials credential.Set
+	// grants is nil unless the app is in restricted mode.
+	grants *policy.Policy
 	nodes.Services
 }
 
 // newApp reads the configuration and the credentials. The caller must close the
 // app.
-func newApp(ctx context.Context) (*app, error) {
+func newApp(ctx context.Context, flags accessFlags) (*app, error) {
 	dir, err := home.Find()
 	if err != nil {
 		return nil, badInput(err)
@@ -49,6 +52,12 @@ func newApp(ctx context.Context) (*app, error) {
 			a.Redactor.Add(s)
 		}
 	}
+	if flags.restricted {
+		a.restrict()
+	}
+	if a.Commands, err = a.commandSettings(flags.mounts); err != nil {
+		return nil, badInput(err)
+	}
 	a.Sandbox = sandbox.NewRunner(a.config.Policy)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, dir.Conversations())
 	return a, nil
@@ -63,7 +72,28 @@ func (a *app) catalog(pinned bool) *catalog.Catalog {
 	if pinned {
 		load = engine.LoadPinned
 	}
-	return catalog.New(func(document any) (*engine.Plan, workflow.Problems) { return load(document, types) }, a.Sandbox)
+	c := catalog.New(func(document any) (*engine.Plan, workflow.Problems) {
+		plan, problems := load(document, types)
+		if a.grants != nil {
+			problems = append(problems, plan.CheckRestricted(a.grants)...)
+		}
+		return plan, problems
+	}, a.Sandbox)
+	c.Confined = a.grants != nil
+	return c
+}
+
+// foresee returns, for each entry, what the rules for untrusted data have to say of it.
+func foresee(workflows *catalog.Catalog, entries []*catalog.Entry) map[*catalog.Entry]workflow.Problems {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *catalog.Entry) bool { return e.Plan == nil || e.Problems.Fatal() })
+	plans, found := make([]*engine.Plan, len(entries)), map[*catalog.Entry]workflow.Problems{}
+	for i, e := range entries {
+		plans[i] = e.Plan
+	}
+	for i, problems := range engine.Foresee(plans, workflows) {
+		found[entries[i]] = problems
+	}
+	return found
 }
 
 // review reports the problems of workflows, and whether the first may be run.

@@ -42,7 +42,7 @@ func finding(grade, subject, text, remedy string) {
 }
 
 func doctor(ctx context.Context) error {
-	a, err := newApp(ctx)
+	a, err := newApp(ctx, accessFlags{})
 	if err != nil {
 		finding(gradeFail, "state", err.Error(), "")
 		return &exit{code: exitFailed}

@@ -40,7 +40,7 @@ func (e *execution) run(ctx context.Context, plan *engine.Plan, input []value.It
 	return plan.Run(ctx, engine.Options{
 		ID: e.id, Input: input, Dir: a.home.Execution(e.id), Blobs: e.blobs, Journal: &e.journal, Credentials: a.credentials, Workflows: e.workflows,
 		Redactor: a.Redactor, Expressions: a.config.Expressions, Observe: observe,
-		Variables: a.config.Variables, States: states,
+		Variables: a.config.Variables, States: states, Policy: a.grants,
 	})
 }
 

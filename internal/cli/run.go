@@ -20,6 +20,7 @@ import (
 )
 
 type runFlags struct {
+	accessFlags
 	input, output, trigger string
 	hasInput, pinned       bool
 }
@@ -48,6 +49,7 @@ and 130 if it was cancelled.`,
 	cmd.Flags().StringVar(&flags.input, "input", "{}", "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body")
 	cmd.Flags().StringVar(&flags.trigger, "trigger", "", "the name of the trigger to start at, if there are several")
 	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "use the workflow's pinData in place of running those nodes")
+	flags.accessFlags.addTo(cmd)
 	cmd.Flags().StringVar(&flags.output, "output", "items", "items for the last node's items, or full for the status and every node's")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"items", "full"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
@@ -58,7 +60,7 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func run(ctx context.Context, file string, flags runFlags) error {
-	a, err := newApp(ctx)
+	a, err := newApp(ctx, flags.accessFlags)
 	if err != nil {
 		return err
 	}
@@ -67,6 +69,14 @@ func run(ctx context.Context, file string, flags runFlags) error {
 	entries := workflows.Load(file)
 	if !a.review(entries) {
 		return &exit{code: exitUsage}
+	}
+	// This run may not take the way that was foreseen. If it does, the step is refused.
+	foreseen := foresee(workflows, entries)
+	for _, e := range entries {
+		for i := range foreseen[e] {
+			foreseen[e][i].Warning = true
+		}
+		a.report(e.Name, foreseen[e])
 	}
 	plan, err := a.chooseStart(file, entries[0].Plan, flags)
 	var items []value.Item

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/trust"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -36,6 +37,10 @@ type family struct {
 	steps  int
 	shared node.Shared
 	custom States // each one's $execution.customData
+
+	// untrusted is set once any step has met such data, and files is where it may be.
+	untrusted *trust.Origin
+	files     trust.Places
 }
 
 // Call is a node that runs another workflow.

@@ -9,7 +9,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/trust"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -33,6 +35,9 @@ type Options struct {
 	Redactor    *secret.Redactor
 	Expressions js.Limits
 	Variables   expr.Variables
+	// Policy, if set, is that of restricted mode. Credentials must then hold only those
+	// that it grants, and the limits of JavaScript must isolate it.
+	Policy *policy.Policy
 	// States may be nil, and then nothing outlasts the execution.
 	States States
 	// Observe takes events, without secrets, from any goroutine.
@@ -65,6 +70,7 @@ type execution struct {
 	evaluator *expr.Evaluator
 	history   map[string][]*Step
 	states    map[string]*value.Object
+	marks     map[string]*trust.Marks // of all that each node has given
 	last      *Step
 	steps     int
 	agenda
@@ -81,7 +87,7 @@ type execution struct {
 func newExecution(p *Plan, options Options, f *family) *execution {
 	return &execution{
 		Options: options, plan: p, evaluator: expr.NewEvaluator(options.Expressions), family: f,
-		history: map[string][]*Step{}, states: map[string]*value.Object{},
+		history: map[string][]*Step{}, states: map[string]*value.Object{}, marks: map[string]*trust.Marks{},
 	}
 }
 
@@ -92,6 +98,7 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 		options.States = newDraft(options.States) // a dry run leaves no trace
 	}
 	e := newExecution(p, options, &family{custom: newDraft(nil)})
+	defer e.family.shared.Close()
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
 	if err == nil {
 		err = e.run(ctx)

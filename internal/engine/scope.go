@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -19,6 +21,7 @@ type scope struct {
 	step      *Step
 	input     []value.Item
 	report    func(node.Event)
+	watch     *watch
 }
 
 func (s *scope) Input() []value.Item { return s.input }
@@ -28,7 +31,12 @@ func (s *scope) Blobs() blob.Store { return s.execution.Blobs }
 func (s *scope) Log(line string) { s.report(node.Event{Kind: node.Log, Text: line}) }
 
 func (s *scope) Credential(typ string) (*value.Object, error) {
-	return s.execution.Credentials.Find(typ, s.node.Credentials[typ])
+	name := s.node.Credentials[typ]
+	fields, err := s.execution.Credentials.Find(typ, name)
+	if err != nil {
+		err = cmp.Or(s.execution.Policy.Check(policy.Credential(cmp.Or(name, "of type "+typ))), err)
+	}
+	return fields, err
 }
 
 func (s *scope) Runs(name string) (int, error) {
@@ -40,6 +48,7 @@ func (s *scope) Runs(name string) (int, error) {
 
 // Items reads, by default, the latest run and the output that led here.
 func (s *scope) Items(name string, output, run int) ([]value.Item, error) {
+	s.watch.sawNode(name)
 	history := s.execution.history[name]
 	if run == expr.Default {
 		run = len(history) - 1
@@ -62,6 +71,7 @@ func (s *scope) Ancestor(name string, index int) (value.Item, error) {
 	if len(s.execution.history[name]) == 0 {
 		return value.Item{}, fmt.Errorf("node %q has not run", name)
 	}
+	s.watch.sawNode(name)
 	return s.step.ancestor(name, index)
 }
 
@@ -85,7 +95,12 @@ func (s *scope) Context(name string) (*value.Object, error) {
 	return s.execution.states[name], err
 }
 
-func (s *scope) Env(name string) (any, error) { return s.execution.Variables.LookupEnv(name) }
+func (s *scope) Env(name string) (any, error) {
+	if err := s.execution.Policy.Check(policy.Env(name)); err != nil {
+		return nil, err
+	}
+	return s.execution.Variables.LookupEnv(name)
+}
 
 func (s *scope) Vars() (*value.Object, error) { return s.execution.Variables.Vars, nil }
 

@@ -32,16 +32,19 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	report(node.Event{Kind: node.Started, Items: len(input)})
 
 	dir := filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps))
+	w := e.watch(n, step)
 	outputs, err := e.call(ctx, n, &node.Call{
 		Node: n.Node, Binding: n.binding, Input: input, Inputs: inputs,
 		Run: step.Run, State: e.states[n.Name], Zone: e.plan.workflow.Zone,
 		Recall: func(run int) ([]value.Item, int) { return step.recall(e.history[n.Name][run]) },
 		RunWorkflow: func(ctx context.Context, ref node.WorkflowRef, input []value.Item) (node.Outputs, error) {
+			w.hand(input)
 			return e.runWorkflow(ctx, step, ref, input)
 		},
-		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report},
+		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
 		Dir: dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 	})
+	w.finish(outputs)
 	step.Finished = time.Now()
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
 	if err != nil {

@@ -19,7 +19,7 @@ var modules embed.FS
 
 // realm is a JavaScript runtime that has n8n's variables.
 type realm struct {
-	runtime *js.Runtime
+	runtime js.Runtime
 	scope   Scope
 	ctx     context.Context // of the call under way, for what a script asks
 

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -47,10 +48,15 @@ func (t *Template) Sketch(v any) Parts {
 	parts := make(Parts, len(t.segments))
 	for i, s := range t.segments {
 		if parts[i].Value = s.text; s.function != "" {
-			parts[i] = Part{Value: v, Evaluated: true}
+			parts[i] = Part{Value: v, Evaluated: true, sketched: true}
 		}
 	}
 	return parts
+}
+
+// Sketched reports whether any part only stands for what an expression will give.
+func (ps Parts) Sketched() bool {
+	return slices.ContainsFunc(ps, func(p Part) bool { return p.sketched })
 }
 
 // References finds what JavaScript may read, from the names in it. It errs towards

@@ -107,10 +107,12 @@ func opensWithVariable(s string) bool {
 type Part struct {
 	Value     any
 	Evaluated bool // it came from an expression, and is not the author's own text
+	Untrusted bool // and that expression read untrusted data
 
 	// unusual is set if the expression gave what JSON has not, such as a date. It is
 	// how that reads among text.
-	unusual *string
+	unusual  *string
+	sketched bool
 }
 
 // Text returns the part as n8n writes it among text.

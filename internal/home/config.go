@@ -13,6 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -25,6 +26,12 @@ type Config struct {
 	Variables         expr.Variables
 	// Secrets are the values of those variables that must be redacted.
 	Secrets []string
+
+	// CommandLevel and CommandMounts are for the Execute Command node.
+	CommandLevel  sandbox.Level
+	CommandMounts []string
+	// Grants is what a workflow has in restricted mode.
+	Grants *policy.Policy
 }
 
 // ConfigParams describes the configuration file.
@@ -49,20 +56,25 @@ func ConfigParams() []node.Param {
 			{Name: "allowUnsandboxed", Kind: node.Boolean, Default: true, Doc: "Let steps have the level `none`."},
 			{Name: "requireCgroup", Kind: node.Boolean, Default: false, Doc: "Refuse a step whose limits no cgroup would enforce."},
 			{Name: "mountRoots", Kind: node.List, Doc: "If set, the only folders that mounts and agents' working directories may be in.",
-				Of: &node.Param{Kind: node.String, Check: func(v any) error {
-					if !filepath.IsAbs(v.(string)) {
-						return errors.New("expected an absolute path")
-					}
-					return nil
-				}}},
+				Of: absolutePath()},
+		}},
+		{Name: "executeCommand", Kind: node.Object, Fields: []node.Param{
+			{Name: "sandbox", Kind: node.String, Choices: sandbox.Levels(), Default: string(sandbox.Standard), Doc: "The [level](sandbox.md#levels) of that node's lines. `none` switches the sandbox off."},
+			{Name: "mounts", Kind: node.List, Doc: "Further folders for them, as for `--mount`.", Of: &node.Param{Kind: node.String, Check: func(v any) error {
+				if path := v.(string); !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
+					return errors.New("expected a path that starts with / or ~")
+				}
+				return nil
+			}}},
 		}},
 		limits("expressions", "one expression", 5, 256),
 		limits("code", "one run of a Code node", 30, 512),
 		{Name: "vars", Kind: node.Map, Of: &node.Param{Kind: node.String}, Doc: "What workflows read as `$vars`. Each value is text."},
 		{Name: "env", Kind: node.Object, Fields: []node.Param{
-			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`."},
+			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`. Execute Command's lines get them too."},
 			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
 		}},
+		restrictedParams(),
 	}
 }
 
@@ -84,6 +96,8 @@ func (d Dir) Config() (Config, error) {
 		// The files too, in case they are links to somewhere else.
 		Hidden: []string{string(d), path, d.join("key")},
 	}}
+	c.CommandLevel, c.CommandMounts = sandbox.Level(args.Nested("executeCommand").String("sandbox")), args.Nested("executeCommand").Strings("mounts")
+	c.Grants = readRestricted(args.Nested("restricted"), path)
 	c.readVariables(args, path)
 	if usual, err := Default(); err == nil && usual != d {
 		c.Policy.Hidden = append(c.Policy.Hidden, string(usual))

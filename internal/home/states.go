@@ -25,22 +25,22 @@ func (s *States) open(ctx context.Context) (err error) {
 }
 
 // State is [store.Store.State].
-func (s *States) State(ctx context.Context, workflow, key string) (*value.Object, error) {
+func (s *States) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
 	if s.store == nil && !s.dir.hasStore() {
-		return nil, nil
+		return nil, "", nil
 	}
 	if err := s.open(ctx); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	return s.store.State(ctx, workflow, key)
 }
 
 // UpdateState is [store.Store.UpdateState].
-func (s *States) UpdateState(ctx context.Context, workflow, key string, update func(*value.Object) (*value.Object, error)) error {
+func (s *States) UpdateState(ctx context.Context, workflow, key, untrusted string, update func(*value.Object) (*value.Object, error)) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	return s.store.UpdateState(ctx, workflow, key, update)
+	return s.store.UpdateState(ctx, workflow, key, untrusted, update)
 }
 
 // Close closes the database, if it was opened.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +23,10 @@ const sourceName = "<eval>"
 type Limits struct {
 	Time   time.Duration // for each call
 	Memory int           // bytes, for the whole runtime
+
+	// Isolate, if set, starts a process that runs this binary with [Arg] and may use the
+	// given memory. It returns that process's stdin and stdout. The runtime is then there.
+	Isolate func(memory int) io.ReadWriteCloser
 }
 
 // TimeError is the error of a script that has used up its time.
@@ -30,7 +35,22 @@ func (l Limits) TimeError() error {
 }
 
 // Runtime is one JavaScript realm. It belongs to one goroutine at a time.
-type Runtime struct {
+type Runtime interface {
+	// Expose makes f a global function. Its error is thrown.
+	Expose(name string, f func(args []any) (any, error)) error
+	// Call evaluates source, which must give a function, and calls that with args.
+	// Each source is compiled once. Undefined comes back as nil.
+	Call(ctx context.Context, source string, args ...any) (any, error)
+	// Check reports whether source compiles, without running it.
+	Check(source string) error
+	// Settle runs promise reactions until none is left.
+	Settle(ctx context.Context) error
+	// Close frees the runtime.
+	Close()
+}
+
+// local is a runtime in this process.
+type local struct {
 	vm        *quickjs.VM
 	limits    Limits
 	functions map[string]quickjs.Value
@@ -47,12 +67,19 @@ type Runtime struct {
 //
 // Besides the language it has one global, __load(name), which sets up a library:
 // "luxon" and "jmespath" become globals with "__" in front, and "intl" is Intl.
-func New(limits Limits) (*Runtime, error) {
+func New(limits Limits) (Runtime, error) {
+	if limits.Isolate != nil {
+		return newRemote(limits)
+	}
+	return newLocal(limits)
+}
+
+func newLocal(limits Limits) (Runtime, error) {
 	vm, err := quickjs.NewVM()
 	if err != nil {
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}
-	r := &Runtime{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
+	r := &local{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
 	vm.SetMemoryLimit(uintptr(limits.Memory))
 	if err := errors.Join(vm.SetEvalTimeout(limits.Time), r.Expose("__load", r.load)); err != nil {
 		r.Close()
@@ -61,8 +88,7 @@ func New(limits Limits) (*Runtime, error) {
 	return r, nil
 }
 
-// Close frees the runtime.
-func (r *Runtime) Close() {
+func (r *local) Close() {
 	r.unwatch()
 	for _, f := range r.functions {
 		f.Free()
@@ -70,14 +96,11 @@ func (r *Runtime) Close() {
 	_ = r.vm.Close() // it has no failure that a caller could act on
 }
 
-// Expose makes f a global function. Its error is thrown.
-func (r *Runtime) Expose(name string, f func(args []any) (any, error)) error {
+func (r *local) Expose(name string, f func(args []any) (any, error)) error {
 	return r.vm.RegisterHostFunc(name, f)
 }
 
-// Call evaluates source, which must give a function, and calls that with args.
-// Each source is compiled once. Undefined comes back as nil.
-func (r *Runtime) Call(ctx context.Context, source string, args ...any) (any, error) {
+func (r *local) Call(ctx context.Context, source string, args ...any) (any, error) {
 	var result any
 	err := r.guard(ctx, func() (err error) {
 		f, ok := r.functions[source]
@@ -96,16 +119,14 @@ func (r *Runtime) Call(ctx context.Context, source string, args ...any) (any, er
 	return result, err
 }
 
-// Check reports whether source compiles, without running it.
-func (r *Runtime) Check(source string) error {
+func (r *local) Check(source string) error {
 	return r.guard(context.Background(), func() error {
 		_, err := r.vm.Compile(source, quickjs.EvalGlobal)
 		return err
 	})
 }
 
-// Settle runs promise reactions until none is left.
-func (r *Runtime) Settle(ctx context.Context) error {
+func (r *local) Settle(ctx context.Context) error {
 	return r.guard(ctx, func() error {
 		_, err := r.vm.ExecutePendingJobs()
 		return err
@@ -126,7 +147,7 @@ func (e *Exception) Error() string {
 }
 
 // begin lets the end of ctx interrupt the call that follows.
-func (r *Runtime) begin(ctx context.Context) {
+func (r *local) begin(ctx context.Context) {
 	done := ctx.Done()
 	if done != r.watched {
 		r.unwatch()
@@ -140,14 +161,14 @@ func (r *Runtime) begin(ctx context.Context) {
 	r.setRunning(done)
 }
 
-func (r *Runtime) setRunning(done <-chan struct{}) {
+func (r *local) setRunning(done <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running = done
 }
 
 // interrupt reports whether a call of the given context was still under way.
-func (r *Runtime) interrupt(done <-chan struct{}) bool {
+func (r *local) interrupt(done <-chan struct{}) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.running == done {
@@ -156,7 +177,7 @@ func (r *Runtime) interrupt(done <-chan struct{}) bool {
 	return r.running == done
 }
 
-func (r *Runtime) guard(ctx context.Context, run func() error) (err error) {
+func (r *local) guard(ctx context.Context, run func() error) (err error) {
 	if r.begin(ctx); ctx.Err() == nil {
 		err = run()
 	}

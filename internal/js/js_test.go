@@ -10,7 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/js"
 )
 
-func start(t *testing.T, limit time.Duration) *js.Runtime {
+func start(t *testing.T, limit time.Duration) js.Runtime {
 	t.Helper()
 	r, err := js.New(js.Limits{Time: limit, Memory: 16 << 20})
 	if err != nil {
@@ -21,7 +21,7 @@ func start(t *testing.T, limit time.Duration) *js.Runtime {
 }
 
 // run calls source and lets its promises settle.
-func run(ctx context.Context, r *js.Runtime, source string) error {
+func run(ctx context.Context, r js.Runtime, source string) error {
 	if _, err := r.Call(ctx, source); err != nil {
 		return err
 	}

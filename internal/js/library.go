@@ -28,7 +28,7 @@ var compiled sync.Map
 const libraryLine = 100_000
 
 // load is the global __load.
-func (r *Runtime) load(args []any) (any, error) {
+func (r *local) load(args []any) (any, error) {
 	switch name := fmt.Sprint(args...); name {
 	case "intl":
 		return nil, intl.Register(r.vm)
@@ -42,7 +42,7 @@ func (r *Runtime) load(args []any) (any, error) {
 }
 
 // run runs a library, which leaves what it offers in the variable named result.
-func (r *Runtime) run(name, source, result string) error {
+func (r *local) run(name, source, result string) error {
 	bytecode, ok := compiled.Load(name)
 	if !ok {
 		source = fmt.Sprintf("void (globalThis.__%s = ((exports) => {%s\nreturn %s })({}))", name, source, result)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/trust"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -19,12 +20,17 @@ type Binding struct {
 	version float64
 	tree    *value.Object // with a slot in place of each template
 	slots   []*slot
+
+	trusting bool
+	uses     []Use
 }
 
 type slot struct {
 	param    *Param
 	field    string
 	template *expr.Template
+	// references has those of each of the template's parts.
+	references [][]expr.Reference
 }
 
 // Bind checks the parameters of n, which is of type t.
@@ -45,13 +51,15 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 				}
 				return nil
 			}
-			b.slots = append(b.slots, &slot{p, field, template})
+			b.slots = append(b.slots, &slot{p, field, template, template.References()})
 			return b.slots[len(b.slots)-1]
 		},
 	}
-	if params, known := t.paramsFor(n.Parameters, c); known {
-		b.tree = c.object(params, "parameters", n.Parameters)
+	given := b.takeTrustInput(n.Parameters, c.report)
+	if params, known := t.paramsFor(given, c); known {
+		b.tree = c.object(params, "parameters", given)
 	}
+	b.findUses()
 	if found := (*problems)[before:]; t.Check != nil && !found.Fatal() {
 		t.Check(b.Constants(), func(field, message string) { problems.Errorf(n.Name, "parameters."+field, "%s", message) })
 	}
@@ -107,7 +115,11 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 		}
 		return conformer.conform(s.param, s.field, v)
 	})
-	return Args{filled.(*value.Object)}, first
+	args := Args{filled.(*value.Object)}
+	if first == nil {
+		first = c.Inspector.Inspect(index, args)
+	}
+	return args, first
 }
 
 // evaluate returns what a slot gives: its pieces, a value still to be converted,
@@ -138,6 +150,7 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 	case empty && p.Kind != Any && (p.Required || isElement || b.typ.strictExpressions() && !p.MayBeEmpty):
 		return nil, errors.New("the expression gave no value")
 	case p.Pieces:
+		b.markParts(s, parts, func(r []expr.Reference) *trust.Origin { return c.Inspector.Origin(r, index) })
 		return parts, nil
 	case empty && p.Kind != Any:
 		return p.Default, nil

@@ -35,13 +35,15 @@ type Call struct {
 	// [value.Item.From] names the first of those items in this one.
 	Recall func(run int) (input []value.Item, first int)
 	// RunWorkflow runs another workflow on input, and returns what its last node
-	// gave. The origins of those items are indexes into input.
+	// gave. The origins of those items are indexes into input. Each
+	// item of input must have its own origin set.
 	RunWorkflow func(ctx context.Context, ref WorkflowRef, input []value.Item) (Outputs, error)
 	// Zone is the workflow's time zone.
 	Zone *time.Location
 
 	Evaluator *expr.Evaluator
 	Scope     expr.Scope
+	Inspector Inspector
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string

@@ -49,6 +49,8 @@ type Param struct {
 
 	// Literal means that the value is never an expression.
 	Literal bool
+	// Script marks a Literal that is JavaScript, which can read all of the input.
+	Script bool
 	// Pieces keeps text and expressions apart; read it with [Args.Parts].
 	Pieces bool
 	// Deferred leaves an expression, in a parameter of kind Any, for

@@ -34,14 +34,14 @@ const (
 type Reach struct {
 	// Needs lists what restricted mode must grant.
 	Needs []policy.Need
-	// Guards maps each parameter that must not be untrusted to what it would then be
-	// taken as, such as "a mount".
-	Guards map[string]string
+	// Guards holds each parameter that must not be untrusted.
+	Guards map[string]Guard
 
 	// Source, if set, makes what the node gives untrusted. It is how a message
 	// begins that ends with the node's name, such as "the reply to".
 	Source string
-	// Own lists the fields that the engine makes itself, which are always trusted.
+	// Own lists the fields that the engine makes itself, which are always trusted. A
+	// type that has some lists all its fields in [Type.Fields].
 	Own []string
 	// Assigns maps a top-level field of the node's items to the parameters that
 	// give it.
@@ -59,6 +59,29 @@ type Reach struct {
 	Caution string
 }
 
+// Guard says what untrusted data would be taken as, such as "a mount", and what to do
+// instead.
+type Guard struct{ As, Instead string }
+
+// Guard adds a guard to some parameters.
+func (r *Reach) Guard(g Guard, parameters ...string) {
+	if r.Guards == nil {
+		r.Guards = map[string]Guard{}
+	}
+	for _, parameter := range parameters {
+		r.Guards[parameter] = g
+	}
+}
+
+// Two names that are no parameter's and no field's.
+const (
+	// Kept stands, among parameters, for what the input item has: in [Reach.Assigns] the
+	// field of the same name, and in [Reach.Guards] all of it.
+	Kept = "\x00input"
+	// AnyField stands, in [Reach.Assigns], for fields whose names are not known.
+	AnyField = "\x00any"
+)
+
 // Gives returns the Reach function of a type whose items all come from outside.
 func Gives(source string, own ...string) func(Args) Reach {
 	return func(Args) Reach { return Reach{Source: source, Own: own} }
@@ -69,8 +92,8 @@ const TrustInput = "trustInput"
 
 // Inspector is shown the parameters of each item before a node gets them.
 type Inspector interface {
-	// Origin returns where untrusted data in what a reference reads came from.
-	Origin(r expr.Reference, index int) *trust.Origin
+	// Origin returns where untrusted data in what a script reads came from.
+	Origin(references []expr.Reference, index int) *trust.Origin
 	// Inspect refuses what the parameters must not do.
 	Inspect(index int, args Args) error
 }
@@ -82,19 +105,17 @@ type Use struct {
 }
 
 // Uses lists every such parameter.
-func (b *Binding) Uses() []Use {
-	if b.uses == nil {
-		b.uses = []Use{}
-		for _, s := range b.slots {
-			b.uses = append(b.uses, Use{s.field, slices.Concat(s.template.References()...)})
-		}
-		for _, p := range b.typ.Params {
-			if code, ok := b.tree.Get(p.Name).(string); ok && p.Script {
-				b.uses = append(b.uses, Use{"parameters." + p.Name, append(expr.References(code), expr.Reference{Kind: expr.ToInput})})
-			}
+func (b *Binding) Uses() []Use { return b.uses }
+
+func (b *Binding) findUses() {
+	for _, s := range b.slots {
+		b.uses = append(b.uses, Use{s.field, slices.Concat(s.references...)})
+	}
+	for _, p := range b.typ.Params {
+		if code, ok := b.tree.Get(p.Name).(string); ok && p.Script {
+			b.uses = append(b.uses, Use{"parameters." + p.Name, append(expr.References(code), expr.Reference{Kind: expr.ToInput})})
 		}
 	}
-	return b.uses
 }
 
 // Overlaps reports whether the use is a parameter, a part of it, or what holds it.
@@ -127,18 +148,15 @@ func (b *Binding) takeTrustInput(parameters *value.Object, report func(field str
 }
 
 // markParts says which of a slot's parts are untrusted.
-func (b *Binding) markParts(s *slot, parts expr.Parts, origin func(expr.Reference) *trust.Origin) {
-	if s.references == nil {
-		s.references = s.template.References()
-	}
+func (b *Binding) markParts(s *slot, parts expr.Parts, origin func([]expr.Reference) *trust.Origin) {
 	for i, references := range s.references {
-		parts[i].Untrusted = !b.trusting && slices.ContainsFunc(references, func(r expr.Reference) bool { return origin(r) != nil })
+		parts[i].Untrusted = parts[i].Evaluated && !b.trusting && origin(references) != nil
 	}
 }
 
 // Sketch is [Binding.Constants], but a parameter that has Pieces keeps its text, with
 // a digit for each expression, and those that origin knows marked as untrusted.
-func (b *Binding) Sketch(origin func(expr.Reference) *trust.Origin) Args {
+func (b *Binding) Sketch(origin func([]expr.Reference) *trust.Origin) Args {
 	filled, _ := fill(b.tree, func(s *slot) any {
 		if !s.param.Pieces {
 			return Unknown

@@ -1,11 +1,23 @@
 package node
 
-import "sync"
+import (
+	"io"
+	"sync"
+)
 
 // Shared holds what the steps of one execution have in common, such as a login
 // to a server. It is kept in memory only, and ends with the execution. The zero
 // value is ready to use.
 type Shared struct{ values sync.Map }
+
+// Close ends the execution's hold on everything, and closes what is an [io.Closer].
+func (s *Shared) Close() {
+	for _, v := range s.values.Range {
+		if closer, ok := v.(io.Closer); ok {
+			closer.Close()
+		}
+	}
+}
 
 // Keep returns what the execution holds under key. If that is nothing yet, it
 // holds fresh from now on. As with a context's, a key should be of the caller's

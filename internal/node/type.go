@@ -5,8 +5,10 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +21,9 @@ type Type struct {
 	Summary  string // one sentence
 	Doc      string // Markdown
 	Versions []float64
+	// AnyScope marks a community package that has been published under several of npm's
+	// scopes. It goes only by its whole name.
+	AnyScope bool
 	Role     Role
 	Occasion Occasion // that a Trigger waits for
 
@@ -52,6 +57,11 @@ type Type struct {
 	// same: only after a leading "=", and with no value where one throws.
 	N8nExpressions bool
 
+	// Flow and Reach say what the type does with data, and what it may touch. Before a
+	// run, Reach is given the parameters as [Binding.Sketch] has them.
+	Flow  Flow
+	Reach func(args Args) Reach
+
 	// Check refuses parameters that do not go together. It is given those that
 	// hold no expression.
 	Check func(args Args, refuse func(field, message string))
@@ -64,6 +74,12 @@ type Type struct {
 	Calls func(args Args) WorkflowRef
 
 	Run func(ctx context.Context, call *Call) (Outputs, error)
+}
+
+// Recheck applies a [Type.Check] to parameters whose expressions have been evaluated.
+func Recheck(check func(Args, func(field, message string)), args Args) (err error) {
+	check(args, func(field, message string) { err = cmp.Or(err, fmt.Errorf("parameters.%s: %s", field, message)) })
+	return err
 }
 
 // Role is a type's place in a workflow.
@@ -114,7 +130,12 @@ type Field struct{ Name, Type, Doc string }
 type Outputs [][]value.Item
 
 // ShortName returns the name without its package, as in "set".
-func (t *Type) ShortName() string { return t.Name[strings.LastIndexByte(t.Name, '.')+1:] }
+func (t *Type) ShortName() string {
+	if t.AnyScope {
+		return t.Name
+	}
+	return t.Name[strings.LastIndexByte(t.Name, '.')+1:]
+}
 
 func (t *Type) strictExpressions() bool { return t.Effects && !t.N8nExpressions }
 
@@ -135,7 +156,7 @@ type Types []*Type
 // Find returns the type with the given full or short name, or nil.
 func (ts Types) Find(name string) *Type {
 	for _, t := range ts {
-		if t.Name == name || t.ShortName() == name {
+		if t.Name == name || t.ShortName() == name || t.AnyScope && strings.HasSuffix(name, "/"+t.Name) {
 			return t
 		}
 	}

@@ -28,6 +28,7 @@ type Services struct {
 	Agents   *agent.Runner
 	Redactor *secret.Redactor
 	Code     js.Limits
+	Commands command.Settings
 	// Dial makes every connection of the nodes that use the network themselves.
 	// With nil they reach any address.
 	Dial outbound.Dialer
@@ -35,14 +36,17 @@ type Services struct {
 
 // All returns every node type.
 func All(s Services) node.Types {
+	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents, Redactor: s.Redactor}
 	return node.Types{
-		agents.Node("claudeCode", agent.Claude(), s.Agents),
-		agents.Node("codex", agent.Codex(), s.Agents),
-		agents.Node("antigravity", agent.Antigravity(), s.Agents),
-		command.CLIExecute(s.Sandbox, s.Redactor),
+		agents.Node(agent.Claude(), s.Agents),
+		agents.Node(agent.Codex(), s.Agents),
+		agents.Node(agent.Antigravity(), s.Agents),
+		agents.Community(s.Agents),
+		command.CLIExecute(runners),
 		transform.Aggregate(),
 		core.Code(s.Code),
 		trigger.ErrorTrigger(),
+		command.ExecuteCommand(runners, s.Commands),
 		flow.ExecuteWorkflow(),
 		trigger.ExecuteWorkflowTrigger(),
 		core.Filter(),

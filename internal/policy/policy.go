@@ -86,6 +86,11 @@ func (p *Policy) Check(n Need) error {
 	if p == nil || p.grants(n) {
 		return nil
 	}
+	return p.Refusal(n)
+}
+
+// Refusal returns the error for a need that is not granted.
+func (p *Policy) Refusal(n Need) error {
 	return fmt.Errorf("restricted mode refuses %s; only restricted.%s in %s can grant it", n.what, n.grant, p.Source)
 }
 

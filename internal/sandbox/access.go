@@ -69,6 +69,11 @@ func holder(paths []string, real string) string {
 	return ""
 }
 
+// Shows reports whether steps may have a program of the host's.
+func (r *Runner) Shows(program string) bool {
+	return r.policy.OnlyPrograms == nil || slices.Contains(r.policy.OnlyPrograms, program)
+}
+
 // Written reports whether a step has been allowed to write a host file, or a link on
 // the way to it.
 func (r *Runner) Written(path string) bool {

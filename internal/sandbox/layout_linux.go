@@ -166,7 +166,7 @@ func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
 			}
 			name = found[1]
 		}
-		if only := r.policy.OnlyPrograms; only == nil || slices.Contains(only, name) {
+		if r.Shows(name) {
 			in.add(name, 0)
 		}
 	}

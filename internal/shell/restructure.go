@@ -159,8 +159,7 @@ func (b *builder) rewriteInner(words []*syntax.Word, hasValues bool) ([]edit, er
 	if !hasValues {
 		return nil, nil // only its programs were wanted
 	}
-	quoted := "'" + strings.ReplaceAll(inner, "'", `'\''`) + "'"
-	return []edit{{words[0].Pos().Offset(), words[len(words)-1].End().Offset(), quoted}}, err
+	return []edit{{words[0].Pos().Offset(), words[len(words)-1].End().Offset(), Quote(inner)}}, err
 }
 
 // unquoteHereDocument turns <<'END' into <<END with the same text.

@@ -87,6 +87,9 @@ func Build(pieces []Piece, appendArgs bool) (Script, error) {
 	return script, nil
 }
 
+// Quote returns a word that stands for text.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Programs returns the commands that a line names outright.
 func Programs(line string) []string {
 	script, _ := Build([]Piece{{Text: line}}, false) // a line that is refused names none

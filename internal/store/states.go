@@ -10,33 +10,35 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-const selectState = `SELECT data FROM states WHERE workflow = $1 AND key = $2`
+const selectState = `SELECT data, COALESCE(untrusted, '') FROM states WHERE workflow = $1 AND key = $2`
 
-// State returns what a workflow remembers under a key, or nil.
-func (s *Store) State(ctx context.Context, workflow, key string) (*value.Object, error) {
+// State returns what a workflow remembers under a key, or nil, and the source of any
+// untrusted data in it.
+func (s *Store) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
 	return scanState(s.db.QueryRowContext(ctx, selectState, workflow, key))
 }
 
-func scanState(row *sql.Row) (state *value.Object, err error) {
+func scanState(row *sql.Row) (state *value.Object, untrusted string, err error) {
 	var data string
-	if err = row.Scan(&data); err == nil {
+	if err = row.Scan(&data, &untrusted); err == nil {
 		state, err = value.AsObject(data)
 	}
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return nil, fmt.Errorf("read the workflow's state: %w", err)
+		return nil, "", fmt.Errorf("read the workflow's state: %w", err)
 	}
-	return state, nil
+	return state, untrusted, nil
 }
 
 // UpdateState replaces what a workflow remembers under a key by what update makes of
-// it. Every other writer waits for update, so it must be quick.
-func (s *Store) UpdateState(ctx context.Context, workflow, key string, update func(old *value.Object) (*value.Object, error)) error {
+// it. Every other writer waits for update, so it must be quick. An empty source of
+// untrusted data leaves the one that there is.
+func (s *Store) UpdateState(ctx context.Context, workflow, key, untrusted string, update func(old *value.Object) (*value.Object, error)) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return fmt.Errorf("store the workflow's state: %w", err)
 	}
 	defer func() { _ = tx.Rollback() }() // it does nothing after a commit
-	state, err := scanState(tx.QueryRowContext(ctx, selectState, workflow, key))
+	state, _, err := scanState(tx.QueryRowContext(ctx, selectState, workflow, key))
 	if err == nil {
 		state, err = update(state)
 	}
@@ -44,9 +46,9 @@ func (s *Store) UpdateState(ctx context.Context, workflow, key string, update fu
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `
-		INSERT INTO states (workflow, key, data, updated_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (workflow, key) DO UPDATE SET data = $3, updated_at = $4`,
-		workflow, key, value.JSON(state), time.Now().UnixMilli())
+		INSERT INTO states (workflow, key, data, updated_at, untrusted) VALUES ($1, $2, $3, $4, NULLIF($5, ''))
+		ON CONFLICT (workflow, key) DO UPDATE SET data = $3, updated_at = $4, untrusted = COALESCE(NULLIF($5, ''), states.untrusted)`,
+		workflow, key, value.JSON(state), time.Now().UnixMilli(), untrusted)
 	if err == nil {
 		err = tx.Commit()
 	}

@@ -102,7 +102,7 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 			if i%2 == 1 {
 				refusal = errors.New("no")
 			}
-			err := s.UpdateState(t.Context(), "id:w1", "global", func(old *value.Object) (*value.Object, error) {
+			err := s.UpdateState(t.Context(), "id:w1", "global", map[int]string{4: "a webhook"}[i], func(old *value.Object) (*value.Object, error) {
 				return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
 			})
 			if !errors.Is(err, refusal) {
@@ -113,10 +113,10 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 	users.Wait()
 	s := must(store.Open(t.Context(), path))
 	defer s.Close()
-	if got := value.JSON(must(s.State(t.Context(), "id:w1", "global"))); got != `{"runs":5}` {
-		t.Errorf("got %s", got)
+	if got, untrusted, err := s.State(t.Context(), "id:w1", "global"); value.JSON(got) != `{"runs":5}` || untrusted != "a webhook" || err != nil {
+		t.Errorf("got %s from %q, %v", value.JSON(got), untrusted, err)
 	}
-	if other := must(s.State(t.Context(), "id:w2", "global")); other != nil {
+	if other, _, err := s.State(t.Context(), "id:w2", "global"); other != nil || err != nil {
 		t.Errorf("another workflow has %s", value.JSON(other))
 	}
 }

@@ -26,6 +26,14 @@ func (o *Origin) Then(stop string) *Origin {
 	return &Origin{stop, o}
 }
 
+// Source returns where the way begins.
+func (o *Origin) Source() (source string) {
+	for ; o != nil; o = o.from {
+		source = o.stop
+	}
+	return source
+}
+
 // String returns the way, from its source. The middle of a long one is left out.
 func (o *Origin) String() string {
 	var stops []string

@@ -1,10 +1,14 @@
 package value
 
+import "github.com/nightherd-dev/nightherd/internal/trust"
+
 // Item is the unit of data that nodes receive and give.
 type Item struct {
 	JSON *Object
 	// Binary holds the files that travel with the item.
 	Binary Binary
+	// Marks say what in it is untrusted. The engine sets them.
+	Marks *trust.Marks
 
 	// From lists the items of the step's input that this one was made from, by
 	// index. Following it step by step gives the item's ancestry, which is how
@@ -21,7 +25,7 @@ func Derive(index int, json *Object) Item { return Item{JSON: json, From: []int{
 
 // Passed returns the input item with the given index as an output item.
 func (it Item) Passed(index int) Item {
-	return Item{JSON: it.JSON, Binary: it.Binary, From: []int{index}}
+	return Item{JSON: it.JSON, Binary: it.Binary, Marks: it.Marks, From: []int{index}}
 }
 
 // Wrapped returns the item in n8n's form: {"json": …}, with "binary" if it has

@@ -69,7 +69,9 @@ func (b *bench) output() {
 	c.args = append(c.args, "--output", "full")
 	stdout, took := b.run(c)
 	var full struct {
-		Nodes struct{ Peak [][][]struct{ Stdout float64 } }
+		Nodes struct {
+			Peak [][][]struct{ Stdout float64 }
+		}
 	}
 	check(json.Unmarshal(stdout, &full))
 	b.atMost("Engine's peak memory for 1 GB of output", full.Nodes.Peak[0][0][0].Stdout*1024/1e6, 100, " MB", fmt.Sprintf("one run of %.1f s", took/1000))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -25,29 +24,30 @@ func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, erro
 	first, _ := call.Args(ctx, 0)
 	return call.Work(ctx, len(call.Input), max(1, first.Int("concurrency")), func(i int, args node.Args) (node.Task, error) {
 		req, err := e.request(call, args)
-		req.Progress = func(activity string, tokens int64) {
-			call.Report(node.Event{Kind: node.Activity, Item: i, Text: activity, Tokens: tokens})
-		}
 		return func(ctx context.Context, dir string) (*value.Object, error) {
-			req.OutputDir = dir
-			result, err := e.runner.Run(ctx, e.adapter, req)
+			result, err := e.turn(ctx, call, i, req, dir)
 			if err != nil {
-				return nil, isolation.Failure(err)
-			}
-			if result.Usage != nil {
-				req.Progress("", result.Usage.Total())
+				return nil, err
 			}
 			return conclude(call, result, args.Bool("raise_on_error"))
 		}, err
 	})
 }
 
+// turn runs the agent for one item, and shows its progress.
+func (e *executor) turn(ctx context.Context, call *node.Call, index int, req agent.Request, dir string) (*agent.Result, error) {
+	req.OutputDir, req.Progress = dir, func(activity string, tokens int64) {
+		call.Report(node.Event{Kind: node.Activity, Item: index, Text: activity, Tokens: tokens})
+	}
+	result, err := e.runner.Run(ctx, e.adapter, req)
+	if err == nil && result.Usage != nil {
+		req.Progress("", result.Usage.Total())
+	}
+	return result, isolation.Failure(err)
+}
+
 // request checks all that can be checked without starting anything.
 func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, err error) {
-	a := e.adapter
-	if _, err := a.Find(); err != nil {
-		return req, fmt.Errorf("%w. Install and authenticate the %s CLI on this host before running node '%s'", err, a.Binary, call.Node.Name)
-	}
 	req = agent.Request{
 		Prompt: args.String("prompt"), SystemPrompt: args.String("system_prompt"),
 		Model: args.String("model"), Effort: args.String("effort"), SessionID: args.String("session_id"),
@@ -55,12 +55,9 @@ func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, 
 		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"),
 		AllowHosts: isolation.Hosts(args, "allow_hosts"), GitWritable: args.Bool("git_writable"), RepoSettings: args.Bool("repo_settings"),
 	}
-	req.Limits = limits.Read(args, req.Level)
-	if req.Level == sandbox.None && (req.AllowHosts != nil || len(args.List("mounts")) > 0) {
-		return req, errors.New(`parameters.sandbox: allow_hosts and mounts cannot be enforced with "none"`)
-	}
-	if req.Dir, err = workingDirectory(args.String("working_directory"), req.Level); err != nil {
-		return req, fmt.Errorf("parameters.working_directory: %w", err)
+	req.Limits = isolation.AgentLimits().Read(args, req.Level)
+	if err := node.Recheck(check, args); err != nil {
+		return req, err
 	}
 	if req.Mounts, err = isolation.Mounts(args, "mounts"); err != nil {
 		return req, err
@@ -68,14 +65,25 @@ func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, 
 	if req.Schema, err = schema(args.Get("output_schema")); err != nil {
 		return req, err
 	}
-	if _, named := call.Node.Credentials[a.Credential]; named {
-		fields, err := call.Scope.Credential(a.Credential)
-		if err != nil {
-			return req, err
-		}
-		req.Key = &agent.Key{Secret: value.Text(fields.Get("apiKey")), URL: value.Text(fields.Get("url"))}
+	return req, e.prepare(call, &req, "working_directory", args.String("working_directory"))
+}
+
+// prepare completes a request with what it needs of the host: the CLI, the key, and the
+// working directory that a parameter gives.
+func (e *executor) prepare(call *node.Call, req *agent.Request, parameter, dir string) (err error) {
+	a := e.adapter
+	if _, err := a.Find(); err != nil {
+		return fmt.Errorf("%w. Install and authenticate the %s CLI on this host before running node '%s'", err, a.Binary, call.Node.Name)
 	}
-	return req, nil
+	if req.Dir, err = workingDirectory(dir, req.Level); err != nil {
+		return fmt.Errorf("parameters.%s: %w", parameter, err)
+	}
+	real, _ := filepath.EvalSymlinks(req.Dir) // it has just been found
+	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 {
+		call.Warn("the agent sees neither the rest of the repository nor its .git; if it needs them, add %s to mounts", top)
+	}
+	req.Key, err = isolation.Key(call, a)
+	return err
 }
 
 func workingDirectory(given string, level sandbox.Level) (string, error) {
@@ -86,12 +94,7 @@ func workingDirectory(given string, level sandbox.Level) (string, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("the folder %s does not exist", dir)
 	}
-	real, err := filepath.EvalSymlinks(dir)
-	if err != nil || level == sandbox.None {
-		return dir, err
-	}
-	home, _ := isolation.HostPath("~")
-	if home, _ = filepath.EvalSymlinks(home); real == "/" || strings.HasPrefix(home+"/", real+"/") {
+	if level != sandbox.None && isolation.HoldsHome(dir) {
 		return "", fmt.Errorf("%s holds your whole home folder, which is never given to a sandboxed agent; name a project's folder, or run nightherd in one", dir)
 	}
 	return dir, nil

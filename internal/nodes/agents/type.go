@@ -12,22 +12,21 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-var limits = isolation.Limits{
-	MemoryName: "max_memory_mb", ProcessesName: "max_processes", ThreadsName: "max_threads", CPUsName: "max_cpus",
-	MemoryMB: 4096, Processes: 512, Threads: 4096,
-}
-
-// Node describes the node with the given short name, which runs a's CLI.
-func Node(name string, a *agent.Adapter, runner *agent.Runner) *node.Type {
+// Node describes the node that runs a's CLI.
+func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
+	e := &executor{a, runner}
 	t := &node.Type{
-		Name:     "n8n-nodes-nightherd." + name,
+		Name:     "n8n-nodes-nightherd." + a.Node,
 		Summary:  fmt.Sprintf("Runs %s (`%s`) on a folder, once for each item.", a.Title, a.Binary),
 		Doc:      fmt.Sprintf("Tested with version %s. [Agents](agents.md) explains logins, conversations and failures.", a.Tested),
 		Versions: []float64{1},
 		Effects:  true,
 		Params:   params(a),
 		Fields:   fields(),
-		Run:      (&executor{a, runner}).run,
+		Flow:     node.Makes,
+		Reach:    e.reach,
+		Check:    check,
+		Run:      e.run,
 	}
 	if a.Tested == "" {
 		t.Summary += " Untested."
@@ -54,7 +53,7 @@ func params(a *agent.Adapter) []node.Param {
 		{Name: "effort", Kind: node.String, Choices: a.Efforts, MayBeEmpty: true, Doc: "How hard the model thinks."},
 		{Name: "session_id", Kind: node.String, MayBeEmpty: true, Doc: "Continue the conversation of an earlier step. Empty starts one.",
 			Check: func(v any) error { return agent.CheckSessionID(v.(string)) }},
-		{Name: "output_schema", Kind: node.Any, Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure.",
+		{Name: "output_schema", Kind: node.Any, Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure. For Codex, each object must require all its properties and have `additionalProperties: false`.",
 			Check: func(v any) error {
 				_, err := schema(v)
 				return err
@@ -68,7 +67,15 @@ func params(a *agent.Adapter) []node.Param {
 		{Name: "repo_settings", Kind: node.Boolean, Default: false, Doc: "Obey the repository's own agent settings, hooks and MCP servers."},
 		isolation.EnvParam("Environment variables for the agent and its commands."),
 		{Name: "extra_args", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "Further arguments for the CLI."},
-	}, limits.Params())
+	}, isolation.AgentLimits().Params())
+}
+
+func check(args node.Args, refuse func(field, message string)) {
+	for _, name := range []string{"allow_hosts", "mounts"} {
+		if args.String("sandbox") == string(sandbox.None) && len(args.List(name)) > 0 {
+			refuse(name, `it cannot be enforced with sandbox: "none"`)
+		}
+	}
 }
 
 // schema returns nil for none, which a form saves as "".

@@ -3,12 +3,12 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -19,12 +19,31 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-type executor struct {
-	runner   *sandbox.Runner
-	redactor *secret.Redactor
+// Runners is what the nodes need in order to run commands.
+type Runners struct {
+	Sandbox  *sandbox.Runner
+	Agents   *agent.Runner
+	Redactor *secret.Redactor
 }
 
-func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
+// start runs a command to its end, and gives the agent CLIs in it their logins. Output
+// that is too large for memory goes in dir.
+func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, dir string) (_ *sandbox.Result, out, complaints capture.Output, _ error) {
+	spec.Files = maps.Collect(maps.All(spec.Files))
+	release, err := r.Agents.Lend(ctx, &spec, func(a *agent.Adapter) (*agent.Key, error) { return isolation.Key(call, a) })
+	defer release()
+	if err != nil {
+		return nil, out, complaints, err
+	}
+	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.Redactor), capture.New(filepath.Join(dir, "stderr"), r.Redactor)
+	spec.Stdout, spec.Stderr = stdout, stderr
+	result, err := r.Sandbox.Run(ctx, spec)
+	out, outErr := stdout.Finish()
+	complaints, complaintsErr := stderr.Finish()
+	return result, out, complaints, isolation.Failure(cmp.Or(err, outErr, complaintsErr, context.Cause(ctx)))
+}
+
+func (r Runners) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	// If this fails, it fails again below, as that item's error.
 	first, _ := call.Args(ctx, 0)
 	once := first.Bool("inputFromPrevious")
@@ -36,14 +55,18 @@ func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, erro
 		spec, err := newSpec(args)
 		return func(ctx context.Context, dir string) (*value.Object, error) {
 			spec.Stdin = strings.NewReader(stdin)
-			return e.execute(ctx, call, spec, dir, args.String("outputFormat"))
+			return r.execute(ctx, call, spec, dir, args.String("outputFormat"))
 		}, err
 	})
-	if once && err == nil {
-		item := &outputs[0][0]
+	switch {
+	case !once || err != nil:
+	case outputs[0][0].Failed: // for every item, or the error output would lose the others
 		for i := 1; i < len(call.Input); i++ {
-			item.From = append(item.From, i)
+			outputs[0] = append(outputs[0], outputs[0][0])
+			outputs[0][i].From = []int{i}
 		}
+	default:
+		outputs[0][0].From = node.Indexes(0, len(call.Input))
 	}
 	return outputs, err
 }
@@ -55,21 +78,26 @@ func level(args node.Args) sandbox.Level {
 	return sandbox.Level(args.String("isolationLevel"))
 }
 
+func network(args node.Args) sandbox.Network {
+	if args.Has("networkAccess") {
+		return sandbox.Network(args.String("networkAccess"))
+	} else if level(args).AtLeast(sandbox.Strict) {
+		return sandbox.Isolated
+	}
+	return sandbox.Host
+}
+
 func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	spec = sandbox.Spec{
 		Env: isolation.Env(args), Level: level(args), Timeout: isolation.Timeout(args, "timeout"),
-		Network: sandbox.Network(args.String("networkAccess")), AllowHosts: isolation.Hosts(args, "allowHosts"),
+		Network: network(args), AllowHosts: isolation.Hosts(args, "allowHosts"),
 	}
 	spec.Limits = limits.Read(args, spec.Level)
 	if args.Has("workDir") {
 		spec.Dir = filepath.Clean(args.String("workDir"))
 	}
-	if spec.Network == "" && spec.Level.AtLeast(sandbox.Strict) {
-		spec.Network = sandbox.Isolated
-	}
-	if spec.Network = cmp.Or(spec.Network, sandbox.Host); spec.AllowHosts != nil && spec.Network != sandbox.Allowlist {
-		// Ignoring it could leave the network open to a step that was meant to have little.
-		return spec, errors.New(`parameters.allowHosts: it needs networkAccess: "allowlist"`)
+	if err := node.Recheck(check, args); err != nil {
+		return spec, err
 	}
 	for _, port := range args.List("loopbackPorts") {
 		spec.Ports = append(spec.Ports, int(port.(value.Number).Float()))
@@ -81,9 +109,7 @@ func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	command, arguments := args.Parts("command"), args.Strings("args")
 	if !args.Bool("shell") {
 		spec.Args = append([]string{expr.Readable(command.ReadableValue())}, arguments...)
-		if len(arguments) > 1 && arguments[0] == "-c" && strings.HasSuffix(spec.Args[0], "sh") {
-			spec.Programs = shell.Programs(arguments[1])
-		}
+		spec.Programs = guardCommand(&node.Reach{}, args)
 		return spec, nil
 	}
 	pieces := make([]shell.Piece, len(command))
@@ -99,14 +125,10 @@ func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	return spec, nil
 }
 
-func (e *executor) execute(ctx context.Context, call *node.Call, spec sandbox.Spec, dir, format string) (*value.Object, error) {
-	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), e.redactor), capture.New(filepath.Join(dir, "stderr"), e.redactor)
-	spec.Stdout, spec.Stderr = stdout, stderr
-	result, err := e.runner.Run(ctx, spec)
-	out, outErr := stdout.Finish()
-	complaints, complaintsErr := stderr.Finish()
-	if err := cmp.Or(err, outErr, complaintsErr, context.Cause(ctx)); err != nil {
-		return nil, isolation.Failure(err)
+func (r Runners) execute(ctx context.Context, call *node.Call, spec sandbox.Spec, dir, format string) (*value.Object, error) {
+	result, out, complaints, err := r.start(ctx, call, spec, dir)
+	if err != nil {
+		return nil, err
 	}
 
 	reason, source := "", "process"

@@ -1,4 +1,5 @@
-// Package command has the CLI Execute node, which runs any command in a sandbox.
+// Package command has the nodes that run any command in a sandbox: CLI Execute, and n8n's
+// Execute Command.
 package command
 
 import (
@@ -11,7 +12,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/secret"
 )
 
 var limits = isolation.Limits{
@@ -20,14 +20,14 @@ var limits = isolation.Limits{
 }
 
 // CLIExecute describes the node.
-func CLIExecute(runner *sandbox.Runner, redactor *secret.Redactor) *node.Type {
+func CLIExecute(r Runners) *node.Type {
 	networks := []string{string(sandbox.Host), string(sandbox.Isolated), string(sandbox.Loopback), string(sandbox.Allowlist)}
 	return &node.Type{
 		Name:    "n8n-nodes-base.cliExecute",
 		Summary: "Runs a command in a sandbox, once for each item.",
 		Doc: "A command that exits with an error, is missing or is killed does not fail the node: test `exitCode`. " +
 			"The node fails when the sandbox that it asks for cannot be built. The command sees the system's programs, " +
-			"its own installation and the mounts, and nothing else of the host.",
+			"its own installation and the mounts, and nothing else of the host. An agent CLI in it [gets your login](agents.md#in-a-command).",
 		Versions:    []float64{1},
 		Effects:     true,
 		Credentials: credential.TypeNames(),
@@ -64,8 +64,22 @@ func CLIExecute(runner *sandbox.Runner, redactor *secret.Redactor) *node.Type {
 			{Name: "stdoutTruncated, stdoutBytes, stdoutFile", Type: "boolean, number, string", Doc: "Only for output above 10 MiB: `stdout` holds the first MiB, and the file all of it. The same for `stderr`."},
 			{Name: "stdoutParseError", Type: "string", Doc: "Only if `outputFormat` is `json` and the output is not JSON. `stdout` is then text."},
 		},
-		Lint: lint,
-		Run:  (&executor{runner, redactor}).run,
+		Lint:  lint,
+		Check: check,
+		Flow:  node.Makes,
+		Reach: cliReach,
+		Run:   r.run,
+	}
+}
+
+func check(args node.Args, refuse func(field, message string)) {
+	switch mode := network(args); {
+	case mode == node.Unknown:
+	case mode != sandbox.Allowlist && len(args.List("allowHosts")) > 0:
+		// Ignoring it could leave the network open to a step that was meant to have little.
+		refuse("allowHosts", `it needs networkAccess: "allowlist"`)
+	case mode != sandbox.Host && level(args) == sandbox.None:
+		refuse("networkAccess", fmt.Sprintf("%q needs a sandbox", mode))
 	}
 }
 

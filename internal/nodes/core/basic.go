@@ -14,6 +14,7 @@ func ManualTrigger() *node.Type {
 		Versions: []float64{1},
 		Role:     node.Trigger,
 		Params:   []node.Param{ignored("notice")},
+		Flow:     node.Moves,
 		Run:      node.PassOn,
 	}
 }
@@ -27,7 +28,7 @@ func Start() *node.Type {
 
 // NoOp describes the node that does nothing.
 func NoOp() *node.Type {
-	return &node.Type{Name: "n8n-nodes-base.noOp", Summary: "Passes its items on unchanged.", Versions: []float64{1}, Run: node.PassOn}
+	return &node.Type{Name: "n8n-nodes-base.noOp", Summary: "Passes its items on unchanged.", Versions: []float64{1}, Flow: node.Moves, Run: node.PassOn}
 }
 
 // StickyNote describes a note on n8n's canvas.
@@ -37,6 +38,7 @@ func StickyNote() *node.Type {
 		Summary:  "Holds a comment, and never runs.",
 		Versions: []float64{1},
 		Role:     node.Note,
+		Flow:     node.Moves,
 		Params: []node.Param{
 			{Name: "content", Kind: node.String, Literal: true, Doc: "The comment."},
 			ignored("height"), ignored("width"), ignored("color"),

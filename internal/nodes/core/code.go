@@ -22,11 +22,12 @@ func Code(limits js.Limits) *node.Type {
 			"Run for each item, it returns one item, or nothing to drop it. Items may have [binary data](binary-data.md#in-javascript).",
 		Versions: []float64{1, 2},
 		Params: []node.Param{
-			{Name: "jsCode", Kind: node.String, Required: true, Literal: true, Doc: "The code."},
+			{Name: "jsCode", Kind: node.String, Required: true, Literal: true, Script: true, Doc: "The code."},
 			{Name: "mode", Kind: node.String, Choices: []string{"runOnceForAllItems", "runOnceForEachItem"}, Default: "runOnceForAllItems", Literal: true, Doc: "How often it runs."},
 			{Name: "language", Kind: node.String, Choices: []string{"javaScript"}, Default: "javaScript", Literal: true, Doc: "Python is not supported."},
 			node.Ignored("notice"),
 		},
+		Flow: node.Mixes,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			args := call.Binding.Constants()
 			return script{limits: limits, body: args.String("jsCode"), each: args.String("mode") == "runOnceForEachItem"}.run(ctx, call)
@@ -54,9 +55,9 @@ func FunctionItem(limits js.Limits) *node.Type {
 
 // oldFunction completes t. The body of the script is the default.
 func oldFunction(t *node.Type, sample script) *node.Type {
-	t.Versions = []float64{1}
+	t.Versions, t.Flow = []float64{1}, node.Mixes
 	t.Params = []node.Param{
-		{Name: "functionCode", Kind: node.String, Default: sample.body, Literal: true, Doc: "The code."},
+		{Name: "functionCode", Kind: node.String, Default: sample.body, Literal: true, Script: true, Doc: "The code."},
 		node.Ignored("notice"),
 	}
 	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {

@@ -62,7 +62,8 @@ func RemoveDuplicates() *node.Type {
 				refuse(field, "it is required")
 			}
 		},
-		Run: runRemoveDuplicates,
+		Flow: node.Moves,
+		Run:  runRemoveDuplicates,
 	}
 }
 

@@ -31,6 +31,7 @@ func divider(combine, all, one string) *node.Type {
 	const onTrue, onFalse = 0, 1
 	t := &node.Type{
 		Versions: []float64{1, 2, 2.1, 2.2, 2.3},
+		Flow:     node.Moves,
 		Params: slices.Concat([]node.Param{
 			{Name: "conditions", Kind: node.Object, Required: true, Fields: append(node.Versioned(2, 0, conditionsFields()...), node.Versioned(0, 2, comparisonsFields()...)...)},
 			{Name: combine, Before: 2, Kind: node.String, Choices: []string{all, one}, Default: all, Doc: "Whether all must hold, or one."},

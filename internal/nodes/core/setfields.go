@@ -81,3 +81,29 @@ func typedFields(version float64, args node.Args) (assignments []node.Args, err 
 	}
 	return assignments, nil
 }
+
+// setReach says which parameters give which field, so that a trusted field stays so beside
+// an untrusted one.
+func setReach(args node.Args) node.Reach {
+	r := node.Reach{Assigns: map[string][]string{node.AnyField: {"jsonOutput"}}}
+	r.Keeps = args.Get("keepOnlySet") != true && args.Get("includeOtherFields") != false && args.String("include") != "none"
+	r.TakesInput = r.Keeps && args.String("include") == "selected" // which can rename
+	for _, list := range [][2]string{{"assignments", "assignments"}, {"fields", "values"}, {"values", "boolean"}, {"values", "number"}, {"values", "string"}} {
+		prefix := list[0] + "." + list[1]
+		// An expression can give a whole list, an entry of it, or a name.
+		if len(args.Nested(list[0]).List(list[1])) == 0 {
+			r.Assigns[node.AnyField] = append(r.Assigns[node.AnyField], prefix)
+		}
+		for i, field := range args.Nested(list[0]).Objects(list[1]) {
+			parameter := fmt.Sprintf("%s[%d]", prefix, i)
+			path := value.Field(field.String("name"), args.Nested("options").Bool("dotNotation"))
+			if field.Object == nil || field.String("name") == node.Unknown {
+				path = value.Path{node.AnyField}
+			}
+			if r.Assigns[path[0]] = append(r.Assigns[path[0]], parameter); len(path) > 1 && r.Keeps {
+				r.Assigns[path[0]] = append(r.Assigns[path[0]], node.Kept)
+			}
+		}
+	}
+	return r
+}

@@ -26,6 +26,7 @@ func SplitOut() *node.Type {
 				{Name: "includeBinary", Kind: node.Boolean, Default: false, Doc: "Give each new item the binary data of the input item."},
 			}},
 		},
+		Flow: node.Mixes,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			return call.Map(ctx, func(i int, args node.Args) ([]value.Item, error) { return splitOut(call, call.Input[i], args) })
 		},

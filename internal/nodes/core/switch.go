@@ -49,6 +49,7 @@ func Switch() *node.Type {
 			node.Param{Name: "fallbackOutput", Kind: node.Integer, Default: value.Int(-1), Doc: "For items that meet no rule: an output, or -1 for none."},
 		)),
 		Ports: switchPorts,
+		Flow:  node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			count := call.Binding.Ports().Outputs
 			outputs := make(node.Outputs, max(1, count))

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
@@ -54,6 +55,8 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 			},
 			Fields: []node.Field{{Name: "fileName", Type: "string", Doc: "The path, beside the item's own fields."}},
 		}},
+		Flow:  node.Makes,
+		Reach: reach,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			d := disk{runner, call}
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
@@ -68,6 +71,21 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 			})
 		},
 	}
+}
+
+func reach(args node.Args) (r node.Reach) {
+	r.Guard(isolation.AsPath, "fileSelector", "fileName")
+	if args.String("operation") == "write" {
+		r.Keeps, r.TakesInput, r.Own = true, true, []string{"fileName"}
+		isolation.Touch(&r, "fileName", args.String("fileName"), true)
+		return r
+	}
+	path := args.String("fileSelector")
+	if wildcard := strings.IndexAny(path, "*?{"); wildcard >= 0 && path != node.Unknown {
+		path = filepath.Dir(path[:wildcard] + "x")
+	}
+	isolation.Touch(&r, "fileSelector", path, false)
+	return r
 }
 
 type disk struct {

@@ -43,8 +43,23 @@ func ExecuteWorkflow() *node.Type {
 			ref, _, _ := reference(args) // Check has passed it
 			return ref
 		},
-		Run: execute,
+		Flow:  node.Delegates,
+		Reach: executeReach,
+		Run:   execute,
 	}
+}
+
+func executeReach(args node.Args) node.Reach {
+	r := node.Reach{Keeps: true, Assigns: map[string][]string{}}
+	r.Guard(node.Guard{As: "a workflow to run", Instead: "Name the workflow here, and choose among several with a Switch"}, "workflowId", "workflowPath", "workflowJson")
+	fields := args.Nested("workflowInputs").Nested("value")
+	for name := range fields.All() {
+		r.Assigns[name] = []string{"workflowInputs.value." + name}
+	}
+	if fields.Len() == 0 {
+		r.Assigns[node.AnyField] = []string{"workflowInputs"}
+	}
+	return r
 }
 
 // reference returns the workflow that is meant, and the parameter that says so.
@@ -79,7 +94,7 @@ func execute(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	for i, item := range call.Input {
 		var err error
 		if args[i], err = call.Args(ctx, i); err == nil {
-			items[i], err = mapInputs(item, call.Node.Version, args[i].Nested("workflowInputs"))
+			items[i], err = mapInputs(item.Passed(i), call.Node.Version, args[i].Nested("workflowInputs"))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)

@@ -31,7 +31,8 @@ func SplitInBatches() *node.Type {
 		Ports: func(version float64, _ node.Args) node.Ports {
 			return node.Ports{Inputs: 1, Outputs: min(2, int(version))}
 		},
-		Run: loop,
+		Flow: node.Moves,
+		Run:  loop,
 	}
 }
 

@@ -81,7 +81,8 @@ func Merge() *node.Type {
 			}
 			return ports
 		},
-		Run: merge,
+		Flow: node.Moves,
+		Run:  merge,
 	}
 }
 

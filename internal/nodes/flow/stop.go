@@ -25,6 +25,7 @@ func StopAndError() *node.Type {
 				refuse(field, "it is required")
 			}
 		},
+		Flow: node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			args, err := call.Args(ctx, 0)
 			if err != nil {

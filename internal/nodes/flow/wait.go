@@ -48,7 +48,8 @@ func Wait() *node.Type {
 				refuse("dateTime", err.Error())
 			}
 		},
-		Run: wait,
+		Flow: node.Moves,
+		Run:  wait,
 	}
 }
 

@@ -2,14 +2,18 @@
 package httprequest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -51,6 +55,7 @@ func Node(dial outbound.Dialer) *node.Type {
 		Check: check,
 		Lint:  lint,
 	}
+	t.Flow, t.Reach = node.Makes, reach
 	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 		s := &step{call: call, client: outbound.NewClient(dial), version: t.Version(call.Node.Version)}
 		defer s.client.Close()
@@ -134,6 +139,19 @@ func options() []node.Param {
 		refused("sendCredentialsOnCrossOriginRedirect", "credentials never follow a redirect to another host; send the request to that host instead"),
 		node.Ignored("webdavMethods"),
 	}
+}
+
+// reach names an address that is written out. Where a name or a redirect leads is for the
+// dialer to judge.
+func reach(args node.Args) node.Reach {
+	r := node.Reach{Source: "the reply to"}
+	for _, address := range [][2]string{{"url", args.String("url")}, {"options.proxy", args.Nested("options").String("proxy")}} {
+		if u, err := url.Parse(strings.TrimSpace(address[1])); err == nil && u.Host != "" {
+			port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")
+			r.Needs = append(r.Needs, policy.Host(net.JoinHostPort(u.Hostname(), port)).In(address[0]))
+		}
+	}
+	return r
 }
 
 func checkProxy(v any) error {

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/trust"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -30,6 +32,14 @@ func Timeout(args node.Args, name string) time.Duration {
 type Limits struct {
 	MemoryName, ProcessesName, ThreadsName, CPUsName string
 	MemoryMB, Processes, Threads                     int
+}
+
+// AgentLimits returns the limits that suit an agent.
+func AgentLimits() Limits {
+	return Limits{
+		MemoryName: "max_memory_mb", ProcessesName: "max_processes", ThreadsName: "max_threads", CPUsName: "max_cpus",
+		MemoryMB: 4096, Processes: 512, Threads: 4096,
+	}
 }
 
 // Params describes the parameters. They have no Default, since a level below
@@ -90,6 +100,19 @@ func HostPath(path string) (string, error) {
 		return filepath.Join(home, path[1:]), err
 	}
 	return filepath.Abs(path)
+}
+
+// HoldsHome reports whether a folder is the user's home folder or one above it, which no
+// step is given unasked.
+func HoldsHome(dir string) bool { return trust.Within(realPath(dir), realPath("~")) }
+
+// Key returns the node's credential for an agent, or nil if it names none.
+func Key(call *node.Call, a *agent.Adapter) (*agent.Key, error) {
+	if _, named := call.Node.Credentials[a.Credential]; !named {
+		return nil, nil
+	}
+	fields, err := call.Scope.Credential(a.Credential)
+	return &agent.Key{Secret: value.Text(fields.Get("apiKey")), URL: value.Text(fields.Get("url"))}, err
 }
 
 // HostsParam describes a list of allowed hosts.

@@ -64,6 +64,8 @@ func Node(dial outbound.Dialer) *node.Type {
 			Params:  []node.Param{channel(true), timestamp("timestamp")},
 			Fields:  []node.Field{{Name: "permalink", Type: "string", Doc: "The address."}},
 		}},
+		Flow:  node.Makes,
+		Reach: node.Gives("Slack's reply to"),
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()

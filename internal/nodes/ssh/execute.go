@@ -13,22 +13,13 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/nightherd-dev/nightherd/internal/capture"
-	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // grace is how long a command has to end after each signal.
 const grace = 2 * time.Second
-
-// joinCommand makes the shell line. Values are spliced in as text, as in n8n.
-func joinCommand(parts expr.Parts) (string, error) {
-	line := value.Text(parts.Value())
-	if strings.ContainsRune(line, 0) {
-		return "", errors.New("it holds a NUL character")
-	}
-	return line, nil
-}
 
 // enter returns the start of a line that runs in dir, or not at all.
 func enter(dir string) (string, error) {
@@ -69,13 +60,13 @@ func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters.cwd: %w", err)
 	}
-	line, err := joinCommand(args.Parts("command"))
+	script, err := isolation.Line(args.Parts("command"))
 	if err != nil {
 		return nil, fmt.Errorf("parameters.command: %w", err)
 	}
 	return func(ctx context.Context, dir string) ([]value.Item, error) {
 		stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.redactor), capture.New(filepath.Join(dir, "stderr"), r.redactor)
-		json, err := r.run(ctx, start+line, stdout, stderr)
+		json, err := r.run(ctx, start+script.Inline(), stdout, stderr)
 		out, outErr := stdout.Finish()
 		complaints, complaintsErr := stderr.Finish()
 		if err != nil {

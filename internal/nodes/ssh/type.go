@@ -5,9 +5,12 @@ package ssh
 import (
 	"context"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 )
 
@@ -36,7 +39,7 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 			Summary: "Runs a line in the user's login shell, with empty stdin and no time limit.",
 			Doc:     "A command that exits with an error does not fail the node: test `code`.",
 			Params: []node.Param{
-				{Name: "command", Kind: node.String, Required: true, Pieces: true, Doc: "The shell line."},
+				{Name: "command", Kind: node.String, Required: true, Pieces: true, Doc: "The shell line. Trusted values are spliced into it; [untrusted ones](untrusted-data.md) stay data."},
 				// Pieces, so that an expression with no value does not turn into the default.
 				{Name: "cwd", Kind: node.String, Default: "/", Pieces: true, Doc: "The working directory. It may start with `~/`. If it cannot be entered, the command is not run, and `code` is not 0."},
 			},
@@ -56,6 +59,8 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 			Summary: "Adds a file to the item's binary data, by SFTP.",
 			Params:  fileParams("The file.", "The binary field to put it in.", "The name to give the binary data, in place of the file's."),
 		}},
+		Flow:  node.Makes,
+		Reach: reach,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			r := &remote{call: call, dial: dial, redactor: redactor}
 			defer r.disconnect()
@@ -71,4 +76,25 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 			})
 		},
 	}
+}
+
+// servers stands, among paths, for the files of every machine that a node may reach.
+const servers = "the ssh servers"
+
+func reach(args node.Args) node.Reach {
+	r := node.Reach{Own: []string{"code", "signal", "success"}, Reads: []string{servers}, Writes: []string{servers}}
+	r.Needs = []policy.Need{policy.Node("ssh", "it runs commands on another machine, with a stored login")}
+	r.Guard(node.Guard{As: "a path on the server", Instead: isolation.AsPath.Instead}, "cwd", "path", "options.fileName")
+	switch args.String("operation") {
+	case "upload":
+		r.TakesInput = true
+	case "download":
+		r.Keeps = true
+	default:
+		if agents := agent.Among(isolation.GuardLine(&r, "command", args.Parts("command"))); len(agents) > 0 {
+			r.Source = isolation.ByAgent
+			r.Caution = "it gives untrusted input to " + agents[0].Title + " on another machine, where no sandbox holds it; the input stays data to the shell, but the agent may obey it"
+		}
+	}
+	return r
 }

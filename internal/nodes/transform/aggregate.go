@@ -68,6 +68,7 @@ func Aggregate() *node.Type {
 				flag("keepOnlyUnique", "Leave out files with the content of an earlier one."),
 			}},
 		},
+		Flow: node.Mixes,
 		Run: whole(func(_ context.Context, call *node.Call, args node.Args) (_ []value.Item, err error) {
 			var item value.Item
 			if args.String("aggregate") == "aggregateAllItemData" {

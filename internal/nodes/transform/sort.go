@@ -25,6 +25,7 @@ func Limit() *node.Type {
 			{Name: "maxItems", Kind: node.Integer, Max: 1e15, Default: value.Int(1), Doc: "How many."},
 			{Name: "keep", Kind: node.String, Choices: []string{"firstItems", "lastItems"}, Default: "firstItems", Doc: "From which end."},
 		},
+		Flow: node.Moves,
 		Run: whole(func(_ context.Context, call *node.Call, args node.Args) ([]value.Item, error) {
 			first, count := 0, min(args.Int("maxItems"), len(call.Input))
 			if args.String("keep") == "lastItems" {
@@ -50,7 +51,7 @@ func Sort(limits js.Limits) *node.Type {
 					{Name: "order", Kind: node.String, Choices: []string{"ascending", "descending"}, Default: "ascending", Doc: "The direction."},
 				}}},
 			}},
-			{Name: "code", Kind: node.String, Literal: true, Doc: "For `code`: the body of a JavaScript function of the items `a` and `b`, which returns a negative number if `a` comes first."},
+			{Name: "code", Kind: node.String, Literal: true, Script: true, Doc: "For `code`: the body of a JavaScript function of the items `a` and `b`, which returns a negative number if `a` comes first."},
 			{Name: "options", Kind: node.Object, Fields: []node.Param{noDots()}},
 		},
 		Check: func(args node.Args, refuse func(field, message string)) {
@@ -58,6 +59,7 @@ func Sort(limits js.Limits) *node.Type {
 				refuse("code", "it must return a number")
 			}
 		},
+		Flow: node.Moves,
 		Run: whole(func(ctx context.Context, call *node.Call, args node.Args) (items []value.Item, err error) {
 			var order []int
 			switch args.String("type") {

@@ -38,7 +38,8 @@ func Summarize() *node.Type {
 				noDots(),
 			}},
 		},
-		Run: whole(summarize),
+		Flow: node.Mixes,
+		Run:  whole(summarize),
 	}
 }
 

@@ -45,6 +45,7 @@ func RespondToWebhook() *node.Type {
 			}
 			return node.Ports{Inputs: 1, Outputs: 1}
 		},
+		Flow: node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			response, err := respond(ctx, call)
 			if err != nil && call.Continues(ctx) {

@@ -49,6 +49,7 @@ func Schedule() *node.Type {
 				Type: "string, string, string, string, string, string, string, string, string, string", Doc: "Its parts, in English.",
 			},
 		},
+		Flow: node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			items, now := node.Passed(call.Input, 0), describeTime(time.Now().In(call.Zone))
 			for i := range items {

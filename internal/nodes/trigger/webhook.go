@@ -82,6 +82,8 @@ func Webhook() *node.Type {
 			}
 		},
 		Ports: func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
+		Flow:  node.Makes,
+		Reach: node.Gives("the request to", "webhookUrl", "executionMode"),
 		Run:   receive,
 	}
 }

@@ -1,0 +1,34 @@
+package agents
+
+import (
+	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/policy"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+)
+
+// agentReach is what every agent node has, whatever it calls its working directory.
+func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
+	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, "it runs an agent, which spends the host's login or keys")}}
+	r.Guard(isolation.AsPath, directory)
+	isolation.Touch(&r, directory, args.String(directory), true)
+	return r
+}
+
+func (e *executor) reach(args node.Args) node.Reach {
+	r := agentReach(e.adapter, args, "working_directory")
+	r.Own = []string{"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
+		"output_truncated", "stderr_truncated", "stderr_file"}
+	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth")
+	isolation.TouchMounts(&r, args, "mounts")
+	isolation.TouchHosts(&r, args, "allow_hosts")
+	if args.String("auth") == "env" {
+		r.Needs = append(r.Needs, policy.Env(e.adapter.KeyVariable()).In("auth"))
+	}
+	if args.String("sandbox") == string(sandbox.None) {
+		isolation.Unsandboxed(&r, "sandbox")
+		r.Guard(isolation.AsPrompt, "prompt", "system_prompt", "extra_args", "env", "output_schema")
+	}
+	return r
+}
