@@ -23,8 +23,9 @@ const (
 	// MaxBody is the size of the largest answer that is read into memory, once it
 	// has been decompressed.
 	MaxBody = 64 << 20
-	// MaxPages and MaxPagesBytes bound the pages that one item fetches.
-	MaxPages      = 10_000
+	// MaxPages is how many pages one item may fetch.
+	MaxPages = 10_000
+	// MaxPagesBytes is how much text they may hold.
 	MaxPagesBytes = 512 << 20
 
 	maxHeaderBytes = 1 << 20

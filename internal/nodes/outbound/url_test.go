@@ -12,14 +12,14 @@ import (
 func TestParseURL(t *testing.T) {
 	base, _ := url.Parse("https://a.test/x/y?z")
 	for text, want := range map[string]string{
-		" HTTP://b.test/a b?c d#e\n": "http://b.test/a%20b?c%20d",
-		"http://b.test/100%/a%2Fb":   "http://b.test/100%25/a%2Fb",
-		"http://[::1]:80/a/../é":     "http://[::1]:80/%C3%A9",
-		"?page=2":                    "https://a.test/x/y?page=2",
-		"../n//m":                    "https://a.test/n//m",
-		"//b.test/{x}":               "https://b.test/%7Bx%7D",
-		"file:///a":                  "",
-		"http://b.test:x/":           "",
+		"HTTP://b.test/a b?c\n d#e": "http://b.test/a%20b?c%20d",
+		"http://b.test/100%/a%2Fb":  "http://b.test/100%25/a%2Fb",
+		"http://[::1]:80/a/../é":    "http://[::1]:80/%C3%A9",
+		"?page=2":                   "https://a.test/x/y?page=2",
+		"../n//m":                   "https://a.test/n//m",
+		"//b.test/{x}":              "https://b.test/%7Bx%7D",
+		"file:///a":                 "",
+		"http://b.test:x/":          "",
 	} {
 		if u, err := ParseURL(base, text); (err != nil) != (want == "") || err == nil && u.String() != want {
 			t.Errorf("ParseURL(%q) = %v, %v; want %q", text, u, err, want)

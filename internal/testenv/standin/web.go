@@ -142,13 +142,14 @@ func pages(w http.ResponseWriter, r *http.Request) {
 	if page <= last {
 		items = append(items, object{"n": 2*page - 1, "target": printable([]byte(r.RequestURI))}, object{"n": 2 * page})
 	}
-	if status, err := strconv.Atoi(query.Get("end")); err == nil && page > last {
+	switch status, err := strconv.Atoi(query.Get("end")); {
+	case err == nil && page > last:
 		reply(w, status, object{"past": "the end"})
-	} else if query.Has("wrap") && page < last {
-		reply(w, http.StatusOK, object{"items": items, "cursor": page + 1, "next": fmt.Sprintf("http://%s/pages?wrap=1&page=%d", r.Host, page+1)})
-	} else if query.Has("wrap") {
-		reply(w, http.StatusOK, object{"items": items, "cursor": nil, "next": nil})
-	} else {
+	case !query.Has("wrap"):
 		reply(w, http.StatusOK, items)
+	case page < last:
+		reply(w, http.StatusOK, object{"items": items, "cursor": page + 1, "next": fmt.Sprintf("http://%s/pages?wrap=1&page=%d", r.Host, page+1)})
+	default:
+		reply(w, http.StatusOK, object{"items": items, "cursor": nil, "next": nil})
 	}
 }
