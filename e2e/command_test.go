@@ -93,7 +93,7 @@ func TestACommandReachesTheServersThatItNames(t *testing.T) {
 	item := h.Run(shell(line, object{"networkAccess": "allowlist", "allowHosts": []string{"localhost:" + port}})).Item()
 	wantFields(t, item, object{"refusedHosts": []string{strings.TrimPrefix(otherURL, "http://")}})
 	h.Run(shell(line, object{"networkAccess": "loopback"})).WantCode(0, "loopback is the same as isolated")
-	h.Run(shell(line, object{"allowHosts": []string{"localhost:" + port}})).WantCode(1, `needs networkAccess: "allowlist"`)
+	h.Run(shell(line, object{"allowHosts": []string{"localhost:" + port}})).WantCode(2, `needs networkAccess: "allowlist"`)
 	if named.Load() != 2 || other.Load() != 0 {
 		t.Errorf("the named server got %d requests, and the other %d", named.Load(), other.Load())
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
+	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -154,5 +155,19 @@ func TestProblemsOfStructure(t *testing.T) {
 		if _, got := new(bench).load(t, text); !strings.Contains(got, want) {
 			t.Errorf("%.80s: got %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestATypeThatDeclaresNothingIsRestrictedAndUntrusted(t *testing.T) {
+	b := &bench{}
+	plan, _ := b.load(t, `[{"type": "noOp"}, {"type": "work"}]`)
+	if got := plan.CheckRestricted(&policy.Policy{}); len(got) != 1 || !strings.Contains(got[0].String(), `node "work": restricted mode refuses the work node`) {
+		t.Errorf("got %v", got)
+	}
+	if got := plan.CheckRestricted(&policy.Policy{Nodes: []string{"work"}}); got != nil {
+		t.Errorf("granted: got %v", got)
+	}
+	if got := b.run(t.Context(), t, `{"type": "work"}`).Items[0].Marks.Of("any").String(); got != `the output of "work"` {
+		t.Errorf("its item is from %q", got)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -237,4 +238,22 @@ func WriteFile(path, content string) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(path, []byte(content), mode)
+}
+
+// Descendant returns the folder in /proc of a process below the given one that has marker
+// in its arguments, or "".
+func Descendant(pid int, marker string) string {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for word := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(word)
+			if line, _ := os.ReadFile("/proc/" + word + "/cmdline"); bytes.Contains(line, []byte(marker)) {
+				return "/proc/" + word
+			} else if found := Descendant(child, marker); found != "" {
+				return found
+			}
+		}
+	}
+	return ""
 }
