@@ -6,6 +6,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
+	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
@@ -29,6 +30,7 @@ func All(s Services) node.Types {
 		agents.Node("codex", agent.Codex(), s.Agents),
 		agents.Node("antigravity", agent.Antigravity(), s.Agents),
 		command.CLIExecute(s.Sandbox, s.Redactor),
+		cloudcli.Node(),
 		core.Code(s.Code),
 		core.If(),
 		core.ManualTrigger(),

@@ -1,0 +1,67 @@
+package cloudcli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+func jobOperations() []operation {
+	return []operation{{
+		name: "run", summary: "Has an agent do one task, and waits for the end.",
+		doc: "The agent runs with permissions bypassed, and nothing can stop it. It needs the credential's `apiKey`. " +
+			"It gives the fields of `conversation send`, where `sessionId` is the provider's own, and these. See [Agent jobs](cloudcli.md#agent-jobs).",
+		route: "POST /api/agent", slow: true,
+		params: slices.Concat([]param{
+			text("message", "The task.").required(),
+			serverPath("projectPath", "The folder to work in, or with `githubUrl` to clone into."),
+			text("githubUrl", "A repository at `https://github.com/`. With no `projectPath` it is cloned to a temporary folder."),
+			provider(),
+			text("model", "The model. A later job of the session needs it again.").mayBeEmpty(),
+			text("effort", "How hard the model thinks. A later job of the session needs it again.").mayBeEmpty(),
+			text("sessionId", "The `sessionId` of an earlier job, to continue it.").mayBeEmpty(),
+			flag("cleanup", "Delete a temporary clone afterwards, with whatever was not pushed.").or(true),
+			text("githubToken", "For cloning, a branch and a pull request, unless the server has one stored. The push uses the server's own git login.").mayBeEmpty(),
+			flag("createBranch", "Afterwards, create a branch and push it. Only what the agent has committed is on it."),
+			text("branchName", "Its name, which implies `createBranch`. The default is made from the task.").mayBeEmpty(),
+			flag("createPullRequest", "Also open a pull request against `main`. It implies `createBranch`.").as("createPR"),
+		}, runParams()),
+		fields: []node.Field{
+			{Name: "projectPath", Type: "string", Doc: "The folder that the agent worked in."},
+			{Name: "branch", Type: "object or null", Doc: "Its `name` and `url`."},
+			{Name: "pullRequest", Type: "object or null", Doc: "Its `number` and `url`."},
+		},
+		check: func(s *step) error {
+			if !s.args.Has("projectPath") && !s.args.Has("githubUrl") {
+				return errors.New("parameters.projectPath: a job needs it, or githubUrl")
+			}
+			return nil
+		},
+		lint: func(args node.Args, warn func(field, message string)) {
+			if task := args.String("message"); pushes(args) && task != node.Unknown && !strings.Contains(strings.ToLower(task), "commit") {
+				warn("message", "CloudCLI pushes the branch without committing anything; tell the agent to commit its work")
+			}
+		},
+		run: runJob,
+	}}
+}
+
+func pushes(args node.Args) bool {
+	return args.Bool("createBranch") || args.Bool("createPullRequest") || args.Has("branchName")
+}
+
+func runJob(ctx context.Context, s *step) ([]value.Item, error) {
+	body := s.fields(inBody)
+	if pushes(s.args) {
+		body.Set("createBranch", true) // or the server would open a pull request with no head
+	}
+	outcome, err := s.client.Job(ctx, body, s.query(), s.watch())
+	if outcome == nil {
+		return nil, err
+	}
+	return s.conclude(outcome, value.NewObject("projectPath", outcome.ProjectPath, "branch", outcome.Branch, "pullRequest", outcome.PullRequest), err)
+}

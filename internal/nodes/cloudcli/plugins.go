@@ -1,0 +1,93 @@
+package cloudcli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+func pluginOperations() []operation {
+	const plugin, pluginFields = "/api/plugins/{name}", "name displayName"
+	name := text("name", "The plugin.").required()
+	return []operation{{
+		name: "list", summary: "Lists the installed plugins.",
+		route: "GET /api/plugins", take: "plugins", gives: pluginFields + " version enabled serverRunning",
+	}, {
+		name: "get", summary: "Gives the manifest of a plugin.",
+		route: "GET " + plugin + "/manifest", gives: pluginFields + " version enabled",
+		params: []param{name},
+	}, {
+		name: "downloadAsset", summary: "Fetches one of a plugin's files as binary data.",
+		route: "GET " + plugin + "/assets/{path...}", gives: downloadFields, slow: true,
+		params: []param{name, text("path", "The file, within the plugin.").required(), downloadParam()},
+		run:    download("path"),
+	}, {
+		name: "install", summary: "Installs a plugin from a git repository, and starts it.",
+		route: "POST /api/plugins/install", take: "plugin", gives: pluginFields, slow: true,
+		params: []param{text("url", "The repository, starting with `https://` or `git@`.").required()},
+		risk:   "runs the repository's code on the server",
+	}, {
+		name: "update", summary: "Pulls the latest version of a plugin.",
+		route: "POST " + plugin + "/update", take: "plugin", gives: pluginFields, slow: true,
+		params: []param{name},
+		risk:   "runs the new code on the server",
+	}, {
+		name: "enable", summary: "Switches a plugin on.",
+		route: "PUT " + plugin + "/enable", fixed: value.NewObject("enabled", true), gives: "name enabled",
+		params: []param{name},
+		risk:   "runs the plugin's code on the server",
+	}, {
+		name: "disable", summary: "Switches a plugin off, and stops it.",
+		route: "PUT " + plugin + "/enable", fixed: value.NewObject("enabled", false), gives: "name enabled",
+		params: []param{name},
+	}, {
+		name: "uninstall", summary: "Removes a plugin.",
+		route: "DELETE " + plugin, gives: "name",
+		params: []param{name},
+		risk:   "deletes the plugin's folder for good",
+	}, {
+		name: "call", summary: "Calls a plugin's own server (RPC).", doc: "`query` and `body` go to the plugin. A status from 300 up fails the node.",
+		route: "POST " + plugin + "/rpc/{path...}",
+		params: []param{
+			name, text("path", "The plugin's route.").required(),
+			choice("method", "The HTTP method.", http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete).or(http.MethodPost).own(),
+		},
+		fields: []node.Field{
+			{Name: "statusCode", Type: "number", Doc: "The plugin's HTTP status."},
+			{Name: "body", Type: "any", Doc: "Its reply: JSON, or else text."},
+		},
+		risk: "runs the plugin's code on the server",
+		run:  callPlugin,
+	}}
+}
+
+// callPlugin judges by the status alone, since what a reply means is the plugin's
+// own affair.
+func callPlugin(ctx context.Context, s *step) ([]value.Item, error) {
+	r := s.request()
+	if r.Method, r.Changes = s.args.String("method"), true; r.Method == http.MethodGet && r.Body.Len() == 0 {
+		r.Body = nil
+	}
+	res, err := s.client.Send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := r.Read(ctx, res)
+	if err != nil {
+		return nil, err
+	}
+	body, err := value.Parse(reply)
+	if err != nil {
+		body = strings.ToValidUTF8(reply, "\uFFFD")
+	}
+	result := value.NewObject("statusCode", value.Int(res.StatusCode), "body", body)
+	if res.StatusCode >= http.StatusMultipleChoices {
+		// The plugin may have done part of the work.
+		return nil, &node.Failure{Err: fmt.Errorf("%s %s: HTTP %d: %s", r.Method, r.Path, res.StatusCode, formText(s.scrubber.Value(body))), Result: result, Permanent: true}
+	}
+	return one(result), nil
+}

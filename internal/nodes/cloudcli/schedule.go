@@ -1,0 +1,37 @@
+package cloudcli
+
+import (
+	"errors"
+	"slices"
+	"time"
+)
+
+func scheduleOperations() []operation {
+	const messages, messageFields = "/api/scheduled-messages", "id sessionId content scheduledFor status"
+	return []operation{{
+		name: "create", summary: "Has the server send a message to a conversation later.",
+		doc:   "The server looks for due messages every 30 seconds, and aborts any turn that is under way to send one. Nobody answers its requests for permission.",
+		route: "POST " + messages, gives: messageFields,
+		params: slices.Concat([]param{
+			sessionID(),
+			text("message", "What to say: up to 100,000 characters.").required().as("content"),
+			text("scheduledFor", "When, with a time zone, as in `2026-01-31T09:00:00Z`. At most a year ahead.").required().checked(func(text string) error {
+				if _, err := time.Parse(time.RFC3339, text); err != nil {
+					return errors.New("expected a time with seconds and a zone, such as 2026-01-31T09:00:00+01:00; without a zone, the server would use its own")
+				}
+				return nil
+			}),
+		}, turnOptions("options.")),
+		risk: bypassRisk, risky: bypasses("options."),
+		run: after(checkStored, plain),
+	}, {
+		name: "list", summary: "Lists the messages that are pending, or all those of one conversation.",
+		doc:   "The status `sent` says nothing of how the turn went.",
+		route: "GET " + messages, gives: messageFields,
+		params: []param{text("sessionId", "The conversation.")},
+	}, {
+		name: "cancel", summary: "Cancels a message that is pending.",
+		route: "DELETE " + messages + "/{messageId}", gives: "cancelled",
+		params: []param{text("messageId", "Its `id`.").required()},
+	}}
+}

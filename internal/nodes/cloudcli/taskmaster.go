@@ -1,0 +1,157 @@
+package cloudcli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+const tasksRoute = "/api/taskmaster/tasks/{projectId}"
+
+func taskMasterOperations() []operation {
+	const (
+		prd     = "/api/taskmaster/prd/{projectId}"
+		npxRisk = "has the server run `npx`, which may download a package and run it"
+		checked = "It fails if the tasks are the same afterwards, whatever the server says."
+	)
+	project, task := projectID(), text("taskId", "The task.").required()
+	document := text("fileName", "The document's name, ending in `.txt` or `.md`.")
+	title, description := text("title", "Its title."), text("description", "What it is about.")
+	priority := choice("priority", "Its priority.", "high", "medium", "low")
+	return []operation{{
+		name: "getInstallationStatus", summary: "Says whether TaskMaster is installed on the server.", doc: "CloudCLI has no way to install it.",
+		route: "GET /api/taskmaster/installation-status", gives: "installation mcpServer isReady",
+	}, {
+		name: "getMcpStatus", summary: "Says whether Claude has TaskMaster's MCP server.",
+		route: "GET /api/taskmaster/mcp-status", gives: "hasMCPServer",
+	}, {
+		name: "init", summary: "Sets a project up for TaskMaster.", doc: "Do it before saving a document, after which the server refuses.",
+		route: "POST /api/taskmaster/init/{projectId}", gives: "projectId output", slow: true,
+		params: []param{project},
+		risk:   npxRisk,
+		run:    initTaskMaster,
+	}, {
+		name: "listTasks", summary: "Lists the tasks of a project.",
+		route: "GET " + tasksRoute, take: "tasks", gives: "id title description status priority dependencies",
+		params: []param{project},
+	}, {
+		name: "addTask", summary: "Has TaskMaster's model add a task.", doc: "Give `prompt`, or `title` and `description`. " + checked,
+		route: "POST /api/taskmaster/add-task/{projectId}", gives: "projectId output", slow: true,
+		params: []param{project, text("prompt", "What the task is to be."), title, description, priority, text("dependencies", "The tasks that it waits for, as in `1,2`.")},
+		risk:   npxRisk,
+		run:    changeTasks,
+	}, {
+		name: "setTaskStatus", summary: "Changes the status of a task.",
+		route: "PUT /api/taskmaster/update-task/{projectId}/{taskId}", gives: "projectId output", slow: true,
+		params: []param{project, task, choice("status", "Its new status.", "pending", "in-progress", "review", "done", "deferred", "cancelled").required()},
+		risk:   npxRisk,
+		check: func(s *step) error {
+			if s.fields(inBody).Len() > 1 {
+				return refuse("parameters.body: with anything beside the status, the server would have a model rewrite the task instead")
+			}
+			return nil
+		},
+		run: changeTasks,
+	}, {
+		name: "updateTask", summary: "Has TaskMaster's model rewrite a task.", doc: checked,
+		route: "PUT /api/taskmaster/update-task/{projectId}/{taskId}", gives: "projectId output", slow: true,
+		params: []param{project, task, title, description, priority, text("details", "How to do it.")},
+		risk:   npxRisk,
+		check: func(s *step) error {
+			if body := s.fields(inBody); body.Len() == 0 || body.Has("status") {
+				return refuse("give a title, description, priority or details; for the status, use setTaskStatus")
+			}
+			return nil
+		},
+		run: changeTasks,
+	}, {
+		name: "listPrds", summary: "Lists a project's requirement documents (PRDs).",
+		route: "GET " + prd, take: "prdFiles", gives: "name path size modified",
+		params: []param{project},
+	}, {
+		name: "getPrd", summary: "Reads a requirement document.",
+		route: "GET " + prd + "/{fileName}", gives: "fileName filePath content",
+		params: []param{project, document.required()},
+	}, {
+		name: "savePrd", summary: "Writes a requirement document, in place of any of that name.",
+		route: "POST " + prd, gives: "fileName filePath size",
+		params: []param{project, document.required(), text("content", "Its text.").required()},
+	}, {
+		name: "parsePrd", summary: "Has TaskMaster's model make tasks from a requirement document.", doc: checked,
+		route: "POST /api/taskmaster/parse-prd/{projectId}", gives: "projectId output", slow: true,
+		params: []param{project, document.or("prd.txt"), whole("numTasks", 1, 1000, "How many tasks to make."), flag("append", "Keep the tasks that are there.")},
+		risk:   npxRisk,
+		run:    changeTasks,
+	}, {
+		name: "listTemplates", summary: "Lists the server's templates for requirement documents.",
+		route: "GET /api/taskmaster/prd-templates", take: "templates", gives: "id name description content",
+	}, {
+		name: "applyTemplate", summary: "Writes a template as a requirement document, in place of any of that name.",
+		doc:   "CloudCLI 1.37.3 can apply only `web-app`, and garbles the text if `body` has `customizations`. For anything else, pass a template's `content` to `savePrd`.",
+		route: "POST /api/taskmaster/apply-template/{projectId}", gives: "templateId fileName filePath",
+		params: []param{project, text("templateId", "The template.").required(), document.or("prd.txt")},
+	}}
+}
+
+// These routes report success whenever npx exits with 0, and what 1.37.3 has it run
+// is not TaskMaster's command line in every version of that package.
+
+func initTaskMaster(ctx context.Context, s *step) ([]value.Item, error) {
+	items, err := plain(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	status, err := s.get(ctx, "/api/projects/{projectId}/taskmaster", nil)
+	if err == nil && api.At(status, "taskmaster", "hasTaskmaster") != true {
+		err = refuse("the server reported success, but the project has no .taskmaster folder")
+	}
+	return items, err
+}
+
+func changeTasks(ctx context.Context, s *step) ([]value.Item, error) {
+	before, err := tasks(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	items, err := plain(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	now, err := tasks(ctx, s)
+	if err != nil {
+		return nil, refuse("the server reported success, but its tasks cannot be read to check that: %w", err)
+	}
+	if value.JSON(now) == value.JSON(before) && !hasStatus(now, s.id("taskId"), s.args.String("status")) {
+		return nil, refuse("the server reported success, but the tasks have not changed; see whether `npx task-master-ai` is TaskMaster's command line there")
+	}
+	return items, nil
+}
+
+// tasks lists the project's tasks without their times, which the server makes up
+// where they have none.
+func tasks(ctx context.Context, s *step) ([]any, error) {
+	reply, err := s.get(ctx, tasksRoute, nil)
+	for _, task := range api.List(reply, "tasks") {
+		if task, ok := task.(*value.Object); ok {
+			task.Delete("createdAt")
+			task.Delete("updatedAt")
+		}
+	}
+	return api.List(reply, "tasks"), err
+}
+
+// hasStatus reports whether a task, or a subtask such as 1.2, has a status.
+func hasStatus(tasks []any, id, status string) bool {
+	id, rest, nested := strings.Cut(id, ".")
+	return slices.ContainsFunc(tasks, func(task any) bool {
+		if value.Text(api.At(task, "id")) != id {
+			return false
+		} else if nested {
+			return hasStatus(api.List(task, "subtasks"), rest, status)
+		}
+		return api.Text(task, "status") == status
+	})
+}
