@@ -43,7 +43,7 @@ func Main(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), credentialsCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), credentialsCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
 	root.SetArgs(args)
 	ran := false // which cobra reaches only if the usage was right
