@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -206,7 +208,7 @@ func (f *follower) subscribed(ctx context.Context, ack *value.Object) error {
 
 // identify notes which run this is. If it cannot, a lost connection is the end.
 func (f *follower) identify(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, f.client.patience.starting)
+	ctx, cancel := context.WithTimeout(ctx, f.client.patience.ping)
 	defer cancel()
 	f.startedAt, _ = f.runningSince(ctx)
 }
@@ -303,7 +305,7 @@ func (f *follower) finish(ctx context.Context) (*Outcome, error) {
 		return f.known(), f.unsettled(errors.New("the server accepted an abort but did not stop the agent"))
 	case aborted:
 		f.stop(Aborted, "someone else aborted the run")
-		f.Status, f.Problem = f.stopAs, f.stopReason
+		f.Status, f.Problem, f.LeftRunning = f.stopAs, f.stopReason, slices.Sorted(maps.Values(f.commands))
 		return f.known(), nil
 	case f.visiting: // it ended by itself just now
 		return &Outcome{SessionID: f.SessionID, Status: NotRunning}, nil

@@ -78,7 +78,7 @@ func New(credential Credential) *Client {
 	c := &Client{
 		credential: credential, reads: newHTTP(true), changes: newHTTP(false), loggingIn: make(chan struct{}, 1),
 		patience: patience{
-			trailing: 400 * time.Millisecond, suspect: 10 * time.Second, starting: 5 * time.Second,
+			trailing: 400 * time.Millisecond, suspect: 10 * time.Second, starting: 2 * time.Second,
 			stopping: 30 * time.Second, reconnect: time.Minute, ping: 20 * time.Second,
 		},
 	}

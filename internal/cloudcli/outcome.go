@@ -37,6 +37,10 @@ type Outcome struct {
 	// Permissions holds each request for permission, with what was decided.
 	Permissions []any
 
+	// LeftRunning holds the commands that an abort did not end. The server kills
+	// Codex, but not what Codex has started.
+	LeftRunning []string
+
 	Events []*value.Object // if they were asked for
 	// Missed counts events that were lost on the way, or came after [MaxKept].
 	Missed int
@@ -63,6 +67,7 @@ type record struct {
 	messages, deltas strings.Builder
 	lastMessage      string
 	eventBytes       int
+	commands         map[string]string // that Codex is running, by tool id
 	// unanswered is the latest error that the agent has not gone on from.
 	unanswered *value.Object
 }
@@ -89,6 +94,9 @@ func (r *record) add(event *value.Object) {
 	case kind == "tool_use":
 		r.goesOn()
 		activity = describeTool(Text(event, "toolName"), At(event, "toolInput"))
+		r.track(event)
+	case kind == "tool_result":
+		r.track(event)
 	case kind == "status" && At(event, "tokenBudget") != nil:
 		r.TokenUsage = At(event, "tokenBudget") // each is a snapshot
 	case kind == "error":
@@ -118,6 +126,18 @@ func (r *record) write(to *strings.Builder, text string) {
 		return
 	}
 	to.WriteString(text)
+}
+
+// track follows Codex's commands, whose events are repeated with a status.
+func (r *record) track(event *value.Object) {
+	command := Text(event, "toolInput", "command")
+	if delete(r.commands, Text(event, "toolId")); command == "" || Text(event, "status") != "in_progress" {
+		return
+	}
+	if r.commands == nil {
+		r.commands = map[string]string{}
+	}
+	r.commands[Text(event, "toolId")] = command
 }
 
 // describeTool names a tool call by its most telling argument.

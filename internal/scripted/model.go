@@ -27,6 +27,8 @@ const (
 // resumed conversations.
 type Model struct {
 	Commands []string
+	// Question, if set, is put to the user after the commands, by a CLI that can.
+	Question string
 	// Answer is the final text. If it is JSON, it is also given to a CLI that
 	// asks for structured output.
 	Answer string

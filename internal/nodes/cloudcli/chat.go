@@ -63,6 +63,7 @@ func chatOperations() []operation {
 			{Name: "sessionId", Type: "string", Doc: "The conversation."},
 			{Name: "status", Type: "string", Doc: "`aborted`, or `not_running` if it was idle."},
 			{Name: "completion", Type: "object or null", Doc: "The server's `complete` event."},
+			leftRunningField(),
 		},
 		check: noQuery,
 		run:   abort,
@@ -223,5 +224,7 @@ func abort(ctx context.Context, s *step) ([]value.Item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("abort: %w", err)
 	}
-	return one(value.NewObject("sessionId", c.id, "status", string(outcome.Status), "completion", outcome.Completion)), nil
+	result := value.NewObject("sessionId", c.id, "status", string(outcome.Status), "completion", outcome.Completion)
+	s.noteLeftRunning(outcome, result)
+	return one(result), nil
 }

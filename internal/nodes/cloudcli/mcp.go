@@ -46,7 +46,7 @@ func mcpOperations() []operation {
 		risk:   commandRisk, risky: runsCommand,
 		check: checkScope,
 	}, {
-		name: "saveForAll", summary: "Registers an MCP server with every agent.", doc: "It fails if any refuses, and the others then keep it.",
+		name: "saveForAll", summary: "Registers a `stdio` or `http` MCP server with every agent.", doc: "It fails if any refuses, and the others then keep it.",
 		route: "POST /api/providers/mcp/servers/global", take: "results", gives: "provider created",
 		params: definition,
 		risk:   commandRisk, risky: runsCommand,

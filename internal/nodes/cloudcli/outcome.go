@@ -3,6 +3,7 @@ package cloudcli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -37,8 +38,20 @@ func turnFields() []node.Field {
 		{Name: "permissionRequests", Type: "list", Doc: "The `toolName` and `input` of each, and the `decision`: `approved`, `denied` or `aborted`."},
 		{Name: "error", Type: "string", Doc: "Unless the status is `completed`: why not."},
 		{Name: "errorEvent", Type: "object", Doc: "The server's own event for that, if there is one."},
+		leftRunningField(),
 		{Name: "missedEvents", Type: "number", Doc: "Only if some events are missing, so that `text` may have gaps."},
 		{Name: "events", Type: "list", Doc: "Only with `fullEventLog`. With `itemPerEvent`, each item is one of these instead, with the status as `runStatus`."},
+	}
+}
+
+func leftRunningField() node.Field {
+	return node.Field{Name: "leftRunning", Type: "list", Doc: "Only if Codex was aborted in the middle of commands: those, which the server does not end."}
+}
+
+func (s *step) noteLeftRunning(o *api.Outcome, result *value.Object) {
+	if len(o.LeftRunning) > 0 {
+		result.Set("leftRunning", value.Strings(o.LeftRunning))
+		s.call.Warn("%s", s.scrubber.Message("the agent has stopped, but this may still be running: "+strings.Join(o.LeftRunning, "; ")))
 	}
 }
 
@@ -66,6 +79,7 @@ func (s *step) conclude(o *api.Outcome, extra *value.Object, err error) ([]value
 	if o.ErrorEvent != nil {
 		result.Set("errorEvent", value.MapStrings(o.ErrorEvent, s.scrubber.Message))
 	}
+	s.noteLeftRunning(o, result)
 	if o.Missed > 0 {
 		result.Set("missedEvents", value.Int(o.Missed))
 		s.call.Warn("%d events of the run are missing, so its text may have gaps", o.Missed)

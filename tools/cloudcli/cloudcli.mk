@@ -1,0 +1,6 @@
+.PHONY: test-cloudcli
+
+# The cloudCli node against the pinned real server.
+test-cloudcli: setup
+	@tools/cloudcli/setup.sh
+	go test -count=1 -timeout 20m -parallel 4 -tags cloudcli ./internal/nodes/cloudcli/live
