@@ -99,6 +99,13 @@ func newHTTP(reuse bool) *http.Client {
 	}}
 }
 
+// Connect checks the server and logs in, unless that has been done. Any other call
+// does so too; this one shows that nothing else has been sent.
+func (c *Client) Connect(ctx context.Context) error {
+	_, err := c.login(ctx, "")
+	return err
+}
+
 // login returns a token other than stale, which is "" or one that was refused.
 func (c *Client) login(ctx context.Context, stale string) (string, error) {
 	select {
@@ -117,7 +124,7 @@ func (c *Client) login(ctx context.Context, stale string) (string, error) {
 		}
 	}
 	reply, err := c.JSON(ctx, Request{
-		Method: http.MethodPost, Path: "/api/auth/login", Auth: anonymous, Harmless: true,
+		Method: http.MethodPost, Path: "/api/auth/login", Auth: anonymous, Effect: Reads,
 		Body: value.NewObject("username", c.credential.Username, "password", c.credential.Password),
 	})
 	if refused, ok := errors.AsType[*ServerError](err); ok && refused.Code == "AUTH_INVALID_CREDENTIALS" {

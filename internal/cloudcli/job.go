@@ -16,7 +16,7 @@ import (
 //
 // With an error there may still be an outcome, which has no status.
 func (c *Client) Job(ctx context.Context, body *value.Object, query url.Values, watch Watch) (*Outcome, error) {
-	if _, err := c.login(ctx, ""); err != nil {
+	if err := c.Connect(ctx); err != nil {
 		return nil, err
 	}
 	body = body.Clone()

@@ -48,12 +48,25 @@ type Request struct {
 	Body *value.Object
 	Form *Form
 
-	// A GET counts as harmless to repeat, and any other method as a change, unless
-	// one of these says otherwise.
-	Harmless, Changes bool
+	Effect Effect
 }
 
-func (r Request) changes() bool { return r.Changes || r.Method != http.MethodGet && !r.Harmless }
+// Effect says whether a request changes anything, and so must not be repeated.
+type Effect int
+
+// The effects.
+const (
+	ByMethod Effect = iota // a GET reads, and anything else changes
+	Reads
+	Changes
+)
+
+// IsChange reports whether a request with this effect and method changes anything.
+func (e Effect) IsChange(method string) bool {
+	return e == Changes || e == ByMethod && method != http.MethodGet
+}
+
+func (r Request) changes() bool { return r.Effect.IsChange(r.Method) }
 
 // failed names the request in err. It leaves out the query, which may hold a token.
 func (r Request) failed(err error) error { return fmt.Errorf("%s %s: %w", r.Method, r.Path, err) }

@@ -16,8 +16,9 @@ var update = flag.Bool("update", false, "rewrite the generated parts of the docs
 func TestTheDocsSayWhatTheDescriptionsSay(t *testing.T) {
 	const mark = "<!-- From here on, `make docs` writes this page. -->\n\n"
 	for path, want := range map[string]string{
-		"../../docs/nodes.md":         reference.Markdown(nodes.All(nodes.Services{})),
-		"../../docs/configuration.md": reference.Table(home.ConfigParams()),
+		"../../docs/nodes.md":               reference.Markdown(nodes.All(nodes.Services{})),
+		"../../docs/cloudcli-operations.md": reference.Operations(nodes.All(nodes.Services{}).Find("cloudCli")),
+		"../../docs/configuration.md":       reference.Table(home.ConfigParams()),
 	} {
 		page, err := os.ReadFile(path)
 		written, generated, _ := strings.Cut(string(page), mark)

@@ -94,7 +94,7 @@ func checkStored(ctx context.Context, s *step) error {
 	for i, descriptor := range s.args.Objects("attachments") {
 		given := slashed(descriptor.String("path"))
 		if !strings.HasSuffix(path.Dir(given), "/.cloudcli/assets") {
-			return refuse("parameters.attachments[%d].path: only files that were uploaded can be attached; for one of the project, name it in the message", i)
+			return fmt.Errorf("parameters.attachments[%d].path: only files that were uploaded can be attached; for one of the project, name it in the message", i)
 		}
 		content, _, err := s.client.Download(ctx, api.Request{Method: http.MethodGet, Path: assetPath(given)})
 		if err != nil {

@@ -69,7 +69,7 @@ func browserOperations() []operation {
 		params: []param{text("profileName", "A profile whose cookies and logins last. The default is a fresh one.")},
 	}, {
 		name: "listSessions", summary: "Lists the sessions that the Browser tools have started.",
-		route: tool + "list_sessions",
+		route: tool + "list_sessions", effect: api.Reads,
 	}, {
 		name: "navigate", summary: "Opens a page.",
 		route:  tool + "navigate",
@@ -77,11 +77,11 @@ func browserOperations() []operation {
 		risk:   "has the server open an address, also one in its private network",
 	}, {
 		name: "snapshot", summary: "Gives the text of the page, cut at 30,000 characters.",
-		route: tool + "snapshot", gives: browserSessionFields + " text",
+		route: tool + "snapshot", effect: api.Reads, gives: browserSessionFields + " text",
 		params: []param{session},
 	}, {
 		name: "takeScreenshot", summary: "Takes a picture of the page.",
-		route: tool + "take_screenshot", gives: browserSessionFields + " text",
+		route: tool + "take_screenshot", effect: api.Reads, gives: browserSessionFields + " text",
 		params: []param{session},
 	}, {
 		name: "click", summary: "Clicks on an element or a point.", doc: "Give `selector`, or `text`, or `x` and `y`.",
@@ -110,7 +110,7 @@ func browserOperations() []operation {
 		risk:   acts,
 	}, {
 		name: "waitFor", summary: "Waits for a text or an address, or just for a while.",
-		route: tool + "wait_for",
+		route: tool + "wait_for", effect: api.Reads,
 		params: []param{
 			session, text("text", "Text that the page is to show."), text("url", "The address that it is to have."),
 			whole("timeoutMs", 250, 30_000, "How long to wait, in milliseconds. The server's default is 5000."),
@@ -147,7 +147,7 @@ func browse(ctx context.Context, s *step) ([]value.Item, error) {
 			item.JSON = session
 		}
 		if s.op.name == "createSession" && api.Text(item.JSON, "status") != "ready" {
-			return nil, refuse("the server has no browser to start: %s", api.Text(item.JSON, "message"))
+			return nil, fmt.Errorf("the server has no browser to start: %s", api.Text(item.JSON, "message"))
 		}
 		err = moveScreenshots(ctx, s, item, item.JSON)
 	}
@@ -162,7 +162,7 @@ func moveScreenshots(ctx context.Context, s *step, item *value.Item, v any) erro
 		if address := api.Text(o, key); address != "" {
 			f, err := storeScreenshot(ctx, s, address, len(item.Binary))
 			if err != nil {
-				return refuse("the operation was carried out, but its screenshot is lost: %w", err)
+				return fmt.Errorf("the operation was carried out, but its screenshot is lost: %w", err)
 			}
 			item.Binary = item.Binary.With(f)
 		}

@@ -164,10 +164,10 @@ func continued(ctx context.Context, s *step, turn *api.Turn) (conversation, erro
 	}
 	// The session decides both, so the agent would run as or where it was not meant to.
 	if s.explicit("provider") && s.args.String("provider") != c.provider {
-		return c, refuse("parameters.provider: the conversation is with %s; leave provider out to continue it", c.provider)
+		return c, fmt.Errorf("parameters.provider: the conversation is with %s; leave provider out to continue it", c.provider)
 	}
 	if path := s.args.String("projectPath"); path != "" && c.projectPath != "" && strings.TrimRight(path, `/\`) != strings.TrimRight(c.projectPath, `/\`) {
-		return c, refuse("parameters.projectPath: the conversation is in %s; leave projectPath out to continue it there", c.projectPath)
+		return c, fmt.Errorf("parameters.projectPath: the conversation is in %s; leave projectPath out to continue it there", c.projectPath)
 	}
 	if s.op.name == "editAndResend" {
 		if turn.AnchorID, err = editAnchor(ctx, s, c); err != nil {
@@ -203,13 +203,13 @@ func editAnchor(ctx context.Context, s *step, c conversation) (string, error) {
 		}
 	}
 	if anchors == nil {
-		return "", refuse("the history of this %s conversation has no message that CloudCLI can replace; send a new one", c.provider)
+		return "", fmt.Errorf("the history of this %s conversation has no message that CloudCLI can replace; send a new one", c.provider)
 	}
 	switch anchor := cmp.Or(s.id("anchorId"), anchors[len(anchors)-1]); {
 	case !slices.Contains(anchors, anchor):
-		return "", refuse("parameters.anchorId: no user message of the conversation has that transcriptAnchorId")
+		return "", errors.New("parameters.anchorId: no user message of the conversation has that transcriptAnchorId")
 	case anchor == anchors[0] && c.provider == "claude":
-		return "", refuse("CloudCLI would answer an edit of the first message in another conversation, and leave this one as it is; start a new one with send")
+		return "", errors.New("CloudCLI would answer an edit of the first message in another conversation, and leave this one as it is; start a new one with send")
 	default:
 		return anchor, nil
 	}

@@ -3,6 +3,7 @@ package cloudcli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,7 +23,7 @@ func commandOperations() []operation {
 	project := serverPath("projectPath", "A project's folder, for its own commands.")
 	return []operation{{
 		name: "list", summary: "Lists the built-in and custom slash commands.",
-		route: "POST " + commandList, gives: "name description type",
+		route: "POST " + commandList, effect: api.Reads, gives: "name description type",
 		params: []param{project},
 		run: func(ctx context.Context, s *step) ([]value.Item, error) {
 			commands, err := listCommands(ctx, s, s.request())
@@ -34,7 +35,7 @@ func commandOperations() []operation {
 	}, {
 		name: "resolve", summary: "Turns a slash command into a prompt for an agent, or gives a built-in command's result.",
 		doc:   "It runs nothing: `@file` and `!command` in a custom command stay text.",
-		route: "POST /api/commands/execute",
+		route: "POST /api/commands/execute", effect: api.Reads,
 		params: []param{
 			text("command", "The line, as in `/review src \"error handling\"`. Quotes keep words together.").required().own(),
 			project.as("context.projectPath"),
@@ -52,7 +53,6 @@ func commandOperations() []operation {
 }
 
 func listCommands(ctx context.Context, s *step, r api.Request) ([]any, error) {
-	r.Harmless = true
 	reply, err := s.client.JSON(ctx, r)
 	commands := []any{}
 	for _, group := range []string{"builtIn", "custom"} {
@@ -69,7 +69,7 @@ func listCommands(ctx context.Context, s *step, r api.Request) ([]any, error) {
 func resolve(ctx context.Context, s *step) ([]value.Item, error) {
 	words := splitWords(s.args.String("command"))
 	if len(words) == 0 {
-		return nil, refuse("parameters.command: it is empty")
+		return nil, errors.New("parameters.command: it is empty")
 	}
 	name, arguments := "/"+strings.TrimPrefix(words[0], "/"), words[1:]
 
@@ -77,7 +77,7 @@ func resolve(ctx context.Context, s *step) ([]value.Item, error) {
 	if s.args.Has("projectPath") {
 		where.Set("projectPath", s.args.String("projectPath"))
 	}
-	commands, err := listCommands(ctx, s, api.Request{Method: http.MethodPost, Path: commandList, Body: where})
+	commands, err := listCommands(ctx, s, api.Request{Method: http.MethodPost, Path: commandList, Effect: api.Reads, Body: where})
 	if err != nil {
 		return nil, err
 	}
@@ -92,11 +92,10 @@ func resolve(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	i := slices.Index(names, name)
 	if i < 0 {
-		return nil, refuse("parameters.command: there is no command %q%s", name, suggest.Hint(name, names))
+		return nil, fmt.Errorf("parameters.command: there is no command %q%s", name, suggest.Hint(name, names))
 	}
 
 	r := s.request()
-	r.Harmless = true
 	r.Body.Merge(value.NewObject("commandName", name, "args", value.Strings(arguments)))
 	if api.Text(commands[i], "type") == "builtin" {
 		return s.ask(ctx, r)

@@ -77,7 +77,7 @@ func fileOperations() []operation {
 func readFile(ctx context.Context, s *step) ([]value.Item, error) {
 	items, err := plain(ctx, s)
 	if errors.Is(err, api.ErrTooLarge) {
-		return nil, refuse("%w; use download", err)
+		return nil, fmt.Errorf("%w; use download", err)
 	}
 	for _, item := range items {
 		if content := api.Text(item.JSON, "content"); s.scrubber.Text(content) != content {
@@ -122,7 +122,7 @@ func uploadFiles(ctx context.Context, s *step) ([]value.Item, error) {
 		return nil, err
 	}
 	if written := len(api.List(reply, "files")); written != len(files) {
-		return nil, refuse("the server wrote only %d of the %d files, and passed over the rest", written, len(files))
+		return nil, fmt.Errorf("the server wrote only %d of the %d files, and passed over the rest", written, len(files))
 	}
 	return s.items(reply)
 }

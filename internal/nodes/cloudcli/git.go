@@ -3,6 +3,7 @@ package cloudcli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -156,7 +157,7 @@ func checkBranch(ctx context.Context, s *step) error {
 		names = append(names, api.Text(item.JSON, "name"))
 	}
 	if name := s.args.String("branch"); err == nil && !slices.Contains(names, name) {
-		return refuse("parameters.branch: there is no branch %q%s", name, suggest.Hint(name, names))
+		return fmt.Errorf("parameters.branch: there is no branch %q%s", name, suggest.Hint(name, names))
 	}
 	return err
 }
@@ -166,7 +167,7 @@ func checkUnstaged(ctx context.Context, s *step) error {
 	status, err := s.get(ctx, "/api/git/status", s.gitQuery())
 	file := strings.TrimPrefix(s.id("file"), "./")
 	if slices.ContainsFunc(api.List(status, "staged"), func(staged any) bool { return api.Text(staged) == file }) {
-		return refuse("parameters.file: %s has staged changes, which the server would keep; unstage it first", file)
+		return fmt.Errorf("parameters.file: %s has staged changes, which the server would keep; unstage it first", file)
 	}
 	return err
 }
@@ -209,7 +210,7 @@ func partly(field, meaning string) action {
 	return func(ctx context.Context, s *step) ([]value.Item, error) {
 		items, err := plain(ctx, s)
 		if len(items) == 1 && api.Text(items[0].JSON, field) != "" {
-			return nil, &node.Failure{Err: errors.New(meaning + ": " + api.Text(items[0].JSON, field)), Result: items[0].JSON, Permanent: true}
+			return nil, &node.Failure{Err: errors.New(meaning + ": " + api.Text(items[0].JSON, field)), Result: items[0].JSON}
 		}
 		return items, err
 	}

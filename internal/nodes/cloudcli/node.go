@@ -146,13 +146,18 @@ func (s *step) execute(ctx context.Context, _ string) ([]value.Item, error) {
 	defer cancel()
 
 	s.scrubber = s.client.Scrubber(s.args.Object)
+	if err := s.client.Connect(ctx); err != nil {
+		return nil, s.failure(err, false)
+	}
 	run := s.op.run
 	if run == nil {
 		run = plain
 	}
 	items, err := run(ctx, s)
 	if err != nil {
-		return nil, s.failure(err)
+		// Even a refusal is no proof that nothing happened: a Browser tool reports one
+		// when the screenshot after its click fails.
+		return nil, s.failure(err, s.op.effect.IsChange(s.op.method()))
 	}
 	scrub := s.scrubber.Value
 	if s.args.Bool("includeSensitive") {
@@ -164,16 +169,14 @@ func (s *step) execute(ctx context.Context, _ string) ([]value.Item, error) {
 	return items, nil
 }
 
-// failure says whether err may be retried, and drops what it wraps.
-func (s *step) failure(err error) error {
+// failure scrubs err, drops what it wraps, and says whether it may be retried.
+func (s *step) failure(err error, mayHaveChanged bool) error {
 	f := &node.Failure{Err: errors.New(s.scrubber.Message(strings.TrimSpace(err.Error())))}
 	if own, ok := errors.AsType[*node.Failure](err); ok {
-		if f.Permanent = own.Permanent; own.Result != nil {
-			f.Result = s.scrubber.Value(own.Result).(*value.Object)
-		}
+		f.Result = s.scrubber.Value(own.Result).(*value.Object)
 	}
 	_, needsSetup := errors.AsType[*api.SetupError](err)
 	_, f.Unsettled = errors.AsType[*api.UnknownError](err)
-	f.Permanent = f.Permanent || needsSetup
+	f.Permanent = mayHaveChanged || needsSetup
 	return f
 }

@@ -21,6 +21,7 @@ type operation struct {
 	// {name...} for one that may hold slashes.
 	route  string
 	auth   api.Auth
+	effect api.Effect
 	params []param
 	// fixed is sent whatever the user says, where the parameters go.
 	fixed *value.Object

@@ -101,7 +101,7 @@ func (s *step) conclude(o *api.Outcome, extra *value.Object, err error) ([]value
 		}
 	}
 	if err != nil {
-		return nil, &node.Failure{Err: err, Result: result, Permanent: o.Status == api.ApprovalRequired || o.Status == api.Aborted}
+		return nil, &node.Failure{Err: err, Result: result}
 	}
 	if s.args.String("outputMode") != itemPerEvent {
 		return one(result), nil

@@ -54,7 +54,7 @@ func paged(id string, more ...string) action {
 			}
 			switch offset += len(page); {
 			case len(all) > maxEntries:
-				return nil, refuse("the list is longer than the limit of %d entries", maxEntries)
+				return nil, fmt.Errorf("the list is longer than the limit of %d entries", maxEntries)
 			case len(all) == wanted || api.At(reply, more...) != true:
 				return all, nil
 			case len(all) == before && (len(page) == 0 || len(page) == pageSize):

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -51,7 +52,7 @@ func pluginOperations() []operation {
 		risk:   "deletes the plugin's folder for good",
 	}, {
 		name: "call", summary: "Calls a plugin's own server (RPC).", doc: "`query` and `body` go to the plugin. A status from 300 up fails the node.",
-		route: "POST " + plugin + "/rpc/{path...}",
+		route: "POST " + plugin + "/rpc/{path...}", effect: api.Changes,
 		params: []param{
 			name, text("path", "The plugin's route.").required(),
 			choice("method", "The HTTP method.", http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete).or(http.MethodPost).own(),
@@ -69,7 +70,7 @@ func pluginOperations() []operation {
 // own affair.
 func callPlugin(ctx context.Context, s *step) ([]value.Item, error) {
 	r := s.request()
-	if r.Method, r.Changes = s.args.String("method"), true; r.Method == http.MethodGet && r.Body.Len() == 0 {
+	if r.Method = s.args.String("method"); r.Method == http.MethodGet && r.Body.Len() == 0 {
 		r.Body = nil
 	}
 	res, err := s.client.Send(ctx, r)
@@ -86,8 +87,7 @@ func callPlugin(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	result := value.NewObject("statusCode", value.Int(res.StatusCode), "body", body)
 	if res.StatusCode >= http.StatusMultipleChoices {
-		// The plugin may have done part of the work.
-		return nil, &node.Failure{Err: fmt.Errorf("%s %s: HTTP %d: %s", r.Method, r.Path, res.StatusCode, formText(s.scrubber.Value(body))), Result: result, Permanent: true}
+		return nil, &node.Failure{Err: fmt.Errorf("%s %s: HTTP %d: %s", r.Method, r.Path, res.StatusCode, formText(s.scrubber.Value(body))), Result: result}
 	}
 	return one(result), nil
 }

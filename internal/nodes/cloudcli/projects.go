@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -46,7 +47,7 @@ func projectOperations() []operation {
 	}, {
 		name: "clone", summary: "Clones a GitHub repository as a new project.",
 		doc:   "The server keeps a token given here in the clone's remote URL.",
-		route: "GET /api/projects/clone-progress", gives: projectFields, slow: true,
+		route: "GET /api/projects/clone-progress", effect: api.Changes, gives: projectFields, slow: true,
 		params: []param{
 			text("githubUrl", "The repository.").required(),
 			serverPath("parentPath", "The folder to put the clone's folder in.").required().as("path"),
@@ -91,10 +92,8 @@ func projectOperations() []operation {
 }
 
 func clone(ctx context.Context, s *step) ([]value.Item, error) {
-	r := s.request()
-	r.Changes = true
 	var end *value.Object
-	err := s.client.Events(ctx, r, func(_ string, event *value.Object) bool {
+	err := s.client.Events(ctx, s.request(), func(_ string, event *value.Object) bool {
 		if end = event; api.Text(event, "type") == "progress" {
 			s.progress(api.Text(event, "message"), 0)
 		}
@@ -125,7 +124,7 @@ func findProject(ctx context.Context, s *step) (*value.Object, error) {
 			}
 		}
 	}
-	return nil, refuse("parameters.projectId: there is no project %q", s.id("projectId"))
+	return nil, fmt.Errorf("parameters.projectId: there is no project %q", s.id("projectId"))
 }
 
 // favorite sets a state, where the server only has a toggle.

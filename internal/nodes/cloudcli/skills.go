@@ -159,7 +159,7 @@ func checkConflicts(ctx context.Context, s *step) error {
 		for _, skill := range api.List(listed, "skills") {
 			same := slices.Contains(names, skillKey(directoryOf(skill))) || slices.Contains(names, skillKey(api.Text(skill, "name")))
 			if same && api.Text(skill, "scope") == "user" && (s.op.name == "install" || directoryOf(skill) != directory) {
-				return refuse("parameters.entries[%d]: it conflicts with the Skill %q; to overwrite that, use replace with the directoryName %q", i, api.Text(skill, "name"), directoryOf(skill))
+				return fmt.Errorf("parameters.entries[%d]: it conflicts with the Skill %q; to overwrite that, use replace with the directoryName %q", i, api.Text(skill, "name"), directoryOf(skill))
 			}
 		}
 	}

@@ -152,7 +152,7 @@ func formText(v any) string {
 }
 
 func (s *step) request() api.Request {
-	r := api.Request{Method: s.op.method(), Path: s.path, Query: s.query(), Auth: s.op.auth}
+	r := api.Request{Method: s.op.method(), Path: s.path, Query: s.query(), Auth: s.op.auth, Effect: s.op.effect}
 	if body := s.fields(inBody); body.Len() > 0 || s.op.usualPlace() == inBody {
 		r.Body = body
 	}
@@ -182,7 +182,7 @@ func (s *step) ask(ctx context.Context, r api.Request) ([]value.Item, error) {
 // items finds the operation's result in a reply.
 func (s *step) items(reply any) ([]value.Item, error) {
 	if s.op.proof != "" && api.At(reply, s.op.proof) != true {
-		return nil, node.Permanent(fmt.Errorf("nothing was %s: the server has no such thing", s.op.proof))
+		return nil, fmt.Errorf("nothing was %s: the server has no such thing", s.op.proof)
 	}
 	if s.op.take != "" {
 		reply = api.At(reply, s.op.take)
@@ -192,7 +192,7 @@ func (s *step) items(reply any) ([]value.Item, error) {
 		entries = []any{reply}
 	}
 	if slices.ContainsFunc(entries, func(e any) bool { _, ok := e.(*value.Object); return !ok }) {
-		return nil, node.Permanent(fmt.Errorf("%s %s: the reply is not in the form that CloudCLI %s gives", s.op.method(), s.path, api.MinVersion))
+		return nil, fmt.Errorf("%s %s: the reply is not in the form that CloudCLI %s gives", s.op.method(), s.path, api.MinVersion)
 	}
 	items := make([]value.Item, len(entries))
 	for i, e := range entries {
@@ -218,6 +218,3 @@ func after(prepare func(context.Context, *step) error, next action) action {
 		return next(ctx, s)
 	}
 }
-
-// refuse is the error for what would only be refused again.
-func refuse(format string, args ...any) error { return node.Permanent(fmt.Errorf(format, args...)) }

@@ -2,6 +2,8 @@ package cloudcli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -50,7 +52,7 @@ func taskMasterOperations() []operation {
 		risk:   npxRisk,
 		check: func(s *step) error {
 			if s.fields(inBody).Len() > 1 {
-				return refuse("parameters.body: with anything beside the status, the server would have a model rewrite the task instead")
+				return errors.New("parameters.body: with anything beside the status, the server would have a model rewrite the task instead")
 			}
 			return nil
 		},
@@ -62,7 +64,7 @@ func taskMasterOperations() []operation {
 		risk:   npxRisk,
 		check: func(s *step) error {
 			if body := s.fields(inBody); body.Len() == 0 || body.Has("status") {
-				return refuse("give a title, description, priority or details; for the status, use setTaskStatus")
+				return errors.New("give a title, description, priority or details; for the status, use setTaskStatus")
 			}
 			return nil
 		},
@@ -106,7 +108,7 @@ func initTaskMaster(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	status, err := s.get(ctx, "/api/projects/{projectId}/taskmaster", nil)
 	if err == nil && api.At(status, "taskmaster", "hasTaskmaster") != true {
-		err = refuse("the server reported success, but the project has no .taskmaster folder")
+		err = errors.New("the server reported success, but the project has no .taskmaster folder")
 	}
 	return items, err
 }
@@ -122,10 +124,10 @@ func changeTasks(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	now, err := tasks(ctx, s)
 	if err != nil {
-		return nil, refuse("the server reported success, but its tasks cannot be read to check that: %w", err)
+		return nil, fmt.Errorf("the server reported success, but its tasks cannot be read to check that: %w", err)
 	}
 	if value.JSON(now) == value.JSON(before) && !hasStatus(now, s.id("taskId"), s.args.String("status")) {
-		return nil, refuse("the server reported success, but the tasks have not changed; see whether `npx task-master-ai` is TaskMaster's command line there")
+		return nil, errors.New("the server reported success, but the tasks have not changed; see whether `npx task-master-ai` is TaskMaster's command line there")
 	}
 	return items, nil
 }

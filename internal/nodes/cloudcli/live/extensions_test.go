@@ -162,9 +162,11 @@ func TestTheBrowser(t *testing.T) {
 	u.contains(u.Read(u.server.home+"/npm.log"), "playwright install chromium")
 	u.want(u.do("browserUse getStatus"), "available", true)
 
-	site := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `<html><title>Form</title><p>Got [%s]</p><form><input name=a id=a><input name=b id=b>
-			<select name=c id=c><option>x<option>y</select><button>Send</button></form>`, r.URL.RawQuery)
+	site := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		// The form stays on the page: the server's screenshot fails if it meets a navigation.
+		fmt.Fprint(w, `<html><title>Form</title><p id=got></p>
+			<form onsubmit="got.textContent = 'Got [' + new URLSearchParams(new FormData(this)) + ']'; return false">
+			<input name=a id=a><input name=b id=b><select name=c id=c><option>x<option>y</select><button>Send</button></form>`)
 	}))
 	id := u.do("browser createSession")["id"]
 	act := func(operation string, parameters ...any) object {
