@@ -46,12 +46,15 @@ func (c *Client) Chat(ctx context.Context, turn Turn) (*Outcome, error) {
 	}
 	defer f.close()
 	f.approval = turn.Approval
-	f.socket.send(ctx, message)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	f.socket.send(message)
 	// Nothing acknowledges a message, but frames are handled in order: the answer to
-	// this one shows that it was taken. An edit is handled out of order, and is
-	// announced by a frame of its own.
+	// this one shows that it was taken. An edit is handled out of order, so that has to
+	// wait for the frame that announces it.
 	if turn.AnchorID == "" {
-		f.subscribe(ctx)
+		f.subscribe()
 	}
 	return f.follow(ctx)
 }
@@ -66,7 +69,7 @@ func (c *Client) Abort(ctx context.Context, sessionID string) (*Outcome, error) 
 	defer f.close()
 	f.visiting = true
 	f.stop(Aborted, "")
-	f.subscribe(ctx) // a run's end goes only to those who follow it
+	f.subscribe() // a run's end goes only to those who follow it
 	return f.follow(ctx)
 }
 
@@ -80,9 +83,9 @@ type follower struct {
 	visiting bool // the run is someone else's
 
 	lastSeq int64
-	// startedAt tells this run from a later one of the same session. It is 0 until
-	// the run has been seen.
-	startedAt int64
+	// seenAt is when, by the server's clock, the run was known to be under way. A session
+	// has one run at a time, so one that began later is another.
+	seenAt time.Time
 	// resuming is set from a new connection until the answer to its subscription.
 	resuming bool
 
@@ -109,9 +112,9 @@ func (f *follower) stop(as Status, reason string) {
 	}
 }
 
-func (f *follower) subscribe(ctx context.Context) {
+func (f *follower) subscribe() {
 	target := value.NewObject("sessionId", f.SessionID, "lastSeq", value.Int(f.lastSeq))
-	f.socket.send(ctx, value.NewObject("type", "chat.subscribe", "sessions", []any{target}))
+	f.socket.send(value.NewObject("type", "chat.subscribe", "sessions", []any{target}))
 }
 
 func (f *follower) follow(caller context.Context) (*Outcome, error) {
@@ -132,7 +135,7 @@ func (f *follower) follow(caller context.Context) (*Outcome, error) {
 		select {
 		case frame, open := <-f.socket.frames:
 			if open {
-				err = f.take(ctx, frame)
+				err = f.take(frame)
 			} else {
 				err = f.reconnect(ctx)
 			}
@@ -150,7 +153,7 @@ func (f *follower) follow(caller context.Context) (*Outcome, error) {
 			return f.known(), err
 		}
 		if f.stopAs != "" && f.started && !f.abortSent && !f.resuming && f.Completion == nil {
-			f.socket.send(ctx, value.NewObject("type", "chat.abort", "sessionId", f.SessionID))
+			f.socket.send(value.NewObject("type", "chat.abort", "sessionId", f.SessionID))
 			f.abortSent = true
 		}
 	}
@@ -162,37 +165,37 @@ func (f *follower) unsettled(cause error) error {
 }
 
 // take handles one frame. The server sends some about other sessions to everyone.
-func (f *follower) take(ctx context.Context, frame *value.Object) error {
+func (f *follower) take(frame *value.Object) error {
 	kind, session, seq := Text(frame, "kind"), Text(frame, "sessionId"), Count(frame, "seq")
 	switch {
 	case kind == "protocol_error" && (session == "" || session == f.SessionID):
 		return &ServerError{Code: Text(frame, "code"), Message: Text(frame, "error")}
 	case session != f.SessionID:
 	case kind == "chat_subscribed":
-		return f.subscribed(ctx, frame)
+		return f.subscribed(frame)
 	case seq > f.lastSeq:
 		f.Missed += int(seq - f.lastSeq - 1)
 		f.lastSeq = seq
 		f.add(frame)
 		if kind == "history_truncated" {
-			f.identify(ctx)
+			f.subscribe()
 		} else {
 			f.started = true
 		}
 		if kind == "permission_request" {
-			f.decide(ctx, frame)
+			f.decide(frame)
 		}
 	}
 	return nil
 }
 
-func (f *follower) subscribed(ctx context.Context, ack *value.Object) error {
+func (f *follower) subscribed(ack *value.Object) error {
 	running := At(ack, "isProcessing") == true
 	switch {
 	case !f.resuming && !running && f.visiting:
 		return errIdle
 	case !f.resuming:
-		f.identify(ctx)
+		f.seenAt, _ = time.Parse(time.RFC3339, Text(ack, "timestamp")) // without one, a lost connection is the end
 	case !running || Count(ack, "lastSeq") < f.lastSeq:
 		return f.endedUnseen()
 	default:
@@ -200,28 +203,20 @@ func (f *follower) subscribed(ctx context.Context, ack *value.Object) error {
 		// ignores a second answer.
 		f.resuming, f.abortSent = false, false
 		for _, request := range List(ack, "pendingPermissions") {
-			f.decide(ctx, request)
+			f.decide(request)
 		}
 	}
 	return nil
 }
 
-// identify notes which run this is. If it cannot, a lost connection is the end.
-func (f *follower) identify(ctx context.Context) {
+// stillRunning reports whether the session's present run, if it has one, is this one.
+func (f *follower) stillRunning(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, f.client.patience.ping)
 	defer cancel()
-	f.startedAt, _ = f.runningSince(ctx)
-}
-
-// runningSince returns when the session's present run began, or 0 if it has none.
-func (f *follower) runningSince(ctx context.Context) (int64, error) {
 	reply, err := f.client.Get(ctx, "/api/providers/sessions/running", nil)
-	for _, run := range List(reply, "sessions") {
-		if Text(run, "sessionId") == f.SessionID {
-			return Count(run, "startedAt"), nil
-		}
-	}
-	return 0, err
+	return slices.ContainsFunc(List(reply, "sessions"), func(run any) bool {
+		return Text(run, "sessionId") == f.SessionID && Count(run, "startedAt") <= f.seenAt.UnixMilli()
+	}), err
 }
 
 // endedUnseen is why the history is not consulted: its last answer could be an
@@ -236,7 +231,7 @@ func (f *follower) reconnect(ctx context.Context) error {
 	switch {
 	case errors.Is(f.socket.err, ErrTooLarge):
 		return f.unsettled(ErrTooLarge) // it would only be replayed
-	case f.startedAt == 0:
+	case f.seenAt.IsZero():
 		return f.unsettled(errors.New("the connection was lost before the server had confirmed the run"))
 	case f.watch.Progress != nil:
 		f.watch.Progress("reconnecting to CloudCLI", Count(f.TokenUsage, "used"))
@@ -250,8 +245,8 @@ func (f *follower) reconnect(ctx context.Context) error {
 		case <-ctx.Done():
 			return f.unsettled(fmt.Errorf("the connection was lost and did not come back: %w", problem))
 		}
-		since, err := f.runningSince(ctx)
-		if err == nil && since != f.startedAt {
+		running, err := f.stillRunning(ctx)
+		if err == nil && !running {
 			return f.endedUnseen()
 		}
 		var s *socket
@@ -260,7 +255,7 @@ func (f *follower) reconnect(ctx context.Context) error {
 		}
 		if err == nil {
 			f.socket, f.resuming = s, true
-			f.subscribe(ctx)
+			f.subscribe()
 			return nil
 		} else if ctx.Err() == nil {
 			problem = err
@@ -268,11 +263,11 @@ func (f *follower) reconnect(ctx context.Context) error {
 	}
 }
 
-func (f *follower) decide(ctx context.Context, request any) {
+func (f *follower) decide(request any) {
 	switch {
 	case f.stopAs != "" && f.stopAs != ApprovalRequired: // nothing more is to be done
 	case f.approval == Approve || f.approval == Deny:
-		f.socket.send(ctx, f.answer(request, f.approval))
+		f.socket.send(f.answer(request, f.approval))
 	default:
 		f.permission(request, "aborted")
 		f.started = true

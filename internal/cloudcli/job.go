@@ -75,7 +75,7 @@ func (j *job) take(ctx context.Context, event *value.Object) error {
 		return fmt.Errorf("answer the agent's question: %w", err)
 	}
 	j.socket = s
-	s.send(ctx, j.answer(event, Approve))
+	s.send(j.answer(event, Approve))
 	return nil
 }
 

@@ -92,9 +92,10 @@ func (s *socket) ping(ctx context.Context, every time.Duration) {
 	}
 }
 
-// send writes a frame. If that fails, the socket is lost, and frames says so.
-func (s *socket) send(ctx context.Context, frame *value.Object) {
-	if s.conn.Write(ctx, websocket.MessageText, []byte(value.JSON(frame))) != nil {
+// send writes a frame. If that fails or stalls, the socket is lost, and frames says
+// so. A caller's context must not end it, since the socket is needed for the abort.
+func (s *socket) send(frame *value.Object) {
+	if s.conn.Write(context.Background(), websocket.MessageText, []byte(value.JSON(frame))) != nil {
 		s.stop()
 	}
 }

@@ -21,7 +21,7 @@ type proxy struct {
 	open    []net.Conn
 	down    bool
 	sockets int         // chat sockets so far
-	watch   int         // answers to "which runs are under way?" so far
+	taken   int         // confirmations of a run so far
 	cutAt   string      // cut everything once this has gone to the client
 	stall   chan func() // hold up the first frame that a client sends
 }
@@ -102,8 +102,8 @@ func (p *proxy) back(server, client net.Conn) {
 			if due = p.cutAt != "" && bytes.Contains(chunk, []byte(p.cutAt)); due {
 				p.cutAt = ""
 			}
-			if bytes.Contains(chunk, []byte(`"startedAt"`)) {
-				p.watch++
+			if bytes.Contains(chunk, []byte(`"chat_subscribed"`)) {
+				p.taken++
 			}
 		})
 		if due {
@@ -155,7 +155,7 @@ func TestATurnSurvivesItsSocket(t *testing.T) {
 
 	// Once before the run has said anything.
 	model.awaitRequest(t)
-	p.await(t, &p.watch, 1)
+	p.await(t, &p.taken, 1)
 	p.cut(false)
 	p.await(t, &p.sockets, 2)
 	close(model.released)
@@ -192,7 +192,7 @@ func TestARunThatEndsUnseenIsAFailure(t *testing.T) {
 			send["retryOnFail"] = true
 			turn := u.start(send)
 			model.awaitRequest(t)
-			p.await(t, &p.watch, 1)
+			p.await(t, &p.taken, 1)
 			p.cut(true)
 			close(model.released)
 			testenv.Await(t, "the run to end", func() bool { return find(direct.list("conversation listRunning"), "sessionId", id) == nil })
