@@ -23,7 +23,7 @@ func rows(prefix string, params []node.Param) []row {
 			continue
 		}
 		r := row{name: prefix + p.Name, kind: string(p.Kind), doc: p.Doc}
-		if p.Of != nil {
+		if p.Of != nil && p.Of.Kind != node.Any {
 			r.kind += " of " + string(p.Of.Kind) + "s"
 		}
 		if p.Required {

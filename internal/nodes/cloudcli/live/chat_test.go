@@ -56,6 +56,9 @@ func TestAConversationGoesOn(t *testing.T) {
 			u.contains(saw(second), "First answer.")
 			u.lacks(saw(second), "A title only")
 
+			u.want(u.do("conversation getHistory", "sessionId", id, "limit", 1), "content", "Second answer.")
+			u.lacks(testenv.JSON(u.list("conversation getHistory", "sessionId", id, "offset", 1)), "Second answer.")
+
 			own := u.do("conversation getProviderSessionId", "sessionId", id)["sessionId"]
 			u.want(u.do("conversation get", "sessionId", own), "sessionId", id, "provider", provider, "project.path", dir)
 			u.want(u.do("conversation abort", "sessionId", own), "sessionId", id, "status", "not_running")
