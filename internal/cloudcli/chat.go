@@ -95,6 +95,8 @@ type follower struct {
 	// An abort that arrives before the agent has started is only claimed: the agent
 	// runs on, and can no longer be aborted at all.
 	started, abortSent bool
+	// silent fires when an agent that has said nothing must have started all the same.
+	silent <-chan time.Time
 }
 
 var errIdle = errors.New("the session has no run")
@@ -129,7 +131,7 @@ func (f *follower) follow(caller context.Context) (*Outcome, error) {
 		}
 	})()
 
-	callerDone, silent := caller.Done(), time.After(patience.starting)
+	callerDone := caller.Done()
 	for f.Completion == nil {
 		var err error
 		select {
@@ -142,8 +144,8 @@ func (f *follower) follow(caller context.Context) (*Outcome, error) {
 		case <-callerDone:
 			callerDone = nil
 			f.stop(Aborted, context.Cause(caller).Error())
-		case <-silent:
-			f.started = true // and its model is slow to answer
+		case <-f.silent:
+			f.started = true
 		case <-ctx.Done():
 			err = f.unsettled(context.Cause(ctx))
 		}
@@ -196,6 +198,7 @@ func (f *follower) subscribed(ack *value.Object) error {
 		return errIdle
 	case !f.resuming:
 		f.seenAt, _ = time.Parse(time.RFC3339, Text(ack, "timestamp")) // without one, a lost connection is the end
+		f.silent = time.After(f.client.patience.starting)
 	case !running || Count(ack, "lastSeq") < f.lastSeq:
 		return f.endedUnseen()
 	default:

@@ -182,7 +182,7 @@ func (c *Client) browserToken(ctx context.Context, stale string) (string, error)
 	}
 	reply, err := c.Get(ctx, "/api/providers/claude/mcp/servers", url.Values{"scope": {"user"}})
 	if err != nil {
-		return "", fmt.Errorf("find the Browser token: %w", err)
+		return "", fmt.Errorf("look for the Browser tools' registration: %w", err)
 	}
 	for _, server := range List(reply, "servers") {
 		if token := Text(server, "env", BrowserTokenVariable); token != "" && Text(server, "name") == browserRegistration {

@@ -119,6 +119,7 @@ func TestRequestsShareOneLogin(t *testing.T) {
 			if r.Header.Get("Authorization") == "Bearer token-1" {
 				w.Header().Set("X-Auth-Error", "session-expired")
 				w.WriteHeader(http.StatusUnauthorized)
+				return
 			}
 			replyJSON(`{}`)(w, r)
 		},
@@ -146,6 +147,7 @@ func TestABrowserTokenIsFoundAgainWhenItChanges(t *testing.T) {
 		"/tool": func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer browser-2" || r.Header.Get("X-Api-Key") != stubKey {
 				w.WriteHeader(http.StatusUnauthorized)
+				return
 			}
 			replyJSON(`{}`)(w, r)
 		},

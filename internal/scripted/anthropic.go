@@ -38,12 +38,13 @@ func (m *Model) messages(body []byte) ([]object, error) {
 		block = object{"type": "tool_use", "id": newID("toolu_"), "name": tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": input}, "tool_use"
 	}
-	if len(called) < len(m.Commands) && offered("Bash") {
+	switch {
+	case len(called) < len(m.Commands) && offered("Bash"):
 		call("Bash", encode(object{"command": m.Commands[len(called)]}))
-	} else if m.Question != "" && offered("AskUserQuestion") && !slices.Contains(called, "AskUserQuestion") {
+	case m.Question != "" && offered("AskUserQuestion") && !slices.Contains(called, "AskUserQuestion"):
 		options := []object{{"label": "Yes", "description": "Do it"}, {"label": "No", "description": "Leave it"}}
 		call("AskUserQuestion", encode(object{"questions": []object{{"question": m.Question, "header": "Choice", "options": options, "multiSelect": false}}}))
-	} else if offered("StructuredOutput") && !slices.Contains(called, "StructuredOutput") && json.Valid([]byte(m.Answer)) {
+	case offered("StructuredOutput") && !slices.Contains(called, "StructuredOutput") && json.Valid([]byte(m.Answer)):
 		call("StructuredOutput", m.Answer)
 	}
 	return []object{

@@ -46,7 +46,7 @@ func attachmentOperations() []operation {
 		route: "GET " + assetFiles, gives: downloadFields, slow: true,
 		params: []param{text("path", "The `path` that uploading gave, or its last part.").required().own(), downloadParam()},
 		check: func(s *step) error {
-			s.path = assetPath(s.id("path"))
+			s.path = assetPath(s.args.String("path"))
 			return nil
 		},
 		run: download("path"),

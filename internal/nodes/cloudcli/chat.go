@@ -77,6 +77,7 @@ func turnOptions(prefix string) []param {
 		text("model", "The model. The conversation remembers it.").mayBeEmpty(),
 		text("effort", "How hard the model thinks. The server drops one that the model does not have.").mayBeEmpty(),
 		choice("permissionMode", "What the agent may do without asking. `bypassPermissions` is high risk.", "default", "acceptEdits", "plan", "auto", "bypassPermissions"),
+		serverPath("workingDirectory", "Where the agent works for this turn, in place of the project's folder.").as("cwd"),
 		texts("allowedTools", "Tools that Claude may use without asking, such as `Bash(git log:*)`.").as("toolsSettings.allowedTools"),
 		texts("disallowedTools", "Tools that Claude may not use.").as("toolsSettings.disallowedTools"),
 		objects("attachments", "Files that `attachment upload` has stored already.",
@@ -112,9 +113,6 @@ func checkTurn(s *step) error {
 
 func send(ctx context.Context, s *step) ([]value.Item, error) {
 	turn := api.Turn{Message: s.args.String("message"), Options: s.fields(inBody), Approval: api.Approval(s.args.String("approvalPolicy")), Watch: s.watch()}
-	if strings.TrimSpace(api.Text(turn.Options, "cwd")) == "" {
-		turn.Options.Delete("cwd") // an empty one is the server's own folder
-	}
 	c, err := continued(ctx, s, &turn)
 	if err != nil {
 		return nil, err
@@ -205,7 +203,7 @@ func editAnchor(ctx context.Context, s *step, c conversation) (string, error) {
 	if anchors == nil {
 		return "", fmt.Errorf("the history of this %s conversation has no message that CloudCLI can replace; send a new one", c.provider)
 	}
-	switch anchor := cmp.Or(s.id("anchorId"), anchors[len(anchors)-1]); {
+	switch anchor := cmp.Or(s.args.String("anchorId"), anchors[len(anchors)-1]); {
 	case !slices.Contains(anchors, anchor):
 		return "", errors.New("parameters.anchorId: no user message of the conversation has that transcriptAnchorId")
 	case anchor == anchors[0] && c.provider == "claude":

@@ -159,7 +159,7 @@ func findConversation(ctx context.Context, s *step) (conversation, error) {
 		}
 	}
 	if notFound(err) {
-		err = fmt.Errorf("parameters.sessionId: there is no conversation %q", s.id("sessionId"))
+		err = fmt.Errorf("parameters.sessionId: there is no conversation %q", s.args.String("sessionId"))
 	}
 	return conversation{api.Text(found, "sessionId"), api.Text(found, "provider"), api.Text(found, "project", "path")}, err
 }

@@ -81,7 +81,7 @@ func readFile(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	for _, item := range items {
 		if content := api.Text(item.JSON, "content"); s.scrubber.Text(content) != content {
-			s.call.Warn("secrets were redacted from %s, so do not write this content back; download gives the file as it is", s.id("path"))
+			s.call.Warn("secrets were redacted from %s, so do not write this content back; download gives the file as it is", s.args.String("path"))
 		}
 	}
 	return items, err

@@ -133,7 +133,7 @@ func gitOperations() []operation {
 	}}
 }
 
-func (s *step) gitQuery() url.Values { return url.Values{"project": {s.id("projectId")}} }
+func (s *step) gitQuery() url.Values { return url.Values{"project": {s.args.String("projectId")}} }
 
 func branches(ctx context.Context, s *step, query url.Values) (items []value.Item, _ error) {
 	reply, err := s.get(ctx, "/api/git/branches", query)
@@ -165,7 +165,7 @@ func checkBranch(ctx context.Context, s *step) error {
 // checkUnstaged refuses a discard that the server would report, but not carry out.
 func checkUnstaged(ctx context.Context, s *step) error {
 	status, err := s.get(ctx, "/api/git/status", s.gitQuery())
-	file := strings.TrimPrefix(s.id("file"), "./")
+	file := strings.TrimPrefix(s.args.String("file"), "./")
 	if slices.ContainsFunc(api.List(status, "staged"), func(staged any) bool { return api.Text(staged) == file }) {
 		return fmt.Errorf("parameters.file: %s has staged changes, which the server would keep; unstage it first", file)
 	}

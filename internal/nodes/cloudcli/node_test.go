@@ -98,6 +98,8 @@ func TestWhatIsSent(t *testing.T) {
 		{"git deleteBranch", `"projectId": 7, "branch": 1.10, "force": "false", "confirm": "execute"`, `POST /api/git/delete-branch {"project":"7","branch":"1.10","force":false}`},
 		{"agent run", `"githubUrl": "u", "message": "commit", "cleanup": false, "createPullRequest": true, "body": {"stream": false}`,
 			`POST /api/agent {"stream":true,"message":"commit","githubUrl":"u","provider":"claude","cleanup":false,"createPR":true,"createBranch":true}`},
+		{"scheduledMessage create", `"sessionId": "s\r\n", "message": "m", "scheduledFor": "2030-01-01T00:00:00Z", "body": {"options": {"cwd": "", "x": 1}}`,
+			`POST /api/scheduled-messages {"options":{"x":1},"sessionId":"s","content":"m","scheduledFor":"2030-01-01T00:00:00Z"}`},
 		{"mcpServer list", ``, `GET /api/providers/claude/mcp/servers?scope=user`},
 	} {
 		if result, _ := s.run(c[0], c[1]); len(s.requests) != 1 || s.requests[0] != c[2] {

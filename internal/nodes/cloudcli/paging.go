@@ -33,7 +33,7 @@ func paged(id string, more ...string) action {
 		if s.args.Bool("returnAll") {
 			wanted = maxEntries + 1
 		}
-		for offset := s.args.Int("offset"); ; {
+		for offset, repeated := s.args.Int("offset"), 0; ; {
 			r := s.request()
 			r.Query.Set("limit", strconv.Itoa(min(pageSize, wanted-len(all))))
 			r.Query.Set("offset", strconv.Itoa(offset))
@@ -46,10 +46,11 @@ func paged(id string, more ...string) action {
 				return nil, err
 			}
 			// Activity moves entries to the top, which pushes others into the next page.
-			before := len(all)
 			for _, item := range page {
-				if key := api.Text(item.JSON, id); !seen[key] && len(all) < wanted {
-					seen[key], all = true, append(all, item)
+				if key := api.Text(item.JSON, id); seen[key] {
+					repeated++
+				} else if len(all) < wanted {
+					seen[key], all, repeated = true, append(all, item), 0
 				}
 			}
 			switch offset += len(page); {
@@ -57,7 +58,7 @@ func paged(id string, more ...string) action {
 				return nil, fmt.Errorf("the list is longer than the limit of %d entries", maxEntries)
 			case len(all) == wanted || api.At(reply, more...) != true:
 				return all, nil
-			case len(all) == before && (len(page) == 0 || len(page) == pageSize):
+			case len(page) == 0 || repeated >= pageSize:
 				return nil, fmt.Errorf("the server says that there are more than %d entries, but gives no new ones", len(all))
 			}
 		}

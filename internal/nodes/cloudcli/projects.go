@@ -116,7 +116,7 @@ func findProject(ctx context.Context, s *step) (*value.Object, error) {
 			return nil, err
 		}
 		for _, project := range slices.Concat(api.List(reply), api.List(reply, "projects")) {
-			if api.Text(project, "projectId") == s.id("projectId") {
+			if api.Text(project, "projectId") == s.args.String("projectId") {
 				found := project.(*value.Object)
 				found.Delete("sessions")
 				found.Delete("sessionMeta")
@@ -124,7 +124,7 @@ func findProject(ctx context.Context, s *step) (*value.Object, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("parameters.projectId: there is no project %q", s.id("projectId"))
+	return nil, fmt.Errorf("parameters.projectId: there is no project %q", s.args.String("projectId"))
 }
 
 // favorite sets a state, where the server only has a toggle.
@@ -144,7 +144,7 @@ func favorite(ctx context.Context, s *step) ([]value.Item, error) {
 	if starred != s.args.Bool("favorite") {
 		return nil, errors.New("someone else changed the project's star at the same moment")
 	}
-	return one(value.NewObject("projectId", s.id("projectId"), "isStarred", starred)), nil
+	return one(value.NewObject("projectId", s.args.String("projectId"), "isStarred", starred)), nil
 }
 
 // index has the server read new transcripts now. It otherwise does so every few

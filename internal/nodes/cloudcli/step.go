@@ -34,6 +34,11 @@ func newStep(op *operation, call *node.Call, index int, args node.Args) (s *step
 	if err := s.adoptAdvanced(); err != nil {
 		return s, err
 	}
+	for _, p := range op.params {
+		if p.Kind == node.String && strings.HasSuffix(p.Name, "Id") && s.args.Has(p.Name) {
+			s.args.Set(p.Name, strings.TrimSpace(s.args.String(p.Name))) // a command's output ends in a line break
+		}
+	}
 	if risk := op.unconfirmed(s.args); risk != "" {
 		return s, fmt.Errorf(`parameters.confirm: nothing was done, since %s %s %s; to go ahead, set confirm to "execute"`, args.String("resource"), op.name, risk)
 	}
@@ -78,10 +83,6 @@ func (s *step) explicit(name string) bool {
 	return s.args.Has(name) && written != nil && written != ""
 }
 
-// id returns a parameter that names something, without the line break that a
-// command's output brings.
-func (s *step) id(name string) string { return strings.TrimSpace(s.args.String(name)) }
-
 // fill puts parameters into a path, so that none can lead to another route.
 func (s *step) fill(template string) (string, error) {
 	var segments []string
@@ -92,7 +93,7 @@ func (s *step) fill(template string) (string, error) {
 			continue
 		}
 		name, several := strings.CutSuffix(name, "...")
-		parts := []string{s.id(name)}
+		parts := []string{s.args.String(name)}
 		if several {
 			parts = strings.Split(strings.Trim(parts[0], "/"), "/")
 		}

@@ -126,7 +126,7 @@ func changeTasks(ctx context.Context, s *step) ([]value.Item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the server reported success, but its tasks cannot be read to check that: %w", err)
 	}
-	if value.JSON(now) == value.JSON(before) && !hasStatus(now, s.id("taskId"), s.args.String("status")) {
+	if value.JSON(now) == value.JSON(before) && !hasStatus(now, s.args.String("taskId"), s.args.String("status")) {
 		return nil, errors.New("the server reported success, but the tasks have not changed; see whether `npx task-master-ai` is TaskMaster's command line there")
 	}
 	return items, nil

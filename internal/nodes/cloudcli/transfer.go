@@ -115,7 +115,7 @@ func download(nameParam string) action {
 		if mimeType == "application/octet-stream" {
 			mimeType = "" // the name or the content may say more
 		}
-		f := value.File{Field: s.args.String(DownloadParam), Name: baseName(s.id(nameParam)), MIMEType: mimeType}
+		f := value.File{Field: s.args.String(DownloadParam), Name: baseName(s.args.String(nameParam)), MIMEType: mimeType}
 		if f, err = s.call.Blobs.Put(ctx, f, content); err != nil {
 			return nil, fmt.Errorf("download %s: %w", f.Name, err)
 		}

@@ -127,7 +127,7 @@ func TestCommandsAreResolvedAndNotRun(t *testing.T) {
 	u.want(u.do("command resolve", "projectPath", dir, "command", `/review "a $& b" $1's`), "type", "custom", "prompt", "Review a $& b for $1's. All: a $& b $1's !touch ran")
 	u.want(u.do("command resolve", "command", "review"), "prompt", "The user's own")
 	u.want(u.do("command resolve", "command", "/status", "provider", "codex"), "type", "builtin", "action", "status", "data.provider", "codex")
-	u.fails(`did you mean "/review"?`, "command resolve", "command", "/reveiw")
+	u.fails(`did you mean "/review"?`, "command resolve", "command", "/revie")
 	u.equal(u.Exists(dir+"/ran"), false)
 }
 

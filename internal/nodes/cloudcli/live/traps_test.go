@@ -91,7 +91,7 @@ func TestTrapAnEarlyAbortIsOnlyClaimed(t *testing.T) {
 	turn := u.start(step("conversation send", "sessionId", id, "message", u.server.prompt(model), "permissionMode", "bypassPermissions", "confirm", "execute"))
 	resume := <-arrived
 	must(t, turn.Process.Signal(os.Interrupt))
-	time.Sleep(200 * time.Millisecond) // for a hasty abort to catch up with the message
+	time.Sleep(3 * time.Second) // for an abort that goes by the clock alone to catch up with the message
 	resume()
 	u.lacks(u.Finish(turn).WantCode(130).Stderr, "may still be running")
 
