@@ -194,24 +194,40 @@ func worktreeOperations() []operation {
 			flag("removeAfterMerge", "Remove the worktree and its branch afterwards."),
 		},
 		risk: "removes the worktree", risky: func(args node.Args) bool { return args.Bool("removeAfterMerge") },
-		run: partly("cleanupError", "the branch was merged, but its worktree was not removed"),
+		run: wholly(func(_ *step, result any) string {
+			return prefixed("the branch was merged, but its worktree was not removed: ", api.Text(result, "cleanupError"))
+		}),
 	}, {
 		name: "remove", summary: "Removes a worktree, and archives its project.",
 		route: "POST /api/worktrees/remove", gives: "removedPath branch branchDeleted",
 		params: []param{project, worktree, flag("force", "Even with uncommitted changes."), flag("deleteBranch", "Delete its branch too, merged or not.")},
 		risk:   "deletes the worktree's folder for good",
-		run:    partly("archivalError", "the worktree was removed, but its project was not archived"),
+		run: wholly(func(s *step, result any) string {
+			if s.args.Bool("deleteBranch") && api.Text(result, "branch") != "" && api.At(result, "branchDeleted") != true {
+				return "the worktree was removed, but its branch was not deleted"
+			}
+			return prefixed("the worktree was removed, but its project was not archived: ", api.Text(result, "archivalError"))
+		}),
 	}}
 }
 
-// partly returns an action that fails if a field of the reply says that the second
-// half of the work did.
-func partly(field, meaning string) action {
+// wholly returns an action that fails if only a part of the work was done, which the
+// server counts as success. undone says which part was not, or returns "".
+func wholly(undone func(s *step, result any) string) action {
 	return func(ctx context.Context, s *step) ([]value.Item, error) {
 		items, err := plain(ctx, s)
-		if len(items) == 1 && api.Text(items[0].JSON, field) != "" {
-			return nil, &node.Failure{Err: errors.New(meaning + ": " + api.Text(items[0].JSON, field)), Result: items[0].JSON}
+		for _, item := range items {
+			if problem := undone(s, item.JSON); problem != "" {
+				return nil, &node.Failure{Err: errors.New(problem), Result: item.JSON}
+			}
 		}
 		return items, err
 	}
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
 }

@@ -235,6 +235,17 @@ func TestAReplyOfAnotherFormIsNoEmptyList(t *testing.T) {
 	}
 }
 
+func TestATextTooLargeToReadCanBeDownloaded(t *testing.T) {
+	t.Parallel()
+	s := newStub(t)
+	s.answer = answers(http.StatusOK, strings.Repeat(" ", 65<<20))
+	for operation, want := range map[string]string{"file read": "limit of 64 MiB; use download", "file download": `"bytes":68157440`} {
+		if got, _ := s.run(operation, `"projectId": "p", "path": "a"`); !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", operation, got)
+		}
+	}
+}
+
 func TestPropertyParametersStayInTheirPlace(t *testing.T) {
 	t.Parallel()
 	s, r := newStub(t), rand.New(rand.NewPCG(3, 3))

@@ -238,6 +238,10 @@ func TestWorktrees(t *testing.T) {
 	u.contains(u.fails("WORKTREE_MERGE_CONFLICT", "worktree merge", "projectId", id, "worktreePath", second).Stderr, "a.txt")
 	u.want(u.confirmed("worktree remove", "projectId", id, "worktreePath", second, "deleteBranch", true), "branchDeleted", true)
 	u.equal(u.Exists(second), false)
+
+	third := branch("third", "3")
+	u.Write(dir+"/.git/refs/heads/third.lock", "")
+	u.fails("its branch was not deleted", "worktree remove", "projectId", id, "worktreePath", third, "deleteBranch", true, "confirm", "execute")
 }
 
 // The routes that run npx get a stand-in, since TaskMaster needs a download and a
