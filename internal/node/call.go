@@ -44,6 +44,7 @@ type Call struct {
 	Evaluator *expr.Evaluator
 	Scope     expr.Scope
 	Inspector Inspector
+	Ledger    Ledger
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string

@@ -57,6 +57,11 @@ type Type struct {
 	// same: only after a leading "=", and with no value where one throws.
 	N8nExpressions bool
 
+	// Requires lists the labels of a worker that can run it, such as the agent "claude".
+	Requires []string
+	// NeverRepeats keeps retryOnFail from repeating a step that a crash has left in doubt.
+	NeverRepeats bool
+
 	// Flow and Reach say what the type does with data, and what it may touch. Before a
 	// run, Reach is given the parameters as [Binding.Sketch] has them.
 	Flow  Flow
@@ -194,7 +199,7 @@ func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
 // IsPermanent reports whether trying again cannot help with err.
 func IsPermanent(err error) bool {
 	f, ok := errors.AsType[*Failure](err)
-	return ok && (f.Permanent || f.Unsettled)
+	return ok && (f.Permanent || f.Unsettled) || IsPause(err)
 }
 
 // IsUnsettled reports whether err is about work that may still be going on.

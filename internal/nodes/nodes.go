@@ -6,6 +6,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
+	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
@@ -44,6 +45,7 @@ func All(s Services) node.Types {
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		transform.Aggregate(),
+		cloudcli.Node(),
 		core.Code(s.Code),
 		trigger.ErrorTrigger(),
 		command.ExecuteCommand(runners, s.Commands),

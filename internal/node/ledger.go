@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Ledger is a step's part of the journal. A step that has not finished is run again from
+// its start: after a pause, a crash, or a failure that is resumed. What it has noted is
+// how it knows where it was. A Ledger is safe for concurrent use.
+type Ledger interface {
+	// Noted returns the JSON value that this step last noted under a key, or nil.
+	Noted(key string) any
+	// Note returns once the value is stored. Secrets are taken out of it.
+	Note(ctx context.Context, key string, v any) error
+
+	// Done returns the result of an input item that has been finished.
+	Done(index int) ([]value.Item, bool)
+	// Finish returns once an item's result is stored.
+	Finish(ctx context.Context, index int, result []value.Item) error
+	// Proceed is asked before each item is begun. An error, such as that of a worker that
+	// is shutting down, ends the step once the items under way have finished.
+	Proceed() error
+
+	// Ask puts a question to a person, unless this step has already put one under that key,
+	// and returns the decision. While there is none it returns a [*Pause], or for a live
+	// question it waits.
+	Ask(ctx context.Context, key string, q Question) (Decision, error)
+	// Respond answers the request that started the execution, if nothing has yet.
+	Respond(ctx context.Context, r Response) error
+}
+
+// Pause is the error with which a step sets its execution aside. That then holds no
+// process and no memory, and the step is run again when the time has come or its
+// question has been decided. It is no failure: it is not retried, and onError ignores it.
+type Pause struct {
+	Until  time.Time // zero if only a decision ends it
+	Reason string    // as in "waiting for Claude Code's usage limit to reset"
+}
+
+func (p *Pause) Error() string { return p.Reason }
+
+// IsPause reports whether err is a [*Pause].
+func IsPause(err error) bool {
+	_, ok := errors.AsType[*Pause](err)
+	return ok
+}
+
+// Question is what a person is asked to approve.
+type Question struct {
+	Message string `json:"message"`
+	// Details is longer text to judge by, such as a diff.
+	Details string `json:"details,omitempty"`
+	// Timeout, if not zero, rejects it when nobody has decided by then.
+	Timeout time.Duration `json:"-"`
+	// Live is for a step that cannot pause, since it holds a connection.
+	Live bool `json:"live,omitempty"`
+}
+
+// Decision is the answer to a [Question].
+type Decision struct {
+	Approved bool      `json:"approved"`
+	TimedOut bool      `json:"timedOut,omitempty"`
+	Comment  string    `json:"comment,omitempty"`
+	By       string    `json:"by,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// Response is the answer to an HTTP request.
+type Response struct {
+	Status int                 `json:"status"`
+	Header map[string][]string `json:"header,omitempty"`
+	Body   string              `json:"body,omitempty"`
+	// Blob, if set, is the id of binary data that is sent in place of Body.
+	Blob string `json:"blob,omitempty"`
+}
