@@ -170,7 +170,7 @@ func readFields(t credential.Type) (*value.Object, error) {
 		if err != nil {
 			return nil, &exit{code: exitCancelled}
 		}
-		if f.File {
+		if f.File && text != "" {
 			if text, err = readSecretFile(strings.TrimSpace(text)); err != nil {
 				return nil, badInput(fmt.Errorf("%s: %w", f.Name, err))
 			}

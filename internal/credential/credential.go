@@ -64,7 +64,7 @@ func Types() []Type {
 			{Name: "password", Prompt: "Password", Required: true, Secret: true, check: checkKey, keepSpaces: true},
 			{Name: "apiKey", Prompt: "API key, for Agent jobs or a server with API_KEY (empty for none)", Secret: true, check: checkKey},
 		}},
-	}, httpTypes(), sshTypes(), serviceTypes())
+	}, httpTypes(), sshTypes(), serviceTypes(), []Type{jwtType()})
 }
 
 // TypeNames lists the name of every type.
@@ -121,6 +121,8 @@ func (t Type) Check(given *value.Object) (*value.Object, error) {
 	if errs == nil && t.Name == SSHPrivateKey {
 		_, err := Signer(fields)
 		return fields, err
+	} else if errs == nil && t.Name == JWT {
+		return fields, checkJWT(fields)
 	}
 	return fields, errors.Join(errs...)
 }

@@ -40,6 +40,7 @@ func serviceTypes() []Type {
 			token,
 			{Name: "user", Prompt: "User name (may be empty)", check: checkKey},
 			{Name: "server", Prompt: "API address (empty for GitHub's)", check: checkRootURL},
+			{Name: "webhookSecret", Prompt: "Webhook secret, for githubTrigger (empty for none)", Secret: true, check: checkKey},
 		}},
 	}
 }

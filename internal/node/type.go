@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/schedule"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // Type is a kind of node.
@@ -77,6 +79,11 @@ type Type struct {
 	// Calls returns the workflow that a node will run. What an expression gives is
 	// [Unknown] in it.
 	Calls func(args Args) WorkflowRef
+
+	// Listen and Timetable tell a server when a trigger starts an execution. What an
+	// expression gives is [Unknown] in their parameters.
+	Listen    func(workflowID string, n *workflow.Node, args Args) (*Endpoint, error)
+	Timetable func(args Args) (schedule.Timetable, error)
 
 	Run func(ctx context.Context, call *Call) (Outputs, error)
 }

@@ -1,11 +1,14 @@
 package trigger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/schedule"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -21,7 +24,7 @@ func Schedule() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-base.scheduleTrigger",
 		Summary:  "Starts the workflow with the time. `nightherd run` fires it once, at once.",
-		Doc:      "The rules are checked but not followed. The fields of `--input` are laid over the item.",
+		Doc:      "[A server](server.md#schedules) follows the rules. The fields of `--input` are laid over the item.",
 		Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Role:     node.Trigger,
 		Occasion: node.OnSchedule,
@@ -38,8 +41,8 @@ func Schedule() *node.Type {
 					node.Ignored("notice"),
 				}}},
 			}},
-			{Name: "misfirePolicy", Since: 1.4, Kind: node.String, Choices: []string{"skip", "coalesce", "coalesce_owner"}, Default: "skip", Doc: "What to do about times that were missed."},
-			{Name: "misfireGraceSeconds", Since: 1.4, Kind: node.Number, Default: value.Int(0), Doc: "How late a run may be and not count as missed."},
+			{Name: "misfirePolicy", Since: 1.4, Kind: node.String, Choices: []string{"skip", "coalesce", "coalesce_owner"}, Default: "skip", Doc: "For times that were missed: `skip` those beyond the grace, or run once for all."},
+			{Name: "misfireGraceSeconds", Since: 1.4, Kind: node.Number, Default: value.Int(0), Doc: "How late a run may be and not count as missed. 0 means ten minutes."},
 			node.Ignored("skipDurableScheduler"), node.Ignored("notice"),
 		},
 		Fields: []node.Field{
@@ -49,9 +52,17 @@ func Schedule() *node.Type {
 				Type: "string, string, string, string, string, string, string, string, string, string", Doc: "Its parts, in English.",
 			},
 		},
-		Flow: node.Moves,
+		Check: func(args node.Args, refuse func(field, message string)) {
+			for i, interval := range args.Nested("rule").Objects("interval") {
+				if _, err := rules(interval); err != nil && !varies(interval.Object) {
+					refuse(fmt.Sprintf("rule.interval[%d].expression", i), err.Error())
+				}
+			}
+		},
+		Timetable: timetable,
+		Flow:      node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			items, now := node.Passed(call.Input, 0), describeTime(time.Now().In(call.Zone))
+			items, now := node.Passed(call.Input, 0), DescribeTime(time.Now().In(call.Zone))
 			for i := range items {
 				items[i].JSON = now.Clone()
 				items[i].JSON.Merge(call.Input[i].JSON)
@@ -61,7 +72,56 @@ func Schedule() *node.Type {
 	}
 }
 
-func describeTime(t time.Time) *value.Object {
+// defaultGrace lets a tick outlast a restart of the server.
+const defaultGrace = 10 * time.Minute
+
+func timetable(args node.Args) (table schedule.Timetable, err error) {
+	if err := constant("parameters", args, "rule", "misfirePolicy", "misfireGraceSeconds"); err != nil {
+		return table, err
+	}
+	if !strings.HasPrefix(args.String("misfirePolicy"), "coalesce") {
+		table.Grace = cmp.Or(time.Duration(min(max(0, args.Float("misfireGraceSeconds")), 1e9))*time.Second, defaultGrace)
+	}
+	if !args.Nested("rule").Has("interval") {
+		table.Rules = []schedule.Rule{schedule.Every(1, 24*time.Hour, 0)}
+	}
+	for _, interval := range args.Nested("rule").Objects("interval") {
+		more, err := rules(interval)
+		if table.Rules = append(table.Rules, more...); err != nil {
+			return table, err
+		}
+	}
+	return table, nil
+}
+
+func rules(interval node.Args) ([]schedule.Rule, error) {
+	field := interval.String("field")
+	count, minute := interval.Int(field+"Interval"), time.Duration(interval.Int("triggerAtMinute"))*time.Minute
+	at := time.Duration(interval.Int("triggerAtHour"))*time.Hour + minute
+	switch field {
+	case "seconds":
+		return []schedule.Rule{schedule.Every(count, time.Second, 0)}, nil
+	case "minutes":
+		return []schedule.Rule{schedule.Every(count, time.Minute, 0)}, nil
+	case "hours":
+		return []schedule.Rule{schedule.Every(count, time.Hour, minute)}, nil
+	case "weeks":
+		var days []time.Weekday
+		for _, day := range interval.List("triggerAtDay") {
+			days = append(days, time.Weekday(value.Numeric(day)))
+		}
+		return schedule.Weekly(count, days, at), nil
+	case "months":
+		return []schedule.Rule{schedule.Monthly(count, interval.Int("triggerAtDayOfMonth"), at)}, nil
+	case "cronExpression":
+		rule, err := schedule.Cron(interval.String("expression"))
+		return []schedule.Rule{rule}, err
+	}
+	return []schedule.Rule{schedule.Every(count, 24*time.Hour, at)}, nil
+}
+
+// DescribeTime returns the item of a schedule's tick.
+func DescribeTime(t time.Time) *value.Object {
 	ordinal := "th"
 	if last := t.Day() % 10; last >= 1 && last <= 3 && t.Day()/10 != 1 {
 		ordinal = []string{"st", "nd", "rd"}[last-1]

@@ -1,7 +1,9 @@
 package trigger
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -38,7 +40,7 @@ func Webhook() *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-base.webhook",
 		Summary: "Starts the workflow with a request. `nightherd run` makes one up, with `--input` as its body.",
-		Doc: "Nothing listens, so the parameters about callers and responses are checked but have no effect, and no credential is needed. " +
+		Doc: "The parameters about callers and responses, and the credential, matter only to [a server](server.md#webhooks). " +
 			"With several methods there is an output for each, and `run` uses the one for POST, or else the first.",
 		Versions:           []float64{1, 1.1, 2, 2.1},
 		Role:               node.Trigger,
@@ -46,19 +48,19 @@ func Webhook() *node.Type {
 		Credentials:        []string{"httpBasicAuth", "httpHeaderAuth", "jwtAuth"},
 		ServingCredentials: true,
 		Params: []node.Param{
-			text("path", "Its address, after `/webhook/`."),
+			pathParam("A segment such as `:id` stands for any. By default it is the node's `webhookId`, or else the workflow's id."),
 			{Name: "httpMethod", Kind: node.Any, Literal: true, Doc: "The method, GET by default; or a list of them, GET and POST by default."},
 			{Name: "multipleMethods", Kind: node.Boolean, Default: false, Literal: true, Doc: "Take a list of methods."},
 			choice("authentication", "What a caller must show.", "none", "basicAuth", "headerAuth", "jwtAuth"),
-			choice("responseMode", "When to respond.", "onReceived", "lastNode", "responseNode", "streaming"),
+			choice("responseMode", "When to respond. A server refuses `streaming`.", "onReceived", "lastNode", "responseNode", "streaming"),
 			choice("responseData", "For `lastNode`: with what.", "firstEntryJson", "allEntries", "firstEntryBinary", "noData"),
 			{Name: "responseBinaryPropertyName", Kind: node.String, Default: "data", Doc: "For `firstEntryBinary`: the binary field."},
 			oldStatus,
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
 				text("allowedOrigins", "The origins that browsers may call from, separated by commas."),
-				text("ipWhitelist", "The addresses that may call, separated by commas."),
+				text("ipWhitelist", "The addresses and ranges that may call, separated by commas."),
 				flag("ignoreBots", "Turn crawlers and link previews away."),
-				text("onlyRunIf", "An expression that a request must meet."),
+				text("onlyRunIf", "An expression that a request must meet, or else the execution ends here."),
 				flag("rawBody", "Give the body as the binary field `data` too."),
 				flag("binaryData", "Take the body as a file."),
 				text("binaryPropertyName", "The binary field for a file that is sent."),
@@ -71,9 +73,10 @@ func Webhook() *node.Type {
 			}},
 		},
 		Fields: []node.Field{
-			{Name: "body", Type: "any", Doc: "The value of `--input`."},
-			{Name: "headers, params, query", Type: "object, object, object", Doc: "Empty, but for the header `content-type`."},
-			{Name: "webhookUrl, executionMode", Type: "string, string", Doc: "The path on `http://localhost`, and `production`."},
+			{Name: "body", Type: "any", Doc: "The request's body, or the value of `--input`."},
+			{Name: "headers, params, query", Type: "object, object, object", Doc: "Its headers in lower case, the path's open segments, and the query."},
+			{Name: "webhookUrl, executionMode", Type: "string, string", Doc: "Its address, with the host that the caller named, and `production`."},
+			{Name: "jwtPayload", Type: "object", Doc: "With `jwtAuth`: the token's claims."},
 		},
 		Check: func(args node.Args, refuse func(field, message string)) {
 			known := []string{"DELETE", "GET", "HEAD", "PATCH", "POST", "PUT"}
@@ -81,10 +84,11 @@ func Webhook() *node.Type {
 				refuse("httpMethod", "expected one or more of "+strings.Join(known, ", "))
 			}
 		},
-		Ports: func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
-		Flow:  node.Makes,
-		Reach: node.Gives("the request to", "webhookUrl", "executionMode"),
-		Run:   receive,
+		Ports:  func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
+		Flow:   node.Makes,
+		Reach:  node.Gives("the request to", "executionMode"),
+		Listen: listen,
+		Run:    receive,
 	}
 }
 
@@ -101,22 +105,48 @@ func methods(args node.Args) []string {
 }
 
 // receive completes a request, of which it is given at least the body.
-func receive(ctx context.Context, call *node.Call) (node.Outputs, error) {
+func receive(ctx context.Context, call *node.Call) (_ node.Outputs, err error) {
 	args := call.Binding.Constants()
 	request := value.NewObject(
 		"headers", value.NewObject("content-type", "application/json"), "params", &value.Object{}, "query", &value.Object{}, "body", &value.Object{},
-		"webhookUrl", "http://localhost/webhook/"+strings.TrimLeft(args.String("path"), "=/"), "executionMode", "production",
+		"webhookUrl", "http://localhost/webhook/"+givenPath(args), "executionMode", "production",
 	)
 	request.Merge(call.Input[0].JSON)
-	item := value.Derive(0, request)
-	if args.Nested("options").Bool("rawBody") {
-		f, err := call.Blobs.Put(ctx, value.File{Field: "data", MIMEType: "application/json"}, strings.NewReader(value.JSON(request.Get("body"))))
-		if err != nil {
-			return nil, err
+	arrival := node.Args{Object: request}.Nested(served)
+	request.Delete(served)
+
+	outputs, uploads := make(node.Outputs, len(methods(args))), arrival.Objects("uploads")
+	if arrival.Object != nil {
+		if admitted, err := admit(ctx, call, args); !admitted {
+			return outputs, err
 		}
-		item.Binary = value.Binary{f}
+	} else if args.Nested("options").Bool("rawBody") {
+		uploads = []node.Args{{Object: upload("data", "application/json", "", []byte(value.JSON(request.Get("body"))))}}
 	}
-	outputs := make(node.Outputs, len(methods(args)))
-	outputs[max(0, slices.Index(methods(args), "POST"))] = []value.Item{item}
-	return outputs, nil
+	item := value.Derive(0, request)
+	item.Binary, err = storeUploads(ctx, call.Blobs, uploads)
+	outputs[max(0, slices.Index(methods(args), cmp.Or(arrival.String("method"), "POST")))] = []value.Item{item}
+	return outputs, err
+}
+
+// admit does for a real request what takes expressions, and reports whether the execution goes on.
+func admit(ctx context.Context, call *node.Call, constants node.Args) (bool, error) {
+	conditional, late := constants.Nested("options").Has("onlyRunIf"), acknowledgesLate(constants)
+	if !conditional && !late {
+		return true, nil
+	}
+	args, err := call.Args(ctx, 0)
+	switch {
+	case err != nil:
+		return false, err
+	case conditional && args.Nested("options").String("onlyRunIf") != "true":
+		return false, call.Ledger.Respond(ctx, *node.Message(http.StatusOK, "the request does not meet the webhook's condition"))
+	case !late:
+		return true, nil
+	}
+	response, err := acknowledge(args)
+	if err == nil {
+		err = call.Ledger.Respond(ctx, *response)
+	}
+	return err == nil, err
 }
