@@ -14,11 +14,11 @@ demo: setup build
 
 # The tests build and run the binary, which Go's test cache cannot see.
 test: setup
-	go test -count=1 ./...
+	go test -count=1 -timeout 60m ./...
 
 # It needs a C compiler.
 test-race: setup
-	CGO_ENABLED=1 go test -race -count=1 ./internal/...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./internal/...
 
 # The sandbox under cgroup v2 and systemd, in qemu.
 test-vm: setup

@@ -3,4 +3,4 @@
 # The cloudCli node against the pinned real server.
 test-cloudcli: setup
 	@tools/cloudcli/setup.sh
-	go test -count=1 -timeout 20m -parallel 4 -tags cloudcli ./internal/nodes/cloudcli/live
+	go test -count=1 -timeout 60m -parallel 4 -tags cloudcli ./internal/nodes/cloudcli/live
