@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
 
@@ -35,7 +34,7 @@ func checkJWT(fields *value.Object) error {
 // JWTKey returns the algorithm of a [JWT] credential, and its key for signing or for checking.
 func JWTKey(fields *value.Object, signing bool) (method jwt.SigningMethod, key any, err error) {
 	name, field := cmp.Or(value.Text(fields.Get("algorithm")), "HS256"), "publicKey"
-	if method = jwt.GetSigningMethod(name); method == nil || !strings.Contains("HS RS PS ES", name[:2]) {
+	if method = jwt.GetSigningMethod(name); method == nil || name[1] != 'S' {
 		return nil, nil, errors.New("algorithm: expected HS, RS, PS or ES and then 256, 384 or 512")
 	}
 	if name[0] == 'H' {

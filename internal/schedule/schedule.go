@@ -64,7 +64,7 @@ func Cron(expression string) (Rule, error) {
 	if len(fields) != 5 && len(fields) != 6 || strings.Contains(expression, "=") {
 		return Rule{}, errors.New(`expected five fields, as in "30 2 * * 1-5", or six with the seconds first`)
 	}
-	parser := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom)
+	parser := cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom)
 	parsed, err := parser.WithMaxSearchYears(9).Parse("CRON_TZ=UTC " + strings.Join(fields, " "))
 	if err != nil {
 		return Rule{}, err

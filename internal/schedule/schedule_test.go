@@ -53,7 +53,7 @@ func TestTicks(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		for range strings.Fields(c.want) {
+		for range strings.FieldsSeq(c.want) {
 			at = Timetable{Rules: c.rules, Zone: zone(t, c.zone)}.Next(at)
 			got = append(got, at.Format(layout))
 		}
