@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -16,7 +17,7 @@ type Endpoint struct {
 	// Origins lists the sites whose pages may call it, or holds "*".
 	Origins []string
 	// Ready says why no request could be checked against the stored credentials, if that
-	// is so. It may be nil.
+	// is so.
 	Ready func(find FindCredential) error
 	// Receive checks a request and reads it. An error is the server's own fault.
 	Receive func(ctx context.Context, r *Request) (Delivery, error)
@@ -28,6 +29,8 @@ type FindCredential func(typ string) (*value.Object, error)
 // Request is a call to an [Endpoint].
 type Request struct {
 	*http.Request
+	// Path is that of the endpoint, as the server has it.
+	Path string
 	// Params has what stood in the path's open segments.
 	Params *value.Object
 	Time   time.Time
@@ -58,4 +61,24 @@ func JSONResponse(status int, v any) *Response {
 // Message returns a response in the form that n8n gives its own.
 func Message(status int, text string) *Response {
 	return JSONResponse(status, value.NewObject("message", text))
+}
+
+// Items returns the input for a trigger of this occasion, from what a person has given.
+func (o Occasion) Items(content any) ([]value.Item, error) {
+	if o == OnRequest {
+		return []value.Item{{JSON: value.NewObject("body", content)}}, nil
+	}
+	list, isList := content.([]any)
+	if !isList {
+		list = []any{content}
+	}
+	items := make([]value.Item, len(list))
+	for i, v := range list {
+		json, ok := v.(*value.Object)
+		if !ok {
+			return nil, fmt.Errorf("item %d is %s; the input is an object or a list of objects", i, value.Describe(v))
+		}
+		items[i].JSON = json
+	}
+	return items, nil
 }

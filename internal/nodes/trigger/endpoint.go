@@ -63,7 +63,7 @@ func listen(workflowID string, n *workflow.Node, args node.Args) (*node.Endpoint
 			if err != nil {
 				return node.Delivery{}, err
 			}
-			input := value.NewObject("headers", describeHeaders(r.Request), "params", r.Params, "query", describeForm(r.URL.RawQuery), "webhookUrl", address(r, path))
+			input := value.NewObject("headers", describeHeaders(r.Request), "params", r.Params, "query", describeForm(r.URL.RawQuery), "webhookUrl", address(r))
 			if refusal := authenticate(authentication, node.Args{Object: stored}, r, input); refusal != nil {
 				return node.Delivery{Response: refusal}, nil
 			}
@@ -88,12 +88,12 @@ func listen(workflowID string, n *workflow.Node, args node.Args) (*node.Endpoint
 // reach the item.
 const served = "served"
 
-func address(r *node.Request, path string) string {
+func address(r *node.Request) string {
 	scheme := "http"
 	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
 		scheme = "https"
 	}
-	return scheme + "://" + wellFormed(r.Host) + "/webhook/" + path
+	return scheme + "://" + wellFormed(r.Host) + "/webhook/" + r.Path
 }
 
 func acknowledgesLate(args node.Args) bool {

@@ -1,11 +1,18 @@
 package trigger
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -15,7 +22,7 @@ const maxLoggedBody = 2000
 
 // RespondToWebhook describes the node that answers a webhook's caller.
 func RespondToWebhook() *node.Type {
-	streaming := flag("enableStreaming", "Send it in pieces, if the webhook streams.")
+	streaming := flag("enableStreaming", "It has no effect, since no webhook streams.")
 	streaming.Default = true
 	return &node.Type{
 		Name:               "n8n-nodes-base.respondToWebhook",
@@ -28,7 +35,7 @@ func RespondToWebhook() *node.Type {
 			choice("respondWith", "The body.", "firstIncomingItem", "allIncomingItems", "json", "text", "binary", "jwt", "redirect", "noData"),
 			{Name: "responseBody", Kind: node.Any, Doc: "For `json` and `text`."},
 			text("redirectURL", "For `redirect`: where to."),
-			{Name: "payload", Kind: node.Any, Doc: "For `jwt`: what to sign. `run` signs nothing."},
+			{Name: "payload", Kind: node.Any, Doc: "For `jwt`: the claims to sign with the credential. The body is `{token}`. `run` signs nothing."},
 			choice("responseDataSource", "For `binary`: the first file, or the one that is named.", "automatically", "set"),
 			{Name: "inputFieldName", Kind: node.String, Default: "data", Doc: "For `set`: the binary field."},
 			{Name: "enableResponseOutput", Since: 1.4, Kind: node.Boolean, Default: false, Literal: true, Doc: "Give the response on a second output."},
@@ -47,7 +54,10 @@ func RespondToWebhook() *node.Type {
 		},
 		Flow: node.Moves,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			response, err := respond(ctx, call)
+			response, reply, err := respond(ctx, call)
+			if err == nil {
+				err = call.Ledger.Respond(ctx, *reply)
+			}
 			if err != nil && call.Continues(ctx) {
 				return node.Outputs{{node.ErrorItem(0, err)}}, nil
 			} else if err != nil {
@@ -64,30 +74,70 @@ func RespondToWebhook() *node.Type {
 	}
 }
 
-func respond(ctx context.Context, call *node.Call) (*value.Object, error) {
+// respond returns the response as n8n describes it, and as it is sent.
+func respond(ctx context.Context, call *node.Call) (*value.Object, *node.Response, error) {
 	args, err := call.Args(ctx, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	body, err := responseBody(call.Input, args)
+	if err != nil {
+		return nil, nil, err
 	}
 	options, headers, code := args.Nested("options"), &value.Object{}, 200
 	for _, header := range options.Nested("responseHeaders").Objects("entries") {
 		headers.Set(strings.ToLower(header.String("name")), header.String("value"))
 	}
-	if args.String("respondWith") == "redirect" {
+	reply := node.JSONResponse(code, body)
+	switch text, isText := body.(string); {
+	case args.String("respondWith") == "redirect":
 		headers.Set("location", args.String("redirectURL"))
-		code = 307
+		reply, code = &node.Response{Header: http.Header{"Location": {args.String("redirectURL")}}}, 307
+	case args.String("respondWith") == "jwt" && call.Scope.Facts().Get("$mode") == "webhook": // the token is kept out of the log and the items
+		if reply, err = signedResponse(call, args); err != nil {
+			return nil, nil, err
+		}
+	case args.String("respondWith") == "binary":
+		described := node.Args{Object: body.(*value.Object)}
+		reply = fileResponse(value.File{ID: described.String("id"), MIMEType: described.String("mimeType")})
+	case value.Missing(body):
+		reply = &node.Response{}
+	case isText:
+		reply = textResponse(text)
 	}
 	if options.Has("responseCode") {
 		code = options.Int("responseCode")
 	}
+	reply.Status = code
+	addHeaders(reply, options)
+
 	response := &value.Object{}
-	if body, err := responseBody(call.Input, args); err != nil {
-		return nil, err
-	} else if !value.Missing(body) {
+	if !value.Missing(body) {
 		response.Set("body", body)
 	}
 	response.Merge(value.NewObject("headers", headers, "statusCode", value.Int(code)))
-	return response, nil
+	return response, reply, nil
+}
+
+func signedResponse(call *node.Call, args node.Args) (*node.Response, error) {
+	claims, err := value.AsObject(cmp.Or(args.Get("payload"), any(&value.Object{})))
+	if err != nil {
+		return nil, fmt.Errorf("parameters.payload: %w", err)
+	}
+	stored, err := call.Scope.Credential(credential.JWT)
+	if err != nil {
+		return nil, fmt.Errorf("credentials.%s: %w", credential.JWT, err)
+	}
+	method, key, err := credential.JWTKey(stored, true)
+	if err != nil {
+		return nil, fmt.Errorf("credentials.%s: %w", credential.JWT, err)
+	}
+	issued := jwt.MapClaims{"iat": time.Now().Unix()}
+	for name, v := range claims.All() {
+		issued[name] = json.RawMessage(value.JSON(v))
+	}
+	token, err := jwt.NewWithClaims(method, issued).SignedString(key)
+	return node.JSONResponse(http.StatusOK, value.NewObject("token", token)), err
 }
 
 func responseBody(items []value.Item, args node.Args) (body any, err error) {

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/home"
+)
+
+const serverVariable = "NIGHTHERD_SERVER"
+
+// remotely gives commands, and those below them, the flag --server.
+func remotely(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.PersistentFlags().String("server", "", "the `URL` of a server to ask, with the token in $"+home.TokenVariable+" (or $"+serverVariable+")")
+	}
+	return commands
+}
+
+// serverOf returns the URL of the server that a command is to ask, or "".
+func serverOf(cmd *cobra.Command) string {
+	return cmp.Or(cmd.Flag("server").Value.String(), os.Getenv(serverVariable))
+}
+
+// withServer runs f with a client of the command's server, which by default is this machine's.
+func withServer(cmd *cobra.Command, f func(*api.Client) error) error {
+	server := cmp.Or(serverOf(cmd), "http://"+defaultAddress)
+	dir, err := home.Find()
+	if err != nil {
+		return badInput(err)
+	}
+	token, _ := dir.Token("") // its lack is reported below
+	client, err := api.NewClient(server, token)
+	if err != nil {
+		return badInput(fmt.Errorf("--server: %w", err))
+	} else if token == "" || os.Getenv(home.TokenVariable) == "" && !onLoopback(server) { // the file's token is for no other machine
+		return badInput(fmt.Errorf("set %s to a token of the server's", home.TokenVariable))
+	}
+	err = f(client)
+	switch refusal, refused := errors.AsType[*api.Refusal](err); {
+	case !refused:
+	case refusal.Status == http.StatusUnauthorized:
+		return fmt.Errorf("%w; check %s", err, home.TokenVariable)
+	case refusal.Status == http.StatusUnprocessableEntity || refusal.Status == http.StatusNotFound:
+		return badInput(err)
+	}
+	return err
+}
+
+func onLoopback(server string) bool {
+	u, err := url.Parse(server)
+	if err != nil {
+		return false
+	}
+	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
+	return address.IsLoopback() || u.Hostname() == "localhost"
+}
+
+// group returns a command that only has others below it.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}

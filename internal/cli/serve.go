@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/roster"
+	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/token"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+const defaultAddress = "127.0.0.1:5757"
+
+type serveFlags struct {
+	workerFlags
+	listen, folder string
+	mounts         []string
+	limits         api.Limits
+	bodyMB         int64
+	level          slog.Level
+}
+
+func serveCommand() *cobra.Command {
+	var flags serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Take webhooks, follow schedules and offer the API",
+		Long: `Take webhooks, follow schedules, offer the API, and run executions as a worker does.
+
+The API needs a token: $NIGHTHERD_TOKEN, or else the one that the first start writes to
+the file "token" in the state folder. SIGTERM lets the running steps finish.`,
+		Example: "  nightherd serve --workflows workflows",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.settle(); err != nil {
+				return badInput(err)
+			}
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			return withSession(ctx, func(s *session) error { return serve(ctx, s, flags) })
+		},
+	}
+	flags.workerFlags.addTo(cmd)
+	set := cmd.Flags()
+	set.StringVar(&flags.listen, "listen", defaultAddress, "the `ADDRESS` to listen at")
+	set.StringVar(&flags.folder, "workflows", "", "a `FOLDER` whose workflows are all active, and are loaded again when they change")
+	set.StringArrayVar(&flags.mounts, "mount", nil, "a further folder for Execute Command's lines: `PATH` to let them write it, or PATH:ro")
+	set.IntVar(&flags.Backlog, "backlog", flags.Backlog, "how many executions of one workflow may be queued")
+	set.Int64Var(&flags.bodyMB, "max-body-mb", 16, "the size of the largest body, in MiB")
+	set.IntVar(&flags.limits.Connections, "max-connections", 1024, "how many connections may be open")
+	set.DurationVar(&flags.limits.Wait, "response-timeout", 5*time.Minute, "how long a webhook's caller waits for the workflow's response")
+	set.TextVar(&flags.level, "log-level", slog.LevelInfo, "the least `LEVEL` that is logged: debug, info, warn or error")
+	_ = cmd.MarkFlagDirname("workflows") // the flag exists
+	return cmd
+}
+
+// settle checks the flags, and makes the folder's path absolute.
+func (f *serveFlags) settle() (err error) {
+	if _, _, err := net.SplitHostPort(f.listen); err != nil {
+		return fmt.Errorf("--listen: expected a host and a port, such as %s", defaultAddress)
+	}
+	if f.limits.BodyBytes = f.bodyMB << 20; f.bodyMB < 1 || f.bodyMB > 256 {
+		return errors.New("--max-body-mb is from 1 to 256")
+	} else if f.Backlog < 1 || f.limits.Connections < 1 || f.limits.Wait <= 0 {
+		return errors.New("--backlog, --max-connections and --response-timeout must be more than 0")
+	} else if f.folder == "" {
+		return nil
+	}
+	if f.folder, err = filepath.Abs(f.folder); err == nil {
+		_, err = os.ReadDir(f.folder)
+	}
+	if err != nil {
+		return fmt.Errorf("--workflows: %w", err)
+	}
+	return nil
+}
+
+func serve(ctx context.Context, s *session, flags serveFlags) error {
+	dir, redactor := s.base.home, s.base.Redactor
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: flags.level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "error" || a.Key == "problem" {
+			a.Value = slog.StringValue(redactor.Text(a.Value.String()))
+		}
+		return a
+	}}))
+	root, err := dir.Token(token.New())
+	if err != nil {
+		return fmt.Errorf("the server's token: %w", err)
+	}
+	host := &workflowHost{session: s, mounts: flags.mounts}
+	if _, err := host.appFor(ctx, false); err != nil {
+		return err
+	} else if flags.folder != "" {
+		host.protected = []string{flags.folder}
+	}
+	listener, err := net.Listen("tcp", flags.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	workflows, err := roster.New(ctx, flags.folder, host, s.store, s.Service, log)
+	if err != nil {
+		return err
+	}
+	drain, err := s.serve(ctx, flags.workerFlags, log)
+	if err != nil {
+		return err
+	}
+	server := api.New(api.Config{
+		Store: s.store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.store, Root: root},
+		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
+	})
+
+	source := dir.TokenFile()
+	if os.Getenv(home.TokenVariable) != "" {
+		source = "$" + home.TokenVariable
+	}
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.worker.Name, "labels", s.worker.Labels)
+	if len(root) < 16 {
+		log.Warn("the server's token is short enough to be guessed", "tokenIn", source)
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Warn("other machines can reach the server, and it does not encrypt; put a proxy with TLS in front")
+	}
+
+	// Requests are answered until the steps have finished, so that their callers get a response
+	// and what is delivered meanwhile is queued.
+	ctx, stop := context.WithCancel(ctx)
+	answering, stopAnswering := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan error, 1)
+	go func() {
+		defer stop()
+		ended <- server.Serve(answering, listener)
+	}()
+	workflows.Run(ctx)
+	server.Drain()
+	drain()
+	stopAnswering()
+	return <-ended
+}
+
+// workflowHost implements [roster.Host].
+type workflowHost struct {
+	*session
+	mounts, protected []string
+}
+
+func (h *workflowHost) appFor(ctx context.Context, restricted bool) (*app, error) {
+	if restricted {
+		return h.app(ctx, accessFlags{restricted: true})
+	}
+	return h.app(ctx, accessFlags{mounts: h.mounts})
+}
+
+func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine.Credentials, error) {
+	a, err := h.appFor(ctx, restricted)
+	if err != nil {
+		return nil, err
+	}
+	return a.readCredentials(ctx)
+}
+
+func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems) {
+	failed := func(err error) (*engine.Plan, *store.Definition, workflow.Problems) {
+		return nil, nil, append(problems, workflow.Problem{Message: err.Error()})
+	}
+	a, err := h.appFor(ctx, source.Restricted)
+	if err != nil {
+		return failed(err)
+	}
+	stored, err := a.readCredentials(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	for _, path := range h.protected { // also from executions that began before this server did
+		a.Sandbox.Protect(path)
+	}
+	workflows := a.catalog(false)
+	workflows.Provide(filepath.Dir(source.Path), source.Folder)
+	entries := workflows.Load(source.Path)
+	foreseen := foresee(workflows, entries)
+	for i, e := range entries {
+		found := slices.Clone(e.Problems)
+		if !found.Fatal() {
+			found = slices.Concat(found, e.Plan.CheckSyntax(ctx, a.config.Expressions), e.Plan.CheckCredentials(stored))
+		}
+		// As for a run, the way that was foreseen may not be taken. If it is, the step is refused.
+		for _, p := range foreseen[e] {
+			p.Warning = true
+			found = append(found, p)
+		}
+		for _, p := range found {
+			if p.Warning = p.Warning || e.Optional; i > 0 {
+				p = workflow.Problem{Message: filepath.Base(e.Name) + ": " + p.String(), Warning: p.Warning}
+			}
+			p.Message = a.Redactor.Text(p.Message)
+			problems = append(problems, p)
+		}
+	}
+	if problems.Fatal() {
+		return nil, nil, problems
+	}
+	frozen, err := h.define(a, workflows, entries[0].Plan, definition{Protected: h.protected})
+	if err != nil {
+		return failed(err)
+	}
+	return entries[0].Plan, frozen, problems
+}
