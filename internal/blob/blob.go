@@ -44,7 +44,7 @@ func (s Store) Put(ctx context.Context, f value.File, r io.Reader) (value.File, 
 	hash, head := sha256.New(), make([]byte, sniffBytes)
 	f.Size, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(cancellable{ctx, r}, MaxBytes+1))
 	n, _ := temp.ReadAt(head, 0) // a short file has a short head
-	if err = errors.Join(err, temp.Close()); err != nil {
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return f, err
 	}
 	if f.Size > MaxBytes {

@@ -37,11 +37,13 @@ type Catalog struct {
 	// must admit, even if it is written out.
 	Confined bool
 
-	loader  Loader
-	guard   Guard
-	loaded  map[origin]*Entry
-	named   map[mention]origin
-	folders map[string]*folder
+	loader   Loader
+	guard    Guard
+	loaded   map[origin]*Entry
+	named    map[mention]origin
+	folders  map[string]*folder
+	given    map[string]any  // documents that are not to be read from their files
+	searched map[string]bool // the folders in which an expression chooses a workflow
 }
 
 // origin is a file, or the JSON text of a workflow that is inside one.
@@ -60,11 +62,16 @@ type Entry struct {
 	Problems workflow.Problems
 	// Optional marks what only a failure would run, and so stops no run.
 	Optional bool
+
+	content any
 }
 
 // New returns an empty catalog.
 func New(loader Loader, guard Guard) *Catalog {
-	return &Catalog{loader: loader, guard: guard, loaded: map[origin]*Entry{}, named: map[mention]origin{}, folders: map[string]*folder{}}
+	return &Catalog{
+		loader: loader, guard: guard, loaded: map[origin]*Entry{}, named: map[mention]origin{}, folders: map[string]*folder{},
+		given: map[string]any{}, searched: map[string]bool{},
+	}
 }
 
 // Load reads a workflow file, which comes first in the result, and the workflows
@@ -105,7 +112,8 @@ func (c *Catalog) subworkflows(from *Entry) (entries []*Entry) {
 	for _, call := range from.Plan.Calls() {
 		if call.Ref.ID == node.Unknown {
 			// It could be any of them, and must not be one that a step makes.
-			for _, file := range c.folder(from.Plan).files {
+			c.searched[c.folder(from.Plan).dir] = true
+			for file := range c.folder(from.Plan).contents {
 				c.guard.Protect(file)
 			}
 		}
@@ -231,7 +239,10 @@ func (c *Catalog) entry(at origin, content any) *Entry {
 			c.guard.Protect(at.file)
 		}
 		var err error
-		if content, err = document.ReadFile(at.file); err != nil {
+		if content = c.given[at.file]; content == nil {
+			content, err = document.ReadFile(at.file)
+		}
+		if e.content = content; err != nil {
 			e.Problems.Errorf("", "", "%v", err)
 			return e
 		}

@@ -19,7 +19,7 @@ const maxFolderFiles = 5000
 // when it was first looked at.
 type folder struct {
 	dir        string
-	files      []string
+	contents   map[string]any // by path
 	byID       map[string][]string
 	byName     map[string][]string // without the extension
 	unreadable []string
@@ -34,8 +34,12 @@ func (c *Catalog) folder(of *engine.Plan) *folder {
 	return c.folders[dir]
 }
 
+func newFolder(dir string) *folder {
+	return &folder{dir: dir, contents: map[string]any{}, byID: map[string][]string{}, byName: map[string][]string{}}
+}
+
 func readFolder(dir string) *folder {
-	f := &folder{dir: dir, byID: map[string][]string{}, byName: map[string][]string{}}
+	f := newFolder(dir)
 	entries, err := os.ReadDir(dir)
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
 		return !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(e.Name())))
@@ -53,16 +57,21 @@ func readFolder(dir string) *folder {
 		if err != nil {
 			f.unreadable = append(f.unreadable, fmt.Sprintf("%s (%v)", e.Name(), err))
 		}
-		if list, _ := content.([]any); len(list) == 1 { // n8n's export:workflow command writes a list
-			content = list[0]
-		}
-		if o, _ := content.(*value.Object); o.Has("nodes") {
-			id, _ := value.AsText(o.Get("id")) // it need not have one
-			name := strings.TrimSuffix(e.Name(), filepath.Ext(e.Name()))
-			f.files, f.byID[id], f.byName[name] = append(f.files, path), append(f.byID[id], path), append(f.byName[name], path)
-		}
+		f.add(path, content)
 	}
 	return f
+}
+
+// add takes a document, if it is a workflow.
+func (f *folder) add(path string, content any) {
+	if list, _ := content.([]any); len(list) == 1 { // n8n's export:workflow command writes a list
+		content = list[0]
+	}
+	if o, _ := content.(*value.Object); o.Has("nodes") {
+		id, _ := value.AsText(o.Get("id")) // it need not have one
+		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		f.contents[path], f.byID[id], f.byName[name] = content, append(f.byID[id], path), append(f.byName[name], path)
+	}
 }
 
 // find returns the file that has the id, or else the one that is named after it.

@@ -36,8 +36,10 @@ func (b *bench) note(entry string) error {
 	return nil
 }
 
-func (b *bench) StepStarted(_ context.Context, s *engine.Step) error {
-	return b.note("start " + s.Node)
+func (b *bench) Recorded(string) *engine.Step { return nil }
+
+func (b *bench) StepStarted(_ context.Context, s *engine.Step) (node.Ledger, error) {
+	return node.NoLedger{}, b.note("start " + s.Node)
 }
 
 func (b *bench) StepFinished(ctx context.Context, s *engine.Step) error {

@@ -19,6 +19,8 @@ const (
 	// maxFamilySteps ends workflows that run each other without end, but never
 	// deeply.
 	maxFamilySteps = 10 * MaxSteps
+	// HandlerKey begins the part of a [Step.Key] that stands for an error workflow.
+	HandlerKey = "e"
 )
 
 var (
@@ -34,13 +36,29 @@ type Workflows interface {
 
 // family is what an execution shares with those that it starts.
 type family struct {
+	root   *execution
 	steps  int
 	shared node.Shared
-	custom States // each one's $execution.customData
+	custom *draft // each one's $execution.customData
+
+	// pause is why the leg is ending, and stop ends its context.
+	pause *node.Pause
+	stop  context.CancelCauseFunc
 
 	// untrusted is set once any step has met such data, and files is where it may be.
 	untrusted *trust.Origin
 	files     trust.Places
+	wrote     []string // the paths that steps could write
+}
+
+// pauses reports whether a step's error sets the execution aside. That ends the context,
+// so that the steps on the way up do not take it for a failure to go on after.
+func (f *family) pauses(err error) bool {
+	if pause, ok := errors.AsType[*node.Pause](err); ok && f.pause == nil {
+		f.pause = pause
+		f.stop(pause)
+	}
+	return f.pause != nil
 }
 
 // Call is a node that runs another workflow.
@@ -100,19 +118,21 @@ func (e *execution) checkCredentials(p *Plan, seen map[*Plan]bool) error {
 	return nil
 }
 
-// child prepares an execution on behalf of a step. Its nodes are shown under label.
-func (e *execution) child(p *Plan, caller *Step, label string, input []value.Item) *execution {
+// child prepares an execution on behalf of a step. Its nodes are shown under label, and
+// key tells it from the step's other ones.
+func (e *execution) child(p *Plan, caller *Step, key, label string, input []value.Item) *execution {
 	e.children++
 	options := e.Options
-	options.ID, options.Input = fmt.Sprintf("%s.%d", e.ID, e.children), input
+	options.ID, options.Input, options.Used = fmt.Sprintf("%s.%d", e.ID, e.children), input, 0
 	options.Dir = filepath.Join(e.Dir, fmt.Sprintf("workflow%d", e.children))
 	child := newExecution(p, options, e.family)
 	child.caller, child.prefix, child.depth, child.handling = caller, e.prefix+label+" > ", e.depth+1, e.handling
+	child.key = caller.Key + "/" + key + "/"
 	return child
 }
 
 // runWorkflow implements [node.Call.RunWorkflow].
-func (e *execution) runWorkflow(ctx context.Context, caller *Step, ref node.WorkflowRef, input []value.Item) (node.Outputs, error) {
+func (e *execution) runWorkflow(ctx context.Context, caller *Step, key string, ref node.WorkflowRef, input []value.Item) (node.Outputs, error) {
 	if e.depth >= MaxDepth {
 		return nil, errTooDeep
 	}
@@ -120,7 +140,7 @@ func (e *execution) runWorkflow(ctx context.Context, caller *Step, ref node.Work
 	if err != nil {
 		return nil, err
 	}
-	child := e.child(p, caller, caller.Node, input)
+	child := e.child(p, caller, key, caller.Node, input)
 	if child.plan, err = p.AsSubworkflow(); err == nil {
 		child.plan.workflow = p.workflow.Under(e.plan.workflow)
 		err = child.checkCredentials(child.plan, map[*Plan]bool{})
@@ -197,13 +217,13 @@ func (e *execution) handle(ctx context.Context, failure error) {
 		}
 	}
 	if err == nil && p != nil && e.last != nil {
-		child := e.child(p, e.last, label, []value.Item{{JSON: e.describeFailure(failure)}})
+		child := e.child(p, e.last, fmt.Sprint(HandlerKey, e.last.Attempt), label, []value.Item{{JSON: e.describeFailure(failure)}})
 		child.handling = true
 		if err = child.checkCredentials(p, map[*Plan]bool{}); err == nil {
 			err = child.run(ctx)
 		}
 	}
-	if err != nil {
+	if err != nil && e.family.pause == nil {
 		e.Observe(node.Event{Kind: node.Warning, Node: e.prefix + label, Text: e.Redactor.Text(err.Error())})
 	}
 }

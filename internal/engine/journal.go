@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/blob"
@@ -12,8 +13,22 @@ import (
 // Step is one run of one node. A node runs once for each wire that brings it
 // items, and again on each pass of a loop.
 type Step struct {
+	// Key is the step's place in the execution: "5" for the fifth, and "5/2/1" for the first
+	// of the second workflow that the fifth runs.
+	Key  string
 	Node string
 	Run  int // counts this node's steps from 0
+	// Attempt counts from 1 how often the step has been started. The journal sets it.
+	Attempt int
+
+	// Label is the node's name in events. Like the next three, it is not recorded.
+	Label string
+	// Acts marks a step that reaches outside. After a crash it may be begun unasked only
+	// as long as it has been begun fewer times than Tries.
+	Acts  bool
+	Tries int
+	// Place returns where it can run.
+	Place func() Placement
 
 	// Sources says where the items came from that [value.Item.From] counts: one
 	// for each input that had any, then those that the node recalled from its
@@ -29,6 +44,18 @@ type Step struct {
 
 	input []value.Item
 	wired int // how many of Sources are inputs
+	// unwired is how many of the last outputs can have no wire.
+	unwired   int
+	permanent bool // its error
+	traces
+}
+
+// Items returns what the step gave, on the outputs that can have a wire.
+func (s *Step) Items() []value.Item {
+	if s == nil {
+		return nil
+	}
+	return slices.Concat(s.Outputs[:len(s.Outputs)-s.unwired]...)
 }
 
 // Idle reports whether a finished step had nothing to do. It does not count as a
@@ -39,10 +66,13 @@ func (s *Step) Idle() bool { return s.Outputs == nil && s.Error == "" }
 // it fails: nothing is done that could not be written down first, and no output
 // is used before it has been.
 type Journal interface {
-	// StepStarted is called before the step can have any effect.
-	StepStarted(ctx context.Context, step *Step) error
+	// Recorded returns the step with a key, if an earlier leg has finished it.
+	Recorded(key string) *Step
+	// StepStarted is called before the step can have any effect. It may return a
+	// [node.Pause].
+	StepStarted(ctx context.Context, step *Step) (node.Ledger, error)
 	// StepFinished is called before the outputs reach another node, and also
-	// when the step failed or was cancelled.
+	// when the step failed or was cancelled. It is not called after a pause.
 	StepFinished(ctx context.Context, step *Step) error
 }
 
@@ -52,12 +82,15 @@ type Memory struct {
 	Steps []*Step // in the order that they started
 }
 
+// Recorded implements [Journal]. There has been no earlier leg.
+func (m *Memory) Recorded(string) *Step { return nil }
+
 // StepStarted implements [Journal].
-func (m *Memory) StepStarted(_ context.Context, step *Step) error {
-	if step.Caller == nil {
+func (m *Memory) StepStarted(_ context.Context, step *Step) (node.Ledger, error) {
+	if step.Attempt = 1; step.Caller == nil {
 		m.Steps = append(m.Steps, step)
 	}
-	return nil
+	return node.NoLedger{}, nil
 }
 
 // StepFinished implements [Journal]. The step is there already.

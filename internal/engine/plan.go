@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
@@ -29,6 +30,8 @@ type Plan struct {
 	steps    []*planned // all but the notes, in the document's order
 	start    *planned
 	pinned   bool
+
+	placements func() map[*planned]Placement
 }
 
 type planned struct {
@@ -57,6 +60,9 @@ func (n *planned) outputCount() int {
 	return n.ports.Outputs
 }
 
+// Workflow returns what the plan was made from, which must not be changed.
+func (p *Plan) Workflow() *workflow.Workflow { return p.workflow }
+
 // Load checks a decoded workflow document. The plan may be run only if no
 // problem is fatal.
 func Load(document any, types node.Types) (*Plan, workflow.Problems) {
@@ -72,6 +78,7 @@ func LoadPinned(document any, types node.Types) (*Plan, workflow.Problems) {
 func load(document any, types node.Types, pinned bool) (*Plan, workflow.Problems) {
 	var problems workflow.Problems
 	p := &Plan{workflow: workflow.Parse(document, &problems), nodes: map[string]*planned{}, pinned: pinned}
+	p.placements = sync.OnceValue(p.place)
 	var pins map[string][]value.Item
 	if pinned {
 		pins = p.workflow.Pins(&problems)

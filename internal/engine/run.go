@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
@@ -21,6 +21,10 @@ const MaxSteps = 100_000
 // Options is what an execution needs besides its plan.
 type Options struct {
 	ID string
+	// Mode is n8n's word for how it came about, if that was not by hand.
+	Mode string
+	// Used is how long earlier legs have taken.
+	Used time.Duration
 	// Input is for the first node. Nil means one empty item, or the node's pinned
 	// data.
 	Input []value.Item
@@ -42,9 +46,11 @@ type Options struct {
 	States States
 	// Observe takes events, without secrets, from any goroutine.
 	Observe func(node.Event)
+	// Wrote, if set, is told of each path that a step of an earlier leg could write.
+	Wrote func(path string)
 }
 
-// Status is how an execution ended.
+// Status is how a leg of an execution ended.
 type Status string
 
 // The statuses.
@@ -52,6 +58,7 @@ const (
 	Success   Status = "success"
 	Error     Status = "error"
 	Cancelled Status = "cancelled"
+	Paused    Status = "paused" // and another leg can go on with it
 )
 
 // Result is the end of an execution.
@@ -62,6 +69,7 @@ type Result struct {
 	Last *Step
 	// Items is what that step gave, on the outputs that can have a wire.
 	Items []value.Item
+	Pause *node.Pause // for Paused
 }
 
 type execution struct {
@@ -79,6 +87,7 @@ type execution struct {
 	family   *family
 	caller   *Step
 	prefix   string // of its nodes' names, in events
+	key      string // and of its steps' keys
 	depth    int
 	children int
 	handling bool // it is part of the answer to a failure
@@ -97,15 +106,20 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	if p.pinned || options.States == nil {
 		options.States = newDraft(options.States) // a dry run leaves no trace
 	}
-	e := newExecution(p, options, &family{custom: newDraft(nil)})
-	defer e.family.shared.Close()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	e := newExecution(p, options, &family{custom: newDraft(nil), stop: stop})
+	e.family.root = e
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
 	if err == nil {
 		err = e.run(ctx)
 	}
 	switch {
+	case e.family.pause != nil:
+		return Result{Status: Paused, Last: e.last, Pause: e.family.pause}
 	case err == nil:
-		return Result{Status: Success, Last: e.last, Items: e.items()}
+		e.family.shared.Close() // after any other end it may be resumed
+		return Result{Status: Success, Last: e.last, Items: e.last.Items()}
 	case ctx.Err() != nil && node.IsUnsettled(err):
 		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.Redactor.Text(err.Error()), Last: e.last}
 	case ctx.Err() != nil:
@@ -113,17 +127,6 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	default:
 		return Result{Status: Error, Error: e.Redactor.Text(err.Error()), Last: e.last}
 	}
-}
-
-func (e *execution) items() []value.Item {
-	if e.last == nil {
-		return nil
-	}
-	outputs := e.last.Outputs
-	if n := e.plan.nodes[e.last.Node]; n.ports.Outputs > 0 {
-		outputs = outputs[:min(len(outputs), n.outputCount())]
-	}
-	return slices.Concat(outputs...)
 }
 
 // run takes the steps and, if one fails, runs the error workflow.
@@ -139,7 +142,7 @@ func (e *execution) run(ctx context.Context) error {
 func (e *execution) takeSteps(ctx context.Context) error {
 	if timeout := e.plan.workflow.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout-e.Used, fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout))
 		defer cancel()
 	}
 	for next, more := (arrival{node: e.plan.start, given: e.Input}), true; more; next, more = e.next() {

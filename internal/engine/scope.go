@@ -138,5 +138,5 @@ func (e *execution) mode() string {
 	case e.plan.pinned:
 		return "manual"
 	}
-	return "cli"
+	return cmp.Or(e.Mode, "cli")
 }

@@ -155,7 +155,7 @@ func (p *Plan) AsErrorWorkflow() (*Plan, error) {
 func (p *Plan) Unpinned() (names []string) {
 	reached := p.reach(p.start)
 	for n := range p.active {
-		if reached[n] && n.typ.Role == node.Step && (n.typ.Flow == node.Makes || n.typ.Flow == node.Undeclared) {
+		if reached[n] && n.acts() {
 			names = append(names, n.Name)
 		}
 	}

@@ -20,62 +20,74 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		event.Node, event.Text = e.prefix+n.Name, e.Redactor.Text(event.Text)
 		e.Observe(event)
 	}
-	step := &Step{Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now()}
+	step := &Step{
+		Key: fmt.Sprint(e.key, e.steps), Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now(),
+		Label: e.prefix + n.Name, Acts: n.acts(), Tries: n.Tries, Place: func() Placement { return e.plan.placements()[n] },
+	}
+	if n.typ.NeverRepeats {
+		step.Tries = 1
+	}
 	inputs := step.receive(a)
 	input := step.input
 	if e.states[n.Name] == nil {
 		e.states[n.Name] = &value.Object{}
 	}
-	if err := e.Journal.StepStarted(ctx, step); err != nil {
+	if past := e.Journal.Recorded(step.Key); past != nil {
+		return past, e.replay(n, step, past)
+	}
+	ledger, err := e.Journal.StepStarted(ctx, step)
+	if e.family.pauses(err) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("record the step: %w", err)
 	}
 	report(node.Event{Kind: node.Started, Items: len(input)})
 
 	dir := filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps))
-	w := e.watch(n, step)
+	w, changed, children := e.watch(n, step), e.trace(n), e.children
 	outputs, err := e.call(ctx, n, &node.Call{
 		Node: n.Node, Binding: n.binding, Input: input, Inputs: inputs,
 		Run: step.Run, State: e.states[n.Name], Zone: e.plan.workflow.Zone,
 		Recall: func(run int) ([]value.Item, int) { return step.recall(e.history[n.Name][run]) },
 		RunWorkflow: func(ctx context.Context, ref node.WorkflowRef, input []value.Item) (node.Outputs, error) {
 			w.hand(input)
-			return e.runWorkflow(ctx, step, ref, input)
+			return e.runWorkflow(ctx, step, fmt.Sprint(e.children-children+1), ref, input)
 		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
 		Dir: dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
+		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, Acts: step.Acts, Ledger: ledger,
 	})
+	if e.family.pauses(err) {
+		report(node.Event{Kind: node.Paused, Text: e.family.pause.Reason})
+		return nil, e.family.pause
+	}
 	w.finish(outputs)
-	step.Finished = time.Now()
+	step.Finished, step.traces = time.Now(), changed()
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
 	if err != nil {
-		step.Error, event.Kind = e.Redactor.Text(err.Error()), node.Failed
+		step.Error, step.permanent, event.Kind = e.Redactor.Text(err.Error()), node.IsPermanent(err), node.Failed
 	} else {
-		step.Outputs = outputs
+		if step.Outputs = outputs; n.ports.Outputs > 0 {
+			step.unwired = max(0, len(outputs)-n.outputCount())
+		}
 		for _, items := range outputs {
 			event.Items += len(items)
 			for i := range items {
-				e.redact(&items[i])
+				items[i] = e.Redactor.Item(items[i])
 			}
 		}
 	}
 	if journalErr := e.Journal.StepFinished(context.WithoutCancel(ctx), step); journalErr != nil {
 		return nil, errors.Join(err, fmt.Errorf("record the step: %w", journalErr))
 	}
-	if !step.Idle() {
-		e.history[n.Name], e.last = append(e.history[n.Name], step), step
-	}
+	e.remember(step)
 	report(event)
 	return step, err
 }
 
-// redact leaves the content of files alone, since changing it would break them.
-func (e *execution) redact(item *value.Item) {
-	item.JSON, item.Binary = e.Redactor.Value(item.JSON).(*value.Object), slices.Clone(item.Binary)
-	for i := range item.Binary {
-		f := &item.Binary[i]
-		for _, text := range []*string{&f.Field, &f.MIMEType, &f.Name, &f.Extension, &f.Directory} {
-			*text = e.Redactor.Text(*text)
-		}
+func (e *execution) remember(step *Step) {
+	if !step.Idle() {
+		e.history[step.Node], e.last = append(e.history[step.Node], step), step
 	}
 }
 
@@ -108,7 +120,7 @@ func run(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error)
 	outputs, err := try(ctx, n.typ, call)
 	switch {
 	case err == nil:
-	case !call.Continues(ctx):
+	case !call.Continues(ctx) || node.IsPause(err):
 		return nil, err
 	case n.typ.Effects:
 		// Passing the input on, as below, would look like success.

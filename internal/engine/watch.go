@@ -101,6 +101,13 @@ func (w *watch) finish(outputs node.Outputs) {
 		}
 	}
 	e.family.files = e.family.files.Union(w.files)
+	for _, reach := range w.reaches {
+		for _, path := range reach.Writes {
+			if !slices.Contains(e.family.wrote, path) {
+				e.family.wrote = append(e.family.wrote, path)
+			}
+		}
+	}
 	all := e.marks[w.node.Name]
 	for _, items := range outputs {
 		for i := range items {

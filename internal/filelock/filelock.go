@@ -35,3 +35,25 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
 }
+
+// Create makes a lock file that is locked from the moment that it has its name.
+func Create(path string) (unlock func(), err error) {
+	if unlock, err = Lock(context.Background(), path+".new"); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(path+".new", path); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// Held reports whether someone holds a lock file, or may.
+func Held(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	defer f.Close()
+	return syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+}

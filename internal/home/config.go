@@ -16,6 +16,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -32,6 +33,14 @@ type Config struct {
 	CommandMounts []string
 	// Grants is what a workflow has in restricted mode.
 	Grants *policy.Policy
+
+	Retention Retention
+}
+
+// Retention is how long executions that have ended are kept, and how much room they may take.
+type Retention struct {
+	Age   time.Duration
+	Bytes int64
 }
 
 // ConfigParams describes the configuration file.
@@ -48,6 +57,8 @@ func ConfigParams() []node.Param {
 			return errors.New("expected the name of one variable, such as REPO_URL")
 		case name == "NIGHTHERD_KEY":
 			return errors.New("it opens every credential, so no workflow may read it")
+		case name == DatabaseVariable:
+			return errors.New("it opens the database, so no workflow may read it")
 		}
 		return nil
 	}}
@@ -75,6 +86,10 @@ func ConfigParams() []node.Param {
 			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
 		}},
 		restrictedParams(),
+		{Name: "retention", Kind: node.Object, Fields: []node.Param{
+			{Name: "days", Kind: node.Number, Default: value.Int(30), Max: 36500, Doc: "How long an execution is [kept](durability.md#retention) after it has ended."},
+			{Name: "maxMB", Kind: node.Number, Default: value.Int(10240), Max: 1e9, Doc: "The room, in MiB, for all of those: their items, logs and files."},
+		}},
 	}
 }
 
@@ -99,6 +114,11 @@ func (d Dir) Config() (Config, error) {
 	c.CommandLevel, c.CommandMounts = sandbox.Level(args.Nested("executeCommand").String("sandbox")), args.Nested("executeCommand").Strings("mounts")
 	c.Grants = readRestricted(args.Nested("restricted"), path)
 	c.readVariables(args, path)
+	retention := args.Nested("retention")
+	c.Retention = Retention{time.Duration(retention.Float("days") * float64(24*time.Hour)), int64(retention.Float("maxMB") * (1 << 20))}
+	if file, err := filepath.Abs(d.Database()); err == nil && filepath.Dir(file) != string(d) && !store.IsURL(d.Database()) {
+		c.Policy.Hidden = append(c.Policy.Hidden, file, file+"-wal", file+"-shm")
+	}
 	if usual, err := Default(); err == nil && usual != d {
 		c.Policy.Hidden = append(c.Policy.Hidden, string(usual))
 	}

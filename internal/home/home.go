@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/filelock"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
 )
@@ -59,20 +61,37 @@ func (d Dir) Blobs(id string) blob.Store { return blob.Store(filepath.Join(d.Exe
 // Conversations returns the folder for agents' conversations.
 func (d Dir) Conversations() string { return d.join("conversations") }
 
+// Owners returns the folder in which each process that runs executions holds a lock.
+func (d Dir) Owners() string { return d.join("owners") }
+
+// PruneStamp returns a file that is as old as the last pruning.
+func (d Dir) PruneStamp() string { return d.join("pruned") }
+
+// LockMigrations waits until no other process is changing the tables of the SQLite database.
+func (d Dir) LockMigrations(ctx context.Context) (unlock func(), _ error) {
+	return filelock.Lock(ctx, d.join(store.MigrationLock))
+}
+
 func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
+
+// DatabaseVariable may hold the URL of PostgreSQL, or the path of another SQLite file.
+const DatabaseVariable = "NIGHTHERD_DATABASE"
+
+// Database returns the URL or the path of the database.
+func (d Dir) Database() string { return cmp.Or(os.Getenv(DatabaseVariable), d.join("nightherd.db")) }
 
 // OpenStore opens the database, creating it if need be.
 func (d Dir) OpenStore(ctx context.Context) (*store.Store, error) {
 	if err := d.Create(); err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, d.join("nightherd.db"))
+	return store.Open(ctx, d.Database())
 }
 
 // hasStore reports whether there may be a database.
 func (d Dir) hasStore() bool {
-	_, err := os.Stat(d.join("nightherd.db"))
-	return !errors.Is(err, fs.ErrNotExist)
+	_, err := os.Stat(d.Database())
+	return store.IsURL(d.Database()) || !errors.Is(err, fs.ErrNotExist)
 }
 
 // Key returns the key for secrets: $NIGHTHERD_KEY, or else the key file. With
@@ -106,12 +125,11 @@ func (d Dir) SealedCredentials(ctx context.Context) ([]store.SealedCredential, e
 	return list, errors.Join(err, s.Close())
 }
 
-// Credentials decrypts every stored credential. One that will not open is an
+// Credentials decrypts the stored credentials. One that will not open is an
 // error even if nothing uses it, since its secret could not be redacted.
-func (d Dir) Credentials(ctx context.Context) (credential.Set, error) {
-	sealed, err := d.SealedCredentials(ctx)
-	if err != nil || len(sealed) == 0 {
-		return nil, err
+func (d Dir) Credentials(sealed []store.SealedCredential) (credential.Set, error) {
+	if len(sealed) == 0 {
+		return nil, nil
 	}
 	key, err := d.Key(false)
 	if err != nil {

@@ -3,8 +3,6 @@ package node
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +19,13 @@ const maxWarnings = 20
 type Call struct {
 	Node    *workflow.Node
 	Binding *Binding
+	// Execution and Workflow are the outermost ones, for a step of a sub-workflow too.
+	Execution string
+	Workflow  *workflow.Workflow
+	// Attempt counts from 1 how often the step has been started. See [Ledger].
+	Attempt int
+	// Acts means that the step reaches outside, so that a finished item must not be repeated.
+	Acts bool
 	// Input holds the items of all the node's inputs, one input after the other.
 	// It is what the indexes in [value.Item.From] count.
 	Input []value.Item
@@ -82,7 +87,12 @@ const (
 	Activity // what the step is doing now
 	Log      // a line that a script printed
 	Warning
+	Paused // in place of Finished or Failed
 )
+
+func (k EventKind) String() string {
+	return [...]string{"started", "finished", "failed", "activity", "log", "warning", "paused"}[k]
+}
 
 // Args returns the parameters for the input item with the given index. It must
 // not be called concurrently.
@@ -121,7 +131,7 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 		if err == nil {
 			continue
 		}
-		if !c.Continues(ctx) {
+		if !c.Continues(ctx) || IsPause(err) {
 			return c.itemError(i, err)
 		}
 		failed(i, err)
@@ -134,7 +144,7 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.Item, error)) (Outputs, error) {
 	items := make([]value.Item, 0, len(c.Input))
 	err := c.Each(ctx, func(i int, args Args) error {
-		made, err := f(i, args)
+		made, err := c.once(ctx, i, len(c.Input), func() ([]value.Item, error) { return f(i, args) })
 		for _, item := range made {
 			items = append(items, item.Passed(i))
 		}
@@ -143,109 +153,28 @@ func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.It
 	return Outputs{items}, err
 }
 
+// once does the work for one of count items, unless an earlier attempt has. The result of
+// an only item is left to the step's own record.
+func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.Item, error)) ([]value.Item, error) {
+	if !c.Acts {
+		return work()
+	} else if items, done := c.Ledger.Done(index); done {
+		return items, nil
+	} else if err := c.Ledger.Proceed(); err != nil {
+		return nil, err
+	}
+	items, err := work()
+	if err == nil && count > 1 {
+		err = c.Ledger.Finish(context.WithoutCancel(ctx), index, items)
+	}
+	return items, err
+}
+
 func (c *Call) itemError(index int, err error) error {
 	if len(c.Input) == 1 {
 		return err
 	}
 	return fmt.Errorf("item %d: %w", index, err)
-}
-
-// Task is the work for one item. The files that it keeps go in dir, which is new
-// for each try and is not created beforehand.
-type Task func(ctx context.Context, dir string) (*value.Object, error)
-
-// ItemsTask is a [Task] that gives any number of items, which may have files.
-type ItemsTask func(ctx context.Context, dir string) ([]value.Item, error)
-
-// Work is [Call.WorkItems] for tasks that give one item.
-func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (Task, error)) (Outputs, error) {
-	return c.WorkItems(ctx, count, concurrency, func(index int, args Args) (ItemsTask, error) {
-		task, err := prepare(index, args)
-		return func(ctx context.Context, dir string) ([]value.Item, error) {
-			json, err := task(ctx, dir)
-			return []value.Item{{JSON: json}}, err
-		}, err
-	})
-}
-
-// WorkItems runs a task for each of the first count input items, up to concurrency
-// at a time, and gives their results in order, with their origin set.
-//
-// Every task is prepared before any starts, so a bad expression for the last
-// item costs nothing. Each is retried on its own. When one fails for good, no
-// other starts, but those under way may finish: they are paid for.
-func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (ItemsTask, error)) (Outputs, error) {
-	tasks, errs, made := make([]ItemsTask, count), make([]error, count), make([][]value.Item, count)
-	for i := range count {
-		args, err := c.Args(ctx, i)
-		if err == nil {
-			tasks[i], err = prepare(i, args)
-		}
-		if errs[i] = err; err != nil && !c.Continues(ctx) {
-			return nil, c.itemError(i, err)
-		}
-	}
-
-	starting, stopStarting := context.WithCancel(ctx)
-	defer stopStarting()
-	var running sync.WaitGroup
-	slots := make(chan struct{}, concurrency)
-	for i, task := range tasks {
-		if errs[i] != nil {
-			continue
-		}
-		if slots <- struct{}{}; starting.Err() != nil {
-			break
-		}
-		running.Go(func() {
-			defer func() { <-slots }()
-			errs[i] = c.Retry(starting, func(try int) (err error) {
-				made[i], err = task(ctx, filepath.Join(c.Dir, fmt.Sprintf("item%d-try%d", i, try)))
-				return err
-			})
-			if errs[i] != nil && !c.Continues(ctx) {
-				stopStarting()
-			}
-		})
-	}
-	running.Wait()
-
-	if i := slices.IndexFunc(errs, IsUnsettled); i >= 0 && !c.Continues(ctx) {
-		return nil, c.itemError(i, errs[i])
-	} else if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	items := make([]value.Item, 0, count)
-	for i, err := range errs {
-		switch {
-		case err == nil:
-			for _, item := range made[i] {
-				items = append(items, item.Passed(i))
-			}
-		case c.Continues(ctx):
-			items = append(items, ErrorItem(i, err))
-		default:
-			return nil, c.itemError(i, err)
-		}
-	}
-	return Outputs{items}, nil
-}
-
-// Retry calls f, with tries counted from 1, as often as the node allows. It does
-// not start another try once ctx has ended.
-func (c *Call) Retry(ctx context.Context, f func(try int) error) error {
-	for try := 1; ; try++ {
-		err := f(try)
-		if err == nil || try >= c.Node.Tries || IsPermanent(err) || ctx.Err() != nil {
-			return err
-		}
-		c.Report(Event{Kind: Warning, Text: fmt.Sprintf("try %d of %d failed: %v", try, c.Node.Tries, err)})
-		select {
-		case <-time.After(c.Node.BetweenTries):
-		case <-ctx.Done():
-			return err
-		}
-	}
 }
 
 // Indexes returns count indexes from first on, as the origin of an item that was

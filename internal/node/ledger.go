@@ -33,6 +33,32 @@ type Ledger interface {
 	Respond(ctx context.Context, r Response) error
 }
 
+// NoLedger is the ledger of an execution that is not recorded, and so is never resumed.
+type NoLedger struct{}
+
+// Noted implements [Ledger].
+func (NoLedger) Noted(string) any { return nil }
+
+// Note implements [Ledger].
+func (NoLedger) Note(context.Context, string, any) error { return nil }
+
+// Done implements [Ledger].
+func (NoLedger) Done(int) ([]value.Item, bool) { return nil, false }
+
+// Finish implements [Ledger].
+func (NoLedger) Finish(context.Context, int, []value.Item) error { return nil }
+
+// Proceed implements [Ledger].
+func (NoLedger) Proceed() error { return nil }
+
+// Ask implements [Ledger].
+func (NoLedger) Ask(context.Context, string, Question) (Decision, error) {
+	return Decision{}, Permanent(errors.New("only a step of a workflow can ask for approval"))
+}
+
+// Respond implements [Ledger].
+func (NoLedger) Respond(context.Context, Response) error { return nil }
+
 // Pause is the error with which a step sets its execution aside. That then holds no
 // process and no memory, and the step is run again when the time has come or its
 // question has been decided. It is no failure: it is not retried, and onError ignores it.

@@ -52,6 +52,9 @@ type Reach struct {
 	// Reads and Writes list the real paths that its work can read and write.
 	Reads, Writes []string
 
+	// Requires adds to [Type.Requires].
+	Requires []string
+
 	// Open means that the work can reach any host, and Secrets that it can read some
 	// without a parameter naming them.
 	Open, Secrets bool

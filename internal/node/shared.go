@@ -6,11 +6,11 @@ import (
 )
 
 // Shared holds what the steps of one execution have in common, such as a login
-// to a server. It is kept in memory only, and ends with the execution. The zero
-// value is ready to use.
+// to a server. It is kept in memory only, so a resumed execution starts with none. The
+// zero value is ready to use.
 type Shared struct{ values sync.Map }
 
-// Close ends the execution's hold on everything, and closes what is an [io.Closer].
+// Close closes what is an [io.Closer]. It is called once the execution has succeeded.
 func (s *Shared) Close() {
 	for _, v := range s.values.Range {
 		if closer, ok := v.(io.Closer); ok {

@@ -104,6 +104,9 @@ func (d *Display) Observe(e node.Event) {
 	case node.Finished:
 		d.line(green, "done", e.Node, count(int64(e.Items), "item")+" in "+elapsed(e.Duration)+d.step.tokenText())
 		d.step = d.step.caller
+	case node.Paused:
+		d.line(yellow, "pause", e.Node, e.Text)
+		d.step = d.step.caller
 	case node.Failed:
 		d.line(red, "fail", e.Node, "after "+elapsed(e.Duration)+d.step.tokenText())
 		d.step = d.step.caller

@@ -53,7 +53,7 @@ func (r *Runner) Admit(path string, write bool) (string, error) {
 	if hidden := holder(append([]string{"/proc"}, r.policy.Hidden...), real); hidden != "" {
 		return "", fmt.Errorf("no step may see %s", hidden)
 	}
-	if kept := holder(r.policy.ReadOnly, real); write && kept != "" {
+	if kept := holder(r.readOnly(), real); write && kept != "" {
 		return "", fmt.Errorf("no step may change %s", kept)
 	}
 	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real, Writable: write}))
@@ -83,7 +83,8 @@ func (r *Runner) Written(path string) bool {
 	return slices.ContainsFunc(append(links, real), func(path string) bool { return holder(r.written, path) != "" })
 }
 
-func (r *Runner) noteWritten(source string) {
+// NoteWritten adds a real path to those that a step has been allowed to write.
+func (r *Runner) NoteWritten(source string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !slices.Contains(r.written, source) {

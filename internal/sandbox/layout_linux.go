@@ -60,7 +60,7 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 	for _, m := range mounts {
 		l.binds = append(l.binds, bind{m, requested})
 	}
-	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.policy.ReadOnly, spec.ReadOnly, readOnly)); err != nil {
+	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.readOnly(), spec.ReadOnly, readOnly)); err != nil {
 		return nil, err
 	}
 	if err := l.addTmp(spec.Tmp); err != nil {
@@ -116,7 +116,7 @@ func (r *Runner) resolveMounts(asked []Mount) ([]Mount, error) {
 			return nil, fmt.Errorf("mount %s: %w", asked[i].Source, err)
 		}
 		if m.Writable {
-			r.noteWritten(m.Source)
+			r.NoteWritten(m.Source)
 		}
 	}
 	for i, m := range mounts {

@@ -57,11 +57,19 @@ func (r *Runner) Close() {
 	r.host.close()
 }
 
-// Protect adds a path to those that no step may change. No command may be running.
+// Protect adds a path to those that no later step may change.
 func (r *Runner) Protect(path string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if !slices.Contains(r.policy.ReadOnly, path) {
 		r.policy.ReadOnly = append(r.policy.ReadOnly, path)
 	}
+}
+
+func (r *Runner) readOnly() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.policy.ReadOnly
 }
 
 // launch is a step that is ready to start.

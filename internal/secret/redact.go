@@ -71,6 +71,19 @@ func (r *Redactor) Text(s string) string {
 	return out.String()
 }
 
+// Item returns an item without secrets. It leaves the content of files alone, since
+// changing it would break them.
+func (r *Redactor) Item(item value.Item) value.Item {
+	item.JSON, item.Binary = r.Value(item.JSON).(*value.Object), slices.Clone(item.Binary)
+	for i := range item.Binary {
+		f := &item.Binary[i]
+		for _, text := range []*string{&f.Field, &f.MIMEType, &f.Name, &f.Extension, &f.Directory} {
+			*text = r.Text(*text)
+		}
+	}
+	return item
+}
+
 // Value returns the JSON value v without secrets.
 func (r *Redactor) Value(v any) any {
 	if len(r.snapshot()) == 0 {

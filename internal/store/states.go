@@ -15,7 +15,7 @@ const selectState = `SELECT data, COALESCE(untrusted, '') FROM states WHERE work
 // State returns what a workflow remembers under a key, or nil, and the source of any
 // untrusted data in it.
 func (s *Store) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
-	return scanState(s.db.QueryRowContext(ctx, selectState, workflow, key))
+	return scanState(s.read.QueryRowContext(ctx, selectState, text(workflow), text(key)))
 }
 
 func scanState(row *sql.Row) (state *value.Object, untrusted string, err error) {
@@ -30,14 +30,12 @@ func scanState(row *sql.Row) (state *value.Object, untrusted string, err error) 
 }
 
 // UpdateState replaces what a workflow remembers under a key by what update makes of
-// it. Every other writer waits for update, so it must be quick. An empty source of
-// untrusted data leaves the one that there is.
-func (s *Store) UpdateState(ctx context.Context, workflow, key, untrusted string, update func(old *value.Object) (*value.Object, error)) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return fmt.Errorf("store the workflow's state: %w", err)
+// it. An empty source of untrusted data leaves the one that there is.
+func (tx Tx) UpdateState(ctx context.Context, workflow, key, untrusted string, update func(old *value.Object) (*value.Object, error)) error {
+	workflow, key = text(workflow), text(key)
+	if err := tx.Lock(ctx, "state "+workflow+" "+key); err != nil {
+		return err
 	}
-	defer func() { _ = tx.Rollback() }() // it does nothing after a commit
 	state, _, err := scanState(tx.QueryRowContext(ctx, selectState, workflow, key))
 	if err == nil {
 		state, err = update(state)
@@ -48,12 +46,6 @@ func (s *Store) UpdateState(ctx context.Context, workflow, key, untrusted string
 	_, err = tx.ExecContext(ctx, `
 		INSERT INTO states (workflow, key, data, updated_at, untrusted) VALUES ($1, $2, $3, $4, NULLIF($5, ''))
 		ON CONFLICT (workflow, key) DO UPDATE SET data = $3, updated_at = $4, untrusted = COALESCE(NULLIF($5, ''), states.untrusted)`,
-		workflow, key, value.JSON(state), time.Now().UnixMilli(), untrusted)
-	if err == nil {
-		err = tx.Commit()
-	}
-	if err != nil {
-		return fmt.Errorf("store the workflow's state: %w", err)
-	}
-	return nil
+		workflow, key, value.JSON(state), time.Now().UnixMilli(), text(untrusted))
+	return err
 }

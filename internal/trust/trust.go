@@ -35,16 +35,7 @@ func (o *Origin) Source() (source string) {
 }
 
 // String returns the way, from its source. The middle of a long one is left out.
-func (o *Origin) String() string {
-	var stops []string
-	for ; o != nil; o = o.from {
-		stops = append(stops, o.stop)
-	}
-	if slices.Reverse(stops); len(stops) > 10 {
-		stops = slices.Replace(stops, 4, len(stops)-5, "…")
-	}
-	return strings.Join(stops, " → ")
-}
+func (o *Origin) String() string { return strings.Join(o.Stops(), " → ") }
 
 // Files is the field under which [Marks] keep an item's binary data.
 const Files = "$binary"

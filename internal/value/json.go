@@ -20,17 +20,17 @@ var ErrTooDeep = fmt.Errorf("lists and objects nest more than %d deep", MaxDepth
 // Parse reads the JSON that a program wrote. As in JavaScript, the last of two
 // equal keys wins.
 func Parse(text string) (any, error) {
-	return parse(text, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return parse(text, MaxDepth, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // ParseStrict reads the JSON that a person wrote, where a repeated key is a
 // mistake that would lose one of the values.
-func ParseStrict(text string) (any, error) { return parse(text, jsontext.AllowInvalidUTF8(true)) }
+func ParseStrict(text string) (any, error) { return parse(text, MaxDepth, jsontext.AllowInvalidUTF8(true)) }
 
-func parse(text string, options ...jsontext.Options) (any, error) {
+func parse(text string, depth int, options ...jsontext.Options) (any, error) {
 	// The decoder reads a bytes.Buffer in place.
 	dec := jsontext.NewDecoder(bytes.NewBufferString(text), options...)
-	v, err := decode(dec)
+	v, err := decode(dec, depth)
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("there is no JSON value")
 	}
@@ -53,12 +53,12 @@ func parse(text string, options ...jsontext.Options) (any, error) {
 	return nil, fmt.Errorf("line %d, column %d: %w", line, column, err)
 }
 
-func decode(dec *jsontext.Decoder) (any, error) {
+func decode(dec *jsontext.Decoder, depth int) (any, error) {
 	token, err := dec.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if dec.StackDepth() > MaxDepth {
+	if dec.StackDepth() > depth {
 		return nil, ErrTooDeep
 	}
 	switch token.Kind() {
@@ -71,7 +71,7 @@ func decode(dec *jsontext.Decoder) (any, error) {
 	case '[':
 		list := []any{}
 		for dec.PeekKind() != ']' {
-			e, err := decode(dec)
+			e, err := decode(dec, depth)
 			if err != nil {
 				return nil, err
 			}
@@ -87,7 +87,7 @@ func decode(dec *jsontext.Decoder) (any, error) {
 				return nil, err
 			}
 			key := name.String()
-			e, err := decode(dec)
+			e, err := decode(dec, depth)
 			if err != nil {
 				return nil, err
 			}

@@ -1,12 +1,14 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts that have no zone files
+	"unicode"
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -131,6 +133,7 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 		n.parsePosition(position, f)
 	}
 	n.parseCredentials(f.nested("credentials"), f)
+	n.RunsOn = read(f, "runsOn", labels, nil)
 	n.ID, n.WebhookID = f.text("id"), f.text("webhookId")
 	f.ignore("notes", "notesInFlow", "color")
 	for _, key := range f.unknown() {
@@ -141,6 +144,30 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 		f.errorf(key, "unknown field%s", hint)
 	}
 	return n
+}
+
+// labels reads one label, or a list of them.
+func labels(v any) (list []string, err error) {
+	given, isList := v.([]any)
+	if !isList {
+		given = []any{v}
+	}
+	for _, e := range given {
+		label, err := value.AsText(e)
+		if err = cmp.Or(err, CheckLabel(label)); err != nil {
+			return nil, err
+		}
+		list = append(list, label)
+	}
+	return list, nil
+}
+
+// CheckLabel refuses what cannot be a worker's label or name.
+func CheckLabel(label string) error {
+	if label == "" || len(label) > 100 || strings.ContainsFunc(label, func(r rune) bool { return r == ',' || r == ' ' || !unicode.IsPrint(r) }) {
+		return fmt.Errorf("expected a label of up to 100 bytes with no comma or space, got %q", label)
+	}
+	return nil
 }
 
 func (n *Node) parsePosition(position []any, f *fields) {
@@ -186,9 +213,16 @@ func (w *Workflow) parseSettings(f *fields) {
 	if id := f.text("errorWorkflow"); id != "DEFAULT" {
 		w.ErrorWorkflow = id
 	}
+	if c := (&fields{object: f.nested("concurrency"), prefix: "settings.concurrency.", problems: f.problems}); c.object != nil {
+		limit := c.number("limit", "1")
+		if w.Concurrency = (Concurrency{int(limit), c.text("key")}); limit < 1 || limit > 1e6 || limit != float64(int(limit)) {
+			c.errorf("limit", "expected a whole number from 1 to 1000000")
+		}
+		c.refuseUnknown()
+	}
 	f.ignore("availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
 		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution")
-	f.refuseTypos("errorWorkflow", "executionOrder", "executionTimeout", "timezone")
+	f.refuseTypos("concurrency", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 
 func (w *Workflow) parseConnections(connections *value.Object, problems *Problems) {

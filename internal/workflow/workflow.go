@@ -28,6 +28,9 @@ type Workflow struct {
 	// Timeout bounds a whole execution. Zero means no bound.
 	Timeout time.Duration
 
+	// Concurrency limits how many of its executions a server runs at a time.
+	Concurrency Concurrency
+
 	// Zone is where the workflow's clocks are.
 	Zone *time.Location
 
@@ -39,6 +42,14 @@ type Workflow struct {
 
 	pins        any // pinData, which is read only on request
 	hasSettings bool
+}
+
+// Concurrency is a limit on executions that run at the same time.
+type Concurrency struct {
+	// Limit is 0 for none. With a Key, it holds for each value of that.
+	Limit int
+	// Key is a template, evaluated on the trigger's item.
+	Key string
 }
 
 // Under returns the workflow as it runs inside another, whose order and time zone
@@ -73,6 +84,8 @@ type Node struct {
 	OnError          OnError
 	Tries            int // 1 unless retryOnFail is set
 	BetweenTries     time.Duration
+	// RunsOn lists labels that the worker which runs it must have.
+	RunsOn []string
 }
 
 // Wire leads to one input of a node.

@@ -78,7 +78,7 @@ func guardCommand(r *node.Reach, args node.Args) (programs []string) {
 // noteAgents notes what it means that a command runs an agent CLI.
 func noteAgents(r *node.Reach, programs []string, level sandbox.Level, parameters ...string) {
 	for _, a := range agent.Among(programs) {
-		r.Source = isolation.ByAgent
+		r.Source, r.Requires = isolation.ByAgent, append(r.Requires, a.Binary)
 		r.Needs = append(r.Needs, policy.Node(a.Node, "this command runs "+a.Title+", which spends the host's login"))
 		if level == sandbox.None {
 			r.Guard(isolation.AsPrompt, parameters...)

@@ -3,6 +3,6 @@ CREATE TABLE credentials (
     name       TEXT PRIMARY KEY,
     type       TEXT NOT NULL,
     key_id     TEXT NOT NULL,
-    sealed     BLOB NOT NULL, -- the fields as JSON, bound to the type and the name
+    sealed     BYTEA NOT NULL, -- the fields as JSON, bound to the type and the name
     updated_at BIGINT NOT NULL -- Unix milliseconds
 );

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/nightherd-dev/nightherd/internal/filelock"
+)
+
+// MigrationLock is the lock file, beside an SQLite database, for changing its tables.
+const MigrationLock = "migrate.lock"
+
+func openSQLite(ctx context.Context, path string) (*Store, error) {
+	// Neither the switch to WAL nor a migration waits for another process that
+	// is doing the same.
+	unlock, err := filelock.Lock(ctx, filepath.Join(filepath.Dir(path), MigrationLock))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil { // SQLite would make it readable by all
+			return nil, err
+		}
+	}
+	pool := func(size int, options string) (*sql.DB, error) {
+		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}).String())
+		if err == nil {
+			db.SetMaxOpenConns(size)
+		}
+		return db, err
+	}
+	s := &Store{now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`}
+	if s.db, err = pool(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"); err != nil {
+		return nil, err
+	}
+	if s.read, err = pool(4, "_pragma=query_only(ON)"); err == nil {
+		err = migrate(ctx, s.db, goose.DialectSQLite3)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	return s, nil
+}
+
+// Backup writes a copy of an SQLite database, as it is at one moment, to a new file.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	if s.Shared() {
+		return errors.New("the database is PostgreSQL's; back it up with pg_dump")
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) // SQLite fills an empty file
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := s.db.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+		return fmt.Errorf("copy the database: %w", err)
+	}
+	return f.Sync()
+}
