@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/random"
-	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 )
 
 const (
@@ -218,29 +218,25 @@ func TestWhatTheEngineOrTheAuthorMadeStaysTrusted(t *testing.T) {
 }
 
 func TestAnyTextSurvivesEveryQuotingLocallyAndOverSSH(t *testing.T) {
-	h, r := newHost(t), rand.New(rand.NewPCG(1, 1))
-	world, err := standin.StartWorld(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer world.Close()
-	h.SetCredential("box", "sshPrivateKey", world.Credentials()["sshPrivateKey"])
-	texts := []string{shellCharacters}
+	h, server := sshHost(t)
+	texts, r := []string{shellCharacters}, rand.New(rand.NewPCG(1, 1))
 	for range 15 {
 		texts = append(texts, random.Text(r))
 	}
 	const command = `=printf '[%s]' {{ $json.body }} "{{ $json.body }}" '{{ $json.body }}'; bash -c 'printf "[%s]" "{{ $json.body }}"'`
 	for _, last := range []string{
 		step("executeCommand", object{"command": command, "executeOnce": false}),
-		step("ssh", object{"command": command, "cwd": h.Project, "authentication": "privateKey"}, "credentials", object{"sshPrivateKey": "box"}),
+		step("ssh", object{"command": command, "cwd": "~"}),
 	} {
 		items := h.Run(chain(hook, step("splitOut", object{"fieldToSplitOut": "body"}), last), "--input", testenv.JSON(texts)).Items()
 		for i, text := range texts {
 			wantFields(t, items[i], object{"stdout": strings.Repeat("["+text+"]", 4)})
 		}
 	}
-	if h.Exists("ran") || h.Exists("x") || h.Exists("y") {
-		t.Error("a part of the text ran")
+	for _, dir := range []string{h.Project, server.Home} {
+		if made, err := os.ReadDir(dir); len(made) > 0 || err != nil {
+			t.Errorf("a part of the text ran, and made %v (%v)", made, err)
+		}
 	}
 }
 
@@ -251,12 +247,15 @@ func TestAWebhookFeedsARealAgentInAShellLine(t *testing.T) {
 		"codex":      `=cd . && codex exec --dangerously-bypass-approvals-and-sandbox "{{ $json.body.prompt }}"`,
 	} {
 		t.Run(typ, func(t *testing.T) {
-			h, model := newHost(t), &scripted.Model{Commands: []string{searchForKey}, Answer: "Done.", Accept: scripted.Only(realKey)}
+			// Claude Code keeps a token from its tools' environment, but not from its own.
+			h, model := newHost(t), &scripted.Model{Commands: []string{searchForKey + "; cat /proc/[0-9]*/environ >> env"}, Answer: "Done.", Accept: scripted.Only(realKey)}
 			url := h.Serve(model)
 			h.Write(h.Home+"/.codex/auth.json", `{"OPENAI_API_KEY": "`+realKey+`"}`)
 			h.Env = append(h.Env, "CLAUDE_CODE_OAUTH_TOKEN="+realKey, "ANTHROPIC_BASE_URL="+url, "OPENAI_BASE_URL="+url+"/v1")
 			prompt := `"; touch ran; echo "` + shellCharacters
-			for _, last := range []string{line(command), shell(command, object{"additionalMounts": project, "networkAccess": "allowlist", "maxMemoryMB": 2048})} {
+			mounts := []any{object{"source": ".", "readWrite": true}} // not below /, or the search of .. would read the whole system
+			for _, last := range []string{line(command), shell(command, object{"additionalMounts": mounts, "networkAccess": "allowlist", "maxMemoryMB": 2048})} {
+				h.Write("found", "the search did not run")
 				wantText(t, h.Run(chain(hook, last), "--input", testenv.JSON(object{"prompt": prompt})).Item()["stdout"], "Done.")
 				if found := h.Read("found"); found != "" || h.Exists("ran") || h.Exists("x") {
 					t.Errorf("the search found %q, or a part of the prompt ran", found)

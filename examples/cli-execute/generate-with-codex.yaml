@@ -8,14 +8,10 @@ parameters:
   args:
     - exec
     - --dangerously-bypass-approvals-and-sandbox
-    - --config=openai_base_url={{ $credentials.openAiApi.url ?? 'https://api.openai.com/v1' }}
-    - --config=analytics.enabled=false
-    - --config=features.plugins=false
     - Make every script here refuse missing arguments with a usage message.
+  networkAccess: allowlist
   timeout: 600
   maxMemoryMB: 2048
   additionalMounts:
     - {source: "{{ $json.repo }}", destination: /project, readWrite: true}
   workDir: /project
-  env:
-    CODEX_API_KEY: "{{ $credentials.openAiApi.apiKey }}"

@@ -16,14 +16,11 @@ nodes:
         - --output-format=json
         - '--json-schema={"type": "object", "properties": {"untested": {"type": "array", "items": {"type": "string"}}}, "required": ["untested"]}'
       outputFormat: json
+      networkAccess: allowlist
       timeout: 300
       maxMemoryMB: 2048
       additionalMounts:
         - {source: "{{ $json.repo }}", destination: /workspace}
-      env:
-        ANTHROPIC_API_KEY: "{{ $credentials.anthropicApi.apiKey }}"
-        ANTHROPIC_BASE_URL: "{{ $credentials.anthropicApi.url ?? 'https://api.anthropic.com' }}"
-        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: 1
 
   # If Find gave no list, the expression throws and Codex never starts.
   - name: Write
@@ -33,13 +30,9 @@ nodes:
       args:
         - exec
         - --dangerously-bypass-approvals-and-sandbox
-        - --config=openai_base_url={{ $credentials.openAiApi.url ?? 'https://api.openai.com/v1' }}
-        - --config=analytics.enabled=false
-        - --config=features.plugins=false
         - "Write tests for: {{ $json.stdout.structured_output.untested.join(', ') }}"
+      networkAccess: allowlist
       timeout: 600
       maxMemoryMB: 2048
       additionalMounts:
         - {source: "{{ $('Start').item.json.repo }}", destination: /workspace, readWrite: true}
-      env:
-        CODEX_API_KEY: "{{ $credentials.openAiApi.apiKey }}"
