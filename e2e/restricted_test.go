@@ -44,6 +44,7 @@ func TestRestrictedModeRefusesAtLoad(t *testing.T) {
 		"a computed mount":   {isolated("true", object{"additionalMounts": []any{object{"source": "{{ $json.dir }}"}}}), "reading the host's files;"},
 		"executeCommand":     {line("true"), "the executeCommand node"},
 		"ssh":                {step("ssh", object{"command": "true"}), "the ssh node"},
+		"cloudCli":           {cloudCLI("project list"), "the cloudCli node: it runs agents"},
 		"reading a file":     {step("readWriteFile", object{"fileSelector": "data/*"}), "reading the host's files"},
 		"writing a file":     {step("readWriteFile", object{"operation": "write", "fileName": "new"}), "writing the host's files"},
 		"$env":               {set(false, "a", "={{ $env.REGION }}"), "$env (REGION)"},

@@ -22,7 +22,8 @@ func chatOperations() []operation {
 	turn := slices.Concat([]param{
 		text("message", "What to say.").required().own(),
 		choice("approvalPolicy", "What to do when Claude asks for permission. See [approvals](cloudcli.md#approvals).",
-			string(api.AbortAndReturn), string(api.Approve), string(api.Deny)).or(string(api.AbortAndReturn)).own(),
+			string(api.AbortAndReturn), string(api.Approve), string(api.Deny)).or(string(api.AbortAndReturn)).own().guarded(asSetting),
+		anyProvider("The agent. A new conversation's default is `claude`; one that is continued must be with this agent.").own().guarded(asSetting),
 		text(UploadParam, "Binary fields of the item to upload and attach, separated by commas, or `*` for all: up to 10 files of 10 MiB.").own(),
 	}, turnOptions(""), runParams())
 
@@ -32,11 +33,10 @@ func chatOperations() []operation {
 		route: "WS /ws", slow: true, fields: turnFields(),
 		params: slices.Concat([]param{
 			text("sessionId", "The conversation to continue. Empty starts one.").mayBeEmpty().own(),
-			provider().own(),
 			serverPath("projectPath", "The folder that the agent works in. A new conversation needs it.").own(),
 			text("initialMessage", "What a new conversation's title is made from, in place of `message`. It is not sent.").mayBeEmpty().own(),
 		}, turn),
-		risk: bypassRisk, risky: bypasses(""),
+		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnReach,
 		check: func(s *step) error {
 			if !s.args.Has("sessionId") && !s.args.Has("projectPath") {
 				return errors.New("parameters.projectPath: a new conversation needs it; to continue one, give sessionId")
@@ -52,7 +52,7 @@ func chatOperations() []operation {
 			sessionID().own(),
 			text("anchorId", "The `transcriptAnchorId` of the message, from `getHistory`. The default is the latest message.").own(),
 		}, turn),
-		risk: bypassRisk, risky: bypasses(""),
+		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnReach,
 		check: checkTurn,
 		run:   send,
 	}, {
@@ -65,8 +65,9 @@ func chatOperations() []operation {
 			{Name: "completion", Type: "object or null", Doc: "The server's `complete` event."},
 			leftRunningField(),
 		},
-		check: noQuery,
-		run:   abort,
+		judges: true,
+		check:  noQuery,
+		run:    abort,
 	}}
 }
 
@@ -76,10 +77,10 @@ func turnOptions(prefix string) []param {
 	options := []param{
 		text("model", "The model. The conversation remembers it.").mayBeEmpty(),
 		text("effort", "How hard the model thinks. The server drops one that the model does not have.").mayBeEmpty(),
-		choice("permissionMode", "What the agent may do without asking. `bypassPermissions` is high risk.", "default", "acceptEdits", "plan", "auto", "bypassPermissions"),
+		choice("permissionMode", "What the agent may do without asking. `bypassPermissions` is high risk.", "default", "acceptEdits", "plan", "auto", "bypassPermissions").guarded(asSetting),
 		serverPath("workingDirectory", "Where the agent works for this turn, in place of the project's folder.").as("cwd"),
-		texts("allowedTools", "Tools that Claude may use without asking, such as `Bash(git log:*)`.").as("toolsSettings.allowedTools"),
-		texts("disallowedTools", "Tools that Claude may not use.").as("toolsSettings.disallowedTools"),
+		texts("allowedTools", "Tools that Claude may use without asking, such as `Bash(git log:*)`.").as("toolsSettings.allowedTools").guarded(asSetting),
+		texts("disallowedTools", "Tools that Claude may not use.").as("toolsSettings.disallowedTools").guarded(asSetting),
 		objects("attachments", "Files that `attachment upload` has stored already.",
 			text("path", "Where the server keeps it.").required(), text("name", "Its name."), text("mimeType", "Its media type."), whole("size", 0, 1<<40, "Its size."),
 		).mayBeEmpty(),
@@ -140,14 +141,15 @@ func send(ctx context.Context, s *step) ([]value.Item, error) {
 }
 
 func begin(ctx context.Context, s *step) (conversation, error) {
+	provider := cmp.Or(s.args.String("provider"), "claude")
 	created, err := s.client.JSON(ctx, api.Request{Method: http.MethodPost, Path: "/api/providers/sessions", Body: value.NewObject(
-		"provider", s.args.String("provider"), "projectPath", s.args.String("projectPath"),
+		"provider", provider, "projectPath", s.args.String("projectPath"),
 		"initialMessage", cmp.Or(s.args.String("initialMessage"), s.args.String("message")),
 	)})
 	if err == nil && api.Text(created, "sessionId") == "" {
 		err = errors.New("the server did not name the new conversation")
 	}
-	return conversation{id: api.Text(created, "sessionId"), provider: s.args.String("provider")}, err
+	return conversation{id: api.Text(created, "sessionId"), provider: provider}, err
 }
 
 // continued returns the conversation that a turn continues, if there is one, and
@@ -161,7 +163,7 @@ func continued(ctx context.Context, s *step, turn *api.Turn) (conversation, erro
 		return c, err
 	}
 	// The session decides both, so the agent would run as or where it was not meant to.
-	if s.explicit("provider") && s.args.String("provider") != c.provider {
+	if s.args.Has("provider") && s.args.String("provider") != c.provider {
 		return c, fmt.Errorf("parameters.provider: the conversation is with %s; leave provider out to continue it", c.provider)
 	}
 	if path := s.args.String("projectPath"); path != "" && c.projectPath != "" && strings.TrimRight(path, `/\`) != strings.TrimRight(c.projectPath, `/\`) {

@@ -14,7 +14,7 @@ import (
 
 func fileOperations() []operation {
 	const project = "/api/file-tree/projects/{projectId}"
-	path := text("path", "Relative to the project, or absolute within it.").required()
+	path := text("path", "Relative to the project, or absolute within it.").required().guarded(asPath)
 	return []operation{{
 		name: "list", summary: "Lists what is at the top of a project. A folder has its content in `children`.",
 		doc:   "The server goes ten deep, leaves out `.git`, dependencies and build output, and refuses more than 10,000 entries.",
@@ -39,8 +39,8 @@ func fileOperations() []operation {
 		route: "POST " + project + "/files/upload", take: "files", gives: descriptorFields, slow: true,
 		params: []param{
 			projectID(), projectFiles.param(),
-			text("targetPath", "The folder of the project to put them in. The default is its top."),
-			texts("relativePaths", "A path below that folder for each file, in place of its name."),
+			text("targetPath", "The folder of the project to put them in. The default is its top.").guarded(asPath),
+			texts("relativePaths", "A path below that folder for each file, in place of its name.").guarded(asPath),
 		},
 		check: func(s *step) error {
 			_, _, err := destinations(s)
@@ -51,13 +51,13 @@ func fileOperations() []operation {
 		name: "create", summary: "Creates an empty file or folder.",
 		route: "POST " + project + "/files/create", gives: "path name type",
 		params: []param{
-			projectID(), text("name", "Its name.").required(), choice("type", "What to create.", "file", "directory").or("file"),
-			text("parentPath", "The folder of the project to create it in. The default is its top.").as("path"),
+			projectID(), text("name", "Its name.").required().guarded(asPath), choice("type", "What to create.", "file", "directory").or("file"),
+			text("parentPath", "The folder of the project to create it in. The default is its top.").guarded(asPath).as("path"),
 		},
 	}, {
 		name: "rename", summary: "Renames a file or folder, within its folder.",
 		route: "PUT " + project + "/files/rename", gives: "oldPath newPath newName",
-		params: []param{projectID(), path.as("oldPath"), text("newName", "Its new name.").required()},
+		params: []param{projectID(), path.as("oldPath"), text("newName", "Its new name.").required().guarded(asPath)},
 	}, {
 		name: "delete", summary: "Deletes a file or folder.",
 		route: "DELETE " + project + "/files", gives: "path type",

@@ -82,7 +82,7 @@ func gitOperations() []operation {
 		name: "generateCommitMessage", summary: "Has an agent write a commit message.",
 		doc:   "CloudCLI 1.37.3 loses the agent's answer, and gives a fixed text.",
 		route: "POST /api/git/generate-commit-message", gives: "message", slow: true,
-		params: []param{project, files, choice("provider", "The agent.", "claude", "cursor")},
+		params: []param{project, files.guarded(asPrompt), choice("provider", "The agent.", "claude", "cursor")},
 		risk:   "runs an agent on the changes with permissions bypassed",
 	}, {
 		name: "revertLocalCommit", summary: "Undoes the last commit, and leaves its changes staged.",

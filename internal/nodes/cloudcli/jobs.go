@@ -15,11 +15,11 @@ func jobOperations() []operation {
 		name: "run", summary: "Has an agent do one task, and waits for the end.",
 		doc: "The agent runs with permissions bypassed, and nothing can stop it. It needs the credential's `apiKey`. " +
 			"It gives the fields of `conversation send`, where `sessionId` is the provider's own, and these. See [Agent jobs](cloudcli.md#agent-jobs).",
-		route: "POST /api/agent", slow: true,
+		route: "POST /api/agent", slow: true, judges: true,
 		params: slices.Concat([]param{
-			text("message", "The task.").required(),
+			text("message", "The task.").required().guarded(asPrompt),
 			serverPath("projectPath", "The folder to work in, or with `githubUrl` to clone into."),
-			text("githubUrl", "A repository at `https://github.com/`. With no `projectPath` it is cloned to a temporary folder."),
+			text("githubUrl", "A repository at `https://github.com/`. With no `projectPath` it is cloned to a temporary folder.").guarded(asPrompt),
 			provider(),
 			text("model", "The model. A later job of the session needs it again.").mayBeEmpty(),
 			text("effort", "How hard the model thinks. A later job of the session needs it again.").mayBeEmpty(),

@@ -1,6 +1,7 @@
 package cloudcli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ func mcpOperations() []operation {
 	name := text("name", "The server's name.").required()
 	scopes := choice("scope", "Where it is registered. Only Claude has `local`.", "user", "project", "local")
 	scope, workspace := scopes.or("user"), serverPath("workspacePath", "The project's folder, for a scope other than `user`.")
-	sensitive := flag("includeSensitive", "Give `env`, `headers` and other secrets in clear. They then pass through the workflow and into its output.").or(false).own()
+	sensitive := flag("includeSensitive", "Give `env`, `headers` and other secrets in clear. They then pass through the workflow and into its output.").or(false).own().guarded(asSetting)
 	definition := []param{
 		name, scope, workspace,
 		choice("transport", "How the agent reaches it. Only Claude has `sse`.", "stdio", "http", "sse").required(),
@@ -31,6 +32,9 @@ func mcpOperations() []operation {
 		texts("envVars", "For Codex: variables to pass on from its own environment."),
 		text("bearerTokenEnvVar", "For Codex: the variable that holds a bearer token."),
 		textMap("envHttpHeaders", "For Codex: headers, and the variables that hold their values."),
+	}
+	for i, p := range definition {
+		definition[i].guard = cmp.Or(p.guard, &asCode)
 	}
 	runsCommand := func(args node.Args) bool { return args.String("transport") == "stdio" || args.Has("command") }
 	return []operation{{

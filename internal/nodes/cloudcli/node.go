@@ -92,8 +92,11 @@ func Node() *node.Type {
 			{Name: "body", Kind: node.Map, Of: &node.Param{Kind: node.Any}, MayBeEmpty: true, Doc: "Further fields for the request's body. The node's own parameters win."},
 			{Name: "stream", Kind: node.Any, Ignored: true},
 		},
-		Lint: all.lint,
-		Run:  all.run,
+		NeverRepeats: true,
+		Flow:         node.Makes,
+		Reach:        all.reach,
+		Lint:         all.lint,
+		Run:          all.run,
 	}
 	for _, r := range resources() {
 		for i := range r.operations {

@@ -44,6 +44,13 @@ type operation struct {
 	risk  string
 	risky func(node.Args) bool
 
+	// judges means that its items have a status that is the node's own verdict.
+	judges bool
+	// opaque means that query and body mean nothing to CloudCLI, which passes them on.
+	opaque bool
+	// reach adds the guards that depend on the parameters.
+	reach func(*node.Reach, node.Args)
+
 	// check refuses what can be judged without a request.
 	check func(*step) error
 	lint  func(args node.Args, warn func(field, message string))
@@ -123,6 +130,7 @@ type param struct {
 	node.Param
 	wire  string // the server's name for it; dots nest
 	place place
+	guard *node.Guard // keeps untrusted data out of it
 }
 
 func newParam(kind node.Kind, name, doc string) param {
@@ -185,6 +193,8 @@ func (p param) own() param            { p.place = nowhere; return p }
 func (p param) mayBeEmpty() param     { p.MayBeEmpty = true; return p }
 func (p param) keepBlank() param      { p.KeepBlank = true; return p }
 
+func (p param) guarded(g node.Guard) param { p.guard = &g; return p }
+
 func (p param) checked(check func(string) error) param {
 	p.Check = func(v any) error { return check(v.(string)) }
 	return p
@@ -193,7 +203,7 @@ func (p param) checked(check func(string) error) param {
 // serverPath describes a folder on the server, which would resolve a relative one
 // against the folder that it was started in.
 func serverPath(name, doc string) param {
-	return text(name, doc).checked(func(path string) error {
+	return text(name, doc).guarded(asPath).checked(func(path string) error {
 		if absolute, _ := regexp.MatchString(`^(/|\\\\|[A-Za-z]:[\\/])`, path); !absolute {
 			return errors.New("expected an absolute path on the server")
 		}
@@ -204,6 +214,8 @@ func serverPath(name, doc string) param {
 func projectID() param { return text("projectId", "The project.").required() }
 func sessionID() param { return text("sessionId", "The conversation.").required() }
 
-func provider() param {
-	return choice("provider", "The agent.", "claude", "codex", "cursor", "opencode").or("claude")
+func provider() param { return anyProvider("The agent.").or("claude") }
+
+func anyProvider(doc string) param {
+	return choice("provider", doc, "claude", "codex", "cursor", "opencode")
 }

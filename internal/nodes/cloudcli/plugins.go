@@ -29,17 +29,17 @@ func pluginOperations() []operation {
 	}, {
 		name: "install", summary: "Installs a plugin from a git repository, and starts it.",
 		route: "POST /api/plugins/install", take: "plugin", gives: pluginFields, slow: true,
-		params: []param{text("url", "The repository, starting with `https://` or `git@`.").required()},
+		params: []param{text("url", "The repository, starting with `https://` or `git@`.").required().guarded(asCode)},
 		risk:   "runs the repository's code on the server",
 	}, {
 		name: "update", summary: "Pulls the latest version of a plugin.",
 		route: "POST " + plugin + "/update", take: "plugin", gives: pluginFields, slow: true,
-		params: []param{name},
+		params: []param{name.guarded(asCode)},
 		risk:   "runs the new code on the server",
 	}, {
 		name: "enable", summary: "Switches a plugin on.",
 		route: "PUT " + plugin + "/enable", fixed: value.NewObject("enabled", true), gives: "name enabled",
-		params: []param{name},
+		params: []param{name.guarded(asCode)},
 		risk:   "runs the plugin's code on the server",
 	}, {
 		name: "disable", summary: "Switches a plugin off, and stops it.",
@@ -52,9 +52,9 @@ func pluginOperations() []operation {
 		risk:   "deletes the plugin's folder for good",
 	}, {
 		name: "call", summary: "Calls a plugin's own server (RPC).", doc: "`query` and `body` go to the plugin. A status from 300 up fails the node.",
-		route: "POST " + plugin + "/rpc/{path...}", effect: api.Changes,
+		route: "POST " + plugin + "/rpc/{path...}", effect: api.Changes, opaque: true,
 		params: []param{
-			name, text("path", "The plugin's route.").required(),
+			name.guarded(asCode), text("path", "The plugin's route.").required().guarded(asPath),
 			choice("method", "The HTTP method.", http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete).or(http.MethodPost).own(),
 		},
 		fields: []node.Field{

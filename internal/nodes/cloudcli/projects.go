@@ -49,7 +49,7 @@ func projectOperations() []operation {
 		doc:   "The server keeps a token given here in the clone's remote URL.",
 		route: "GET /api/projects/clone-progress", effect: api.Changes, gives: projectFields, slow: true,
 		params: []param{
-			text("githubUrl", "The repository.").required(),
+			text("githubUrl", "The repository.").required().guarded(asCode),
 			serverPath("parentPath", "The folder to put the clone's folder in.").required().as("path"),
 			text("githubToken", "A token, for a private repository.").as("newGithubToken").mayBeEmpty(),
 			whole("githubTokenId", 1, 1<<31, "The id of a token that is stored on the server instead."),

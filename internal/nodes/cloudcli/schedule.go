@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
 func scheduleOperations() []operation {
@@ -23,7 +25,9 @@ func scheduleOperations() []operation {
 			}),
 		}, turnOptions("options.")),
 		risk: bypassRisk, risky: bypasses("options."),
-		run: after(checkStored, plain),
+		// Nothing checks which agent the conversation is with.
+		reach: func(r *node.Reach, _ node.Args) { r.Guard(asPrompt, "message", "attachments") },
+		run:   after(checkStored, plain),
 	}, {
 		name: "list", summary: "Lists the messages that are pending, or all those of one conversation.",
 		doc:   "The status `sent` says nothing of how the turn went.",

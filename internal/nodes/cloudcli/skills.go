@@ -34,7 +34,7 @@ func skillOperations() []operation {
 			text("content", "The content.").required().keepBlank(),
 			choice("encoding", "How `content` is written.", "utf8", "base64").or("utf8"),
 		),
-	).required()
+	).required().guarded(asCode)
 	return []operation{{
 		name: "list", summary: "Lists the Skills of an agent.", doc: "The server leaves out any that it cannot read.",
 		route: "GET " + skillsRoute, take: "skills", gives: skillFields,
@@ -58,7 +58,7 @@ func skillOperations() []operation {
 	}, {
 		name: "delete", summary: "Deletes a Skill of the server's user.",
 		route: "DELETE " + skillsRoute + "/{directoryName}", proof: "removed", gives: "provider directoryName removed",
-		params: []param{provider(), directory},
+		params: []param{provider(), directory.guarded(asPath)},
 		risk:   "deletes its folder for good",
 	}}
 }

@@ -20,8 +20,8 @@ func taskMasterOperations() []operation {
 		checked = "It fails if the tasks are the same afterwards, whatever the server says."
 	)
 	project, task := projectID(), text("taskId", "The task.").required()
-	document := text("fileName", "The document's name, ending in `.txt` or `.md`.")
-	title, description := text("title", "Its title."), text("description", "What it is about.")
+	document := text("fileName", "The document's name, ending in `.txt` or `.md`.").guarded(asPath)
+	title, description := text("title", "Its title.").guarded(asPrompt), text("description", "What it is about.").guarded(asPrompt)
 	priority := choice("priority", "Its priority.", "high", "medium", "low")
 	return []operation{{
 		name: "getInstallationStatus", summary: "Says whether TaskMaster is installed on the server.", doc: "CloudCLI has no way to install it.",
@@ -42,7 +42,7 @@ func taskMasterOperations() []operation {
 	}, {
 		name: "addTask", summary: "Has TaskMaster's model add a task.", doc: "Give `prompt`, or `title` and `description`. " + checked,
 		route: "POST /api/taskmaster/add-task/{projectId}", gives: "projectId output", slow: true,
-		params: []param{project, text("prompt", "What the task is to be."), title, description, priority, text("dependencies", "The tasks that it waits for, as in `1,2`.")},
+		params: []param{project, text("prompt", "What the task is to be.").guarded(asPrompt), title, description, priority, text("dependencies", "The tasks that it waits for, as in `1,2`.")},
 		risk:   npxRisk,
 		run:    changeTasks,
 	}, {
@@ -60,7 +60,7 @@ func taskMasterOperations() []operation {
 	}, {
 		name: "updateTask", summary: "Has TaskMaster's model rewrite a task.", doc: checked,
 		route: "PUT /api/taskmaster/update-task/{projectId}/{taskId}", gives: "projectId output", slow: true,
-		params: []param{project, task, title, description, priority, text("details", "How to do it.")},
+		params: []param{project, task, title, description, priority, text("details", "How to do it.").guarded(asPrompt)},
 		risk:   npxRisk,
 		check: func(s *step) error {
 			if body := s.fields(inBody); body.Len() == 0 || body.Has("status") {
@@ -80,7 +80,7 @@ func taskMasterOperations() []operation {
 	}, {
 		name: "savePrd", summary: "Writes a requirement document, in place of any of that name.",
 		route: "POST " + prd, gives: "fileName filePath size",
-		params: []param{project, document.required(), text("content", "Its text.").required()},
+		params: []param{project, document.required(), text("content", "Its text.").required().guarded(asPrompt)},
 	}, {
 		name: "parsePrd", summary: "Has TaskMaster's model make tasks from a requirement document.", doc: checked,
 		route: "POST /api/taskmaster/parse-prd/{projectId}", gives: "projectId output", slow: true,
