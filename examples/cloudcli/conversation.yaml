@@ -9,7 +9,7 @@ nodes:
   - name: Read
     type: readWriteFile
     parameters:
-      fileSelector: "{{ $json.file }}"
+      fileSelector: "={{ $json.file }}"
 
   - name: Ask
     type: cloudCli

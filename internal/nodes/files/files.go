@@ -29,8 +29,8 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 		Summary:  "Reads files into binary data, or writes binary data to a file.",
 		Doc:      "It may reach [what a mount may](binary-data.md#which-files). A path may start with `~`, or be relative to the folder that nightherd runs in.",
 		Versions: []float64{1, 1.1},
-		Effects:  true,
-		Params:   []node.Param{{Name: "info", Kind: node.Any, Ignored: true}},
+		Effects:  true, N8nExpressions: true,
+		Params: []node.Param{{Name: "info", Kind: node.Any, Ignored: true}},
 		Operations: []node.Operation{{
 			Name: "read", Default: true,
 			Summary: "Gives an item for each file that matches, in the order of their paths.",
