@@ -24,8 +24,9 @@ test-race: setup
 test-vm: setup
 	tools/vm/run.sh
 
+# ONLY="GROUP..." chooses what to measure.
 bench: setup
-	@go run ./tools/bench
+	@n8n=$$(tools/n8n/install.sh --if-there) && go run ./tools/bench -n8n "$$n8n" $(ONLY)
 
 lint:
 	tools/lint.sh

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,12 +54,30 @@ func (b *bench) medians(rounds int, commands ...command) []float64 {
 
 // workflow returns the command that runs the given nodes in order.
 func (b *bench) workflow(want string, nodes ...string) command {
+	return b.document(want, "["+strings.Join(nodes, ",")+"]")
+}
+
+// document returns the command that runs a workflow, given as JSON.
+func (b *bench) document(want, text string) command {
+	return command{args: []string{testenv.Binary(), "run", b.save(text)}, want: want}
+}
+
+// save writes a workflow to a new file, and returns its path.
+func (b *bench) save(text string) string {
 	f, err := os.CreateTemp(filepath.Dir(b.dir), "*.json")
 	check(err)
-	_, err = f.WriteString("[" + strings.Join(nodes, ",") + "]")
-	check(err)
-	check(f.Close())
-	return command{args: []string{testenv.Binary(), "run", f.Name()}, want: want}
+	_, err = f.WriteString(text)
+	check(errors.Join(err, f.Close()))
+	return f.Name()
+}
+
+// peakMemory returns the most megabytes that the engine has resident while it runs the
+// given nodes in order.
+func (b *bench) peakMemory(nodes ...string) float64 {
+	stdout, _ := b.run(b.workflow(`"exitCode": 0`, append(nodes, testenv.PeakMemoryStep)...))
+	var items []struct{ Stdout float64 }
+	check(json.Unmarshal(stdout, &items))
+	return items[0].Stdout * 1024 / 1e6
 }
 
 func workload(name string) string {

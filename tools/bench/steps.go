@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -65,14 +64,7 @@ func (b *bench) agents() {
 
 func (b *bench) output() {
 	const printer = `{"type": "cliExecute", "parameters": {"command": "yes | head -c 1000000000", "shell": true, "timeout": 600}}`
-	c := b.workflow(`"stdoutBytes": 1000000000`, printer, testenv.PeakMemoryStep)
-	c.args = append(c.args, "--output", "full")
-	stdout, took := b.run(c)
-	var full struct {
-		Nodes struct {
-			Peak [][][]struct{ Stdout float64 }
-		}
-	}
-	check(json.Unmarshal(stdout, &full))
-	b.atMost("Engine's peak memory for 1 GB of output", full.Nodes.Peak[0][0][0].Stdout*1024/1e6, 100, " MB", fmt.Sprintf("one run of %.1f s", took/1000))
+	const proof = `{"type": "filter", "parameters": {"conditions": {"conditions": [
+		{"leftValue": "={{ $json.stdoutBytes }}", "rightValue": 1000000000, "operator": {"type": "number", "operation": "equals"}}]}}}`
+	b.atMost("Engine's peak memory for 1 GB of output", b.peakMemory(printer, proof), 100, " MB", "one run")
 }

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the n8n that the cases are recorded with, unless that has been done, and
-# prints its folder. It takes 2.3 GB, micromamba and a C++ compiler.
+# prints its folder. It takes 2.3 GB, micromamba and a C++ compiler. With --if-there
+# it installs nothing, and prints nothing if there is none.
 #
 # NIGHTHERD_N8N may name another install: a folder with node/bin/node and
 # node_modules/n8n. That is only checked.
@@ -28,6 +29,7 @@ install() {
 }
 
 if [ -z "${NIGHTHERD_N8N:-}" ] && [ ! -e "$prefix/ready" ]; then
+	[ "${1:-}" != --if-there ] || exit 0
 	(install) >&2
 fi
 if [ ! -x "$prefix/node/bin/node" ] || ! grep -qs "\"version\": \"$version\"" "$prefix/node_modules/n8n/package.json"; then

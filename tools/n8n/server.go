@@ -12,9 +12,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -42,21 +44,10 @@ func startServer(ctx context.Context, install, scratch string) (*server, error) 
 	}
 	defer log.Close()
 
-	// In a PID namespace, so that its task runner and its commands end with it.
-	cmd := exec.Command("bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--",
-		filepath.Join(install, "node/bin/node"), filepath.Join(install, "node_modules/n8n/bin/n8n"), "start")
+	args, env := testenv.N8n(install, scratch, "start")
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.work, log, log
-	cmd.Env = []string{
-		"PATH=" + filepath.Join(install, "node/bin") + ":/usr/bin:/bin", "HOME=" + scratch, "LANG=C.UTF-8", "TZ=UTC", "GENERIC_TIMEZONE=UTC",
-		"N8N_USER_FOLDER=" + scratch, "N8N_LISTEN_ADDRESS=127.0.0.1", "N8N_SECURE_COOKIE=false",
-		// What would call its vendor.
-		"N8N_DIAGNOSTICS_ENABLED=false", "N8N_VERSION_NOTIFICATIONS_ENABLED=false", "N8N_TEMPLATES_ENABLED=false",
-		"N8N_PERSONALIZATION_ENABLED=false", "N8N_LICENSE_AUTO_RENEW_ENABLED=false", "N8N_VERIFIED_PACKAGES_ENABLED=false",
-		// Time for the Code node's runner to start on a busy machine.
-		"N8N_RUNNERS_GRANT_TOKEN_TTL=300", "N8N_RUNNERS_TASK_REQUEST_TIMEOUT=240",
-		// Commands, and files in the working folder.
-		"NODES_EXCLUDE=[]", "N8N_RESTRICT_FILE_ACCESS_TO=" + s.work,
-	}
+	cmd.Env = slices.Concat(env, []string{"NODES_EXCLUDE=[]", "N8N_RESTRICT_FILE_ACCESS_TO=" + s.work}) // commands, and files in the working folder
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
