@@ -14,14 +14,38 @@ bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
 need curl curl
 npm_install tools/agents
 
+# unpack_sshd DIR makes DIR/bin/sshd of Debian's package, and installs only its libraries.
+unpack_sshd() (
+	as_root apt-get update -qq
+	install_packages $(apt-cache depends openssh-server | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	mkdir -p "$1/bin" && cd "$1"
+	apt-get download -qq -o APT::Sandbox::User="$(id -un)" openssh-server
+	dpkg-deb --extract openssh-server_*.deb . && rm openssh-server_*.deb
+	cat >bin/sshd <<-'END'
+		#!/bin/sh
+		# Since 9.8, parts of the server are programs of their own.
+		usr=$(dirname "$0")/../usr
+		[ ! -x "$usr/lib/openssh/sshd-session" ] || set -- -o "SshdSessionPath=$usr/lib/openssh/sshd-session" "$@"
+		[ ! -x "$usr/lib/openssh/sshd-auth" ] || set -- -o "SshdAuthPath=$usr/lib/openssh/sshd-auth" "$@"
+		exec "$usr/sbin/sshd" "$@"
+	END
+	chmod +x bin/sshd
+)
+
 # OpenSSH's server, for the tests of the ssh node. The system's package is not
 # installed unasked, since it starts a service that listens to the network.
 if [ ! -x /usr/sbin/sshd ] && [ ! -x .cache/openssh/bin/sshd ]; then
 	if command -v micromamba >/dev/null; then
 		micromamba create -q -y -p "$PWD/.cache/openssh" -c conda-forge openssh >&2
+	elif command -v apt-get >/dev/null; then
+		unpack_sshd "$PWD/.cache/openssh"
 	else
 		echo "The tests of the ssh node will fail until micromamba or OpenSSH's server is installed." >&2
 	fi
+fi
+
+if command -v apt-get >/dev/null; then
+	need ssh-keygen openssh-client
 fi
 
 if ! bwrap --unshare-all --ro-bind / / true; then
