@@ -40,7 +40,7 @@ func (w *watch) idle() bool {
 }
 
 func (w *watch) Inspect(index int, args node.Args) error {
-	if w.idle() || w.node.typ.Reach == nil {
+	if w.idle() {
 		return nil
 	}
 	reach := w.node.binding.Reach(args)

@@ -116,7 +116,7 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 		return conformer.conform(s.param, s.field, v)
 	})
 	args := Args{filled.(*value.Object)}
-	if first == nil {
+	if first == nil && b.typ.Reach != nil {
 		first = c.Inspector.Inspect(index, args)
 	}
 	return args, first

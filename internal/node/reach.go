@@ -94,7 +94,7 @@ const TrustInput = "trustInput"
 type Inspector interface {
 	// Origin returns where untrusted data in what a script reads came from.
 	Origin(references []expr.Reference, index int) *trust.Origin
-	// Inspect refuses what the parameters must not do.
+	// Inspect refuses what the parameters must not do, for a type that has a Reach.
 	Inspect(index int, args Args) error
 }
 

@@ -85,7 +85,7 @@ func Table(params []node.Param, versions ...float64) string {
 func Markdown(types node.Types) string {
 	var b strings.Builder
 	for _, t := range types {
-		fmt.Fprintf(&b, "- [%s](#%s): %s\n", t.ShortName(), strings.ToLower(t.ShortName()), t.Summary)
+		fmt.Fprintf(&b, "- [%s](#%s): %s\n", t.ShortName(), strings.ToLower(strings.ReplaceAll(t.ShortName(), ".", "")), t.Summary)
 	}
 	for _, t := range types {
 		fmt.Fprintf(&b, "\n## %s\n\n%s %s\n", t.ShortName(), t.Summary, facts(t))

@@ -27,7 +27,7 @@ func CLIExecute(r Runners) *node.Type {
 		Summary: "Runs a command in a sandbox, once for each item.",
 		Doc: "A command that exits with an error, is missing or is killed does not fail the node: test `exitCode`. " +
 			"The node fails when the sandbox that it asks for cannot be built. The command sees the system's programs, " +
-			"its own installation and the mounts, and nothing else of the host. An agent CLI in it [gets your login](agents.md#in-a-command).",
+			"its own installation and the mounts, and nothing else of the host. An agent CLI in it [gets your login](agents.md#agents-in-a-shell-line).",
 		Versions:    []float64{1},
 		Effects:     true,
 		Credentials: credential.TypeNames(),

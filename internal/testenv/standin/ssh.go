@@ -45,9 +45,10 @@ type SSH struct {
 // StartSSH starts a server on a port of the loopback, with its files in dir. The
 // caller must close it.
 func StartSSH(dir string, port int) (*SSH, error) {
-	sshd, prefix := "/usr/sbin/sshd", filepath.Join(testenv.Root(), ".cache", "openssh")
-	if _, err := os.Stat(prefix); err == nil {
-		sshd = filepath.Join(prefix, "bin", "sshd")
+	// The server finds its other programs at the real path that it was installed to.
+	sshd, prefix := "/usr/sbin/sshd", "/usr"
+	if real, err := filepath.EvalSymlinks(filepath.Join(testenv.Root(), ".cache", "openssh")); err == nil {
+		sshd, prefix = filepath.Join(real, "bin", "sshd"), real
 	} else if _, err := os.Stat(sshd); err != nil {
 		return nil, errors.New("OpenSSH's server is not installed; run `make setup`")
 	}
