@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
@@ -33,6 +32,8 @@ func (f *accessFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.mounts, "mount", nil, "a further folder for Execute Command's lines: `PATH` to let them write it, or PATH:ro")
 }
 
+func (f *accessFlags) key() string { return fmt.Sprintf("%t %q", f.restricted, f.mounts) }
+
 // companionMemory is what the process around a JavaScript runtime may use beside it.
 const companionMemory = 256 << 20
 
@@ -40,7 +41,6 @@ const companionMemory = 256 << 20
 // a node asks for in so many words; this holds for what it reaches in any other way.
 func (a *app) restrict() {
 	a.grants = a.config.Grants
-	a.credentials = slices.DeleteFunc(a.credentials, func(c credential.Credential) bool { return a.grants.Check(policy.Credential(c.Name)) != nil })
 	maps.DeleteFunc(a.config.Variables.Env, func(name string, _ any) bool { return a.grants.Check(policy.Env(name)) != nil })
 
 	a.config.Policy.ForbidUnsandboxed = a.config.Policy.ForbidUnsandboxed || !a.grants.Unsandboxed

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/catalog"
@@ -16,17 +19,31 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // app is everything that running a workflow needs, put together.
 type app struct {
-	home        home.Dir
-	config      home.Config
+	home   home.Dir
+	flags  accessFlags
+	config home.Config
+	// store opens the database, once. It is not created until something is to be stored.
+	store func() (*store.Store, error)
+	// credentials are as they were at the start.
 	credentials credential.Set
 	// grants is nil unless the app is in restricted mode.
 	grants *policy.Policy
 	nodes.Services
+
+	closers []func()
+	latest  atomic.Pointer[unsealed]
+}
+
+// unsealed is credentials that have been decrypted.
+type unsealed struct {
+	from []store.SealedCredential
+	set  credential.Set
 }
 
 // newApp reads the configuration and the credentials. The caller must close the
@@ -36,34 +53,88 @@ func newApp(ctx context.Context, flags accessFlags) (*app, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	a := &app{home: dir}
-	if a.config, err = dir.Config(); err != nil {
-		return nil, badInput(err)
-	}
-	if a.credentials, err = dir.Credentials(ctx); err != nil {
+	a := &app{home: dir, flags: flags}
+	a.store = sync.OnceValues(func() (*store.Store, error) {
+		s, err := dir.OpenStore(ctx)
+		if err == nil {
+			a.closers = slices.Insert(a.closers, 0, func() { _ = s.Close() }) // every change has been committed
+		}
+		return s, err
+	})
+	if err := a.build(ctx); err != nil {
+		a.close()
 		return nil, err
+	}
+	return a, nil
+}
+
+// build needs the app's home, flags and store.
+func (a *app) build(ctx context.Context) (err error) {
+	if a.config, err = a.home.Config(); err != nil {
+		return badInput(err)
 	}
 	a.Redactor, a.Code = &secret.Redactor{}, a.config.Code
 	for _, s := range a.config.Secrets {
 		a.Redactor.Add(s)
 	}
-	for _, c := range a.credentials {
+	if a.flags.restricted {
+		a.restrict()
+	}
+	if a.credentials, err = a.readCredentials(ctx); err != nil {
+		return err
+	}
+	if a.Commands, err = a.commandSettings(a.flags.mounts); err != nil {
+		return badInput(err)
+	}
+	a.Sandbox = sandbox.NewRunner(a.config.Policy)
+	a.closers = append(a.closers, a.Sandbox.Close)
+	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.home.Conversations())
+	return nil
+}
+
+func (a *app) close() {
+	for _, closer := range slices.Backward(a.closers) {
+		closer()
+	}
+}
+
+// readCredentials returns those that workflows may use now. The redactor learns of all.
+func (a *app) readCredentials(ctx context.Context) (credential.Set, error) {
+	latest := a.latest.Load()
+	if latest == nil && !a.home.HasStore() {
+		return nil, nil
+	}
+	s, err := a.store()
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := s.Credentials(ctx)
+	if err != nil {
+		return nil, err
+	} else if latest != nil && reflect.DeepEqual(sealed, latest.from) {
+		return latest.set, nil
+	}
+	set, err := a.home.Credentials(sealed)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range set {
 		for _, s := range c.Secrets() {
 			a.Redactor.Add(s)
 		}
 	}
-	if flags.restricted {
-		a.restrict()
-	}
-	if a.Commands, err = a.commandSettings(flags.mounts); err != nil {
-		return nil, badInput(err)
-	}
-	a.Sandbox = sandbox.NewRunner(a.config.Policy)
-	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, dir.Conversations())
-	return a, nil
+	set = slices.DeleteFunc(set, func(c credential.Credential) bool { return a.grants.Check(policy.Credential(c.Name)) != nil })
+	a.latest.Store(&unsealed{sealed, set})
+	return set, nil
 }
 
-func (a *app) close() { a.Sandbox.Close() }
+// options returns those that are the same for every execution.
+func (a *app) options() engine.Options {
+	return engine.Options{
+		Credentials: a.credentials, Redactor: a.Redactor, Expressions: a.config.Expressions, Variables: a.config.Variables,
+		Policy: a.grants, Wrote: a.Sandbox.NoteWritten,
+	}
+}
 
 // catalog returns the one way in for workflows. No step will be able to change the
 // files that it reads.

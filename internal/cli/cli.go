@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -21,6 +25,7 @@ import (
 const (
 	exitFailed    = 1
 	exitUsage     = 2 // or a bad file
+	exitWaiting   = 3
 	exitCancelled = 130
 )
 
@@ -44,6 +49,10 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), credentialsCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
+	root.AddCommand(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))
+	root.AddCommand(workerCommand(), workersCommand(), backupCommand())
+	// It goes into the environment, where a process that this one starts to resume a run finds it too.
+	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
 	root.SetArgs(args)
 	ran := false // which cobra reaches only if the usage was right
@@ -65,6 +74,16 @@ func Main(args []string) int {
 		return exitUsage
 	}
 	return e.code
+}
+
+func setDatabase(location string) (err error) {
+	if !store.IsURL(location) {
+		if strings.Contains(location, "://") {
+			return errors.New("expected a URL that starts with postgres://, or the path of an SQLite file")
+		}
+		location, err = filepath.Abs(location)
+	}
+	return errors.Join(err, os.Setenv(home.DatabaseVariable, location))
 }
 
 func version() string {

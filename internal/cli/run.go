@@ -1,28 +1,33 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/worker"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 type runFlags struct {
 	accessFlags
-	input, output, trigger string
-	hasInput, pinned       bool
+	attendFlags
+	input, trigger   string
+	hasInput, pinned bool
 }
 
 func runCommand() *cobra.Command {
@@ -34,13 +39,14 @@ func runCommand() *cobra.Command {
 
 The items of the last node go to stdout as a JSON array; progress goes to stderr.
 The exit code is 0 for success, 1 if the run failed, 2 for a bad file or bad usage,
-and 130 if it was cancelled.`,
+3 if it is waiting for an approval or a later time, and 130 if it was cancelled.
+Every run is recorded, and can be resumed.`,
 		Example:           `  nightherd run examples/fix-test.yaml --input '{"repo": "examples/sample"}'`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if flags.output != "items" && flags.output != "full" {
-				return badInput(fmt.Errorf("--output is items or full, not %q", flags.output))
+			if err := flags.check(); err != nil {
+				return err
 			}
 			flags.hasInput = cmd.Flags().Changed("input")
 			return run(cmd.Context(), args[0], flags)
@@ -50,8 +56,7 @@ and 130 if it was cancelled.`,
 	cmd.Flags().StringVar(&flags.trigger, "trigger", "", "the name of the trigger to start at, if there are several")
 	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "use the workflow's pinData in place of running those nodes")
 	flags.accessFlags.addTo(cmd)
-	cmd.Flags().StringVar(&flags.output, "output", "items", "items for the last node's items, or full for the status and every node's")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"items", "full"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	flags.attendFlags.addTo(cmd)
 	return cmd
 }
 
@@ -87,30 +92,28 @@ func run(ctx context.Context, file string, flags runFlags) error {
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(err.Error())))
 	}
-	e, err := a.newExecution()
+	s, outcome, err := a.runPlan(ctx, workflows, plan, items, flags)
 	if err != nil {
 		return err
 	}
-	e.workflows = workflows
-	display := progress.New(os.Stderr, terminal())
-	result := e.run(ctx, plan, items, display.Observe)
-	display.Close()
+	return conclude(ctx, s, outcome, file, flags.output)
+}
 
-	if flags.output == "full" {
-		err = printJSON(e.describe(result))
-	} else {
-		defer e.discardBinary() // nothing that is printed leads to it
-		if result.Status == engine.Success {
-			err = printJSON(value.Bare(result.Items))
-		}
+// runPlan runs a plan from one of the app's catalogs, as a recorded execution.
+func (a *app) runPlan(ctx context.Context, workflows *catalog.Catalog, plan *engine.Plan, input []value.Item, flags runFlags) (s *session, o worker.Outcome, err error) {
+	if s, err = a.openSession(); err != nil {
+		return nil, o, err
 	}
-	switch result.Status {
-	case engine.Cancelled:
-		return &exit{exitCancelled, errors.New(result.Error)}
-	case engine.Error:
-		return fmt.Errorf("%s: %s", file, result.Error)
+	r := worker.Request{Workflow: cmp.Or(plan.Workflow().Name, filepath.Base(plan.File)), Input: input}
+	if r.Definition, err = s.define(a, workflows, plan, definition{Pinned: flags.pinned}); err != nil {
+		return nil, o, err
 	}
-	return err
+	if err := s.worker.PruneIfDue(ctx, a.config.Retention); err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
+	}
+	r.Start, _ = plan.Start()
+	o, err = s.start(ctx, r, flags.wait)
+	return s, o, err
 }
 
 // chooseStart applies --trigger, and says what the user might not expect of the run.

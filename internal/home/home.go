@@ -77,8 +77,10 @@ func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
 // DatabaseVariable may hold the URL of PostgreSQL, or the path of another SQLite file.
 const DatabaseVariable = "NIGHTHERD_DATABASE"
 
+const databaseFile = "nightherd.db"
+
 // Database returns the URL or the path of the database.
-func (d Dir) Database() string { return cmp.Or(os.Getenv(DatabaseVariable), d.join("nightherd.db")) }
+func (d Dir) Database() string { return cmp.Or(os.Getenv(DatabaseVariable), d.join(databaseFile)) }
 
 // OpenStore opens the database, creating it if need be.
 func (d Dir) OpenStore(ctx context.Context) (*store.Store, error) {
@@ -88,8 +90,8 @@ func (d Dir) OpenStore(ctx context.Context) (*store.Store, error) {
 	return store.Open(ctx, d.Database())
 }
 
-// hasStore reports whether there may be a database.
-func (d Dir) hasStore() bool {
+// HasStore reports whether there may be a database.
+func (d Dir) HasStore() bool {
 	_, err := os.Stat(d.Database())
 	return store.IsURL(d.Database()) || !errors.Is(err, fs.ErrNotExist)
 }
@@ -114,7 +116,7 @@ func (d Dir) Key(create bool) (*secret.Key, error) {
 
 // SealedCredentials lists the stored credentials. It creates nothing.
 func (d Dir) SealedCredentials(ctx context.Context) ([]store.SealedCredential, error) {
-	if !d.hasStore() {
+	if !d.HasStore() {
 		return nil, nil
 	}
 	s, err := d.OpenStore(ctx)

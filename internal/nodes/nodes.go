@@ -45,6 +45,7 @@ func All(s Services) node.Types {
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		transform.Aggregate(),
+		flow.Approval(),
 		cloudcli.Node(),
 		core.Code(s.Code),
 		trigger.ErrorTrigger(),

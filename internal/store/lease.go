@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -54,6 +55,9 @@ func NewLease(e Execution, d *Definition, delivery string) *Lease {
 
 // Unborn reports whether nothing of the execution has been stored.
 func (l *Lease) Unborn() bool { return l.unborn != nil }
+
+// Frozen returns the execution's definition. Once that is stored, it has only its hash.
+func (l *Lease) Frozen() *Definition { return cmp.Or(l.unborn, &Definition{Hash: l.Definition}) }
 
 // Claim starts a leg of an execution that is held, and that nobody is running.
 func (tx Tx) Claim(ctx context.Context, e Execution, owner, worker string) (*Lease, error) {

@@ -52,18 +52,23 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-// Backup writes a copy of an SQLite database, as it is at one moment, to a new file.
+// Backup writes a copy of an SQLite database, as it is at one moment, to a new file. In
+// that, the executions that have not ended are interrupted.
 func (s *Store) Backup(ctx context.Context, path string) error {
-	if s.Shared() {
-		return errors.New("the database is PostgreSQL's; back it up with pg_dump")
-	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) // SQLite fills an empty file
 	if err != nil {
 		return err
 	}
-	defer f.Close()
+	f.Close()
 	if _, err := s.db.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}
-	return f.Sync()
+	copied, err := openSQLite(ctx, path)
+	if err != nil {
+		return err
+	}
+	_, err = copied.db.ExecContext(ctx, `
+		UPDATE executions SET status = 'interrupted', detail = 'this is a backup, and the execution may have gone on after it was made',
+			epoch = epoch + 1, job = 0, wake_at = NULL WHERE finished_at IS NULL`)
+	return errors.Join(err, copied.Close())
 }

@@ -102,8 +102,10 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 			if i%2 == 1 {
 				refusal = errors.New("no")
 			}
-			err := s.UpdateState(t.Context(), "id:w1", "global", map[int]string{4: "a webhook"}[i], func(old *value.Object) (*value.Object, error) {
-				return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
+			err := s.Write(t.Context(), func(tx store.Tx) error {
+				return tx.UpdateState(t.Context(), "id:w1", "global", map[int]string{4: "a webhook"}[i], func(old *value.Object) (*value.Object, error) {
+					return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
+				})
 			})
 			if !errors.Is(err, refusal) {
 				t.Errorf("got %v, want %v", err, refusal)

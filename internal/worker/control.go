@@ -102,15 +102,17 @@ func (w *Worker) Requeue(ctx context.Context, id string) (store.Execution, error
 	})
 }
 
-// Resume runs the next leg of an execution in this process, as a run by hand. Ending ctx
-// cancels it.
-func (w *Worker) Resume(ctx context.Context, id string, observe func(node.Event)) (Outcome, error) {
+// Resume runs the next leg of an execution in this process, as a run by hand, unless someone
+// has moved it on since it was read. Ending ctx cancels it.
+func (w *Worker) Resume(ctx context.Context, was store.Execution, observe func(node.Event)) (Outcome, error) {
 	var lease *store.Lease
 	if err := w.owner.arrive(); err != nil {
 		return Outcome{}, err
 	}
-	_, err := w.change(ctx, id, func(tx store.Tx, e *store.Execution) (err error) {
-		if err = resumable(e); err == nil {
+	_, err := w.change(ctx, was.ID, func(tx store.Tx, e *store.Execution) (err error) {
+		if err = resumable(e); err == nil && e.Epoch != was.Epoch {
+			err = conflict(fmt.Sprintf("another process has just gone on with execution %s", e.ID))
+		} else if err == nil {
 			lease, err = tx.Claim(ctx, *e, w.owner.id, "")
 		}
 		return err

@@ -69,6 +69,9 @@ func (w *Worker) newLeg(ctx context.Context, lease *store.Lease) *Leg {
 func (leg *Leg) release() {
 	leg.stop(nil)
 	w := leg.worker
+	if leg.Err != nil {
+		w.owner.indebted.Store(true)
+	}
 	if w.mu.Lock(); w.legs[leg.ID] == leg { // the next may have begun
 		delete(w.legs, leg.ID)
 	}
@@ -80,7 +83,7 @@ func (leg *Leg) release() {
 // it says so in the journal.
 func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(), _ error) {
 	w, lease := leg.worker, leg.lease
-	plan, options, stageErr := w.stage(leg.ctx, lease.Definition, lease.Start)
+	plan, options, stageErr := w.stage(leg.ctx, lease.Frozen(), lease.Start)
 	options.ID, options.Dir, options.Blobs, options.Used = lease.ID, w.home.Execution(lease.ID), w.home.Blobs(lease.ID), lease.Used
 	j, err := journal.Open(leg.ctx, w.store, lease, leg, journal.NewFiles(w.store, lease.ID, options.Dir), options.Redactor, input)
 	err = errors.Join(stageErr, err, w.owner.arrive())

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -17,6 +18,8 @@ type owner struct {
 	// arrive takes the lock. It must come before any lease that is stored.
 	arrive func() error
 	unlock func()
+	// indebted is set if a lease could not be given up. The file then stays, to show that it is dead.
+	indebted atomic.Bool
 }
 
 func newOwner(dir string) *owner {
@@ -31,10 +34,13 @@ func newOwner(dir string) *owner {
 }
 
 func (o *owner) leave() {
-	if o.unlock != nil {
-		// With the file in place, a lease that could not be given up is seen to be dead.
-		o.unlock()
+	if o.unlock == nil {
+		return
 	}
+	if !o.indebted.Load() {
+		o.forget(o.id)
+	}
+	o.unlock()
 }
 
 // others maps each owner of this machine to whether it is alive.

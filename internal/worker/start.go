@@ -66,7 +66,7 @@ func (w *Worker) Run(ctx context.Context, r Request, observe func(node.Event)) O
 // here and is returned. Otherwise it is queued, and the leg is nil.
 func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err error) {
 	lease := w.newLease(r)
-	plan, options, err := w.stage(ctx, r.Definition.Hash, r.Start)
+	plan, options, err := w.stage(ctx, r.Definition, r.Start)
 	if err != nil {
 		return "", nil, err
 	}

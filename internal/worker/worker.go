@@ -37,8 +37,9 @@ const (
 )
 
 // Stage returns the plan of a definition as it starts at a node, and the options for running
-// it that do not depend on the execution.
-type Stage func(ctx context.Context, hash, start string) (*engine.Plan, engine.Options, error)
+// it that do not depend on the execution. Of a stored definition it is given only the hash. The
+// options have a redactor even if it fails.
+type Stage func(ctx context.Context, d *store.Definition, start string) (*engine.Plan, engine.Options, error)
 
 // Worker is this process, as the owner of leases. Until [Worker.Serve] it runs only what it is
 // handed, and never starts the queue.

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -24,7 +25,7 @@ func newCall(t testing.TB, typ *node.Type, version float64, parameters string, i
 	if err != nil || problems != nil {
 		t.Fatal(err, problems)
 	}
-	return &node.Call{Node: n, Binding: binding, Inputs: inputs, Input: slices.Concat(inputs...), Zone: time.FixedZone("", -3600), Report: func(node.Event) {}}
+	return &node.Call{Node: n, Binding: binding, Inputs: inputs, Input: slices.Concat(inputs...), Zone: time.FixedZone("", -3600), Report: func(node.Event) {}, Ledger: node.NoLedger{}}
 }
 
 func numbered(count int) (items []value.Item) {
@@ -50,7 +51,11 @@ func TestHowLongAWaitLasts(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			outputs, err := wait(t.Context(), newCall(t, Wait(), tt.version, tt.parameters, numbered(2)))
-			if got := time.Since(start); err != nil || got != tt.want || len(outputs[0]) != 2 {
+			if pause, _ := errors.AsType[*node.Pause](err); tt.want >= longWait {
+				if pause == nil || pause.Until.Sub(start) != tt.want || time.Since(start) != 0 {
+					t.Errorf("%s: got %v, want a pause of %v", tt.parameters, err, tt.want)
+				}
+			} else if got := time.Since(start); err != nil || got != tt.want || len(outputs[0]) != 2 {
 				t.Errorf("%s: got %v, %v after %v, want both items after %v", tt.parameters, outputs, err, got, tt.want)
 			}
 		})
@@ -62,7 +67,7 @@ func TestAWaitEndsWithItsContext(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
-		if _, err := wait(ctx, newCall(t, Wait(), 1, `{}`, numbered(1))); err == nil || time.Since(start) != time.Second {
+		if _, err := wait(ctx, newCall(t, Wait(), 1.1, `{}`, numbered(1))); err == nil || time.Since(start) != time.Second {
 			t.Errorf("got %v after %v, want an error after a second", err, time.Since(start))
 		}
 	})

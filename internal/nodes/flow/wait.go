@@ -11,9 +11,8 @@ import (
 
 const (
 	maxWait = 100 * 365 * 24 * time.Hour
-	// Timers stand still while a machine sleeps, so a wait looks at the clock this
-	// often.
-	clockEvery = 30 * time.Second
+	// longWait is the shortest for which the execution is set aside, as in n8n.
+	longWait = 65 * time.Second
 )
 
 // Wait describes the node that lets time pass.
@@ -40,7 +39,7 @@ func Wait() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-base.wait",
 		Summary:  "Waits for a while, or until a time, and passes its items on.",
-		Doc:      "It waits once for all the items, and `nightherd run` stays running meanwhile.",
+		Doc:      "It waits once for all the items. From 65 seconds on, the execution is [set aside](durability.md#waits) meanwhile.",
 		Versions: []float64{1, 1.1},
 		Params:   params,
 		Check: func(args node.Args, refuse func(field, message string)) {
@@ -72,17 +71,25 @@ func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters.dateTime: %w", err)
 	}
-	if time.Until(until) >= time.Second {
-		call.Report(node.Event{Kind: node.Activity, Text: "waiting until " + until.In(call.Zone).Format(time.RFC3339)})
-	}
-	for left := time.Until(until); left > 0; left = time.Until(until) {
-		select {
-		case <-time.After(min(left, clockEvery)):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+	if noted, again := call.Ledger.Noted("until").(value.Number); again {
+		until = time.UnixMilli(int64(noted.Float()))
+	} else if time.Until(until) >= time.Second {
+		if err := call.Ledger.Note(ctx, "until", value.Int(until.UnixMilli())); err != nil {
+			return nil, err
 		}
 	}
-	return node.PassOn(ctx, call)
+	left, reason := time.Until(until), "waiting until "+until.In(call.Zone).Format(time.RFC3339)
+	if left >= longWait {
+		return nil, &node.Pause{Until: until, Reason: reason}
+	} else if left >= time.Second {
+		call.Report(node.Event{Kind: node.Activity, Text: reason})
+	}
+	select {
+	case <-time.After(left):
+		return node.PassOn(ctx, call)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 func deadline(args node.Args, zone *time.Location) (time.Time, error) {

@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/service"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/suggest"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// backend is where the executions are. See [service.Service] for what each method does.
+type backend interface {
+	List(ctx context.Context, f store.Filter) ([]store.Execution, error)
+	Get(ctx context.Context, id string) (store.Execution, error)
+	Report(ctx context.Context, id string) (service.Report, error)
+	File(ctx context.Context, w io.Writer, id, name string) error
+	Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error
+	Cancel(ctx context.Context, id string) (store.Execution, error)
+	Resume(ctx context.Context, id string) (store.Execution, error)
+	Approvals(ctx context.Context) ([]store.Approval, error)
+	Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error)
+	Workers(ctx context.Context) ([]store.Worker, error)
+}
+
+// onBackend returns the RunE of a command that works on executions.
+func onBackend(f func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		err := withSession(ctx, func(s *session) error {
+			// There may be no server to have noticed that a process has died.
+			if err := s.worker.Reap(ctx, true); err != nil {
+				fmt.Fprintln(os.Stderr, "warning: some that are shown as running may not be:", progress.Clean(err.Error()))
+			}
+			return f(ctx, s, args)
+		})
+		if errors.Is(err, store.ErrNotFound) {
+			return badInput(fmt.Errorf("%w; see `nightherd executions list`", err))
+		}
+		return err
+	}
+}
+
+func executionsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "executions", Short: "List, show and prune recorded executions", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(listCommand(), showCommand(), &cobra.Command{
+		Use: "file ID NAME", Short: "Print one of an execution's files, named by its path below the execution's folder", Args: cobra.ExactArgs(2),
+		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+			return b.File(ctx, os.Stdout, args[0], args[1])
+		}),
+	}, &cobra.Command{
+		Use: "prune", Short: "Apply the retention now", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withSession(cmd.Context(), func(s *session) error {
+				deleted, err := s.worker.Prune(cmd.Context(), s.base.config.Retention)
+				fmt.Printf("Deleted: %d\n", deleted)
+				return err
+			})
+		},
+	})
+	return cmd
+}
+
+func listCommand() *cobra.Command {
+	var filter store.Filter
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "list", Short: "List executions, newest first", Args: cobra.NoArgs,
+		RunE: onBackend(func(ctx context.Context, b backend, _ []string) error {
+			if filter.Status != "" && !slices.Contains(store.Statuses(), filter.Status) {
+				known := value.Each(value.List(store.Statuses(), func(s store.Status) any { return string(s) }), value.Text)
+				return badInput(fmt.Errorf("--status: unknown status %q%s", filter.Status, suggest.Hint(string(filter.Status), known)))
+			}
+			list, err := b.List(ctx, filter)
+			if err == nil && filter.Limit > 0 && len(list) == filter.Limit {
+				defer fmt.Fprintf(os.Stderr, "These are the newest %d; --limit 0 lists all.\n", filter.Limit)
+			}
+			return printList(list, err, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tDETAIL", func(e store.Execution) []string {
+				return []string{e.ID, string(e.Status), e.Created.Local().Format(time.DateTime), e.Workflow, e.Detail}
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only those with this status")
+	cmd.Flags().StringVar(&filter.Workflow, "workflow", "", "only those of this workflow")
+	cmd.Flags().IntVar(&filter.Limit, "limit", 1000, "how many at most, or 0 for all")
+	return cmd
+}
+
+func showCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "show ID", Short: "Show an execution and its steps", Args: cobra.ExactArgs(1),
+		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+			r, err := b.Report(ctx, args[0])
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printStruct(r)
+			}
+			for _, line := range [][2]string{
+				{"id", r.ID}, {"workflow", r.Workflow}, {"status", string(r.Status)}, {"detail", r.Detail}, {"step", r.Step}, {"worker", r.Worker},
+				{"started", clock(r.Created)}, {"finished", clock(r.Finished)}, {"due", clock(r.Wake)},
+			} {
+				if line[1] != "" {
+					fmt.Printf("%-9s %s\n", line[0]+":", progress.Clean(line[1]))
+				}
+			}
+			fmt.Println()
+			err = printList(r.Steps, nil, false, "STEP\tRUN\tTOOK\tITEMS\tERROR", func(s service.Step) []string {
+				return []string{s.Node, fmt.Sprint(s.Run), s.Finished.Sub(s.Started).String(), fmt.Sprint(s.Items), s.Error}
+			})
+			for _, a := range r.Approvals {
+				fmt.Printf("\nApproval %s, %s\n", a.ID, progress.Clean(describeDecision(a.Decision)+"\n"+a.Message+"\n"+a.Details))
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every step's items")
+	return cmd
+}
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+func describeDecision(d *node.Decision) string {
+	switch {
+	case d == nil:
+		return "open"
+	case d.TimedOut:
+		return "timed out"
+	}
+	return strings.TrimSuffix(map[bool]string{true: "approved", false: "rejected"}[d.Approved]+" by "+d.By+": "+d.Comment, ": ")
+}
+
+// printList prints a list as JSON or as a table, unless it came with an error.
+func printList[T any](list []T, err error, asJSON bool, header string, cells func(T) []string) error {
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printStruct(list)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, e := range list {
+		row := cells(e)
+		for i, cell := range row {
+			first, _, _ := strings.Cut(cell, "\n")
+			row[i] = fmt.Sprintf("%.120s", progress.Clean(first))
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// printStruct is printJSON for what is not a value of package value.
+func printStruct(v any) error {
+	encoder := json.NewEncoder(escapeC1{os.Stdout})
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}
+
+func logsCommand() *cobra.Command {
+	var follow, asJSON bool
+	cmd := &cobra.Command{
+		Use: "logs ID", Short: "Print an execution's log", Args: cobra.ExactArgs(1),
+		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+			lines := json.NewEncoder(escapeC1{os.Stdout})
+			return b.Log(ctx, args[0], 0, follow, func(e store.Event) error {
+				if asJSON {
+					return lines.Encode(e)
+				}
+				return printEvent(os.Stdout, e)
+			})
+		}),
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the execution ends or waits")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each event")
+	return cmd
+}
+
+func printEvent(w io.Writer, e store.Event) error {
+	text := e.Text
+	switch e.Kind {
+	case node.Started.String():
+		text = fmt.Sprintf("items in: %d", e.Items)
+	case node.Finished.String():
+		text = fmt.Sprintf("items out: %d, after %v", e.Items, time.Duration(e.Milliseconds)*time.Millisecond)
+	}
+	line := strings.TrimSuffix(e.Node+string(e.Status)+": "+text, ": ")
+	_, err := fmt.Fprintf(w, "%s %-8s %s\n", clock(e.At), progress.Clean(e.Kind), progress.Clean(line))
+	return err
+}

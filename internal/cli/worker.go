@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/worker"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+// workerFlags are those of every command that takes legs from the queue.
+type workerFlags struct {
+	worker.Config
+	drain time.Duration
+}
+
+func (f *workerFlags) addTo(cmd *cobra.Command) {
+	f.Backlog = 1000
+	cmd.Flags().StringVar(&f.Name, "name", "", "the worker's name, which must stay the same across restarts (default: the host's)")
+	cmd.Flags().StringSliceVar(&f.Labels, "label", nil, "a label that nodes can ask for with runsOn; the installed agents are labels already")
+	cmd.Flags().IntVar(&f.Slots, "concurrency", 4, "how many steps run at a time for each agent, or other set of labels")
+	cmd.Flags().DurationVar(&f.drain, "drain", 10*time.Minute, "after SIGTERM, how long running steps have to finish")
+}
+
+// serve has the session's worker take legs from the queue, until the caller calls drain.
+func (s *session) serve(ctx context.Context, f workerFlags, log *slog.Logger) (drain func(), _ error) {
+	if f.Slots < 1 || f.Slots > 1000 {
+		return nil, badInput(errors.New("--concurrency is from 1 to 1000"))
+	}
+	for _, label := range f.Labels {
+		if err := workflow.CheckLabel(label); err != nil {
+			return nil, badInput(fmt.Errorf("--label: %w", err))
+		}
+	}
+	if err := workflow.CheckLabel(f.Name); err != nil && f.Name != "" {
+		return nil, badInput(fmt.Errorf("--name: %w", err))
+	}
+	for _, a := range agent.Adapters() {
+		if _, err := a.Find(); err == nil {
+			f.Labels = append(f.Labels, a.Binary)
+		}
+	}
+	f.Retention, f.ResumeByHand = s.base.config.Retention, resumeApart
+	if err := s.worker.Serve(ctx, f.Config, log); err != nil {
+		return nil, err
+	}
+	return func() {
+		log.Info("draining", "running", s.worker.Running(), "limit", f.drain.String())
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
+		defer cancel()
+		s.worker.Drain(ctx)
+	}, nil
+}
+
+// resumeApart resumes a run by hand in a process of its own, since it has its own current
+// folder. What becomes of it is in its log.
+func resumeApart(id string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, "resume", "--if-due", id)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go cmd.Wait() //nolint:errcheck // it only reaps the process
+	return nil
+}
+
+func workerCommand() *cobra.Command {
+	var flags workerFlags
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Run the steps that servers queue",
+		Long: `Run the steps that servers queue in the same database.
+
+SIGTERM lets the running steps finish, and hands their executions back to the queue.`,
+		Example: "  nightherd worker --database postgres://nightherd@db/nightherd --label gpu",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			return withSession(ctx, func(s *session) error {
+				log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+				drain, err := s.serve(ctx, flags, log)
+				if err != nil {
+					return err
+				}
+				log.Info("working", "name", s.worker.Name, "labels", s.worker.Labels)
+				<-ctx.Done()
+				drain()
+				return nil
+			})
+		},
+	}
+	flags.addTo(cmd)
+	return cmd
+}
+
+func workersCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "workers", Short: "List the workers and servers that are alive", Args: cobra.NoArgs,
+		RunE: onBackend(func(ctx context.Context, b backend, _ []string) error {
+			list, err := b.Workers(ctx)
+			return printList(list, err, asJSON, "NAME\tRUNNING\tLABELS", func(w store.Worker) []string {
+				return []string{w.Name, fmt.Sprint(w.Running), strings.Join(w.Labels, " ")}
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup DIR",
+		Short: "Copy the state folder to a new folder, while executions go on",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withSession(cmd.Context(), func(s *session) error {
+				if err := s.base.home.Backup(cmd.Context(), s.store, args[0]); err != nil {
+					return fmt.Errorf("back up: %w", err)
+				}
+				fmt.Fprintln(os.Stderr, "Done. The copy holds the encryption key, if the state folder does, so keep it as safe as the credentials.")
+				return nil
+			})
+		},
+	}
+}

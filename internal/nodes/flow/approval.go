@@ -1,0 +1,67 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// maxQuestion is the size of a question's message and details together.
+const maxQuestion = 16 << 20
+
+// Approval describes the node that asks a person.
+func Approval() *node.Type {
+	return &node.Type{
+		Name:     "n8n-nodes-nightherd.approval",
+		Summary:  "Waits until a person approves or rejects, and sends its items that way.",
+		Doc:      "It asks once for all the items, with the parameters of the first. See [approvals](durability.md#approvals).",
+		Versions: []float64{1},
+		Outputs:  []string{"approved", "rejected"},
+		Params: []node.Param{
+			{Name: "message", Kind: node.String, Default: "Go on?", Doc: "The question."},
+			{Name: "details", Kind: node.String, Doc: "Longer text to judge by, such as a diff."},
+			{Name: "timeoutSeconds", Kind: node.Number, Default: value.Int(0), Max: 1e9, Doc: "If nobody has decided by then, it is rejected. With 0 it waits for good."},
+		},
+		Fields: []node.Field{{Name: "approval", Type: "object", Doc: "Added to each item: `approved`, `comment`, `by`, `at` and `timedOut`."}},
+		Flow:   node.Moves,
+		// Whoever may decide is trusted.
+		Reach: func(node.Args) node.Reach {
+			return node.Reach{Keeps: true, Assigns: map[string][]string{"approval": {"timeoutSeconds"}}}
+		},
+		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			outputs, err := approve(ctx, call)
+			if err != nil && call.Continues(ctx) && !node.IsPause(err) { // passing the items on would approve them
+				return node.Outputs{nil, {node.ErrorItem(0, err)}}, nil
+			}
+			return outputs, err
+		},
+	}
+}
+
+func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	args, err := call.Args(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	q := node.Question{Message: args.String("message"), Details: args.String("details"), Timeout: time.Duration(args.Float("timeoutSeconds") * float64(time.Second))}
+	if len(q.Message)+len(q.Details) > maxQuestion {
+		return nil, fmt.Errorf("parameters.details: a question may have %d MiB at most", maxQuestion>>20)
+	}
+	d, err := call.Ledger.Ask(ctx, "", q)
+	if err != nil {
+		return nil, err
+	}
+	decision := value.NewObject("approved", d.Approved, "comment", d.Comment, "by", d.By, "at", d.At.UTC().Format(time.RFC3339), "timedOut", d.TimedOut)
+	items := node.Passed(call.Input, 0)
+	for i := range items {
+		items[i].JSON = items[i].JSON.Clone()
+		items[i].JSON.Set("approval", decision)
+	}
+	if d.Approved {
+		return node.Outputs{items, nil}, nil
+	}
+	return node.Outputs{nil, items}, nil
+}
