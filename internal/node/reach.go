@@ -52,6 +52,9 @@ type Reach struct {
 	// Reads and Writes list the real paths that its work can read and write.
 	Reads, Writes []string
 
+	// Requires adds to [Type.Requires].
+	Requires []string
+
 	// Open means that the work can reach any host, and Secrets that it can read some
 	// without a parameter naming them.
 	Open, Secrets bool
@@ -94,7 +97,7 @@ const TrustInput = "trustInput"
 type Inspector interface {
 	// Origin returns where untrusted data in what a script reads came from.
 	Origin(references []expr.Reference, index int) *trust.Origin
-	// Inspect refuses what the parameters must not do.
+	// Inspect refuses what the parameters must not do, for a type that has a Reach.
 	Inspect(index int, args Args) error
 }
 
