@@ -104,7 +104,9 @@ func (s *Server) addExecutions(to registrar) {
 		})
 
 	add(to, operation{id: "list-workers", route: "GET /workers", needs: token.Monitor, summary: "List the workers and servers that are alive"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Worker], error) { return replyWith(s.Service.Workers(ctx)) })
+		func(ctx context.Context, _ *struct{}) (*reply[[]store.Worker], error) {
+			return replyWith(s.Service.Workers(ctx))
+		})
 }
 
 // download is a response that begins with its first byte.
@@ -136,7 +138,9 @@ func (s *Server) approvals(ctx context.Context) ([]store.Approval, error) {
 
 func (s *Server) addApprovals(to registrar) {
 	add(to, operation{id: "list-approvals", route: "GET /approvals", needs: token.Read, summary: "List the questions that await a decision, oldest first"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Approval], error) { return replyWith(s.approvals(ctx)) })
+		func(ctx context.Context, _ *struct{}) (*reply[[]store.Approval], error) {
+			return replyWith(s.approvals(ctx))
+		})
 
 	for verb, summary := range map[string]string{"approve": "Approve", "reject": "Reject"} {
 		add(to, operation{id: verb, route: "POST /approvals/{id}/" + verb, needs: token.Operate, summary: summary + " what an execution is asking"},

@@ -92,7 +92,9 @@ func (s *Server) addSecrets(to registrar) {
 		})
 
 	add(to, operation{id: "list-tokens", route: "GET /tokens", needs: token.Administer, summary: "List the tokens' names and roles"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Token], error) { return replyWith(s.Tokens.Tokens(ctx)) })
+		func(ctx context.Context, _ *struct{}) (*reply[[]store.Token], error) {
+			return replyWith(s.Tokens.Tokens(ctx))
+		})
 
 	add(to, operation{id: "create-token", route: "POST /tokens", needs: token.Administer, status: http.StatusCreated, summary: "Make a token, which is shown only this once"},
 		func(ctx context.Context, in *struct{ Body NewToken }) (*reply[token.Issued], error) {
@@ -104,5 +106,7 @@ func (s *Server) addSecrets(to registrar) {
 		})
 
 	add(to, operation{id: "revoke-token", route: "DELETE /tokens/{name}", needs: token.Administer, summary: "Revoke a token"},
-		func(ctx context.Context, in *byName) (*struct{}, error) { return nil, s.Tokens.DeleteToken(ctx, in.Name) })
+		func(ctx context.Context, in *byName) (*struct{}, error) {
+			return nil, s.Tokens.DeleteToken(ctx, in.Name)
+		})
 }

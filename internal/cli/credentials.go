@@ -10,15 +10,16 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -37,7 +38,7 @@ The fields of each type, with the optional ones in brackets:
 		Example:           "  nightherd credentials set work --type anthropicApi",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeCredentials,
-		RunE:              func(cmd *cobra.Command, args []string) error { return setCredential(cmd.Context(), args[0], typ) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return setCredential(cmd, args[0], typ) },
 	}
 	set.Flags().StringVar(&typ, "type", "", "one of the types above")
 	_ = set.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(credential.TypeNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
@@ -45,7 +46,7 @@ The fields of each type, with the optional ones in brackets:
 	var asJSON bool
 	list := &cobra.Command{
 		Use: "list", Short: "List the stored credentials, without their fields", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error { return listCredentials(cmd.Context(), asJSON) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return listCredentials(cmd, asJSON) },
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
@@ -55,7 +56,7 @@ The fields of each type, with the optional ones in brackets:
 	}
 	cmd.AddCommand(set, list, &cobra.Command{
 		Use: "delete NAME", Short: "Delete a credential", Args: cobra.ExactArgs(1), ValidArgsFunction: completeCredentials,
-		RunE: func(cmd *cobra.Command, args []string) error { return deleteCredential(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return deleteCredential(cmd, args[0]) },
 	})
 	return cmd
 }
@@ -103,9 +104,9 @@ func withStore(ctx context.Context, f func(home.Dir, *store.Store) error) error 
 	return errors.Join(f(dir, s), s.Close())
 }
 
-func setCredential(ctx context.Context, name, typeName string) error {
-	if name == "" || len(name) > 200 || strings.ContainsFunc(name, unicode.IsControl) {
-		return badInput(errors.New("a credential's name is one line of up to 200 bytes"))
+func setCredential(cmd *cobra.Command, name, typeName string) error {
+	if err := credential.CheckName(name); err != nil {
+		return badInput(err)
 	}
 	if typeName == "" {
 		return badInput(fmt.Errorf("--type is required: one of %s", strings.Join(credential.TypeNames(), ", ")))
@@ -125,16 +126,21 @@ func setCredential(ctx context.Context, name, typeName string) error {
 	if slices.ContainsFunc(c.Secrets(), func(s string) bool { return len(s) < secret.MinLength }) {
 		fmt.Fprintf(os.Stderr, "warning: a secret of fewer than %d characters is not redacted from output\n", secret.MinLength)
 	}
-	return withStore(ctx, func(dir home.Dir, s *store.Store) error {
-		key, err := dir.Key(true)
-		if err == nil {
-			err = s.SetCredential(ctx, c, key)
-		}
-		if err == nil {
-			fmt.Fprintf(os.Stderr, "Stored. A node names it with: \"credentials\": {%q: {\"name\": %s}}\n", t.Name, value.JSON(name))
-		}
-		return err
-	})
+	if ctx := cmd.Context(); serverOf(cmd) != "" {
+		err = withServer(cmd, func(server *api.Client) error { return server.SetCredential(ctx, c) })
+	} else {
+		err = withStore(ctx, func(dir home.Dir, s *store.Store) error {
+			key, err := dir.Key(true)
+			if err != nil {
+				return err
+			}
+			return s.SetCredential(ctx, c, key)
+		})
+	}
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "Stored. A node names it with: \"credentials\": {%q: {\"name\": %s}}\n", t.Name, value.JSON(name))
+	}
+	return err
 }
 
 func readFields(t credential.Type) (*value.Object, error) {
@@ -193,8 +199,19 @@ func readSecretFile(name string) (string, error) {
 	return string(content), nil
 }
 
-func listCredentials(ctx context.Context, asJSON bool) error {
-	stored, err := storedCredentials(ctx)
+func listCredentials(cmd *cobra.Command, asJSON bool) (err error) {
+	var stored []store.SealedCredential
+	if serverOf(cmd) == "" {
+		stored, err = storedCredentials(cmd.Context())
+	} else {
+		err = withServer(cmd, func(server *api.Client) error {
+			list, err := server.Credentials(cmd.Context())
+			for _, c := range list {
+				stored = append(stored, store.SealedCredential{Name: progress.Clean(c.Name), Type: progress.Clean(c.Type), Updated: c.Updated})
+			}
+			return err
+		})
+	}
 	if err != nil {
 		return err
 	}
@@ -217,7 +234,11 @@ func listCredentials(ctx context.Context, asJSON bool) error {
 	return table.Flush()
 }
 
-func deleteCredential(ctx context.Context, name string) error {
+func deleteCredential(cmd *cobra.Command, name string) error {
+	ctx := cmd.Context()
+	if serverOf(cmd) != "" {
+		return withServer(cmd, func(server *api.Client) error { return server.DeleteCredential(ctx, name) })
+	}
 	return withStore(ctx, func(_ home.Dir, s *store.Store) error {
 		found, err := s.DeleteCredential(ctx, name)
 		if err == nil && !found {

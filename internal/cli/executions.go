@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/service"
@@ -40,6 +41,9 @@ type backend interface {
 func onBackend(f func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		if serverOf(cmd) != "" {
+			return withServer(cmd, func(c *api.Client) error { return f(ctx, c, args) })
+		}
 		err := withSession(ctx, func(s *session) error {
 			// There may be no server to have noticed that a process has died.
 			if err := s.worker.Reap(ctx, true); err != nil {
@@ -64,6 +68,9 @@ func executionsCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use: "prune", Short: "Apply the retention now", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if serverOf(cmd) != "" {
+				return badInput(errors.New("a server applies the retention by itself; prune works only on this machine"))
+			}
 			return withSession(cmd.Context(), func(s *session) error {
 				deleted, err := s.worker.Prune(cmd.Context(), s.base.config.Retention)
 				fmt.Printf("Deleted: %d\n", deleted)

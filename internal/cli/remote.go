@@ -63,10 +63,3 @@ func onLoopback(server string) bool {
 	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
 	return address.IsLoopback() || u.Hostname() == "localhost"
 }
-
-// group returns a command that only has others below it.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}

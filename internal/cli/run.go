@@ -143,9 +143,20 @@ func quoted(names []string) string {
 }
 
 func readInput(flag string, occasion node.Occasion) ([]value.Item, error) {
-	var content any
-	var err error
-	source := "--input"
+	source, content, err := readContent(flag)
+	if err != nil {
+		return nil, err
+	}
+	items, err := occasion.Items(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return items, nil
+}
+
+// readContent returns what --input gives, and where that came from.
+func readContent(flag string) (source string, content any, err error) {
+	source = "--input"
 	switch file, isFile := strings.CutPrefix(flag, "@"); {
 	case isFile:
 		source = file
@@ -159,24 +170,9 @@ func readInput(flag string, occasion node.Occasion) ([]value.Item, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		err = fmt.Errorf("%s: %w", source, err)
 	}
-	if occasion == node.OnRequest {
-		return []value.Item{{JSON: value.NewObject("body", content)}}, nil
-	}
-	list, isList := content.([]any)
-	if !isList {
-		list = []any{content}
-	}
-	items := make([]value.Item, len(list))
-	for i, v := range list {
-		json, ok := v.(*value.Object)
-		if !ok {
-			return nil, fmt.Errorf("%s: item %d is %s; the input is an object or a list of objects", source, i, value.Describe(v))
-		}
-		items[i].JSON = json
-	}
-	return items, nil
+	return source, content, err
 }
 
 // terminal returns nil unless stderr is a terminal that can redraw a line.

@@ -68,10 +68,12 @@ func tokensCommand() *cobra.Command {
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
-	return group("tokens", "Make and revoke tokens for a server's API", create, list, &cobra.Command{
+	cmd := group("tokens", "Make and revoke tokens for a server's API")
+	cmd.AddCommand(create, list, &cobra.Command{
 		Use: "revoke NAME", Short: "Revoke a token, at once", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withKeeper(cmd, func(k keeper) error { return k.DeleteToken(cmd.Context(), args[0]) })
 		},
 	})
+	return cmd
 }

@@ -65,7 +65,8 @@ func workflowsCommand() *cobra.Command {
 			RunE: onServer(func(ctx context.Context, c *api.Client, args []string) error { return f(ctx, c, args[0]) }),
 		}
 	}
-	return group("workflows", "List and change the workflows of a server", list, put,
+	cmd := group("workflows", "List and change the workflows of a server")
+	cmd.AddCommand(list, put,
 		byID("show", "Print one as JSON, with its document", func(ctx context.Context, c *api.Client, id string) error {
 			w, err := c.Workflow(ctx, id)
 			if err != nil {
@@ -77,6 +78,7 @@ func workflowsCommand() *cobra.Command {
 		byID("deactivate", "Switch them off", func(ctx context.Context, c *api.Client, id string) error { return c.Activate(ctx, id, false) }),
 		byID("delete", "Delete one. Its executions go on", func(ctx context.Context, c *api.Client, id string) error { return c.DeleteWorkflow(ctx, id) }),
 	)
+	return cmd
 }
 
 func describeTriggers(w api.Workflow) string {

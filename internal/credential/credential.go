@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -163,6 +164,14 @@ func checkRootURL(text string) error {
 type Credential struct {
 	Name, Type string
 	Fields     *value.Object
+}
+
+// CheckName refuses what cannot be a credential's name.
+func CheckName(name string) error {
+	if name == "" || len(name) > 200 || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return errors.New("a credential's name is one line of up to 200 bytes")
+	}
+	return nil
 }
 
 // Secrets returns the values that must never be shown.

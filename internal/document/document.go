@@ -37,6 +37,19 @@ func ReadFile(path string) (any, error) {
 	case ".json":
 		return parseJSON(text)
 	}
+	return parseEither(text)
+}
+
+// Read reads one JSON or YAML document from r.
+func Read(r io.Reader) (any, error) {
+	text, err := readText(r)
+	if err != nil {
+		return nil, err
+	}
+	return parseEither(text)
+}
+
+func parseEither(text string) (any, error) {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 		return parseJSON(text)
 	}

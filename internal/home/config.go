@@ -57,6 +57,8 @@ func ConfigParams() []node.Param {
 			return errors.New("expected the name of one variable, such as REPO_URL")
 		case name == "NIGHTHERD_KEY":
 			return errors.New("it opens every credential, so no workflow may read it")
+		case name == TokenVariable:
+			return errors.New("it opens the API, so no workflow may read it")
 		case name == DatabaseVariable:
 			return errors.New("it opens the database, so no workflow may read it")
 		}
@@ -109,7 +111,7 @@ func (d Dir) Config() (Config, error) {
 	c := Config{Expressions: limits(args.Nested("expressions")), Code: limits(args.Nested("code")), Policy: sandbox.Policy{
 		ForbidUnsandboxed: !settings.Bool("allowUnsandboxed"), RequireCgroup: settings.Bool("requireCgroup"), MountRoots: settings.Strings("mountRoots"),
 		// The files too, in case they are links to somewhere else.
-		Hidden: []string{string(d), path, d.join("key")},
+		Hidden: []string{string(d), path, d.TokenFile(), d.join("key")},
 	}}
 	c.CommandLevel, c.CommandMounts = sandbox.Level(args.Nested("executeCommand").String("sandbox")), args.Nested("executeCommand").Strings("mounts")
 	c.Grants = readRestricted(args.Nested("restricted"), path)

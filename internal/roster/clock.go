@@ -91,8 +91,11 @@ func (r *Roster) keepTime(ctx context.Context) {
 func (r *Roster) attend(ctx context.Context, s *Schedule, now time.Time) (time.Time, error) {
 	next := s.following(now)
 	first, err := r.store.NextFire(ctx, s.Schedule, s.rule, next)
-	if err != nil || first.After(now) {
-		return first, err
+	if err != nil {
+		return now, err
+	} else if first.After(now) {
+		r.log.Debug("a schedule is waiting", "workflow", s.Workflow, "node", s.Node, "tick", first)
+		return first, nil
 	}
 	advance := func(tx store.Tx) error { return tx.Advance(ctx, s.Schedule, first, next) }
 	why := errors.New("no server was running in time")

@@ -1,16 +1,16 @@
 package roster
 
 import (
-	"errors"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/workflow"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // Route leads from an address to a trigger.

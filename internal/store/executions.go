@@ -108,7 +108,9 @@ func (s *Store) Execution(ctx context.Context, id string) (Execution, error) {
 // Filter chooses executions. What is left empty chooses all.
 type Filter struct {
 	Workflow string
-	Status   Status
+	// Space is how the workflow's name begins, in ASCII.
+	Space  string
+	Status Status
 	// Before is an id: the last of the page before this one.
 	Before string
 	Limit  int
@@ -117,7 +119,7 @@ type Filter struct {
 // Executions lists executions, newest first.
 func (s *Store) Executions(ctx context.Context, f Filter) ([]Execution, error) {
 	conditions, args := []string{"TRUE"}, []any{}
-	for _, c := range [][2]string{{"workflow =", f.Workflow}, {"status =", string(f.Status)}, {"id <", f.Before}} {
+	for _, c := range [][2]string{{"workflow =", f.Workflow}, {"status =", string(f.Status)}, {"id <", f.Before}, {fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Space)), f.Space}} {
 		if c[1] != "" {
 			args = append(args, text(c[1]))
 			conditions = append(conditions, fmt.Sprintf("%s $%d", c[0], len(args)))

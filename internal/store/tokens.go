@@ -43,7 +43,9 @@ func (s *Store) DeleteToken(ctx context.Context, name string) error {
 	return changeOne(ctx, s.db, fmt.Errorf("token %q: %w", name, ErrNotFound), `DELETE FROM tokens WHERE name = $1`, text(name))
 }
 
-func scanToken(rows *sql.Rows, t *Token) error { return rows.Scan(&t.Name, &t.Role, instant{&t.Created}) }
+func scanToken(rows *sql.Rows, t *Token) error {
+	return rows.Scan(&t.Name, &t.Role, instant{&t.Created})
+}
 
 // Tokens lists the tokens by name.
 func (s *Store) Tokens(ctx context.Context) ([]Token, error) {

@@ -17,7 +17,9 @@ type Workflow struct {
 
 // Workflows lists them by id.
 func (s *Store) Workflows(ctx context.Context) ([]Workflow, error) {
-	return all(ctx, s.read, func(rows *sql.Rows, w *Workflow) error { return rows.Scan(&w.ID, &w.Version, &w.Active, instant{&w.Updated}) },
+	return all(ctx, s.read, func(rows *sql.Rows, w *Workflow) error {
+		return rows.Scan(&w.ID, &w.Version, &w.Active, instant{&w.Updated})
+	},
 		`SELECT id, version, active, updated_at FROM workflows ORDER BY id`)
 }
 

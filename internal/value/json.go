@@ -25,7 +25,9 @@ func Parse(text string) (any, error) {
 
 // ParseStrict reads the JSON that a person wrote, where a repeated key is a
 // mistake that would lose one of the values.
-func ParseStrict(text string) (any, error) { return parse(text, MaxDepth, jsontext.AllowInvalidUTF8(true)) }
+func ParseStrict(text string) (any, error) {
+	return parse(text, MaxDepth, jsontext.AllowInvalidUTF8(true))
+}
 
 func parse(text string, depth int, options ...jsontext.Options) (any, error) {
 	// The decoder reads a bytes.Buffer in place.

@@ -8,7 +8,9 @@ import (
 
 // ParseStored reads JSON that nightherd wrote itself, which wraps values that may already
 // be as deep as is allowed.
-func ParseStored(text string) (any, error) { return parse(text, math.MaxInt, jsontext.AllowDuplicateNames(true)) }
+func ParseStored(text string) (any, error) {
+	return parse(text, math.MaxInt, jsontext.AllowDuplicateNames(true))
+}
 
 // Stored returns the item as the journal keeps it, but for its marks.
 func (it Item) Stored() *Object {
