@@ -56,9 +56,9 @@ func TestEveryExampleFileIsValid(t *testing.T) {
 func TestEveryExampleInTheDocsIsValid(t *testing.T) {
 	eachFile(t, pages, `\.md$`, func(t *testing.T, h *testenv.Host, path string) {
 		makefiles, _ := filepath.Glob(testenv.Root() + "/tools/*/*.mk")
-		rules := h.Read(testenv.Root() + "/Makefile")
-		for _, file := range makefiles {
-			rules += "\n" + h.Read(file)
+		var rules strings.Builder
+		for _, file := range append(makefiles, testenv.Root()+"/Makefile") {
+			rules.WriteString("\n" + h.Read(file))
 		}
 		for _, block := range regexp.MustCompile("(?ms)^```([^\n]+)\n(.*?)^```").FindAllStringSubmatch(h.Read(path), -1) {
 			switch kind, text := block[1], block[2]; kind {
@@ -69,7 +69,7 @@ func TestEveryExampleInTheDocsIsValid(t *testing.T) {
 				h.Nightherd("validate", h.Workflow(passOn)).WantCode(0)
 			case "sh":
 				for _, words := range commandLines(t, text) {
-					checkCommand(t, h, rules, words)
+					checkCommand(t, h, rules.String(), words)
 				}
 			}
 		}

@@ -49,7 +49,7 @@ and 130 if it was cancelled.`,
 	cmd.Flags().StringVar(&flags.input, "input", "{}", "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body")
 	cmd.Flags().StringVar(&flags.trigger, "trigger", "", "the name of the trigger to start at, if there are several")
 	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "use the workflow's pinData in place of running those nodes")
-	flags.accessFlags.addTo(cmd)
+	flags.addTo(cmd)
 	cmd.Flags().StringVar(&flags.output, "output", "items", "items for the last node's items, or full for the status and every node's")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"items", "full"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd

@@ -74,7 +74,7 @@ func TestACredentialThatWillNotOpenSaysWhy(t *testing.T) {
 func TestFirstUsesMayRace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
 	var users sync.WaitGroup
-	for _, name := range strings.Split("abcdefgh", "") {
+	for name := range strings.SplitSeq("abcdefgh", "") {
 		users.Go(func() {
 			s := must(store.Open(t.Context(), path))
 			defer s.Close()
