@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	webtoken "github.com/golang-jwt/jwt/v5"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -106,7 +106,7 @@ func TestAWebhookGivesN8nsItemAndResponses(t *testing.T) {
 	wantText(t, s.Send("POST", "/webhook/redirect", "").Want(307).Header, "/elsewhere")
 	var signed struct{ Token string }
 	s.Send("POST", "/webhook/token", "").Want(200).Decode(&signed)
-	if token, err := jwt.Parse(signed.Token, func(*jwt.Token) (any, error) { return []byte("a-shared-secret"), nil }); err != nil || token.Claims.(jwt.MapClaims)["sub"] != "ada" {
+	if token, err := webtoken.Parse(signed.Token, func(*webtoken.Token) (any, error) { return []byte("a-shared-secret"), nil }); err != nil || token.Claims.(webtoken.MapClaims)["sub"] != "ada" {
 		t.Errorf("the token %q: %v", signed.Token, err)
 	}
 

@@ -21,6 +21,8 @@ type operation struct {
 	id, route, summary string
 	needs              token.Action
 	status             int // of success, if that is not 200, or 204 with no body
+	// takesDocument means a RawBody, which is for us to read.
+	takesDocument bool
 	// gives is the media type of a response that is streamed.
 	gives string
 }
@@ -58,6 +60,11 @@ func add[In, Out any](to registrar, op operation, handle func(context.Context, *
 				next(c)
 			}
 		}},
+	}
+	if op.takesDocument {
+		anything := &huma.MediaType{Schema: &huma.Schema{Description: "A workflow, as in a file."}}
+		described.SkipValidateBody = true
+		described.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": anything, "application/yaml": anything}}
 	}
 	if op.gives != "" {
 		described.Responses = map[string]*huma.Response{"200": {Description: http.StatusText(http.StatusOK), Content: map[string]*huma.MediaType{op.gives: {}}}}

@@ -142,10 +142,10 @@ func (s *Server) addWorkflows(to registrar) {
 			return s.onWorkflow(ctx, in.ID, func(string) error { return nil })
 		})
 
-	add(to, operation{id: "create-workflow", route: "POST /workflows", needs: token.Write, status: http.StatusCreated, summary: "Add a workflow, given as JSON or YAML, under its own id or name"},
+	add(to, operation{id: "create-workflow", route: "POST /workflows", needs: token.Write, takesDocument: true, status: http.StatusCreated, summary: "Add a workflow, given as JSON or YAML, under its own id or name"},
 		func(ctx context.Context, in *struct {
-			Active  bool   `query:"active" default:"true"`
-			RawBody []byte `contentType:"application/json"`
+			Active  bool `query:"active" default:"true"`
+			RawBody []byte
 		}) (*reply[Workflow], error) {
 			content, err := readDocument(in.RawBody)
 			if err != nil {
@@ -154,11 +154,11 @@ func (s *Server) addWorkflows(to registrar) {
 			return s.onWorkflow(ctx, roster.ChooseID(content), func(id string) error { return s.Roster.Put(ctx, id, content, in.Active, false) })
 		})
 
-	add(to, operation{id: "put-workflow", route: "PUT /workflows/{id}", needs: token.Write, summary: "Add or replace a workflow, given as JSON or YAML"},
+	add(to, operation{id: "put-workflow", route: "PUT /workflows/{id}", needs: token.Write, takesDocument: true, summary: "Add or replace a workflow, given as JSON or YAML"},
 		func(ctx context.Context, in *struct {
 			ID      string `path:"id"`
 			Active  bool   `query:"active" default:"true"`
-			RawBody []byte `contentType:"application/json"`
+			RawBody []byte
 		}) (*reply[Workflow], error) {
 			content, err := readDocument(in.RawBody)
 			if err != nil {

@@ -8,19 +8,15 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/api"
-	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/roster"
 	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/token"
-	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 const defaultAddress = "127.0.0.1:5757"
@@ -102,7 +98,7 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 		return fmt.Errorf("the server's token: %w", err)
 	}
 	host := &workflowHost{session: s, mounts: flags.mounts}
-	if _, err := host.appFor(ctx, false); err != nil {
+	if _, err := host.appFor(ctx, false); err != nil { // it checks the mounts
 		return err
 	} else if flags.folder != "" {
 		host.protected = []string{flags.folder}
@@ -151,72 +147,4 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 	drain()
 	stopAnswering()
 	return <-ended
-}
-
-// workflowHost implements [roster.Host].
-type workflowHost struct {
-	*session
-	mounts, protected []string
-}
-
-func (h *workflowHost) appFor(ctx context.Context, restricted bool) (*app, error) {
-	if restricted {
-		return h.app(ctx, accessFlags{restricted: true})
-	}
-	return h.app(ctx, accessFlags{mounts: h.mounts})
-}
-
-func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine.Credentials, error) {
-	a, err := h.appFor(ctx, restricted)
-	if err != nil {
-		return nil, err
-	}
-	return a.readCredentials(ctx)
-}
-
-func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems) {
-	failed := func(err error) (*engine.Plan, *store.Definition, workflow.Problems) {
-		return nil, nil, append(problems, workflow.Problem{Message: err.Error()})
-	}
-	a, err := h.appFor(ctx, source.Restricted)
-	if err != nil {
-		return failed(err)
-	}
-	stored, err := a.readCredentials(ctx)
-	if err != nil {
-		return failed(err)
-	}
-	for _, path := range h.protected { // also from executions that began before this server did
-		a.Sandbox.Protect(path)
-	}
-	workflows := a.catalog(false)
-	workflows.Provide(filepath.Dir(source.Path), source.Folder)
-	entries := workflows.Load(source.Path)
-	foreseen := foresee(workflows, entries)
-	for i, e := range entries {
-		found := slices.Clone(e.Problems)
-		if !found.Fatal() {
-			found = slices.Concat(found, e.Plan.CheckSyntax(ctx, a.config.Expressions), e.Plan.CheckCredentials(stored))
-		}
-		// As for a run, the way that was foreseen may not be taken. If it is, the step is refused.
-		for _, p := range foreseen[e] {
-			p.Warning = true
-			found = append(found, p)
-		}
-		for _, p := range found {
-			if p.Warning = p.Warning || e.Optional; i > 0 {
-				p = workflow.Problem{Message: filepath.Base(e.Name) + ": " + p.String(), Warning: p.Warning}
-			}
-			p.Message = a.Redactor.Text(p.Message)
-			problems = append(problems, p)
-		}
-	}
-	if problems.Fatal() {
-		return nil, nil, problems
-	}
-	frozen, err := h.define(a, workflows, entries[0].Plan, definition{Protected: h.protected})
-	if err != nil {
-		return failed(err)
-	}
-	return entries[0].Plan, frozen, problems
 }

@@ -33,7 +33,9 @@ func (r *Roster) lookAtStore(ctx context.Context) (bool, error) {
 				return false, err
 			}
 			d = &draft{ID: row.ID, Active: row.Active, Updated: row.Updated, stamp: row.Version}
-			d.Document, d.err = value.ParseStored(text)
+			if text, d.err = r.host.Open(row.ID, text); d.err == nil {
+				d.Document, d.err = value.ParseStored(text)
+			}
 		}
 		drafts[row.ID] = d
 	}
@@ -112,7 +114,13 @@ func (r *Roster) put(ctx context.Context, d *draft, replace bool) error {
 }
 
 func (r *Roster) save(ctx context.Context, d *draft, replace bool) error {
-	text := value.JSON(d.Document)
+	if d.err != nil { // there is no document to store again
+		return invalid("", d.err)
+	}
+	text, err := r.host.Seal(d.ID, value.JSON(d.Document))
+	if err != nil {
+		return err
+	}
 	return r.store.PutWorkflow(ctx, store.Workflow{ID: d.ID, Version: digest(text), Active: d.Active, Updated: time.Now()}, text, replace)
 }
 
@@ -122,7 +130,7 @@ func (r *Roster) Activate(ctx context.Context, id string, active bool) error {
 		if r.stored[id] == nil {
 			return NotFound(id)
 		}
-		d := &draft{ID: id, Document: r.stored[id].Document, Active: active}
+		d := &draft{ID: id, Document: r.stored[id].Document, Active: active, err: r.stored[id].err}
 		if active {
 			return r.put(ctx, d, true)
 		}

@@ -29,6 +29,9 @@ type Host interface {
 	Freeze(ctx context.Context, s Source) (*engine.Plan, *store.Definition, workflow.Problems)
 	// Credentials returns those that are stored, or those of them that restricted mode grants.
 	Credentials(ctx context.Context, restricted bool) (engine.Credentials, error)
+	// Seal returns a document as it may be stored, which Open undoes.
+	Seal(id, document string) (string, error)
+	Open(id, stored string) (string, error)
 }
 
 // Source is a workflow to check.

@@ -11,7 +11,7 @@ CREATE TABLE workflows ( -- those from the API
     active     BOOLEAN NOT NULL,
     version    TEXT NOT NULL, -- a hash of the document
     updated_at BIGINT NOT NULL,
-    document   TEXT NOT NULL -- JSON
+    document   TEXT NOT NULL -- JSON, sealed if it holds a secret
 );
 CREATE TABLE schedules (
     workflow  TEXT NOT NULL,

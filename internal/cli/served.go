@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/roster"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+// workflowHost implements [roster.Host].
+type workflowHost struct {
+	*session
+	mounts, protected []string
+}
+
+func (h *workflowHost) appFor(ctx context.Context, restricted bool) (*app, error) {
+	if restricted {
+		return h.app(ctx, accessFlags{restricted: true})
+	}
+	return h.app(ctx, accessFlags{mounts: h.mounts})
+}
+
+func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine.Credentials, error) {
+	a, err := h.appFor(ctx, restricted)
+	if err != nil {
+		return nil, err
+	}
+	return a.readCredentials(ctx)
+}
+
+func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems) {
+	failed := func(err error) (*engine.Plan, *store.Definition, workflow.Problems) {
+		return nil, nil, append(problems, workflow.Problem{Message: err.Error()})
+	}
+	a, err := h.appFor(ctx, source.Restricted)
+	if err == nil {
+		_, err = h.base.readCredentials(ctx) // for its redactor, which is the server's
+	}
+	if err != nil {
+		return failed(err)
+	}
+	stored, err := a.readCredentials(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	for _, path := range h.protected { // also from executions that began before this server did
+		a.Sandbox.Protect(path)
+	}
+	workflows := a.catalog(false)
+	workflows.Provide(filepath.Dir(source.Path), source.Folder)
+	entries := workflows.Load(source.Path)
+	foreseen := foresee(workflows, entries)
+	for i, e := range entries {
+		found := slices.Clone(e.Problems)
+		if !found.Fatal() {
+			found = slices.Concat(found, e.Plan.CheckSyntax(ctx, a.config.Expressions), e.Plan.CheckCredentials(stored))
+		}
+		// As for a run, the way that was foreseen may not be taken. If it is, the step is refused.
+		for _, p := range foreseen[e] {
+			p.Warning = true
+			found = append(found, p)
+		}
+		for _, p := range found {
+			if p.Warning = p.Warning || e.Optional; i > 0 {
+				p = workflow.Problem{Message: filepath.Base(e.Name) + ": " + p.String(), Warning: p.Warning}
+			}
+			p.Message = a.Redactor.Text(p.Message)
+			problems = append(problems, p)
+		}
+	}
+	if problems.Fatal() {
+		return nil, nil, problems
+	}
+	frozen, err := h.define(a, workflows, entries[0].Plan, definition{Protected: h.protected})
+	if err != nil {
+		return failed(err)
+	}
+	return entries[0].Plan, frozen, problems
+}
+
+const sealedMark = "sealed:"
+
+// Seal encrypts a document that holds a secret, which redacting would break.
+func (h *workflowHost) Seal(id, document string) (string, error) {
+	if h.base.Redactor.Text(document) == document {
+		return document, nil
+	}
+	key, err := h.base.home.Key(true)
+	if err != nil {
+		return "", err
+	}
+	return sealedMark + base64.StdEncoding.EncodeToString(key.Seal([]byte(document), "workflow\x00"+id)), nil
+}
+
+func (h *workflowHost) Open(id, stored string) (string, error) {
+	encoded, sealed := strings.CutPrefix(stored, sealedMark)
+	if !sealed {
+		return stored, nil
+	}
+	content, _ := base64.StdEncoding.DecodeString(encoded) // opening finds any damage
+	key, err := h.base.home.Key(false)
+	if err == nil {
+		content, err = key.Open(content, "workflow\x00"+id)
+	}
+	if err != nil {
+		return "", fmt.Errorf("it holds a secret, and needs the encryption key that it was stored with: %w", err)
+	}
+	return string(content), nil
+}
