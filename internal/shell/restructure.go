@@ -15,6 +15,7 @@ import (
 // here-document, which expands nothing. It also notes what the line runs.
 func (b *builder) restructure(file *syntax.File, source string) (edits []edit, err error) {
 	text := func(n syntax.Node) string { return source[n.Pos().Offset():n.End().Offset()] }
+	b.noteHolders(file)
 	var backquotedUntil uint
 	syntax.Walk(file, func(n syntax.Node) bool {
 		var more []edit
@@ -31,7 +32,7 @@ func (b *builder) restructure(file *syntax.File, source string) (edits []edit, e
 			}
 		case *syntax.BinaryCmd:
 			piped := n.Op == syntax.Pipe || n.Op == syntax.PipeAll
-			b.runsValue = b.runsValue || piped && parsesStdin(n.Y) && strings.Contains(text(n.X), markOpen)
+			b.runsValue = b.runsValue || piped && (parsesStdin(n.Y) || splicesStdin(n.Y)) && b.holdsValue(n.X)
 		case *syntax.Stmt:
 			for _, r := range n.Redirs {
 				own, err := b.rewriteInput(n, r, text)
@@ -51,7 +52,8 @@ func (b *builder) restructure(file *syntax.File, source string) (edits []edit, e
 func (b *builder) noteProgram(args []*syntax.Word, text func(syntax.Node) string) {
 	for i, arg := range args {
 		name, ok := unquote(arg)
-		before, _, holdsValue := strings.Cut(text(arg), markOpen)
+		before, _, _ := strings.Cut(text(arg), markOpen)
+		holdsValue := b.holdsValue(arg)
 		switch {
 		case i > 0 && (strings.ContainsAny(text(arg)[:1], "-0123456789") || strings.Contains(before, "=")):
 			continue // a wrapper's own argument
@@ -65,7 +67,7 @@ func (b *builder) noteProgram(args []*syntax.Word, text func(syntax.Node) string
 		}
 		b.programs = append(b.programs, name)
 		if slices.Contains([]string{"ssh", "su", "watch"}, name) { // which hand their arguments to a shell
-			b.runsValue = b.runsValue || slices.ContainsFunc(args, func(w *syntax.Word) bool { return strings.Contains(text(w), markOpen) })
+			b.runsValue = b.runsValue || slices.ContainsFunc(args, func(w *syntax.Word) bool { return b.holdsValue(w) })
 		}
 		if !slices.Contains([]string{".", "command", "env", "exec", "nice", "nohup", "setsid", "source", "stdbuf", "sudo", "time", "timeout", "xargs"}, name) {
 			return
@@ -125,13 +127,29 @@ func parsesStdin(s *syntax.Stmt) bool {
 	return readsStdin
 }
 
+// splicesStdin reports whether a statement is an xargs that puts its stdin into a script.
+func splicesStdin(s *syntax.Stmt) bool {
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 || call.Args[0].Lit() != "xargs" {
+		return false
+	}
+	script, _ := innerScript(call.Args)
+	return script != nil && slices.ContainsFunc(call.Args, func(w *syntax.Word) bool {
+		option, _ := unquote(w)
+		return strings.HasPrefix(strings.ToLower(option), "-i") || strings.HasPrefix(option, "--replace")
+	})
+}
+
 // rewriteInput keeps a value as data in what a statement is given on stdin.
 func (b *builder) rewriteInput(s *syntax.Stmt, r *syntax.Redirect, text func(syntax.Node) string) ([]edit, error) {
 	quoted := r.Hdoc != nil && strings.ContainsAny(text(r.Word), `'"\`)
 	switch {
 	case r.Op == syntax.WordHdoc && parsesStdin(s):
 		return b.rewriteInner([]*syntax.Word{r.Word}, strings.Contains(text(r.Word), markOpen))
-	case r.Hdoc == nil || !strings.Contains(text(r.Hdoc), markOpen):
+	case r.Hdoc == nil:
+		return nil, nil
+	case !strings.Contains(text(r.Hdoc), markOpen):
+		b.runsValue = b.runsValue || parsesStdin(s) && b.holdsValue(r.Hdoc)
 		return nil, nil
 	case parsesStdin(s) && !quoted:
 		return nil, errors.New("an expression stands in a here-document that another shell runs; put its delimiter in quotes, as in <<'END'")
@@ -152,6 +170,7 @@ func (b *builder) rewriteInner(words []*syntax.Word, hasValues bool) ([]edit, er
 		if parts[i], ok = unquote(w); !ok && hasValues {
 			return nil, errors.New("an expression stands in a script for another shell that also has $ expansions; put that script in single quotes")
 		} else if !ok {
+			b.runsValue = b.runsValue || slices.ContainsFunc(words, func(w *syntax.Word) bool { return b.holdsValue(w) })
 			return nil, nil
 		}
 	}

@@ -34,7 +34,7 @@ type Script struct {
 	// Programs are the commands that the line names outright.
 	Programs []string
 	// RunsValue is set if a value names a command, or is handed to a shell that is out
-	// of reach: through a pipe, or on another machine.
+	// of reach: through a pipe or a variable, or on another machine.
 	RunsValue bool
 }
 
@@ -112,6 +112,7 @@ func marks(text string) []int {
 
 type builder struct {
 	values    []string
+	holders   []string // the line's own variables that may hold one
 	programs  []string
 	runsValue bool
 }

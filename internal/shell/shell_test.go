@@ -150,6 +150,9 @@ func TestAValueThatWouldRunIsNoted(t *testing.T) {
 	for line, want := range map[string]bool{
 		"§": true, `"§" a`: true, "./bin/§ a": true, "true && §": true, "echo $(§)": true, "sudo -E env A=1 §": true, "timeout 5 §": true,
 		`sh -c "§"`: true, "eval §": true, ". §": true, "echo § | bash": true, "cat <<END | sh\n§\nEND": true, "ssh host ls §": true, "bash <<'END'\n§\nEND": true,
+		"A=§; $A": true, `A="ls §"; B=$A; eval "$B"`: true, `export A=§; sh -c "ls '$A'"`: true, `f() { "$A"; }; A=§; f`: true, `A=§; echo "$A" | sh`: true,
+		"for a in §; do $a; done": true, "echo § | while read -r a; do $a; done": true, "A=§; sh <<END\nls $A\nEND": true, "echo § | xargs -I{} sh -c 'ls {}'": true,
+		`A=§; ls "$A"`: false, `A=§ sh -c 'ls "$A"'`: false, `A=§ B=ls; $B "$A"`: false, `echo § | xargs sh -c 'ls "$1"' sh`: false,
 		"ls §": false, "A=§ ls": false, "env A=§ ls": false, "timeout § ls": false, "echo § | bash run.sh": false, `sh -c 'ls "§"'`: false, `sh -c 'ls "$1"' sh §`: false,
 	} {
 		if script, err := shell.Build(pieces(line, "x"), false); err != nil || script.RunsValue != want {
