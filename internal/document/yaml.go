@@ -18,9 +18,29 @@ const maxAliasedValues = 1_000_000
 func parseYAML(text string) (any, error) {
 	v, err := decodeYAML(text)
 	if err != nil {
-		return nil, fmt.Errorf("invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		problem, fromParser := strings.CutPrefix(err.Error(), "yaml: ")
+		if fromParser {
+			problem += likelyCause(text)
+		}
+		return nil, fmt.Errorf("invalid YAML: %s", problem)
 	}
 	return v, nil
+}
+
+// likelyCause names what editors and chat windows leave in a file, and the parser does not.
+func likelyCause(text string) string {
+	number := 0
+	for line := range strings.Lines(text) {
+		switch number++; {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence", number)
+		case strings.HasPrefix(line, "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, where YAML needs spaces", number)
+		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space (U+00A0) in place of a plain one", number)
+		}
+	}
+	return ""
 }
 
 func decodeYAML(text string) (any, error) {
