@@ -3,7 +3,9 @@
 package live
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -209,7 +211,17 @@ func TestAMessageCanBeScheduled(t *testing.T) {
 // whether it is running.
 func (u *user) sleeper() (message string, running func() bool) {
 	duration := fmt.Sprint("600.", rand.Uint32())
-	return u.runs("sleep " + duration + " && touch woke"), func() bool { return testenv.Running("sleep\x00" + duration) }
+	model := &scripted.Model{Commands: []string{"sleep " + duration + " && touch woke"}}
+	// Codex goes back to its model after ten seconds of a command, and an answer would end the turn.
+	patient := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte(`_call_output"`)) {
+			<-r.Context().Done()
+			return
+		}
+		model.ServeHTTP(w, r)
+	})
+	return u.server.prompt(patient), func() bool { return testenv.Running("sleep\x00" + duration) }
 }
 
 func TestAbortReallyStopsTheAgent(t *testing.T) {
