@@ -93,7 +93,7 @@ func TestWorkflowsFromTheAPIAreCheckedAndReachEveryServer(t *testing.T) {
 	s.API("POST", "/workflows/say-hello/deactivate", "").Want(200, `"state":"inactive"`)
 	s.Send("POST", "/webhook/greet", "").Want(404)
 	s.API("POST", "/workflows/say-hello/activate", "").Want(200)
-	s.API("PUT", "/workflows/part", passOn).Want(200)
+	s.API("PUT", "/workflows/part", chain(step("noOp", nil))).Want(200)
 	s.API("PUT", "/workflows/whole", chain(step("executeWorkflow", object{"workflowId": "part"}))).Want(200)
 	s.Kill()
 
@@ -131,7 +131,7 @@ func TestAnAuthorIsRestrictedAndSeesOnlyTheirOwn(t *testing.T) {
 	// What only shows when it runs is refused then.
 	s.API("PUT", "/workflows/peek", chain(hookAt("peek", "authentication", "headerAuth")), ada...).Want(200, "every request will be refused")
 	s.Send("POST", "/webhook/~ada/peek", "", "X-Key", "open-sesame-123").Want(500)
-	s.API("PUT", "/workflows/env", chain(step("code", object{"jsCode": `return [{json: {v: $env["PA" + "TH"]}}]`})), ada...).Want(200)
+	s.API("PUT", "/workflows/env", chain(step("code", object{"jsCode": `return [{json: {v: globalThis["$e" + "nv"].PATH}}]`})), ada...).Want(200)
 	wantText(t, s.AwaitStatus(startThere(s, `{"workflow": "env"}`, ada...), "error")["error"], "restricted")
 
 	s.API("PUT", "/workflows/ask", chain(hookAt("fetch"), step("approval", nil)), ada...).Want(200, `"id":"ada~ask"`, `"restricted":true`, `"/webhook/~ada/fetch"`)

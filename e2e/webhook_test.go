@@ -150,6 +150,7 @@ func TestAWebhooksSecretsAreCheckedAndNotKept(t *testing.T) {
 	wantNoText(t, h.Read(h.State+"/nightherd.db")+h.Read(h.State+"/nightherd.db-wal"), "open-sesame-123", s.Token)
 
 	s.Send("POST", "/webhook/open", "", "Origin", "https://other.example").Want(403)
+	s.Send("POST", "/webhook/open", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "image").Want(403)
 	wantText(t, s.Send("POST", "/webhook/open", "", "Origin", "https://app.example").Want(200).Header, "Access-Control-Allow-Origin:[https://app.example]")
 	s.Send("OPTIONS", "/webhook/open", "", "Origin", "https://app.example", "Access-Control-Request-Method", "POST").Want(204)
 	if n := len(executionsOf(s, "open")); n != 1 {
@@ -240,6 +241,23 @@ func TestAFullBacklogIsAnswered429AndAnAcknowledgedDeliveryOutlastsAKill(t *test
 	for _, id := range queued {
 		s.AwaitStatus(id, "success")
 	}
+}
+
+func TestALimitByKeyHoldsBackOnlyThatKey(t *testing.T) {
+	h := newHost(t)
+	gate := newTurnstile(t, h)
+	s := serveFolder(h, map[string]string{"repos": `{"settings": {"concurrency": {"limit": 1, "key": "={{ $json.body.repo }}"}}, "nodes": [` + hookAt("repos") + "," + gate.step + `]}`})
+	var ids []string
+	for _, repo := range []string{"a", "a", "b"} {
+		ids = append(ids, s.Send("POST", "/webhook/repos", `{"repo": "`+repo+`"}`).Want(200).Execution())
+	}
+	<-gate.arrived
+	<-gate.arrived
+	for i, status := range []string{"running", "queued", "running"} {
+		s.API("GET", "/executions/"+ids[i], "").Want(200, `"status":"`+status+`"`)
+	}
+	gate.open()
+	s.AwaitStatus(ids[1], "success")
 }
 
 func TestTheLimitsOnRequestsHold(t *testing.T) {

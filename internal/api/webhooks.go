@@ -102,8 +102,10 @@ func (s *Server) deliver(ctx context.Context, header http.Header, r *http.Reques
 // browser, which can reach the loopback.
 func allowOrigin(header http.Header, r *http.Request, allowed []string) error {
 	origin := r.Header.Get("Origin")
+	// An image, a script or a frame is fetched with no Origin.
+	embedded := r.Header.Get("Sec-Fetch-Site") == "cross-site" && r.Header.Get("Sec-Fetch-Dest") != "document"
 	switch u, err := url.Parse(origin); {
-	case origin == "" || err == nil && u.Host == r.Host:
+	case origin == "" && !embedded || origin != "" && err == nil && u.Host == r.Host:
 		return nil
 	case slices.Contains(allowed, origin) || slices.Contains(allowed, "*"):
 		header.Set("Access-Control-Allow-Origin", origin)

@@ -23,6 +23,8 @@ var groups = []group{
 	{"output", (*bench).output},
 	{"items", (*bench).items},
 	{"n8n", (*bench).againstN8n},
+	{"webhook", (*bench).webhook},
+	{"idle", (*bench).idle},
 }
 
 type group struct {

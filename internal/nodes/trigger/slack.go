@@ -61,8 +61,11 @@ func Slack() *node.Type {
 		Reach:  node.Gives("Slack's event for"),
 		Listen: listenToSlack,
 		Run: func(_ context.Context, call *node.Call) (node.Outputs, error) {
-			body := node.Args{Object: call.Input[0].JSON}.Nested("body")
-			return node.Outputs{{value.Derive(0, cmp.Or(body.Nested("event").Object, body.Object).Clone())}}, nil
+			event := node.Args{Object: call.Input[0].JSON}
+			if !event.Has("type") { // a person has given the event, or all that Slack would send
+				event.Object = cmp.Or(event.Nested("body").Nested("event").Object, event.Nested("body").Object)
+			}
+			return node.Outputs{{value.Derive(0, event.Clone())}}, nil
 		},
 	}
 }
@@ -101,7 +104,7 @@ func listenToSlack(workflowID string, n *workflow.Node, args node.Args) (*node.E
 				return refuse(http.StatusOK, "the workflow does not wait for this event")
 			default:
 				return node.Delivery{
-					Input: value.NewObject("body", value.NewObject("event", payload.Get("event"))),
+					Input: payload.Nested("event").Object,
 					Key:   cmp.Or(payload.String("event_id"), signature), Response: node.Message(http.StatusOK, "Workflow was started"),
 				}, nil
 			}
@@ -112,8 +115,8 @@ func listenToSlack(workflowID string, n *workflow.Node, args node.Args) (*node.E
 func wantedFromSlack(args, payload node.Args) bool {
 	event, options := payload.Nested("event"), args.Nested("options")
 	kind := event.String("type")
-	if !slices.ContainsFunc(args.Strings("trigger"), func(wanted string) bool {
-		return wanted == kind || wanted == "any_event" && kind != "" || wanted == "file_share" && (kind == "file_shared" || event.String("subtype") == wanted)
+	if kind == "" || !slices.ContainsFunc(args.Strings("trigger"), func(wanted string) bool {
+		return wanted == kind || wanted == "any_event" || wanted == "file_share" && (kind == "file_shared" || event.String("subtype") == wanted)
 	}) {
 		return false
 	}
