@@ -182,7 +182,7 @@ func TestEventsArriveLiveAndResumeWithoutLoss(t *testing.T) {
 	gate := newTurnstile(t, h)
 	s := serveFolder(h, map[string]string{"slow": chain(step("noOp", nil), gate.step, step("noOp", nil))})
 	id := startThere(s, `{"workflow": "slow"}`)
-	request, _ := http.NewRequest("GET", s.URL+"/api/v1/executions/"+id+"/events", nil)
+	request, _ := http.NewRequest(http.MethodGet, s.URL+"/api/v1/executions/"+id+"/events", nil)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -198,7 +198,7 @@ func TestEventsArriveLiveAndResumeWithoutLoss(t *testing.T) {
 	seen := eventIDs(live)
 	rest := s.API("GET", "/executions/"+id+"/events", "", "Last-Event-ID", seen[len(seen)-1]).Want(200, `"status":"success"`, "event: end")
 	whole := s.API("GET", "/executions/"+id+"/events", "").Want(200)
-	if got := append(seen, eventIDs(rest.Body)...); len(got) < 6 || !slices.Equal(got, eventIDs(whole.Body)) || got[len(got)-1] != fmt.Sprint(len(got)) {
+	if got := slices.Concat(seen, eventIDs(rest.Body)); len(got) < 6 || !slices.Equal(got, eventIDs(whole.Body)) || got[len(got)-1] != fmt.Sprint(len(got)) {
 		t.Errorf("the events were %v, of:\n%s", got, whole.Body)
 	}
 	wantText(t, whole.Header, "text/event-stream")
@@ -268,7 +268,7 @@ func TestFollowingALogOutlastsARestartOfTheServer(t *testing.T) {
 	testenv.Await(t, "the first event", func() bool { return h.Read("followed") != "" })
 	s.Kill()
 	gate.open()
-	s = serveFolder(h, nil, "--listen", strings.TrimPrefix(s.URL, "http://"))
+	serveFolder(h, nil, "--listen", strings.TrimPrefix(s.URL, "http://"))
 	h.Finish(cmd).WantCode(0)
 	if whole := h.Nightherd("logs", id, "--json").WantCode(0).Stdout; h.Read("followed") != whole || !strings.Contains(whole, "success") {
 		t.Errorf("followed:\n%s\nstored:\n%s", h.Read("followed"), whole)

@@ -49,11 +49,6 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Detail }
 
-// Is matches [store.ErrNotFound] as the server's own error did.
-func (r *Refusal) Is(target error) bool {
-	return target == store.ErrNotFound && r.Status == http.StatusNotFound && strings.HasSuffix(r.Detail, target.Error()) //nolint:errorlint // this is what errors.Is calls
-}
-
 // send returns the body of a successful response, which the caller must close.
 func (c *Client) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	var content []byte

@@ -50,7 +50,7 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 			return withSession(ctx, func(s *session) error { return serve(ctx, s, flags) })
 		},
 	}
-	flags.workerFlags.addTo(cmd)
+	flags.addTo(cmd)
 	set := cmd.Flags()
 	set.StringVar(&flags.listen, "listen", defaultAddress, "the `ADDRESS` to listen at")
 	set.StringVar(&flags.folder, "workflows", "", "a `FOLDER` whose workflows are all active, and are loaded again when they change")

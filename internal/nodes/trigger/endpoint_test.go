@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"mime/multipart"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
@@ -68,7 +69,7 @@ func (l *listener) find(string) (*value.Object, error) { return l.stored, nil }
 // post sends a body, with headers as names and values, from 192.0.2.1.
 func (l *listener) post(body string, headers ...string) node.Delivery {
 	l.t.Helper()
-	r := httptest.NewRequest("POST", "/webhook/x?a=1&b=%20&a=2", nil)
+	r := httptest.NewRequest(http.MethodPost, "/webhook/x?a=1&b=%20&a=2", nil)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
