@@ -48,6 +48,9 @@ type Call struct {
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string
+	// ExecutionDir is the folder that it has in common with every step of the execution,
+	// those of sub-workflows included.
+	ExecutionDir string
 	// Blobs holds the content of binary data.
 	Blobs blob.Store
 	// Shared is the same for every step of the execution.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -106,7 +107,10 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 	for i, bind := range layout.binds {
 		if bind.kind == system && bind.Source == "/etc" {
 			b.addEtc(spec)
-		} else {
+		} else if bind.Changes != "" {
+			changes := cmp.Or(staged[i-1], layout.binds[i-1].Source)
+			b.add("--overlay-src", cmp.Or(staged[i], bind.Source), "--overlay", changes+"/upper", changes+"/work", bind.Destination)
+		} else if bind.kind != layer {
 			b.addBind(bind, sources[i], staged[i])
 		}
 	}
@@ -215,7 +219,7 @@ func (b *builder) addBind(m bind, source *os.File, staged string) {
 func openSources(l *launch, binds []bind) ([]*os.File, error) {
 	sources := make([]*os.File, len(binds))
 	for i, b := range binds {
-		if b.kind != program && b.kind != requested {
+		if b.kind == system || b.kind == blank {
 			continue
 		}
 		fd, err := unix.Openat2(unix.AT_FDCWD, b.Source, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})

@@ -33,6 +33,7 @@ const (
 	program                   // part of a program installed elsewhere
 	requested                 // the step asked for it, or it protects a part of such a mount
 	blank                     // hides Source behind an empty file or folder
+	layer                     // takes the changes to the bind that follows it
 )
 
 func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
@@ -58,6 +59,9 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 		return nil, err
 	}
 	for _, m := range mounts {
+		if err := l.addLayer(m); err != nil {
+			return nil, err
+		}
 		l.binds = append(l.binds, bind{m, requested})
 	}
 	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.policy.ReadOnly, spec.ReadOnly, readOnly)); err != nil {
@@ -89,6 +93,20 @@ func (l *layout) addTmp(dir string) error {
 	}
 	real, err := filepath.EvalSymlinks(dir)
 	l.binds = append(l.binds, bind{Mount{Source: real, Destination: "/tmp", Writable: true, Own: true}, requested})
+	return err
+}
+
+// addLayer prepares the folder that takes the changes to m, if it has one. The kernel wants
+// its two parts on one mount.
+func (l *layout) addLayer(m Mount) error {
+	if m.Changes == "" {
+		return nil
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Join(m.Changes, "upper"), 0o755), os.MkdirAll(filepath.Join(m.Changes, "work"), 0o700)); err != nil {
+		return err
+	}
+	real, err := filepath.EvalSymlinks(m.Changes)
+	l.binds = append(l.binds, bind{Mount{Source: real, Destination: m.Destination, Own: true}, layer})
 	return err
 }
 

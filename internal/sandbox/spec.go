@@ -66,6 +66,10 @@ type Mount struct {
 	Writable            bool
 	// Own marks a part of nightherd's state that is this step's to see.
 	Own bool
+	// Changes, if set, is a folder of nightherd's that takes all that the step writes
+	// here, so that Source stays as it is. One step at a time may use it. See
+	// [Runner.CanOverlay].
+	Changes string
 }
 
 // Limits bound a step. Zero means no bound.

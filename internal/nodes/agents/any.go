@@ -1,0 +1,75 @@
+package agents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/policy"
+)
+
+// auto is the value of the parameter agent that leaves the choice to nightherd.
+const auto = "auto"
+
+// Any describes the node for which the agent is a parameter.
+func Any(runner *agent.Runner) *node.Type {
+	t := Node(agent.Claude(), runner)
+	t.Name, t.Credentials, t.Requires = "n8n-nodes-nightherd.agent", nil, nil
+	t.Summary = "Runs the coding agent that a parameter names, once for each item."
+	t.Doc = "Each item may have another agent, and with `concurrency` they work side by side. In all else it is the agent's own node."
+	choices := []string{auto}
+	for _, a := range agent.Adapters() {
+		if choices = append(choices, a.Binary); a.Credential != "" && !slices.Contains(t.Credentials, a.Credential) {
+			t.Credentials = append(t.Credentials, a.Credential)
+		}
+	}
+	t.Params[slices.IndexFunc(t.Params, func(p node.Param) bool { return p.Name == "effort" })].Choices = nil
+	t.Params = slices.Insert(t.Params, 0, node.Param{Name: "agent", Kind: node.String, Choices: choices, Default: auto, MayBeEmpty: true,
+		Doc: "The CLI. `auto` takes the first that is installed and can use the node's credential, or with none that has a login."})
+	t.Reach = func(args node.Args) node.Reach {
+		a := agent.Claude() // stands for any, until the agent is known
+		if i := slices.Index(choices, args.String("agent")); i > 0 {
+			a = agent.Adapters()[i-1]
+		}
+		r := (&executor{a, runner}).reach(args)
+		r.Needs[0] = policy.Node("agent", "it runs an agent, which spends the host's login or keys")
+		return r
+	}
+	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+		return run(ctx, call, func(args node.Args) (*executor, error) {
+			a, err := Choose(args.String("agent"), call.Node.Credentials)
+			if err == nil && args.Has("effort") && !slices.Contains(a.Efforts, args.String("effort")) {
+				err = fmt.Errorf("parameters.effort: %s has %q", a.Title, a.Efforts)
+			}
+			return &executor{a, runner}, err
+		})
+	}
+	return t
+}
+
+// Choose returns the agent whose CLI has the given name. For "" or "auto" it picks one, which
+// suits the credentials if there are any. Those are names by type.
+func Choose(name string, credentials map[string]string) (*agent.Adapter, error) {
+	adapters := agent.Adapters()
+	if i := slices.IndexFunc(adapters, func(a *agent.Adapter) bool { return a.Binary == name }); i >= 0 {
+		return adapters[i], nil
+	}
+	installed := slices.DeleteFunc(adapters, func(a *agent.Adapter) bool {
+		_, err := a.Find()
+		_, suits := credentials[a.Credential]
+		return err != nil || len(credentials) > 0 && !suits
+	})
+	switch {
+	case len(installed) == 0 && len(credentials) > 0:
+		return nil, errors.New("no agent that can use the credential is installed; see `nightherd doctor`")
+	case len(installed) == 0:
+		return nil, errors.New("no coding agent is installed; see `nightherd doctor`")
+	}
+	return installed[max(0, slices.IndexFunc(installed, func(a *agent.Adapter) bool {
+		login, _ := a.Login() // the agent says what is wrong with it, if it is chosen
+		return login != "" || len(credentials) > 0
+	}))], nil
+}
