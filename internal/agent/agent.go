@@ -18,6 +18,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // Adapter describes one agent CLI.
@@ -101,6 +102,9 @@ type Request struct {
 	// RepoSettings obeys the repository's agent settings, hooks and MCP servers.
 	RepoSettings bool
 
+	// Workspace, if set, is where the agent works, with Dir as its tree. See [Runner.Turn].
+	Workspace *workspace.Workspace
+
 	// OutputDir is where the transcript goes.
 	OutputDir string
 	// Progress is told what the agent is doing, and its tokens so far.
@@ -135,6 +139,9 @@ type Result struct {
 	Auth string
 	// Lingered is set if the CLI had to be stopped after its final event.
 	Lingered bool
+
+	// Workspace is the id of the turn's, and Patch the file with the change in it, if any.
+	Workspace, Patch string
 
 	Stderr     capture.Output
 	Transcript string // the file that holds every event

@@ -90,6 +90,9 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (result *Resu
 	maps.Copy(spec.Env, req.Env)
 	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
 	spec.Level, spec.Dir, spec.Timeout, spec.Limits = req.Level, req.Dir, req.Timeout, req.Limits
+	if req.Workspace != nil {
+		req.Workspace.Enter(&spec)
+	}
 
 	result, stray, err := r.watch(ctx, a, &req, spec, t)
 	if err != nil {

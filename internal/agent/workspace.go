@@ -15,6 +15,9 @@ func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, er
 	}
 	defer unlock()
 	result, err := r.Run(ctx, a, req)
+	if result != nil {
+		result.Workspace = w.ID
+	}
 	if !w.ReadOnly {
 		// Whatever needs the patch reads it again, and then says why it cannot.
 		if change, _ := w.Snapshot(context.WithoutCancel(ctx), r.sandbox); change != nil && len(change.Files) > 0 && result != nil {

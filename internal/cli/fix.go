@@ -13,7 +13,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
-	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/shell"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -123,7 +122,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if f.output == "json" {
 		return errors.Join(err, printJSON(fixResult(item, took)))
 	}
-	fmt.Println(progress.Clean(fixSummary(item, took)))
+	printLines(fixSummary(item, took))
 	return err
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
-	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -58,7 +57,7 @@ func reviewChange(cmd *cobra.Command, f reviewFlags) error {
 	if f.output == "json" {
 		err = printJSON(item.Object)
 	} else {
-		fmt.Println(progress.Clean(item.String("report")))
+		printLines(item.String("report"))
 	}
 	if slices.ContainsFunc(item.Objects("findings"), func(finding node.Args) bool { return slices.Contains(fatal, finding.String("severity")) }) {
 		return fmt.Errorf("there is a finding of %s severity or above", f.failOn)

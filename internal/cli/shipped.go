@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +20,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
+	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/shipped"
-	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -113,7 +114,7 @@ func newJob(cmd *cobra.Command, f shippedFlags) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := document.Parse(text)
+	content, err := document.ParseYAML(text)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +153,7 @@ func (j *job) chooseAgents(f shippedFlags) error {
 			value.Path{"credentials", typ}.Set(n.Object, value.NewObject("name", name))
 		}
 	}
-	names, unused := slices.Clone(f.agents), keys
+	names, unused := slices.Clone(f.agents), maps.Clone(keys)
 	if len(names) == 0 {
 		names = []string{"auto"}
 	}
@@ -162,7 +163,7 @@ func (j *job) chooseAgents(f shippedFlags) error {
 			_, err = a.Find()
 		}
 		if err != nil {
-			return fmt.Errorf("--agent: %w%s", err, suggest.Hint(name, agentNames()))
+			return err
 		}
 		names[i] = a.Binary
 		delete(unused, a.Credential)
@@ -185,6 +186,13 @@ func (j *job) run(ctx context.Context, evidence string) (node.Args, error) {
 	}
 	item, err := j.app.runFile(ctx, file, j.input, evidence)
 	return node.Args{Object: item}, err
+}
+
+// printLines prints text of which an agent has written a part.
+func printLines(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		fmt.Println(progress.Clean(line))
+	}
 }
 
 // writeOnce makes a file whose name says what is in it. Another process may be doing the same.

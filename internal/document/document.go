@@ -43,6 +43,9 @@ func ReadFile(path string) (any, error) {
 	return parseYAML(text)
 }
 
+// ParseYAML reads a document that is already in memory.
+func ParseYAML(text string) (any, error) { return parseYAML(text) }
+
 // ReadJSON reads one JSON document from r.
 func ReadJSON(r io.Reader) (any, error) {
 	text, err := readText(r)

@@ -34,6 +34,7 @@ type Workflows interface {
 
 // family is what an execution shares with those that it starts.
 type family struct {
+	dir    string // of the outermost execution
 	steps  int
 	shared node.Shared
 	custom States // each one's $execution.customData

@@ -97,7 +97,7 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	if p.pinned || options.States == nil {
 		options.States = newDraft(options.States) // a dry run leaves no trace
 	}
-	e := newExecution(p, options, &family{custom: newDraft(nil)})
+	e := newExecution(p, options, &family{dir: options.Dir, custom: newDraft(nil)})
 	defer e.family.shared.Close()
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
 	if err == nil {

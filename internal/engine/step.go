@@ -42,7 +42,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 			return e.runWorkflow(ctx, step, ref, input)
 		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
-		Dir: dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
+		Dir: dir, ExecutionDir: e.family.dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 	})
 	w.finish(outputs)
 	step.Finished = time.Now()

@@ -6,6 +6,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
+	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
@@ -20,6 +21,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // Services is what nodes need in order to run. To only describe them, the zero
@@ -44,6 +46,11 @@ func All(s Services) node.Types {
 		agents.Node(agent.Antigravity(), s.Agents),
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
+		agents.Any(s.Agents),
+		change.Workspace(s.Sandbox),
+		change.Verify(workspace.Checker{Sandbox: s.Sandbox, Redactor: s.Redactor}),
+		change.BestOf(),
+		change.Publish(s.Sandbox, s.Dial),
 		transform.Aggregate(),
 		cloudcli.Node(),
 		core.Code(s.Code),

@@ -85,6 +85,7 @@ func (w *Workspace) Lock(ctx context.Context) (unlock func(), err error) {
 // Enter has a step work in the workspace, in place of any mount of [Workspace.Tree].
 func (w *Workspace) Enter(spec *sandbox.Spec) {
 	spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m sandbox.Mount) bool { return m.Source == w.Tree() })
+	spec.ReadOnly = slices.DeleteFunc(spec.ReadOnly, func(path string) bool { return path == filepath.Join(w.Tree(), ".git") })
 	w.furnish(spec, w.Tree(), w.path("layers"), w.Objects, !w.ReadOnly)
 }
 

@@ -1,4 +1,4 @@
-// Command demo has the real Claude Code repair the sample repository from a sandbox.
+// Command demo has the real Claude Code repair the sample repository through `nightherd fix`.
 // The model is a scripted one, so it needs no key and spends nothing.
 package main
 
@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	token    = "demo-token-that-only-the-scripted-model-accepts"
-	workflow = "examples/fix-test.yaml"
-	input    = `{"repo": "examples/sample"}`
+	token = "demo-token-that-only-the-scripted-model-accepts"
+	fix   = `nightherd fix "Punctuation leaves stray hyphens in slugs" --verify "sh test.sh"`
 )
 
 func main() {
@@ -31,34 +30,44 @@ func main() {
 
 func demo() error {
 	// The scratch home folder gets a copy, so the checkout's sample stays broken.
-	dir := filepath.Join(os.Getenv("HOME"), "demo")
-	if err := errors.Join(testenv.CheckAgents(), os.CopyFS(dir+"/examples", os.DirFS(testenv.Root()+"/examples"))); err != nil {
+	dir := filepath.Join(os.Getenv("HOME"), "sample")
+	if err := errors.Join(testenv.CheckAgents(), os.CopyFS(dir, os.DirFS(testenv.Root()+"/examples/sample"))); err != nil {
 		return err
 	}
-	model := httptest.NewServer(&scripted.Model{
-		Commands: []string{"sh test.sh", "cat slug.sh", `sed -i 's|s/\[^a-z0-9\]/-/g|s/[^a-z0-9]\\{1,\\}/-/g; s/^-//; s/-$//|' slug.sh`, "sh test.sh"},
-		Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
-		Accept:   scripted.Only(token),
+	model := httptest.NewServer(scripted.Cases{
+		{When: "The task is not done", Model: &scripted.Model{
+			Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "sh test.sh"},
+			Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
+			Accept:   scripted.Only(token),
+		}},
+		{Model: &scripted.Model{Commands: []string{"cat slug.sh", `sed -i '$s,$, | tr -s -,' slug.sh`}, Answer: "Fixed. All tests pass.", Accept: scripted.Only(token)}},
 	})
 	defer model.Close()
-	show := func(title string, args ...string) error {
-		fmt.Printf("\n== %s\n", title)
-		cmd := exec.Command(args[0], args[1:]...)
+	shell := func(line string) error {
+		cmd := exec.Command("sh", "-c", line)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stdout, os.Stderr
-		cmd.Env = append(os.Environ(), "CLAUDE_CODE_OAUTH_TOKEN="+token, "ANTHROPIC_BASE_URL="+model.URL)
+		cmd.Env = append(os.Environ(), "CLAUDE_CODE_OAUTH_TOKEN="+token, "ANTHROPIC_BASE_URL="+model.URL, "GIT_PAGER=cat",
+			"PATH="+filepath.Dir(testenv.Binary())+":"+os.Getenv("PATH"))
 		return cmd.Run()
+	}
+	show := func(line string) error {
+		fmt.Printf("\n$ %s\n", line)
+		return shell(line)
 	}
 
 	fmt.Println("This demo runs the real Claude Code in the real sandbox. The model behind it is a")
-	fmt.Println("script on this machine, so no key is needed and nothing is spent.")
-	if show("The sample's test fails", "sh", "-c", "cd examples/sample && sh test.sh") == nil {
+	fmt.Println("script on this machine, so no key is needed and nothing is spent. It does half the")
+	fmt.Println("work, and says that all tests pass.")
+	if err := shell("git init -q -b main && git add . && git -c user.name=demo -c user.email=demo@localhost commit -q -m 'Add slug.sh'"); err != nil {
+		return err
+	} else if show("sh test.sh") == nil {
 		return errors.New("the sample has been repaired already; restore it with `git checkout examples/sample`")
 	}
-	if err := show(fmt.Sprintf("nightherd run %s --input '%s'", workflow, input), testenv.Binary(), "run", workflow, "--input", input); err != nil {
-		return err
+	for _, line := range []string{fix, "git diff main $(git branch --list 'nightherd/*')", "git status --short --branch"} {
+		if err := show(line); err != nil {
+			return err
+		}
 	}
-	_ = show("What the agent changed", "sh", "-c", `diff -u "$0/examples/sample/slug.sh" examples/sample/slug.sh | tail -n +4`, testenv.Root()) // only for show
-
-	fmt.Printf("\nTo do the same with a real model, on your own Claude Code login:\n\n  bin/nightherd run %s --input '%s'\n", workflow, input)
+	fmt.Printf("\nTo do the same with a real model, on your own agent's login, in any git repository:\n\n  %s/bin/nightherd fix TASK --verify COMMAND\n", testenv.Root())
 	return nil
 }

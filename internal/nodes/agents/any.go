@@ -9,6 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/policy"
+	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
 
 // auto is the value of the parameter agent that leaves the choice to nightherd.
@@ -20,9 +21,9 @@ func Any(runner *agent.Runner) *node.Type {
 	t.Name, t.Credentials, t.Requires = "n8n-nodes-nightherd.agent", nil, nil
 	t.Summary = "Runs the coding agent that a parameter names, once for each item."
 	t.Doc = "Each item may have another agent, and with `concurrency` they work side by side. In all else it is the agent's own node."
-	choices := []string{auto}
+	choices := append([]string{auto}, names()...)
 	for _, a := range agent.Adapters() {
-		if choices = append(choices, a.Binary); a.Credential != "" && !slices.Contains(t.Credentials, a.Credential) {
+		if a.Credential != "" && !slices.Contains(t.Credentials, a.Credential) {
 			t.Credentials = append(t.Credentials, a.Credential)
 		}
 	}
@@ -50,12 +51,21 @@ func Any(runner *agent.Runner) *node.Type {
 	return t
 }
 
+func names() (list []string) {
+	for _, a := range agent.Adapters() {
+		list = append(list, a.Binary)
+	}
+	return list
+}
+
 // Choose returns the agent whose CLI has the given name. For "" or "auto" it picks one, which
 // suits the credentials if there are any. Those are names by type.
 func Choose(name string, credentials map[string]string) (*agent.Adapter, error) {
 	adapters := agent.Adapters()
 	if i := slices.IndexFunc(adapters, func(a *agent.Adapter) bool { return a.Binary == name }); i >= 0 {
 		return adapters[i], nil
+	} else if name != "" && name != auto {
+		return nil, fmt.Errorf("there is no agent %q%s", name, suggest.Hint(name, names()))
 	}
 	installed := slices.DeleteFunc(adapters, func(a *agent.Adapter) bool {
 		_, err := a.Find()

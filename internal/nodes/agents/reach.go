@@ -12,7 +12,9 @@ import (
 func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
 	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, "it runs an agent, which spends the host's login or keys")}}
 	r.Guard(isolation.AsPath, directory)
-	isolation.Touch(&r, directory, args.String(directory), true)
+	if !args.Has("workspace") {
+		isolation.Touch(&r, directory, args.String(directory), true)
+	}
 	return r
 }
 
@@ -20,6 +22,7 @@ func (e *executor) reach(args node.Args) node.Reach {
 	r := agentReach(e.adapter, args, "working_directory")
 	r.Own = []string{"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
 		"output_truncated", "stderr_truncated", "stderr_file"}
+	r.Own = append(r.Own, "workspace", "patch_file")
 	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth")
 	isolation.TouchMounts(&r, args, "mounts")
 	isolation.TouchHosts(&r, args, "allow_hosts")

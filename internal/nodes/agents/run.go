@@ -20,16 +20,25 @@ type executor struct {
 }
 
 func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	return run(ctx, call, func(node.Args) (*executor, error) { return e, nil })
+}
+
+// run gives each item to the executor that choose returns for it.
+func run(ctx context.Context, call *node.Call, choose func(node.Args) (*executor, error)) (node.Outputs, error) {
 	// If this fails, it fails again below, as that item's error.
 	first, _ := call.Args(ctx, 0)
 	return call.Work(ctx, len(call.Input), max(1, first.Int("concurrency")), func(i int, args node.Args) (node.Task, error) {
+		e, err := choose(args)
+		if err != nil {
+			return nil, err
+		}
 		req, err := e.request(call, args)
 		return func(ctx context.Context, dir string) (*value.Object, error) {
 			result, err := e.turn(ctx, call, i, req, dir)
 			if err != nil {
 				return nil, err
 			}
-			return conclude(call, result, args.Bool("raise_on_error"))
+			return conclude(call, e.adapter, result, args.Bool("raise_on_error"))
 		}, err
 	})
 }
@@ -39,7 +48,7 @@ func (e *executor) turn(ctx context.Context, call *node.Call, index int, req age
 	req.OutputDir, req.Progress = dir, func(activity string, tokens int64) {
 		call.Report(node.Event{Kind: node.Activity, Item: index, Text: activity, Tokens: tokens})
 	}
-	result, err := e.runner.Run(ctx, e.adapter, req)
+	result, err := e.runner.Turn(ctx, e.adapter, req)
 	if err == nil && result.Usage != nil {
 		req.Progress("", result.Usage.Total())
 	}
@@ -65,7 +74,11 @@ func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, 
 	if req.Schema, err = schema(args.Get("output_schema")); err != nil {
 		return req, err
 	}
-	return req, e.prepare(call, &req, "working_directory", args.String("working_directory"))
+	dir, err := place(call, args, &req)
+	if err != nil {
+		return req, err
+	}
+	return req, e.prepare(call, &req, "working_directory", dir)
 }
 
 // prepare completes a request with what it needs of the host: the CLI, the key, and the
@@ -79,7 +92,7 @@ func (e *executor) prepare(call *node.Call, req *agent.Request, parameter, dir s
 		return fmt.Errorf("parameters.%s: %w", parameter, err)
 	}
 	real, _ := filepath.EvalSymlinks(req.Dir) // it has just been found
-	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 {
+	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 && req.Workspace == nil {
 		call.Warn("the agent sees neither the rest of the repository nor its .git; if it needs them, add %s to mounts", top)
 	}
 	req.Key, err = isolation.Key(call, a)
@@ -100,7 +113,7 @@ func workingDirectory(given string, level sandbox.Level) (string, error) {
 	return dir, nil
 }
 
-func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, error) {
+func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*value.Object, error) {
 	orNull := func(s string) any {
 		if s == "" {
 			return nil
@@ -124,10 +137,11 @@ func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, erro
 	json := value.NewObject(
 		"output", r.Output, "stderr", r.Stderr.Text, "exit_code", exitCode, "timed_out", timedOut,
 		"duration_seconds", value.Float(float64(r.Process.Duration.Milliseconds())/1000),
-		"session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
+		"agent", a.Binary, "session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
 		"refused_hosts", value.Strings(r.Process.Refused), "auth", r.Auth, "transcript_file", orNull(r.Transcript),
 		"sandbox", isolation.Report(call, r.Process),
 	)
+	noteWorkspace(json, r)
 	if r.OutputCut {
 		json.Set("output_truncated", true)
 	}

@@ -47,6 +47,7 @@ func params(a *agent.Adapter) []node.Param {
 		{Name: "prompt", Kind: node.String, Required: true, Doc: "The task."},
 		{Name: "system_prompt", Kind: node.String, MayBeEmpty: true, Doc: "Further instructions. For a CLI with no flag for them, they go before the task."},
 		{Name: "working_directory", Kind: node.String, Doc: "The folder to work in, which must exist. The default is the one that nightherd runs in."},
+		{Name: "workspace", Kind: node.String, Doc: "The id of a [workspace](workspaces.md) to work in, in place of a folder."},
 		isolation.TimeoutParam("timeout_seconds", 600, "Seconds until every process gets SIGTERM, and two seconds later SIGKILL."),
 		{Name: "raise_on_error", Kind: node.Boolean, Default: true, Doc: "Fail the step if the agent fails. With `false`, test `error_kind`."},
 		{Name: "model", Kind: node.String, MayBeEmpty: true, Doc: "The model, as the CLI names it."},
@@ -71,6 +72,7 @@ func params(a *agent.Adapter) []node.Param {
 }
 
 func check(args node.Args, refuse func(field, message string)) {
+	checkWorkspace(args, refuse)
 	for _, name := range []string{"allow_hosts", "mounts"} {
 		if args.String("sandbox") == string(sandbox.None) && len(args.List(name)) > 0 {
 			refuse(name, `it cannot be enforced with sandbox: "none"`)
@@ -102,6 +104,7 @@ func fields() []node.Field {
 		{Name: "refused_hosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
 		{Name: "auth", Type: "string", Doc: "What paid: `credential`, `env`, `token`, `login`, or `none` if nightherd found nothing."},
 		{Name: "transcript_file", Type: "string or null", Doc: "The file that holds all the CLI's events."},
+		{Name: "workspace, patch_file", Type: "string, string or null", Doc: "Only in a workspace: its id, and the file that holds the change so far."},
 		isolation.ReportField(),
 		{Name: "output_truncated", Type: "boolean", Doc: "Only if the final text was cut at 4 MiB. The transcript has all of it."},
 		{Name: "stderr_truncated, stderr_file", Type: "boolean, string", Doc: "Only for error output above 10 MiB: `stderr` holds the first MiB, and the file all of it."},

@@ -24,7 +24,6 @@ const (
 // attempt is one visit of a workspace to the verify node.
 type attempt struct {
 	verifier
-	index int
 	w     *workspace.Workspace
 	check workspace.Check
 	// input is the agent's result, and earlier what the last visit has left, if there was one.
@@ -37,7 +36,10 @@ type attempt struct {
 }
 
 func (a *attempt) say(text string) {
-	a.call.Report(node.Event{Kind: node.Activity, Item: a.index, Text: text})
+	if len(a.call.Input) > 1 {
+		text = a.w.ID + ": " + text
+	}
+	a.call.Report(node.Event{Kind: node.Log, Text: text})
 }
 
 func (a *attempt) judge(ctx context.Context, dir string) (*value.Object, error) {
@@ -164,7 +166,12 @@ func (a *attempt) result() *value.Object {
 		"total_cost_usd", total(a.earlier, "total_cost_usd", a.input.Get("cost_usd")),
 		"total_tokens", total(a.earlier, "total_tokens", a.input.Nested("usage").Get("total_tokens")),
 	))
-	if json.Set("summary", a.summary(node.Args{Object: json})); a.goesOn() {
+	summary := a.summary(node.Args{Object: json})
+	json.Set("evidence", strings.ReplaceAll("    "+strings.ReplaceAll(summary, "\n", "\n    "), "\n    \n", "\n\n"))
+	if a.w.Uncommitted != nil {
+		summary += "\nLeft out  uncommitted changes to " + some(a.w.Uncommitted)
+	}
+	if json.Set("summary", summary); a.goesOn() {
 		json.Set("feedback", a.feedback())
 	}
 	return json

@@ -55,6 +55,7 @@ func Verify(checker workspace.Checker) *node.Type {
 			{Name: "feedback", Type: "string or null", Doc: "On `again`: the agent's next prompt."},
 			{Name: "total_cost_usd, total_tokens", Type: "number or null, number or null", Doc: "The sums of the `cost_usd` and `usage` that the items have come with. Null if one was unknown."},
 			{Name: "summary", Type: "string", Doc: "All this, for a person."},
+			{Name: "evidence", Type: "string", Doc: "The same as a Markdown block, for a pull request. It names nothing on your machine."},
 		},
 		Flow:  node.Makes,
 		Reach: verifyReach,
@@ -89,7 +90,7 @@ func (v verifier) run(ctx context.Context) (node.Outputs, error) {
 		check, err := readCheck(args, w)
 		earlier := node.Args{Object: call.State}.Nested("workspaces").Nested(w.ID)
 		return func(ctx context.Context, dir string) (*value.Object, error) {
-			a := &attempt{verifier: v, index: i, args: args, w: w, check: check, earlier: earlier, input: node.Args{Object: call.Input[i].JSON}}
+			a := &attempt{verifier: v, args: args, w: w, check: check, earlier: earlier, input: node.Args{Object: call.Input[i].JSON}}
 			json, err := a.judge(ctx, dir)
 			return json, isolation.Failure(err)
 		}, err

@@ -64,7 +64,9 @@ func (a *attempt) feedback() string {
 
 func (a *attempt) summary(result node.Args) string {
 	var text strings.Builder
-	row := func(name, format string, args ...any) { fmt.Fprintf(&text, "%-9s %s\n", name, fmt.Sprintf(format, args...)) }
+	row := func(name, format string, args ...any) {
+		fmt.Fprintf(&text, "%-9s %s\n", name, fmt.Sprintf(format, args...))
+	}
 	if a.change.Stat != "" {
 		text.WriteString(a.change.Stat + "\n\n")
 	}
@@ -82,9 +84,6 @@ func (a *attempt) summary(result node.Args) string {
 	}
 	if refused := a.after.Strings("refused_hosts"); refused != nil {
 		row("Refused", "%s", some(refused))
-	}
-	if a.w.Uncommitted != nil {
-		row("Left out", "uncommitted changes to %s", some(a.w.Uncommitted))
 	}
 	row("Attempts", "%d of %d", a.number(), a.args.Int("attempts"))
 	row("Cost", "%s", cost(result))

@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/shipped"
+	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
+)
+
+// write writes a shipped workflow out and makes the one edit that the stand-in needs.
+func (f forged) write(name string) string {
+	file := f.Home + "/" + name + ".yaml"
+	f.Nightherd("init", name, file).WantCode(0)
+	return f.Write(file, strings.ReplaceAll(f.Read(file), "https://github.com/example/shop.git", f.url))
+}
+
+func (f forged) slack() *standin.Slack {
+	slack := standin.NewSlack()
+	f.SetCredential("slack", "slackApi", map[string]string{"accessToken": standin.Secret, "url": f.Serve(slack) + "/api"})
+	return slack
+}
+
+func TestEveryShippedWorkflowIsValidWithoutAWarning(t *testing.T) {
+	f := newForged(t)
+	f.slack()
+	list := f.Nightherd("init").WantCode(0).Stdout
+	for _, name := range shipped.Names() {
+		wantText(t, list, name+" ")
+		wantText(t, f.Read(testenv.Root()+"/docs/shipped-workflows.md"), "`"+name+"`")
+		if warnings := f.Nightherd("validate", f.write(name)).WantCode(0).Stderr; warnings != "" {
+			t.Error(warnings)
+		}
+	}
+	f.Nightherd("init", "fox").WantCode(2, `did you mean "fix"`)
+}
+
+func TestFixWrittenOutRunsAsAnyWorkflow(t *testing.T) {
+	r := newRepo(t)
+	r.fake(solve)
+	r.Nightherd("init", "fix").WantCode(0)
+	r.Nightherd("init", "fix").WantCode(2, "fix.yaml exists")
+	item := r.Nightherd("run", "fix.yaml", "--input", `{"task": "Make it 42", "verify": "sh test.sh"}`).Item()
+	r.want("git show "+item["branch"].(string)+":value", "42")
+}
+
+func TestReviewersFindingsBecomeOneReport(t *testing.T) {
+	r := newRepo(t)
+	finding := func(line int, severity, title string) object {
+		return object{"file": "value", "line": line, "severity": severity, "title": title, "detail": "About " + title}
+	}
+	reviewer := func(findings ...object) *scripted.Model {
+		return &scripted.Model{Commands: []string{"echo 0 > value"}, Answer: testenv.JSON(object{"findings": findings})}
+	}
+	first, second := reviewer(finding(9, "low", "style"), finding(1, "medium", "odd")), reviewer(finding(1, "high", "unsafe\x1b[2J"))
+	r.login(scripted.Cases{{When: "wrong behaviour and missed cases", Model: first}, {Model: second}})
+	wantText(t, r.Nightherd("review").WantCode(0).Stdout, "Nothing has changed")
+
+	r.sh("git checkout -qb topic; echo committed > value; git commit -qam Topic; echo uncommitted > draft")
+	before := r.sh(usersState)
+	var report object
+	r.Nightherd("review", "--agent", "claude,codex", "--output", "json").WantCode(0).Decode(&report)
+	wantFields(t, report, object{"findings[0].severity": "high", "findings[0].reviewers": []int{1, 0}, "findings[1].title": "style", "findings[2]": nil, "base": r.sh("git rev-parse main")})
+	for _, model := range []*scripted.Model{first, second} {
+		wantText(t, (&realAgent{model: model}).sent(), "+committed", "+uncommitted", "Read-only file system")
+	}
+	outcome := r.Nightherd("review", "--base", "HEAD", "--fail-on", "high").WantCode(1, "a finding of high severity")
+	wantText(t, outcome.Stdout, "value:1: high: unsafe\uFFFD[2J (2 of 2)", "    odd: About odd", "Findings: 2. Files: 1.")
+	r.want(usersState, before)
+}
+
+func TestARedRunIsRepairedOnce(t *testing.T) {
+	f := newForged(t)
+	f.sh("git checkout -qb topic; echo 7 > value; git commit -qam Break; git push -q ../forge/example/shop.git topic")
+	f.fake(`case $prompt in *"got 7, want 42"*) ` + solve + `; esac`)
+	file := f.write("ci-repair")
+	deliver := func(conclusion, branch, from string) {
+		f.Nightherd("run", file, "--input", testenv.JSON(object{"action": "completed", "repository": object{"full_name": "example/shop"}, "workflow_run": object{
+			"conclusion": conclusion, "head_branch": branch, "head_sha": f.sh("git rev-parse topic"), "head_repository": object{"full_name": from}, "html_url": "the-run",
+		}})).WantCode(0)
+	}
+	deliver("success", "topic", "example/shop")
+	deliver("failure", "topic", "stranger/shop")
+	deliver("failure", "nightherd/repair", "example/shop")
+	if pulls := f.forge.Pulls(); len(pulls) > 0 {
+		t.Fatalf("there is a pull request: %v", pulls)
+	}
+	deliver("failure", "topic", "example/shop")
+	deliver("failure", "topic", "example/shop")
+	wantFields(t, f.onlyPull(), object{"title": "Repair CI on topic", "base.ref": "topic"})
+}
+
+func TestTheBacklogIsWorkedAtNightAndToldInTheMorning(t *testing.T) {
+	f := newForged(t)
+	slack, file := f.slack(), f.write("backlog")
+	f.openIssue("Too hard <!channel>", "")
+	f.openIssue("Make it 42", "Please.")
+	f.fake(`case $prompt in *"Make it 42"*) echo 41 > value;; *"got 41"*) ` + solve + `; esac`)
+	for _, trigger := range []string{"Night", "Night", "Morning", "Morning"} {
+		f.Nightherd("run", file, "--trigger", trigger).WantCode(0)
+	}
+	pull := f.onlyPull()
+	wantFields(t, pull, object{"title": "Make it 42", "draft": true})
+	wantText(t, pull["body"], "Closes #2")
+	if calls := slack.Calls(); len(calls) != 1 {
+		t.Fatalf("Slack got %v", calls)
+	}
+	wantText(t, slack.Calls()[0].Body["text"], "1 of 2 issues", "#1 Too hard &lt;!channel&gt;: nothing was changed", "#2 Make it 42: "+pull["html_url"].(string))
+}
+
+func TestEachThreadOfAChatIsOneConversation(t *testing.T) {
+	f := newForged(t)
+	slack, file := f.slack(), f.write("chat")
+	model := &scripted.Model{Commands: []string{"cat test.sh"}, Answer: "It is <1>."}
+	f.login(scripted.Cases{{Model: model}})
+	ask := func(question string, event object) string {
+		event["type"], event["channel"], event["text"] = "app_mention", "C1", "<@U1> "+question
+		f.Nightherd("run", file, "--input", testenv.JSON(event)).WantCode(0)
+		requests := model.Requests()
+		return requests[len(requests)-1].Body
+	}
+	wantText(t, ask("What about herons?", object{"ts": "1.1"}), "want 42")
+	wantNoText(t, ask("What about otters?", object{"ts": "2.1"}), "herons")
+	wantText(t, ask("And then?", object{"ts": "3.1", "thread_ts": "1.1"}), "herons")
+	for i, thread := range []string{"1.1", "2.1", "1.1"} {
+		wantFields(t, slack.Calls()[i].Body, object{"channel": "C1", "thread_ts": thread, "text": "It is &lt;1&gt;."})
+	}
+}
