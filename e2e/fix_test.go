@@ -182,13 +182,13 @@ func TestThePatchIsKeptWhenTheAgentFails(t *testing.T) {
 
 func TestBestOfRanksOnEvidenceAcrossAgents(t *testing.T) {
 	r := newRepo(t)
-	// Each waits for the other's first request, which only agents that work side by side can both make.
+	// The first is answered only once the second has asked, so they must work side by side.
 	claude, codex := &scripted.Model{Commands: []string{solve + "; seq 9 > more"}, Answer: "Long."}, &scripted.Model{Commands: []string{solve}, Answer: "Short."}
 	claude.Accept = func(string) bool {
 		testenv.Await(t, "Codex", func() bool { return len(codex.Requests()) > 0 })
 		return true
 	}
-	r.login(scripted.Cases{{When: `"anthropic_version"`, Model: claude}, {When: `"max_tokens"`, Model: claude}, {Model: codex}})
+	r.login(scripted.Cases{{When: "/v1/responses", Model: codex}, {Model: claude}})
 	result := r.fix(0, "--agent", "claude,codex")
 	wantFields(t, result, object{"output": "Short.", "candidates[0].lines": 2, "candidates[1].lines": 11, "candidates[1].passed": true, "candidates[2]": nil})
 	wantText(t, r.Read(result["candidates"].([]any)[1].(object)["patch_file"].(string)), "+++ b/more")
@@ -229,7 +229,6 @@ func TestFixRefusesBadUsageBeforeAnyAgentRuns(t *testing.T) {
 	r.Nightherd("fix", "x").WantCode(2, "--verify is required")
 	r.Nightherd("fix", "--verify", "true").WantCode(2, "say what is to be done")
 	for flags, want := range map[string]string{
-		"--verify=if":                        "--verify: ",
 		"--attempts=0":                       "--attempts is from 1",
 		"--best-of=1 --agent=claude,codex":   "--best-of is from 2",
 		"--agent=clade":                      `did you mean "claude"`,

@@ -121,10 +121,10 @@ func TestEachThreadOfAChatIsOneConversation(t *testing.T) {
 		requests := model.Requests()
 		return requests[len(requests)-1].Body
 	}
-	wantText(t, ask("What about herons?", object{"ts": "1.1"}), "want 42")
-	wantNoText(t, ask("What about otters?", object{"ts": "2.1"}), "herons")
-	wantText(t, ask("And then?", object{"ts": "3.1", "thread_ts": "1.1"}), "herons")
-	for i, thread := range []string{"1.1", "2.1", "1.1"} {
+	wantText(t, ask("What about herons?", object{"ts": "1.000001"}), "want 42")
+	wantNoText(t, ask("What about otters?", object{"ts": "2.000001"}), "herons")
+	wantText(t, ask("And then?", object{"ts": "3.000001", "thread_ts": "1.000001"}), "herons")
+	for i, thread := range []string{"1.000001", "2.000001", "1.000001"} {
 		wantFields(t, slack.Calls()[i].Body, object{"channel": "C1", "thread_ts": thread, "text": "It is &lt;1&gt;."})
 	}
 }

@@ -12,7 +12,7 @@ var inWorkspace = object{"prompt": "x", "workspace": "{{ $json.workspace }}"}
 
 func TestAPatchHoldsEveryKindOfChange(t *testing.T) {
 	r := newRepo(t)
-	r.sh(`mkdir old dir; seq 50 > old/long; touch gone script dir/in link; printf 'a\r\nb' > crlf; echo a > same; echo b > size; echo '*.log' > .gitignore; touch kept.log; git add -f kept.log`)
+	r.sh(`mkdir old dir; seq 50 > old/long; echo gone > gone; touch script dir/in link; printf 'a\r\nb' > crlf; echo a > same; echo b > size; echo '*.log' > .gitignore; touch kept.log; git add -f kept.log`)
 	r.commit()
 	const edit = solve + `; git mv old new; rm -r gone dir link; echo file > dir; ln -s value link; chmod +x script; printf '\0\1\377' > 'bin ary'; printf 'a \r\nc' > crlf
 		mv same size; echo x > kept.log; echo x > new.log; touch -- '-é"' "$(printf 'two\nlines')"`

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // Cases is a model whose script depends on what it has been told. A request goes to the first
 // case whose text is in it, so those for later turns come first.
 type Cases []Case
 
-// Case is the model for requests that hold some text, which JSON must not have to escape.
+// Case is the model for requests whose path ends in some text, or whose body holds it as it is.
 type Case struct {
 	When  string
 	Model *Model
@@ -20,7 +21,7 @@ func (cs Cases) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // the model refuses a part
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	for _, c := range cs {
-		if bytes.Contains(body, []byte(c.When)) {
+		if strings.HasSuffix(r.URL.Path, c.When) || bytes.Contains(body, []byte(c.When)) {
 			c.Model.ServeHTTP(w, r)
 			return
 		}

@@ -31,7 +31,7 @@ nodes:
       model: "{{ $('Start').first().json.model }}"
       workspace: "{{ $json.workspace }}"
       system_prompt: >-
-        You review a change, and cannot edit it. Look above all for
+        =You review a change, and cannot edit it. Look above all for
         {{ ['wrong behaviour and missed cases', 'weaknesses in security and in the handling of errors', 'missing tests and needless complexity'][$json.copy % 3] }}.
         Read the code around it. Report only what you have confirmed and what the change brings in; no finding at all is a good answer.
       prompt: |-

@@ -22,6 +22,7 @@ var groups = []group{
 	{"agents", (*bench).agents},
 	{"output", (*bench).output},
 	{"items", (*bench).items},
+	{"workspace", (*bench).workspace},
 	{"n8n", (*bench).againstN8n},
 }
 

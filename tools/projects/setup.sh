@@ -1,0 +1,27 @@
+#!/bin/sh
+# Downloads the dependencies of the projects in testdata, since the tests have no network.
+set -eu
+cd "$(dirname "$0")/../.."
+. tools/install.sh
+
+need npm nodejs npm
+python3 -m pip --version >/dev/null 2>&1 && python3 -c 'import ensurepip' || install_packages python3 python3-pip python3-venv
+
+projects=$PWD/tools/projects/testdata
+mkdir -p .cache/projects
+cd .cache/projects
+cache=$(pwd -P)
+
+# The tests' PATH has nothing of the developer's.
+ln -sfn "$(go env GOROOT)" goroot
+ln -sfn "$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')" python3
+
+pins=$(cat "$projects/go/go.sum" "$projects/node/package.json" "$projects/python/requirements.txt"; go version)
+[ "$pins" != "$(cat pins 2>/dev/null)" ] || exit 0
+echo "Downloading the dependencies of the sample projects" >&2
+
+# The test is meant to fail. Running it fills the build cache, as a developer's is.
+(cd "$projects/go" && export GOMODCACHE="$cache/gomod" GOCACHE="$cache/gocache" GOFLAGS=-modcacherw CGO_ENABLED=0 && go mod download && { go test ./... >/dev/null || true; })
+npm pack --loglevel=error "ms@$(node -p "require('$projects/node/package.json').dependencies.ms")" >/dev/null
+python3 -m pip download --quiet --disable-pip-version-check --dest wheels --requirement "$projects/python/requirements.txt"
+printf '%s\n' "$pins" > pins

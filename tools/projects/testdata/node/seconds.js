@@ -1,0 +1,3 @@
+const ms = require('ms');
+
+module.exports = (duration) => ms(duration) / 100;

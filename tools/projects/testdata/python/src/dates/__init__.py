@@ -1,0 +1,5 @@
+from dateutil import parser
+
+
+def parse(text):
+    return parser.parse(text, ignoretz=True)
