@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -252,4 +253,23 @@ func TestFixTakesTheAgentThatSuitsTheCredential(t *testing.T) {
 	model := &scripted.Model{Commands: []string{solve}, Answer: "Done.", Accept: scripted.Only(realKey)}
 	r.SetCredential("work", "openAiApi", map[string]string{"apiKey": realKey, "url": r.Serve(model) + "/v1"})
 	wantFields(t, r.fix(0, "--credential", "work"), object{"agent": "codex"})
+}
+
+func TestAFixThatIsKilledBetweenAttemptsGoesOnWhereItWas(t *testing.T) {
+	r := newRepo(t)
+	marker := rand.Text()
+	r.fake(`case $prompt in *"got 41"*) test -e woken || { touch woken; sh -c 'sleep 999; :' ` + marker + `; }; rm woken; ` + solve + `;; *) echo 41 > value; echo x >> turns;; esac`)
+	cmd := r.Command("fix", "Make it 42", "--verify", runTest)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Await(t, "the second turn", func() bool { return testenv.Running(marker) })
+	if err := cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	r.Finish(cmd)
+	testenv.Await(t, "the agent's end", func() bool { return !testenv.Running(marker) })
+	item := r.Nightherd("resume", r.lastExecution()).Item()
+	wantFields(t, item, object{"passed": true, "attempts": 2})
+	r.want("git show "+item["branch"].(string)+":turns", "x")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/scripted"
@@ -135,4 +136,42 @@ func TestAChangeSurvivesAPushThatFails(t *testing.T) {
 	f.SetCredential("github", "githubApi", map[string]string{"accessToken": "a-token-that-has-expired", "server": f.server})
 	f.Nightherd("fix", "x", "--verify", runTest, "--pr").WantCode(1, "git push", "The change is in the branch nightherd/x-")
 	f.want("git show $(git branch --list --format='%(refname)' 'nightherd/*'):value", "42")
+}
+
+func TestARunThatIsKilledWhilePublishingOpensNoSecondPullRequest(t *testing.T) {
+	f := newForged(t)
+	model := &scripted.Model{Commands: []string{solve}, Answer: "Done."}
+	f.login(scripted.Cases{{Model: model}})
+	cmd, opened, killed := f.Command("fix", "Make it 42", "--verify", runTest, "--pr"), make(chan struct{}), make(chan struct{})
+	f.forge.Opened = sync.OnceFunc(func() {
+		close(opened)
+		<-killed
+	})
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Await(t, "the pull request", func() bool {
+		select {
+		case <-opened:
+			return true
+		default:
+			return false
+		}
+	})
+	if err := cmd.Process.Kill(); err != nil {
+		t.Error(err)
+	}
+	f.Finish(cmd)
+	close(killed)
+
+	asked := len(model.Requests())
+	item := f.Nightherd("resume", f.lastExecution()).Item()
+	wantFields(t, item, object{"pull_request.number": 1, "commit": f.onlyPull()["head"].(object)["sha"]})
+	if len(model.Requests()) != asked {
+		t.Error("the agent ran again")
+	}
+}
+
+func (r repo) lastExecution() string {
+	return r.Nightherd("executions", "list", "--json").Items()[0]["id"].(string)
 }

@@ -128,3 +128,26 @@ func TestEachThreadOfAChatIsOneConversation(t *testing.T) {
 		wantFields(t, slack.Calls()[i].Body, object{"channel": "C1", "thread_ts": thread, "text": "It is &lt;1&gt;."})
 	}
 }
+
+func TestALabelledIssueBecomesAPullRequestOnceItIsApproved(t *testing.T) {
+	f := newForged(t)
+	file := f.write("issue-to-pr")
+	f.openIssue("Make it 42", "")
+	deliver := func(label string) *testenv.Outcome {
+		return f.Nightherd("run", file, "--input", testenv.JSON(object{"action": "labeled", "label": object{"name": label}, "issue": object{"number": 1, "title": "Make it 42"}}))
+	}
+	f.fake("echo 2 > value")
+	deliver("question").WantCode(0)
+	deliver("nightherd").WantCode(1, "the last attempt changed nothing")
+	calls := f.forge.Calls()
+	wantText(t, calls[len(calls)-1], "/issues/1/comments", "No change passed the check", "After     failed")
+
+	f.fake(solve)
+	deliver("nightherd").WantCode(3)
+	f.Nightherd("reject", f.lastExecution()).WantCode(0)
+	deliver("nightherd").WantCode(3)
+	wantText(t, f.Nightherd("approvals", "--json").WantCode(0).Stdout, `-1\n+42`)
+	f.want(atForge+"branch --list 'nightherd/*'", "")
+	f.Nightherd("approve", f.lastExecution()).WantCode(0)
+	wantText(t, f.onlyPull()["body"], "Closes #1")
+}

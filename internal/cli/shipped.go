@@ -22,6 +22,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/shipped"
+	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -73,6 +74,7 @@ type shippedFlags struct {
 	agents, credentials       []string
 	repository, model, output string
 	budget                    float64
+	wait                      bool
 }
 
 func agentNames() (names []string) {
@@ -89,6 +91,7 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.model, "model", "", "the model, as the agent names it")
 	flags.Float64Var(&f.budget, "budget", 0, "the most to spend, in `USD`")
 	flags.StringVarP(&f.repository, "repo", "C", ".", "a `FOLDER` in the repository, in place of the current one")
+	flags.BoolVar(&f.wait, "wait", false, "stay while an agent's usage limit lasts, as on a terminal, in place of exiting with 3")
 	flags.StringVar(&f.output, "output", "text", "text or json")
 	for flag, choices := range map[string][]string{"agent": agentNames(), "output": {"text", "json"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
@@ -101,6 +104,7 @@ type job struct {
 	name     string
 	workflow node.Args
 	input    *value.Object
+	wait     bool
 }
 
 // newJob applies the common flags. The caller must close the job's app.
@@ -118,7 +122,7 @@ func newJob(cmd *cobra.Command, f shippedFlags) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{name: cmd.Name(), workflow: node.Args{Object: content.(*value.Object)}, input: value.NewObject("repository", f.repository, "model", f.model)}
+	j := &job{name: cmd.Name(), wait: f.wait, workflow: node.Args{Object: content.(*value.Object)}, input: value.NewObject("repository", f.repository, "model", f.model)}
 	if f.budget > 0 {
 		j.workflow.Nested("settings").Set("budget", value.NewObject("usd", value.Float(f.budget)))
 	}
@@ -175,17 +179,37 @@ func (j *job) chooseAgents(f shippedFlags) error {
 	return nil
 }
 
-// run runs the workflow. It returns the item that it has ended with, which for one that has
-// failed is the last that the node named evidence gave, if any.
-func (j *job) run(ctx context.Context, evidence string) (node.Args, error) {
+// giveUp is the node with which a shipped workflow fails on purpose. Resuming it would be of no use.
+const giveUp = "Give up"
+
+// run runs the workflow, and returns the item that it has ended with. For one that has stopped
+// short, that is what the node named evidence gave, if it has run.
+func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error) {
 	// It is run from a file, as any other is.
 	text := value.JSON(j.workflow.Object)
 	file := filepath.Join(string(j.app.home), "shipped", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), j.name+".json")
 	if err := errors.Join(j.app.home.Create(), writeOnce(file, text)); err != nil {
-		return node.Args{}, err
+		return item, err
 	}
-	item, err := j.app.runFile(ctx, file, j.input, evidence)
-	return node.Args{Object: item}, err
+	workflows := j.app.catalog(false)
+	entries := workflows.Load(file)
+	if !j.app.review(entries) {
+		return item, &exit{code: exitUsage}
+	}
+	s, outcome, err := j.app.runPlan(ctx, workflows, entries[0].Plan, []value.Item{{JSON: j.input}}, runFlags{attendFlags: attendFlags{wait: j.wait}})
+	if err != nil {
+		return item, err
+	} else if outcome.Status == store.Success {
+		return node.Args{Object: outcome.Items[0].JSON}, nil
+	}
+	if report, err := s.Report(ctx, outcome.ID); err == nil {
+		given, _ := value.ParsePath(evidence + "[0][0][0]").Get(report.Nodes.Value)
+		item.Object, _ = given.(*value.Object)
+	}
+	if outcome.Step == giveUp {
+		return item, errors.New(item.String("reason"))
+	}
+	return item, verdict(outcome, j.name)
 }
 
 // printLines prints text of which an agent has written a part.

@@ -52,6 +52,7 @@ func All(s Services) node.Types {
 		change.BestOf(),
 		change.Publish(s.Sandbox, s.Dial),
 		transform.Aggregate(),
+		flow.Approval(),
 		cloudcli.Node(),
 		core.Code(s.Code),
 		trigger.ErrorTrigger(),
