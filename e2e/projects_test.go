@@ -14,8 +14,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-// project is one in tools/projects/testdata, whose test fails.
-type project struct {
+// realProject is one in tools/projects/testdata, whose test fails.
+type realProject struct {
 	name string
 	// install is what its developer has done, with $CACHE as what setup.sh has downloaded.
 	install string
@@ -25,8 +25,8 @@ type project struct {
 	complaint, repair string
 }
 
-func projects() []project {
-	return []project{{
+func realProjects() []realProject {
+	return []realProject{{
 		name: "go", check: "go test ./...", installs: "go test ./...", complaint: "wrong words", repair: `sed -i 's/Split(text, " ")/Fields(text)/' words.go`,
 		install: `mkdir -p ~/go/pkg ~/.cache; cp -R $CACHE/gomod ~/go/pkg/mod; cp -R $CACHE/gocache ~/.cache/go-build`,
 	}, {
@@ -50,7 +50,7 @@ func projectCache(t *testing.T) string {
 }
 
 // open returns a host with the project, and with Go and Python reached through its home folder.
-func (p project) open(t *testing.T) repo {
+func (p realProject) open(t *testing.T) repo {
 	r := newRepo(t)
 	r.Env = append(r.Env, "CACHE="+projectCache(t))
 	r.sh(`git rm -q value test.sh; ln -s $CACHE/goroot/bin/go $CACHE/python3 ~/bin`)
@@ -63,7 +63,7 @@ func (p project) open(t *testing.T) repo {
 
 func TestRealProjectsAreFixedByRealAgents(t *testing.T) {
 	t.Parallel()
-	for _, p := range projects() {
+	for _, p := range realProjects() {
 		t.Run(p.name, func(t *testing.T) {
 			r := p.open(t)
 			r.sh(p.install)
@@ -106,7 +106,7 @@ func packageSource(cache string) http.Handler {
 
 func TestRealProjectsReachOnlyTheUsersPackageSources(t *testing.T) {
 	t.Parallel()
-	for _, p := range projects() {
+	for _, p := range realProjects() {
 		t.Run(p.name, func(t *testing.T) {
 			r := p.open(t)
 			source := r.Serve(packageSource(projectCache(t)))
