@@ -105,12 +105,13 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 	b.isolate(spec, r.host.root)
 	b.addScratch(spec, layout)
 	for i, bind := range layout.binds {
-		if bind.kind == system && bind.Source == "/etc" {
+		switch {
+		case bind.kind == system && bind.Source == "/etc":
 			b.addEtc(spec)
-		} else if bind.Changes != "" {
+		case bind.Changes != "":
 			changes := cmp.Or(staged[i-1], layout.binds[i-1].Source)
 			b.add("--overlay-src", cmp.Or(staged[i], bind.Source), "--overlay", changes+"/upper", changes+"/work", bind.Destination)
-		} else if bind.kind != layer {
+		case bind.kind != layer:
 			b.addBind(bind, sources[i], staged[i])
 		}
 	}

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -110,9 +111,7 @@ func readCheck(args node.Args, w *workspace.Workspace) (workspace.Check, error) 
 		Line: script.Line, Programs: script.Programs, Folder: filepath.Clean(w.Folder), Env: isolation.Env(args), Hidden: agent.HostConfigs(),
 		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"),
 	}
-	for name, v := range script.Env {
-		c.Env[name] = v
-	}
+	maps.Copy(c.Env, script.Env)
 	c.Limits = isolation.AgentLimits().Read(args, c.Level)
 	return c, nil
 }
