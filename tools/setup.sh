@@ -14,10 +14,12 @@ bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
 need curl curl
 npm_install tools/agents
 
-# unpack_sshd DIR makes DIR/bin/sshd of Debian's package, and installs only its libraries.
+# unpack_sshd DIR makes DIR/bin/sshd of Debian's package, and installs only the libraries that it lacks.
 unpack_sshd() (
 	as_root apt-get update -qq
-	install_packages $(apt-cache depends openssh-server | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	for library in $(apt-cache depends openssh-server | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }'); do
+		dpkg -s "$library" >/dev/null 2>&1 || install_packages "$library"
+	done
 	mkdir -p "$1/bin" && cd "$1"
 	apt-get download -qq -o APT::Sandbox::User="$(id -un)" openssh-server
 	dpkg-deb --extract openssh-server_*.deb . && rm openssh-server_*.deb
