@@ -24,16 +24,24 @@ type command struct {
 
 // run runs c once, and returns its stdout and its wall time in milliseconds.
 func (b *bench) run(c command) ([]byte, float64) {
-	var stdout, stderr bytes.Buffer
+	// A file, since n8n exits without flushing a pipe.
+	file, err := os.Create(filepath.Join(filepath.Dir(b.dir), "stdout"))
+	check(err)
+	defer file.Close()
+	var stderr bytes.Buffer
 	cmd := exec.Command(c.args[0], c.args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = b.dir, append(os.Environ(), c.env...), strings.NewReader(c.stdin), &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = b.dir, append(os.Environ(), c.env...), strings.NewReader(c.stdin), file, &stderr
 	began := time.Now()
-	err := cmd.Run()
+	failure := cmd.Run()
 	took := time.Since(began)
-	if err != nil || !bytes.Contains(stdout.Bytes(), []byte(c.want)) {
-		check(fmt.Errorf("%q did not print %q (%w)\n%.2000s%.2000s", c.args, c.want, err, &stdout, &stderr))
+	stdout, err := os.ReadFile(file.Name())
+	if check(err); failure == nil && !bytes.Contains(stdout, []byte(c.want)) {
+		failure = fmt.Errorf("it did not print %q", c.want)
 	}
-	return stdout.Bytes(), took.Seconds() * 1000
+	if failure != nil {
+		check(fmt.Errorf("%q: %w\n%.2000s%.2000s", c.args, failure, stdout, &stderr))
+	}
+	return stdout, took.Seconds() * 1000
 }
 
 // medians runs the commands in turn, after one round to warm the caches.
