@@ -357,6 +357,17 @@ func TestTheFolderIsFollowedAndABrokenEditKeepsTheLastGoodVersion(t *testing.T) 
 	awaitBody("greet", "rival")
 }
 
+func TestAnEditThatCouldNotBeCheckedIsTriedAgain(t *testing.T) {
+	h := newHost(t)
+	s := serveFolder(h, map[string]string{"old": chain(hookAt("old"))})
+	h.Env = append(h.Env, "NIGHTHERD_KEY="+strings.Repeat("1", 64))
+	h.SetCredential("foreign", "httpBearerAuth", map[string]string{"token": "under-another-key"})
+	h.Write("flows/new.json", chain(hookAt("new")))
+	s.AwaitLog("cannot check it for now")
+	h.Nightherd("credentials", "delete", "foreign").WantCode(0)
+	testenv.Await(t, "the workflow", func() bool { return s.Send("POST", "/webhook/new", "").Status == 200 })
+}
+
 func TestNoStepCanWriteToTheFolderOrReadTheToken(t *testing.T) {
 	h := newHost(t)
 	line := "echo x > beside; echo x > flows/new.json; echo x > flows/write.json; mv flows moved; cat " + h.State + "/token; true"

@@ -35,20 +35,17 @@ func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine
 	return a.readCredentials(ctx)
 }
 
-func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems) {
-	failed := func(err error) (*engine.Plan, *store.Definition, workflow.Problems) {
-		return nil, nil, append(problems, workflow.Problem{Message: err.Error()})
-	}
+func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems, _ error) {
 	a, err := h.appFor(ctx, source.Restricted)
 	if err == nil {
 		_, err = h.base.readCredentials(ctx) // for its redactor, which is the server's
 	}
 	if err != nil {
-		return failed(err)
+		return nil, nil, nil, err
 	}
 	stored, err := a.readCredentials(ctx)
 	if err != nil {
-		return failed(err)
+		return nil, nil, nil, err
 	}
 	for _, path := range h.protected { // also from executions that began before this server did
 		a.Sandbox.Protect(path)
@@ -76,13 +73,10 @@ func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *eng
 		}
 	}
 	if problems.Fatal() {
-		return nil, nil, problems
+		return nil, nil, problems, nil
 	}
 	frozen, err := h.define(a, workflows, entries[0].Plan, definition{Protected: h.protected})
-	if err != nil {
-		return failed(err)
-	}
-	return entries[0].Plan, frozen, problems
+	return entries[0].Plan, frozen, problems, err
 }
 
 const sealedMark = "sealed:"

@@ -94,7 +94,7 @@ func (r *Roster) look(ctx context.Context) [2]error {
 	defer r.mu.Unlock()
 	edited, folderErr := r.folder.look()
 	replaced, storeErr := r.lookAtStore(ctx)
-	if edited || replaced {
+	if edited || replaced || storeErr == nil && slices.ContainsFunc(r.List(), func(e Entry) bool { return e.Latest.unchecked != nil }) {
 		r.rebuild(ctx)
 	}
 	return [2]error{folderErr, storeErr}
@@ -167,6 +167,9 @@ func (r *Roster) announce(ctx context.Context, e Entry) {
 	log := r.log.With("workflow", e.Latest.ID)
 	if e.Latest.File != "" {
 		log = log.With("file", e.Latest.File)
+	}
+	if e.Latest.unchecked != nil {
+		log = log.With("error", e.Latest.unchecked)
 	}
 	for _, p := range r.Problems(ctx, e) {
 		if p.Warning {

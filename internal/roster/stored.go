@@ -106,6 +106,9 @@ func (r *Roster) put(ctx context.Context, d *draft, replace bool) error {
 	drafts := r.drafts()
 	drafts[d.ID] = d
 	w := r.load(ctx, d, drafts)
+	if w.unchecked != nil {
+		return w.unchecked
+	}
 	others := slices.DeleteFunc(slices.Clone(r.current.Load().routes), func(route *Route) bool { return route.Workflow.ID == d.ID })
 	if problems := slices.Concat(w.problems, clashes(w, others)); problems.Fatal() {
 		return &Invalid{problems}

@@ -25,8 +25,8 @@ import (
 // Host knows the node types, the configuration and the credentials.
 type Host interface {
 	// Freeze checks a workflow with all that it leads to. The plan and the definition are
-	// set if no problem is fatal.
-	Freeze(ctx context.Context, s Source) (*engine.Plan, *store.Definition, workflow.Problems)
+	// set if no problem is fatal. An error is not the workflow's fault.
+	Freeze(ctx context.Context, s Source) (*engine.Plan, *store.Definition, workflow.Problems, error)
 	// Credentials returns those that are stored, or those of them that restricted mode grants.
 	Credentials(ctx context.Context, restricted bool) (engine.Credentials, error)
 	// Seal returns a document as it may be stored, which Open undoes.
@@ -78,6 +78,8 @@ type Workflow struct {
 	definition  *store.Definition
 	problems    workflow.Problems
 	callsOthers bool
+	// unchecked is why it could not be checked, such as an outage. That is tried again.
+	unchecked error
 }
 
 func (w *Workflow) same(other *Workflow) bool {
@@ -103,7 +105,10 @@ func (r *Roster) load(ctx context.Context, d *draft, all map[string]*draft) *Wor
 			source.Folder[name] = other.Document
 		}
 	}
-	if w.plan, w.definition, w.problems = r.host.Freeze(ctx, source); w.problems.Fatal() {
+	if w.plan, w.definition, w.problems, w.unchecked = r.host.Freeze(ctx, source); w.unchecked != nil {
+		w.problems.Errorf("", "", "the server cannot check it for now; its log says why")
+	}
+	if w.problems.Fatal() {
 		return w
 	}
 	w.Name, w.Version, w.Restricted = cmp.Or(w.plan.Workflow().Name, d.ID), digest(w.definition.Hash), restricted

@@ -133,7 +133,7 @@ func TestTheFilesOfAFormAreKeptApartFromItsFields(t *testing.T) {
 	for _, u := range input.Nested(served).Objects("uploads") {
 		files = append(files, u.String("field")+"="+u.String("fileName"))
 	}
-	want(t, "files", strings.Join(files, " "), "doc=a.txt doc1=b.txt")
+	want(t, "files", strings.Join(files, " "), "doc0=a.txt doc1=b.txt")
 }
 
 func TestAFormGivesBackWhatWasEncoded(t *testing.T) {

@@ -122,9 +122,10 @@ func parseJSON(content []byte) (any, error) {
 	return v, nil
 }
 
-// readParts names each file after its field, or else numbers it after the given prefix.
+// readParts names each file after its field, or else after the given prefix. Those that would
+// share a name, and all with a prefix, are numbered from 0.
 func readParts(parts *multipart.Reader, prefix string) (_ any, uploads []any, _ error) {
-	form, seen := &value.Object{}, map[string]int{}
+	form, named := &value.Object{}, map[string][]*value.Object{}
 	for range maxParts + 1 {
 		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // one that is wrapped means a body that was cut short
@@ -141,11 +142,12 @@ func readParts(parts *multipart.Reader, prefix string) (_ any, uploads []any, _ 
 			addField(form, wellFormed(part.FormName()), wellFormed(string(content)))
 			continue
 		}
-		field := cmp.Or(prefix, strings.TrimSuffix(part.FormName(), "[]"))
-		if seen[field]++; prefix != "" || seen[field] > 1 {
-			field = fmt.Sprint(field, seen[field]-1)
+		field := wellFormed(cmp.Or(prefix, strings.TrimSuffix(part.FormName(), "[]")))
+		file := upload(field, part.Header.Get("Content-Type"), part.FileName(), content)
+		if uploads, named[field] = append(uploads, file), append(named[field], file); prefix != "" || len(named[field]) > 1 {
+			named[field][0].Set("field", field+"0")
+			file.Set("field", fmt.Sprint(field, len(named[field])-1))
 		}
-		uploads = append(uploads, upload(field, part.Header.Get("Content-Type"), part.FileName(), content))
 	}
 	return nil, nil, fmt.Errorf("it has more than %d parts", maxParts)
 }
