@@ -31,15 +31,6 @@ const (
 // unasked.
 var meteredKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"}
 
-// api describes a vendor's model API.
-type api struct {
-	url, urlVariable string
-	paths            []string // those that call a model, below url
-	keyVariables     []string
-	loginVariables   []string // the others with which the CLI can be given its access
-	keyHeader        func(key string) http.Header
-}
-
 // token is what one model request needs.
 type token struct {
 	secrets []string // everything in the login that must not be shown
@@ -54,15 +45,17 @@ type login struct {
 	// subscription is set unless the login holds an API key.
 	subscription bool
 	url          string // of the API, if it has its own
+	vendor       string // of the API, if the CLI has several
 
 	read func() (token, error)
 	// renew holds the arguments with which the CLI refreshes its login without
 	// calling a model.
 	renew []string
 
-	// For a CLI that cannot be put behind the gateway: the files to copy into the
-	// sandbox, below HOME, and the hosts that it may reach.
+	// For a login that cannot be put behind the gateway: the files to copy into the
+	// sandbox, below HOME, the variables to set, and the hosts that it may reach.
 	files map[string][]byte
+	env   map[string]string
 	hosts []string
 }
 
@@ -70,43 +63,59 @@ type login struct {
 type access struct {
 	mode         string
 	subscription bool
-	url          string
-	login        *login
-	authorize    func(context.Context) (http.Header, error) // nil if there is nothing to add
+	// url is where the gateway leads. It is empty, and api is zero, if none can be used.
+	url       string
+	api       api
+	login     *login
+	authorize func(context.Context) (http.Header, error) // nil if there is nothing to add
 }
 
-func bearer(secret string) http.Header { return http.Header{"Authorization": {"Bearer " + secret}} }
-
 // chooseAccess takes the key that the request gives or asks for, and otherwise the
-// host's login. With no login either the CLI still runs, and says so itself.
+// host's login.
 func (r *Runner) chooseAccess(a *Adapter, req *Request) (*access, error) {
-	hostURL := cmp.Or(os.Getenv(a.api.urlVariable), a.api.url)
 	key, mode := req.Key, "credential"
 	if req.KeyFromEnv {
 		if key != nil {
 			return nil, errors.New(`the node has both a credential and auth: "env"; choose one`)
 		}
-		if os.Getenv(a.KeyVariable()) == "" {
-			return nil, fmt.Errorf(`auth is "env", but %s is not set`, strings.Join(a.api.keyVariables, " or "))
+		name, api := a.keyVariable(req.Model)
+		if os.Getenv(name) == "" {
+			return nil, fmt.Errorf(`auth is "env", but %s is not set`, strings.Join(a.keyVariables(), " or "))
 		}
-		key, mode = &Key{Secret: strings.TrimSpace(os.Getenv(a.KeyVariable())), URL: hostURL}, "env"
+		key, mode = &Key{Secret: strings.TrimSpace(os.Getenv(name)), Type: api.credential, URL: os.Getenv(api.urlVariable)}, "env"
 	}
 	if key != nil {
 		r.redactor.Add(key.Secret)
-		return &access{mode: mode, url: cmp.Or(key.URL, a.api.url), authorize: func(context.Context) (http.Header, error) {
-			return a.api.keyHeader(key.Secret), nil
+		api := a.apis[slices.Index(a.Credentials(""), key.Type)]
+		return &access{mode: mode, api: api, url: cmp.Or(key.URL, api.url), authorize: func(context.Context) (http.Header, error) {
+			return api.keyHeader(key.Secret), nil
 		}}, nil
 	}
 
-	l, err := a.findLogin()
-	if err != nil || l == nil {
-		return &access{mode: "none", url: hostURL}, err
-	}
-	return &access{mode: l.mode, subscription: l.subscription, url: cmp.Or(l.url, hostURL), login: l,
-		authorize: func(ctx context.Context) (http.Header, error) {
+	l, err := a.login(req.Model)
+	x := &access{mode: "none", login: l}
+	if l != nil {
+		x.mode, x.subscription = l.mode, l.subscription
+		x.authorize = func(ctx context.Context) (http.Header, error) {
 			t, err := r.freshToken(ctx, a, l)
 			return t.header, err
-		}}, nil
+		}
+	}
+	if l != nil && l.hosts == nil || l == nil && a.lend != nil {
+		x.api = a.apis[max(0, slices.IndexFunc(a.apis, func(api api) bool { return l != nil && api.vendor == l.vendor }))]
+		x.url = cmp.Or(os.Getenv(x.api.urlVariable), x.api.url)
+	}
+	if l != nil && l.url != "" {
+		x.url = l.url
+	}
+	return x, err
+}
+
+func (a *Adapter) login(model string) (*login, error) {
+	if a.findLogin == nil {
+		return nil, nil
+	}
+	return a.findLogin(model)
 }
 
 // freshToken returns the login's token, after having the vendor's CLI renew it if
@@ -200,12 +209,58 @@ func fixedLogin(source, secret string, header http.Header) *login {
 	}}
 }
 
+// variableLogin is a token that goes into the sandbox as it is. It is nil if that is empty.
+func variableLogin(name, secret string, hosts ...string) *login {
+	if secret = strings.TrimSpace(secret); secret == "" {
+		return nil
+	}
+	l := fixedLogin("$"+name, secret, nil)
+	l.mode, l.subscription, l.env, l.hosts = "token", true, map[string]string{name: secret}, hosts
+	return l
+}
+
+// copiedLogin gives the step a copy of a file below HOME. That logs nobody out only where
+// a refresh token can be used again, as Google's can. It is nil if there is no such file.
+func copiedLogin(name string, hosts ...string) (*login, error) {
+	path := homePath("", name)
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read the login: %w", err)
+	}
+	// The formats are not documented, so every long word counts as a secret.
+	var t token
+	for word := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '"' || r <= ' ' }) {
+		if len(word) >= 40 && !strings.HasPrefix(word, "https://") {
+			t.secrets = append(t.secrets, word)
+		}
+	}
+	return &login{
+		source: path, mode: "login", subscription: true, read: func() (token, error) { return t, nil },
+		files: map[string][]byte{name: content}, hosts: hosts,
+	}, nil
+}
+
 // Login says where the CLI's login on this host is, or "" if it has none that a
 // sandboxed step can use.
 func (a *Adapter) Login() (string, error) {
-	l, err := a.findLogin()
+	l, err := a.login("")
 	if l == nil {
 		return "", err
 	}
 	return l.source, nil
+}
+
+// WaysIn says how the CLI can be given access to a model.
+func (a *Adapter) WaysIn() string {
+	var ways []string
+	if a.SignIn != "" {
+		ways = append(ways, "sign in with `"+a.SignIn+"`")
+	}
+	if a.apis != nil {
+		ways = append(ways, "name a credential of type "+strings.Join(a.Credentials(""), " or ")+" on the node",
+			`or set auth: "env" to use `+strings.Join(a.keyVariables(), " or "))
+	}
+	return strings.Join(ways, ", ")
 }

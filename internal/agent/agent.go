@@ -8,12 +8,10 @@ package agent
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -28,35 +26,55 @@ type Adapter struct {
 	// Tested is the version that the tests run. Empty means none: the adapter
 	// was written from documentation.
 	Tested string
-	// Install and SignIn are the commands that set the CLI up.
+	// Install and SignIn are the commands that set the CLI up. It may have no login.
 	Install, SignIn string
-	// Credential is the type of credential that it can use, if any.
-	Credential string
-	Efforts    []string
+	Efforts         []string
+	// MCP is set if it takes MCP servers. Tools, if it can be held to some tools, is the
+	// name of one.
+	MCP   bool
+	Tools string
 
-	api api
+	// apis are those that it can use through the gateway.
+	apis []api
+	// loginVariables are those, besides a key's, with which it can be given its access.
+	loginVariables []string
 	// history is the folder, below HOME, that a resumed turn needs.
 	history string
 	// hostConfig returns where the CLI keeps its settings and login on this host.
 	hostConfig func() []string
-	// findLogin returns the host's login, or nil.
-	findLogin func() (*login, error)
+	// findLogin, if set, returns the host's login for a model, or nil.
+	findLogin func(model string) (*login, error)
 	// command fills in how to run a turn.
 	command func(*invocation) error
 	// lend, if set, fills in the variables and files that lead the CLI to the gateway
 	// when someone else writes its arguments.
 	lend func(*invocation)
-	// read takes one event into account.
-	read func(event *value.Object, t *turn)
+	// read takes one event into account. A CLI that prints only prose has readText instead.
+	read     func(event *value.Object, t *turn)
+	readText func(text string, t *turn)
 	// toolFault, if set, returns the line of stderr that shows that the CLI could
 	// not run its tools, which its events do not.
 	toolFault func(stderr string) string
+	// reportsUsage is set if its events count tokens.
+	reportsUsage bool
 	// What the CLI reports for the whole conversation, not for the turn.
 	cumulativeUsage, cumulativeCost bool
 }
 
 // Adapters lists every adapter.
-func Adapters() []*Adapter { return []*Adapter{Claude(), Codex(), Antigravity()} }
+func Adapters() []*Adapter {
+	return []*Adapter{Claude(), Codex(), Gemini(), Copilot(), OpenCode(), Continue(), Antigravity(), Aider(), Cursor()}
+}
+
+// Named returns the adapter with the given node or binary, or nil.
+func Named(name string) *Adapter {
+	for _, a := range Adapters() {
+		if a.Node == name || a.Binary == name {
+			return a
+		}
+	}
+	return nil
+}
 
 // Find returns the path of the CLI on this host.
 func (a *Adapter) Find() (string, error) {
@@ -65,12 +83,6 @@ func (a *Adapter) Find() (string, error) {
 		return "", fmt.Errorf("'%s' was not found on PATH", a.Binary)
 	}
 	return path, nil
-}
-
-// KeyVariable names the variable that [Request.KeyFromEnv] would read.
-func (a *Adapter) KeyVariable() string {
-	i := slices.IndexFunc(a.api.keyVariables, func(name string) bool { return os.Getenv(name) != "" })
-	return a.api.keyVariables[max(0, i)]
 }
 
 // Request is one turn to run.
@@ -82,17 +94,24 @@ type Request struct {
 	Schema               *Schema
 	ExtraArgs            []string
 	Env                  map[string]string
+	MCPServers           []MCPServer
+	// AllowedTools, if not nil, are the only ones that it may use.
+	AllowedTools []string
 
 	// Key, if set, is used in place of the host's login.
 	Key *Key
 	// KeyFromEnv takes the key from nightherd's environment.
 	KeyFromEnv bool
+	Payer      budget.Payer
 
-	Level      sandbox.Level
-	Timeout    time.Duration
-	Limits     sandbox.Limits
-	Mounts     []sandbox.Mount
-	AllowHosts egress.Rules
+	Level   sandbox.Level
+	Timeout time.Duration
+	// IdleTimeout, if not zero, ends a turn that has printed nothing and had nothing from
+	// its model for so long.
+	IdleTimeout time.Duration
+	Limits      sandbox.Limits
+	Mounts      []sandbox.Mount
+	AllowHosts  egress.Rules
 	// GitWritable lets the agent change the repository's .git.
 	GitWritable bool
 	// AskPermission leaves the CLI's own approvals on. Nobody answers, so a tool that
@@ -107,29 +126,37 @@ type Request struct {
 	Progress func(activity string, tokens int64)
 	// Event, if set, is given each of the CLI's events.
 	Event func(*value.Object)
+	// Started, if set, is given the conversation's id as soon as it could be continued.
+	Started func(sessionID string)
+	// Warn, if set, is told what does not fail the turn.
+	Warn func(format string, args ...any)
 }
 
-// Key is an API key, and the API's address if it is not the vendor's.
-type Key struct{ Secret, URL string }
+func (r *Request) warn(format string, args ...any) {
+	if r.Warn != nil {
+		r.Warn(format, args...)
+	}
+}
 
-// Usage counts tokens. Input leaves out those read from or written to a cache.
-type Usage struct{ Input, CacheRead, CacheWrite, Output int64 }
-
-// Total returns the sum of all four counts.
-func (u Usage) Total() int64 { return u.Input + u.CacheRead + u.CacheWrite + u.Output }
+// Key is an API key, the type of its credential, and the API's address if it is not the
+// vendor's.
+type Key struct{ Secret, Type, URL string }
 
 // Result is how a turn went.
 type Result struct {
 	// Kind is empty if it succeeded. Otherwise Problem says what happened.
 	Kind    ErrorKind
 	Problem string
+	Limit   Limit // for KindRateLimit
 
 	Output     string
 	OutputCut  bool
 	Structured any
 	SessionID  string
-	Usage      *Usage   // this turn's own; nil if unknown
-	Cost       *float64 // likewise, in dollars
+	// Usage and Cost, in dollars, are what the payer's item has spent in all its turns. Each
+	// is nil if it is unknown.
+	Usage *budget.Usage
+	Cost  *float64
 
 	// Auth says what paid: "credential", "env", "token", "login" or "none".
 	Auth string
@@ -138,70 +165,6 @@ type Result struct {
 
 	Stderr     capture.Output
 	Transcript string // the file that holds every event
-	Process    *sandbox.Result
-}
-
-// invocation is what an adapter makes of a request.
-type invocation struct {
-	*Request
-	access *access
-	// dirAsGiven is the way to Dir, which by now is a real path. The sandbox
-	// checks it for links that an earlier step could have planted.
-	dirAsGiven string
-	// top is the root of the repository that Dir is in, or else Dir.
-	top string
-	// gateway is the base URL that the CLI is to use, or empty for its own.
-	gateway     string
-	placeholder string
-	// filesDir is where files for the CLI go, as it sees them.
-	filesDir string
-
-	args   []string
-	env    map[string]string
-	stdin  string
-	files  map[string][]byte
-	hidden []string // parts of the repository to keep from the CLI
-	// resumable is set when the conversation to continue is known to exist.
-	resumable bool
-}
-
-func (in *invocation) add(args ...string) { in.args = append(in.args, args...) }
-
-// option adds a flag if it has a value.
-func (in *invocation) option(flag, v string) {
-	if v != "" {
-		in.add(flag, v)
-	}
-}
-
-// file returns the path at which the CLI will find content.
-func (in *invocation) file(name, content string) string {
-	path := filepath.Join(in.filesDir, name)
-	in.files[path] = []byte(content)
-	return path
-}
-
-// task returns the prompt, with the system prompt folded in for a CLI that has no
-// flag for one. It never starts with "/", which a CLI would run as its own command.
-func task(systemPrompt, prompt string) string {
-	if systemPrompt != "" {
-		return "System instructions:\n" + systemPrompt + "\n\nTask:\n" + prompt
-	}
-	for _, r := range prompt {
-		if r == '/' {
-			return "Task:\n" + prompt
-		} else if r > ' ' {
-			break
-		}
-	}
-	return prompt
-}
-
-// homePath returns a place in the host's home folder, unless variable moves it.
-func homePath(variable, name string) string {
-	if path, err := filepath.Abs(os.Getenv(variable)); err == nil && os.Getenv(variable) != "" {
-		return path
-	}
-	home, _ := os.UserHomeDir() // with none, nothing is found there
-	return filepath.Join("/", home, name)
+	// Process is nil if the turn was refused before the CLI started.
+	Process *sandbox.Result
 }

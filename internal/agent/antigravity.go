@@ -2,13 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -25,39 +22,20 @@ func Antigravity() *Adapter {
 	return &Adapter{
 		Title: "Antigravity", Binary: "agy", Node: "antigravity",
 		Install: "the installer of the Antigravity CLI", SignIn: "agy",
-		Efforts:    []string{"low", "medium", "high"},
-		history:    antigravityDir + "/conversations",
-		hostConfig: func() []string { return []string{homePath("", ".gemini")} },
-		findLogin:  antigravityLogin,
-		command:    antigravityCommand,
-		read:       antigravityEvent,
+		Efforts:      []string{"low", "medium", "high"},
+		history:      antigravityDir + "/conversations",
+		hostConfig:   func() []string { return []string{homePath("", ".gemini")} },
+		findLogin:    antigravityLogin,
+		command:      antigravityCommand,
+		read:         antigravityEvent,
+		reportsUsage: true,
 	}
 }
 
 // antigravityLogin gives the step a copy of the login, since the CLI has no known
-// way to be pointed at the gateway. Google's refresh tokens can be used again, so
-// a copy logs nobody out.
-func antigravityLogin() (*login, error) {
-	const name = antigravityDir + "/antigravity-oauth-token"
-	path := homePath("", name)
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the login: %w", err)
-	}
-	// The format is not documented, so every long word in it counts as a secret.
-	var t token
-	for word := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '"' || r <= ' ' }) {
-		if len(word) >= 40 {
-			t.secrets = append(t.secrets, word)
-		}
-	}
-	return &login{
-		source: path, mode: "login", subscription: true, read: func() (token, error) { return t, nil },
-		files: map[string][]byte{name: content},
-		hosts: []string{"cloudcode-pa.googleapis.com", "daily-cloudcode-pa.googleapis.com", "oauth2.googleapis.com"},
-	}, nil
+// way to be pointed at the gateway.
+func antigravityLogin(string) (*login, error) {
+	return copiedLogin(antigravityDir+"/antigravity-oauth-token", "cloudcode-pa.googleapis.com", "daily-cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
 }
 
 func antigravityCommand(in *invocation) error {
@@ -76,11 +54,7 @@ func antigravityCommand(in *invocation) error {
 		in.add("--input-format", "stream-json")
 		in.stdin = value.JSON(value.NewObject("event", "user", "message", value.NewObject("content", prompt))) + "\n"
 	}
-	if !in.RepoSettings { // it has no switch for these
-		for _, name := range []string{"hooks.json", "mcp_config.json", "plugins"} {
-			in.hidden = append(in.hidden, filepath.Join(in.Dir, ".agents", name))
-		}
-	}
+	in.ignore(".agents/hooks.json", ".agents/mcp_config.json", ".agents/plugins")
 	return nil
 }
 
@@ -106,7 +80,7 @@ func antigravityEvent(event *value.Object, t *turn) {
 		t.text, t.structured = textAt(body, "response"), at(body, "structured_output")
 		t.message = cmp.Or(textAt(body, "error"), t.text, "it ended with the status "+status)
 		if usage := at(body, "usage"); usage != nil {
-			t.usage = &Usage{Input: countAt(usage, "input_tokens"), CacheRead: countAt(usage, "cache_read_tokens"), Output: countAt(usage, "output_tokens")}
+			t.usage = &budget.Usage{Input: countAt(usage, "input_tokens"), CacheRead: countAt(usage, "cache_read_tokens"), Output: countAt(usage, "output_tokens")}
 		}
 	}
 }

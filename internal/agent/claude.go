@@ -3,13 +3,13 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -19,31 +19,26 @@ func Claude() *Adapter {
 	return &Adapter{
 		Title: "Claude Code", Binary: "claude", Node: "claudeCode", Tested: "2.1.358",
 		Install: "npm install -g @anthropic-ai/claude-code", SignIn: "claude auth login",
-		Credential: credential.Anthropic,
-		Efforts:    []string{"low", "medium", "high", "xhigh", "max"},
-		api: api{
-			url: "https://api.anthropic.com", urlVariable: "ANTHROPIC_BASE_URL",
-			paths:        []string{"/v1/messages", "/v1/messages/count_tokens"},
-			keyVariables: []string{"ANTHROPIC_API_KEY"}, keyHeader: anthropicKey,
-			loginVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CONFIG_DIR"},
-		},
+		Efforts: []string{"low", "medium", "high", "xhigh", "max"},
+		MCP:     true, Tools: "Bash",
+		apis:           []api{anthropicAPI()},
+		loginVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CONFIG_DIR"},
 		history:        ".claude/projects",
 		hostConfig:     func() []string { return []string{claudeDir(), claudeSettings()} },
 		findLogin:      claudeLogin,
 		command:        claudeCommand,
 		lend:           claudeEnvironment,
 		read:           claudeEvent,
+		reportsUsage:   true,
 		cumulativeCost: true,
 	}
 }
-
-func anthropicKey(key string) http.Header { return http.Header{"X-Api-Key": {key}} }
 
 func claudeDir() string { return homePath("CLAUDE_CONFIG_DIR", ".claude") }
 
 func claudeSettings() string { return filepath.Join(homePath("CLAUDE_CONFIG_DIR", ""), ".claude.json") }
 
-func claudeLogin() (*login, error) {
+func claudeLogin(string) (*login, error) {
 	if secret := strings.TrimSpace(os.Getenv("CLAUDE_CODE_OAUTH_TOKEN")); secret != "" {
 		l := fixedLogin("$CLAUDE_CODE_OAUTH_TOKEN", secret, bearer(secret))
 		l.mode, l.subscription = "token", true
@@ -94,14 +89,19 @@ func claudeEnvironment(in *invocation) {
 
 func claudeCommand(in *invocation) error {
 	claudeEnvironment(in)
-	if in.add("--print", "--output-format", "stream-json", "--verbose"); !in.AskPermission {
+	switch in.add("--print", "--output-format", "stream-json", "--verbose"); {
+	case in.AllowedTools != nil:
+		claudeTools(in)
+	case !in.AskPermission:
 		in.add("--dangerously-skip-permissions")
+	}
+	if path := in.serversFile(MCPServer.usual); path != "" {
+		in.add("--mcp-config=" + path)
 	}
 
 	// A repository's settings can run hooks and send the key elsewhere. Leaving
 	// them out also leaves out its instructions, so those are passed by hand.
 	var sources []string
-	system := in.SystemPrompt
 	if in.gateway == "" {
 		sources = append(sources, "user")
 	}
@@ -109,15 +109,13 @@ func claudeCommand(in *invocation) error {
 		sources = append(sources, "project", "local")
 	} else {
 		in.add("--strict-mcp-config")
-		instructions, err := readInstructions(in.top, in.Dir, "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", ".claude/rules/*/*.md", "CLAUDE.local.md", "AGENTS.md")
-		if err != nil {
+		if err := in.passInstructions("CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", ".claude/rules/*/*.md", "CLAUDE.local.md", "AGENTS.md"); err != nil {
 			return err
 		}
-		system = strings.TrimSpace(instructions + system)
 	}
 	in.add("--setting-sources", strings.Join(sources, ","))
-	if system != "" {
-		in.add("--append-system-prompt-file", in.file("system-prompt.md", system))
+	if in.SystemPrompt != "" {
+		in.add("--append-system-prompt-file", in.file("system-prompt.md", in.SystemPrompt))
 	}
 
 	in.option("--model", in.Model)
@@ -131,8 +129,21 @@ func claudeCommand(in *invocation) error {
 	return nil
 }
 
-func claudeUsage(v any) Usage {
-	return Usage{
+// claudeTools offers the model only the allowed tools, and denies a use of one that does
+// not fit its pattern, as in "Bash(git diff *)".
+func claudeTools(in *invocation) {
+	var offered []string
+	for _, tool := range in.AllowedTools {
+		if name, _, _ := strings.Cut(tool, "("); !strings.HasPrefix(name, "mcp__") {
+			offered = append(offered, name)
+		}
+		in.add("--allowed-tools=" + tool)
+	}
+	in.add("--permission-mode=dontAsk", "--tools="+strings.Join(offered, ","))
+}
+
+func claudeUsage(v any) budget.Usage {
+	return budget.Usage{
 		Input: countAt(v, "input_tokens"), Output: countAt(v, "output_tokens"),
 		CacheRead: countAt(v, "cache_read_input_tokens"), CacheWrite: countAt(v, "cache_creation_input_tokens"),
 	}
@@ -155,6 +166,16 @@ func claudeEvent(event *value.Object, t *turn) {
 	case "system":
 		if event.Get("subtype") == "api_retry" {
 			t.activity = fmt.Sprintf("retrying the model API (%s)", textAt(event, "error"))
+		}
+		t.model = cmp.Or(textAt(event, "model"), t.model)
+		for _, server := range listAt(event, "mcp_servers") { // it would go on without
+			if textAt(server, "status") == "failed" && slices.Contains(t.servers, textAt(server, "name")) {
+				t.giveUp(KindBlocked, "the MCP server "+textAt(server, "name")+" did not start")
+			}
+		}
+	case "rate_limit_event":
+		if info := event.Get("rate_limit_info"); textAt(info, "status") == "rejected" && countAt(info, "resetsAt") > 0 {
+			t.reset = time.Unix(countAt(info, "resetsAt"), 0)
 		}
 	case "result":
 		claudeResult(event, t)

@@ -8,24 +8,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // Codex returns the adapter for OpenAI's Codex CLI.
 func Codex() *Adapter {
+	openAI := openAIAPI()
+	openAI.paths, openAI.keyVariables = []string{"/responses", "/responses/compact"}, []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 	return &Adapter{
 		Title: "Codex", Binary: "codex", Node: "codex", Tested: "0.177.3",
 		Install: "npm install -g @openai/codex", SignIn: "codex login",
-		Credential: credential.OpenAI,
-		Efforts:    []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
-		api: api{
-			url: "https://api.openai.com/v1", urlVariable: "OPENAI_BASE_URL",
-			paths:        []string{"/responses", "/responses/compact"},
-			keyVariables: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}, keyHeader: bearer,
-			loginVariables: []string{"CODEX_HOME"},
-		},
+		Efforts:         []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		MCP:             true,
+		apis:            []api{openAI},
+		loginVariables:  []string{"CODEX_HOME"},
 		history:         ".codex/sessions",
 		hostConfig:      func() []string { return []string{codexDir()} },
 		findLogin:       codexLogin,
@@ -33,13 +31,14 @@ func Codex() *Adapter {
 		lend:            codexLend,
 		read:            codexEvent,
 		toolFault:       codexToolFault,
+		reportsUsage:    true,
 		cumulativeUsage: true,
 	}
 }
 
 func codexDir() string { return homePath("CODEX_HOME", ".codex") }
 
-func codexLogin() (*login, error) {
+func codexLogin(string) (*login, error) {
 	path := filepath.Join(codexDir(), "auth.json")
 	file, err := readLoginFile(path)
 	key := textAt(file, "OPENAI_API_KEY")
@@ -97,9 +96,29 @@ func codexSettings(in *invocation, set func(key, toml string)) {
 	}
 }
 
-func codexLend(in *invocation) {
+// codexFile returns a function that writes a setting to the sandbox's own config.toml.
+func codexFile(in *invocation) func(key, toml string) {
 	path := filepath.Join(sandbox.Home, ".codex", "config.toml")
-	codexSettings(in, func(key, toml string) { in.files[path] = fmt.Appendf(in.files[path], "%s = %s\n", key, toml) })
+	return func(key, toml string) { in.files[path] = fmt.Appendf(in.files[path], "%s = %s\n", key, toml) }
+}
+
+func codexLend(in *invocation) { codexSettings(in, codexFile(in)) }
+
+func codexServers(in *invocation, set func(key, toml string)) {
+	table := func(o *value.Object) string {
+		var members []string
+		for name, v := range o.All() {
+			members = append(members, value.JSON(name)+"="+value.JSON(v))
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	for _, s := range in.MCPServers {
+		server := fmt.Sprintf("command=%s,args=%s,env=%s", value.JSON(s.Command), value.JSON(value.Strings(s.Args)), table(s.Env))
+		if s.URL != "" {
+			server = fmt.Sprintf("url=%s,http_headers=%s", value.JSON(s.URL), table(s.Headers))
+		}
+		set("mcp_servers."+s.Name, "{required=true,"+server+"}")
+	}
 }
 
 func codexCommand(in *invocation) error {
@@ -110,7 +129,11 @@ func codexCommand(in *invocation) error {
 	// Its own sandbox cannot start inside a strict one, and it does not say so.
 	in.add("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
 	set := func(key, toml string) { in.add("--config", key+"="+toml) } // a JSON string is a TOML string
-	codexSettings(in, set)
+	if codexSettings(in, set); in.Level == sandbox.None {
+		codexServers(in, set)
+	} else { // their secrets stay out of the process list
+		codexServers(in, codexFile(in))
+	}
 	if in.RepoSettings {
 		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.Dir)))
 		in.add("--dangerously-bypass-hook-trust")
@@ -155,7 +178,7 @@ func codexEvent(event *value.Object, t *turn) {
 	case "turn.completed":
 		t.final = true
 		if usage := event.Get("usage"); usage != nil {
-			t.usage = &Usage{CacheRead: countAt(usage, "cached_input_tokens"), CacheWrite: countAt(usage, "cache_write_input_tokens"), Output: countAt(usage, "output_tokens")}
+			t.usage = &budget.Usage{CacheRead: countAt(usage, "cached_input_tokens"), CacheWrite: countAt(usage, "cache_write_input_tokens"), Output: countAt(usage, "output_tokens")}
 			t.usage.Input = max(0, countAt(usage, "input_tokens")-t.usage.CacheRead-t.usage.CacheWrite)
 		}
 	}

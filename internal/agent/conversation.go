@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 )
 
@@ -27,8 +28,10 @@ type conversation struct {
 
 // totals is stored as totals.json. A figure is nil if it is unknown.
 type totals struct {
-	Usage *Usage
+	Usage *budget.Usage
 	Cost  *float64
+	// Dir is where the conversation began.
+	Dir string
 }
 
 // CheckSessionID refuses what could not be a conversation's id.
@@ -42,11 +45,11 @@ func CheckSessionID(id string) error {
 
 // openConversation continues the conversation id, after any other step that is
 // doing so, or starts one.
-func openConversation(ctx context.Context, root, id string) (*conversation, error) {
+func openConversation(ctx context.Context, root, id, dir string) (*conversation, error) {
 	c := &conversation{dir: filepath.Join(root, id)}
 	err := os.MkdirAll(c.dir, 0o700)
 	if id == "" && err == nil {
-		c.before = totals{Usage: &Usage{}, Cost: new(0.0)}
+		c.before = totals{Usage: &budget.Usage{}, Cost: new(0.0), Dir: dir}
 		c.dir, err = os.MkdirTemp(root, ".new-")
 	}
 	if err == nil {
@@ -86,14 +89,14 @@ func (c *conversation) history() string { return filepath.Join(c.dir, "history")
 
 // ownShare returns this turn's part of what the CLI reported, and notes the new
 // totals.
-func (c *conversation) ownShare(a *Adapter, t *turn) (usage *Usage, cost *float64) {
+func (c *conversation) ownShare(a *Adapter, t *turn) (usage *budget.Usage, cost *float64) {
 	usage, cost = t.usage, t.cost
 	// A turn that reports nothing may have spent something, so the next one's share
 	// cannot be told either.
 	if before := c.before.Usage; a.cumulativeUsage {
 		usage, c.before.Usage = nil, t.usage
 		if before != nil && t.usage != nil && t.usage.Total() >= before.Total() {
-			usage = &Usage{t.usage.Input - before.Input, t.usage.CacheRead - before.CacheRead, t.usage.CacheWrite - before.CacheWrite, t.usage.Output - before.Output}
+			usage = new(t.usage.Plus(budget.Usage{Input: -before.Input, CacheRead: -before.CacheRead, CacheWrite: -before.CacheWrite, Output: -before.Output}))
 		}
 	}
 	if before := c.before.Cost; a.cumulativeCost {
@@ -103,6 +106,42 @@ func (c *conversation) ownShare(a *Adapter, t *turn) (usage *Usage, cost *float6
 		}
 	}
 	return usage, cost
+}
+
+// file puts a conversation under its id while its turn is still running, so that it can be
+// continued after a crash. The sandbox's mount and the lock move with the folder. Until the
+// turn has ended, its totals are unknown.
+func (c *conversation) file(id string) bool {
+	if CheckSessionID(id) != nil {
+		return false
+	}
+	if named := filepath.Join(filepath.Dir(c.dir), id); named != c.dir {
+		if _, err := os.Lstat(named); err == nil || c.known || os.Rename(c.dir, named) != nil {
+			return false
+		}
+		c.dir = named
+	}
+	c.known = c.save(totals{Dir: c.before.Dir}) == nil || c.known
+	return c.known
+}
+
+// save replaces the totals in one step: their file is what makes a conversation known.
+func (c *conversation) save(t totals) error {
+	text, err := json.Marshal(t)
+	path := filepath.Join(c.dir, "totals.json")
+	if err == nil {
+		err = os.WriteFile(path+".new", text, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	return err
+}
+
+// Knows reports whether a conversation is one that a's CLI had in an earlier step.
+func (r *Runner) Knows(a *Adapter, id string) bool {
+	_, err := os.Stat(filepath.Join(r.conversations, a.Binary, id, "totals.json"))
+	return CheckSessionID(id) == nil && err == nil
 }
 
 // close files the conversation under the id that the CLI gave it. Without one
@@ -115,11 +154,7 @@ func (c *conversation) close(id string) error {
 		}
 		id = filepath.Base(c.dir)
 	}
-	text, err := json.Marshal(c.before)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(c.dir, "totals.json"), text, 0o600)
-	}
-	if err != nil || id == filepath.Base(c.dir) {
+	if err := c.save(c.before); err != nil || id == filepath.Base(c.dir) {
 		return err
 	}
 	// The id comes from inside the sandbox, so it never replaces another

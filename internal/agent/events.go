@@ -3,7 +3,9 @@ package agent
 import (
 	"bytes"
 	"strings"
+	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -86,23 +88,48 @@ func (l *lines) flush() {
 
 // turn is what the events have said so far.
 type turn struct {
-	events     int
-	sessionID  string
-	activity   string
-	liveTokens int64
-	lastReply  string // the id of the model reply that liveTokens counts last
+	servers []string // the names of the step's MCP servers
+
+	events           int
+	sessionID, model string
+	activity         string
+	liveTokens       int64
+	lastReply        string // the id of the model reply that liveTokens counts last
 
 	text       string
 	structured any
-	usage      *Usage
+	pieces     strings.Builder // of a text that comes in some
+	usage      *budget.Usage
 	cost       *float64
 
 	// final is set by the event that ends a turn, and failed if it was not clean.
 	final, failed bool
 	kind          ErrorKind // if the event says
 	message       string
-	status        int // of the model API, if the event says
+	status        int       // of the model API, if the event says
+	reset         time.Time // of a usage limit, likewise
 	denied        []string
+	// hopeless is set when the CLI is to be stopped, and stalled when it was for its silence.
+	hopeless, stalled bool
+}
+
+func (t *turn) giveUp(kind ErrorKind, message string) {
+	t.hopeless, t.failed, t.kind, t.message = true, true, kind, message
+}
+
+// write adds a piece of text, up to [maxText].
+func (t *turn) write(piece string) {
+	if room := maxText - t.pieces.Len(); room >= len(piece) {
+		t.pieces.WriteString(piece)
+	} else if room >= 0 {
+		t.pieces.WriteString(piece[:room] + cutMark)
+	}
+}
+
+// Write takes the output of a CLI that prints prose.
+func (t *turn) Write(p []byte) (int, error) {
+	t.write(string(p))
+	return len(p), nil
 }
 
 // at returns the value at a dotted path, or nil.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
@@ -36,10 +37,10 @@ func HostConfigs() (paths []string) {
 // placeholder in the sandbox. It leaves alone a command that has no way to a model, or
 // brings a login of its own. The spec must have its Files. Call release afterwards,
 // even if it failed.
-func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapter) (*Key, error)) (release func(), err error) {
+func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, payer budget.Payer, keys func(*Adapter) (*Key, error)) (release func(), err error) {
 	release = func() {}
 	adapters := slices.DeleteFunc(Among(append([]string{spec.Args[0]}, spec.Programs...)), func(a *Adapter) bool {
-		return a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
+		return a.lend == nil && a.apis != nil || a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
 	})
 	if len(adapters) == 0 || spec.Level == sandbox.None || spec.Network != sandbox.Host && spec.Network != sandbox.Allowlist {
 		return release, nil
@@ -53,8 +54,13 @@ func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapte
 	env := map[string]string{}
 	for _, a := range adapters {
 		in := &invocation{Request: &Request{Level: spec.Level}, gateway: address, env: env, files: spec.Files}
+		meter, stopServing := r.newTraffic(a, payer), release
+		release = func() {
+			stopServing()
+			meter.end()
+		}
 		if in.Key, err = keys(a); err == nil {
-			err = r.lend(ctx, a, in, spec, gateways)
+			err = r.lend(ctx, a, in, spec, gateways, meter)
 		}
 		if err != nil {
 			return release, err
@@ -65,16 +71,16 @@ func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, keys func(*Adapte
 	return release, nil
 }
 
-func (r *Runner) lend(ctx context.Context, a *Adapter, in *invocation, spec *sandbox.Spec, gateways *http.ServeMux) (err error) {
+func (r *Runner) lend(ctx context.Context, a *Adapter, in *invocation, spec *sandbox.Spec, gateways *http.ServeMux, meter *traffic) (err error) {
 	if in.access, err = r.chooseAccess(a, in.Request); err != nil || in.access.authorize == nil {
 		return err
 	}
 	_, _ = in.access.authorize(ctx) // which makes its secrets known; a failure shows at the first request
-	in.access.login.copyTo(spec)
-	gateway, err := r.gateway(a, in)
+	in.access.login.copyTo(spec, in.env)
+	gateway, err := r.gateway(in, meter)
 	if gateway != nil {
 		a.lend(in)
-		for _, path := range a.api.paths {
+		for _, path := range slices.Concat(gateway.Paths, gateway.FreePaths) {
 			gateways.Handle(path, gateway)
 		}
 	}
@@ -91,17 +97,18 @@ func (r *Runner) lend(ctx context.Context, a *Adapter, in *invocation, spec *san
 func (a *Adapter) bringsLogin(spec *sandbox.Spec) bool {
 	own := strings.Join(append(slices.Collect(maps.Keys(spec.Env)), spec.Args...), " ")
 	settings := filepath.Join(sandbox.Home, strings.Split(a.history, "/")[0])
-	return slices.ContainsFunc(slices.Concat(a.api.keyVariables, a.api.loginVariables), func(name string) bool { return strings.Contains(own, name) }) ||
+	return slices.ContainsFunc(slices.Concat(a.keyVariables(), a.loginVariables), func(name string) bool { return strings.Contains(own, name) }) ||
 		slices.ContainsFunc(spec.Mounts, func(m sandbox.Mount) bool {
 			return m.Destination == sandbox.Home || strings.HasPrefix(m.Destination+"/", settings+"/")
 		})
 }
 
 // copyTo gives a sandbox what a login needs where it cannot stay outside.
-func (l *login) copyTo(spec *sandbox.Spec) {
+func (l *login) copyTo(spec *sandbox.Spec, env map[string]string) {
 	if l == nil {
 		return
 	}
+	maps.Copy(env, l.env)
 	for name, content := range l.files {
 		spec.Files[filepath.Join(sandbox.Home, name)] = content
 	}

@@ -13,37 +13,71 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-const (
-	// lingerFor is how long a CLI may take to exit after its final event.
-	lingerFor = 5 * time.Second
-
-	versionTimeout = 20 * time.Second
-)
+const versionTimeout = 20 * time.Second
 
 // Runner runs turns. It is safe for concurrent use.
 type Runner struct {
 	sandbox       *sandbox.Runner
 	redactor      *secret.Redactor
+	keeper        *budget.Keeper
 	conversations string
 }
 
 // NewRunner returns a runner that keeps conversations in the given folder.
-func NewRunner(s *sandbox.Runner, redactor *secret.Redactor, conversations string) *Runner {
-	return &Runner{sandbox: s, redactor: redactor, conversations: conversations}
+func NewRunner(s *sandbox.Runner, redactor *secret.Redactor, keeper *budget.Keeper, conversations string) *Runner {
+	return &Runner{sandbox: s, redactor: redactor, keeper: keeper, conversations: conversations}
 }
 
-// Run runs one turn. A turn that fails still has a result; an error means that
-// the CLI did not run, or that ctx ended.
-func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (result *Result, err error) {
-	in := &invocation{Request: &req, args: []string{a.Binary}, env: map[string]string{}, files: map[string][]byte{}}
-	in.dirAsGiven = req.Dir
+// Run runs one turn. A turn that fails, or is refused, still has a result; an error means
+// that the CLI could not be started, or that ctx ended.
+func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, error) {
+	in, err := r.invoke(ctx, a, &req)
+	if err != nil {
+		return nil, err
+	}
+	meter := r.newTraffic(a, req.Payer)
+	gateway, err := r.gateway(in, meter)
+	if err != nil {
+		return nil, err
+	}
+	v := &verdict{adapter: a, request: &req, turn: &turn{}, result: &Result{Auth: in.access.mode}}
+	if v.fault = r.admit(ctx, a, in, gateway); v.fault.kind == "" {
+		err = r.converse(ctx, v, in, gateway, meter)
+	}
+	switch {
+	case errors.Is(err, errNoSession):
+		v.fault = fault{kind: KindSession, words: err.Error()}
+	case err != nil:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	}
+	if v.judge(); v.result.Kind == KindVersionMismatch {
+		version, _ := r.Version(ctx, a, req.Level) // the mismatch is the news
+		v.result.Problem = v.mismatch(cmp.Or(version, "(version unknown)"))
+	}
+	spent, err := r.keeper.Spent(ctx, req.Payer)
+	if err != nil {
+		req.warn("what the agent has spent cannot be read: %v", err)
+	} else if spent.Usage.Total() > 0 {
+		v.result.Usage = &spent.Usage
+	}
+	if spent.Calls > 0 && spent.Unpriced == 0 {
+		v.result.Cost = &spent.USD
+	}
+	return v.result, nil
+}
+
+// invoke finds the turn's place and its way to a model.
+func (r *Runner) invoke(ctx context.Context, a *Adapter, req *Request) (_ *invocation, err error) {
+	in := &invocation{Request: req, dirAsGiven: req.Dir, args: []string{a.Binary}, env: map[string]string{}, files: map[string][]byte{}}
 	if req.Dir, err = filepath.EvalSymlinks(req.Dir); err != nil {
 		return nil, err
 	}
@@ -51,7 +85,7 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (result *Resu
 	if _, err := r.sandbox.Admit(in.top, false); err != nil {
 		in.top = req.Dir
 	}
-	if in.access, err = r.chooseAccess(a, &req); err != nil {
+	if in.access, err = r.chooseAccess(a, req); err != nil {
 		return nil, err
 	}
 	if in.access.login != nil {
@@ -59,90 +93,116 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (result *Resu
 		// with its reason, at the first request.
 		_, _ = in.access.authorize(ctx)
 	}
-	gateway, err := r.gateway(a, in)
-	if err != nil {
-		return nil, err
+	return in, nil
+}
+
+// admit returns what is known to keep the turn from starting. A CLI that has no login
+// still runs where it says so itself, at once.
+func (r *Runner) admit(ctx context.Context, a *Adapter, in *invocation, gateway *egress.Gateway) fault {
+	switch {
+	case gateway != nil:
+		if err := r.keeper.Admit(ctx, in.Payer); err != nil {
+			return budgetFault(err)
+		}
+		return fault{}
+	case in.access.mode == "none" && in.Level != sandbox.None && a.apis != nil:
+		return fault{kind: KindAuth, words: "it has no key and no login"}
 	}
-	c, err := openConversation(ctx, filepath.Join(r.conversations, a.Binary), req.SessionID)
+	return r.admitUnmetered(ctx, a, in.Request)
+}
+
+// converse runs the CLI within its conversation, and gathers the evidence for a verdict.
+func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gateway *egress.Gateway, meter *traffic) error {
+	a, t := v.adapter, v.turn
+	c, err := openConversation(ctx, filepath.Join(r.conversations, a.Binary), in.SessionID, in.Dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t := &turn{}
 	defer func() {
-		if closeErr := c.close(t.sessionID); closeErr != nil && result != nil {
-			result.SessionID = "" // the work is done, but it cannot be resumed
+		if c.close(t.sessionID) == nil { // or else the work is done, but it cannot be resumed
+			v.result.SessionID = t.sessionID
 		}
 	}()
-	in.resumable = c.known
+	in.resumable, in.began, in.history = c.known, c.before.Dir, c.history()
+	in.name = func(id string) {
+		// A CLI may name a conversation only to say that it has no such one.
+		if t.sessionID = id; (in.SessionID == "" || c.known) && c.file(id) && in.Started != nil {
+			in.Started(id)
+		}
+		if in.Level == sandbox.None {
+			in.history = c.history()
+		}
+	}
 
 	var spec sandbox.Spec
-	if req.Level == sandbox.None {
-		var release func()
+	release := func() {}
+	if in.Level == sandbox.None {
 		spec, release, err = unsandboxed(ctx, a, in, gateway)
-		defer release()
 	} else {
 		spec, err = sandboxed(a, in, gateway, c)
 	}
 	if err != nil {
-		return nil, err
+		release()
+		return err
 	}
 	maps.Copy(spec.Env, in.env)
-	maps.Copy(spec.Env, req.Env)
+	maps.Copy(spec.Env, in.Env)
 	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
-	spec.Level, spec.Dir, spec.Timeout, spec.Limits = req.Level, req.Dir, req.Timeout, req.Limits
+	spec.Level, spec.Dir, spec.Timeout, spec.Limits = in.Level, in.Dir, in.Timeout, in.Limits
+	for _, server := range in.MCPServers {
+		if t.servers = append(t.servers, server.Name); server.Command != "" {
+			spec.Programs = append(spec.Programs, server.Command)
+		}
+	}
 
-	result, stray, err := r.watch(ctx, a, &req, spec, t)
+	result, stray, err := r.watch(ctx, &watcher{adapter: a, request: in.Request, turn: t, traffic: meter, named: in.name}, spec)
+	release()
+	calls, fault := meter.end()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	result.Auth, result.SessionID = in.access.mode, t.sessionID
-	result.Usage, result.Cost = c.ownShare(a, t)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	v := verdict{adapter: a, request: &req, turn: t, result: result, stray: stray}
-	if gateway != nil {
+	result.Auth = v.result.Auth
+	if v.result, v.stray, v.fault = result, stray, fault; gateway != nil {
 		v.lastCall = gateway.Last()
 	}
-	if v.judge(); result.Kind == KindVersionMismatch {
-		version, _ := r.Version(ctx, a, req.Level) // the mismatch is the news
-		result.Problem = v.mismatch(cmp.Or(version, "(version unknown)"))
+	if usage, cost := c.ownShare(a, t); calls == 0 && (usage != nil || gateway == nil) {
+		r.chargeTurn(ctx, a, in.Request, cmp.Or(in.Model, t.model, "unknown"), usage, cost)
 	}
-	return result, nil
+	return nil
 }
 
 // gateway returns the step's way to its model, or nil if the CLI goes there
 // itself: with the host's login and no sandbox, or because it must.
-func (r *Runner) gateway(a *Adapter, in *invocation) (*egress.Gateway, error) {
-	if a.api.url == "" || in.Level == sandbox.None && in.Key == nil && !in.KeyFromEnv {
+func (r *Runner) gateway(in *invocation, meter *traffic) (*egress.Gateway, error) {
+	if in.access.url == "" || in.Level == sandbox.None && in.Key == nil && !in.KeyFromEnv {
 		return nil, nil
 	}
 	upstream, err := url.Parse(in.access.url)
 	if err != nil || upstream.Host == "" {
-		return nil, fmt.Errorf("%s is not a URL", a.api.urlVariable)
+		return nil, fmt.Errorf("%s is not a URL", in.access.api.urlVariable)
 	}
 	in.placeholder = "nightherd-placeholder-" + rand.Text()
-	g := &egress.Gateway{Upstream: upstream, Authorize: in.access.authorize, Placeholder: in.placeholder, Redactor: r.redactor}
+	g := &egress.Gateway{Upstream: upstream, Authorize: in.access.authorize, Placeholder: in.placeholder, Redactor: r.redactor, Meter: meter}
 	if g.Authorize != nil {
-		g.Paths = a.api.paths
+		g.Paths, g.FreePaths = in.access.api.paths, in.access.api.freePaths
 	}
 	return g, nil
 }
 
 func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversation) (sandbox.Spec, error) {
 	spec := sandbox.Spec{Env: map[string]string{}, Network: sandbox.Allowlist, AllowHosts: in.AllowHosts, Files: in.files}
-	in.filesDir = "/run/nightherd"
+	in.filesDir, in.history = "/run/nightherd", filepath.Join(sandbox.Home, a.history)
 	if gateway != nil {
 		spec.Gateway, in.gateway = gateway, "http://"+sandbox.GatewayAddress
 	}
-	in.access.login.copyTo(&spec)
+	in.access.login.copyTo(&spec, in.env)
 	if err := a.command(in); err != nil {
 		return spec, err
 	}
 
 	spec.Mounts = append([]sandbox.Mount{
 		{Source: in.dirAsGiven, Destination: in.Dir, Writable: true},
-		{Source: c.history(), Destination: filepath.Join(sandbox.Home, a.history), Writable: true, Own: true},
+		{Source: c.history(), Destination: in.history, Writable: true, Own: true},
 	}, append(worktreeMounts(in.Dir, in.GitWritable), in.Mounts...)...)
 	if !in.GitWritable { // the host's git runs what its hooks and config say
 		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git"), filepath.Join(in.top, ".git")}
@@ -160,7 +220,10 @@ func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egres
 	stopServing := func() {}
 	release = func() {
 		stopServing()
-		_ = os.RemoveAll(in.filesDir) // it is in the system's temporary folder
+		for path := range in.files {
+			_ = os.Remove(path) // only this user can read it
+		}
+		_ = os.RemoveAll(in.filesDir)
 	}
 	if in.filesDir, err = os.MkdirTemp("", "nightherd-agent-"); err != nil {
 		return spec, release, err
@@ -175,47 +238,9 @@ func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egres
 	}
 	err = a.command(in)
 	for path, content := range in.files {
-		err = errors.Join(err, os.WriteFile(path, content, 0o600))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
 	}
 	return spec, release, err
-}
-
-// watch runs the CLI, reading its events into t as they come. It also returns the
-// output that was no event.
-func (r *Runner) watch(ctx context.Context, a *Adapter, req *Request, spec sandbox.Spec, t *turn) (_ *Result, stray string, _ error) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var linger *time.Timer
-	events := &lines{event: func(event *value.Object) {
-		activity, tokens := t.activity, t.liveTokens
-		t.events++
-		if a.read(event, t); req.Event != nil {
-			req.Event(event)
-		}
-		if t.final && linger == nil {
-			linger = time.AfterFunc(lingerFor, stop)
-		} else if !t.final && linger != nil {
-			linger.Stop()
-			linger = nil
-		}
-		if req.Progress != nil && (activity != t.activity || tokens != t.liveTokens) {
-			req.Progress(t.activity, t.liveTokens)
-		}
-	}}
-	stdout := capture.NewLog(filepath.Join(req.OutputDir, "transcript.jsonl"), r.redactor, events)
-	stderr := capture.New(filepath.Join(req.OutputDir, "stderr"), r.redactor)
-	spec.Stdout, spec.Stderr = stdout, stderr
-
-	process, err := r.sandbox.Run(running, spec)
-	transcript, stdoutErr := stdout.Finish()
-	complaints, stderrErr := stderr.Finish()
-	if events.flush(); linger != nil {
-		linger.Stop()
-	}
-	if err := cmp.Or(err, stdoutErr, stderrErr); err != nil {
-		return nil, "", err
-	}
-	return &Result{Process: process, Stderr: complaints, Transcript: transcript.File}, events.stray.String(), nil
 }
 
 // Version asks the CLI for its version, at the given level of isolation.
@@ -228,7 +253,7 @@ func (r *Runner) Version(ctx context.Context, a *Adapter, level sandbox.Level) (
 	printed, err := out.Finish()
 	for word := range strings.FieldsSeq(printed.Text) {
 		if word = strings.TrimPrefix(word, "v"); strings.Contains(word, ".") && word[0] >= '0' && word[0] <= '9' {
-			return word, nil
+			return strings.TrimSuffix(word, "."), nil
 		}
 	}
 	return "", errors.Join(err, fmt.Errorf("`%s --version` gave no version (exit code %d)", a.Binary, process.ExitCode))

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -17,6 +18,8 @@ type ErrorKind string
 // The kinds of failure.
 const (
 	KindTimeout         ErrorKind = "timeout"
+	KindStalled         ErrorKind = "stalled"
+	KindBudget          ErrorKind = "budget"
 	KindResourceLimit   ErrorKind = "resource_limit"
 	KindAuth            ErrorKind = "auth"
 	KindCredit          ErrorKind = "credit"
@@ -32,7 +35,7 @@ const (
 
 // Permanent reports whether running the turn again cannot help.
 func (k ErrorKind) Permanent() bool {
-	return slices.Contains([]ErrorKind{KindAuth, KindCredit, KindSession, KindVersionMismatch}, k)
+	return slices.Contains([]ErrorKind{KindAuth, KindCredit, KindBudget, KindSession, KindVersionMismatch}, k)
 }
 
 // maxQuote is how much of a CLI's own words an error message carries.
@@ -46,11 +49,17 @@ type verdict struct {
 	result   *Result
 	stray    string
 	lastCall egress.Outcome
+	// fault is what closed the gateway, or kept the CLI from starting.
+	fault fault
 }
 
 // judge completes the result.
 func (v *verdict) judge() {
 	t, r, p := v.turn, v.result, v.result.Process
+	if p == nil {
+		v.blame(v.adapter.Binary+" was not started", v.fault)
+		return
+	}
 	r.Output, r.OutputCut = strings.CutSuffix(t.text, cutMark)
 	r.Lingered = t.final && (p.Stopped || p.TimedOut)
 	toolFault := ""
@@ -59,6 +68,11 @@ func (v *verdict) judge() {
 	}
 
 	switch name := v.adapter.Binary; {
+	case v.fault.kind != "" && (!t.final || t.failed || p.ExitCode != 0):
+		r.Lingered = false
+		v.blame(name+" was stopped", v.fault)
+	case t.stalled && !t.final:
+		v.fail(KindStalled, "%s stalled: it printed nothing and had nothing from its model for %v%s", name, v.request.IdleTimeout, quote(t.activity))
 	case p.Limit != "" && (p.Signal != 0 || !t.final || t.failed):
 		v.fail(KindResourceLimit, "%s ran into its limit on %s", name, p.Limit)
 	case p.TimedOut && !t.final:
@@ -105,51 +119,66 @@ func quote(text string) string {
 // explain finds the cause of a failure: from the API's status if the gateway or
 // the CLI saw one, and otherwise from the CLI's words.
 func (v *verdict) explain(what, words string) {
-	status, lower := cmp.Or(v.turn.status, v.lastCall.Status), strings.ToLower(words)
-	mentions := func(signs ...string) bool {
-		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
-	}
-	kind, advice := KindAgent, ""
-	switch {
+	status := cmp.Or(v.turn.status, v.lastCall.Status)
+	f := accountFault(status, v.lastCall.Header, words+"\n"+v.lastCall.Body)
+	switch f.words = words; {
 	case v.turn.kind != "":
-		kind = v.turn.kind
-	case v.turn.events == 0 && mentions("unknown option", "unknown flag", "unknown argument", "unexpected argument", "unrecognized", "flag provided but not defined", "flags provided but not defined"):
-		kind = KindVersionMismatch
-	case v.lastCall.Unauthorized:
-		kind, words, advice = KindAuth, v.lastCall.Err.Error(), v.authAdvice()
+		f.kind = v.turn.kind
+	case v.turn.events == 0 && mentions(words, "unknown option", "unknown flag", "unknown argument", "unexpected argument", "unrecognized", "flag provided but not defined", "flags provided but not defined"):
+		f.kind = KindVersionMismatch
 	case v.lastCall.Err != nil:
-		kind, words = KindAPI, "the model API cannot be reached: "+v.lastCall.Err.Error()
-	case mentions("credit balance", "credit too low", "insufficient_quota", "exceeded your current quota", "quota exceeded"):
-		kind = KindCredit
-	case status == http.StatusUnauthorized || status == http.StatusForbidden ||
-		mentions("not logged in", "/login", "invalid api key", "401 unauthorized", "authentication", "missing environment variable: `codex_api_key`"):
-		kind, advice = KindAuth, v.authAdvice()
-	case status == http.StatusTooManyRequests || mentions("rate limit", "usage limit", "429 too many", "resource_exhausted"):
-		kind = KindRateLimit
-	case status >= http.StatusBadRequest:
-		kind = KindAPI
-	case v.request.SessionID != "" && mentions("no conversation found", "no rollout found", "session not found"):
-		kind, advice = KindSession, "A sandboxed step resumes only conversations that sandboxed steps had with this NIGHTHERD_HOME"
+		f.kind, f.words = KindAPI, "the model API cannot be reached: "+v.lastCall.Err.Error()
+	case !v.turn.reset.IsZero() && (f.kind == "" || f.kind == KindRateLimit):
+		f.kind, f.limit = KindRateLimit, Limit{Reset: v.turn.reset, Lasting: true}
+	case f.kind != "":
+	case status == http.StatusForbidden ||
+		mentions(words, "not logged in", "/login", "invalid api key", "401 unauthorized", "authentication", "sign in again", "missing environment variable: `codex_api_key`"):
+		f.kind = KindAuth
+	case status >= http.StatusBadRequest || mentions(words, "connectionerror"):
+		f.kind = KindAPI
+	case v.request.SessionID != "" && mentions(words, "no conversation found", "no rollout found", "session not found", "no session", "no previous sessions", "invalid session identifier"):
+		f.kind = KindSession
+	case mentions(words, "required mcp servers failed"):
+		f.kind = KindBlocked
+	default:
+		f.kind = KindAgent
 	}
-	v.fail(kind, "%s%s", what, quote(words))
-	if advice != "" {
+	v.blame(what, f)
+}
+
+// blame fails the turn, and says what can be done about it.
+func (v *verdict) blame(what string, f fault) {
+	advice := ""
+	switch f.kind {
+	case KindAuth:
+		advice = v.authAdvice()
+	case KindCredit:
+		advice = "Add credit to the account, or name another agent in fallback"
+	case KindSession:
+		advice = "A sandboxed step resumes only conversations that sandboxed steps had with this NIGHTHERD_HOME"
+	case KindRateLimit:
+		if v.result.Limit = f.limit; !f.limit.Reset.IsZero() {
+			advice = "The limit resets at " + f.limit.Reset.Format(time.RFC3339)
+		}
+	}
+	if v.fail(f.kind, "%s%s", what, quote(f.words)); advice != "" {
 		v.result.Problem = strings.TrimRight(v.result.Problem, ". \n") + ". " + advice
 	}
 }
 
 func (v *verdict) authAdvice() string {
-	a := v.adapter
-	switch {
+	switch a := v.adapter; {
 	case v.result.Auth == "credential":
 		return "Check the credential's apiKey and url, and store it again with `nightherd credentials set`"
 	case v.result.Auth == "env":
-		return "Check " + strings.Join(a.api.keyVariables, " or ")
-	case v.result.Auth == "token":
+		return "Check " + a.KeyVariable(v.request.Model)
+	case v.result.Auth == "token" && a.lend != nil:
 		return "Make a new CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
-	case v.result.Auth == "login" || a.Credential == "":
+	case v.result.Auth != "none":
 		return fmt.Sprintf("Sign in with `%s`", a.SignIn)
 	}
-	return fmt.Sprintf("Sign in with `%s`, name a credential of type %s on the node, or set auth: \"env\" to use %s", a.SignIn, a.Credential, a.api.keyVariables[0])
+	ways := v.adapter.WaysIn()
+	return strings.ToUpper(ways[:1]) + ways[1:]
 }
 
 func (v *verdict) mismatch(version string) string {
@@ -164,12 +193,21 @@ func (v *verdict) mismatch(version string) string {
 	return text
 }
 
+// unfenced returns the content of an answer that is one block of code, or else the answer.
+func unfenced(answer string) string {
+	opening, rest, _ := strings.Cut(strings.TrimSpace(answer), "\n")
+	if content, closed := strings.CutSuffix(rest, "```"); closed && strings.HasPrefix(opening, "```") {
+		return content
+	}
+	return answer
+}
+
 // checkAnswer validates the answer itself, since no CLI can be relied on to.
 func (v *verdict) checkAnswer() {
 	answer := v.turn.structured
 	if answer == nil {
 		var err error
-		if answer, err = value.Parse(v.result.Output); err != nil {
+		if answer, err = value.Parse(unfenced(v.result.Output)); err != nil {
 			v.fail(KindSchema, "%s did not answer with the JSON that output_schema asks for%s", v.adapter.Binary, quote(v.result.Output))
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/engine"
@@ -59,7 +60,7 @@ func newApp(ctx context.Context, flags accessFlags) (*app, error) {
 		return nil, badInput(err)
 	}
 	a.Sandbox = sandbox.NewRunner(a.config.Policy)
-	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, dir.Conversations())
+	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, &budget.Keeper{Settings: a.config.Budget, Store: dir.Charges()}, dir.Conversations())
 	return a, nil
 }
 

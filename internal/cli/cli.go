@@ -44,6 +44,7 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), credentialsCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
+	root.AddCommand(usageCommand())
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
 	root.SetArgs(args)
 	ran := false // which cobra reaches only if the usage was right

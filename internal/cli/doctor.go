@@ -27,6 +27,9 @@ no model. The exit code is 1 if a sandboxed step could not run.`,
 	}
 }
 
+// mainAgents is how many of the adapters, from the first, doctor says how to install.
+const mainAgents = 2
+
 // The grades of a finding.
 const (
 	gradeOK   = "ok"
@@ -54,8 +57,16 @@ func doctor(ctx context.Context) error {
 	if !works {
 		level = sandbox.None
 	}
-	for _, adapter := range agent.Adapters() {
-		checkAgent(ctx, a.Agents, adapter, level)
+	var absent []string
+	for i, adapter := range agent.Adapters() {
+		if _, err := adapter.Find(); err != nil && i >= mainAgents {
+			absent = append(absent, adapter.Binary)
+		} else {
+			checkAgent(ctx, a.Agents, adapter, level)
+		}
+	}
+	if absent != nil {
+		finding(gradeNote, "agents", "not installed: "+strings.Join(absent, ", "), "")
 	}
 	if !works {
 		return &exit{code: exitFailed}
@@ -112,10 +123,7 @@ func checkAgent(ctx context.Context, runner *agent.Runner, a *agent.Adapter, lev
 		finding(gradeOK, a.Binary, version+" at "+path, "")
 	}
 
-	remedy := "`" + a.SignIn + "`"
-	if a.Credential != "" {
-		remedy += ", or `nightherd credentials set NAME --type " + a.Credential + "`"
-	}
+	remedy := a.WaysIn()
 	switch source, err := a.Login(); {
 	case err != nil:
 		finding(gradeNote, a.Binary, err.Error(), remedy)

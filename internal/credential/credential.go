@@ -17,6 +17,7 @@ import (
 const (
 	Anthropic = "anthropicApi"
 	OpenAI    = "openAiApi"
+	Google    = "googlePalmApi"
 	CloudCLI  = "cloudCliApi"
 
 	HTTPBasic     = "httpBasicAuth"
@@ -58,6 +59,7 @@ func Types() []Type {
 	return slices.Concat([]Type{
 		{Anthropic, []Field{key, {Name: "url", Prompt: "Base URL, without /v1 (empty for Anthropic's)", check: checkAnthropicURL}}},
 		{OpenAI, []Field{key, {Name: "url", Prompt: "Base URL, ending in /v1 (empty for OpenAI's)", check: checkURL}}},
+		{Google, []Field{key, {Name: "host", Prompt: "Base URL, without /v1beta (empty for Google's)", check: checkURL}}},
 		{CloudCLI, []Field{
 			{Name: "baseUrl", Prompt: "Root URL, such as http://localhost:3001", Required: true, check: checkRootURL},
 			{Name: "username", Prompt: "User name", Required: true, check: checkKey},

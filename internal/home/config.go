@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
@@ -32,6 +33,7 @@ type Config struct {
 	CommandMounts []string
 	// Grants is what a workflow has in restricted mode.
 	Grants *policy.Policy
+	Budget budget.Settings
 }
 
 // ConfigParams describes the configuration file.
@@ -74,6 +76,7 @@ func ConfigParams() []node.Param {
 			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`. Execute Command's lines get them too."},
 			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
 		}},
+		budgetParams(),
 		restrictedParams(),
 	}
 }
@@ -98,6 +101,7 @@ func (d Dir) Config() (Config, error) {
 	}}
 	c.CommandLevel, c.CommandMounts = sandbox.Level(args.Nested("executeCommand").String("sandbox")), args.Nested("executeCommand").Strings("mounts")
 	c.Grants = readRestricted(args.Nested("restricted"), path)
+	c.Budget = readBudget(args.Nested("budget"))
 	c.readVariables(args, path)
 	if usual, err := Default(); err == nil && usual != d {
 		c.Policy.Hidden = append(c.Policy.Hidden, string(usual))

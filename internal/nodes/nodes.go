@@ -41,7 +41,13 @@ func All(s Services) node.Types {
 	return node.Types{
 		agents.Node(agent.Claude(), s.Agents),
 		agents.Node(agent.Codex(), s.Agents),
+		agents.Node(agent.Gemini(), s.Agents),
+		agents.Node(agent.Copilot(), s.Agents),
+		agents.Node(agent.OpenCode(), s.Agents),
+		agents.Node(agent.Continue(), s.Agents),
 		agents.Node(agent.Antigravity(), s.Agents),
+		agents.Node(agent.Aider(), s.Agents),
+		agents.Node(agent.Cursor(), s.Agents),
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		transform.Aggregate(),

@@ -38,9 +38,9 @@ func (m *Model) messages(body []byte) ([]object, error) {
 		block = object{"type": "tool_use", "id": newID("toolu_"), "name": tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": input}, "tool_use"
 	}
-	switch {
-	case len(called) < len(m.Commands) && offered("Bash"):
-		call("Bash", encode(object{"command": m.Commands[len(called)]}))
+	switch shell := shellAmong(offered); {
+	case len(called) < len(m.Commands) && shell != "":
+		call(shell, encode(shellInput(shell, m.Commands[len(called)])))
 	case m.Question != "" && offered("AskUserQuestion") && !slices.Contains(called, "AskUserQuestion"):
 		options := []object{{"label": "Yes", "description": "Do it"}, {"label": "No", "description": "Leave it"}}
 		call("AskUserQuestion", encode(object{"questions": []object{{"question": m.Question, "header": "Choice", "options": options, "multiSelect": false}}}))

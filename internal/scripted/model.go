@@ -20,7 +20,7 @@ const (
 	OutputTokens = 20
 )
 
-// Model speaks Anthropic's Messages API and OpenAI's Responses API. For each
+// Model speaks Anthropic's API, OpenAI's two and Google's. For each
 // prompt it has the agent run Commands, one by one, and then gives Answer.
 //
 // It decides from the history in each request, so one model serves parallel and
@@ -61,7 +61,7 @@ type object = map[string]any
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	m.mu.Lock()
 	m.requests = append(m.requests, Request{r.URL.Path, key, string(body), r.Header})
 	m.mu.Unlock()
@@ -72,6 +72,10 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = m.messages
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		reply = m.responses
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		reply = m.chat
+	case strings.HasSuffix(r.URL.Path, "enerateContent"):
+		reply = m.generate
 	}
 	switch {
 	case r.Header.Get("Upgrade") != "":
@@ -88,11 +92,43 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			fail(w, http.StatusBadRequest, err.Error())
 			return
 		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		for _, event := range events {
-			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+		send(w, r.URL.Path, events)
+	}
+}
+
+func send(w http.ResponseWriter, path string, events []object) {
+	if strings.HasSuffix(path, ":generateContent") {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, encode(events[0]))
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		if name, named := event["type"]; named {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", encode(event))
+	}
+	if strings.HasSuffix(path, "/completions") {
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	}
+}
+
+// shellAmong returns the tool with which a CLI runs commands, or "".
+func shellAmong(offered func(name string) bool) string {
+	for _, name := range []string{"Bash", "bash", "run_shell_command"} {
+		if offered(name) {
+			return name
 		}
 	}
+	return ""
+}
+
+func shellInput(shell, command string) object {
+	if shell == "bash" {
+		return object{"command": command, "description": "Run a command"}
+	}
+	return object{"command": command}
 }
 
 func fail(w http.ResponseWriter, status int, message string) {

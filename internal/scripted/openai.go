@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,7 @@ func offers(tools []tool, name string) bool {
 
 func (m *Model) responses(body []byte) ([]object, error) {
 	var request struct {
+		Model string
 		Tools []tool
 		Input []struct {
 			Type, Role string
@@ -36,23 +38,44 @@ func (m *Model) responses(body []byte) ([]object, error) {
 		}
 	}
 
-	item := object{"type": "message", "id": newID("msg_"), "role": "assistant", "content": []object{{"type": "output_text", "text": m.Answer}}}
+	item := object{"type": "message", "id": newID("msg_"), "role": "assistant", "content": []object{{"type": "output_text", "text": m.Answer, "annotations": []any{}}}}
 	if called < len(m.Commands) {
 		arguments := encode(object{"cmd": m.Commands[called]})
+		function := func(name, arguments string) object {
+			return object{"type": "function_call", "id": newID("fc_"), "call_id": newID("call_"), "status": "completed", "name": name, "arguments": arguments}
+		}
 		// Codex's own models call tools from a script, which a helper program
 		// runs. Going that way whenever it is offered tests the helper too.
-		if offers(tools, "exec") {
+		switch shell := shellAmong(func(name string) bool { return offers(tools, name) }); {
+		case offers(tools, "exec"):
 			item = object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": "text(await tools.exec_command(" + arguments + "))"}
-		} else {
-			item = object{"type": "function_call", "call_id": newID("call_"), "name": "exec_command", "arguments": arguments}
+		case shell != "":
+			item = function(shell, encode(shellInput(shell, m.Commands[called])))
+		case offers(tools, "exec_command"):
+			item = function("exec_command", arguments)
 		}
 	}
-	id := newID("resp_")
-	return []object{
-		{"type": "response.created", "response": object{"id": id}},
+	id, opening := newID("resp_"), maps.Clone(item)
+	events := []object{
+		{"type": "response.created", "response": object{"id": id, "created_at": 1, "model": request.Model, "output": []any{}}},
+		{"type": "response.output_item.added", "output_index": 0, "item": opening},
+	}
+	more := func(typ, key string, v any) {
+		events = append(events, object{"type": typ, "item_id": item["id"], "output_index": 0, "content_index": 0, key: v})
+	}
+	switch item["type"] {
+	case "message":
+		opening["content"] = []any{}
+		more("response.content_part.added", "part", object{"type": "output_text", "text": "", "annotations": []any{}})
+		more("response.output_text.delta", "delta", m.Answer)
+	case "function_call":
+		opening["arguments"] = ""
+		more("response.function_call_arguments.delta", "delta", item["arguments"])
+	}
+	return append(events, []object{
 		{"type": "response.output_item.done", "output_index": 0, "item": item},
 		{"type": "response.completed", "response": object{"id": id, "status": "completed", "output": []object{item}, "usage": object{
 			"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
 		}}},
-	}, nil
+	}...), nil
 }

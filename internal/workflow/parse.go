@@ -183,12 +183,13 @@ func (w *Workflow) parseSettings(f *fields) {
 			w.Zone = zone
 		}
 	}
+	w.Budget = parseBudget(f)
 	if id := f.text("errorWorkflow"); id != "DEFAULT" {
 		w.ErrorWorkflow = id
 	}
 	f.ignore("availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
 		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution")
-	f.refuseTypos("errorWorkflow", "executionOrder", "executionTimeout", "timezone")
+	f.refuseTypos("budget", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 
 func (w *Workflow) parseConnections(connections *value.Object, problems *Problems) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -27,6 +28,9 @@ type Workflow struct {
 
 	// Timeout bounds a whole execution. Zero means no bound.
 	Timeout time.Duration
+
+	// Budget bounds what the agents of an execution spend, those of sub-workflows included.
+	Budget budget.Limit
 
 	// Zone is where the workflow's clocks are.
 	Zone *time.Location

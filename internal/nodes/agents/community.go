@@ -40,7 +40,7 @@ func Community(runner *agent.Runner) *node.Type {
 			"A turn that fails, fails the node. For anything more, use that node.",
 		Versions: []float64{1},
 		Effects:  true, N8nExpressions: true,
-		Credentials: []string{e.adapter.Credential},
+		Credentials: e.adapter.Credentials(""), Requires: []string{e.adapter.Binary},
 		Params: append([]node.Param{
 			{Name: "operation", Kind: node.String, Choices: []string{"query", "continue"}, Default: "query", Doc: "`continue` resumes the last conversation that such a node had in the same project."},
 			{Name: "prompt", Kind: node.String, Required: true, Doc: "The task."},
@@ -101,11 +101,15 @@ func (e *executor) runCommunity(ctx context.Context, call *node.Call) (node.Outp
 					call.Warn("there is no earlier conversation in %s, so this starts one", req.Dir)
 				}
 			}
-			result, err := e.turn(ctx, call, i, req, dir)
+			req.Payer.Item = i
+			s := &shift{runner: e.runner, call: call, item: i, candidates: []candidate{{e.adapter, req}}, maxWait: defaultLimitWait}
+			_, result, err := s.work(ctx, dir)
 			if err != nil {
 				return nil, err
 			}
-			isolation.Report(call, result.Process)
+			if result.Process != nil {
+				isolation.Report(call, result.Process)
+			}
 			if err := e.runner.SetLatest(e.adapter, req.Dir, result.SessionID); err != nil {
 				call.Warn("the conversation cannot be continued: %v", err)
 			}
@@ -131,6 +135,7 @@ func (e *executor) communityRequest(call *node.Call, args node.Args) (req agent.
 		Prompt: args.String("prompt"), SystemPrompt: options.String("systemPrompt"), Model: cmp.Or(either("model").String("model"), "sonnet"),
 		Level: sandbox.Standard, Limits: isolation.AgentLimits().Read(node.Args{}, sandbox.Standard),
 		Timeout:       cmp.Or(isolation.Timeout(either("timeout"), "timeout"), 5*time.Minute),
+		Payer:         isolation.Payer(call),
 		AskPermission: mode != "bypassPermissions" && (mode != "" || options.Bool("requirePermissions")),
 	}
 	if tokens := options.Int("maxThinkingTokens"); tokens > 0 {
@@ -149,6 +154,9 @@ func (e *executor) communityRequest(call *node.Call, args node.Args) (req agent.
 	if dir == "" && len(path) > 0 && path[0].Evaluated {
 		// The community node would turn the agent loose in n8n's own folder.
 		return req, errors.New("parameters.projectPath: the expression gave no value")
+	}
+	if req.Key, err = isolation.Key(call, e.adapter, ""); err != nil {
+		return req, err
 	}
 	return req, e.prepare(call, &req, "projectPath", filepath.Clean(dir))
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
+const spends = "it runs an agent, which spends the host's login or keys"
+
 // agentReach is what every agent node has, whatever it calls its working directory.
 func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
-	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, "it runs an agent, which spends the host's login or keys")}}
+	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, spends)}}
 	r.Guard(isolation.AsPath, directory)
 	isolation.Touch(&r, directory, args.String(directory), true)
 	return r
@@ -19,12 +21,20 @@ func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
 func (e *executor) reach(args node.Args) node.Reach {
 	r := agentReach(e.adapter, args, "working_directory")
 	r.Own = []string{"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
-		"output_truncated", "stderr_truncated", "stderr_file"}
-	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth")
+		"agent", "output_truncated", "stderr_truncated", "stderr_file"}
+	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
+	r.Guard(isolation.AsCommand, "mcp_servers")
 	isolation.TouchMounts(&r, args, "mounts")
 	isolation.TouchHosts(&r, args, "allow_hosts")
-	if args.String("auth") == "env" {
-		r.Needs = append(r.Needs, policy.Env(e.adapter.KeyVariable()).In("auth"))
+	for i, c := range e.choices(args) {
+		where := "auth"
+		if i > 0 {
+			where = "fallback"
+			r.Needs = append(r.Needs, policy.Node(c.adapter.Node, spends).In(where))
+		}
+		if c.own.String("auth") == "env" {
+			r.Needs = append(r.Needs, policy.Env(c.adapter.KeyVariable(c.own.String("model"))).In(where))
+		}
 	}
 	if args.String("sandbox") == string(sandbox.None) {
 		isolation.Unsandboxed(&r, "sandbox")

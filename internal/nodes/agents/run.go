@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,40 +24,34 @@ func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, erro
 	// If this fails, it fails again below, as that item's error.
 	first, _ := call.Args(ctx, 0)
 	return call.Work(ctx, len(call.Input), max(1, first.Int("concurrency")), func(i int, args node.Args) (node.Task, error) {
-		req, err := e.request(call, args)
+		req, err := e.request(call, i, args)
+		if err != nil {
+			return nil, err
+		}
+		candidates, err := e.candidates(call, args, req)
 		return func(ctx context.Context, dir string) (*value.Object, error) {
-			result, err := e.turn(ctx, call, i, req, dir)
+			s := &shift{runner: e.runner, call: call, item: i, candidates: candidates, maxWait: isolation.Timeout(args, "limit_wait_seconds")}
+			a, result, err := s.work(ctx, dir)
 			if err != nil {
 				return nil, err
 			}
-			return conclude(call, result, args.Bool("raise_on_error"))
+			return conclude(call, a, result, args.Bool("raise_on_error"))
 		}, err
 	})
 }
 
-// turn runs the agent for one item, and shows its progress.
-func (e *executor) turn(ctx context.Context, call *node.Call, index int, req agent.Request, dir string) (*agent.Result, error) {
-	req.OutputDir, req.Progress = dir, func(activity string, tokens int64) {
-		call.Report(node.Event{Kind: node.Activity, Item: index, Text: activity, Tokens: tokens})
-	}
-	result, err := e.runner.Run(ctx, e.adapter, req)
-	if err == nil && result.Usage != nil {
-		req.Progress("", result.Usage.Total())
-	}
-	return result, isolation.Failure(err)
-}
-
-// request checks all that can be checked without starting anything.
-func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, err error) {
+// request returns what the turn is, whichever agent takes it. It checks all that can be
+// checked without starting anything.
+func (e *executor) request(call *node.Call, item int, args node.Args) (req agent.Request, err error) {
 	req = agent.Request{
-		Prompt: args.String("prompt"), SystemPrompt: args.String("system_prompt"),
-		Model: args.String("model"), Effort: args.String("effort"), SessionID: args.String("session_id"),
-		ExtraArgs: args.Strings("extra_args"), Env: isolation.Env(args), KeyFromEnv: args.String("auth") == "env",
-		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"),
+		Prompt: args.String("prompt"), SystemPrompt: args.String("system_prompt"), SessionID: args.String("session_id"),
+		Env: isolation.Env(args), MCPServers: servers(args),
+		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"), IdleTimeout: isolation.Timeout(args, "idle_timeout_seconds"),
 		AllowHosts: isolation.Hosts(args, "allow_hosts"), GitWritable: args.Bool("git_writable"), RepoSettings: args.Bool("repo_settings"),
+		Payer: isolation.Payer(call),
 	}
-	req.Limits = isolation.AgentLimits().Read(args, req.Level)
-	if err := node.Recheck(check, args); err != nil {
+	req.Limits, req.Payer.Item, req.Payer.StepLimit = isolation.AgentLimits().Read(args, req.Level), item, args.Limit("budget")
+	if err := node.Recheck(e.check, args); err != nil {
 		return req, err
 	}
 	if req.Mounts, err = isolation.Mounts(args, "mounts"); err != nil {
@@ -68,8 +63,8 @@ func (e *executor) request(call *node.Call, args node.Args) (req agent.Request, 
 	return req, e.prepare(call, &req, "working_directory", args.String("working_directory"))
 }
 
-// prepare completes a request with what it needs of the host: the CLI, the key, and the
-// working directory that a parameter gives.
+// prepare completes a request with what it needs of the host: the CLI, and the working
+// directory that a parameter gives.
 func (e *executor) prepare(call *node.Call, req *agent.Request, parameter, dir string) (err error) {
 	a := e.adapter
 	if _, err := a.Find(); err != nil {
@@ -82,8 +77,7 @@ func (e *executor) prepare(call *node.Call, req *agent.Request, parameter, dir s
 	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 {
 		call.Warn("the agent sees neither the rest of the repository nor its .git; if it needs them, add %s to mounts", top)
 	}
-	req.Key, err = isolation.Key(call, a)
-	return err
+	return nil
 }
 
 func workingDirectory(given string, level sandbox.Level) (string, error) {
@@ -100,7 +94,7 @@ func workingDirectory(given string, level sandbox.Level) (string, error) {
 	return dir, nil
 }
 
-func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, error) {
+func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*value.Object, error) {
 	orNull := func(s string) any {
 		if s == "" {
 			return nil
@@ -108,11 +102,15 @@ func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, erro
 		return s
 	}
 	timedOut := r.Kind == agent.KindTimeout
-	var exitCode, usage, cost any
+	var exitCode, usage, cost, enforced any
+	process := cmp.Or(r.Process, &sandbox.Result{})
+	if r.Process != nil {
+		enforced = isolation.Report(call, process)
+	}
 	if r.Lingered && r.Kind == "" {
 		exitCode = value.Int(0)
-	} else if !timedOut {
-		exitCode = value.Int(r.Process.ExitCode)
+	} else if !timedOut && r.Process != nil {
+		exitCode = value.Int(process.ExitCode)
 	}
 	if u := r.Usage; u != nil {
 		usage = value.NewObject("input_tokens", value.Int(u.Input), "cache_read_tokens", value.Int(u.CacheRead),
@@ -123,10 +121,10 @@ func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, erro
 	}
 	json := value.NewObject(
 		"output", r.Output, "stderr", r.Stderr.Text, "exit_code", exitCode, "timed_out", timedOut,
-		"duration_seconds", value.Float(float64(r.Process.Duration.Milliseconds())/1000),
-		"session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
-		"refused_hosts", value.Strings(r.Process.Refused), "auth", r.Auth, "transcript_file", orNull(r.Transcript),
-		"sandbox", isolation.Report(call, r.Process),
+		"duration_seconds", value.Float(float64(process.Duration.Milliseconds())/1000),
+		"agent", a.Node, "session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
+		"refused_hosts", value.Strings(process.Refused), "auth", r.Auth, "transcript_file", orNull(r.Transcript),
+		"sandbox", enforced,
 	)
 	if r.OutputCut {
 		json.Set("output_truncated", true)
@@ -134,7 +132,7 @@ func conclude(call *node.Call, r *agent.Result, raise bool) (*value.Object, erro
 	if r.Stderr.Cut {
 		json.Merge(value.NewObject("stderr_truncated", true, "stderr_file", r.Stderr.File))
 	}
-	if r.Lingered {
+	if r.Lingered && r.Kind == "" {
 		call.Warn("the agent did not exit after its final event, and was stopped")
 	}
 	switch {

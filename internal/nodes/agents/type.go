@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -21,27 +22,27 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 		Doc:      fmt.Sprintf("Tested with version %s. [Agents](agents.md) explains logins, conversations and failures.", a.Tested),
 		Versions: []float64{1},
 		Effects:  true,
-		Params:   params(a),
-		Fields:   fields(),
-		Flow:     node.Makes,
-		Reach:    e.reach,
-		Check:    check,
-		Run:      e.run,
+		Requires: []string{a.Binary},
+		// Any of them may be for an agent in fallback.
+		Credentials: []string{credential.Anthropic, credential.OpenAI, credential.Google},
+		Params:      params(a),
+		Fields:      fields(),
+		Flow:        node.Makes,
+		Reach:       e.reach,
+		Check:       e.check,
+		Run:         e.run,
 	}
 	if a.Tested == "" {
 		t.Summary += " Untested."
-		t.Doc = "**Untested with the real CLI:** it was written from documentation, and the tests run a stand-in. See [Agents](agents.md#antigravity)."
-	}
-	if a.Credential != "" {
-		t.Credentials = []string{a.Credential}
+		t.Doc = "**Untested with the real CLI:** it was written from documentation, and the tests run a stand-in. See [Agents](agents.md#the-agents)."
 	}
 	return t
 }
 
 func params(a *agent.Adapter) []node.Param {
-	auth := []string{"auto"}
-	if a.Credential != "" {
-		auth = append(auth, "env")
+	own := ownParams(a)
+	if a.MCP {
+		own = append(own, serversParam())
 	}
 	return slices.Concat([]node.Param{
 		{Name: "prompt", Kind: node.String, Required: true, Doc: "The task."},
@@ -49,8 +50,7 @@ func params(a *agent.Adapter) []node.Param {
 		{Name: "working_directory", Kind: node.String, Doc: "The folder to work in, which must exist. The default is the one that nightherd runs in."},
 		isolation.TimeoutParam("timeout_seconds", 600, "Seconds until every process gets SIGTERM, and two seconds later SIGKILL."),
 		{Name: "raise_on_error", Kind: node.Boolean, Default: true, Doc: "Fail the step if the agent fails. With `false`, test `error_kind`."},
-		{Name: "model", Kind: node.String, MayBeEmpty: true, Doc: "The model, as the CLI names it."},
-		{Name: "effort", Kind: node.String, Choices: a.Efforts, MayBeEmpty: true, Doc: "How hard the model thinks."},
+	}, own, []node.Param{
 		{Name: "session_id", Kind: node.String, MayBeEmpty: true, Doc: "Continue the conversation of an earlier step. Empty starts one.",
 			Check: func(v any) error { return agent.CheckSessionID(v.(string)) }},
 		{Name: "output_schema", Kind: node.Any, Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure. For Codex, each object must require all its properties and have `additionalProperties: false`.",
@@ -59,18 +59,22 @@ func params(a *agent.Adapter) []node.Param {
 				return err
 			}},
 		{Name: "concurrency", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: 64, Doc: "How many items to work on at once. Results keep the order of the input."},
-		{Name: "auth", Kind: node.String, Choices: auth, Default: "auto", Doc: "`auto` uses the node's credential, or else the host's login. `env` uses the API key in nightherd's environment."},
+		fallbackParam(),
+		{Name: "limit_wait_seconds", Kind: node.Number, Default: value.Float(defaultLimitWait.Seconds()), Max: 35 * 24 * 3600, Doc: "How long an item may [wait for usage limits](limits.md#usage-limits) to reset. With 0 it fails at once."},
+		{Name: "idle_timeout_seconds", Kind: node.Number, Default: value.Int(900), Max: 30 * 24 * 3600, Doc: "Seconds without output or a word from its model after which it has [stalled](limits.md#a-stalled-agent). 0 means never."},
+		node.LimitParam("budget", "all the step's items and tries"),
 		{Name: "sandbox", Kind: node.String, Choices: sandbox.Levels(), Default: string(sandbox.Standard), Doc: "The [isolation level](sandbox.md#levels). With `none` the agent has your privileges, network and settings."},
 		isolation.HostsParam("allow_hosts", "Hosts that the agent may reach besides its model."),
 		isolation.MountsParam("mounts", "Further host files and folders to show in the sandbox."),
 		{Name: "git_writable", Kind: node.Boolean, Default: false, Doc: "Let the agent change `.git`, and so commit. Your git will run any hook that it leaves there."},
 		{Name: "repo_settings", Kind: node.Boolean, Default: false, Doc: "Obey the repository's own agent settings, hooks and MCP servers."},
 		isolation.EnvParam("Environment variables for the agent and its commands."),
-		{Name: "extra_args", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "Further arguments for the CLI."},
 	}, isolation.AgentLimits().Params())
 }
 
-func check(args node.Args, refuse func(field, message string)) {
+func (e *executor) check(args node.Args, refuse func(field, message string)) {
+	checkServers(args, refuse)
+	e.checkFallback(args, refuse)
 	for _, name := range []string{"allow_hosts", "mounts"} {
 		if args.String("sandbox") == string(sandbox.None) && len(args.List(name)) > 0 {
 			refuse(name, `it cannot be enforced with sandbox: "none"`)
@@ -90,12 +94,13 @@ func fields() []node.Field {
 	return []node.Field{
 		{Name: "output", Type: "string", Doc: "The agent's final text."},
 		{Name: "stderr", Type: "string", Doc: "The CLI's error output."},
-		{Name: "exit_code", Type: "number or null", Doc: "Null if it timed out. 0 if it had to be stopped after a clean final event."},
+		{Name: "exit_code", Type: "number or null", Doc: "Null if it timed out or was not started. 0 if it had to be stopped after a clean final event."},
 		{Name: "timed_out", Type: "boolean", Doc: "Whether it reached `timeout_seconds`."},
 		{Name: "duration_seconds", Type: "number", Doc: "Wall-clock time."},
+		{Name: "agent", Type: "string", Doc: "The agent that had the last word: this one, or one in `fallback`."},
 		{Name: "session_id", Type: "string or null", Doc: "For a later step to continue the conversation."},
-		{Name: "usage", Type: "object or null", Doc: "This step's `input_tokens`, `cache_read_tokens`, `cache_write_tokens` and `output_tokens`, which do not overlap, and their `total_tokens`."},
-		{Name: "cost_usd", Type: "number or null", Doc: "This step's cost, as the CLI estimates it. Null if it does not say."},
+		{Name: "usage", Type: "object or null", Doc: "This item's `input_tokens`, `cache_read_tokens`, `cache_write_tokens` and `output_tokens` in all its tries, which do not overlap, and their `total_tokens`."},
+		{Name: "cost_usd", Type: "number or null", Doc: "What those cost at [list prices](limits.md#prices). Null if a price is unknown."},
 		{Name: "structured", Type: "any", Doc: "The answer that fits `output_schema`, or null."},
 		{Name: "error_kind", Type: "string or null", Doc: "Null on success; otherwise [why it failed](agents.md#failures)."},
 		{Name: "error", Type: "string", Doc: "Only on failure: what happened."},

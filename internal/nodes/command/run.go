@@ -30,7 +30,7 @@ type Runners struct {
 // that is too large for memory goes in dir.
 func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, dir string) (_ *sandbox.Result, out, complaints capture.Output, _ error) {
 	spec.Files = maps.Collect(maps.All(spec.Files))
-	release, err := r.Agents.Lend(ctx, &spec, func(a *agent.Adapter) (*agent.Key, error) { return isolation.Key(call, a) })
+	release, err := r.Agents.Lend(ctx, &spec, isolation.Payer(call), func(a *agent.Adapter) (*agent.Key, error) { return isolation.Key(call, a, "") })
 	defer release()
 	if err != nil {
 		return nil, out, complaints, err

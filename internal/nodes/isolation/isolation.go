@@ -106,13 +106,16 @@ func HostPath(path string) (string, error) {
 // step is given unasked.
 func HoldsHome(dir string) bool { return trust.Within(realPath(dir), realPath("~")) }
 
-// Key returns the node's credential for an agent, or nil if it names none.
-func Key(call *node.Call, a *agent.Adapter) (*agent.Key, error) {
-	if _, named := call.Node.Credentials[a.Credential]; !named {
-		return nil, nil
+// Key returns the node's credential for an agent and a model, which may be "", or nil if it
+// names none.
+func Key(call *node.Call, a *agent.Adapter, model string) (*agent.Key, error) {
+	for _, typ := range a.Credentials(model) {
+		if _, named := call.Node.Credentials[typ]; named {
+			fields, err := call.Scope.Credential(typ)
+			return &agent.Key{Secret: value.Text(fields.Get("apiKey")), Type: typ, URL: value.Text(cmp.Or(fields.Get("url"), fields.Get("host")))}, err
+		}
 	}
-	fields, err := call.Scope.Credential(a.Credential)
-	return &agent.Key{Secret: value.Text(fields.Get("apiKey")), URL: value.Text(fields.Get("url"))}, err
+	return nil, nil
 }
 
 // HostsParam describes a list of allowed hosts.

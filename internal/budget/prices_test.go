@@ -1,0 +1,44 @@
+package budget
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func TestEveryListPriceIsWhole(t *testing.T) {
+	for line := range strings.Lines(listPrices) {
+		if fields := strings.Fields(line); fields[0] != "#" {
+			if p, ok := listPrice(fields[0]); !ok || min(p.Input, p.CacheRead, p.CacheWrite, p.Output) <= 0 || len(fields) != 5 && (len(fields) != 8 || p.longOutput <= p.Output) {
+				t.Errorf("%q gave %+v", line, p)
+			}
+		}
+	}
+}
+
+func TestAPriceIsFoundByNameAndNeverByLikeness(t *testing.T) {
+	own := Prices{"gpt-5": {Input: 7}, "local": {}}
+	for model, want := range map[string]float64{
+		"gpt-5": 7, "openai/gpt-5-2025-08-07": 7, "local": 0, "claude-haiku-4-5-20251001": 1, "gpt-4o-2024-05-13": 5,
+		"gpt-5-turbo": -1, "claude-haiku-4": -1, "": -1, "#": -1,
+	} {
+		if p, ok := own.Find(model); ok != (want >= 0) || ok && p.Input != want {
+			t.Errorf("%q gave %+v, %v", model, p, ok)
+		}
+	}
+}
+
+func TestLongPromptsAndLongCachesCostMore(t *testing.T) {
+	for _, c := range []struct {
+		Charge
+		want float64
+	}{
+		{Charge{Model: "gpt-5.4", Usage: Usage{Input: 100_000, CacheRead: 100_000, Output: 1000}}, 0.25 + 0.025 + 0.015},
+		{Charge{Model: "gpt-5.4", Usage: Usage{Input: 100_000, CacheRead: 200_000, Output: 1000}}, 0.5 + 0.1 + 0.0225},
+		{Charge{Model: "claude-haiku-4-5", Usage: Usage{CacheWrite: 2_000_000}, HourCacheWrite: 1_000_000}, 1.25 + 2},
+	} {
+		if p, _ := listPrice(c.Model); math.Abs(p.ofCall(c.Charge)-c.want) > 1e-9 {
+			t.Errorf("%+v costs %v, want %v", c.Charge, p.ofCall(c.Charge), c.want)
+		}
+	}
+}

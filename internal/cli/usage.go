@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/budget"
+	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/suggest"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// maxUsageDays is a century.
+const maxUsageDays = 36500
+
+type usageFlags struct {
+	by        []string
+	days      int
+	execution string
+	json      bool
+}
+
+func usageCommand() *cobra.Command {
+	var f usageFlags
+	cmd := &cobra.Command{
+		Use:   "usage",
+		Short: "Report the tokens and dollars that agents have spent",
+		Long: `Report what agents have spent, in tokens and in dollars at list prices. A sum
+that ends in + leaves out calls whose price is unknown.`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.report(cmd.Context()) },
+	}
+	cmd.Flags().StringSliceVar(&f.by, "by", []string{"day", "workflow", "agent"}, "what makes a row: some of day, workflow, agent and model")
+	cmd.Flags().IntVar(&f.days, "days", 30, "how many days to cover, today included")
+	cmd.Flags().StringVar(&f.execution, "execution", "", "cover only the execution with this `ID`, on whatever day")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print an array of rows")
+	return cmd
+}
+
+func (f *usageFlags) report(ctx context.Context) error {
+	columns := []string{"day", "workflow", "agent", "model"}
+	for _, name := range f.by {
+		if !slices.Contains(columns, name) {
+			return badInput(fmt.Errorf("--by: unknown column %q%s", name, suggest.Hint(name, columns)))
+		}
+	}
+	if f.days < 1 || f.days > maxUsageDays {
+		return badInput(fmt.Errorf("--days: expected a number from 1 to %d", maxUsageDays))
+	}
+	keeper, err := openKeeper()
+	if err != nil {
+		return badInput(err)
+	}
+	scope := budget.Scope{Execution: f.execution}
+	if f.execution == "" {
+		scope.Since = keeper.Day(time.Now().In(keeper.Zone).AddDate(0, 0, 1-f.days))
+	}
+	lines, err := keeper.Lines(ctx, scope)
+	if err != nil {
+		return err
+	}
+
+	rows := map[[4]string]budget.Total{}
+	f.by = slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !slices.Contains(f.by, name) })
+	for _, l := range lines {
+		var key [4]string
+		for i, name := range f.by {
+			key[i] = [4]string{l.Day, l.Workflow, l.Agent, l.Model}[slices.Index(columns, name)]
+		}
+		total := rows[key]
+		total.Add(l.Total)
+		rows[key] = total
+	}
+	keys := slices.SortedFunc(maps.Keys(rows), func(a, b [4]string) int { return slices.Compare(a[:], b[:]) })
+	if f.json {
+		return f.printJSON(keys, rows)
+	}
+	return f.printTable(keys, rows)
+}
+
+func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total) error {
+	list := []any{}
+	for _, key := range keys {
+		row, t := &value.Object{}, rows[key]
+		for i, name := range f.by {
+			row.Set(name, key[i])
+		}
+		var cost any
+		if t.Unpriced == 0 {
+			cost = value.Float(t.USD)
+		}
+		row.Merge(value.NewObject(
+			"calls", value.Int(t.Calls), "input_tokens", value.Int(t.Input), "cache_read_tokens", value.Int(t.CacheRead), "cache_write_tokens", value.Int(t.CacheWrite),
+			"output_tokens", value.Int(t.Output), "total_tokens", value.Int(t.Usage.Total()), "cost_usd", cost, "priced_usd", value.Float(t.USD),
+			"unpriced_calls", value.Int(t.Unpriced), "estimated_calls", value.Int(t.Estimated)))
+		list = append(list, row)
+	}
+	return printJSON(list)
+}
+
+func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Total) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	row := func(names []string, figures string) {
+		for _, name := range names[:len(f.by)] {
+			fmt.Fprint(table, strings.Join(strings.Fields(progress.Clean(name)), " "), "\t")
+		}
+		fmt.Fprintln(table, figures)
+	}
+	figures := func(t budget.Total) string {
+		cost := budget.Dollars(t.USD)
+		if t.Unpriced == t.Calls && t.Calls > 0 {
+			cost = "unknown"
+		} else if t.Unpriced > 0 {
+			cost += "+"
+		}
+		return fmt.Sprintf("%d\t%d\t%s", t.Calls, t.Usage.Total(), cost)
+	}
+	row(strings.Fields(strings.ToUpper(strings.Join(f.by, " "))), "CALLS\tTOKENS\tCOST")
+	var all budget.Total
+	for _, key := range keys {
+		row(key[:], figures(rows[key]))
+		all.Add(rows[key])
+	}
+	if len(keys) != 1 {
+		row([]string{"total", "", "", ""}, figures(all))
+	}
+	if all.Unpriced > 0 {
+		fmt.Fprintf(table, "\nCalls with no price: %d. See which with --by model, and add it under budget.prices in config.yaml.\n", all.Unpriced)
+	}
+	if all.Estimated > 0 {
+		fmt.Fprintf(table, "\nCalls that ended without their figures, and are estimated: %d.\n", all.Estimated)
+	}
+	return table.Flush()
+}
+
+func openKeeper() (*budget.Keeper, error) {
+	dir, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	config, err := dir.Config()
+	return &budget.Keeper{Settings: config.Budget, Store: dir.Charges()}, err
+}
