@@ -1,8 +1,13 @@
 package e2e
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
 // Aider and Cursor are not installed for the tests. These stand-ins follow their documentation.
@@ -58,5 +63,15 @@ func TestCursorAgainstAStandIn(t *testing.T) {
 	wantFields(t, outcome.Item(), object{"output": "Done.", "session_id": "c-1", "usage.total_tokens": 9, "cost_usd": nil, "stderr": "[redacted]", "auth": "token"})
 	if got, want := h.Read("args"), "[--print][--force][--trust][--output-format][stream-json][--model][auto][--help]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheTableOfAgentsSaysWhatTheAdaptersSay(t *testing.T) {
+	page := newHost(t).Read(testenv.Root() + "/docs/agents.md")
+	yes := map[bool]string{true: "Yes", false: "No"}
+	for _, a := range agent.Adapters() {
+		_, row, _ := strings.Cut(page, fmt.Sprintf("| [%s](", a.Node))
+		row, _, _ = strings.Cut(row, "\n")
+		wantText(t, row+"\n", fmt.Sprintf("| `%s` | %s |", a.Binary, cmp.Or(a.Tested, "**Untested**")), fmt.Sprintf("| %s | %s | %s |\n", yes[a.Efforts != nil], yes[a.MCP], yes[a.Tools != ""]))
 	}
 }
