@@ -42,8 +42,9 @@ func TestTheDailyBudgetHoldsAcrossRunsAndForCommandLines(t *testing.T) {
 	// A zone in which it is far from midnight.
 	zone := map[bool]string{true: "UTC", false: "Etc/GMT-12"}[time.Now().UTC().Hour()%23 != 0]
 	a.Write(a.State+"/config.yaml", "budget: {daily: {tokens: 300}, timezone: "+zone+"}")
+	a.Env = append(a.Env, "CLAUDE_CODE_OAUTH_TOKEN="+realKey, "ANTHROPIC_BASE_URL="+a.Serve(a.model))
 	a.Run(a.step(nil)).Item()
-	a.Run(step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"}, "credentials", object{"anthropicApi": "work"})).WantCode(1, "the daily budget of 300 tokens is spent")
+	a.Run(step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"})).WantCode(1, "the daily budget of 300 tokens is spent")
 	a.Run(a.step(nil)).WantCode(1, "claude was not started: the daily budget of 300 tokens is spent (360 so far)")
 	a.wantCalls(t, 3)
 }
@@ -64,6 +65,14 @@ func TestAnUnknownPriceIsNeverZero(t *testing.T) {
 	a.Run(a.step(object{"model": "gpt-5.4"})).WantCode(1, `the model "dear" has no price`)
 	a.Write(a.State+"/config.yaml", fortyCents)
 	wantFields(t, a.usage("--by", "agent"), object{"[0].cost_usd": 0.40055, "[0].day": nil})
+}
+
+func TestANewVersionOfAKnownModelIsHeldToABudget(t *testing.T) {
+	a := newAgent(t, "codex", &scripted.Model{Commands: manyCommands()})
+	// As gpt-6-astra, a call costs $0.002.
+	outcome := a.Run(a.step(object{"model": "gpt-99-astra", "budget": object{"usd": 0.003}, "raise_on_error": false})).WantCode(0, "the dearest model of its family")
+	wantFields(t, outcome.Item(), object{"error_kind": "budget", "cost_usd": nil})
+	a.wantCalls(t, 2)
 }
 
 func TestATurnOutsideTheGatewayIsCountedAfterwardsOrRefused(t *testing.T) {

@@ -150,3 +150,7 @@ func TestMoreAgentsRunWithoutASandbox(t *testing.T) {
 		wantText(t, a.Read("../outside"), "there")
 	})
 }
+
+func TestMoreAgentsKilledMidTurnContinueTheirConversation(t *testing.T) {
+	moreAgents(t, theFour, "Done.", nil, wantItsConversationContinued)
+}

@@ -53,8 +53,8 @@ func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, payer budget.Paye
 	}
 	env := map[string]string{}
 	for _, a := range adapters {
-		in := &invocation{Request: &Request{Level: spec.Level}, gateway: address, env: env, files: spec.Files}
-		meter, stopServing := r.newTraffic(a, payer), release
+		in := &invocation{Request: &Request{Level: spec.Level, Payer: payer}, gateway: address, env: env, files: spec.Files}
+		meter, stopServing := r.newTraffic(a, in.Request), release
 		release = func() {
 			stopServing()
 			meter.end()

@@ -42,7 +42,7 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	meter := r.newTraffic(a, req.Payer)
+	meter := r.newTraffic(a, &req)
 	gateway, err := r.gateway(in, meter)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ type traffic struct {
 	keeper *budget.Keeper
 	payer  budget.Payer
 	agent  string
+	warn   func(format string, args ...any)
 	// pulse gets a value when something happens, and halted is closed with the fault.
 	pulse, halted chan struct{}
 	open          sync.WaitGroup // calls
@@ -30,8 +31,8 @@ type traffic struct {
 	prompt int64 // of the latest call, which the next will mostly find in the cache
 }
 
-func (r *Runner) newTraffic(a *Adapter, payer budget.Payer) *traffic {
-	return &traffic{keeper: r.keeper, payer: payer, agent: a.Node, pulse: make(chan struct{}, 1), halted: make(chan struct{})}
+func (r *Runner) newTraffic(a *Adapter, req *Request) *traffic {
+	return &traffic{keeper: r.keeper, payer: req.Payer, agent: a.Node, warn: req.warn, pulse: make(chan struct{}, 1), halted: make(chan struct{})}
 }
 
 func (t *traffic) Alive() {
@@ -86,6 +87,11 @@ func (t *traffic) Begin(ctx context.Context, model string, prompt int64) (egress
 		t.halt(budgetFault(err))
 		t.open.Done()
 		return nil, err
+	}
+	if usd, _ := t.keeper.Bounded(t.payer); usd {
+		if _, priced := t.keeper.Prices.Find(model); !priced {
+			t.warn("%s has no price, so the budget counts it as the dearest model of its family; give it one under budget.prices in config.yaml", model)
+		}
 	}
 	return c, nil
 }
@@ -143,7 +149,7 @@ func (c *call) End(o egress.Outcome) {
 		f.words = apiMessage(o.Body)
 		c.halt(f)
 	}
-	if err := c.keeper.Store.DeleteCharge(c.ctx, c.id); err != nil { // the API charges for no error
+	if err := c.keeper.Void(c.ctx, c.id); err != nil { // the API charges for no error
 		c.halt(budgetFault(err))
 	}
 }

@@ -105,13 +105,18 @@ func (s Settings) Day(t time.Time) string { return t.In(s.Zone).Format(time.Date
 // Keeper keeps the books. It is safe for concurrent use.
 type Keeper struct {
 	Settings
-	Store Store
+	// Open is called for each use, so that a process with nothing to count needs no store.
+	Open func() (Store, error)
 }
 
 // Lines returns the charges in a scope. Those that had no price when they were made get
 // today's, if there is one.
 func (k *Keeper) Lines(ctx context.Context, scope Scope) ([]Line, error) {
-	lines, err := k.Store.Charges(ctx, scope)
+	store, err := k.Open()
+	if err != nil {
+		return nil, err
+	}
+	lines, err := store.Charges(ctx, scope)
 	for i, l := range lines {
 		if l.Unpriced == 0 || l.Usage.Total() == 0 {
 			continue
@@ -125,7 +130,7 @@ func (k *Keeper) Lines(ctx context.Context, scope Scope) ([]Line, error) {
 
 // Payer says whose work a charge is, and which budgets hold for it besides the day's.
 type Payer struct {
-	Execution, Workflow, Step string
+	Execution, Step           string
 	Item                      int
 	ExecutionLimit, StepLimit Limit
 }
@@ -161,7 +166,7 @@ func (k *Keeper) Bounded(p Payer) (usd, tokens bool) {
 }
 
 // Admit returns a [*Refusal] unless each budget has something left. A budget in dollars
-// also needs the price of the given models, and of all that it has paid for.
+// also needs a price, or a [Prices.Ceiling], for the given models and all that it has paid for.
 func (k *Keeper) Admit(ctx context.Context, p Payer, models ...string) error {
 	for _, b := range k.bounds(p) {
 		if b.Limit == (Limit{}) {
@@ -175,6 +180,8 @@ func (k *Keeper) Admit(ctx context.Context, p Payer, models ...string) error {
 		needed := models[:len(models):len(models)]
 		for _, l := range lines {
 			if spent.Add(l.Total); l.Unpriced > 0 && l.Usage.Total() > 0 {
+				price, _ := k.Prices.Ceiling(l.Model)
+				spent.Add(Total{USD: price.of(l.Usage)})
 				needed = append(needed, l.Model)
 			}
 		}
@@ -185,7 +192,7 @@ func (k *Keeper) Admit(ctx context.Context, p Payer, models ...string) error {
 			return refuse("%s of %s is spent (%s so far)", b.name, Dollars(b.USD), Dollars(spent.USD))
 		}
 		for _, model := range needed {
-			if _, ok := k.Prices.Find(model); !ok && b.USD > 0 {
+			if _, ok := k.Prices.Ceiling(model); !ok && b.USD > 0 {
 				return refuse("%s is in dollars, and the model %q has no price; give it one under budget.prices in config.yaml", b.name, model)
 			}
 		}
@@ -199,7 +206,20 @@ func (k *Keeper) Record(ctx context.Context, c Charge) error {
 		c.USD = new(price.ofCall(c))
 	}
 	c.Day = k.Day(time.Now())
-	return k.Store.PutCharge(ctx, c)
+	store, err := k.Open()
+	if err != nil {
+		return err
+	}
+	return store.PutCharge(ctx, c)
+}
+
+// Void takes a charge back.
+func (k *Keeper) Void(ctx context.Context, id string) error {
+	store, err := k.Open()
+	if err != nil {
+		return err
+	}
+	return store.DeleteCharge(ctx, id)
 }
 
 // Spent returns what a payer's item has spent, in all its tries.

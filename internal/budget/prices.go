@@ -3,6 +3,7 @@ package budget
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -50,6 +51,31 @@ func (ps Prices) Find(model string) (Price, bool) {
 		}
 	}
 	return Price{}, false
+}
+
+// Ceiling is [Prices.Find] for a budget, which must go on working when a vendor releases a
+// model: a version that has no price yet counts as the dearest that is listed of its family,
+// such as "claude-opus".
+func (ps Prices) Ceiling(model string) (dearest Price, found bool) {
+	if price, ok := ps.Find(model); ok {
+		return price, true
+	}
+	for line := range strings.Lines(listPrices) {
+		name, _, _ := strings.Cut(line, " ")
+		if family(name) != family(model) {
+			continue
+		}
+		if price, ok := listPrice(name); ok && price.Output > dearest.Output {
+			dearest, found = price, true
+		}
+	}
+	return dearest, found
+}
+
+// family returns a model's name without its provider and its numbers.
+func family(model string) string {
+	words := strings.Split(model[strings.LastIndexByte(model, '/')+1:], "-")
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return strings.Trim(word, "0123456789.") == "" }), "-")
 }
 
 func undated(model string) string {

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/budget"
-	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -56,10 +55,12 @@ func (f *usageFlags) report(ctx context.Context) error {
 	if f.days < 1 || f.days > maxUsageDays {
 		return badInput(fmt.Errorf("--days: expected a number from 1 to %d", maxUsageDays))
 	}
-	keeper, err := openKeeper()
+	a, err := newApp(ctx, accessFlags{})
 	if err != nil {
-		return badInput(err)
+		return err
 	}
+	defer a.close()
+	keeper := a.keeper()
 	scope := budget.Scope{Execution: f.execution}
 	if f.execution == "" {
 		scope.Since = keeper.Day(time.Now().In(keeper.Zone).AddDate(0, 0, 1-f.days))
@@ -142,11 +143,6 @@ func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Tota
 	return table.Flush()
 }
 
-func openKeeper() (*budget.Keeper, error) {
-	dir, err := home.Find()
-	if err != nil {
-		return nil, err
-	}
-	config, err := dir.Config()
-	return &budget.Keeper{Settings: config.Budget, Store: dir.Charges()}, err
+func (a *app) keeper() *budget.Keeper {
+	return &budget.Keeper{Settings: a.config.Budget, Open: func() (budget.Store, error) { return a.store() }}
 }

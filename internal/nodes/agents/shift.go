@@ -44,10 +44,8 @@ type shift struct {
 func (s *shift) key() string { return fmt.Sprint("agent.", s.item) }
 
 func (s *shift) recall() {
-	var noted node.Args
-	if s.call.Ledger != nil {
-		noted.Object, _ = s.call.Ledger.Noted(s.key()).(*value.Object)
-	}
+	o, _ := s.call.Ledger.Noted(s.key()).(*value.Object)
+	noted := node.Args{Object: o}
 	s.current, s.sessions, s.begun = noted.Int("current"), noted.Nested("sessions").Clone(), noted.Bool("begun")
 	if s.pauses = noted.Int("pauses"); s.pauses > 0 {
 		s.since = time.UnixMilli(int64(noted.Float("since")))
@@ -55,9 +53,6 @@ func (s *shift) recall() {
 }
 
 func (s *shift) note(ctx context.Context) error {
-	if s.call.Ledger == nil {
-		return nil
-	}
 	return s.call.Ledger.Note(ctx, s.key(), value.NewObject(
 		"current", value.Int(s.current), "sessions", s.sessions.Clone(), "begun", s.begun, "since", value.Int(s.since.UnixMilli()), "pauses", value.Int(s.pauses)))
 }
@@ -92,7 +87,7 @@ func (s *shift) work(ctx context.Context, dir string) (*agent.Adapter, *agent.Re
 		first = cmp.Or(first, r)
 		first.Usage, first.Cost, s.begun = r.Usage, r.Cost, s.begun || r.Usage != nil
 	}
-	if pause.Until.IsZero() || s.call.Ledger == nil {
+	if pause.Until.IsZero() {
 		s.current, s.pauses = 0, 0
 		return s.candidates[start].adapter, first, s.note(ctx)
 	}
