@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"sync"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -108,26 +109,25 @@ func TestACallThatIsUnderWayAtACrashIsNotForgotten(t *testing.T) {
 
 func TestAUsageLimitIsWaitedOutAcrossARestart(t *testing.T) {
 	eachAgent(t, "Done.", []string{"echo once >> log; echo the heron $((6 * 7))"}, func(t *testing.T, a *realAgent) {
-		resets := make(chan time.Time, 1)
+		reset := sync.OnceValue(func() time.Time { return time.Now().Add(12 * time.Second).Truncate(time.Second) })
 		calls := a.intercept(func(call int64) http.Handler {
-			if call != 2 {
-				return nil
+			if call > 1 && time.Now().Before(reset()) {
+				return usageLimit(a.typ, reset())
 			}
-			reset := time.Now().Add(15 * time.Second).Truncate(time.Second)
-			resets <- reset
-			return usageLimit(a.typ, reset)
+			return nil
 		})
 		a.Run(a.step(nil, "retryOnFail", true, "onError", "continueRegularOutput")).WantCode(3, "usage limit to reset")
-		reset, waiting := <-resets, a.latest()
+		waiting := a.latest()
 		wake, err := time.Parse(time.RFC3339, waiting["wakeAt"].(string))
-		if wantFields(t, waiting, object{"status": "waiting"}); err != nil || wake.Before(reset) || calls.Load() != 2 {
-			t.Fatalf("it wakes at %v for a reset at %v, after %d calls: %v", wake, reset, calls.Load(), err)
+		if wantFields(t, waiting, object{"status": "waiting"}); err != nil || wake.Before(reset()) || calls.Load() != 2 {
+			t.Fatalf("it wakes at %v for a reset at %v, after %d calls: %v", wake, reset(), calls.Load(), err)
 		}
 
+		// A resume by hand tries once straight away.
 		a.model.Commands = nil
 		wantFields(t, a.Nightherd("resume", waiting["id"].(string), "--wait").Item(), object{"output": "Done.", "error_kind": nil, "usage.total_tokens": 240})
-		if wantText(t, a.lastSent(), "the heron 42", "was interrupted"); time.Now().Before(reset) || a.Read("log") != "once\n" {
-			t.Errorf("it went on before %v, or did its work again: %q", reset, a.Read("log"))
+		if wantText(t, a.lastSent(), "the heron 42", "was interrupted"); calls.Load() > 4 || a.Read("log") != "once\n" {
+			t.Errorf("%d calls, and the log is %q", calls.Load(), a.Read("log"))
 		}
 	})
 }
