@@ -1,10 +1,10 @@
 package e2e
 
 import (
-	"sync"
 	"net/http"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 

@@ -121,15 +121,15 @@ func TestToolsThatCannotBeHadAreRefusedAtLoad(t *testing.T) {
 	h := newHost(t)
 	server := object{"s": object{"command": "x"}}
 	for want, workflow := range map[string]string{
-		"allowed_tools: unknown parameter":        step("codex", object{"prompt": "x", "allowed_tools": []string{"shell"}}),
-		"mcp_servers: unknown parameter":          step("aider", object{"prompt": "x", "mcp_servers": server}),
-		"either a command or a url":               step("codex", object{"prompt": "x", "mcp_servers": object{"s": object{}}}),
-		"only letters, digits":                    step("codex", object{"prompt": "x", "mcp_servers": object{"a.b": server["s"]}}),
-		"aider takes no MCP servers":              step("codex", object{"prompt": "x", "mcp_servers": server, "fallback": []string{"aider"}}),
-		"codex cannot be held to allowed_tools":   step("claudeCode", object{"prompt": "x", "allowed_tools": []string{"Read"}, "fallback": []string{"codex"}}),
-		"needs allowed_tools of its own":          step("claudeCode", object{"prompt": "x", "allowed_tools": []string{"Read"}, "fallback": []string{"gemini"}}),
-		`did you mean "codex"`:                    step("claudeCode", object{"prompt": "x", "fallback": []string{"codx"}}),
-		"fallback[0]: modle: unknown parameter; ": step("claudeCode", object{"prompt": "x", "fallback": []object{{"agent": "codex", "modle": "m"}}}),
+		"allowed_tools: unknown parameter":       step("codex", object{"prompt": "x", "allowed_tools": []string{"shell"}}),
+		"mcp_servers: unknown parameter":         step("aider", object{"prompt": "x", "mcp_servers": server}),
+		"either a command or a url":              step("codex", object{"prompt": "x", "mcp_servers": object{"s": object{}}}),
+		"only letters, digits":                   step("codex", object{"prompt": "x", "mcp_servers": object{"a.b": server["s"]}}),
+		"aider takes no MCP servers":             step("codex", object{"prompt": "x", "mcp_servers": server, "fallback": []string{"aider"}}),
+		"codex cannot be held to allowed_tools":  step("claudeCode", object{"prompt": "x", "allowed_tools": []string{"Read"}, "fallback": []string{"codex"}}),
+		"needs allowed_tools of its own":         step("claudeCode", object{"prompt": "x", "allowed_tools": []string{"Read"}, "fallback": []string{"gemini"}}),
+		`did you mean "codex"`:                   step("claudeCode", object{"prompt": "x", "fallback": []string{"codx"}}),
+		"fallback[0]: modl: unknown parameter; ": step("claudeCode", object{"prompt": "x", "fallback": []object{{"agent": "codex", "modl": "m"}}}),
 	} {
 		h.Nightherd("validate", h.Workflow(workflow)).WantCode(2, want)
 	}

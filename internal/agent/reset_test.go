@@ -3,6 +3,7 @@ package agent
 import (
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,11 +49,12 @@ func TestNoWordsGiveAResetThatIsFarAway(t *testing.T) {
 	r, now := rand.New(rand.NewPCG(3, 3)), time.Now()
 	pieces := []string{"resets ", "try again in ", "again at ", "Jan ", "99", "1", ":", ".", " ", "pm", "h", " days", "(UTC)", "(../x)", ", 9999 "}
 	for range 5000 {
-		words := ""
+		var b strings.Builder
 		for range r.IntN(9) {
-			words += pieces[r.IntN(len(pieces))]
+			b.WriteString(pieces[r.IntN(len(pieces))])
 		}
-		if at := resetTime(nil, words+random.Text(r), now); !at.IsZero() && at.Sub(now).Abs() > maxReset {
+		words := b.String() + random.Text(r)
+		if at := resetTime(nil, words, now); !at.IsZero() && at.Sub(now).Abs() > maxReset {
 			t.Fatalf("%q gave %v", words, at)
 		}
 	}

@@ -66,7 +66,7 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, err
 	spent, err := r.keeper.Spent(ctx, req.Payer)
 	if err != nil {
 		req.warn("what the agent has spent cannot be read: %v", err)
-	} else if spent.Usage.Total() > 0 {
+	} else if spent.Total() > 0 {
 		v.result.Usage = &spent.Usage
 	}
 	if spent.Calls > 0 && spent.Unpriced == 0 {

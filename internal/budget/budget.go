@@ -186,8 +186,8 @@ func (k *Keeper) Admit(ctx context.Context, p Payer, models ...string) error {
 			}
 		}
 		switch {
-		case b.Tokens > 0 && spent.Usage.Total() >= b.Tokens:
-			return refuse("%s of %d tokens is spent (%d so far)", b.name, b.Tokens, spent.Usage.Total())
+		case b.Tokens > 0 && spent.Total() >= b.Tokens:
+			return refuse("%s of %d tokens is spent (%d so far)", b.name, b.Tokens, spent.Total())
 		case b.USD > 0 && spent.USD >= b.USD:
 			return refuse("%s of %s is spent (%s so far)", b.name, Dollars(b.USD), Dollars(spent.USD))
 		}

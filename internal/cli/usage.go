@@ -101,7 +101,7 @@ func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total
 		}
 		row.Merge(value.NewObject(
 			"calls", value.Int(t.Calls), "input_tokens", value.Int(t.Input), "cache_read_tokens", value.Int(t.CacheRead), "cache_write_tokens", value.Int(t.CacheWrite),
-			"output_tokens", value.Int(t.Output), "total_tokens", value.Int(t.Usage.Total()), "cost_usd", cost, "priced_usd", value.Float(t.USD),
+			"output_tokens", value.Int(t.Output), "total_tokens", value.Int(t.Total()), "cost_usd", cost, "priced_usd", value.Float(t.USD),
 			"unpriced_calls", value.Int(t.Unpriced), "estimated_calls", value.Int(t.Estimated)))
 		list = append(list, row)
 	}
@@ -123,7 +123,7 @@ func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Tota
 		} else if t.Unpriced > 0 {
 			cost += "+"
 		}
-		return fmt.Sprintf("%d\t%d\t%s", t.Calls, t.Usage.Total(), cost)
+		return fmt.Sprintf("%d\t%d\t%s", t.Calls, t.Total(), cost)
 	}
 	row(strings.Fields(strings.ToUpper(strings.Join(f.by, " "))), "CALLS\tTOKENS\tCOST")
 	var all budget.Total
