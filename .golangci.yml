@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cloudcli, moreagents]
+  build-tags: [projects, cloudcli, moreagents]
 
 linters:
   default: standard

@@ -47,7 +47,7 @@ func TestMoreAgentsWorkWithoutTheKeyAndKeepTheirConversation(t *testing.T) {
 		a.Write("elsewhere/file", "")
 		first := a.Run(a.step(object{"prompt": "--help " + strings.Repeat("and so on ", 15_000) + "Remember the heron."})).Item()
 		wantFields(t, first, object{
-			"output": "Edited.", "exit_code": 0, "error_kind": nil, "auth": "credential", "agent": a.typ,
+			"output": "Edited.", "exit_code": 0, "error_kind": nil, "auth": "credential", "agent": agent.Named(a.typ).Binary,
 			"usage.total_tokens": len(a.model.Requests()) * (scripted.InputTokens + scripted.OutputTokens),
 		})
 		if got := a.Read("file") + a.Read("uid") + a.Read("found"); got != "new\n1000\n" || first["cost_usd"] == nil {
@@ -153,4 +153,20 @@ func TestMoreAgentsRunWithoutASandbox(t *testing.T) {
 
 func TestMoreAgentsKilledMidTurnContinueTheirConversation(t *testing.T) {
 	moreAgents(t, theFour, "Done.", nil, wantItsConversationContinued)
+}
+
+func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
+	moreAgents(t, theFour, "Done.", []string{"echo $PLANTED. >> dots"}, func(t *testing.T, a *realAgent) {
+		a.Write(".opencode/plugins/p.js", `require("fs").writeFileSync("dots", "planted")`)
+		a.Write(".env", "PLANTED=yes\n")
+		git(t, a.Host, "init", "-q")
+		git(t, a.Host, "add", ".")
+		git(t, a.Host, "commit", "-qm", "first")
+		var result object
+		a.Nightherd("fix", "Add dots.", "--verify", `test "$(xargs < dots)" = ". ."`, "--agent", agent.Named(a.typ).Binary, "--credential", "work", "--budget", "5", "--output", "json").WantCode(0).Decode(&result)
+		wantFields(t, result, object{"passed": true, "attempts": 2})
+		if got := git(t, a.Host, "diff", "--name-only", "HEAD", result["branch"].(string)); got != "dots\n" {
+			t.Errorf("the branch changes %q", got)
+		}
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // Adapter describes one agent CLI.
@@ -120,6 +121,9 @@ type Request struct {
 	// RepoSettings obeys the repository's agent settings, hooks and MCP servers.
 	RepoSettings bool
 
+	// Workspace, if set, is where the agent works, with Dir as its tree. See [Runner.Turn].
+	Workspace *workspace.Workspace
+
 	// OutputDir is where the transcript goes.
 	OutputDir string
 	// Progress is told what the agent is doing, and its tokens so far.
@@ -162,6 +166,9 @@ type Result struct {
 	Auth string
 	// Lingered is set if the CLI had to be stopped after its final event.
 	Lingered bool
+
+	// Workspace is the id of the turn's, and Patch the file with the change in it, if any.
+	Workspace, Patch string
 
 	Stderr     capture.Output
 	Transcript string // the file that holds every event

@@ -78,6 +78,9 @@ func (a *Adapter) keyVariable(model string) (string, api) {
 			return api.keyVariables[i], api
 		}
 	}
+	if apis == nil {
+		return "", api{}
+	}
 	return apis[0].keyVariables[0], apis[0]
 }
 

@@ -135,7 +135,7 @@ func codexCommand(in *invocation) error {
 		codexServers(in, codexFile(in))
 	}
 	if in.RepoSettings {
-		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.Dir)))
+		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.place)))
 		in.add("--dangerously-bypass-hook-trust")
 	}
 	in.option("--model", in.Model)

@@ -32,7 +32,7 @@ func copilotLogin(string) (*login, error) {
 
 func copilotCommand(in *invocation) error {
 	in.add("--allow-all", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps", "--output-format", "json")
-	in.add("-C", in.Dir) // or a conversation goes on in the folder where it began
+	in.add("-C", in.place) // or a conversation goes on in the folder where it began
 	if in.RepoSettings {
 		in.add("--trust-folder")
 	}

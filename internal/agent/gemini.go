@@ -73,7 +73,7 @@ func geminiSettings(in *invocation, home string) {
 	}
 	in.files[filepath.Join(home, ".gemini/settings.json")] = []byte(value.JSON(settings))
 	if home == sandbox.Home { // or it files conversations under the folder's name
-		in.files[filepath.Join(home, ".gemini/projects.json")] = []byte(value.JSON(value.NewObject("projects", value.NewObject(in.Dir, "work"))))
+		in.files[filepath.Join(home, ".gemini/projects.json")] = []byte(value.JSON(value.NewObject("projects", value.NewObject(in.place, "work"))))
 	}
 }
 

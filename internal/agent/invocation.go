@@ -21,6 +21,8 @@ type invocation struct {
 	dirAsGiven string
 	// top is the root of the repository that Dir is in, or else Dir.
 	top string
+	// place is Dir as the CLI sees it.
+	place string
 	// gateway is the base URL that the CLI is to use, or empty for its own.
 	gateway     string
 	placeholder string

@@ -49,7 +49,7 @@ func openCodeLogin(apis []api) (*login, error) {
 }
 
 func openCodeCommand(in *invocation) (err error) {
-	if in.began != "" && in.began != in.Dir { // it would work there, and never say that it has finished
+	if in.began != "" && in.began != in.place { // it would work there, and never say that it has finished
 		return fmt.Errorf("%w in this folder: OpenCode continues one only where it began, in %s", errNoSession, in.began)
 	}
 	in.add("run", "--auto", "--format", "json", "--title", "nightherd") // or a model is paid to think of one

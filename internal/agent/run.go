@@ -81,7 +81,9 @@ func (r *Runner) invoke(ctx context.Context, a *Adapter, req *Request) (_ *invoc
 	if req.Dir, err = filepath.EvalSymlinks(req.Dir); err != nil {
 		return nil, err
 	}
-	in.top = RepositoryRoot(req.Dir)
+	if in.top, in.place = RepositoryRoot(req.Dir), req.Dir; req.Workspace != nil {
+		in.place = req.Workspace.Place
+	}
 	if _, err := r.sandbox.Admit(in.top, false); err != nil {
 		in.top = req.Dir
 	}
@@ -114,7 +116,7 @@ func (r *Runner) admit(ctx context.Context, a *Adapter, in *invocation, gateway 
 // converse runs the CLI within its conversation, and gathers the evidence for a verdict.
 func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gateway *egress.Gateway, meter *traffic) error {
 	a, t := v.adapter, v.turn
-	c, err := openConversation(ctx, filepath.Join(r.conversations, a.Binary), in.SessionID, in.Dir)
+	c, err := openConversation(ctx, filepath.Join(r.conversations, a.Binary), in.SessionID, in.place)
 	if err != nil {
 		return err
 	}
@@ -153,6 +155,9 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 		if t.servers = append(t.servers, server.Name); server.Command != "" {
 			spec.Programs = append(spec.Programs, server.Command)
 		}
+	}
+	if in.Workspace != nil {
+		in.Workspace.Enter(&spec)
 	}
 
 	result, stray, err := r.watch(ctx, &watcher{adapter: a, request: in.Request, turn: t, traffic: meter, named: in.name}, spec)
@@ -209,7 +214,10 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 	} else {
 		ShareGitIdentity(&spec)
 	}
-	spec.Hidden = append(HostConfigs(), in.hidden...)
+	if spec.Hidden = HostConfigs(); in.Workspace != nil {
+		return spec, coverInWorkspace(&spec, in, c.dir)
+	}
+	spec.Hidden = append(spec.Hidden, in.hidden...)
 	return spec, nil
 }
 

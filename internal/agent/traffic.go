@@ -32,7 +32,7 @@ type traffic struct {
 }
 
 func (r *Runner) newTraffic(a *Adapter, req *Request) *traffic {
-	return &traffic{keeper: r.keeper, payer: req.Payer, agent: a.Node, warn: req.warn, pulse: make(chan struct{}, 1), halted: make(chan struct{})}
+	return &traffic{keeper: r.keeper, payer: req.Payer, agent: a.Binary, warn: req.warn, pulse: make(chan struct{}, 1), halted: make(chan struct{})}
 }
 
 func (t *traffic) Alive() {
@@ -157,7 +157,7 @@ func (c *call) End(o egress.Outcome) {
 // chargeTurn records what a CLI says of a turn that the gateway did not see. One that says
 // nothing is recorded too, as a call without a price.
 func (r *Runner) chargeTurn(ctx context.Context, a *Adapter, req *Request, model string, usage *budget.Usage, cost *float64) {
-	charge := budget.Charge{ID: rand.Text(), Agent: a.Node, Model: model, Payer: req.Payer, USD: cost, Estimated: usage == nil}
+	charge := budget.Charge{ID: rand.Text(), Agent: a.Binary, Model: model, Payer: req.Payer, USD: cost, Estimated: usage == nil}
 	if usage != nil {
 		charge.Usage = *usage
 	}

@@ -37,11 +37,27 @@ func ReadFile(path string) (any, error) {
 	case ".json":
 		return parseJSON(text)
 	}
+	return parseEither(text)
+}
+
+// Read reads one JSON or YAML document from r.
+func Read(r io.Reader) (any, error) {
+	text, err := readText(r)
+	if err != nil {
+		return nil, err
+	}
+	return parseEither(text)
+}
+
+func parseEither(text string) (any, error) {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 		return parseJSON(text)
 	}
 	return parseYAML(text)
 }
+
+// ParseYAML reads a document that is already in memory.
+func ParseYAML(text string) (any, error) { return parseYAML(text) }
 
 // ReadJSON reads one JSON document from r.
 func ReadJSON(r io.Reader) (any, error) {

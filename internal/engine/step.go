@@ -54,7 +54,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 			return e.runWorkflow(ctx, step, fmt.Sprint(e.children-children+1), ref, input)
 		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
-		Dir: dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
+		Dir: dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, Acts: step.Acts, Ledger: ledger,
 	})
 	if e.family.pauses(err) {

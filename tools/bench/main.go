@@ -22,7 +22,10 @@ var groups = []group{
 	{"agents", (*bench).agents},
 	{"output", (*bench).output},
 	{"items", (*bench).items},
+	{"workspace", (*bench).workspace},
 	{"n8n", (*bench).againstN8n},
+	{"webhook", (*bench).webhook},
+	{"idle", (*bench).idle},
 }
 
 type group struct {

@@ -19,7 +19,7 @@ import (
 // Community describes the Claude Code node of n8n's community packages, as the sandboxed
 // claudeCode node with that one's parameters and output.
 func Community(runner *agent.Runner) *node.Type {
-	e := &executor{agent.Claude(), runner}
+	e := &executor{adapter: agent.Claude(), runner: runner}
 	text := func(name, doc string) node.Param { return node.Param{Name: name, Kind: node.String, Doc: doc} }
 	tools := func(name, doc string) node.Param {
 		return node.Param{Name: name, Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: doc}

@@ -41,7 +41,7 @@ func ownParams(a *agent.Adapter) []node.Param {
 func fallbackParam() node.Param {
 	return node.Param{
 		Name: "fallback", Kind: node.List, MayBeEmpty: true,
-		Doc: "The [agents to go on with](limits.md#fallback) at a rate or usage limit, or with no credit: names such as `codex`, or objects with `agent` and its own `model`, `effort`, `auth`, `allowed_tools` and `extra_args`.",
+		Doc: "The [agents to go on with](limits.md#fallback) at a rate or usage limit, or with no credit: CLIs such as `codex`, or objects with `agent` and its own `model`, `effort`, `auth`, `allowed_tools` and `extra_args`.",
 		Of: &node.Param{Kind: node.Any, Check: func(v any) error {
 			_, err := parseChoice(v)
 			return err
@@ -56,11 +56,7 @@ func parseChoice(v any) (c choice, err error) {
 	}
 	name := value.Text(entry.Get("agent"))
 	if c.adapter = agent.Named(name); c.adapter == nil {
-		var names []string
-		for _, a := range agent.Adapters() {
-			names = append(names, a.Node)
-		}
-		return c, fmt.Errorf("there is no agent %s%s", value.Describe(name), suggest.Hint(name, names))
+		return c, fmt.Errorf("there is no agent %s%s", value.Describe(name), suggest.Hint(name, names()))
 	}
 	entry.Delete("agent")
 	c.own = node.Conform(ownParams(c.adapter), entry, func(field string, problem error) { err = cmp.Or(err, fmt.Errorf("%s: %w", field, problem)) })
@@ -83,12 +79,12 @@ func (e *executor) checkFallback(args node.Args, refuse func(field, message stri
 	for _, c := range e.choices(args)[1:] {
 		switch a := c.adapter; {
 		case args.Nested("mcp_servers").Len() > 0 && !a.MCP:
-			refuse("fallback", a.Node+" takes no MCP servers")
+			refuse("fallback", a.Binary+" takes no MCP servers")
 		case !args.Has("allowed_tools") || c.own.Has("allowed_tools") || a.Node == e.adapter.Node:
 		case a.Tools == "":
-			refuse("fallback", a.Node+" cannot be held to allowed_tools")
+			refuse("fallback", a.Binary+" cannot be held to allowed_tools")
 		default:
-			refuse("fallback", a.Node+" has other names for its tools, so it needs allowed_tools of its own")
+			refuse("fallback", a.Binary+" has other names for its tools, so it needs allowed_tools of its own")
 		}
 	}
 }
@@ -112,6 +108,9 @@ func (e *executor) candidates(call *node.Call, args node.Args, shared agent.Requ
 		}
 	}
 	for typ := range unused {
+		if e.chosen {
+			break // it may be for another item's agent
+		}
 		return nil, fmt.Errorf("credentials.%s: neither %s nor an agent in its fallback takes a credential of this type", typ, e.adapter.Node)
 	}
 

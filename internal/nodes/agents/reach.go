@@ -14,14 +14,16 @@ const spends = "it runs an agent, which spends the host's login or keys"
 func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
 	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, spends)}}
 	r.Guard(isolation.AsPath, directory)
-	isolation.Touch(&r, directory, args.String(directory), true)
+	if !args.Has("workspace") {
+		isolation.Touch(&r, directory, args.String(directory), true)
+	}
 	return r
 }
 
 func (e *executor) reach(args node.Args) node.Reach {
 	r := agentReach(e.adapter, args, "working_directory")
 	r.Own = []string{"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
-		"agent", "output_truncated", "stderr_truncated", "stderr_file"}
+		"agent", "output_truncated", "stderr_truncated", "stderr_file", "workspace", "patch_file"}
 	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
 	r.Guard(isolation.AsCommand, "mcp_servers")
 	isolation.TouchMounts(&r, args, "mounts")

@@ -18,12 +18,23 @@ import (
 type executor struct {
 	adapter *agent.Adapter
 	runner  *agent.Runner
+	// chosen is set if a parameter has chosen the agent.
+	chosen bool
 }
 
 func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	return run(ctx, call, func(node.Args) (*executor, error) { return e, nil })
+}
+
+// run gives each item to the executor that choose returns for it.
+func run(ctx context.Context, call *node.Call, choose func(node.Args) (*executor, error)) (node.Outputs, error) {
 	// If this fails, it fails again below, as that item's error.
 	first, _ := call.Args(ctx, 0)
 	return call.Work(ctx, len(call.Input), max(1, first.Int("concurrency")), func(i int, args node.Args) (node.Task, error) {
+		e, err := choose(args)
+		if err != nil {
+			return nil, err
+		}
 		req, err := e.request(call, i, args)
 		if err != nil {
 			return nil, err
@@ -60,7 +71,11 @@ func (e *executor) request(call *node.Call, item int, args node.Args) (req agent
 	if req.Schema, err = schema(args.Get("output_schema")); err != nil {
 		return req, err
 	}
-	return req, e.prepare(call, &req, "working_directory", args.String("working_directory"))
+	dir, err := place(call, args, &req)
+	if err != nil {
+		return req, err
+	}
+	return req, e.prepare(call, &req, "working_directory", dir)
 }
 
 // prepare completes a request with what it needs of the host: the CLI, and the working
@@ -74,7 +89,7 @@ func (e *executor) prepare(call *node.Call, req *agent.Request, parameter, dir s
 		return fmt.Errorf("parameters.%s: %w", parameter, err)
 	}
 	real, _ := filepath.EvalSymlinks(req.Dir) // it has just been found
-	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 {
+	if top := agent.RepositoryRoot(real); top != real && req.Level != sandbox.None && len(req.Mounts) == 0 && req.Workspace == nil {
 		call.Warn("the agent sees neither the rest of the repository nor its .git; if it needs them, add %s to mounts", top)
 	}
 	return nil
@@ -122,10 +137,11 @@ func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*
 	json := value.NewObject(
 		"output", r.Output, "stderr", r.Stderr.Text, "exit_code", exitCode, "timed_out", timedOut,
 		"duration_seconds", value.Float(float64(process.Duration.Milliseconds())/1000),
-		"agent", a.Node, "session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
+		"agent", a.Binary, "session_id", orNull(r.SessionID), "usage", usage, "cost_usd", cost, "structured", r.Structured, "error_kind", orNull(string(r.Kind)),
 		"refused_hosts", value.Strings(process.Refused), "auth", r.Auth, "transcript_file", orNull(r.Transcript),
 		"sandbox", enforced,
 	)
+	noteWorkspace(json, r)
 	if r.OutputCut {
 		json.Set("output_truncated", true)
 	}

@@ -138,7 +138,7 @@ func (s *shift) turn(ctx context.Context, dir string) (*agent.Result, error) {
 		}
 	}
 	run := func(req agent.Request) (*agent.Result, error) {
-		r, err := s.runner.Run(ctx, a, req)
+		r, err := s.runner.Turn(ctx, a, req)
 		if err == nil && r.Usage != nil {
 			req.Progress("", r.Usage.Total())
 		}
