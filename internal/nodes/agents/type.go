@@ -100,7 +100,7 @@ func fields() []node.Field {
 		{Name: "exit_code", Type: "number or null", Doc: "Null if it timed out or was not started. 0 if it had to be stopped after a clean final event."},
 		{Name: "timed_out", Type: "boolean", Doc: "Whether it reached `timeout_seconds`."},
 		{Name: "duration_seconds", Type: "number", Doc: "Wall-clock time."},
-		{Name: "agent", Type: "string", Doc: "The agent that had the last word: this one, or one in `fallback`."},
+		{Name: "agent", Type: "string", Doc: "The CLI that had the last word: this one, or one in `fallback`."},
 		{Name: "session_id", Type: "string or null", Doc: "For a later step to continue the conversation."},
 		{Name: "usage", Type: "object or null", Doc: "This item's `input_tokens`, `cache_read_tokens`, `cache_write_tokens` and `output_tokens` in all its tries, which do not overlap, and their `total_tokens`."},
 		{Name: "cost_usd", Type: "number or null", Doc: "What those cost at [list prices](limits.md#prices). Null if a price is unknown."},
