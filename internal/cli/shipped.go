@@ -170,7 +170,9 @@ func (j *job) chooseAgents(f shippedFlags) error {
 			return err
 		}
 		names[i] = a.Binary
-		delete(unused, a.Credential)
+		for _, typ := range a.Credentials("") {
+			delete(unused, typ)
+		}
 	}
 	for typ, name := range unused {
 		return fmt.Errorf("--credential: %s is of the type %s, which %s cannot use", name, typ, strings.Join(names, " and "))

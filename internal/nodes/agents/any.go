@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,37 +19,46 @@ const auto = "auto"
 // Any describes the node for which the agent is a parameter.
 func Any(runner *agent.Runner) *node.Type {
 	t := Node(agent.Claude(), runner)
-	t.Name, t.Credentials, t.Requires = "n8n-nodes-nightherd.agent", nil, nil
+	t.Name, t.Requires = "n8n-nodes-nightherd.agent", nil
 	t.Summary = "Runs the coding agent that a parameter names, once for each item."
 	t.Doc = "Each item may have another agent, and with `concurrency` they work side by side. In all else it is the agent's own node."
 	choices := append([]string{auto}, names()...)
-	for _, a := range agent.Adapters() {
-		if a.Credential != "" && !slices.Contains(t.Credentials, a.Credential) {
-			t.Credentials = append(t.Credentials, a.Credential)
-		}
-	}
 	t.Params[slices.IndexFunc(t.Params, func(p node.Param) bool { return p.Name == "effort" })].Choices = nil
 	t.Params = slices.Insert(t.Params, 0, node.Param{Name: "agent", Kind: node.String, Choices: choices, Default: auto, MayBeEmpty: true,
 		Doc: "The CLI. `auto` takes the first that is installed and can use the node's credential, or with none that has a login."})
+	t.Check = func(args node.Args, refuse func(field, message string)) {
+		(&executor{adapter: cmp.Or(agent.Named(args.String("agent")), agent.Claude())}).check(args, refuse)
+	}
 	t.Reach = func(args node.Args) node.Reach {
-		a := agent.Claude() // stands for any, until the agent is known
-		if i := slices.Index(choices, args.String("agent")); i > 0 {
-			a = agent.Adapters()[i-1]
+		known := agent.Named(args.String("agent"))
+		r := (&executor{adapter: cmp.Or(known, agent.Claude())}).reach(args) // which stands for any
+		if known != nil {
+			r.Requires = []string{known.Binary}
 		}
-		r := (&executor{a, runner}).reach(args)
 		r.Needs[0] = policy.Node("agent", "it runs an agent, which spends the host's login or keys")
 		return r
 	}
 	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 		return run(ctx, call, func(args node.Args) (*executor, error) {
 			a, err := Choose(args.String("agent"), call.Node.Credentials)
-			if err == nil && args.Has("effort") && !slices.Contains(a.Efforts, args.String("effort")) {
-				err = fmt.Errorf("parameters.effort: %s has %q", a.Title, a.Efforts)
-			}
-			return &executor{a, runner}, err
+			return &executor{adapter: a, runner: runner, chosen: true}, err
 		})
 	}
 	return t
+}
+
+// checkAbilities refuses what the agent's own node has no parameter for.
+func (e *executor) checkAbilities(args node.Args, refuse func(field, message string)) {
+	switch a, effort := e.adapter, args.String("effort"); {
+	case effort != "" && effort != node.Unknown && !slices.Contains(a.Efforts, effort) && (e.chosen || args.String("agent") == a.Binary):
+		refuse("effort", fmt.Sprintf("%s has %q", a.Title, a.Efforts))
+	case args.Nested("mcp_servers").Len() > 0 && !a.MCP:
+		refuse("mcp_servers", a.Title+" takes none")
+	case args.Has("allowed_tools") && a.Tools == "":
+		refuse("allowed_tools", a.Title+" cannot be held to them")
+	case args.String("auth") == "env" && a.Credentials("") == nil:
+		refuse("auth", a.Title+" takes no API key")
+	}
 }
 
 func names() (list []string) {
@@ -69,7 +79,7 @@ func Choose(name string, credentials map[string]string) (*agent.Adapter, error) 
 	}
 	installed := slices.DeleteFunc(adapters, func(a *agent.Adapter) bool {
 		_, err := a.Find()
-		_, suits := credentials[a.Credential]
+		suits := slices.ContainsFunc(a.Credentials(""), func(typ string) bool { return credentials[typ] != "" })
 		return err != nil || len(credentials) > 0 && !suits
 	})
 	switch {
