@@ -30,11 +30,11 @@ func (a *realAgent) killAt(t *testing.T, workflow string, happened func() bool) 
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	testenv.Await(t, "the moment to kill nightherd", happened)
-	if err := cmd.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	a.Finish(cmd)
+	ended := make(chan *testenv.Outcome, 1)
+	go func() { ended <- a.Finish(cmd) }()
+	testenv.Await(t, "the moment to kill nightherd", func() bool { return len(ended) > 0 || happened() })
+	_ = cmd.Process.Kill() // if it has ended, its exit code shows
+	(<-ended).WantCode(-1)
 	wantFields(t, a.latest(), object{"status": "interrupted"})
 }
 

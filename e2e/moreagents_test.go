@@ -170,3 +170,26 @@ func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
 		}
 	})
 }
+
+func TestMoreAgentsPassOnTheirModelAndEffort(t *testing.T) {
+	moreAgents(t, []string{"copilot openAiApi", "openCode openAiApi"}, "Done.", nil, func(t *testing.T, a *realAgent) {
+		a.Run(a.step(object{"model": "gpt-5.5", "effort": "high"})).Item()
+		wantText(t, a.lastSent(), `"model":"gpt-5.5"`, `"effort":"high"`)
+	})
+}
+
+func TestMoreAgentsKeepOpenCodesOwnKeyOutside(t *testing.T) {
+	moreAgents(t, []string{"openCode"}, "Done.", []string{searchForKey}, func(t *testing.T, a *realAgent) {
+		a.Write(a.Home+"/.local/share/opencode/auth.json", `{"openai": {"type": "api", "key": "`+realKey+`"}}`)
+		a.Env = append(a.Env, "OPENAI_BASE_URL="+a.Serve(a.model)+"/v1")
+		if wantFields(t, a.Run(step(a.typ, object{"prompt": "x"})).Item(), object{"auth": "login"}); !a.Exists("found") || a.Read("found") != "" {
+			t.Errorf("the search for the key gave %q", a.Read("found"))
+		}
+	})
+}
+
+func TestMoreAgentsThatRefuseACommandHaveNotSucceeded(t *testing.T) {
+	moreAgents(t, []string{"continue", "continue openAiApi"}, "Done.", []string{"mkfs.ext4 ./absent"}, func(t *testing.T, a *realAgent) {
+		wantFields(t, a.Run(a.step(object{"raise_on_error": false})).Item(), object{"error_kind": "blocked", "exit_code": 0})
+	})
+}

@@ -34,7 +34,7 @@ func copilotCommand(in *invocation) error {
 	in.add("--allow-all", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps", "--output-format", "json")
 	in.add("-C", in.place) // or a conversation goes on in the folder where it began
 	if in.RepoSettings {
-		in.add("--trust-folder")
+		in.env["COPILOT_ALLOW_ALL"] = "true" // --trust-folder is only for a conversation without an id
 	}
 	model := in.Model
 	if api := in.access.api; in.gateway != "" {

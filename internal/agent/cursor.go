@@ -17,8 +17,10 @@ func Cursor() *Adapter {
 	a := &Adapter{
 		Title: "Cursor CLI", Binary: "cursor-agent", Node: "cursor",
 		Install: "the installer of the Cursor CLI", SignIn: "cursor-agent login",
-		history:      ".cursor/chats",
-		hostConfig:   func() []string { return []string{homePath("", ".cursor"), homePath("", ".config/cursor")} },
+		history: ".cursor/chats",
+		hostConfig: func() []string { // not all of .cursor, which also holds worktrees
+			return []string{homePath("", ".config/cursor"), homePath("", ".cursor/cli-config.json"), homePath("", ".cursor/hooks.json"), homePath("", ".cursor/mcp.json")}
+		},
 		findLogin:    cursorLogin,
 		read:         cursorEvent,
 		reportsUsage: true,

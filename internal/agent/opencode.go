@@ -20,7 +20,7 @@ func OpenCode() *Adapter {
 		apis:    []api{anthropicAPI(), openAIAPI()},
 		history: ".local/share/opencode",
 		hostConfig: func() []string {
-			return []string{openCodeData(), filepath.Join(homePath("XDG_CONFIG_HOME", ".config"), "opencode")}
+			return []string{openCodeAuth(), filepath.Join(homePath("XDG_CONFIG_HOME", ".config"), "opencode")}
 		},
 		command:      openCodeCommand,
 		read:         openCodeEvent,
@@ -30,13 +30,13 @@ func OpenCode() *Adapter {
 	return a
 }
 
-func openCodeData() string {
-	return filepath.Join(homePath("XDG_DATA_HOME", ".local/share"), "opencode")
+func openCodeAuth() string {
+	return filepath.Join(homePath("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json")
 }
 
 // openCodeLogin finds an API key that `opencode auth login` has stored.
 func openCodeLogin(apis []api) (*login, error) {
-	path := filepath.Join(openCodeData(), "auth.json")
+	path := openCodeAuth()
 	file, err := readLoginFile(path)
 	for _, api := range apis {
 		if key := textAt(file, api.vendor+".key"); key != "" {

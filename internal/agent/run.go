@@ -166,6 +166,9 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	if err != nil {
 		return err
 	}
+	if a.readText != nil && meter.unanswered && !result.Process.Stopped && !result.Process.TimedOut { // Continue stops at a command that it dislikes, and exits 0
+		t.final, t.denied = true, []string{"a tool"}
+	}
 	result.Auth = v.result.Auth
 	if v.result, v.stray, v.fault = result, stray, fault; gateway != nil {
 		v.lastCall = gateway.Last()

@@ -28,7 +28,9 @@ type traffic struct {
 	ended  bool
 	calls  int
 	tokens int64
-	prompt int64 // of the latest call, which the next will mostly find in the cache
+	// unanswered is set if the latest call has ended, with the model asking for a tool.
+	unanswered bool
+	prompt     int64 // of the latest call, which the next will mostly find in the cache
 }
 
 func (r *Runner) newTraffic(a *Adapter, req *Request) *traffic {
@@ -68,9 +70,9 @@ func budgetFault(err error) fault {
 func (t *traffic) Begin(ctx context.Context, model string, prompt int64) (egress.Call, error) {
 	t.Alive()
 	t.mu.Lock()
-	f, ended, cached := t.fault, t.ended, min(prompt, t.prompt)
+	f, ended, cached, number := t.fault, t.ended, min(prompt, t.prompt), t.calls+1
 	if f.kind == "" && !ended {
-		t.calls++
+		t.calls, t.unanswered = t.calls+1, false
 		t.open.Add(1)
 	}
 	t.mu.Unlock()
@@ -78,7 +80,7 @@ func (t *traffic) Begin(ctx context.Context, model string, prompt int64) (egress
 		return nil, errors.New("the turn is over" + quote(f.words))
 	}
 
-	c := &call{traffic: t, ctx: context.WithoutCancel(ctx), id: rand.Text(), model: model, estimate: budget.Usage{Input: prompt - cached, CacheRead: cached}}
+	c := &call{traffic: t, ctx: context.WithoutCancel(ctx), id: rand.Text(), number: number, model: model, estimate: budget.Usage{Input: prompt - cached, CacheRead: cached}}
 	err := t.keeper.Admit(c.ctx, t.payer, model)
 	if err == nil {
 		err = c.record(budget.Charge{Usage: c.estimate, Estimated: true})
@@ -118,6 +120,7 @@ type call struct {
 	*traffic
 	ctx       context.Context
 	id, model string
+	number    int
 	estimate  budget.Usage
 	counted   int64
 }
@@ -141,6 +144,9 @@ func (c *call) Used(charge budget.Charge) {
 func (c *call) End(o egress.Outcome) {
 	defer c.open.Done()
 	if o.Err == nil && o.Status < http.StatusMultipleChoices {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unanswered = c.unanswered || o.AsksForTool && c.number == c.calls
 		return
 	}
 	if f := accountFault(o.Status, o.Header, o.Body); o.Unauthorized {

@@ -84,6 +84,8 @@ type Outcome struct {
 	Body   string
 	// Superseded is set if the secret that the API refused has been renewed since.
 	Superseded bool
+	// AsksForTool is set, for [Call.End], if the reply of Anthropic or OpenAI called a tool.
+	AsksForTool bool
 }
 
 // Last returns the outcome of the latest model request.
@@ -207,6 +209,7 @@ func (x *exchange) end() {
 	}
 	if x.tap != nil {
 		x.tap.finish(x.call.Estimate())
+		x.outcome.AsksForTool = x.tap.tool
 	}
 	x.call.End(x.outcome)
 	x.call = nil

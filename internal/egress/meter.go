@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/budget"
 )
@@ -73,6 +74,7 @@ type tap struct {
 	started bool
 	whole   bool // the reply is one JSON value
 	exact   bool
+	tool    bool // the model asks for one
 }
 
 func (t *tap) Read(p []byte) (int, error) {
@@ -98,6 +100,7 @@ func (t *tap) take() {
 	if t.line = t.line[:0]; !isData && !t.whole {
 		return
 	}
+	t.tool = t.tool || asksForTool(data)
 	if t.events++; !bytes.Contains(data, []byte(`"usage`)) {
 		return
 	}
@@ -118,6 +121,14 @@ func (t *tap) take() {
 		t.exact = true
 		t.report(*seen)
 	}
+}
+
+// asksForTool looks for the values with which the APIs say so. The model's own text cannot
+// hold them, since its quotes are escaped.
+func asksForTool(data []byte) bool {
+	return slices.ContainsFunc([]string{`"tool_use"`, `"tool_calls"`, `"function_call"`}, func(word string) bool {
+		return bytes.Contains(data, []byte(":"+word)) || bytes.Contains(data, []byte(": "+word))
+	})
 }
 
 // finish reports what is known of a reply that ended without its figures. An event holds
