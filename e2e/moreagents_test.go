@@ -151,8 +151,9 @@ func TestMoreAgentsRunWithoutASandbox(t *testing.T) {
 	})
 }
 
+// Continue saves a conversation only at the end of a turn.
 func TestMoreAgentsKilledMidTurnContinueTheirConversation(t *testing.T) {
-	moreAgents(t, theFour, "Done.", nil, wantItsConversationContinued)
+	moreAgents(t, []string{"gemini", "copilot", "openCode"}, "Done.", nil, wantItsConversationContinued)
 }
 
 func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
