@@ -33,11 +33,10 @@ func realProjects() []realProject {
 		name: "node", check: "npm test", installs: "npm install --no-audit --no-package-lock && npm test", complaint: "wrong seconds", repair: "sed -i s/100/1000/ seconds.js",
 		install: `npm install --offline --no-audit --no-save $CACHE/ms-*.tgz`,
 	}, {
-		name: "python", check: ".venv/bin/pytest", complaint: "wrong zone", repair: "sed -i 's/, ignoretz=True//' src/dates/__init__.py",
-		installs: "python3 -m pip install -q --target /tmp/packages -r requirements.txt && PYTHONPATH=/tmp/packages:src python3 -m pytest",
+		name: "python", check: ".venv/bin/python -m pytest", complaint: "wrong zone", repair: "sed -i 's/, ignoretz=True//' src/dates/__init__.py",
+		installs: "python3 -m pip install -q --target /tmp/site python-dateutil && PYTHONPATH=/tmp/site:src:tests python3 -c 'from test_dates import *; test_the_zone_is_kept()'",
 		// The last part is what an editable install leaves: the project's absolute path.
-		install: `python3 -m venv .venv; .venv/bin/pip install -q --no-index --find-links $CACHE/wheels -r requirements.txt
-			for site in .venv/lib/*/site-packages; do echo "$PWD/src" > $site/dates.pth; done`,
+		install: `python3 -m venv --without-pip .venv; for site in .venv/lib/*/site-packages; do cp -R $CACHE/site/* $site; echo "$PWD/src" > $site/dates.pth; done`,
 	}}
 }
 

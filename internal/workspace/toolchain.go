@@ -103,6 +103,8 @@ func (t *tools) addToolchains(ctx context.Context, runner *sandbox.Runner, s *So
 	if flags := settings["GOFLAGS"]; flags != "" {
 		t.Env["GOFLAGS"] = flags
 	}
+	// With a new home folder, these would look for a newer self at every start.
+	t.Env["npm_config_update_notifier"], t.Env["PIP_DISABLE_PIP_VERSION_CHECK"] = "false", "1"
 	t.addInterpreters(s)
 }
 
