@@ -24,6 +24,8 @@ var groups = []group{
 	{"items", (*bench).items},
 	{"workspace", (*bench).workspace},
 	{"n8n", (*bench).againstN8n},
+	{"webhook", (*bench).webhook},
+	{"idle", (*bench).idle},
 }
 
 type group struct {
