@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -272,4 +273,20 @@ func TestAFixThatIsKilledBetweenAttemptsGoesOnWhereItWas(t *testing.T) {
 	item := r.Nightherd("resume", r.lastExecution()).Item()
 	wantFields(t, item, object{"passed": true, "attempts": 2})
 	r.want("git show "+item["branch"].(string)+":turns", "x")
+}
+
+func TestThePatchIsKeptWhenFixIsCancelled(t *testing.T) {
+	r := newRepo(t)
+	marker := rand.Text()
+	r.fake(`echo 7 > value; sh -c 'sleep 999; :' ` + marker)
+	cmd := r.Command("fix", "Make it 42", "--verify", runTest)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Await(t, "the turn", func() bool { return testenv.Running(marker) })
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	_, patch, _ := strings.Cut(r.Finish(cmd).WantCode(130, "The change so far is in ").Stderr, "so far is in ")
+	r.want("git apply "+strings.Fields(patch)[0]+"; cat value", "7")
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 func initCommand() *cobra.Command {
@@ -208,6 +209,11 @@ func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error
 	}
 	if outcome.Step == giveUp {
 		return item, errors.New(item.String("reason"))
+	}
+	for _, patch := range workspace.Patches(j.app.home.Execution(outcome.ID)) {
+		if item.Object == nil {
+			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
+		}
 	}
 	return item, verdict(outcome, j.name)
 }

@@ -30,8 +30,9 @@ import (
 )
 
 const (
-	folder   = "workspaces"
-	idLength = 8
+	folder    = "workspaces"
+	idLength  = 8
+	patchName = "change.patch"
 	// ownPlace is where a sandbox has what is not the repository's files.
 	ownPlace = "/run/workspace"
 )
@@ -75,7 +76,7 @@ func (w *Workspace) path(name ...string) string {
 func (w *Workspace) Tree() string { return w.path("tree") }
 
 // PatchFile returns the file that has the change, as of the last [Workspace.Snapshot].
-func (w *Workspace) PatchFile() string { return w.path("change.patch") }
+func (w *Workspace) PatchFile() string { return w.path(patchName) }
 
 // Lock waits until no other step is using the workspace.
 func (w *Workspace) Lock(ctx context.Context) (unlock func(), err error) {
@@ -176,6 +177,17 @@ func makePlace(tree, name string, folder bool) error {
 		return root.MkdirAll(name, 0o755)
 	}
 	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, nil, 0o644))
+}
+
+// Patches lists the files that hold the changes in an execution's workspaces.
+func Patches(executionDir string) (files []string) {
+	names, _ := fs.Glob(os.DirFS(executionDir), folder+"/*/*/"+patchName) // the pattern is well formed
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(executionDir, name)); err == nil && info.Size() > 0 {
+			files = append(files, filepath.Join(executionDir, name))
+		}
+	}
+	return files
 }
 
 // Release frees the disk of the files of an execution's workspaces. The patches stay.

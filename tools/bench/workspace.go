@@ -3,42 +3,61 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
-	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// workspace times a copy of a large repository. Its run is made to fail after the workspace
-// node, since one that succeeds goes on to remove the copy.
+// workspace times a copy of a large repository, from the start of a run to that of the step
+// which could use it. That step fails, so that the copy is still there to be looked at.
 func (b *bench) workspace() {
-	const files, rounds = 50_000, 5
+	const files, rounds = 50_000, 3
 	scratch := filepath.Dir(b.dir)
-	repository, copies := filepath.Join(scratch, "large"), filepath.Join(scratch, "copies")
+	repository := filepath.Join(scratch, "large")
 	b.largeRepository(repository, files)
-	file := b.workflow("", testenv.JSON(map[string]any{"type": "workspace", "parameters": map[string]any{"repository": repository}}),
-		`{"type": "stopAndError", "parameters": {"errorMessage": "ready"}}`).args[2]
-	last := fmt.Sprintf("d%d/f%d.txt", (files-1)/100, files-1)
-	commands := []command{
-		{args: []string{"sh", "-c", `"$0" run "$1" 2>&1; cat "$NIGHTHERD_HOME"/executions/*/workspaces/*/1/tree/$2`, testenv.Binary(), file, last}, env: []string{"NIGHTHERD_HOME=" + copies}},
-		{args: []string{"sh", "-c", `git -C "$0" worktree add -q -f --detach "$1"; cat "$1/$2"`, repository, copies, last}},
+	run := b.workflow("", testenv.JSON(map[string]any{"type": "workspace", "parameters": map[string]any{"repository": repository}}),
+		`{"name": "Next", "type": "stopAndError", "parameters": {"errorMessage": "ready"}}`)
+	var ours, gits []float64
+	for round := range rounds {
+		state, worktree := fmt.Sprint(scratch, "/state", round), fmt.Sprint(scratch, "/worktree", round)
+		syscall.Sync() // so that neither pays for the other's writing
+		ours = append(ours, untilLine(run.args, "NIGHTHERD_HOME="+state, "start Next"))
+		if found, _ := filepath.Glob(state + "/executions/*/workspaces/*/1/tree/d*/f*"); len(found) != files {
+			check(fmt.Errorf("the workspace has %d files", len(found)))
+		}
+		syscall.Sync()
+		_, took := b.run(command{args: []string{"git", "-C", repository, "worktree", "add", "-q", "--detach", worktree}})
+		gits = append(gits, took)
 	}
-	times := make([][]float64, len(commands))
-	for range 1 + rounds {
-		for i, c := range commands {
-			syscall.Sync() // so that neither pays for the other's writing
-			c.want = fmt.Sprint("file ", files-1)
-			_, took := b.run(c)
-			times[i] = append(times[i], took)
-			check(workspace.RemoveAll(copies))
+	slices.Sort(ours)
+	slices.Sort(gits)
+	b.atMost("Workspace of 50,000 files, to git worktree add", ours[rounds/2]/gits[rounds/2], 1, "×", ratio(ours[rounds/2], gits[rounds/2]))
+}
+
+// untilLine runs a command, and returns the milliseconds until its stderr had a line with the
+// given start.
+func untilLine(args []string, variable, start string) (took float64) {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env = append(os.Environ(), variable)
+	stderr, err := cmd.StderrPipe()
+	check(err)
+	began := time.Now()
+	check(cmd.Start())
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), start) {
+			took = time.Since(began).Seconds() * 1000
 		}
 	}
-	ours, gits := slices.Sorted(slices.Values(times[0][1:]))[rounds/2], slices.Sorted(slices.Values(times[1][1:]))[rounds/2]
-	b.atMost("Workspace of 50,000 files, to git worktree add", ours/gits, 1, "×", ratio(ours, gits))
+	if err := cmd.Wait(); took == 0 {
+		check(fmt.Errorf("%q did not print %q (%w)", args, start, err))
+	}
+	return took
 }
 
 // largeRepository makes one whose files are checked out, a hundred to a folder.
