@@ -290,3 +290,14 @@ func TestThePatchIsKeptWhenFixIsCancelled(t *testing.T) {
 	_, patch, _ := strings.Cut(r.Finish(cmd).WantCode(130, "The change so far is in ").Stderr, "so far is in ")
 	r.want("git apply "+strings.Fields(patch)[0]+"; cat value", "7")
 }
+
+func TestFixStopsAtItsBudget(t *testing.T) {
+	r := newRepo(t)
+	model := &scripted.Model{Commands: []string{"echo x >> value"}, Answer: "Done."}
+	r.login(scripted.Cases{{Model: model}})
+	turn := r.fix(1, "--agent", "claude", "--attempts", "1")["total_cost_usd"].(float64)
+	result := r.fix(1, "--agent", "claude", "--attempts", "9", "--budget", fmt.Sprint(1.25*turn))
+	if wantText(t, result["reason"], "budget"); result["attempts"] != 2.0 || len(model.Requests()) != 2+3 {
+		t.Errorf("there were %v attempts, and %d requests in all", result["attempts"], len(model.Requests()))
+	}
+}

@@ -218,14 +218,3 @@ func TestChangesToAMountGoToItsLayer(t *testing.T) {
 		}
 	}
 }
-
-func TestAPathInAStepsOwnFolderCanBeHidden(t *testing.T) {
-	t.Parallel()
-	state := tree(t, map[string]string{"own/settings": "x", "own/file": "y"})
-	for want, hidden := range map[string][]string{"xy": {state}, "y": {state, state + "/own/settings"}} {
-		got := run(t, Spec{Level: Standard, Hidden: hidden, Mounts: []Mount{{Source: state + "/own", Destination: "/m", Writable: true, Own: true}}, Args: sh(`cat settings file`)})
-		if got.stdout != want {
-			t.Errorf("with %q hidden: %v; want stdout %q", hidden, got, want)
-		}
-	}
-}

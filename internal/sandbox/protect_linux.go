@@ -28,6 +28,9 @@ func (l *layout) protect(hidden, readOnly []string) error {
 		}
 		all = append(all, protected{real, links, i < len(hidden)})
 	}
+	inside := func(hidden bool, path string) bool {
+		return slices.ContainsFunc(all, func(p protected) bool { return p.hidden == hidden && within(p.real, path) })
+	}
 
 	var covers []bind
 	for _, b := range l.binds {
@@ -41,24 +44,20 @@ func (l *layout) protect(hidden, readOnly []string) error {
 	}
 	for _, c := range covers {
 		taken := slices.ContainsFunc(l.binds, func(b bind) bool { return b.Destination == c.Destination })
-		outer := l.innermost(c.Destination)
-		behindBlank := slices.ContainsFunc(all, func(p protected) bool {
-			// What hides all of nightherd's state is not around a step's own part of it.
-			return p.hidden && within(p.real, c.Source) && (c.kind != blank || p.real != c.Source) && (!outer.Own || !within(p.real, outer.Source))
-		})
+		behindBlank := inside(true, filepath.Dir(c.Source)) || c.kind != blank && inside(true, c.Source)
 		if !taken && !behindBlank {
 			l.binds = append(l.binds, c)
 		}
 	}
 	for i, b := range l.binds {
-		l.binds[i].Writable = b.Writable && !slices.ContainsFunc(all, func(p protected) bool { return !p.hidden && within(p.real, b.Source) })
+		l.binds[i].Writable = b.Writable && !inside(false, b.Source)
 	}
 	return nil
 }
 
 // covers returns the binds that keep p safe where b shows it.
 func (l *layout) covers(b bind, p protected) ([]bind, error) {
-	if b.Own && (b.kind == layer || !p.hidden || b.Source == p.real || !within(b.Source, p.real)) || !p.hidden && !b.Writable {
+	if b.Own || !p.hidden && !b.Writable {
 		return nil, nil
 	}
 	for _, link := range p.links {

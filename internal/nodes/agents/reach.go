@@ -14,7 +14,9 @@ const spends = "it runs an agent, which spends the host's login or keys"
 func agentReach(a *agent.Adapter, args node.Args, directory string) node.Reach {
 	r := node.Reach{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, spends)}}
 	r.Guard(isolation.AsPath, directory)
-	if !args.Has("workspace") {
+	if args.Has("workspace") {
+		isolation.TouchWorkspaces(&r)
+	} else {
 		isolation.Touch(&r, directory, args.String(directory), true)
 	}
 	return r

@@ -57,6 +57,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			r := node.Reach{Source: "the repository in", Keeps: true, Own: []string{"commit", "pushed"}}
 			r.Needs = []policy.Need{policy.Node("publish", "it adds branches to your repositories, and pushes with your logins")}
 			r.Guard(node.Guard{As: "where a change is published", Instead: "Set it in the workflow"}, "branch", "remote", "push", "pull_request", "require_verified")
+			isolation.TouchWorkspaces(&r)
 			return r
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {

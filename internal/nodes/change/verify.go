@@ -70,6 +70,7 @@ func verifyReach(args node.Args) node.Reach {
 	r := node.Reach{Source: "the check in", Keeps: true, Own: []string{"workspace", "passed", "verdict", "attempts", "patch_file", "total_cost_usd", "total_tokens"}}
 	r.Needs = []policy.Need{policy.Node("verify", "it runs a command in a workspace")}
 	r.Guard(isolation.AsSetting, "protect", "tests", "allow_test_edits", "sandbox", "env")
+	isolation.TouchWorkspaces(&r)
 	isolation.GuardLine(&r, "command", args.Parts("command"))
 	return r
 }

@@ -87,6 +87,7 @@ func workspaceReach(args node.Args) node.Reach {
 	r.Needs = []policy.Need{policy.Node("workspace", "it runs git with your logins, and shows steps your toolchains and caches")}
 	r.Guard(node.Guard{As: "a repository to read", Instead: "Name the repository in the workflow"}, "repository")
 	r.Guard(isolation.AsSetting, "uncommitted", "include", "toolchains", "programs", "allow_packages", "read_only")
+	isolation.TouchWorkspaces(&r)
 	isolation.TouchHosts(&r, args, "allow_hosts")
 	if repository := args.String("repository"); !workspace.IsURL(repository) {
 		isolation.Touch(&r, "repository", repository, false)

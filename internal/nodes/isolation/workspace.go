@@ -17,6 +17,10 @@ func Workspace(call *node.Call, id string) (*workspace.Workspace, error) {
 	return w, nil
 }
 
+// TouchWorkspaces notes that a step uses the execution's workspaces, which keeps it on the
+// worker that has them.
+func TouchWorkspaces(r *node.Reach) { r.Reads = append(r.Reads, "its workspaces") }
+
 // HoldWorkspaces has the execution release its workspaces when it is over.
 func HoldWorkspaces(call *node.Call) {
 	node.Keep(call.Shared, workspaces(""), workspaces(call.ExecutionDir))
