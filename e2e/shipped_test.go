@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/shipped"
@@ -150,4 +152,38 @@ func TestALabelledIssueBecomesAPullRequestOnceItIsApproved(t *testing.T) {
 	f.want(atForge+"branch --list 'nightherd/*'", "")
 	f.Nightherd("approve", f.lastExecution()).WantCode(0)
 	wantText(t, f.onlyPull()["body"], "Closes #1")
+}
+
+func TestAServerRunsTheShippedWorkflowsAtTheAddressesThatTheyName(t *testing.T) {
+	f := newForged(t)
+	slack := standin.NewSlack()
+	f.SetCredential("slack", "slackApi", map[string]string{"accessToken": standin.Secret, "url": f.Serve(slack) + "/api", "signatureSecret": "slack-secret"})
+	f.SetCredential("github", "githubApi", map[string]string{"accessToken": standin.Secret, "server": f.server, "webhookSecret": "github-secret"})
+	f.fake(solve)
+	for _, name := range []string{"issue-to-pr", "ci-repair", "backlog", "chat"} {
+		f.Write("flows/"+name+".yaml", f.Read(f.write(name)))
+	}
+	s := f.StartServer("--workflows", "flows")
+	fromGitHub := func(path, event string, payload object) string {
+		payload["repository"] = object{"full_name": "example/shop"}
+		body := testenv.JSON(payload)
+		return s.Send("POST", "/webhook/"+path, body, "X-GitHub-Event", event, "X-Hub-Signature-256", "sha256="+hexMAC("github-secret", body)).Want(200).Execution()
+	}
+
+	id := fromGitHub("issue-to-pr", "issues", object{"action": "labeled", "label": object{"name": "nightherd"}, "issue": object{"number": 1, "title": "Make it 42"}})
+	s.AwaitStatus(id, "waiting")
+	f.Nightherd("approve", id).WantCode(0)
+	s.AwaitStatus(id, "success")
+	wantFields(t, f.onlyPull(), object{"title": "Make it 42"})
+
+	s.AwaitStatus(fromGitHub("ci-repair", "workflow_run", object{"action": "completed", "workflow_run": object{
+		"conclusion": "failure", "head_branch": "main", "head_sha": f.sh("git rev-parse main"), "head_repository": object{"full_name": "example/shop"}, "html_url": "the-run",
+	}}), "success")
+	wantFields(t, f.forge.Pulls(), object{"[1].title": "Repair CI on main"})
+
+	const mention = `{"event_id": "Ev1", "event": {"type": "app_mention", "channel": "C1", "ts": "1.000001", "text": "Well?"}}`
+	now := fmt.Sprint(time.Now().Unix())
+	reply := s.Send("POST", "/webhook/chat", mention, "X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+hexMAC("slack-secret", "v0:"+now+":"+mention))
+	s.AwaitStatus(reply.Want(200).Execution(), "success")
+	wantFields(t, slack.Calls(), object{"[0].Body.text": "Done."})
 }
