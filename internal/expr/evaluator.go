@@ -69,6 +69,11 @@ func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index 
 		if v, ok := s.path.Get(input[index].JSON); ok && s.path != nil {
 			return Part{Value: v}, nil
 		}
+		if s.operation != nil {
+			if v, ok := s.operation.evaluate(input[index].JSON); ok {
+				return Part{Value: v}, nil
+			}
+		}
 		if s.narrowed != nil {
 			function, args = s.narrowed.function, s.narrowed.arguments(index, input[index].JSON)
 		}

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Handing an item to JavaScript costs more than most expressions do. There are two
-// ways around it, each of which a test compares with the long way.
+// Handing an item to JavaScript costs more than most expressions do. There are these two
+// ways around it and [operation], each of which a test compares with the long way.
 
 // plainPath recognises the likes of $json.a?.b["c d"][0], which need no JavaScript.
 func plainPath(source string) value.Path {
@@ -85,23 +84,15 @@ func narrow(code string) *narrowed {
 }
 
 // arguments returns what to call the function with, or nil if a field is anything but
-// a text, a number or a boolean.
+// a text, a finite number or a boolean.
 func (n *narrowed) arguments(index int, json *value.Object) []any {
 	args := append(make([]any, 0, 1+len(n.fields)), index)
 	for _, name := range n.fields {
-		switch v := json.Get(name).(type) {
-		case bool:
-			args = append(args, v)
-		case value.Number:
-			args = append(args, v.Float())
-		case string:
-			if !utf8.ValidString(v) {
-				return nil
-			}
-			args = append(args, v)
-		default:
+		v, ok := primitive(json.Get(name))
+		if !ok {
 			return nil
 		}
+		args = append(args, v)
 	}
 	return args
 }

@@ -34,7 +34,7 @@ func TestShortcutsGiveWhatJavaScriptGives(t *testing.T) {
 		}
 		short := Compile("={{ "+source+" }}", false)
 		long := &Template{slices.Clone(short.segments)}
-		long.segments[0].path, long.segments[0].narrowed = nil, nil
+		long.segments[0].path, long.segments[0].narrowed, long.segments[0].operation = nil, nil, nil
 
 		if _, found := short.segments[0].path.Get(json); found && short.segments[0].path != nil {
 			paths++

@@ -24,9 +24,10 @@ type segment struct {
 	text string // literal text, or an expression's source
 	// For an expression: the source of a function that returns it, and the
 	// path below $json if that is all it is.
-	function string
-	path     value.Path
-	narrowed *narrowed
+	function  string
+	path      value.Path
+	narrowed  *narrowed
+	operation *operation
 }
 
 // Compile splits s at its expressions. It returns nil if s is plain text.
@@ -74,10 +75,11 @@ func (t *Template) addText(text string) {
 func (t *Template) addExpression(source string) {
 	code := javaScript(source)
 	t.segments = append(t.segments, segment{
-		text:     source,
-		function: "(__index) => __expression(__index, () => (" + code + "\n))",
-		path:     plainPath(source),
-		narrowed: narrow(code),
+		text:      source,
+		function:  "(__index) => __expression(__index, () => (" + code + "\n))",
+		path:      plainPath(source),
+		narrowed:  narrow(code),
+		operation: plainOperation(source),
 	})
 }
 
