@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -29,5 +30,36 @@ func TestAStoredScheduleAdvancesOnceAndOnlyWithItsTransaction(t *testing.T) {
 	}
 	if got := must(s.NextFire(ctx, nightly, "another rule", tick)); !got.Equal(tick) {
 		t.Errorf("with another rule, the next tick is %v", got)
+	}
+}
+
+func TestAStatementMayBeUsedAgainWhileItsRowsAreOpenAndAfterItHasFailed(t *testing.T) {
+	ctx := t.Context()
+	s := must(store.Open(ctx, restore(t, "testdata/format-4.sql")))
+	defer s.Close()
+	const query = `SELECT abs(value) FROM json_each($1)`
+	err := s.Write(ctx, func(tx store.Tx) error {
+		outer := must(tx.QueryContext(ctx, query, "[1, 2, 3]"))
+		defer outer.Close()
+		var sum, a, b int
+		for outer.Next() {
+			if tx.QueryRowContext(ctx, query, "[-9223372036854775808]").Scan(&b) == nil {
+				t.Error("an overflow was no error")
+			}
+			for i := range 100 { // more than are kept
+				must(tx.ExecContext(ctx, fmt.Sprint("SELECT ", i)))
+			}
+			if err := errors.Join(tx.QueryRowContext(ctx, query, "[10, 20]").Scan(&b), outer.Scan(&a)); err != nil {
+				return err
+			}
+			sum += a * b
+		}
+		if sum != 60 {
+			t.Errorf("the sum is %d, want 60", sum)
+		}
+		return outer.Err()
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }

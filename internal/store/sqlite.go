@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 )
@@ -33,11 +33,14 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		}
 	}
 	pool := func(size int, options string) (*sql.DB, error) {
-		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}).String())
-		if err == nil {
-			db.SetMaxOpenConns(size)
+		connector, err := sqlite.NewConnector((&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}).String())
+		if err != nil {
+			return nil, err
 		}
-		return db, err
+		db := sql.OpenDB(reusing{connector})
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+		return db, nil
 	}
 	s := &Store{now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`}
 	if s.db, err = pool(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"); err != nil {
