@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -272,4 +273,31 @@ func TestAFixThatIsKilledBetweenAttemptsGoesOnWhereItWas(t *testing.T) {
 	item := r.Nightherd("resume", r.lastExecution()).Item()
 	wantFields(t, item, object{"passed": true, "attempts": 2})
 	r.want("git show "+item["branch"].(string)+":turns", "x")
+}
+
+func TestThePatchIsKeptWhenFixIsCancelled(t *testing.T) {
+	r := newRepo(t)
+	marker := rand.Text()
+	r.fake(`echo 7 > value; sh -c 'sleep 999; :' ` + marker)
+	cmd := r.Command("fix", "Make it 42", "--verify", runTest)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Await(t, "the turn", func() bool { return testenv.Running(marker) })
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	_, patch, _ := strings.Cut(r.Finish(cmd).WantCode(130, "The change so far is in ").Stderr, "so far is in ")
+	r.want("git apply "+strings.Fields(patch)[0]+"; cat value", "7")
+}
+
+func TestFixStopsAtItsBudget(t *testing.T) {
+	r := newRepo(t)
+	model := &scripted.Model{Commands: []string{"echo x >> value"}, Answer: "Done."}
+	r.login(scripted.Cases{{Model: model}})
+	turn := r.fix(1, "--agent", "claude", "--attempts", "1")["total_cost_usd"].(float64)
+	result := r.fix(1, "--agent", "claude", "--attempts", "9", "--budget", fmt.Sprint(1.25*turn))
+	if wantText(t, result["reason"], "budget"); result["attempts"] != 2.0 || len(model.Requests()) != 2+3 {
+		t.Errorf("there were %v attempts, and %d requests in all", result["attempts"], len(model.Requests()))
+	}
 }
