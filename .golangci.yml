@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cloudcli]
+  build-tags: [cloudcli, postgres]
 
 linters:
   default: standard

@@ -79,7 +79,7 @@ func TestCloudCLITakesUntrustedDataBehindAnApproval(t *testing.T) {
 		wantNoText(t, h.Nightherd("run", file, "--input", `"x"`).Stderr, "untrusted")
 	}
 	computed := chain(hook, cloudCLI("conversation send", untrustedTurn, object{"approvalPolicy": "={{ 'ap' + 'prove' }}"}))
-	h.Run(computed, "--input", `"x"`).WantCode(1, "untrusted data cannot be", "Set approvalPolicy to abort or deny")
+	h.Run(computed, "--input", `"x"`).WantCode(1, "untrusted data cannot be", "Set approvalPolicy to abort, deny or ask")
 }
 
 func TestWhatCloudCLISaysIsUntrustedButTheVerdictIsNot(t *testing.T) {

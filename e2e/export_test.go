@@ -290,7 +290,7 @@ func TestErrorWorkflows(t *testing.T) {
 	run(stop, "{}").WantCode(1, "own|Nightly|Work|broken", `node "Work": broken`)
 	wantNoText(t, run(stop, "{errorWorkflow: H1}").WantCode(1, "error workflow > Log: other|Nightly|Work|broken").Stderr, "own|")
 	run(stop, "{errorWorkflow: failing}").WantCode(1, "me too", `node "Work": broken`)
-	run("{name: Work, type: wait, parameters: {unit: days}}", "{executionTimeout: 1}").WantCode(1, "own|Nightly|Work|the execution took longer")
+	run("{name: Work, type: wait, parameters: {amount: 60}}", "{executionTimeout: 1}").WantCode(1, "own|Nightly|Work|the execution took longer")
 	wantNoText(t, run(stop, "{errorWorkflow: H1}", "--pinned").WantCode(1).Stderr, "|")
 	wantNoText(t, run("{name: Work, type: noOp}", "{errorWorkflow: gone}").WantCode(0, "warning: settings.errorWorkflow").Stderr, "|")
 }

@@ -49,10 +49,10 @@ func TestMountsAndTheHintWhenOneIsMissing(t *testing.T) {
 func TestTheLinesOfOneRunShareTmp(t *testing.T) {
 	h := newHost(t)
 	wantFields(t, h.Run(chain(line("echo kept > /tmp/note"), line("cat /tmp/note"))).Item(), object{"stdout": "kept"})
-	h.Run(line("cat /tmp/note")).WantCode(1)
 	if left := h.Nightherd("run", h.Workflow(shell("ls -A "+h.State+"/executions", object{"sandboxEnabled": false}))).Item()["stdout"]; left != "" {
 		t.Errorf("left behind: %s", left)
 	}
+	h.Run(line("cat /tmp/note")).WantCode(1)
 }
 
 func TestALineGetsOnlyTheVariablesThatAreAllowed(t *testing.T) {

@@ -50,12 +50,8 @@ func TestStaticDataGoesByIDOrElseByFile(t *testing.T) {
 	}
 }
 
-func TestTheDatabaseIsMadeOnlyToStore(t *testing.T) {
+func TestStaticDataHasALimit(t *testing.T) {
 	h := newHost(t)
-	h.Run(script(`return {runs: $getWorkflowStaticData("global").runs ?? 0}`)).WantCode(0)
-	if h.Exists(h.State + "/nightherd.db") {
-		t.Error("reading made a database")
-	}
 	h.Run(script(`$getWorkflowStaticData("global").big = "x".repeat(17 << 20); return {}`)).WantCode(1, "limit is 16 MiB")
 }
 

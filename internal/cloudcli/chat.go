@@ -19,6 +19,7 @@ const (
 	AbortAndReturn Approval = "abort"
 	Approve        Approval = "approve"
 	Deny           Approval = "deny"
+	Ask            Approval = "ask"
 )
 
 // Turn is one message to a conversation.
@@ -28,6 +29,7 @@ type Turn struct {
 	AnchorID string
 	Options  *value.Object
 	Approval Approval
+	Ask      Asker // for that policy
 	Watch
 }
 
@@ -45,6 +47,7 @@ func (c *Client) Chat(ctx context.Context, turn Turn) (*Outcome, error) {
 		return nil, err
 	}
 	defer f.close()
+	defer f.asking.begin(ctx, turn.Ask)()
 	f.approval = turn.Approval
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -80,6 +83,7 @@ type follower struct {
 	client   *Client
 	socket   *socket
 	approval Approval
+	asking   asking
 	visiting bool // the run is someone else's
 
 	lastSeq int64
@@ -141,6 +145,8 @@ func (f *follower) follow(caller context.Context) (*Outcome, error) {
 			} else {
 				err = f.reconnect(ctx)
 			}
+		case r := <-f.asking.rulings:
+			f.rule(r)
 		case <-callerDone:
 			callerDone = nil
 			f.stop(Aborted, context.Cause(caller).Error())
@@ -186,6 +192,8 @@ func (f *follower) take(frame *value.Object) error {
 		}
 		if kind == "permission_request" {
 			f.decide(frame)
+		} else if kind == "permission_cancelled" || kind == "permission_resolved" {
+			f.withdrawn(Text(frame, "requestId"))
 		}
 	}
 	return nil
@@ -269,7 +277,9 @@ func (f *follower) reconnect(ctx context.Context) error {
 func (f *follower) decide(request any) {
 	switch {
 	case f.stopAs != "" && f.stopAs != ApprovalRequired: // nothing more is to be done
-	case f.approval == Approve || f.approval == Deny:
+	case f.approval == Ask && Text(request, "toolName") != "AskUserQuestion":
+		f.putToPerson(request)
+	case f.approval == Approve || f.approval == Deny || f.approval == Ask:
 		f.socket.send(f.answer(request, f.approval))
 	default:
 		f.permission(request, "aborted")

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"syscall"
 	"context"
 	"errors"
 	"fmt"
@@ -116,6 +117,7 @@ func (leg *Leg) finish(result engine.Result) {
 	switch cause := context.Cause(leg.ctx); {
 	case result.Status == engine.Success:
 		leg.Items = result.Items
+		_ = syscall.Rmdir(w.home.Execution(leg.ID)) // unless a step has kept something there
 	case leg.Abandoned() && leg.journal.InDoubt():
 		c.Status, c.Detail = store.Interrupted, cause.Error()+inDoubt
 	case leg.Abandoned() && leg.byHand:

@@ -22,7 +22,7 @@ func chatOperations() []operation {
 	turn := slices.Concat([]param{
 		text("message", "What to say.").required().own(),
 		choice("approvalPolicy", "What to do when Claude asks for permission. See [approvals](cloudcli.md#approvals).",
-			string(api.AbortAndReturn), string(api.Approve), string(api.Deny)).or(string(api.AbortAndReturn)).own().guarded(asSetting),
+			string(api.AbortAndReturn), string(api.Approve), string(api.Deny), string(api.Ask)).or(string(api.AbortAndReturn)).own().guarded(asSetting),
 		anyProvider("The agent. A new conversation's default is `claude`; one that is continued must be with this agent.").own().guarded(asSetting),
 		text(UploadParam, "Binary fields of the item to upload and attach, separated by commas, or `*` for all: up to 10 files of 10 MiB.").own(),
 	}, turnOptions(""), runParams())
@@ -112,8 +112,19 @@ func checkTurn(s *step) error {
 	return cmp.Or(noQuery(s), err)
 }
 
+// askPerson is an [api.Asker]. The step cannot be set aside meanwhile, since it follows the run.
+func (s *step) askPerson(ctx context.Context, id, tool string, input any) (bool, string, error) {
+	q := node.Question{Message: "May the agent use " + tool + "?", Details: value.JSON(input), Live: true}
+	s.call.Report(node.Event{Kind: node.Warning, Text: fmt.Sprintf("the agent asks to use %s; decide with `nightherd approve %s`, or reject", tool, s.call.Execution)})
+	d, err := s.call.Ledger.Ask(ctx, id, q)
+	if err != nil && ctx.Err() == nil {
+		s.call.Warn("%v; the request is denied", err)
+	}
+	return d.Approved, d.Comment, err
+}
+
 func send(ctx context.Context, s *step) ([]value.Item, error) {
-	turn := api.Turn{Message: s.args.String("message"), Options: s.fields(inBody), Approval: api.Approval(s.args.String("approvalPolicy")), Watch: s.watch()}
+	turn := api.Turn{Message: s.args.String("message"), Options: s.fields(inBody), Approval: api.Approval(s.args.String("approvalPolicy")), Ask: s.askPerson, Watch: s.watch()}
 	c, err := continued(ctx, s, &turn)
 	if err != nil {
 		return nil, err

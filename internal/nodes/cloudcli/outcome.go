@@ -35,7 +35,7 @@ func turnFields() []node.Field {
 		{Name: "tokenUsage", Type: "object or null", Doc: "The server's last count: `used`, `total`, `inputTokens` and `outputTokens`."},
 		{Name: "attachments", Type: "list", Doc: "The `name`, `path`, `size` and `mimeType` of each attached file."},
 		{Name: "provider", Type: "string", Doc: "The agent."},
-		{Name: "permissionRequests", Type: "list", Doc: "The `toolName` and `input` of each, and the `decision`: `approved`, `denied` or `aborted`."},
+		{Name: "permissionRequests", Type: "list", Doc: "The `toolName` and `input` of each, and the `decision`: `approved`, `denied`, `aborted` or `withdrawn`."},
 		{Name: "error", Type: "string", Doc: "Unless the status is `completed`: why not."},
 		{Name: "errorEvent", Type: "object", Doc: "The server's own event for that, if there is one."},
 		leftRunningField(),

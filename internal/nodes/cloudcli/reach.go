@@ -59,7 +59,7 @@ func restoreApprovals(args node.Args) string {
 	case provider != "" && provider != "claude" && provider != node.Unknown:
 		return "Only Claude asks, so set provider to claude"
 	case args.String("approvalPolicy") == string(api.Approve):
-		return "Set approvalPolicy to abort or deny"
+		return "Set approvalPolicy to abort, deny or ask"
 	case mode != "" && mode != "default" && mode != node.Unknown: // even plan allows fetching from the web
 		return "Leave permissionMode out"
 	case len(args.List("allowedTools")) > 0:

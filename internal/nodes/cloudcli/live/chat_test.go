@@ -110,6 +110,31 @@ func TestApprovalPolicies(t *testing.T) {
 	}
 }
 
+func TestARequestForPermissionBecomesAnApproval(t *testing.T) {
+	t.Parallel()
+	for command, decision := range map[string]string{"approve": "approved", "reject": "denied", "cancel": ""} {
+		t.Run(command, func(t *testing.T) {
+			u := chatter(t)
+			dir := u.folder()
+			turn := u.start(step("conversation send", "projectPath", dir, "message", u.runs("touch made"), "approvalPolicy", "ask"))
+			var open []object
+			testenv.Await(t, "the question", func() bool {
+				u.Nightherd("approvals", "--json").WantCode(0).Decode(&open)
+				return len(open) == 1
+			})
+			u.contains(open[0]["details"].(string), "touch made")
+			u.Nightherd(command, open[0]["execution"].(string)).WantCode(0)
+			if outcome := u.Finish(turn); command == "cancel" {
+				outcome.WantCode(130)
+			} else {
+				u.want(outcome.Item(), "status", "completed", "permissionRequests[0].decision", decision, "permissionRequests[1]", "null")
+			}
+			u.equal(u.Exists(dir+"/made"), command == "approve")
+			u.equal(u.Nightherd("approvals", "--json").Stdout, "[]\n")
+		})
+	}
+}
+
 func TestPermissionsCanBeGivenBeforehand(t *testing.T) {
 	u := chatter(t)
 	dir := u.folder()

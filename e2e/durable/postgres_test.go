@@ -1,0 +1,5 @@
+//go:build postgres
+
+package durable_test
+
+func init() { onPostgres = true }

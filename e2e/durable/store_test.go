@@ -1,0 +1,139 @@
+package durable_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/journal"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+func newLease(id, delivery string) *store.Lease {
+	return store.NewLease(store.Execution{ID: id, Workflow: "w\x00\xff", Owner: "first"}, &store.Definition{Hash: "h", Content: []byte("{}")}, delivery)
+}
+
+func logged(texts ...string) (c store.Change) {
+	for _, text := range texts {
+		c.Events = append(c.Events, store.Event{Kind: "log", Text: text})
+	}
+	c.Status, c.Detail = store.Running, "text that PostgreSQL would refuse: \x00\xff"
+	return c
+}
+
+func takeOver(ctx context.Context, s *store.Store, id string) (lease *store.Lease, err error) {
+	err = s.Write(ctx, func(tx store.Tx) error {
+		e, err := tx.Hold(ctx, id)
+		if err == nil {
+			err = tx.Move(ctx, &e, store.Queued, "")
+		}
+		if err == nil {
+			lease, err = tx.Claim(ctx, e, "second", "")
+		}
+		return err
+	})
+	return lease, err
+}
+
+func TestAWriteCountsOnceAndOnlyUnderItsLease(t *testing.T) {
+	m := newMachine(t)
+	s, ctx, lease := m.open(), t.Context(), newLease("e", "")
+	for _, texts := range [][]string{{"a", "b"}, {}, {"c\x00"}} {
+		unaware := *lease // of the commit, as if the connection had been lost
+		m.equal(errors.Join(s.Commit(ctx, lease, logged(texts...)), s.Commit(ctx, &unaware, logged(texts...))), nil)
+	}
+	m.equal(must(s.Renew(ctx, "first", []string{"e", "other"})), []string{"e"})
+
+	next, err := takeOver(ctx, s, "e")
+	m.equal(err, nil)
+	m.equal(errors.Is(s.Commit(ctx, lease, logged("stale")), store.ErrLeaseLost), true)
+	m.equal(len(must(s.Renew(ctx, "first", []string{"e"}))), 0)
+	m.equal(s.Commit(ctx, next, logged("d")), nil)
+
+	want := []string{"1 a", "2 b", "3 c\x00", "4 queued", "5 d"}
+	for after := range len(want) + 1 {
+		got := []string{}
+		for _, e := range must(s.Events(ctx, "e", int64(after))) {
+			got = append(got, fmt.Sprintf("%d %s%s", e.Number, e.Text, e.Status))
+		}
+		m.equal(got, want[after:])
+	}
+}
+
+func TestADeliveryCreatesOneExecution(t *testing.T) {
+	m := newMachine(t)
+	s, ids := m.open(), make([]string, 20)
+	var senders sync.WaitGroup
+	for i := range ids {
+		senders.Go(func() {
+			ids[i] = fmt.Sprint("e", i)
+			err := s.Commit(t.Context(), newLease(ids[i], "delivery"), logged())
+			if first, ok := errors.AsType[*store.Repeated](err); ok {
+				ids[i] = first.ID
+			} else if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	senders.Wait()
+	list := must(s.Executions(t.Context(), store.Filter{}))
+	m.equal(len(list), 1)
+	m.equal(strings.Join(ids, ""), strings.Repeat(list[0].ID, len(ids)))
+}
+
+func TestAFileIsStoredInParts(t *testing.T) {
+	m := newMachine(t)
+	s := m.open()
+	for _, size := range []int{0, 1 << 20, 5<<19 + 1} {
+		var got bytes.Buffer
+		content, name := bytes.Repeat([]byte{0, 255, 7}, size)[:size], fmt.Sprint(size)
+		m.equal(errors.Join(s.PutFile(t.Context(), "e", name, bytes.NewReader(content)), s.CopyFile(t.Context(), &got, "e", name)), nil)
+		m.equal(bytes.Equal(got.Bytes(), content), true)
+	}
+}
+
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	m := newMachine(t)
+	db := m.open().DB()
+	must(db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`))
+	m.Run(chain(m.act("a", ""))).WantCode(1, "upgrade nightherd")
+	var count int
+	m.equal(db.QueryRow(`SELECT COUNT(*) FROM executions`).Scan(&count), nil)
+	m.equal([]int{count, m.count("a")}, []int{0, 0})
+}
+
+// calmLeg is a leg to which nothing happens.
+type calmLeg struct{}
+
+func (calmLeg) Admit(*engine.Step) error { return nil }
+func (calmLeg) Proceed() error           { return nil }
+func (calmLeg) Abandoned() bool          { return false }
+func (calmLeg) Broken(error)             {}
+func (calmLeg) Stored(*node.Response)    {}
+
+func TestAStepThatIsDoneAgainChangesStaticDataOnce(t *testing.T) {
+	m := newMachine(t)
+	s, ctx, lease := m.open(), t.Context(), newLease("e", "")
+	for attempt, changes := range []int{1, 2, 3} { // each gets further before it dies
+		j := must(journal.Open(ctx, s, lease, calmLeg{}, journal.NewFiles(s, "e", t.TempDir()), &secret.Redactor{}, nil))
+		must(j.StepStarted(ctx, &engine.Step{Key: "1"}))
+		for change := range changes {
+			state, _, err := j.State(ctx, "w", "global")
+			m.equal([]any{attempt, value.Whole(state.Get("n")), err}, []any{attempt, change, nil})
+			m.equal(j.UpdateState(ctx, "w", "global", "", func(old *value.Object) (*value.Object, error) {
+				return value.NewObject("n", value.Int(value.Whole(old.Get("n"))+1)), nil
+			}), nil)
+		}
+		lease = must(takeOver(ctx, s, "e"))
+	}
+	state, _, _ := s.State(ctx, "w", "global")
+	m.equal(value.JSON(state), `{"n":3}`)
+}
