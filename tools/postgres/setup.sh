@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 . tools/install.sh
 
+need systemd-analyze systemd # for the unit
 for initdb in .cache/postgresql/bin/initdb /usr/lib/postgresql/*/bin/initdb /usr/bin/initdb; do
 	[ -x "$initdb" ] && exit
 done
