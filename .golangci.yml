@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cloudcli, postgres]
+  build-tags: [cloudcli, postgres, projects]
 
 linters:
   default: standard

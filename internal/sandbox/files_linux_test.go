@@ -202,3 +202,30 @@ func TestRootThatCannotBeDroppedIsReportedAndStillConfined(t *testing.T) {
 		t.Errorf("%v, as %+v", got, got.Enforced)
 	}
 }
+
+func TestChangesToAMountGoToItsLayer(t *testing.T) {
+	t.Parallel()
+	for _, level := range sandboxedLevels {
+		dir := tree(t, map[string]string{"host/sub/file": "old", "host/gone": "old"})
+		spec := Spec{Level: level, Mounts: []Mount{{Source: dir + "/host", Destination: "/m", Changes: dir + "/layer"}}, Args: sh(`cat sub/file; echo new > sub/file; rm gone`)}
+		first := run(t, spec)
+		spec.Args = sh(`cat sub/file; ls`)
+		if second := run(t, spec); first.stdout != "old" || second.stdout != "new\nsub\n" || content(dir, "host/sub/file")+content(dir, "host/gone") != "oldold" {
+			t.Errorf("%s: first %v, then %v", level, first, second)
+		}
+		if err := os.Chmod(dir+"/layer/work/work", 0o700); err != nil { // or it cannot be removed
+			t.Error(err)
+		}
+	}
+}
+
+func TestAPathInAStepsOwnFolderCanBeHidden(t *testing.T) {
+	t.Parallel()
+	state := tree(t, map[string]string{"own/settings": "x", "own/file": "y"})
+	for want, hidden := range map[string][]string{"xy": {state}, "y": {state, state + "/own/settings"}} {
+		got := run(t, Spec{Level: Standard, Hidden: hidden, Mounts: []Mount{{Source: state + "/own", Destination: "/m", Writable: true, Own: true}}, Args: sh(`cat settings file`)})
+		if got.stdout != want {
+			t.Errorf("with %q hidden: %v; want stdout %q", hidden, got, want)
+		}
+	}
+}
