@@ -26,6 +26,8 @@ var groups = []group{
 	{"n8n", (*bench).againstN8n},
 	{"webhook", (*bench).webhook},
 	{"idle", (*bench).idle},
+	{"workers", (*bench).workers},
+	{"stored", (*bench).stored},
 }
 
 type group struct {
