@@ -165,6 +165,18 @@ func TestCancelStopsARunInAnotherProcess(t *testing.T) {
 	m.equal(m.effects(), object{"a": 1, "b": 2})
 }
 
+func TestAnItemThatACancelCutShortIsNotFinished(t *testing.T) {
+	m := newMachine(t)
+	release := m.hold("item1")
+	run := m.later("run", m.Workflow(chain(newNode("each", "cliExecute", object{"command": "curl", "args": []string{m.url + "/item{{ $json.n }}"}}))), "--input", threeItems)
+	m.await("item1", 1)
+	m.Nightherd("cancel", m.latest(store.Running)).WantCode(0)
+	run().WantCode(130)
+	release()
+	m.equal(m.Nightherd("resume", m.latest(store.Cancelled)).Items()[1]["stdout"], "item1")
+	m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 1})
+}
+
 func TestASuspendedRunIsLeftAlone(t *testing.T) {
 	m := newMachine(t)
 	release := m.hold("a")

@@ -66,12 +66,17 @@ type Journal struct {
 	events   []store.Event
 	response *node.Response // if it has not been stored
 	answered bool
-	running  []*engine.Step // the innermost last
+	running  []running // the innermost last
 	label    string
-	doubt    bool
 	logBytes int
 	timer    *time.Timer
 	ended    bool
+}
+
+// running is a step that is under way. It is in doubt if one that it runs within is.
+type running struct {
+	key   string
+	doubt bool
 }
 
 // Open reads what earlier legs have stored. For a new execution, input is the first items.
@@ -163,15 +168,13 @@ func (j *Journal) StepStarted(ctx context.Context, step *engine.Step) (node.Ledg
 		return nil, err
 	}
 	l := &ledger{Journal: j, step: step, known: known}
-	if step.Acts {
-		j.add(startEntry, step.Key, "attempt", value.Int(step.Attempt))
-	}
 	j.mu.Lock()
-	j.running, j.doubt = append(j.running, step), step.Acts && known.begun+1 >= step.Tries
+	j.running = append(j.running, running{step.Key, j.inDoubtLocked() || step.Acts && known.begun+1 >= step.Tries})
 	j.mu.Unlock()
 	if !step.Acts {
 		return l, nil
 	}
+	j.add(startEntry, step.Key, "attempt", value.Int(step.Attempt)) // whichever commit takes this has the doubt too
 	return l, j.Flush(ctx, nil)
 }
 
@@ -190,7 +193,7 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 	j.committing.Lock()
 	j.add(stepEntry, step.Record())
 	j.mu.Lock()
-	j.running, j.doubt = j.running[:len(j.running)-1], false
+	j.running = j.running[:len(j.running)-1]
 	j.mu.Unlock()
 	j.memos.forget(step.Key)
 	j.committing.Unlock()
@@ -219,7 +222,7 @@ func (j *Journal) End(ctx context.Context, c store.Change) (store.Execution, err
 	j.committing.Lock()
 	defer j.committing.Unlock()
 	j.mu.Lock()
-	j.events, j.doubt = append(j.events, store.StatusEvent(c.Status, c.Detail)), false
+	j.events, j.running = append(j.events, store.StatusEvent(c.Status, c.Detail)), nil
 	j.mu.Unlock()
 	err := j.commit(ctx, c)
 	j.ended = true
@@ -230,7 +233,11 @@ func (j *Journal) End(ctx context.Context, c store.Change) (store.Execution, err
 func (j *Journal) InDoubt() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.doubt
+	return j.inDoubtLocked()
+}
+
+func (j *Journal) inDoubtLocked() bool {
+	return len(j.running) > 0 && j.running[len(j.running)-1].doubt
 }
 
 // commit needs j.committing.
@@ -240,7 +247,7 @@ func (j *Journal) commit(ctx context.Context, c store.Change) error {
 		j.timer.Stop()
 	}
 	response := j.response
-	c.Entries, c.Events, c.Step, c.Doubt = j.entries.String(), j.events, j.label, j.doubt
+	c.Entries, c.Events, c.Step, c.Doubt = j.entries.String(), j.events, j.label, j.inDoubtLocked()
 	j.entries, j.events, j.response, j.timer = strings.Builder{}, nil, nil, nil
 	j.mu.Unlock()
 	if j.broken != nil || j.ended || c.Status == store.Running && c.Entries == "" && c.Events == nil && c.Also == nil && response == nil {

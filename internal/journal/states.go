@@ -57,7 +57,7 @@ func (ms *memos) forget(step string) {
 func (j *Journal) memo(workflow, key string) *memo {
 	m := &memo{Workflow: workflow, Key: key}
 	if j.mu.Lock(); len(j.running) > 0 {
-		m.Step = j.running[len(j.running)-1].Key
+		m.Step = j.running[len(j.running)-1].key
 	}
 	j.mu.Unlock()
 	if i := slices.IndexFunc(j.memos, func(o *memo) bool { return o.Step == m.Step && o.Workflow == workflow && o.Key == key }); i >= 0 {

@@ -167,7 +167,7 @@ func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.
 		return nil, err
 	}
 	items, err := work()
-	if err == nil && count > 1 {
+	if err == nil && count > 1 && ctx.Err() == nil { // a command that was killed has a result too
 		err = c.Ledger.Finish(context.WithoutCancel(ctx), index, items)
 	}
 	return items, err

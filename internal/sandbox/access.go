@@ -89,6 +89,12 @@ func (r *Runner) NoteWritten(source string) {
 	defer r.mu.Unlock()
 	if !slices.Contains(r.written, source) {
 		r.written = append(r.written, source)
+		if len(r.written)%1000 == 0 { // a server would otherwise remember every workspace
+			r.written = slices.DeleteFunc(r.written, func(path string) bool {
+				_, err := os.Lstat(path)
+				return path != source && errors.Is(err, os.ErrNotExist)
+			})
+		}
 	}
 }
 

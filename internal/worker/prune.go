@@ -36,8 +36,8 @@ func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 		dir := w.home.Execution(folder.Name())
 		unmeasured, err := w.store.Unmeasured(ctx, folder.Name())
 		if errors.Is(err, store.ErrNotFound) {
-			// A new one may be waiting for its row.
-			if info, statErr := folder.Info(); statErr == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			// It may be waiting for its row, or have that in another database.
+			if info, statErr := folder.Info(); statErr == nil && time.Since(info.ModTime()) > max(keep.Age, 24*time.Hour) {
 				err = remove(dir)
 			} else {
 				err = nil
