@@ -88,7 +88,7 @@ func (a *app) build(ctx context.Context) (err error) {
 	}
 	a.Sandbox = sandbox.NewRunner(a.config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
-	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.home.Conversations())
+	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.keeper(), a.home.Conversations())
 	return nil
 }
 

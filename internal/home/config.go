@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/js"
@@ -33,6 +34,7 @@ type Config struct {
 	CommandMounts []string
 	// Grants is what a workflow has in restricted mode.
 	Grants *policy.Policy
+	Budget budget.Settings
 
 	Retention Retention
 }
@@ -87,6 +89,7 @@ func ConfigParams() []node.Param {
 			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`. Execute Command's lines get them too."},
 			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
 		}},
+		budgetParams(),
 		restrictedParams(),
 		{Name: "retention", Kind: node.Object, Fields: []node.Param{
 			{Name: "days", Kind: node.Number, Default: value.Int(30), Max: 36500, Doc: "How long an execution is [kept](durability.md#retention) after it has ended."},
@@ -115,6 +118,7 @@ func (d Dir) Config() (Config, error) {
 	}}
 	c.CommandLevel, c.CommandMounts = sandbox.Level(args.Nested("executeCommand").String("sandbox")), args.Nested("executeCommand").Strings("mounts")
 	c.Grants = readRestricted(args.Nested("restricted"), path)
+	c.Budget = readBudget(args.Nested("budget"))
 	c.readVariables(args, path)
 	retention := args.Nested("retention")
 	c.Retention = Retention{time.Duration(retention.Float("days") * float64(24*time.Hour)), int64(retention.Float("maxMB") * (1 << 20))}

@@ -210,6 +210,7 @@ func (w *Workflow) parseSettings(f *fields) {
 			w.Zone = zone
 		}
 	}
+	w.Budget = parseBudget(f)
 	if id := f.text("errorWorkflow"); id != "DEFAULT" {
 		w.ErrorWorkflow = id
 	}
@@ -222,7 +223,7 @@ func (w *Workflow) parseSettings(f *fields) {
 	}
 	f.ignore("availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
 		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution")
-	f.refuseTypos("concurrency", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
+	f.refuseTypos("budget", "concurrency", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 
 func (w *Workflow) parseConnections(connections *value.Object, problems *Problems) {
