@@ -19,5 +19,5 @@ if [ -n "$unformatted" ]; then
 	printf 'gofmt would change:\n%s\n' "$unformatted" >&2
 	exit 1
 fi
-go vet -tags cloudcli,postgres,moreagents ./...
+go vet -tags cloudcli,postgres,projects,moreagents ./...
 "$prefix/bin/golangci-lint" run

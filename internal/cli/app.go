@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/progress"
@@ -35,6 +36,7 @@ type app struct {
 	// grants is nil unless the app is in restricted mode.
 	grants *policy.Policy
 	nodes.Services
+	types func() node.Types
 
 	closers []func()
 	latest  atomic.Pointer[unsealed]
@@ -80,16 +82,16 @@ func (a *app) build(ctx context.Context) (err error) {
 	if a.flags.restricted {
 		a.restrict()
 	}
-	if a.credentials, err = a.readCredentials(ctx); err != nil {
-		return err
-	}
 	if a.Commands, err = a.commandSettings(a.flags.mounts); err != nil {
 		return badInput(err)
 	}
 	a.Sandbox = sandbox.NewRunner(a.config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.keeper(), a.home.Conversations())
-	return nil
+	a.types = sync.OnceValue(func() node.Types { return nodes.All(a.Services) })
+	go a.types() // it takes as long as opening the database
+	a.credentials, err = a.readCredentials(ctx)
+	return err
 }
 
 func (a *app) close() {
@@ -139,7 +141,7 @@ func (a *app) options() engine.Options {
 // catalog returns the one way in for workflows. No step will be able to change the
 // files that it reads.
 func (a *app) catalog(pinned bool) *catalog.Catalog {
-	types, load := nodes.All(a.Services), engine.Load
+	types, load := a.types(), engine.Load
 	if pinned {
 		load = engine.LoadPinned
 	}

@@ -63,8 +63,7 @@ func (s *Step) Items() []value.Item {
 func (s *Step) Idle() bool { return s.Outputs == nil && s.Error == "" }
 
 // Journal records steps, without secrets. The engine waits for it, and stops if
-// it fails: nothing is done that could not be written down first, and no output
-// is used before it has been.
+// it fails: nothing is done that could not be written down first.
 type Journal interface {
 	// Recorded returns the step with a key, if an earlier leg has finished it.
 	Recorded(key string) *Step

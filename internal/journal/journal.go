@@ -2,7 +2,7 @@
 // with it.
 //
 // A step that reaches outside is stored as started before it begins, and its result is
-// stored before anything else begins. Steps that only compute can be done again, so they
+// stored at once, and before it can have any effect. Steps that only compute can be done again, so they
 // share commits: a workflow of nothing else is stored once, at its end. Every commit goes
 // through the lease, and when one fails, the leg stops.
 package journal
@@ -26,6 +26,9 @@ import (
 const (
 	// flushAfter is how long what need not be stored at once may wait.
 	flushAfter = 100 * time.Millisecond
+	// moment is how long a result or a response waits, in case the next step's start or the
+	// execution's end is about to be stored anyway.
+	moment = 2 * time.Millisecond
 	// maxLogBytes bounds the text of one leg's log and activity events.
 	maxLogBytes = 64 << 20
 )
@@ -191,16 +194,15 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 	}
 	// No commit may see one of these without the others.
 	j.committing.Lock()
+	defer j.committing.Unlock()
 	j.add(stepEntry, step.Record())
 	j.mu.Lock()
-	j.running = j.running[:len(j.running)-1]
+	if j.running = j.running[:len(j.running)-1]; step.Acts {
+		j.flushSoonLocked(moment)
+	}
 	j.mu.Unlock()
 	j.memos.forget(step.Key)
-	j.committing.Unlock()
-	if step.Acts {
-		return j.Flush(ctx, nil)
-	}
-	return nil
+	return j.broken
 }
 
 // Flush stores all that is pending, and does also, if that is not nil, in the same transaction.

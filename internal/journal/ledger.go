@@ -106,7 +106,6 @@ func (l *ledger) put(ctx context.Context, key string, q node.Question) (*store.A
 	return &a, l.Flush(ctx, func(tx store.Tx, _ store.Execution) error { return tx.Ask(ctx, a) })
 }
 
-// Respond leaves the step a moment to end the execution, so that one commit does for both.
 func (l *ledger) Respond(_ context.Context, r node.Response) error {
 	r.Body = l.redactor.Text(r.Body)
 	header := map[string][]string{}
@@ -120,7 +119,7 @@ func (l *ledger) Respond(_ context.Context, r node.Response) error {
 	defer l.mu.Unlock()
 	if !l.answered {
 		l.response, l.answered = &r, true
-		l.flushSoonLocked(5 * time.Millisecond)
+		l.flushSoonLocked(moment)
 	}
 	return nil
 }

@@ -171,7 +171,8 @@ func (tx Tx) Move(ctx context.Context, e *Execution, status Status, detail strin
 	if err != nil {
 		return err
 	}
-	return tx.addPage(ctx, e, last, encodeEvents([]Event{StatusEvent(status, detail)}), "")
+	_, err = tx.ExecContext(ctx, insertPage, e.ID, e.pages, e.Epoch, last, encodeEvents([]Event{StatusEvent(status, detail)}), "")
+	return err
 }
 
 // AskToCancel tells the leg that is running an execution to stop.

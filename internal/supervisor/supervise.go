@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,15 +70,16 @@ func (s *supervisor) handOverListeners() error {
 }
 
 func listen(address string) (int, error) {
-	at, err := netip.ParseAddrPort(address)
-	if err != nil {
+	// Importing net/netip would have most libraries start before the supervisor, for every step.
+	var at unix.SockaddrInet4
+	if _, err := fmt.Sscanf(address, "%d.%d.%d.%d:%d", &at.Addr[0], &at.Addr[1], &at.Addr[2], &at.Addr[3], &at.Port); err != nil {
 		return 0, err
 	}
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}); err != nil {
+	if err := unix.Bind(fd, &at); err != nil {
 		return 0, err
 	}
 	return fd, unix.Listen(fd, unix.SOMAXCONN)
