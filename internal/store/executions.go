@@ -171,8 +171,7 @@ func (tx Tx) Move(ctx context.Context, e *Execution, status Status, detail strin
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, insertPage, e.ID, e.pages, e.Epoch, last, encodeEvents([]Event{StatusEvent(status, detail)}), "")
-	return err
+	return tx.addPage(ctx, e, last, encodeEvents([]Event{StatusEvent(status, detail)}), "")
 }
 
 // AskToCancel tells the leg that is running an execution to stop.

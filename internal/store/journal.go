@@ -35,7 +35,11 @@ func encodeEvents(events []Event) string {
 	return string(encoded)
 }
 
-const insertPage = `INSERT INTO journal (execution, page, epoch, last_event, events, entries) VALUES ($1, $2, $3, $4, $5, $6)`
+func (tx Tx) addPage(ctx context.Context, e *Execution, lastEvent int64, events, entries string) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO journal (execution, page, epoch, last_event, events, entries) VALUES ($1, $2, $3, $4, $5, $6)`,
+		e.ID, e.pages, e.Epoch, lastEvent, events, entries)
+	return err
+}
 
 // Events returns the next of an execution's events after the one with the given number. It
 // returns none only if there are no more.

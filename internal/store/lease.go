@@ -109,14 +109,8 @@ func (s *Store) Commit(ctx context.Context, l *Lease, c Change) error {
 	events, now := encodeEvents(c.Events), time.Now().Unix()
 	// Pruning spares a definition for far longer than this.
 	define := l.unborn != nil && now-l.unborn.stored.Load() > 600
-	write := s.updateExecution()
-	if l.unborn != nil {
-		write = s.insertExecution()
-	}
-	if err := s.prepare(ctx, write, insertPage); err != nil {
-		return err
-	}
 	err := s.Write(ctx, func(tx Tx) error {
+		// $1 to $16 are the same in both statements.
 		args := []any{
 			e.ID, e.Epoch, e.pages, e.Status, e.Step, e.Detail, millis(e.Finished), millis(c.Wake), e.Needs, e.Doubt,
 			c.Used.Milliseconds(), c.Memo, c.Response, len(c.Events), len(events) + len(c.Entries), LeaseTime.Milliseconds(),
@@ -124,15 +118,21 @@ func (s *Store) Commit(ctx context.Context, l *Lease, c Change) error {
 		var last int64
 		var err error
 		if l.unborn != nil {
-			last, err = tx.create(ctx, l, define, args)
+			last, err = tx.insertExecution(ctx, l, define, args)
 		} else {
-			err = tx.prepared(ctx, write).QueryRowContext(ctx, args...).Scan(&last)
+			// A decision that came while the leg was running has left its time in wake_at.
+			err = tx.QueryRowContext(ctx, `
+				UPDATE executions SET pages = $3, status = $4, step = $5, detail = $6, finished_at = $7, needs = $9, doubt = $10, used_ms = $11, memo = $12,
+					wake_at = CASE WHEN $4 IN ('running', 'waiting') THEN COALESCE(wake_at, $8) END,
+					response = CASE WHEN response = '' THEN $13 ELSE response END, events = events + $14, bytes = bytes + $15, lease_until = `+s.now+` + $16,
+					job = CASE WHEN $4 = 'running' THEN job ELSE 0 END, takeovers = CASE WHEN $4 = 'running' THEN takeovers ELSE 0 END
+				WHERE id = $1 AND epoch = $2 AND pages = CAST($3 AS BIGINT) - 1 AND status = 'running' RETURNING events`, args...).Scan(&last)
 		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return tx.explainRefusal(ctx, l)
 		}
 		if err == nil {
-			_, err = tx.prepared(ctx, insertPage).ExecContext(ctx, e.ID, e.pages, e.Epoch, last, events, c.Entries)
+			err = tx.addPage(ctx, &e, last, events, c.Entries)
 		}
 		if err == nil && c.Also != nil {
 			err = c.Also(tx, e)
@@ -149,28 +149,7 @@ func (s *Store) Commit(ctx context.Context, l *Lease, c Change) error {
 	return nil
 }
 
-// updateExecution is the fence. A decision that came while the leg was running has left its time
-// in wake_at.
-func (s *Store) updateExecution() string {
-	return `
-		UPDATE executions SET pages = $3, status = $4, step = $5, detail = $6, finished_at = $7, needs = $9, doubt = $10, used_ms = $11, memo = $12,
-			wake_at = CASE WHEN $4 IN ('running', 'waiting') THEN COALESCE(wake_at, $8) END,
-			response = CASE WHEN response = '' THEN $13 ELSE response END, events = events + $14, bytes = bytes + $15, lease_until = ` + s.now + ` + $16,
-			job = CASE WHEN $4 = 'running' THEN job ELSE 0 END, takeovers = CASE WHEN $4 = 'running' THEN takeovers ELSE 0 END
-		WHERE id = $1 AND epoch = $2 AND pages = CAST($3 AS BIGINT) - 1 AND status = 'running' RETURNING events`
-}
-
-// insertExecution has the same first 16 arguments.
-func (s *Store) insertExecution() string {
-	return `
-		INSERT INTO executions (id, epoch, pages, status, step, detail, finished_at, wake_at, needs, doubt, used_ms, memo, response, events, bytes, lease_until,
-			workflow, definition, start, mode, host, delivery, lane, lane_limit, created_at, owner, worker, job, cancel, takeovers)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, ` + s.now + ` + $16,
-			$17, $18, $19, $20, $21, NULLIF($22, ''), $23, $24, $25, $26, $27, 0, FALSE, 0)
-		ON CONFLICT DO NOTHING RETURNING events`
-}
-
-func (tx Tx) create(ctx context.Context, l *Lease, define bool, args []any) (events int64, err error) {
+func (tx Tx) insertExecution(ctx context.Context, l *Lease, define bool, args []any) (events int64, err error) {
 	if d := l.unborn; define {
 		_, err = tx.ExecContext(ctx, `
 			INSERT INTO definitions (hash, used_at, key_id, content) VALUES ($1, $2, $3, $4) ON CONFLICT (hash) DO UPDATE SET used_at = $2`,
@@ -179,7 +158,12 @@ func (tx Tx) create(ctx context.Context, l *Lease, define bool, args []any) (eve
 			return 0, err
 		}
 	}
-	err = tx.prepared(ctx, tx.store.insertExecution()).QueryRowContext(ctx,
+	err = tx.QueryRowContext(ctx, `
+		INSERT INTO executions (id, epoch, pages, status, step, detail, finished_at, wake_at, needs, doubt, used_ms, memo, response, events, bytes, lease_until,
+			workflow, definition, start, mode, host, delivery, lane, lane_limit, created_at, owner, worker, job, cancel, takeovers)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, `+tx.store.now+` + $16,
+			$17, $18, $19, $20, $21, NULLIF($22, ''), $23, $24, $25, $26, $27, 0, FALSE, 0)
+		ON CONFLICT DO NOTHING RETURNING events`,
 		append(args, text(l.Workflow), l.Definition, text(l.Start), l.Mode, l.Host, l.delivery, text(l.Lane), l.LaneLimit, millis(l.Created), l.Owner, l.Worker)...).Scan(&events)
 	return events, err
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -27,8 +26,6 @@ type Store struct {
 	url      string // empty for SQLite
 	// now is the database's clock, and forUpdate locks the rows that a query gives.
 	now, forUpdate string
-
-	statements sync.Map // prepared, by their text
 }
 
 // Tx is a transaction, which [Store.Write] begins and ends.
@@ -104,28 +101,6 @@ func (s *Store) Write(ctx context.Context, f func(Tx) error) error {
 		return err
 	}
 	return tx.Commit()
-}
-
-// prepare compiles statements that are run often, for [Tx.prepared]. It must come before the
-// transaction.
-func (s *Store) prepare(ctx context.Context, queries ...string) error {
-	for _, query := range queries {
-		if _, known := s.statements.Load(query); known {
-			continue
-		}
-		statement, err := s.db.PrepareContext(ctx, query)
-		if err != nil {
-			return err
-		} else if _, known := s.statements.LoadOrStore(query, statement); known {
-			statement.Close()
-		}
-	}
-	return nil
-}
-
-func (tx Tx) prepared(ctx context.Context, query string) *sql.Stmt {
-	statement, _ := tx.store.statements.Load(query)
-	return tx.StmtContext(ctx, statement.(*sql.Stmt))
 }
 
 // querier is a pool or a transaction.
