@@ -26,6 +26,7 @@ test-vm: setup
 
 # ONLY="GROUP..." chooses what to measure.
 bench: setup
+	@tools/postgres/setup.sh
 	@n8n=$$(tools/n8n/install.sh --if-there) && go run ./tools/bench -n8n "$$n8n" $(ONLY)
 
 lint:
