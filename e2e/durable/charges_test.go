@@ -1,4 +1,4 @@
-package store_test
+package durable_test
 
 import (
 	"errors"
@@ -7,12 +7,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightherd-dev/nightherd/internal/budget"
-	"github.com/nightherd-dev/nightherd/internal/store"
 )
 
 func TestChargesAreReplacedAndSummedWithinTheirScope(t *testing.T) {
-	s, ctx := must(store.Open(t.Context(), t.TempDir()+"/nightherd.db")), t.Context()
-	defer s.Close()
+	s, ctx := newMachine(t).open(), t.Context()
 	put := func(id, day, step string, item int, input int64, usd *float64) error {
 		return s.PutCharge(ctx, budget.Charge{
 			ID: id, Day: day, Agent: "codex", Model: "m", Usage: budget.Usage{Input: input}, USD: usd, Estimated: usd == nil, Payer: budget.Payer{Execution: "e", Step: step, Item: item},
