@@ -203,6 +203,7 @@ func TestTrustInputIsTheWayOutForOneNode(t *testing.T) {
 	h.Nightherd("validate", h.Workflow(chain(hook, trusting))).WantCode(0)
 	wantFields(t, h.Run(chain(hook, trusting), "--input", `"echo a  b"`).Item(), object{"stdout": "a b"})
 	wantRefused(h, t, chain(hook, trusting, set(false, "x", "={{ $json.stdout }}"), runX), "echo "+payload)
+	h.Run(step("codex", object{"prompt": "x", "trust_input": true})).WantCode(2, `did you mean "trustInput"?`)
 }
 
 func TestWhatTheEngineOrTheAuthorMadeStaysTrusted(t *testing.T) {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -134,17 +135,22 @@ func (b *Binding) Trusting() bool { return b.trusting }
 
 // takeTrustInput notes that parameter, and returns the others.
 func (b *Binding) takeTrustInput(parameters *value.Object, report func(field string, err error)) *value.Object {
-	given, ok := parameters.Lookup(TrustInput)
-	if !ok {
-		return parameters
+	others := parameters
+	for name, given := range parameters.All() {
+		if !strings.EqualFold(strings.ReplaceAll(name, "_", ""), TrustInput) {
+			continue
+		}
+		err := fmt.Errorf("unknown parameter; did you mean %q?", TrustInput)
+		if name == TrustInput {
+			b.trusting, err = value.AsBool(given)
+		}
+		if err != nil {
+			report("parameters."+name, err)
+		}
+		others = others.Clone()
+		others.Delete(name)
 	}
-	var err error
-	if b.trusting, err = value.AsBool(given); err != nil {
-		report("parameters."+TrustInput, err)
-	}
-	parameters = parameters.Clone()
-	parameters.Delete(TrustInput)
-	return parameters
+	return others
 }
 
 // markParts says which of a slot's parts are untrusted.
