@@ -94,6 +94,15 @@ func TestCancelReachesAnotherMachine(t *testing.T) {
 	m.equal(testenv.Running(m.url), false)
 }
 
+func TestARunByHandIsNoOtherMachinesToGoOnWith(t *testing.T) {
+	m := newMachine(t)
+	m.Run(chain(newNode("Ask", "approval", nil), m.act("a", ""))).WantCode(3)
+	must(m.open().DB().Exec(`UPDATE executions SET host = 'laptop'`))
+	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(0)
+	m.equal(m.effects(), object{})
+	m.Nightherd("resume", m.latest(store.Waiting), "--here").WantCode(0)
+}
+
 func TestADumpIsRestoredAsTheDocsSay(t *testing.T) {
 	m := newMachine(t)
 	m.Run(chain(m.act("a", ""), newNode("Ask", "approval", nil), m.act("b", ""))).WantCode(3)

@@ -177,6 +177,31 @@ func TestAnItemThatACancelCutShortIsNotFinished(t *testing.T) {
 	m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 1})
 }
 
+func TestAnItemThatFailedAndWasPassedOverIsFinished(t *testing.T) {
+	m := newMachine(t)
+	m.fail("item0", true)
+	m.killAt("item1", "run", m.Workflow(chain(m.act("each", "item{{ $json.n }}", "onError", "continueRegularOutput"))), "--input", threeItems)
+	m.contains(m.Nightherd("resume", m.latest(store.Interrupted)).Items()[0]["error"].(string), "500")
+	m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 1})
+}
+
+func TestAnExecutionThatTimedOutHasItsTimeAgain(t *testing.T) {
+	m := newMachine(t)
+	m.fail("a", true)
+	m.Run(testenv.JSON(object{"nodes": []object{m.act("a", "")}, "settings": object{"executionTimeout": 600}})).WantCode(1)
+	must(m.open().DB().Exec(`UPDATE executions SET used_ms = 600000`))
+	m.fail("a", false)
+	m.Nightherd("resume", m.latest(store.Error)).WantCode(0)
+}
+
+func TestTheLinesOfAnExecutionShareTmpAcrossLegs(t *testing.T) {
+	m := newMachine(t)
+	m.Write("sub.json", chain(called, newNode("Write", "executeCommand", object{"command": "echo kept > /tmp/out"})))
+	m.Nightherd("run", m.Write("flow.json", chain(newNode("Sub", "executeWorkflow", object{"source": "localFile", "workflowPath": "sub.json"}),
+		newNode("Ask", "approval", nil), newNode("Read", "executeCommand", object{"command": "cat /tmp/out"})))).WantCode(3)
+	m.equal(m.Nightherd("approve", m.latest(store.Waiting)).Item()["stdout"], "kept")
+}
+
 func TestASuspendedRunIsLeftAlone(t *testing.T) {
 	m := newMachine(t)
 	release := m.hold("a")

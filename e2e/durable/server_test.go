@@ -2,6 +2,7 @@ package durable_test
 
 import (
 	"net/http"
+	"os"
 	"syscall"
 	"testing"
 
@@ -69,7 +70,8 @@ func TestWaitsAndApprovalsOutlastARestart(t *testing.T) {
 	id := deliver(s, "{}")
 	s.AwaitStatus(id, "waiting")
 	s.Kill()
-	m.Nightherd("approve", id, "--no-resume").WantCode(0)
+	m.Nightherd("approve", id).WantCode(0)
+	m.equal(m.effects(), object{}) // it is a server's to go on with
 
 	s = m.serve(nodes)
 	testenv.Await(t, "the wait", func() bool { e := m.list()[0]; return e.Step == "Nap" || e.Status.Ended() })
@@ -83,10 +85,28 @@ func TestAServerGoesOnWithARunByHandThatIsDue(t *testing.T) {
 	m.Run(chain(newNode("Ask", "approval", nil), newNode("Touch", "executeCommand", object{"command": "touch here"}))).WantCode(3)
 	id, project := m.latest(store.Waiting), m.Project
 	m.Project = t.TempDir()
-	s := m.serve(nil)
-	m.Nightherd("approve", id, "--no-resume").WantCode(0)
+	m.Run(chain(newNode("Ask", "approval", nil))).WantCode(3)
+	homeless := m.latest(store.Waiting)
+	m.equal(os.Remove(m.Project), nil)
+
+	address := testenv.FreeAddress()
+	m.Project, m.Env = t.TempDir(), append(m.Env, "NIGHTHERD_SERVER=http://"+address)
+	s := m.serve(nil, "--listen", address)
+	m.Nightherd("approve", id).WantCode(0)
+	m.Nightherd("approve", homeless).WantCode(0)
 	s.AwaitStatus(id, "success")
 	m.equal(m.Exists(project+"/here"), true)
+	m.contains(s.AwaitStatus(homeless, "interrupted")["detail"].(string), "go back to the folder")
+}
+
+func TestTheBacklogCountsStepsThatWaitForAWorker(t *testing.T) {
+	m := newMachine(t)
+	s := m.serve([]object{m.act("a", "", "runsOn", "gpu")}, "--backlog", "2")
+	for range 2 {
+		s.AwaitStatus(deliver(s, "{}"), "queued")
+	}
+	s.Send(http.MethodPost, "/webhook/go", "{}").Want(http.StatusTooManyRequests)
+	m.equal(len(m.list()), 2)
 }
 
 func TestADrainEndsBetweenItemsOrElseLeavesADoubt(t *testing.T) {

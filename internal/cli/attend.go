@@ -28,6 +28,7 @@ import (
 type attendFlags struct {
 	output string
 	wait   bool
+	here   bool // only resume has it
 }
 
 func (f *attendFlags) addTo(cmd *cobra.Command) {
@@ -163,11 +164,10 @@ func userName() string {
 }
 
 func describeWait(e store.Execution) string {
-	text := fmt.Sprintf("execution %s is %s: %s", e.ID, e.Status, e.Detail)
-	if !e.Wake.IsZero() {
-		text += fmt.Sprintf(" (due %s)", e.Wake.Local().Format(time.DateTime))
+	if e.Status == store.Waiting && strings.HasPrefix(e.Detail, "waiting ") {
+		return progress.Clean(fmt.Sprintf("execution %s is %s", e.ID, e.Detail))
 	}
-	return progress.Clean(text)
+	return progress.Clean(fmt.Sprintf("execution %s is %s: %s", e.ID, e.Status, e.Detail))
 }
 
 // follow shows an execution that another process is running, until that is over. A signal

@@ -55,6 +55,7 @@ running or that failed is run again. The output and the exit code are those of r
 			return resume(ctx, b, e, flags)
 		}),
 	}
+	cmd.Flags().BoolVar(&flags.here, "here", false, "run it in this process, whichever machine or worker it belongs to, ignoring labels")
 	cmd.Flags().BoolVar(&ifDue, "if-due", false, "do nothing unless the execution is waiting and its time or its decision has come")
 	flags.addTo(cmd)
 	return cmd
@@ -66,10 +67,13 @@ func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags
 	switch s, here := runsHere(ctx, b, e); {
 	case e.Status == store.Success:
 		o, err = outcomeOf(ctx, b, id)
-	case here:
+	case here || flags.here && s != nil:
 		o, err = s.resume(ctx, e, flags.wait)
 	default:
 		if _, err = b.Resume(ctx, id); err == nil {
+			if queued, err := b.Get(ctx, id); err == nil && queued.Detail != "" {
+				fmt.Fprintln(os.Stderr, describeWait(queued)) // such as that no worker can run it
+			}
 			o, err = follow(ctx, b, id)
 		}
 	}
@@ -80,11 +84,11 @@ func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags
 }
 
 // runsHere reports whether it falls to this process to go on with an execution: it was run by
-// hand, or there is no worker.
+// hand here, or this is the only machine and it has no worker.
 func runsHere(ctx context.Context, b backend, e store.Execution) (*session, bool) {
 	s, local := b.(*session)
-	if !local || e.Host != "" {
-		return s, local
+	if !local || s.worker.RanHere(e) || s.store.Shared() {
+		return s, local && s.worker.RanHere(e)
 	}
 	workers, err := s.Workers(ctx)
 	return s, err == nil && len(workers) == 0
@@ -92,13 +96,13 @@ func runsHere(ctx context.Context, b backend, e store.Execution) (*session, bool
 
 func (s *session) resume(ctx context.Context, e store.Execution, wait bool) (worker.Outcome, error) {
 	d, err := s.definition(ctx, e.Definition)
-	if err != nil {
-		return worker.Outcome{}, err
-	}
-	if d.Dir != "" {
-		if err := os.Chdir(d.Dir); err != nil {
-			return worker.Outcome{}, fmt.Errorf("go back to the folder that the execution began in: %w", err)
+	if err == nil && d.Dir != "" {
+		if err = os.Chdir(d.Dir); err != nil {
+			err = fmt.Errorf("go back to the folder that the execution began in: %w", err)
 		}
+	}
+	if err != nil {
+		return worker.Outcome{}, errors.Join(err, s.worker.Strand(ctx, e, err.Error()))
 	}
 	return s.attend(ctx, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
 		return s.worker.Resume(ctx, e, observe)
@@ -127,7 +131,7 @@ A server's execution goes on there. One that was run by hand goes on here, as wi
 			}
 			fmt.Fprintln(os.Stderr, progress.Clean(a.Node+": "+describeDecision(a.Decision)))
 			e, err := b.Get(ctx, a.Execution)
-			if _, here := runsHere(ctx, b, e); err != nil || !here || noResume || e.Status != store.Waiting {
+			if _, here := runsHere(ctx, b, e); err != nil || !here || e.Host == "" || noResume || e.Status != store.Waiting {
 				return err
 			}
 			if err = resume(ctx, b, e, flags); errors.Is(err, worker.ErrConflict) {

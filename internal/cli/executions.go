@@ -51,7 +51,9 @@ func onBackend(f func(ctx context.Context, b backend, args []string) error) func
 			}
 			return f(ctx, s, args)
 		})
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, store.ErrNotFound) && cmd.Name() == "file" {
+			return badInput(fmt.Errorf("%w; the paths are in `nightherd executions show ID --json`", err))
+		} else if errors.Is(err, store.ErrNotFound) {
 			return badInput(fmt.Errorf("%w; see `nightherd executions list`", err))
 		}
 		return err

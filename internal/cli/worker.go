@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,7 +53,8 @@ func (s *session) serve(ctx context.Context, f workerFlags, log *slog.Logger) (d
 			f.Labels = append(f.Labels, a.Binary)
 		}
 	}
-	f.Retention, f.ResumeByHand = s.base.config.Retention, resumeApart
+	byHand := &apart{}
+	f.Retention, f.ResumeByHand = s.base.config.Retention, byHand.resume
 	if err := s.worker.Serve(ctx, f.Config, log); err != nil {
 		return nil, err
 	}
@@ -59,22 +63,38 @@ func (s *session) serve(ctx context.Context, f workerFlags, log *slog.Logger) (d
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
 		defer cancel()
 		s.worker.Drain(ctx)
+		byHand.wait(ctx)
 	}, nil
 }
 
-// resumeApart resumes a run by hand in a process of its own, since it has its own current
-// folder. What becomes of it is in its log.
-func resumeApart(id string) error {
+// apart is the processes that resume runs by hand, each in its own current folder. What becomes of
+// such a run is in its log.
+type apart struct{ running atomic.Int64 }
+
+func (a *apart) resume(id string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command(self, "resume", "--if-due", id)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NIGHTHERD_SERVER=") })
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the server, and would cancel it
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go cmd.Wait() //nolint:errcheck // it only reaps the process
+	a.running.Add(1)
+	go func() {
+		_ = cmd.Wait() // its exit code is its execution's
+		a.running.Add(-1)
+	}()
 	return nil
+}
+
+// wait returns when all have ended, or ctx has. Those that are left go on by themselves.
+func (a *apart) wait(ctx context.Context) {
+	for a.running.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 func workerCommand() *cobra.Command {

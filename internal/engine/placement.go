@@ -37,6 +37,16 @@ func (p *Plan) place() map[*planned]Placement {
 	return placements
 }
 
+// NeedsLabels reports whether any step asks something of its worker.
+func (p *Plan) NeedsLabels() bool {
+	for _, at := range p.placements() {
+		if len(at.Needs) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -148,9 +148,7 @@ func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.It
 	items := make([]value.Item, 0, len(c.Input))
 	err := c.Each(ctx, func(i int, args Args) error {
 		made, err := c.once(ctx, i, len(c.Input), func() ([]value.Item, error) { return f(i, args) })
-		for _, item := range made {
-			items = append(items, item.Passed(i))
-		}
+		items = appendMade(items, made, i)
 		return err
 	}, func(i int, err error) { items = append(items, ErrorItem(i, err)) })
 	return Outputs{items}, err
@@ -167,10 +165,22 @@ func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.
 		return nil, err
 	}
 	items, err := work()
+	if err != nil && c.Continues(ctx) && !IsPause(err) { // it is finished, and may be paid for
+		items, err = []value.Item{ErrorItem(index, err)}, nil
+	}
 	if err == nil && count > 1 && ctx.Err() == nil { // a command that was killed has a result too
 		err = c.Ledger.Finish(context.WithoutCancel(ctx), index, items)
 	}
 	return items, err
+}
+
+// appendMade adds what was made of the input item with an index.
+func appendMade(items, made []value.Item, index int) []value.Item {
+	for _, item := range made {
+		item.From = []int{index}
+		items = append(items, item)
+	}
+	return items
 }
 
 func (c *Call) itemError(index int, err error) error {

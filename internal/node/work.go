@@ -69,9 +69,6 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 					items, err = task(ctx, c.itemDir(i, try))
 					return err
 				})
-				if err != nil && c.Continues(ctx) && !IsPause(err) { // it is finished, and paid for
-					return []value.Item{ErrorItem(i, err)}, nil
-				}
 				return items, err
 			})
 			if errs[i] != nil {
@@ -91,11 +88,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 	for i, err := range errs {
 		switch {
 		case err == nil:
-			for _, item := range made[i] {
-				passed := item.Passed(i)
-				passed.Failed = item.Failed
-				items = append(items, passed)
-			}
+			items = appendMade(items, made[i], i)
 		case IsPause(err):
 			pause = err
 		case c.Continues(ctx):

@@ -128,7 +128,7 @@ func (s *Service) File(ctx context.Context, w io.Writer, id, name string) error 
 }
 
 // Log calls f with each of an execution's events after the one with the given number. With
-// follow, it goes on until the execution is neither running nor queued.
+// follow, it goes on until the execution is neither running, nor queued, nor about to be woken.
 func (s *Service) Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error {
 	for wait := (backoff{}); ; {
 		// The status comes first, so that no event before it is missed.
@@ -141,7 +141,8 @@ func (s *Service) Log(ctx context.Context, id string, after int64, follow bool, 
 			after, err, wait = events[i].Number, f(events[i]), backoff{}
 		}
 		if err == nil && len(events) == 0 {
-			if !follow || e.Status != store.Running && e.Status != store.Queued {
+			justDue := e.Status == store.Waiting && time.Since(e.Wake) >= 0 && time.Since(e.Wake) < store.LeaseTime
+			if !follow || e.Status != store.Running && e.Status != store.Queued && !justDue {
 				return nil
 			}
 			err = s.pause(ctx, &wait, e)

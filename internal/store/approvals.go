@@ -99,6 +99,8 @@ func (s *Store) Decide(ctx context.Context, id string, d node.Decision) (decided
 		switch {
 		case err != nil:
 			return err
+		case e.Status == Interrupted:
+			return fmt.Errorf("execution %s is interrupted, and asks again once it is resumed; until then %w", e.ID, ErrDecided)
 		case len(open) == 0:
 			return fmt.Errorf("execution %s is %s and has no such approval to decide, or %w", e.ID, e.Status, ErrDecided)
 		case len(open) > 1:

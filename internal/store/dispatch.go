@@ -61,7 +61,11 @@ func (tx Tx) Admissible(ctx context.Context, lane string) ([]Execution, error) {
 			return nil, err
 		}
 	}
-	list, err := tx.store.executions(ctx, tx, `WHERE `+in+` AND status = 'queued' AND job = 0 ORDER BY id LIMIT 50`+tx.store.forUpdate, lane)
+	locking := tx.store.forUpdate
+	if locking != "" {
+		locking += ` SKIP LOCKED` // whoever holds one may be waiting for the lane
+	}
+	list, err := tx.store.executions(ctx, tx, `WHERE `+in+` AND status = 'queued' AND job = 0 ORDER BY id LIMIT 50`+locking, lane)
 	for i, e := range list {
 		if lane != "" && active+i >= e.LaneLimit {
 			return list[:i], nil

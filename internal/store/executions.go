@@ -155,6 +155,9 @@ func (tx Tx) Hold(ctx context.Context, id string) (Execution, error) {
 	return tx.store.execution(ctx, tx, id, tx.store.forUpdate)
 }
 
+// freshTime gives an execution that had ended, and now goes on, its whole executionTimeout again.
+const freshTime = `used_ms = CASE WHEN finished_at IS NULL THEN used_ms ELSE 0 END`
+
 // Move gives an execution that is held another status. That raises its epoch, so it ends
 // any lease on it and makes any job for it stale.
 func (tx Tx) Move(ctx context.Context, e *Execution, status Status, detail string) error {
@@ -165,7 +168,7 @@ func (tx Tx) Move(ctx context.Context, e *Execution, status Status, detail strin
 	var last int64
 	err := tx.QueryRowContext(ctx, `
 		UPDATE executions SET status = $2, detail = $3, epoch = $4, pages = $5, finished_at = $6, takeovers = $7, needs = $8,
-			job = 0, cancel = FALSE, wake_at = NULL, disk_bytes = NULL, events = events + 1
+			job = 0, cancel = FALSE, wake_at = NULL, disk_bytes = NULL, `+freshTime+`, events = events + 1
 		WHERE id = $1 RETURNING events`,
 		e.ID, status, text(detail), e.Epoch, e.pages, millis(e.Finished), e.Takeovers, e.Needs).Scan(&last)
 	if err != nil {

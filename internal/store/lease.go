@@ -65,7 +65,7 @@ func (tx Tx) Claim(ctx context.Context, e Execution, owner, worker string) (*Lea
 	l, used := &Lease{Execution: e}, int64(0)
 	err := tx.QueryRowContext(ctx, `
 		UPDATE executions SET status = $2, detail = '', owner = $3, worker = $4, epoch = $5, lease_until = `+tx.store.now+` + $6,
-			doubt = FALSE, cancel = FALSE, wake_at = NULL, finished_at = NULL, disk_bytes = NULL
+			doubt = FALSE, cancel = FALSE, wake_at = NULL, finished_at = NULL, disk_bytes = NULL, `+freshTime+`
 		WHERE id = $1 RETURNING memo, used_ms`, e.ID, e.Status, owner, worker, e.Epoch, LeaseTime.Milliseconds()).Scan(&l.Memo, &used)
 	if err == nil { // whoever asked these is gone
 		_, err = tx.ExecContext(ctx, `DELETE FROM approvals WHERE execution = $1 AND live AND decision IS NULL`, e.ID)

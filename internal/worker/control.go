@@ -127,6 +127,23 @@ func (w *Worker) Resume(ctx context.Context, was store.Execution, observe func(n
 	return leg.Outcome, nil
 }
 
+// Strand leaves a waiting execution to a person, since it cannot be resumed as it is.
+func (w *Worker) Strand(ctx context.Context, was store.Execution, why string) error {
+	_, err := w.change(ctx, was.ID, func(tx store.Tx, e *store.Execution) error {
+		if e.Epoch != was.Epoch || e.Status != store.Waiting {
+			return nil
+		}
+		return w.move(ctx, tx, e, store.Interrupted, why)
+	})
+	return err
+}
+
+// RanHere reports whether an execution was run by hand on this machine. With SQLite there is no
+// other, whatever it was called then.
+func (w *Worker) RanHere(e store.Execution) bool {
+	return e.Host == w.host || e.Host != "" && !w.store.Shared()
+}
+
 // Reap takes executions away from owners on this machine that have died. With expired, it
 // also takes those whose lease has run out.
 func (w *Worker) Reap(ctx context.Context, expired bool) error {

@@ -1,12 +1,12 @@
 package worker
 
 import (
-	"syscall"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"

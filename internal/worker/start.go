@@ -80,6 +80,9 @@ func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err 
 	} else if !w.draining.Load() {
 		select {
 		case w.inline <- struct{}{}:
+			if also := r.Also; plan.NeedsLabels() { // it will be queued for that step
+				r.Also = func(tx store.Tx) error { return w.accept(ctx, tx, r.Workflow, 1, also) }
+			}
 			leg, err := w.runHere(ctx, lease, r)
 			return lease.ID, leg, err
 		default:
@@ -92,13 +95,7 @@ func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err 
 	return lease.ID, nil, w.store.Commit(ctx, lease, store.Change{
 		Status: store.Queued, Entries: journal.Input(r.Input, options.Redactor), Events: []store.Event{store.StatusEvent(store.Queued, "")},
 		Also: func(tx store.Tx, e store.Execution) error {
-			queued, err := tx.Backlog(ctx, e.Workflow)
-			if err == nil && queued > w.Backlog {
-				err = fmt.Errorf("%w: the limit for a workflow is %d", ErrBacklog, w.Backlog)
-			} else if err == nil && r.Also != nil {
-				err = r.Also(tx)
-			}
-			if err != nil {
+			if err := w.accept(ctx, tx, e.Workflow, 0, r.Also); err != nil {
 				return err
 			} else if e.Lane == "" {
 				return w.queue.Insert(ctx, tx, e)
@@ -106,6 +103,20 @@ func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err 
 			return w.admit(ctx, tx, e.Lane)
 		},
 	})
+}
+
+// accept does also, if that is set, unless a workflow's backlog has no room for more besides
+// those that are queued.
+func (w *Worker) accept(ctx context.Context, tx store.Tx, workflow string, more int, also func(store.Tx) error) error {
+	switch queued, err := tx.Backlog(ctx, workflow); {
+	case err != nil:
+		return err
+	case queued+more > w.Backlog:
+		return fmt.Errorf("%w: the limit for a workflow is %d", ErrBacklog, w.Backlog)
+	case also != nil:
+		return also(tx)
+	}
+	return nil
 }
 
 // runHere must be given a place in w.inline, which it frees.

@@ -158,7 +158,7 @@ func (x *lineRunner) spec(call *node.Call, args node.Args) (sandbox.Spec, error)
 	if slices.Contains(script.Programs, "git") || len(agent.Among(script.Programs)) > 0 {
 		agent.ShareGitIdentity(&spec)
 	}
-	spec.Tmp = string(node.Keep(call.Shared, tmpKey{}, scratch(filepath.Join(filepath.Dir(call.Dir), "tmp"))))
+	spec.Tmp = string(node.Keep(call.Shared, tmpKey{}, scratch(filepath.Join(call.ExecutionDir, "tmp"))))
 	return spec, os.MkdirAll(spec.Tmp, 0o700)
 }
 
