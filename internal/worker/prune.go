@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // pruneEvery is how often the processes that share a state folder apply the retention.
@@ -38,7 +39,7 @@ func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 		if errors.Is(err, store.ErrNotFound) {
 			// It may be waiting for its row, or have that in another database.
 			if info, statErr := folder.Info(); statErr == nil && time.Since(info.ModTime()) > max(keep.Age, 24*time.Hour) {
-				err = remove(dir)
+				err = workspace.RemoveAll(dir)
 			} else {
 				err = nil
 			}
@@ -51,7 +52,7 @@ func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 	}
 	deleted, err := w.store.Prune(ctx, time.Now().Add(-keep.Age), keep.Bytes)
 	for _, id := range deleted {
-		err = errors.Join(err, remove(w.home.Execution(id)))
+		err = errors.Join(err, workspace.RemoveAll(w.home.Execution(id)))
 	}
 	return len(deleted), err
 }
@@ -66,18 +67,4 @@ func size(dir string) (bytes int64) {
 		return nil
 	})
 	return bytes
-}
-
-// remove also removes folders that a step has left read-only, as Go does with its modules.
-func remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // removing reports what is left
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
