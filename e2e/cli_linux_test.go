@@ -131,7 +131,7 @@ func TestDescribingCommands(t *testing.T) {
 		wantText(t, h.Nightherd(args...).WantCode(0).Stdout, want)
 	}
 	report := h.Nightherd("doctor").WantCode(0).Stdout
-	wantText(t, report, "ok    sandbox  bubblewrap", "limits   by ", "ok    claude   2.", "to fix: `claude auth login`", "ok    codex    login in", "agy      not installed")
+	wantText(t, report, "ok    sandbox  bubblewrap", "limits   by ", "ok    claude   2.", "to fix: sign in with `claude auth login`", "ok    codex    login in", "not installed: gemini, copilot, opencode, cn, agy")
 	// The pinned versions are the ones that the adapters call tested.
 	wantNoText(t, report, realKey, "is tested with")
 }

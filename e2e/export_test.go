@@ -261,7 +261,7 @@ func TestStepsCannotChangeSubworkflows(t *testing.T) {
 
 func TestCancellingEndsAWaitInASubworkflow(t *testing.T) {
 	h := newHost(t)
-	h.Write("sub.json", chain(shell("touch /project/started", object{"additionalMounts": project}), step("wait", nil, "typeVersion", 1)))
+	h.Write("sub.json", chain(shell("touch /project/started", object{"additionalMounts": project}), step("wait", object{"amount": 64}))) // a longer one would set the execution aside
 	h.Write("handler.json", chain(step("errorTrigger", nil)))
 	main := `{"settings": {"errorWorkflow": "handler"}, "nodes": [` + calls("sub", object{"options": object{"waitForSubWorkflow": false}}) + "]}"
 	cmd := h.Command("run", h.Write("main.json", main))

@@ -78,12 +78,12 @@ func TestAFullDiskStopsARunAndDamagesNothing(t *testing.T) {
 		"$0" run "$1"; echo "still full: $?" >> log
 		rm /mnt/filler
 		"$0" resume $("$0" executions list --status interrupted | awk 'NR == 2 { print $1 }'); echo "resumed: $?" >> log
-		cp /mnt/state/nightherd.db after.db`, testenv.Binary(), flow}
+		cp /mnt/state/nightherd.db* .`, testenv.Binary(), flow}
 	h.Finish(cmd).WantCode(0, "database or disk is full")
 	if got, want := h.Read("log"), "A\nFill\nfull: 1\nstill full: 1\nFill\nC\nresumed: 0\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	db, err := sql.Open("sqlite", h.Project+"/after.db")
+	db, err := sql.Open("sqlite", h.Project+"/nightherd.db")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func newApp(ctx context.Context, flags accessFlags) (*app, error) {
 	a.store = sync.OnceValues(func() (*store.Store, error) {
 		s, err := dir.OpenStore(ctx)
 		if err == nil {
-			a.closers = slices.Insert(a.closers, 0, func() { _ = s.Close() }) // every change has been committed
+			a.closers = slices.Insert(a.closers, 0, func() { _ = s.Leave() }) // every change has been committed
 		}
 		return s, err
 	})

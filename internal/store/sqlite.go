@@ -42,7 +42,7 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		db.SetMaxIdleConns(size)
 		return db, nil
 	}
-	s := &Store{now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`}
+	s := &Store{path: path, now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`}
 	if s.db, err = pool(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"); err != nil {
 		return nil, err
 	}
@@ -53,6 +53,16 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
+}
+
+// Leave is [Store.Close] for a process that is about to exit. Closing SQLite merges its log into
+// the main file, which takes a tenth of a short run, so a small log is left to a later process.
+// What is in it has been committed.
+func (s *Store) Leave() error {
+	if log, err := os.Stat(s.path + "-wal"); !s.Shared() && err == nil && log.Size() < 256<<10 {
+		return nil
+	}
+	return s.Close()
 }
 
 // Backup writes a copy of an SQLite database, as it is at one moment, to a new file. In

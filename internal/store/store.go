@@ -22,8 +22,8 @@ var migrations embed.FS
 type Store struct {
 	// db takes every write. On SQLite that is one connection, so nothing that has a
 	// transaction may wait for another.
-	db, read *sql.DB
-	url      string // empty for SQLite
+	db, read  *sql.DB
+	url, path string // of PostgreSQL, or else of SQLite
 	// now is the database's clock, and forUpdate locks the rows that a query gives.
 	now, forUpdate string
 }

@@ -45,8 +45,10 @@ func TestAFileIsCopiedByteForByte(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" || h.Read("copy.txt") != content {
 		t.Errorf("the copy holds %q; item (-want +got):\n%s", h.Read("copy.txt"), diff)
 	}
+	h.Write(h.State+"/config.yaml", "retention: {days: 0}")
+	h.Nightherd("executions", "prune").WantCode(0)
 	if left, _ := filepath.Glob(h.State + "/executions/*"); len(left) > 0 {
-		t.Errorf("binary data outlived the run: %v", left)
+		t.Errorf("binary data outlived its execution: %v", left)
 	}
 }
 
