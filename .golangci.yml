@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [projects, cloudcli, moreagents]
+  build-tags: [projects, cloudcli, moreagents, browser]
 
 linters:
   default: standard

@@ -25,7 +25,7 @@ test-vm: setup
 	tools/vm/run.sh
 
 # ONLY="GROUP..." chooses what to measure.
-bench: setup
+bench: setup setup-browser
 	@n8n=$$(tools/n8n/install.sh --if-there) && go run ./tools/bench -n8n "$$n8n" $(ONLY)
 
 lint:

@@ -32,7 +32,7 @@ func TestEveryOperationNeedsATokenOfARoleThatTheDocsName(t *testing.T) {
 	}
 	s.Send("GET", "/healthz", "").Want(200)
 	s.Send("GET", "/readyz", "").Want(200)
-	for _, path := range []string{"/", "/metrics", "/api/v1/openapi.json", "/webhook/../api/v1/workflows", "/webhook/%2e%2e/metrics"} {
+	for _, path := range []string{"/other", "/metrics", "/api/v1/openapi.json", "/webhook/../api/v1/workflows", "/webhook/%2e%2e/metrics"} {
 		if r := s.Send("GET", path, ""); r.Status == 200 {
 			t.Errorf("%s needs no token", path)
 		}

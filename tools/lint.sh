@@ -19,5 +19,5 @@ if [ -n "$unformatted" ]; then
 	printf 'gofmt would change:\n%s\n' "$unformatted" >&2
 	exit 1
 fi
-go vet -tags cloudcli,moreagents ./...
+go vet -tags cloudcli,moreagents,browser ./...
 "$prefix/bin/golangci-lint" run

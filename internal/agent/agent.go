@@ -15,6 +15,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -51,7 +52,9 @@ type Adapter struct {
 	// when someone else writes its arguments.
 	lend func(*invocation)
 	// read takes one event into account. A CLI that prints only prose has readText instead.
-	read     func(event *value.Object, t *turn)
+	read func(event *value.Object, t *turn)
+	// parts, if set, returns what an event adds to the conversation.
+	parts    func(*value.Object) []transcript.Part
 	readText func(text string, t *turn)
 	// toolFault, if set, returns the line of stderr that shows that the CLI could
 	// not run its tools, which its events do not.
@@ -128,6 +131,8 @@ type Request struct {
 	OutputDir string
 	// Progress is told what the agent is doing, and its tokens so far.
 	Progress func(activity string, tokens int64)
+	// Tell, if set, is given each part of the conversation.
+	Tell func(transcript.Part)
 	// Event, if set, is given each of the CLI's events.
 	Event func(*value.Object)
 	// Started, if set, is given the conversation's id as soon as it could be continued.

@@ -29,6 +29,7 @@ func Claude() *Adapter {
 		command:        claudeCommand,
 		lend:           claudeEnvironment,
 		read:           claudeEvent,
+		parts:          claudeParts,
 		reportsUsage:   true,
 		cumulativeCost: true,
 	}

@@ -30,6 +30,7 @@ func Codex() *Adapter {
 		command:         codexCommand,
 		lend:            codexLend,
 		read:            codexEvent,
+		parts:           codexParts,
 		toolFault:       codexToolFault,
 		reportsUsage:    true,
 		cumulativeUsage: true,

@@ -67,6 +67,7 @@ func (r *Runner) watch(ctx context.Context, w *watcher, spec sandbox.Spec) (_ *R
 		w.adapter.readText(w.turn.pieces.String(), w.turn)
 		w.turn.final = w.turn.final && !process.Stopped && !process.TimedOut // only its exit ends its text
 	}
+	w.tellEnd()
 	return &Result{Process: process, Stderr: complaints, Transcript: transcript.File}, events.stray.String(), nil
 }
 
@@ -101,7 +102,7 @@ func (w *watcher) event(event *value.Object) {
 	if w.adapter.read(event, t); req.Event != nil {
 		req.Event(event)
 	}
-	if id == "" && t.sessionID != "" {
+	if w.tellEvent(event); id == "" && t.sessionID != "" {
 		w.named(t.sessionID)
 	}
 	switch {

@@ -35,7 +35,11 @@ type Config struct {
 	Limits   Limits
 	Log      *slog.Logger
 	Version  string
+	// Pages answers / and all below /ui/, and knows its visitors by itself.
+	Pages http.Handler
 }
+
+const frontPage, pages = "/{$}", "/ui/"
 
 // Server implements [http.Handler].
 type Server struct {
@@ -56,6 +60,8 @@ func New(c Config) *Server {
 	s.mux.HandleFunc("GET /readyz", s.ready)
 	s.mux.HandleFunc("GET /metrics", s.writeMetrics)
 	s.mux.HandleFunc(webhooks, s.receive)
+	s.mux.Handle(frontPage, s.Pages)
+	s.mux.Handle(pages, s.Pages)
 	s.addOperations()
 	return s
 }
@@ -121,7 +127,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // identify demands a token for everything that is not known to need none.
 func (s *Server) identify(r *http.Request, x *exchange) (err error) {
-	if _, pattern := s.mux.Handler(r); pattern == webhooks || pattern == "GET /healthz" || pattern == "GET /readyz" {
+	if _, pattern := s.mux.Handler(r); pattern == webhooks || pattern == frontPage || pattern == pages || pattern == "GET /healthz" || pattern == "GET /readyz" {
 		return nil
 	}
 	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
@@ -181,7 +187,7 @@ func (s *Server) writeMetrics(w http.ResponseWriter, r *http.Request) {
 	}
 	states := map[string]int{}
 	for _, e := range s.Roster.List() {
-		states[stateOf(e)]++
+		states[e.State()]++
 	}
 	for _, state := range []string{"active", "inactive", "stale", "broken"} {
 		gauge(w, fmt.Sprintf("nightherd_workflows{state=%q}", state), states[state])

@@ -46,20 +46,8 @@ type Problem struct {
 	Warning bool   `json:"warning"`
 }
 
-func stateOf(e roster.Entry) string {
-	switch {
-	case !e.Latest.Active:
-		return "inactive"
-	case e.Serving == nil:
-		return "broken"
-	case e.Serving != e.Latest:
-		return "stale"
-	}
-	return "active"
-}
-
 func (s *Server) describe(ctx context.Context, e roster.Entry) Workflow {
-	w := Workflow{ID: e.Latest.ID, Name: e.Latest.Name, State: stateOf(e), File: e.Latest.File, Updated: e.Latest.Updated, Triggers: []Trigger{}, Problems: []Problem{}}
+	w := Workflow{ID: e.Latest.ID, Name: e.Latest.Name, State: e.State(), File: e.Latest.File, Updated: e.Latest.Updated, Triggers: []Trigger{}, Problems: []Problem{}}
 	_, w.Restricted = token.AuthorOf(w.ID)
 	for _, p := range s.Roster.Problems(ctx, e) {
 		w.Problems = append(w.Problems, Problem{p.Node, p.Field, s.Redactor.Text(p.Message), p.Warning})

@@ -37,7 +37,10 @@ const (
 	gradeFail = "FAIL"
 )
 
-func finding(grade, subject, text, remedy string) {
+// reporter takes a finding.
+type reporter func(grade, subject, text, remedy string)
+
+func printFinding(grade, subject, text, remedy string) {
 	fmt.Printf("%-5s %-8s %s\n", grade, subject, progress.Clean(text))
 	if remedy != "" {
 		fmt.Printf("%-14s to fix: %s\n", "", remedy)
@@ -47,13 +50,26 @@ func finding(grade, subject, text, remedy string) {
 func doctor(ctx context.Context) error {
 	a, err := newApp(ctx, accessFlags{})
 	if err != nil {
-		finding(gradeFail, "state", err.Error(), "")
+		printFinding(gradeFail, "state", err.Error(), "")
 		return &exit{code: exitFailed}
 	}
 	defer a.close()
-	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.home, len(a.credentials)), "")
+	if !examine(ctx, a, printFinding) {
+		return &exit{code: exitFailed}
+	}
+	return nil
+}
 
-	works, level := checkSandbox(ctx, a.Sandbox), sandbox.Standard
+// examine checks the host, and reports whether a sandboxed step can run on it.
+func examine(ctx context.Context, a *app, finding reporter) bool {
+	credentials, err := a.readCredentials(ctx)
+	if err != nil {
+		finding(gradeFail, "state", err.Error(), "")
+		return false
+	}
+	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.home, len(credentials)), "")
+
+	works, level := checkSandbox(ctx, a.Sandbox, finding), sandbox.Standard
 	if !works {
 		level = sandbox.None
 	}
@@ -62,19 +78,16 @@ func doctor(ctx context.Context) error {
 		if _, err := adapter.Find(); err != nil && i >= mainAgents {
 			absent = append(absent, adapter.Binary)
 		} else {
-			checkAgent(ctx, a.Agents, adapter, level)
+			checkAgent(ctx, a.Agents, adapter, level, finding)
 		}
 	}
 	if absent != nil {
 		finding(gradeNote, "agents", "not installed: "+strings.Join(absent, ", "), "")
 	}
-	if !works {
-		return &exit{code: exitFailed}
-	}
-	return nil
+	return works
 }
 
-func checkSandbox(ctx context.Context, runner *sandbox.Runner) bool {
+func checkSandbox(ctx context.Context, runner *sandbox.Runner, finding reporter) bool {
 	result, err := runner.Run(ctx, sandbox.Spec{
 		Args: []string{"true"}, Level: sandbox.Strict, Network: sandbox.Isolated, Timeout: time.Minute,
 		Limits: sandbox.Limits{Memory: 512 << 20, Processes: 50, Threads: 1024},
@@ -106,7 +119,7 @@ func checkSandbox(ctx context.Context, runner *sandbox.Runner) bool {
 	return true
 }
 
-func checkAgent(ctx context.Context, runner *agent.Runner, a *agent.Adapter, level sandbox.Level) {
+func checkAgent(ctx context.Context, runner *agent.Runner, a *agent.Adapter, level sandbox.Level, finding reporter) {
 	path, err := a.Find()
 	if err != nil {
 		finding(gradeNote, a.Binary, "not installed", a.Install)

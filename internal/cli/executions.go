@@ -207,6 +207,8 @@ func logsCommand() *cobra.Command {
 func printEvent(w io.Writer, e store.Event) error {
 	text := e.Text
 	switch e.Kind {
+	case node.Transcript.String(): // its activities are the short form
+		return nil
 	case node.Started.String():
 		text = fmt.Sprintf("items in: %d", e.Items)
 	case node.Finished.String():

@@ -25,6 +25,7 @@ type serveFlags struct {
 	workerFlags
 	listen, folder string
 	mounts         []string
+	webHosts       []string
 	limits         api.Limits
 	bodyMB         int64
 	level          slog.Level
@@ -34,9 +35,10 @@ func serveCommand() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Take webhooks, follow schedules and offer the API",
+		Short: "Take webhooks, follow schedules, and offer the API and the web page",
 		Long: `Take webhooks, follow schedules, offer the API, and run executions as a worker does.
 
+It prints a link that signs you in to the web page, once.
 The API needs a token: $NIGHTHERD_TOKEN, or else the one that the first start writes to
 the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 		Example: "  nightherd serve --workflows workflows",
@@ -55,6 +57,7 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 	set.StringVar(&flags.listen, "listen", defaultAddress, "the `ADDRESS` to listen at")
 	set.StringVar(&flags.folder, "workflows", "", "a `FOLDER` whose workflows are all active, and are loaded again when they change")
 	set.StringArrayVar(&flags.mounts, "mount", nil, "a further folder for Execute Command's lines: `PATH` to let them write it, or PATH:ro")
+	set.StringArrayVar(&flags.webHosts, "web-host", nil, "a host `NAME` at which the web page answers, besides localhost and IP addresses")
 	set.IntVar(&flags.Backlog, "backlog", flags.Backlog, "how many executions of one workflow may be queued")
 	set.Int64Var(&flags.bodyMB, "max-body-mb", 16, "the size of the largest body, in MiB")
 	set.IntVar(&flags.limits.Connections, "max-connections", 1024, "how many connections may be open")
@@ -116,10 +119,14 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 	if err != nil {
 		return err
 	}
-	server := api.New(api.Config{
+	config := api.Config{
 		Store: s.store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.store, Root: root},
 		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
-	})
+	}
+	site := s.pages(config, flags, log)
+	config.Pages = site
+	server := api.New(config)
+	fmt.Println("Open this link to sign in. It works once:", site.Link(listener.Addr().(*net.TCPAddr)))
 
 	source := dir.TokenFile()
 	if os.Getenv(home.TokenVariable) != "" {

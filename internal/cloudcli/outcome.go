@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -56,6 +57,8 @@ type Watch struct {
 	// Progress, if set, is told what the agent is doing, and how many tokens are in
 	// its context. An empty activity means no news.
 	Progress func(activity string, tokens int64)
+	// Tell, if set, is given each part of the conversation.
+	Tell func(transcript.Part)
 }
 
 // record builds an outcome from the events of a run, which are the same on the
@@ -66,6 +69,7 @@ type record struct {
 
 	messages, deltas strings.Builder
 	lastMessage      string
+	told             int // how much of deltas
 	eventBytes       int
 	commands         map[string]string // that Codex is running, by tool id
 	// unanswered is the latest error that the agent has not gone on from.
@@ -80,6 +84,7 @@ func (r *record) add(event *value.Object) {
 			r.Missed++
 		}
 	}
+	r.tell(event)
 	r.Provider = cmp.Or(r.Provider, Text(event, "provider"))
 	content, activity := Text(event, "content"), ""
 	own := Text(event, "parentToolUseId") == "" // not a sub-agent's

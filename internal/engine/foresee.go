@@ -108,12 +108,20 @@ func Foresee(plans []*Plan, workflows Workflows) []workflow.Problems {
 	}
 	problems := make([]workflow.Problems, len(plans))
 	for i := range plans {
+		plans[i].untrusted = map[string]string{}
 		for _, o := range orders[i] {
 			problems[i] = append(problems[i], o.problems()...)
+			if origin := o.regular.marks.Of(""); origin != nil {
+				plans[i].untrusted[o.node.Name] = origin.Source()
+			}
 		}
 	}
 	return problems
 }
+
+// Untrusted returns the nodes that untrusted data may leave, each with a source of that data.
+// It is empty until [Foresee] has seen the plan.
+func (p *Plan) Untrusted() map[string]string { return p.untrusted }
 
 // advance works out what leaves a node from what is known to reach it.
 func (f *foresight) advance(p *Plan, o *outlook) {

@@ -22,6 +22,8 @@ import (
 // Plan is a workflow whose nodes have been checked against their types. It can
 // be run any number of times.
 type Plan struct {
+	untrusted map[string]string // see [Plan.Untrusted]
+
 	// File is where the workflow came from, for [Workflows] to go by.
 	File string
 

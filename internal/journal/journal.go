@@ -20,6 +20,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -119,7 +120,11 @@ func (j *Journal) add(members ...any) {
 func (j *Journal) Observe(e node.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if e.Kind == node.Log || e.Kind == node.Activity {
+	if e.Kind == node.Transcript {
+		kept := transcript.Part{Kind: e.Part, Text: e.Text}.Clipped()
+		e.Part, e.Text = kept.Kind, kept.Text
+	}
+	if e.Kind == node.Log || e.Kind == node.Activity || e.Kind == node.Transcript {
 		if e.Kind == node.Activity && e.Text == "" || j.logBytes > maxLogBytes {
 			return
 		} else if j.logBytes += 100 + len(e.Text); j.logBytes > maxLogBytes {
@@ -128,6 +133,7 @@ func (j *Journal) Observe(e node.Event) {
 	}
 	j.events = append(j.events, store.Event{
 		At: time.Now().UTC(), Kind: e.Kind.String(), Node: e.Node, Text: e.Text, Item: e.Item, Items: e.Items, Tokens: e.Tokens, Milliseconds: e.Duration.Milliseconds(),
+		Part: e.Part, Call: e.Call,
 	})
 	j.flushSoonLocked(flushAfter)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -74,9 +75,15 @@ type Event struct {
 	Item int // the index of the input item, for Activity
 	Text string
 
-	Tokens   int64         // used so far by the item, for Activity
-	Items    int           // received or given, for Started and Finished
-	Duration time.Duration // for Finished and Failed
+	Tokens     int64         // used so far by the item, for Activity
+	Items      int           // received or given, for Started and Finished
+	Duration   time.Duration // for Finished and Failed
+	Part, Call string        // for Transcript, as in [transcript.Part]
+}
+
+// Tell reports a part of the conversation that an agent has about an item.
+func (c *Call) Tell(item int, part transcript.Part) {
+	c.Report(Event{Kind: Transcript, Item: item, Part: part.Kind, Call: part.Call, Text: part.Text})
 }
 
 // EventKind says what an event is about.
@@ -90,11 +97,12 @@ const (
 	Activity // what the step is doing now
 	Log      // a line that a script printed
 	Warning
-	Paused // in place of Finished or Failed
+	Paused     // in place of Finished or Failed
+	Transcript // a part of an agent's conversation
 )
 
 func (k EventKind) String() string {
-	return [...]string{"started", "finished", "failed", "activity", "log", "warning", "paused"}[k]
+	return [...]string{"started", "finished", "failed", "activity", "log", "warning", "paused", "transcript"}[k]
 }
 
 // Args returns the parameters for the input item with the given index. It must

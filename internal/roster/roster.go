@@ -53,6 +53,19 @@ type Entry struct {
 
 func (e Entry) active() bool { return e.Serving != nil && e.Latest.Active }
 
+// State returns active, inactive, broken, or stale if an older version is in service.
+func (e Entry) State() string {
+	switch {
+	case !e.Latest.Active:
+		return "inactive"
+	case e.Serving == nil:
+		return "broken"
+	case e.Serving != e.Latest:
+		return "stale"
+	}
+	return "active"
+}
+
 // New loads the workflows of the database, and those of the folder at an absolute path unless
 // that is empty. A workflow that is broken is logged, and is no error.
 func New(ctx context.Context, dir string, host Host, s *store.Store, executions *service.Service, log *slog.Logger) (*Roster, error) {

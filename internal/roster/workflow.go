@@ -86,6 +86,14 @@ func (w *Workflow) same(other *Workflow) bool {
 	return w.draft == other.draft && w.Version == other.Version && slices.Equal(w.problems, other.problems)
 }
 
+// Untrusted is as [engine.Plan.Untrusted], and empty for a version that is broken.
+func (w *Workflow) Untrusted() map[string]string {
+	if w.plan == nil {
+		return nil
+	}
+	return w.plan.Untrusted()
+}
+
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:8])

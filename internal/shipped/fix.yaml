@@ -3,7 +3,7 @@
 #   nightherd run fix.yaml --input '{"task": "the date parser drops time zones", "verify": "go test ./..."}'
 #
 # The input may also have: repository, agents, model, attempts, best_of, protect, allow_test_edits, uncommitted, include,
-# programs, allow_packages, pull_request and issue.
+# programs, allow_packages, pull_request and issue. With `"approve": true` it waits for a person before it publishes.
 name: fix
 settings: {executionOrder: v1}
 nodes:
@@ -89,6 +89,39 @@ nodes:
         conditions:
           - {leftValue: "={{ $json.passed }}", operator: {type: boolean, operation: "true"}}
 
+  - name: Ask first
+    type: if
+    parameters:
+      conditions:
+        conditions:
+          - {leftValue: "={{ $('Start').first().json.approve ?? false }}", operator: {type: boolean, operation: "true"}}
+
+  - name: Approve
+    type: approval
+    parameters:
+      message: "=Publish this change? {{ $('Task').first().json.task.split('\\n')[0] }}"
+      details: "={{ $json.summary }}\n\n{{ $json.change.diff }}"
+
+  # A rejection with a comment is the agent's next prompt.
+  - name: Commented
+    type: if
+    parameters:
+      conditions:
+        conditions:
+          - {leftValue: "={{ $json.approval.comment }}", operator: {type: string, operation: notEmpty}}
+
+  - name: Send back
+    type: set
+    parameters:
+      includeOtherFields: true
+      assignments:
+        assignments:
+          - {name: feedback, type: string, value: "=Your change passes the check, but its reviewer asks for more:\n\n{{ $json.approval.comment }}"}
+
+  - name: Rejected
+    type: stopAndError
+    parameters: {errorMessage: "=the change was rejected by {{ $json.approval.by }}"}
+
   - name: Publish
     type: publish
     parameters:
@@ -114,4 +147,8 @@ connections:
   Agent: {main: [[{node: Verify}]]}
   Verify: {main: [[{node: Best}], [{node: Agent}]]}
   Best: {main: [[{node: Passed}]]}
-  Passed: {main: [[{node: Publish}], [{node: Give up}]]}
+  Passed: {main: [[{node: Ask first}], [{node: Give up}]]}
+  Ask first: {main: [[{node: Approve}], [{node: Publish}]]}
+  Approve: {main: [[{node: Publish}], [{node: Commented}]]}
+  Commented: {main: [[{node: Send back}], [{node: Rejected}]]}
+  Send back: {main: [[{node: Agent}]]}

@@ -113,13 +113,15 @@ type Filter struct {
 	Status Status
 	// Before is an id: the last of the page before this one.
 	Before string
-	Limit  int
+	// After is an id too.
+	After string
+	Limit int
 }
 
 // Executions lists executions, newest first.
 func (s *Store) Executions(ctx context.Context, f Filter) ([]Execution, error) {
 	conditions, args := []string{"TRUE"}, []any{}
-	for _, c := range [][2]string{{"workflow =", f.Workflow}, {"status =", string(f.Status)}, {"id <", f.Before}, {fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Space)), f.Space}} {
+	for _, c := range [][2]string{{"workflow =", f.Workflow}, {"status =", string(f.Status)}, {"id <", f.Before}, {"id >", f.After}, {fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Space)), f.Space}} {
 		if c[1] != "" {
 			args = append(args, text(c[1]))
 			conditions = append(conditions, fmt.Sprintf("%s $%d", c[0], len(args)))

@@ -13,7 +13,7 @@ type Event struct {
 	// Number counts the execution's events from 1, with no gaps.
 	Number int64     `json:"number,omitempty"`
 	At     time.Time `json:"at"`
-	// Kind is started, finished, failed, paused, activity, log, warning or status.
+	// Kind is started, finished, failed, paused, activity, log, warning, transcript or status.
 	Kind   string `json:"kind"`
 	Node   string `json:"node,omitempty"`
 	Status Status `json:"status,omitempty"`
@@ -23,6 +23,9 @@ type Event struct {
 	Items        int   `json:"items,omitempty"`
 	Tokens       int64 `json:"tokens,omitempty"`
 	Milliseconds int64 `json:"milliseconds,omitempty"`
+	// Part is the kind of a transcript's part, and Call ties a tool's result to its call.
+	Part string `json:"part,omitempty"`
+	Call string `json:"call,omitempty"`
 }
 
 // StatusEvent returns the event for a change of status.

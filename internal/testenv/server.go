@@ -20,6 +20,7 @@ type Server struct {
 	Cmd     *exec.Cmd
 	URL     string
 	Token   string // its own, unless the host's environment names one
+	Link    string // signs a browser in
 	logFile string
 	ended   chan struct{}
 }
@@ -35,7 +36,12 @@ func (h *Host) StartServer(flags ...string) *Server {
 	}
 	defer log.Close()
 	s.Cmd = h.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
-	s.Cmd.Stdout, s.Cmd.Stderr = log, log
+	out, err := os.Create(s.logFile + ".out")
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	defer out.Close()
+	s.Cmd.Stdout, s.Cmd.Stderr = out, log
 	if err := s.Cmd.Start(); err != nil {
 		h.t.Fatal(err)
 	}
@@ -46,6 +52,7 @@ func (h *Host) StartServer(flags ...string) *Server {
 	h.t.Cleanup(s.Kill)
 	s.AwaitLog(`"msg":"listening"`)
 	s.URL = regexp.MustCompile(`"url":"(.*?)"`).FindStringSubmatch(s.Log())[1]
+	s.Link = regexp.MustCompile(`http://\S+`).FindString(h.Read(out.Name()))
 	s.Token = strings.TrimSpace(h.Read(h.State + "/token"))
 	return s
 }

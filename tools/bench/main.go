@@ -26,6 +26,7 @@ var groups = []group{
 	{"n8n", (*bench).againstN8n},
 	{"webhook", (*bench).webhook},
 	{"idle", (*bench).idle},
+	{"web", (*bench).web},
 }
 
 type group struct {

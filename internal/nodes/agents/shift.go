@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -131,6 +132,7 @@ func (s *shift) turn(ctx context.Context, dir string) (*agent.Result, error) {
 	req.Progress = func(activity string, tokens int64) {
 		s.call.Report(node.Event{Kind: node.Activity, Item: s.item, Text: activity, Tokens: tokens})
 	}
+	req.Tell = func(part transcript.Part) { s.call.Tell(s.item, part) }
 	req.Started = func(id string) {
 		s.sessions.Set(a.Binary, id)
 		if err := s.note(ctx); err != nil && ctx.Err() == nil {
@@ -138,7 +140,12 @@ func (s *shift) turn(ctx context.Context, dir string) (*agent.Result, error) {
 		}
 	}
 	run := func(req agent.Request) (*agent.Result, error) {
+		req.Tell(transcript.Part{Kind: transcript.Prompt, Text: req.Prompt})
 		r, err := s.runner.Turn(ctx, a, req)
+		if err == nil && r.Process != nil {
+			used := fmt.Sprintf("%s used %.1f s of CPU and %d MiB of memory", a.Title, r.Process.CPUTime.Seconds(), r.Process.MaxMemory>>20)
+			req.Tell(transcript.Part{Kind: transcript.Resources, Text: used})
+		}
 		if err == nil && r.Usage != nil {
 			req.Progress("", r.Usage.Total())
 		}

@@ -7,6 +7,7 @@ import (
 
 	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -56,7 +57,12 @@ func (s *step) noteLeftRunning(o *api.Outcome, result *value.Object) {
 }
 
 func (s *step) watch() api.Watch {
-	return api.Watch{KeepEvents: s.args.String("outputMode") != finalResult, Progress: s.progress}
+	return api.Watch{KeepEvents: s.args.String("outputMode") != finalResult, Progress: s.progress, Tell: s.tell}
+}
+
+func (s *step) tell(part transcript.Part) {
+	part.Text = s.scrubber.Text(part.Text)
+	s.call.Tell(s.index, part)
 }
 
 // conclude turns the outcome of a run into items. extra holds the fields that only
