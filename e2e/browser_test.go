@@ -138,7 +138,7 @@ func TestBrowserLetsAViewerLookButNotApprove(t *testing.T) {
 	approval := s.AwaitStatus(id, "waiting")["approvals"].([]any)[0].(object)["id"]
 	b := newTab(t, s)
 	b.open("/ui/executions/" + id + "/review")
-	b.fill("token", tokenFor(h, "vera", "viewer"))
+	b.fill("token", newToken(h, "vera", "viewer"))
 	b.press("button")
 	b.see("main", "Shall I?", "may look, but not decide")
 	if got := b.text("main button") + b.try("document.cookie"); got != "" {
@@ -156,7 +156,7 @@ func TestBrowserKeepsMarkupAsText(t *testing.T) {
 	const markup = `"><img class=injected src=x onerror=alert(1)><script>alert(2)<\/script>`
 	r := newRepo(t)
 	r.login(scripted.Cases{{Model: &scripted.Model{Commands: []string{solve + "; echo '" + markup + "' | tee '<img class=injected>_test.go'"}, Answer: "Answer" + markup}}})
-	s := r.StartServer("--name", "<img class=injected>")
+	s := r.StartServer("--name", "<img/class=injected>")
 	fix, _ := shipped.Text("fix")
 	s.API("PUT", "/workflows/fix", fix).Want(200)
 	s.API("PUT", "/workflows/marked", testenv.JSON(object{"name": "Name" + markup, "nodes": []object{

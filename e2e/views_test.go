@@ -11,10 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
+	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
@@ -58,11 +61,25 @@ func (b tab) save(name string) {
 	}
 }
 
+// spendEarlier stores a charge for each day before today, the latest first.
+func spendEarlier(t *testing.T, state string, dollars ...float64) {
+	db, err := home.Dir(state).OpenStore(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	for i, usd := range dollars {
+		if err := db.PutCharge(t.Context(), budget.Charge{ID: fmt.Sprint(i), USD: &usd, Day: time.Now().AddDate(0, 0, -1-i).Format(time.DateOnly)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestBrowserShowsEveryView(t *testing.T) {
 	r := newRepo(t)
 	r.sh("git rm -q value test.sh; cp " + testenv.Root() + "/examples/sample/* .")
 	r.commit()
-	r.Write(r.State+"/config.yaml", "budget: {daily: {usd: 0.05}}")
+	r.Write(r.State+"/config.yaml", "budget: {daily: {usd: 5}}")
 	r.login(scripted.Cases{
 		{When: notDone, Model: &scripted.Model{
 			Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "echo '# Hyphens at the ends are trimmed.' >> test.sh", runTest},
@@ -83,10 +100,11 @@ func TestBrowserShowsEveryView(t *testing.T) {
 	view("sign-in", "/", "button", "Sign in")
 	view("home-empty", strings.TrimPrefix(s.Link, s.URL), "h1", "Nothing needs you")
 
+	spendEarlier(t, r.State, 1.2, 3.25, 0.4, 0, 0, 2.1, 4.6, 1.8, 2.7, 0.9)
 	fix, _ := shipped.Text("fix")
 	s.API("PUT", "/workflows/fix", fix).Want(200)
 	s.API("PUT", "/workflows/triage", triage).Want(200)
-	signIn(s, s.Token).post("/ui/credentials", url.Values{"name": {"shop"}, "type": {"httpBearerAuth"}, "field.token": {"a-token-for-the-shop"}}).Want(303)
+	visit(s, s.Token).post("/ui/credentials", url.Values{"name": {"shop"}, "type": {"httpBearerAuth"}, "field.token": {"a-token-for-the-shop"}}).Want(303)
 	input := object{"task": "Punctuation leaves stray hyphens in slugs", "verify": runTest, "agents": []string{"claude"}, "approve": true}
 	alone := startServed(s, "fix", input)
 	input["agents"], input["best_of"] = []string{"claude", "codex"}, 2
@@ -96,7 +114,7 @@ func TestBrowserShowsEveryView(t *testing.T) {
 		s.AwaitStatus(id, status)
 	}
 
-	view("home", "/ui/", "main", "This needs you", "Publish this change?", "nobody is on call", "of $0.0500")
+	view("home", "/ui/", "main", "This needs you", "Publish this change?", "nobody is on call", "of $5.00", ": $3.25")
 	view("executions", "/ui/executions", "main", "Waiting", "Failed", "Succeeded")
 	view("execution", "/ui/executions/"+alone, "#transcript", "trims hyphens at the ends")
 	if *screenshots != "" {

@@ -31,11 +31,11 @@ func cookieOf(r *testenv.Reply) string {
 	return cookie
 }
 
-func signIn(s *testenv.Server, token string) visitor {
+func visit(s *testenv.Server, token string) visitor {
 	return visitor{s, cookieOf(visitor{Server: s}.post("/ui/sign-in", url.Values{"token": {token}}))}
 }
 
-func tokenFor(h *testenv.Host, name, role string) string {
+func newToken(h *testenv.Host, name, role string) string {
 	return strings.TrimSpace(h.Nightherd("tokens", "create", name, "--role", role).WantCode(0).Stdout)
 }
 
@@ -70,7 +70,7 @@ func TestPagesNeedASignInWhoseLinkWorksOnce(t *testing.T) {
 		}
 	}
 
-	viewer := signIn(s, tokenFor(h, "vera", "viewer"))
+	viewer := visit(s, newToken(h, "vera", "viewer"))
 	viewer.get("/ui/").Want(200)
 	s.API("DELETE", "/tokens/vera", "").Want(204)
 	viewer.get("/ui/").Want(401)
@@ -78,7 +78,7 @@ func TestPagesNeedASignInWhoseLinkWorksOnce(t *testing.T) {
 
 func TestPagesRefuseOtherSitesAndHostNames(t *testing.T) {
 	s := newHost(t).StartServer("--web-host", "herd.example.com")
-	root := signIn(s, s.Token)
+	root := visit(s, s.Token)
 	form := url.Values{"text": {asksFirst}}
 	root.post("/ui/import", form, "Sec-Fetch-Site", "same-site").Want(403)
 	root.post("/ui/import", form, "Origin", "http://example.com").Want(403)
@@ -105,7 +105,7 @@ func TestPagesKeepToTheRoles(t *testing.T) {
 	id := startServed(s, "asks", object{})
 	s.AwaitStatus(id, "waiting")
 	page := "/ui/executions/" + id
-	viewer, author, operator := signIn(s, tokenFor(h, "v", "viewer")), signIn(s, tokenFor(h, "a", "author")), signIn(s, tokenFor(h, "o", "operator"))
+	viewer, author, operator := visit(s, newToken(h, "v", "viewer")), visit(s, newToken(h, "a", "author")), visit(s, newToken(h, "o", "operator"))
 	approval := regexp.MustCompile(`name="approval" value="(.*?)"`).FindStringSubmatch(operator.get(page+"/review").Want(200, `name="approval"`).Body)[1]
 	yes := url.Values{"approval": {approval}, "choice": {"approve"}}
 
@@ -135,7 +135,7 @@ func TestPagesKeepToTheRoles(t *testing.T) {
 
 func TestPagesFilterAndPageExecutions(t *testing.T) {
 	s := newHost(t).StartServer()
-	root := signIn(s, s.Token)
+	root := visit(s, s.Token)
 	s.API("PUT", "/workflows/quick", passOn).Want(200)
 	first := startServed(s, "quick", object{"n": "the first input"})
 	s.AwaitStatus(first, "success")
@@ -163,7 +163,7 @@ func TestPagesFilterAndPageExecutions(t *testing.T) {
 func TestPagesServeNoFileAsActiveContentAndNoSecret(t *testing.T) {
 	h := newHost(t)
 	s := h.StartServer()
-	root := signIn(s, s.Token)
+	root := visit(s, s.Token)
 	root.post("/ui/credentials", url.Values{"name": {"key"}, "type": {"anthropicApi"}, "field.apiKey": {realKey}}).Want(303)
 	wantNoText(t, root.post("/ui/credentials", url.Values{"name": {""}, "type": {"anthropicApi"}, "field.apiKey": {realKey}}).Want(422).Body, realKey)
 	wantNoText(t, root.get("/ui/credentials?type=anthropicApi&name=key").Want(200, "<b>key</b>").Body, realKey)
