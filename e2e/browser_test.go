@@ -70,10 +70,29 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 
 			b.press(`.timeline li:nth-child(6) a`)
 			b.see("h1", "Agent")
-			b.see(".facts", "Sandboxstandard", "Networkallowlist", "Tokens")
+			b.see(".facts", "Sandboxstandard", "Networkallowlist", "Hosts refusednone", " tokens")
 			b.see("#transcript", "found 1", "MiB of memory")
 			wantNoText(t, b.text("#transcript"), "remark")
 		})
+	}
+}
+
+func TestBrowserShowsAToolsPictureAndNoSecret(t *testing.T) {
+	const pixel = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+	const secret = "the-shops-own-secret-0123"
+	r := newRepo(t)
+	r.SetCredential("shop", "httpBearerAuth", map[string]string{"token": secret})
+	// Claude Code takes a command's output for a picture if it is such a URL.
+	r.login(scripted.Cases{{Model: &scripted.Model{Commands: []string{"echo '" + pixel + "'", "echo " + secret + "; exit 3"}, Answer: "I saw " + secret + " there."}}})
+	s := r.StartServer()
+	s.API("PUT", "/workflows/looks", step("claudeCode", object{"prompt": "Look for " + secret})).Want(200)
+	b := signedInTab(t, s)
+	b.open("/ui/executions/" + startServed(s, "looks", object{}))
+	b.see("#transcript", "Look for", "failed", "I saw")
+	wantNoText(t, b.text("body"), secret)
+	b.see("h1", "Succeeded")
+	if got := b.try(`document.querySelector("#transcript img").naturalWidth`); got != "1" {
+		t.Errorf("the picture is %q pixels wide, in:\n%s", got, b.text("#transcript"))
 	}
 }
 

@@ -188,25 +188,39 @@ func (v *visit) execution() error {
 	for _, l := range lines {
 		spent.Add(l.Total)
 	}
-	rows, marks := r.timeline(), map[string]mark{}
-	for _, row := range rows {
-		name, _, _ := strings.Cut(row.Node, engineSeparator)
-		m := mark{Status: row.Status, Link: cmp.Or(row.Link, "#transcript")}
-		if row.Run > 1 {
-			m.Note = count(row.Run, "run")
-		}
-		marks[name] = m
-	}
+	rows := r.timeline()
 	_, notServed := v.Roster.Get(r.Workflow)
 	return v.show("execution", r.Workflow+" "+short(r.ID), data{
-		"E": r, "Spent": spent, "Graph": draw(r.workflow, marks), "Questions": r.questions(), "Served": notServed == nil && r.Host == "",
+		"E": r, "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && r.Host == "",
 		"Timeline": rows[max(0, len(rows)-maxTimeline):], "Earlier": max(0, len(rows)-maxTimeline),
 		"Published": r.last("publish", "branch"), "Changed": r.last("verify", "change") != nil,
 	})
 }
 
-// engineSeparator is between the name of a node and that of one in its sub-workflow.
-const engineSeparator = " > "
+// marks returns how each node stands, by its latest step.
+func (r *record) marks(timeline []moment) map[string]mark {
+	marks := map[string]mark{}
+	for _, row := range timeline {
+		name := row.Node
+		if row.Link == "" { // the open step may be in a sub-workflow
+			name, _, _ = strings.Cut(name, " > ")
+		}
+		m := mark{Status: row.Status, Link: cmp.Or(row.Link, "#transcript"), Fed: map[string]bool{}}
+		if row.Run > 1 {
+			m.Note = count(row.Run, "run")
+		}
+		if row.Link == "" && len(r.steps) > 0 {
+			m.Fed[r.steps[len(r.steps)-1].Node] = true
+		}
+		marks[name] = m
+	}
+	for _, step := range r.steps {
+		for _, source := range step.Sources {
+			marks[step.Node].Fed[source.Step.Node] = true
+		}
+	}
+	return marks
+}
 
 func (v *visit) control() error {
 	e, err := v.find()

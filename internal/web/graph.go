@@ -23,6 +23,8 @@ type mark struct {
 	Status, Note, Link string
 	// Untrusted is a source of the untrusted data that leaves it.
 	Untrusted string
+	// Fed has the nodes whose items have reached it.
+	Fed map[string]bool
 }
 
 type box struct {
@@ -160,8 +162,17 @@ func (g *graph) connect() {
 				g.Width = right + lane
 				path = fmt.Sprintf("M%g %gv7H%gV%gH%gV%g", x1+boxWidth-lane, y1+boxHeight, right, y2-gapY/2, x2+boxWidth-lane, y2)
 			}
-			g.Wires = append(g.Wires, wire{path, from.Status == "success" && to.Status != "", from.Untrusted != ""})
+			g.Wires = append(g.Wires, wire{path, to.Fed[from.Name], from.Untrusted != ""})
 		}
 	}
 	g.Width -= g.Left
+	// Where wires share a stretch, the one that was taken is on top.
+	slices.SortStableFunc(g.Wires, func(a, b wire) int {
+		if a.Taken == b.Taken {
+			return 0
+		} else if a.Taken {
+			return 1
+		}
+		return -1
+	})
 }

@@ -73,7 +73,9 @@ func describeState(status any) state {
 		return state{"good", "✓", "Succeeded"}
 	case "error", "FAIL":
 		return state{"bad", "✕", "Failed"}
-	case "passed", "approved", "active", "ok":
+	case "ok":
+		return state{"good", "✓", "OK"}
+	case "passed", "approved", "active":
 		return state{"good", "✓", sentence(word)}
 	case "failed", "rejected", "broken", "protected":
 		return state{"bad", "✕", sentence(word)}

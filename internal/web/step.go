@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"mime"
@@ -98,11 +99,13 @@ func facts(item node.Args) (list []fact) {
 	box := item.Nested("sandbox")
 	add("Sandbox", box.String("level"))
 	add("Network", box.String("network"))
-	add("Hosts refused", text(item, "refused_hosts", "refusedHosts"))
+	add("Hosts refused", cmp.Or(text(item, "refused_hosts", "refusedHosts"), "none"))
 	add("User", box.String("user"))
 	add("Namespaces", text(box, "namespaces"))
 	if box.Bool("seccomp") {
 		add("System calls", "filtered by seccomp")
+	} else {
+		add("System calls", "not filtered")
 	}
 	add("Landlock", text(box, "landlock"))
 	for name := range box.Nested("limits").All() {
@@ -118,7 +121,7 @@ func facts(item node.Args) (list []fact) {
 		add("CPU used", fmt.Sprintf("%.0f ms", item.Float("cpuTime")))
 	}
 	if item.Has("usage") {
-		add("Tokens", count(item.Nested("usage").Int("total_tokens"), "token"))
+		add("Model use", count(item.Nested("usage").Int("total_tokens"), "token"))
 	}
 	if item.Has("cost_usd") {
 		add("Cost", dollars(item.Float("cost_usd")))

@@ -24,7 +24,6 @@ document.addEventListener("pointerover", ({ target }) => {
   if (target.dateTime) target.title = new Date(target.dateTime).toLocaleString();
 });
 
-document.querySelector(".bar [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 colourInView();
 
 const transcript = document.getElementById("transcript");
