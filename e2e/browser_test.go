@@ -70,7 +70,7 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 
 			b.press(`.timeline li:nth-child(6) a`)
 			b.see("h1", "Agent")
-			b.see(".facts", "Sandboxstandard", "Networkallowlist", "Hosts refusednone", " tokens")
+			b.see(".facts", "Sandboxstandard", "Networkallowlist", "Hosts refusednone", "System call filterbasic", " tokens")
 			b.see("#transcript", "found 1", "MiB of memory")
 			wantNoText(t, b.text("#transcript"), "remark")
 		})

@@ -102,11 +102,7 @@ func facts(item node.Args) (list []fact) {
 	add("Hosts refused", cmp.Or(text(item, "refused_hosts", "refusedHosts"), "none"))
 	add("User", box.String("user"))
 	add("Namespaces", text(box, "namespaces"))
-	if box.Bool("seccomp") {
-		add("System calls", "filtered by seccomp")
-	} else {
-		add("System calls", "not filtered")
-	}
+	add("System call filter", box.String("seccomp"))
 	add("Landlock", text(box, "landlock"))
 	for name := range box.Nested("limits").All() {
 		limit := box.Nested("limits").Nested(name)

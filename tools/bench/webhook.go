@@ -159,9 +159,14 @@ func (b *bench) idle() {
 	h := b.ourServer()
 	defer h.stop()
 	time.Sleep(rest)
+	b.atMost("An idle server's resident memory", h.resident(), 50, " MB", fmt.Sprintf("after one request and %v", rest))
+}
+
+// resident returns the server's memory in megabytes.
+func (h *hooked) resident() float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.cmd.Process.Pid))
 	check(err)
 	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 	check(err)
-	b.atMost("An idle server's resident memory", kibibytes*1024/1e6, 50, " MB", fmt.Sprintf("after one request and %v", rest))
+	return kibibytes * 1024 / 1e6
 }
