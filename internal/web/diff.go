@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"html/template"
 	"path"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ const (
 	maxDiffLines = 100_000
 	maxLine      = 5000
 	// blockLines is how many lines the browser lays out and colours at a time.
-	blockLines = 100
+	blockLines = 50
 )
 
 type line struct {
@@ -33,8 +34,23 @@ type changedFile struct {
 	lines []line
 }
 
-// Blocks returns the lines in runs.
-func (f *changedFile) Blocks() [][]line { return slices.Collect(slices.Chunk(f.lines, blockLines)) }
+// HTML returns the lines in blocks. It is the only markup that no template makes, since one takes
+// a quarter of a second for 20,000 lines.
+func (f *changedFile) HTML() template.HTML {
+	var out strings.Builder
+	for block := range slices.Chunk(f.lines, blockLines) {
+		fmt.Fprintf(&out, `<div class="block" data-lines="%d">`, len(block))
+		for _, l := range block {
+			number := ""
+			if l.Number != 0 {
+				number = strconv.Itoa(l.Number)
+			}
+			out.WriteString(`<p class="` + l.Kind + `" data-n="` + number + `">` + template.HTMLEscapeString(l.Text) + "</p>")
+		}
+		out.WriteString("</div>")
+	}
+	return template.HTML(out.String())
+}
 
 type diff struct {
 	Files []*changedFile

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -191,7 +190,7 @@ func (v *visit) execution() error {
 	rows := r.timeline()
 	_, notServed := v.Roster.Get(r.Workflow)
 	return v.show("execution", r.Workflow+" "+short(r.ID), data{
-		"E": r, "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && r.Host == "",
+		"E": r, "Preload": r.Path() + "/events?after=0", "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && r.Host == "",
 		"Timeline": rows[max(0, len(rows)-maxTimeline):], "Earlier": max(0, len(rows)-maxTimeline),
 		"Published": r.last("publish", "branch"), "Changed": r.last("verify", "change") != nil,
 	})
@@ -253,18 +252,22 @@ func (v *visit) events() error {
 		return err
 	}
 	after, _ := strconv.ParseInt(v.r.FormValue("after"), 10, 64) // from the start, if it is no number
-	events, err := v.Store.Events(v.ctx, e.ID, after)
-	if err == nil && len(events) == 0 {
+	pages, err := v.Store.EventPages(v.ctx, e.ID, after)
+	if err == nil && len(pages) == 0 {
 		hold, cancel := context.WithTimeout(v.ctx, holdFor)
 		defer cancel()
 		if errors.Is(v.Service.Log(hold, e.ID, after, true, func(store.Event) error { return io.EOF }), io.EOF) {
-			events, err = v.Store.Events(v.ctx, e.ID, after)
+			pages, err = v.Store.EventPages(v.ctx, e.ID, after)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(v.w).Encode(data{"status": e.Status, "events": events}) // the visitor may have gone
+	fmt.Fprintf(v.w, `{"status":%q,"pages":[`, e.Status)
+	for i, p := range pages {
+		fmt.Fprintf(v.w, `%s{"last":%d,"events":%s}`, strings.Repeat(",", min(i, 1)), p.Last, p.JSON)
+	}
+	fmt.Fprint(v.w, "]}")
 	return nil
 }

@@ -93,7 +93,7 @@ func (b *bench) web() {
 	} {
 		var times []float64
 		for range 5 {
-			check(chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(root+"/ui/executions/"+e.ID+view.path)))
+			check(chromedp.Do(tab, chromedp.Navigate(root+"/ui/"), chromedp.Navigate(root+"/ui/executions/"+e.ID+view.path)))
 			times = append(times, evaluate(opened, view.ready))
 		}
 		slices.Sort(times)

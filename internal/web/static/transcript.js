@@ -79,13 +79,13 @@ class Transcript {
       this.#heading = "";
     }
     if (!["transcript", "log", "warning", "failed", "paused"].includes(kind) || !this.#wanted(event)) return;
-    const key = `${node}/${item}/${event.call}`;
-    const call = event.call && this.#calls.get(key);
+    const key = event.call && `${node}/${item}/${event.call}`;
+    const call = key && this.#calls.get(key);
     if (call && !call.outcome && ["call", "result", "failure"].includes(part)) {
       if (part !== "call") this.#settle(call, event);
       return;
     }
-    if (part === "call" && event.call) this.#calls.set(key, event);
+    if (part === "call" && key) this.#calls.set(key, event);
     const heading = kind === "transcript" && this.#items.get(node) > 1 ? `${node} · item ${item}` : node;
     if (heading !== this.#heading) this.#push({ kind: "heading", text: (this.#heading = heading) });
     this.#push(event);
@@ -138,9 +138,10 @@ export async function follow(box) {
   const transcript = new Transcript(box);
   const whole = !box.dataset.node;
   for (let after = 0, stale = false; ; ) {
-    const { status, events } = JSON.parse(await get(`${box.dataset.events}?after=${after}`));
+    const { status, pages } = JSON.parse(await get(`${box.dataset.events}?after=${after}`));
     const busy = status === "running" || status === "queued";
-    after = events.at(-1)?.number ?? after;
+    const events = pages.flatMap((page) => page.events ?? []);
+    after = pages.at(-1)?.last ?? after;
     transcript.add(events, whole);
     box.dataset.seen = after;
     if (!whole && (!events.length || Date.parse(events.at(-1).at) > box.dataset.to)) return;
