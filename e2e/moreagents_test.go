@@ -72,6 +72,25 @@ func TestMoreAgentsWorkWithoutTheKeyAndKeepTheirConversation(t *testing.T) {
 	})
 }
 
+func TestMoreAgentsLeaveATranscript(t *testing.T) {
+	moreAgents(t, theFour, "Edited.", []string{"touch heron"}, func(t *testing.T, a *realAgent) {
+		a.Run(a.step(object{"prompt": "Make a bird."})).Item()
+		var executions []struct{ ID string }
+		a.Nightherd("executions", "list", "--json").WantCode(0).Decode(&executions)
+		texts := map[string]string{}
+		for line := range strings.Lines(a.Nightherd("logs", executions[0].ID, "--json").WantCode(0).Stdout) {
+			event := plain(line).(object)
+			if part, ok := event["part"].(string); ok {
+				texts[part] += event["text"].(string)
+			}
+		}
+		wantFields(t, texts, object{"prompt": "Make a bird.", "message": "Edited."})
+		if a.typ != "continue" { // it prints only its answer
+			wantText(t, texts["call"], "touch heron")
+		}
+	})
+}
+
 func TestMoreAgentsAreTheTestedVersions(t *testing.T) {
 	moreAgents(t, theFour, "", nil, func(t *testing.T, a *realAgent) {
 		adapter := agent.Named(a.typ)

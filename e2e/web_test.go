@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -131,6 +134,34 @@ func TestPagesKeepToTheRoles(t *testing.T) {
 	operator.post(page+"/decide", yes).Want(303)
 	wantFields(t, s.AwaitStatus(id, "success"), object{"approvals[0].decision.by": "o"})
 	operator.post(page+"/decide", yes).Want(409)
+}
+
+func TestPagesRejectAChangeForGoodDespiteAComment(t *testing.T) {
+	r := newRepo(t)
+	r.login(scripted.Cases{{Model: &scripted.Model{Commands: []string{solve}, Answer: "Done."}}})
+	s := r.StartServer()
+	fix, _ := shipped.Text("fix")
+	s.API("PUT", "/workflows/fix", fix).Want(200)
+	id := startServed(s, "fix", object{"task": "Make it 42", "verify": runTest, "agents": []string{"claude"}, "approve": true})
+	approval := fmt.Sprint(s.AwaitStatus(id, "waiting")["approvals"].([]any)[0].(object)["id"])
+	root, decide := visit(s, s.Token), "/ui/executions/"+id+"/decide"
+	root.post(decide, url.Values{"approval": {approval}, "choice": {"send-back"}, "comment": {" "}}).Want(422, "what the agent is to do")
+	root.post(decide, url.Values{"approval": {approval}, "choice": {"reject"}, "comment": {"No."}}).Want(303)
+	wantText(t, s.AwaitStatus(id, "error")["detail"], "rejected by root")
+	r.wantNoBranch()
+}
+
+func TestPagesTakeNoWebhookBodyForAVerdict(t *testing.T) {
+	s := newHost(t).StartServer()
+	s.API("PUT", "/workflows/asks", chain(step("webhook", object{"path": "in", "httpMethod": "POST"}), step("code", object{"jsCode": "return [$json.body]"}),
+		step("approval", object{"details": "={{ $json.patch }}"}))).Want(200)
+	id := s.Send("POST", "/webhook/in", testenv.JSON(object{
+		"change": object{"diff": ""}, "after": object{"passed": true}, "sandbox": object{"level": "paranoid"}, "patch": "Look:\ndiff --git a/f b/f\n@@ -0,0 +1 @@\n+new\n",
+	})).Execution()
+	s.AwaitStatus(id, "waiting")
+	root := visit(s, s.Token)
+	wantNoText(t, root.get("/ui/executions/"+id+"/review").Want(200, "Look:", `<p class="add" data-n="1">new</p>`).Body, "Passed", "Send back")
+	wantNoText(t, root.get("/ui/executions/"+id+"/steps/2").Want(200, "paranoid").Body, "Enforced")
 }
 
 func TestPagesFilterAndPageExecutions(t *testing.T) {

@@ -153,10 +153,11 @@ func (v *visit) step() error {
 	}
 	// Fields that an item only carries along say nothing about this step.
 	var reports [][]fact
-	items := step.Items()
-	for _, item := range items[:min(len(items), maxItems)] {
-		if found := facts(node.Args{Object: item.JSON}); found != nil && r.is(step.Node, v.Sandboxes) {
-			reports = append(reports, found)
+	if items := step.Items(); r.is(step.Node, v.Sandboxes) {
+		for _, item := range items[:min(len(items), maxItems)] {
+			if found := facts(node.Args{Object: item.JSON}); found != nil {
+				reports = append(reports, found)
+			}
 		}
 	}
 	d := data{"E": r, "Step": step, "Status": stepStatus(step), "Run": step.Run + 1, "Input": r.list("Input", input), "Outputs": outputs, "Reports": reports}

@@ -137,7 +137,7 @@ class Transcript {
 export async function follow(box) {
   const transcript = new Transcript(box);
   const whole = !box.dataset.node;
-  for (let after = 0, stale = false; ; ) {
+  for (let after = 0, stale = false, drawnAt = Date.now(); ; ) {
     const { status, pages } = JSON.parse(await get(`${box.dataset.events}?after=${after}`));
     const busy = status === "running" || status === "queued";
     const events = pages.flatMap((page) => page.events ?? []);
@@ -147,8 +147,11 @@ export async function follow(box) {
     if (!whole && (!events.length || Date.parse(events.at(-1).at) > box.dataset.to)) return;
     stale ||= whole && events.some((e) => !["transcript", "log", "activity"].includes(e.kind));
     if (events.length > 200) continue; // it is catching up
-    if (stale) await refresh();
-    stale = false;
+    // A step can spend money or ask a question with no event to say so.
+    if (stale || (whole && busy && Date.now() - drawnAt > 2500)) {
+      await refresh();
+      [stale, drawnAt] = [false, Date.now()];
+    }
     await pause(busy || events.length ? 150 : 2000); // even one that has failed may be resumed
     if (status === "success" && !events.length) return;
   }
