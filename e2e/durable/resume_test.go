@@ -82,7 +82,7 @@ func TestACrashAtAnyEffectChangesNothingButThatEffect(t *testing.T) {
 				effect: item.json.stdout, n: $("Mark").itemMatching(i).json.n, mark: $execution.customData.get("mark"), passes: $("Loop").context.currentRunIndex}}))`),
 		}, "Start:0 Mark", "Mark:0 Loop", "Loop:1 work", "work:0 Loop", "Loop:0 Join:0", "Mark:0 Sub", "Sub:0 Join:1", "Join:0 End"))
 	}
-	for _, effect := range strings.Fields("work0 work1 work2 inner0 inner1 inner2") {
+	for effect := range strings.FieldsSeq("work0 work1 work2 inner0 inner1 inner2") {
 		t.Run(effect, func(t *testing.T) {
 			m := newMachine(t)
 			m.killAt(effect, "run", workflow(m), "--input", threeItems)
@@ -263,5 +263,5 @@ func TestAnUnknownIDIsBadUsage(t *testing.T) {
 	for _, command := range []string{"executions show", "logs", "cancel", "resume", "approve", "reject"} {
 		m.Nightherd(append(strings.Fields(command), "no'such\x1b")...).WantCode(2, "not found", "executions list")
 	}
-	m.Nightherd("executions", "list", "--status", "runing").WantCode(2, `"running"`)
+	m.Nightherd("executions", "list", "--status", "runninng").WantCode(2, `"running"`)
 }

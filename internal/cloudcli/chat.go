@@ -190,9 +190,10 @@ func (f *follower) take(frame *value.Object) error {
 		} else {
 			f.started = true
 		}
-		if kind == "permission_request" {
+		switch kind {
+		case "permission_request":
 			f.decide(frame)
-		} else if kind == "permission_cancelled" || kind == "permission_resolved" {
+		case "permission_cancelled", "permission_resolved":
 			f.withdrawn(Text(frame, "requestId"))
 		}
 	}

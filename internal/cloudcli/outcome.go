@@ -57,8 +57,10 @@ type Watch struct {
 	// Progress, if set, is told what the agent is doing, and how many tokens are in
 	// its context. An empty activity means no news.
 	Progress func(activity string, tokens int64)
-	// Tell, if set, is given each part of the conversation.
-	Tell func(transcript.Part)
+	// Tell, if set, is given each part of the conversation. Scrub must then be set: it
+	// sees a tool's data first, while the names of its fields still show what is a secret.
+	Tell  func(transcript.Part)
+	Scrub func(any) any
 }
 
 // record builds an outcome from the events of a run, which are the same on the

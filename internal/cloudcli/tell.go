@@ -22,9 +22,9 @@ func (r *record) tell(event *value.Object) {
 	case kind == "thinking":
 		parts = append(parts, transcript.Part{Kind: transcript.Thinking, Text: content})
 	case kind == "tool_use":
-		parts = append(parts, transcript.Called(id, Text(event, "toolName"), At(event, "toolInput")))
+		parts = append(parts, transcript.Called(id, Text(event, "toolName"), r.watch.Scrub(At(event, "toolInput"))))
 	case kind == "tool_result":
-		parts = append(parts, transcript.Returned(id, At(event, "content"), At(event, "isError") == true)...)
+		parts = append(parts, transcript.Returned(id, r.watch.Scrub(At(event, "content")), At(event, "isError") == true)...)
 	}
 	for _, part := range parts {
 		if part.Text != "" || part.Call != "" {

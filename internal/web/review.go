@@ -81,7 +81,7 @@ func (v *visit) diff(r *record, c *candidate) diff {
 			rest = append(rest, f)
 		}
 	}
-	d.Files = append(flagged, rest...)
+	d.Files = slices.Concat(flagged, rest)
 	return d
 }
 

@@ -141,13 +141,14 @@ func (s *Site) open(pattern string, handle func(*visit) error) {
 // guard adds a route for those whose role allows an action.
 func (s *Site) guard(pattern string, needs token.Action, handle func(*visit) error) {
 	s.open(pattern, func(v *visit) (err error) {
-		if v.caller, err = v.identify(); errors.Is(err, token.ErrUnknown) {
+		switch v.caller, err = v.identify(); {
+		case errors.Is(err, token.ErrUnknown):
 			return v.askToSignIn(http.StatusUnauthorized, "")
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if !v.caller.May(needs) {
+		case !v.caller.May(needs):
 			return refusal{http.StatusForbidden, fmt.Sprintf("the role %s may not do this", v.caller.Role)}
-		} else if v.r.Method == http.MethodPost {
+		case v.r.Method == http.MethodPost:
 			v.Log.Info("a form has been sent", "caller", v.caller.Name, "path", v.r.URL.Path)
 			if err := v.readForm(); err != nil {
 				return err

@@ -57,7 +57,7 @@ func (s *step) noteLeftRunning(o *api.Outcome, result *value.Object) {
 }
 
 func (s *step) watch() api.Watch {
-	return api.Watch{KeepEvents: s.args.String("outputMode") != finalResult, Progress: s.progress, Tell: s.tell}
+	return api.Watch{KeepEvents: s.args.String("outputMode") != finalResult, Progress: s.progress, Tell: s.tell, Scrub: s.scrubber.Value}
 }
 
 func (s *step) tell(part transcript.Part) {
