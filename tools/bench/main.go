@@ -28,6 +28,7 @@ var groups = []group{
 	{"idle", (*bench).idle},
 	{"workers", (*bench).workers},
 	{"stored", (*bench).stored},
+	{"web", (*bench).web},
 }
 
 type group struct {
