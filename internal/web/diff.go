@@ -126,10 +126,19 @@ func leadingNumber(text string) (n int) {
 	return n
 }
 
+// visibleLines is visible for text that has several lines.
+func visibleLines(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i := range lines {
+		lines[i] = visible(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
 // visible spells out the characters that could make code look like other code.
 func visible(text string) string {
 	hidden := func(r rune) bool {
-		return r != '\t' && unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
+		return r != '\t' && unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 	}
 	if !strings.ContainsFunc(text, hidden) {
 		return text

@@ -23,7 +23,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"ago": ago, "span": span, "dollars": dollars, "count": count, "sentence": sentence, "short": short,
-		"state": describeState, "segment": url.PathEscape,
+		"state": describeState, "segment": url.PathEscape, "visible": visibleLines,
 	}).ParseFS(files, "pages/*.html"))
 })
 

@@ -32,17 +32,40 @@ type check struct {
 	Title, Log string
 }
 
+// ends reports whether a question's details end with the candidate's change.
+func (c candidate) ends(details string) bool {
+	diff := c.Nested("change").String("diff")
+	return diff != "" && strings.HasSuffix(details, diff)
+}
+
+// choose returns the workspace that a question is about, or else the best.
+func choose(all []candidate, best, details string) string {
+	chosen := best
+	for _, c := range slices.Backward(all) {
+		if c.ends(details) {
+			if chosen = c.String("workspace"); chosen == best {
+				break
+			}
+		}
+	}
+	return chosen
+}
+
 // candidates returns those of the last verdicts, and which of them is to be shown.
-func (r *record) candidates(asked string) (all []candidate, shown *candidate) {
+func (r *record) candidates(asked, details string) (all []candidate, shown *candidate) {
 	best := ""
 	if items := r.last("bestOf", "workspace"); items != nil {
 		best = items[0].String("workspace")
 	}
 	for _, item := range r.last("verify", "change") {
-		all = append(all, candidate{Args: item, Chosen: item.String("workspace") == best})
+		all = append(all, candidate{Args: item})
 	}
 	if all == nil {
 		return nil, nil
+	}
+	best = choose(all, best, details)
+	for i := range all {
+		all[i].Chosen = all[i].String("workspace") == best
 	}
 	shown = &all[max(0, slices.IndexFunc(all, func(c candidate) bool { return c.String("workspace") == cmp.Or(asked, best) }))]
 	shown.Shown = true
@@ -91,16 +114,15 @@ func (v *visit) review() error {
 		return err
 	}
 	questions := r.questions()
-	all, shown := r.candidates(v.r.FormValue("candidate"))
-	d := data{"E": r, "Questions": questions, "Candidates": all, "Published": r.last("publish", "branch")}
+	d := data{"E": r, "Questions": questions, "Published": r.last("publish", "branch")}
 	asked := question{}
 	if i := slices.IndexFunc(questions, func(q question) bool { return q.Open && q.ID == cmp.Or(v.r.FormValue("approval"), q.ID) }); i >= 0 {
 		asked = questions[i]
 		d["Asked"] = asked
 	}
-	words, patch, hasPatch := strings.Cut("\n"+asked.Details, "\ndiff --git ")
-	d["Details"] = strings.TrimSpace(words)
-	if patch = "diff --git " + patch; shown != nil {
+	all, shown := r.candidates(v.r.FormValue("candidate"), asked.Details)
+	d["Candidates"], d["Details"], d["Unfold"] = all, asked.Details, true
+	if shown != nil {
 		var checks []check
 		for _, run := range [][2]string{{"before", "Before the change"}, {"after", "After the change"}, {"with_original_tests", "With the original tests"}} {
 			if c := (check{Args: shown.Nested(run[0]), Title: run[1]}); c.Object != nil {
@@ -112,11 +134,12 @@ func (v *visit) review() error {
 		}
 		d["Shown"], d["Checks"], d["Diff"], d["Patch"] = shown, checks, v.diff(r, shown), r.fileLink(r.fileName(shown.String("patch_file")))
 		// A question may be about something else than the last change.
-		if !slices.ContainsFunc(all, func(c candidate) bool { return strings.HasSuffix(asked.Details, c.Nested("change").String("diff")) }) {
-			d["Details"], d["Unfold"] = asked.Details, true
+		if i := slices.IndexFunc(all, func(c candidate) bool { return c.Chosen && c.ends(asked.Details) }); i >= 0 {
+			d["Details"], d["Unfold"] = strings.TrimSpace(strings.TrimSuffix(asked.Details, all[i].Nested("change").String("diff"))), false
 		}
-	} else if d["Unfold"] = true; hasPatch {
-		d["Diff"] = parseDiff(patch)
+	} else if words, patch, found := strings.Cut("\n"+asked.Details, "\ndiff --git "); found {
+		// Nothing vouches for this patch, and text can hide where a real one has only headers.
+		d["Details"], d["Diff"], d["Whole"] = strings.TrimSpace(words), parseDiff("diff --git "+patch), asked.Details
 	}
 	return v.show("review", "Review "+r.Workflow, d)
 }

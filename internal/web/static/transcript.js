@@ -77,6 +77,8 @@ class Transcript {
     if (kind === "started") {
       this.#items.set(node, event.items);
       this.#heading = "";
+      // An agent that is started again may count its calls from the beginning.
+      for (const key of this.#calls.keys()) if (key.startsWith(node + "/")) this.#calls.delete(key);
     }
     if (!["transcript", "log", "warning", "failed", "paused"].includes(kind) || !this.#wanted(event)) return;
     const key = event.call && `${node}/${item}/${event.call}`;
