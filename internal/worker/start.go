@@ -83,8 +83,9 @@ func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err 
 			if also := r.Also; plan.NeedsLabels() { // it will be queued for that step
 				r.Also = func(tx store.Tx) error { return w.accept(ctx, tx, r.Workflow, 1, also) }
 			}
+			id = lease.ID // the lease is the leg's from here on
 			leg, err := w.runHere(ctx, lease, r)
-			return lease.ID, leg, err
+			return id, leg, err
 		default:
 		}
 	}
