@@ -20,4 +20,5 @@ if [ -n "$unformatted" ]; then
 	exit 1
 fi
 go vet -tags cloudcli,postgres,projects,moreagents,browser ./...
-"$prefix/bin/golangci-lint" run
+# A cache that checkouts share holds their paths, and gives false findings once one is deleted.
+GOLANGCI_LINT_CACHE=$PWD/.cache/lint "$prefix/bin/golangci-lint" run
