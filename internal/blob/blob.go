@@ -77,9 +77,6 @@ func (s Store) Size(id string) (int64, error) {
 	return 0, errors.New("this execution has no binary data with that id")
 }
 
-// Remove deletes all content.
-func (s Store) Remove() error { return os.RemoveAll(string(s)) }
-
 type cancellable struct {
 	ctx context.Context
 	r   io.Reader

@@ -20,6 +20,7 @@ type execution struct {
 
 func (a *app) newExecution() (*execution, error) {
 	id := worker.NewID()
+	// The state folder can only be hidden from steps if it exists.
 	return &execution{app: a, id: id, blobs: a.home.Blobs(id)}, a.home.Create()
 }
 

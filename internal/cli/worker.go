@@ -77,7 +77,7 @@ func (a *apart) resume(id string) error {
 		return err
 	}
 	cmd := exec.Command(self, "resume", "--if-due", id)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NIGHTHERD_SERVER=") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, serverVariable+"=") })
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the server, and would cancel it
 	if err := cmd.Start(); err != nil {
 		return err

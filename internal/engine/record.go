@@ -56,7 +56,7 @@ func (s *Step) Record() *value.Object {
 	set("state", s.state.Len() > 0, s.state)
 	set("children", s.children > 0, value.Int(s.children))
 	set("untrusted", s.untrusted != nil, recordOrigin(s.untrusted))
-	set("wrote", s.wrote != nil, value.List(s.wrote, func(path string) any { return path }))
+	set("wrote", s.wrote != nil, value.Strings(s.wrote))
 	if s.custom != nil {
 		r.Set("custom", value.NewObject("data", s.custom.state, "untrusted", s.custom.untrusted))
 	}
@@ -76,9 +76,7 @@ func (s *Step) passed(item value.Item) bool {
 	return ok && place.Item().JSON == item.JSON && place.Item().Marks == item.Marks && slices.Equal(place.Item().Binary, item.Binary)
 }
 
-func recordOrigin(o *trust.Origin) any {
-	return value.List(o.Stops(), func(stop string) any { return stop })
-}
+func recordOrigin(o *trust.Origin) any { return value.Strings(o.Stops()) }
 
 func restoreOrigin(v any) *trust.Origin { return trust.Along(value.Each(v, value.Text)) }
 
