@@ -39,6 +39,13 @@ func (c *Catalog) Provide(dir string, documents map[string]any) {
 	c.folders[dir] = f
 }
 
+// Give says what one file holds, so that it is not read. The file need not exist.
+func (c *Catalog) Give(file string, document any) {
+	if path, err := filepath.Abs(file); err == nil { // loading reports it
+		c.given[path] = document
+	}
+}
+
 // Snapshot returns what has been loaded so far.
 func (c *Catalog) Snapshot() Snapshot {
 	s := Snapshot{Documents: map[string]string{}}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/store"
@@ -52,17 +53,9 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	return ctx, stop
 }
 
-// start runs a new execution by hand, and stays with it.
-func (s *session) start(ctx context.Context, r worker.Request, wait bool) (worker.Outcome, error) {
-	r.Mode = "cli"
-	return s.attend(ctx, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
-		return s.worker.Run(ctx, r, observe), nil
-	})
-}
-
 // attend runs a leg, which a signal cancels. With wait or on a terminal, it also sees the
 // execution through its waits; a signal during one leaves it waiting.
-func (s *session) attend(ctx context.Context, wait bool, leg func(context.Context, func(node.Event)) (worker.Outcome, error)) (worker.Outcome, error) {
+func attend(ctx context.Context, s *app.Session, wait bool, leg func(context.Context, func(node.Event)) (worker.Outcome, error)) (worker.Outcome, error) {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	asker := newAsker()
@@ -76,11 +69,11 @@ func (s *session) attend(ctx context.Context, wait bool, leg func(context.Contex
 		} else if o.Status != store.Waiting || !wait && asker == nil {
 			return o, nil
 		}
-		if due, err := s.sitOut(ctx, &o, asker); !due {
+		if due, err := sitOut(ctx, s, &o, asker); !due {
 			return o, err
 		}
 		leg = func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
-			next, err := s.worker.Resume(ctx, o.Execution, observe)
+			next, err := s.Worker.Resume(ctx, o.Execution, observe)
 			if errors.Is(err, worker.ErrConflict) { // someone else has been quicker
 				return follow(ctx, s, o.ID)
 			}
@@ -90,8 +83,8 @@ func (s *session) attend(ctx context.Context, wait bool, leg func(context.Contex
 }
 
 // sitOut reports true once a waiting execution is due, or someone has moved it on.
-func (s *session) sitOut(ctx context.Context, o *worker.Outcome, asker *asker) (bool, error) {
-	approvals, err := s.store.Approvals(ctx, o.ID)
+func sitOut(ctx context.Context, s *app.Session, o *worker.Outcome, asker *asker) (bool, error) {
+	approvals, err := s.Store.Approvals(ctx, o.ID)
 	if err != nil {
 		return false, err
 	}
@@ -118,7 +111,7 @@ func (s *session) sitOut(ctx context.Context, o *worker.Outcome, asker *asker) (
 			}
 		case <-ticks:
 		}
-		if e, err := s.store.Execution(context.WithoutCancel(ctx), o.ID); err != nil && !store.Unreachable(err) {
+		if e, err := s.Store.Execution(context.WithoutCancel(ctx), o.ID); err != nil && !store.Unreachable(err) {
 			return false, err
 		} else if err == nil && (e.Epoch != o.Epoch || !e.Wake.IsZero() && time.Now().After(e.Wake)) {
 			return true, nil

@@ -1,5 +1,4 @@
-// Package cli is the nightherd command: its subcommands, and the wiring of
-// everything else.
+// Package cli is the nightherd command: its subcommands, their flags and what they print.
 package cli
 
 import (
@@ -15,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/store"
@@ -65,7 +65,9 @@ func Main(args []string) int {
 		return 0
 	}
 	e, ok := errors.AsType[*exit](err)
-	if !ok {
+	if _, bad := errors.AsType[app.SettingsError](err); !ok && bad {
+		e = &exit{exitUsage, err}
+	} else if !ok {
 		e = &exit{exitFailed, err}
 	}
 	if e.err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -115,17 +116,17 @@ func (c *remoteCall) has(param string) bool {
 
 // run goes through the engine, as a workflow of one node.
 func (c *remoteCall) run(ctx context.Context) error {
-	a, err := newApp(ctx, accessFlags{})
+	a, err := app.New(ctx, app.Access{})
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	var failure error
 	plan, err := c.load(a, &failure)
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(c.inFlags(err.Error()))))
 	}
-	e, err := a.newExecution()
+	e, err := newExecution(a)
 	if err != nil {
 		return err
 	}
@@ -160,7 +161,7 @@ func (c *remoteCall) inFlags(message string) string {
 }
 
 // load returns the plan. Running it leaves the node's own error in failure.
-func (c *remoteCall) load(a *app, failure *error) (*engine.Plan, error) {
+func (c *remoteCall) load(a *app.App, failure *error) (*engine.Plan, error) {
 	parameters, err := c.flags.read()
 	if err != nil {
 		return nil, err
@@ -172,7 +173,7 @@ func (c *remoteCall) load(a *app, failure *error) (*engine.Plan, error) {
 	if c.has(cloudcli.DownloadParam) && c.save == "" {
 		return nil, errors.New("--save: it is required")
 	}
-	if _, err := a.credentials.Find(credential.CloudCLI, c.credential); err != nil {
+	if _, err := a.Credentials.Find(credential.CloudCLI, c.credential); err != nil {
 		if before, _, several := strings.Cut(err.Error(), "name one on the node"); several {
 			err = errors.New(before + "choose one with --credential")
 		}

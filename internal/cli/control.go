@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/store"
@@ -68,7 +69,7 @@ func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags
 	case e.Status == store.Success:
 		o, err = outcomeOf(ctx, b, id)
 	case here || flags.here && s != nil:
-		o, err = s.resume(ctx, e, flags.wait)
+		o, err = resumeHere(ctx, s, e, flags.wait)
 	default:
 		if _, err = b.Resume(ctx, id); err == nil {
 			if queued, err := b.Get(ctx, id); err == nil && queued.Detail != "" {
@@ -85,27 +86,27 @@ func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags
 
 // runsHere reports whether it falls to this process to go on with an execution: it was run by
 // hand here, or this is the only machine and it has no worker.
-func runsHere(ctx context.Context, b backend, e store.Execution) (*session, bool) {
-	s, local := b.(*session)
-	if !local || s.worker.RanHere(e) || s.store.Shared() {
-		return s, local && s.worker.RanHere(e)
+func runsHere(ctx context.Context, b backend, e store.Execution) (*app.Session, bool) {
+	s, local := b.(*app.Session)
+	if !local || s.Worker.RanHere(e) || s.Store.Shared() {
+		return s, local && s.Worker.RanHere(e)
 	}
 	workers, err := s.Workers(ctx)
 	return s, err == nil && len(workers) == 0
 }
 
-func (s *session) resume(ctx context.Context, e store.Execution, wait bool) (worker.Outcome, error) {
-	d, err := s.definition(ctx, e.Definition)
+func resumeHere(ctx context.Context, s *app.Session, e store.Execution, wait bool) (worker.Outcome, error) {
+	d, err := s.Definition(ctx, e.Definition)
 	if err == nil && d.Dir != "" {
 		if err = os.Chdir(d.Dir); err != nil {
 			err = fmt.Errorf("go back to the folder that the execution began in: %w", err)
 		}
 	}
 	if err != nil {
-		return worker.Outcome{}, errors.Join(err, s.worker.Strand(ctx, e, err.Error()))
+		return worker.Outcome{}, errors.Join(err, s.Worker.Strand(ctx, e, err.Error()))
 	}
-	return s.attend(ctx, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
-		return s.worker.Resume(ctx, e, observe)
+	return attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
+		return s.Worker.Resume(ctx, e, observe)
 	})
 }
 

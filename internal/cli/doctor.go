@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
@@ -48,12 +49,12 @@ func printFinding(grade, subject, text, remedy string) {
 }
 
 func doctor(ctx context.Context) error {
-	a, err := newApp(ctx, accessFlags{})
+	a, err := app.New(ctx, app.Access{})
 	if err != nil {
 		printFinding(gradeFail, "state", err.Error(), "")
 		return &exit{code: exitFailed}
 	}
-	defer a.close()
+	defer a.Close()
 	if !examine(ctx, a, printFinding) {
 		return &exit{code: exitFailed}
 	}
@@ -61,13 +62,13 @@ func doctor(ctx context.Context) error {
 }
 
 // examine checks the host, and reports whether a sandboxed step can run on it.
-func examine(ctx context.Context, a *app, finding reporter) bool {
-	credentials, err := a.readCredentials(ctx)
+func examine(ctx context.Context, a *app.App, finding reporter) bool {
+	credentials, err := a.ReadCredentials(ctx)
 	if err != nil {
 		finding(gradeFail, "state", err.Error(), "")
 		return false
 	}
-	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.home, len(credentials)), "")
+	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.Home, len(credentials)), "")
 
 	works, level := checkSandbox(ctx, a.Sandbox, finding), sandbox.Standard
 	if !works {

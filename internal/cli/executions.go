@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/service"
@@ -44,9 +45,9 @@ func onBackend(f func(ctx context.Context, b backend, args []string) error) func
 		if serverOf(cmd) != "" {
 			return withServer(cmd, func(c *api.Client) error { return f(ctx, c, args) })
 		}
-		err := withSession(ctx, func(s *session) error {
+		err := withSession(ctx, func(s *app.Session) error {
 			// There may be no server to have noticed that a process has died.
-			if err := s.worker.Reap(ctx, true); err != nil {
+			if err := s.Worker.Reap(ctx, true); err != nil {
 				fmt.Fprintln(os.Stderr, "warning: some that are shown as running may not be:", progress.Clean(err.Error()))
 			}
 			return f(ctx, s, args)
@@ -73,8 +74,8 @@ func executionsCommand() *cobra.Command {
 			if serverOf(cmd) != "" {
 				return badInput(errors.New("a server applies the retention by itself; prune works only on this machine"))
 			}
-			return withSession(cmd.Context(), func(s *session) error {
-				deleted, err := s.worker.Prune(cmd.Context(), s.base.config.Retention)
+			return withSession(cmd.Context(), func(s *app.Session) error {
+				deleted, err := s.Worker.Prune(cmd.Context(), s.App.Config.Retention)
 				fmt.Printf("Deleted: %d\n", deleted)
 				return err
 			})

@@ -103,7 +103,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if err != nil {
 		return err
 	}
-	defer j.app.close()
+	defer j.app.Close()
 	j.input.Merge(input)
 	if f.issue != "" {
 		j.nodes("github")[0].Delete("disabled")
@@ -128,7 +128,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 
 // checkPullRequest finds what would stop a pull request, before any work is paid for.
 func (j *job) checkPullRequest(ctx context.Context, repository string) (err error) {
-	if _, err := j.app.credentials.Find(credential.GitHub, j.nodes("publish")[0].Nested("credentials").Nested(credential.GitHub).String("name")); err != nil {
+	if _, err := j.app.Credentials.Find(credential.GitHub, j.nodes("publish")[0].Nested("credentials").Nested(credential.GitHub).String("name")); err != nil {
 		return err
 	}
 	if !workspace.IsURL(repository) {

@@ -48,7 +48,7 @@ func reviewChange(cmd *cobra.Command, f reviewFlags) error {
 	if err != nil {
 		return err
 	}
-	defer j.app.close()
+	defer j.app.Close()
 	j.input.Merge(value.NewObject("base", f.base, "reviewers", value.Int(max(f.reviewers, len(f.agents)))))
 	item, err := j.run(cmd.Context(), "Report")
 	if err != nil {

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nightherd-dev/nightherd/internal/catalog"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/document"
-	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -24,7 +21,7 @@ import (
 )
 
 type runFlags struct {
-	accessFlags
+	app.Access
 	attendFlags
 	input, trigger   string
 	hasInput, pinned bool
@@ -55,8 +52,8 @@ Every run is recorded, and can be resumed.`,
 	cmd.Flags().StringVar(&flags.input, "input", "{}", "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body")
 	cmd.Flags().StringVar(&flags.trigger, "trigger", "", "the name of the trigger to start at, if there are several")
 	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "use the workflow's pinData in place of running those nodes")
-	flags.accessFlags.addTo(cmd)
-	flags.attendFlags.addTo(cmd)
+	addAccessFlags(cmd, &flags.Access)
+	flags.addTo(cmd)
 	return cmd
 }
 
@@ -65,73 +62,66 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func run(ctx context.Context, file string, flags runFlags) error {
-	a, err := newApp(ctx, flags.accessFlags)
+	a, err := app.New(ctx, flags.Access)
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	workflows := a.catalog(flags.pinned)
-	entries := workflows.Load(file)
-	if !a.review(entries) {
+	defer a.Close()
+	w := a.Load(app.Source{File: file, Pinned: flags.pinned})
+	if report(w.Problems...); w.Err() != nil {
 		return &exit{code: exitUsage}
 	}
-	// This run may not take the way that was foreseen. If it does, the step is refused.
-	foreseen := foresee(workflows, entries)
-	for _, e := range entries {
-		for i := range foreseen[e] {
-			foreseen[e][i].Warning = true
-		}
-		a.report(e.Name, foreseen[e])
-	}
-	plan, err := a.chooseStart(file, entries[0].Plan, flags)
+	report(w.Foresee()...)
+	err = chooseStart(w, flags)
 	var items []value.Item
 	if err == nil && flags.hasInput {
-		_, occasion := plan.Start()
+		_, occasion := w.Plan.Start()
 		items, err = readInput(flags.input, occasion)
 	}
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(err.Error())))
 	}
-	s, outcome, err := a.runPlan(ctx, workflows, plan, items, flags)
+	s, outcome, err := runWorkflow(ctx, a, w, items, flags.wait)
 	if err != nil {
 		return err
 	}
 	return conclude(ctx, s, outcome, file, flags.output)
 }
 
-// runPlan runs a plan from one of the app's catalogs, as a recorded execution.
-func (a *app) runPlan(ctx context.Context, workflows *catalog.Catalog, plan *engine.Plan, input []value.Item, flags runFlags) (s *session, o worker.Outcome, err error) {
-	if s, err = a.openSession(); err != nil {
+// runWorkflow runs a new execution by hand, and stays with it.
+func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value.Item, wait bool) (s *app.Session, o worker.Outcome, err error) {
+	if s, err = a.OpenSession(); err != nil {
 		return nil, o, err
 	}
-	r := worker.Request{Workflow: cmp.Or(plan.Workflow().Name, filepath.Base(plan.File)), Input: input}
-	if r.Definition, err = s.define(a, workflows, plan, definition{Pinned: flags.pinned}); err != nil {
+	r, err := s.Request(w, input)
+	if err != nil {
 		return nil, o, err
 	}
-	if err := s.worker.PruneIfDue(ctx, a.config.Retention); err != nil {
+	if err := s.Worker.PruneIfDue(ctx, a.Config.Retention); err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
 	}
-	r.Start, _ = plan.Start()
-	o, err = s.start(ctx, r, flags.wait)
+	o, err = attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
+		return s.Worker.Run(ctx, r, observe), nil
+	})
 	return s, o, err
 }
 
 // chooseStart applies --trigger, and says what the user might not expect of the run.
-func (a *app) chooseStart(file string, plan *engine.Plan, flags runFlags) (_ *engine.Plan, err error) {
+func chooseStart(w *app.Workflow, flags runFlags) (err error) {
 	var notes workflow.Problems
 	if flags.trigger != "" {
-		if plan, err = plan.From(flags.trigger); err != nil {
-			return nil, fmt.Errorf("--trigger: %w", err)
+		if w.Plan, err = w.Plan.From(flags.trigger); err != nil {
+			return fmt.Errorf("--trigger: %w", err)
 		}
-	} else if rivals := plan.Rivals(); rivals != nil {
-		start, _ := plan.Start()
+	} else if rivals := w.Plan.Rivals(); rivals != nil {
+		start, _ := w.Plan.Start()
 		notes.Warnf("", "", "starting at %q; with --trigger it could also be %s", start, quoted(rivals))
 	}
-	if unpinned := plan.Unpinned(); flags.pinned && unpinned != nil {
+	if unpinned := w.Plan.Unpinned(); flags.pinned && unpinned != nil {
 		notes.Warnf("", "pinData", "not pinned, and so run for real: %s", quoted(unpinned))
 	}
-	a.report(file, notes)
-	return plan, nil
+	report(w.Describe(notes)...)
+	return nil
 }
 
 func quoted(names []string) string {

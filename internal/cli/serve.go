@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/roster"
 	"github.com/nightherd-dev/nightherd/internal/secret"
@@ -49,7 +50,7 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return withSession(ctx, func(s *session) error { return serve(ctx, s, flags) })
+			return withSession(ctx, func(s *app.Session) error { return serve(ctx, s, flags) })
 		},
 	}
 	flags.addTo(cmd)
@@ -88,8 +89,8 @@ func (f *serveFlags) settle() (err error) {
 	return nil
 }
 
-func serve(ctx context.Context, s *session, flags serveFlags) error {
-	dir, redactor := s.base.home, s.base.Redactor
+func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
+	dir, redactor := s.App.Home, s.App.Redactor
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: flags.level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if a.Key == "error" || a.Key == "problem" {
 			a.Value = slog.StringValue(redactor.Text(a.Value.String()))
@@ -100,30 +101,28 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 	if err != nil {
 		return fmt.Errorf("the server's token: %w", err)
 	}
-	host := &workflowHost{session: s, mounts: flags.mounts}
-	if _, err := host.appFor(ctx, false); err != nil { // it checks the mounts
+	host, err := s.Host(ctx, flags.folder, flags.mounts)
+	if err != nil {
 		return err
-	} else if flags.folder != "" {
-		host.protected = []string{flags.folder}
 	}
 	listener, err := net.Listen("tcp", flags.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	workflows, err := roster.New(ctx, flags.folder, host, s.store, s.Service, log)
+	workflows, err := roster.New(ctx, flags.folder, host, s.Store, s.Service, log)
 	if err != nil {
 		return err
 	}
-	drain, err := s.serve(ctx, flags.workerFlags, log)
+	drain, err := takeLegs(ctx, s, flags.workerFlags, log)
 	if err != nil {
 		return err
 	}
 	config := api.Config{
-		Store: s.store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.store, Root: root},
+		Store: s.Store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.Store, Root: root},
 		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
 	}
-	site := s.pages(config, flags, log)
+	site := pages(s, config, flags, log)
 	config.Pages = site
 	server := api.New(config)
 	fmt.Println("Open this link to sign in. It works once:", site.Link(listener.Addr().(*net.TCPAddr)))
@@ -132,7 +131,7 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 	if os.Getenv(home.TokenVariable) != "" {
 		source = "$" + home.TokenVariable
 	}
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.worker.Name, "labels", s.worker.Labels)
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.Worker.Name, "labels", s.Worker.Labels)
 	if len(root) < 16 {
 		log.Warn("the server's token is short enough to be guessed", "tokenIn", source)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -101,7 +102,7 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 
 // job is a shipped workflow on its way to being run, with what the flags have made of it.
 type job struct {
-	app      *app
+	app      *app.App
 	name     string
 	workflow node.Args
 	input    *value.Object
@@ -127,11 +128,11 @@ func newJob(cmd *cobra.Command, f shippedFlags) (*job, error) {
 	if f.budget > 0 {
 		j.workflow.Nested("settings").Set("budget", value.NewObject("usd", value.Float(f.budget)))
 	}
-	if j.app, err = newApp(cmd.Context(), accessFlags{}); err != nil {
+	if j.app, err = app.New(cmd.Context(), app.Access{}); err != nil {
 		return nil, err
 	}
 	if err := j.chooseAgents(f); err != nil {
-		j.app.close()
+		j.app.Close()
 		return nil, badInput(err)
 	}
 	return j, nil
@@ -146,11 +147,11 @@ func (j *job) nodes(types ...string) []node.Args {
 func (j *job) chooseAgents(f shippedFlags) error {
 	keys := map[string]string{}
 	for _, name := range f.credentials {
-		i := slices.IndexFunc(j.app.credentials, func(c credential.Credential) bool { return c.Name == name })
+		i := slices.IndexFunc(j.app.Credentials, func(c credential.Credential) bool { return c.Name == name })
 		if i < 0 {
 			return fmt.Errorf("--credential: there is none named %q; see `nightherd credentials list`", name)
 		}
-		typ, users := j.app.credentials[i].Type, j.nodes("github", "workspace", "publish")
+		typ, users := j.app.Credentials[i].Type, j.nodes("github", "workspace", "publish")
 		if typ != credential.GitHub {
 			keys[typ], users = name, j.nodes("agent")
 		}
@@ -190,16 +191,15 @@ const giveUp = "Give up"
 func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error) {
 	// It is run from a file, as any other is.
 	text := value.JSON(j.workflow.Object)
-	file := filepath.Join(string(j.app.home), "shipped", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), j.name+".json")
-	if err := errors.Join(j.app.home.Create(), writeOnce(file, text)); err != nil {
+	file := filepath.Join(string(j.app.Home), "shipped", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), j.name+".json")
+	if err := errors.Join(j.app.Home.Create(), writeOnce(file, text)); err != nil {
 		return item, err
 	}
-	workflows := j.app.catalog(false)
-	entries := workflows.Load(file)
-	if !j.app.review(entries) {
+	w := j.app.Load(app.Source{File: file})
+	if report(w.Problems...); w.Err() != nil {
 		return item, &exit{code: exitUsage}
 	}
-	s, outcome, err := j.app.runPlan(ctx, workflows, entries[0].Plan, []value.Item{{JSON: j.input}}, runFlags{attendFlags: attendFlags{wait: j.wait}})
+	s, outcome, err := runWorkflow(ctx, j.app, w, []value.Item{{JSON: j.input}}, j.wait)
 	if err != nil {
 		return item, err
 	} else if outcome.Status == store.Success {
@@ -212,7 +212,7 @@ func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error
 	if outcome.Step == giveUp {
 		return item, errors.New(item.String("reason"))
 	}
-	for _, patch := range workspace.Patches(j.app.home.Execution(outcome.ID)) {
+	for _, patch := range workspace.Patches(j.app.Home.Execution(outcome.ID)) {
 		if item.Object == nil {
 			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
 		}

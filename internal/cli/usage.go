@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
@@ -55,12 +56,12 @@ func (f *usageFlags) report(ctx context.Context) error {
 	if f.days < 1 || f.days > maxUsageDays {
 		return badInput(fmt.Errorf("--days: expected a number from 1 to %d", maxUsageDays))
 	}
-	a, err := newApp(ctx, accessFlags{})
+	a, err := app.New(ctx, app.Access{})
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	keeper := a.keeper()
+	defer a.Close()
+	keeper := a.Keeper()
 	scope := budget.Scope{Execution: f.execution}
 	if f.execution == "" {
 		scope.Since = keeper.Day(time.Now().In(keeper.Zone).AddDate(0, 0, 1-f.days))
@@ -141,8 +142,4 @@ func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Tota
 		fmt.Fprintf(table, "\nCalls that ended without their figures, and are estimated: %d.\n", all.Estimated)
 	}
 	return table.Flush()
-}
-
-func (a *app) keeper() *budget.Keeper {
-	return &budget.Keeper{Settings: a.config.Budget, Open: func() (budget.Store, error) { return a.store() }}
 }

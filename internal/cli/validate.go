@@ -2,16 +2,16 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 )
 
 func validateCommand() *cobra.Command {
 	var pinned bool
-	var access accessFlags
+	var access app.Access
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check workflows without running them",
@@ -23,21 +23,15 @@ The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, files []string) (failed error) {
-			a, err := newApp(cmd.Context(), access)
+			a, err := app.New(cmd.Context(), access)
 			if err != nil {
 				return err
 			}
-			defer a.close()
+			defer a.Close()
 			for _, file := range files {
-				workflows := a.catalog(pinned)
-				entries := workflows.Load(file)
-				foreseen := foresee(workflows, entries)
-				for _, e := range entries {
-					if e.Plan != nil {
-						e.Problems = slices.Concat(e.Problems, foreseen[e], e.Plan.CheckSyntax(cmd.Context(), a.config.Expressions), e.Plan.CheckCredentials(a.credentials))
-					}
-				}
-				if !a.review(entries) {
+				w := a.Load(app.Source{File: file, Pinned: pinned})
+				w.Scrutinize(cmd.Context())
+				if report(w.Problems...); w.Err() != nil {
 					failed = &exit{code: exitUsage}
 				} else {
 					fmt.Println(progress.Clean(file) + ": ok")
@@ -47,6 +41,6 @@ The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 		},
 	}
 	cmd.Flags().BoolVar(&pinned, "pinned", false, "check for run --pinned, which asks nothing of the nodes that have pinData")
-	access.addTo(cmd)
+	addAccessFlags(cmd, &access)
 	return cmd
 }

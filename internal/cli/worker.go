@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/worker"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -35,8 +36,8 @@ func (f *workerFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.drain, "drain", 10*time.Minute, "after SIGTERM, how long running steps have to finish")
 }
 
-// serve has the session's worker take legs from the queue, until the caller calls drain.
-func (s *session) serve(ctx context.Context, f workerFlags, log *slog.Logger) (drain func(), _ error) {
+// takeLegs has the session's worker take legs from the queue, until the caller calls drain.
+func takeLegs(ctx context.Context, s *app.Session, f workerFlags, log *slog.Logger) (drain func(), _ error) {
 	if f.Slots < 1 || f.Slots > 1000 {
 		return nil, badInput(errors.New("--concurrency is from 1 to 1000"))
 	}
@@ -54,15 +55,15 @@ func (s *session) serve(ctx context.Context, f workerFlags, log *slog.Logger) (d
 		}
 	}
 	byHand := &apart{}
-	f.Retention, f.ResumeByHand = s.base.config.Retention, byHand.resume
-	if err := s.worker.Serve(ctx, f.Config, log); err != nil {
+	f.Retention, f.ResumeByHand = s.App.Config.Retention, byHand.resume
+	if err := s.Worker.Serve(ctx, f.Config, log); err != nil {
 		return nil, err
 	}
 	return func() {
-		log.Info("draining", "running", s.worker.Running(), "limit", f.drain.String())
+		log.Info("draining", "running", s.Worker.Running(), "limit", f.drain.String())
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
 		defer cancel()
-		s.worker.Drain(ctx)
+		s.Worker.Drain(ctx)
 		byHand.wait(ctx)
 	}, nil
 }
@@ -110,13 +111,13 @@ SIGTERM lets the running steps finish, and hands their executions back to the qu
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return withSession(ctx, func(s *session) error {
+			return withSession(ctx, func(s *app.Session) error {
 				log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-				drain, err := s.serve(ctx, flags, log)
+				drain, err := takeLegs(ctx, s, flags, log)
 				if err != nil {
 					return err
 				}
-				log.Info("working", "name", s.worker.Name, "labels", s.worker.Labels)
+				log.Info("working", "name", s.Worker.Name, "labels", s.Worker.Labels)
 				<-ctx.Done()
 				drain()
 				return nil
@@ -148,8 +149,8 @@ func backupCommand() *cobra.Command {
 		Short: "Copy the state folder to a new folder, while executions go on",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withSession(cmd.Context(), func(s *session) error {
-				if err := s.base.home.Backup(cmd.Context(), s.store, args[0]); err != nil {
+			return withSession(cmd.Context(), func(s *app.Session) error {
+				if err := s.App.Home.Backup(cmd.Context(), s.Store, args[0]); err != nil {
 					return fmt.Errorf("back up: %w", err)
 				}
 				fmt.Fprintln(os.Stderr, "Done. The copy holds the encryption key, if the state folder does, so keep it as safe as the credentials.")

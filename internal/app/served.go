@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"context"
@@ -16,15 +16,26 @@ import (
 
 // workflowHost implements [roster.Host].
 type workflowHost struct {
-	*session
+	*Session
 	mounts, protected []string
 }
 
-func (h *workflowHost) appFor(ctx context.Context, restricted bool) (*app, error) {
-	if restricted {
-		return h.app(ctx, accessFlags{restricted: true})
+// Host returns what a server's roster loads its workflows with. No step can change the folder,
+// if there is one.
+func (s *Session) Host(ctx context.Context, folder string, mounts []string) (roster.Host, error) {
+	h := &workflowHost{Session: s, mounts: mounts}
+	if folder != "" {
+		h.protected = []string{folder}
 	}
-	return h.app(ctx, accessFlags{mounts: h.mounts})
+	_, err := h.appFor(ctx, false) // it checks the mounts
+	return h, err
+}
+
+func (h *workflowHost) appFor(ctx context.Context, restricted bool) (*App, error) {
+	if restricted {
+		return h.AppFor(ctx, Access{Restricted: true})
+	}
+	return h.AppFor(ctx, Access{Mounts: h.mounts})
 }
 
 func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine.Credentials, error) {
@@ -32,32 +43,32 @@ func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine
 	if err != nil {
 		return nil, err
 	}
-	return a.readCredentials(ctx)
+	return a.ReadCredentials(ctx)
 }
 
 func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems, _ error) {
 	a, err := h.appFor(ctx, source.Restricted)
 	if err == nil {
-		_, err = h.base.readCredentials(ctx) // for its redactor, which is the server's
+		_, err = h.App.ReadCredentials(ctx) // for its redactor, which is the server's
 	}
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	stored, err := a.readCredentials(ctx)
+	stored, err := a.ReadCredentials(ctx)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	for _, path := range h.protected { // also from executions that began before this server did
 		a.Sandbox.Protect(path)
 	}
-	workflows := a.catalog(false)
+	workflows := a.newCatalog(false)
 	workflows.Provide(filepath.Dir(source.Path), source.Folder)
-	entries := workflows.Load(source.Path)
-	foreseen := foresee(workflows, entries)
-	for i, e := range entries {
+	w := a.load(workflows, source.Path)
+	foreseen := w.foresee()
+	for i, e := range w.entries {
 		found := slices.Clone(e.Problems)
 		if !found.Fatal() {
-			found = slices.Concat(found, e.Plan.CheckSyntax(ctx, a.config.Expressions), e.Plan.CheckCredentials(stored))
+			found = slices.Concat(found, e.Plan.CheckSyntax(ctx, a.Config.Expressions), e.Plan.CheckCredentials(stored))
 		}
 		// As for a run, the way that was foreseen may not be taken. If it is, the step is refused.
 		for _, p := range foreseen[e] {
@@ -75,18 +86,18 @@ func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *eng
 	if problems.Fatal() {
 		return nil, nil, problems, nil
 	}
-	frozen, err := h.define(a, workflows, entries[0].Plan, definition{Protected: h.protected})
-	return entries[0].Plan, frozen, problems, err
+	frozen, err := h.define(w, h.protected)
+	return w.Plan, frozen, problems, err
 }
 
 const sealedMark = "sealed:"
 
 // Seal encrypts a document that holds a secret, which redacting would break.
 func (h *workflowHost) Seal(id, document string) (string, error) {
-	if h.base.Redactor.Text(document) == document {
+	if h.App.Redactor.Text(document) == document {
 		return document, nil
 	}
-	key, err := h.base.home.Key(true)
+	key, err := h.App.Home.Key(true)
 	if err != nil {
 		return "", err
 	}
@@ -99,7 +110,7 @@ func (h *workflowHost) Open(id, stored string) (string, error) {
 		return stored, nil
 	}
 	content, _ := base64.StdEncoding.DecodeString(encoded) // opening finds any damage
-	key, err := h.base.home.Key(false)
+	key, err := h.App.Home.Key(false)
 	if err == nil {
 		content, err = key.Open(content, "workflow\x00"+id)
 	}

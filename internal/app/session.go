@@ -1,11 +1,13 @@
-package cli
+package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/catalog"
@@ -13,26 +15,28 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/service"
 	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 // maxStaged is how many definitions a process keeps ready to run.
 const maxStaged = 500
 
-// session is this process's part in recorded executions.
-type session struct {
+// Session is this process's part in recorded executions. It is safe for concurrent use.
+type Session struct {
 	*service.Service
-	base   *app
-	store  *store.Store
-	worker *worker.Worker
+	// App is the one that opened the session.
+	App    *App
+	Store  *store.Store
+	Worker *worker.Worker
 
 	mu     sync.Mutex
-	apps   map[string]*app    // by their flags
+	apps   map[string]*App    // by their access
 	staged map[string]*staged // by hash
 }
 
-// definition is what an execution keeps of its workflow. It is stored as JSON.
-type definition struct {
+// Definition is what an execution keeps of its workflow. It is stored as JSON.
+type Definition struct {
 	catalog.Snapshot
 	// File is the path of the workflow itself.
 	File       string   `json:"file"`
@@ -46,58 +50,55 @@ type definition struct {
 }
 
 type staged struct {
-	definition
-	app       *app
+	Definition
+	app       *App
 	workflows *catalog.Catalog
 	plan      *engine.Plan
 }
 
-// openSession opens the database. The session is closed with the app.
-func (a *app) openSession() (*session, error) {
+// OpenSession opens the database. The session is closed with the app.
+func (a *App) OpenSession() (*Session, error) {
 	db, err := a.store()
 	if err != nil {
 		return nil, err
 	}
-	s := &session{base: a, store: db, apps: map[string]*app{a.flags.key(): a}, staged: map[string]*staged{}}
-	s.worker = worker.New(db, a.home, s.stage)
-	s.Service = service.New(db, s.worker, a.home)
-	a.closers = append(a.closers, s.worker.Close)
+	s := &Session{App: a, Store: db, apps: map[string]*App{a.access.key(): a}, staged: map[string]*staged{}}
+	s.Worker = worker.New(db, a.Home, s.stage)
+	s.Service = service.New(db, s.Worker, a.Home)
+	a.closers = append(a.closers, s.Worker.Close)
 	return s, nil
 }
 
-// withSession runs f in a session of its own.
-func withSession(ctx context.Context, f func(*session) error) error {
-	a, err := newApp(ctx, accessFlags{})
-	if err != nil {
-		return err
-	}
-	defer a.close()
-	s, err := a.openSession()
-	if err != nil {
-		return err
-	}
-	return f(s)
-}
-
-// app returns the app for workflows that have the given access.
-func (s *session) app(ctx context.Context, flags accessFlags) (*app, error) {
+// AppFor returns the app for workflows that have the given access.
+func (s *Session) AppFor(ctx context.Context, access Access) (*App, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a := s.apps[flags.key()]; a != nil {
+	if a := s.apps[access.key()]; a != nil {
 		return a, nil
 	}
-	a := &app{home: s.base.home, flags: flags, store: s.base.store}
+	a := &App{Home: s.App.Home, access: access, store: s.App.store}
 	if err := a.build(ctx); err != nil {
 		return nil, err
 	}
-	s.apps[flags.key()], s.base.closers = a, append(s.base.closers, a.close)
+	s.apps[access.key()], s.App.closers = a, append(s.App.closers, a.Close)
 	return a, nil
 }
 
-// define freezes a plan, with all else that its catalog has loaded. Of d it needs only Pinned
-// and Protected. The catalog must be a's, and must not be used afterwards.
-func (s *session) define(a *app, workflows *catalog.Catalog, plan *engine.Plan, d definition) (*store.Definition, error) {
-	d.Snapshot, d.File, d.Restricted, d.Mounts = workflows.Snapshot(), plan.File, a.flags.restricted, a.flags.mounts
+// Request returns what has the worker run a workflow by hand, as a recorded execution.
+func (s *Session) Request(w *Workflow, input []value.Item) (r worker.Request, err error) {
+	r = worker.Request{Workflow: cmp.Or(w.Plan.Workflow().Name, filepath.Base(w.Plan.File)), Mode: "cli", Input: input}
+	r.Start, _ = w.Plan.Start()
+	r.Definition, err = s.define(w, nil)
+	return r, err
+}
+
+// define freezes a workflow, with all those that it leads to.
+func (s *Session) define(w *Workflow, protected []string) (*store.Definition, error) {
+	a := w.app
+	d := Definition{
+		Snapshot: w.catalog.Snapshot(), File: w.Plan.File, Pinned: w.pinned,
+		Restricted: a.access.Restricted, Mounts: a.access.Mounts, Protected: protected,
+	}
 	d.Dir, _ = os.Getwd() // without one, it is resumed wherever the user is
 	content, err := json.Marshal(d)
 	if err != nil {
@@ -106,20 +107,20 @@ func (s *session) define(a *app, workflows *catalog.Catalog, plan *engine.Plan, 
 	frozen := &store.Definition{Hash: fmt.Sprintf("%x", sha256.Sum256(content)), Content: content}
 	for _, document := range d.Documents {
 		if frozen.KeyID == "" && a.Redactor.Text(document) != document { // redacting it would break it
-			key, err := a.home.Key(true)
+			key, err := a.Home.Key(true)
 			if err != nil {
 				return nil, err
 			}
 			frozen.KeyID, frozen.Content = key.ID, key.Seal(content, definitionLabel+frozen.Hash)
 		}
 	}
-	s.keep(frozen.Hash, &staged{d, a, workflows, plan})
+	s.keep(frozen.Hash, &staged{d, a, w.catalog, w.Plan})
 	return frozen, nil
 }
 
 const definitionLabel = "definition\x00"
 
-func (s *session) keep(hash string, ready *staged) {
+func (s *Session) keep(hash string, ready *staged) {
 	for _, path := range ready.Protected {
 		ready.app.Sandbox.Protect(path)
 	}
@@ -131,19 +132,19 @@ func (s *session) keep(hash string, ready *staged) {
 	s.staged[hash] = ready
 }
 
-// definition reads a stored definition.
-func (s *session) definition(ctx context.Context, hash string) (d definition, err error) {
-	frozen, err := s.store.Definition(ctx, hash)
+// Definition reads a stored definition.
+func (s *Session) Definition(ctx context.Context, hash string) (d Definition, err error) {
+	frozen, err := s.Store.Definition(ctx, hash)
 	if err != nil {
 		return d, err
 	}
 	return s.thaw(frozen)
 }
 
-func (s *session) thaw(frozen *store.Definition) (d definition, err error) {
+func (s *Session) thaw(frozen *store.Definition) (d Definition, err error) {
 	content := frozen.Content
 	if frozen.KeyID != "" {
-		key, err := s.base.home.Key(false)
+		key, err := s.App.Home.Key(false)
 		if err == nil {
 			content, err = key.Open(content, definitionLabel+frozen.Hash)
 		}
@@ -154,7 +155,7 @@ func (s *session) thaw(frozen *store.Definition) (d definition, err error) {
 	return d, json.Unmarshal(content, &d)
 }
 
-func (s *session) load(ctx context.Context, frozen *store.Definition) (ready *staged, err error) {
+func (s *Session) load(ctx context.Context, frozen *store.Definition) (ready *staged, err error) {
 	s.mu.Lock()
 	ready = s.staged[frozen.Hash]
 	s.mu.Unlock()
@@ -162,17 +163,17 @@ func (s *session) load(ctx context.Context, frozen *store.Definition) (ready *st
 		return ready, nil
 	}
 	if ready = (&staged{}); frozen.Content != nil {
-		ready.definition, err = s.thaw(frozen)
+		ready.Definition, err = s.thaw(frozen)
 	} else {
-		ready.definition, err = s.definition(ctx, frozen.Hash)
+		ready.Definition, err = s.Definition(ctx, frozen.Hash)
 	}
 	if err == nil {
-		ready.app, err = s.app(ctx, accessFlags{ready.Restricted, ready.Mounts})
+		ready.app, err = s.AppFor(ctx, Access{ready.Restricted, ready.Mounts})
 	}
 	if err != nil {
 		return nil, err
 	}
-	ready.workflows = ready.app.catalog(ready.Pinned)
+	ready.workflows = ready.app.newCatalog(ready.Pinned)
 	if err := ready.workflows.Restore(ready.Snapshot); err != nil {
 		return nil, err
 	}
@@ -189,14 +190,14 @@ func (s *session) load(ctx context.Context, frozen *store.Definition) (ready *st
 }
 
 // stage is the worker's [worker.Stage].
-func (s *session) stage(ctx context.Context, frozen *store.Definition, start string) (*engine.Plan, engine.Options, error) {
+func (s *Session) stage(ctx context.Context, frozen *store.Definition, start string) (*engine.Plan, engine.Options, error) {
 	ready, err := s.load(ctx, frozen)
 	if err != nil {
 		return nil, engine.Options{Redactor: &secret.Redactor{}}, err
 	}
-	options := ready.app.options()
+	options := ready.app.Options()
 	options.Workflows = ready.workflows.Clone()
-	if options.Credentials, err = ready.app.readCredentials(ctx); err != nil {
+	if options.Credentials, err = ready.app.ReadCredentials(ctx); err != nil {
 		return nil, options, err
 	}
 	plan, err := ready.plan.From(start)
