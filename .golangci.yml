@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [postgres, projects, cloudcli, moreagents, browser]
+  build-tags: [postgres, projects, cloudcli, moreagents, browser, n8n]
 
 linters:
   default: standard

@@ -19,6 +19,6 @@ if [ -n "$unformatted" ]; then
 	printf 'gofmt would change:\n%s\n' "$unformatted" >&2
 	exit 1
 fi
-go vet -tags cloudcli,postgres,projects,moreagents,browser ./...
+go vet -tags cloudcli,postgres,projects,moreagents,browser,n8n ./...
 # A cache that checkouts share holds their paths, and gives false findings once one is deleted.
 GOLANGCI_LINT_CACHE=$PWD/.cache/lint "$prefix/bin/golangci-lint" run

@@ -90,4 +90,5 @@ func (s *Server) addOperations() {
 	s.addExecutions(to)
 	s.addApprovals(to)
 	s.addSecrets(to)
+	s.addSteps(to)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Config struct {
 	Limits   Limits
 	Log      *slog.Logger
 	Version  string
+	// RunStep answers a request of n8n's package, or else fails before it has written anything.
+	RunStep func(ctx context.Context, request io.Reader, answer io.Writer) error
 	// Pages answers / and all below /ui/, and knows its visitors by itself.
 	Pages http.Handler
 }
@@ -114,7 +117,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Whatever a workflow or a file holds, a browser must not run it as one of this site's pages.
 	w.Header().Set("Content-Security-Policy", "sandbox")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.Body = http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes); r.ContentLength > s.Limits.BodyBytes {
+	limit := s.Limits.BodyBytes
+	if r.URL.Path == prefix+stepsPath {
+		limit = math.MaxInt64
+	}
+	if r.Body = http.MaxBytesReader(w, r.Body, limit); r.ContentLength > limit {
 		w.Header().Set("Connection", "close")
 		fail(r.Context(), x, &http.MaxBytesError{Limit: s.Limits.BodyBytes})
 	} else if err := s.identify(r, x); err != nil {

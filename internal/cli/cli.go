@@ -52,7 +52,7 @@ func Main(args []string) int {
 	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
 	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand())...)
 	root.AddCommand(fixCommand(), reviewCommand(), initCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), usageCommand())
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), usageCommand(), stepCommand())
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/guest"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/roster"
 	"github.com/nightherd-dev/nightherd/internal/secret"
@@ -121,6 +123,9 @@ func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 	config := api.Config{
 		Store: s.Store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.Store, Root: root},
 		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
+		RunStep: func(ctx context.Context, request io.Reader, answer io.Writer) error {
+			return guest.Run(ctx, s, request, answer)
+		},
 	}
 	site := pages(s, config, flags, log)
 	config.Pages = site

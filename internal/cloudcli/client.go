@@ -15,6 +15,7 @@ package cloudcli
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -58,8 +59,9 @@ type Client struct {
 	// loggingIn is held by the one request that logs in for all the others.
 	loggingIn chan struct{}
 
-	mu                sync.Mutex
-	token, browserKey string
+	// tokens may be shared with other clients. These are the names of this one's.
+	tokens                 *sync.Map
+	tokenName, browserName string
 }
 
 // patience is how long the client waits for what nothing announces.
@@ -72,18 +74,22 @@ type patience struct {
 	ping      time.Duration // between pings, and for the answer to each
 }
 
-// New returns a client. It makes no request.
-func New(credential Credential) *Client {
+// New returns a client, which keeps its tokens in a map of texts, and takes up those that are there
+// for the same credential. It makes no request.
+func New(credential Credential, tokens *sync.Map) *Client {
 	credential.BaseURL = strings.TrimRight(credential.BaseURL, "/")
+	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", credential)))
 	c := &Client{
+		tokens: tokens, tokenName: "cloudcli " + name, browserName: "cloudcli browser " + name,
 		credential: credential, reads: newHTTP(true), changes: newHTTP(false), loggingIn: make(chan struct{}, 1),
 		patience: patience{
 			trailing: 400 * time.Millisecond, suspect: 10 * time.Second, starting: 2 * time.Second,
 			stopping: 30 * time.Second, reconnect: time.Minute, ping: 20 * time.Second,
 		},
 	}
-	c.secrets.Add(credential.Password)
-	c.secrets.Add(credential.APIKey)
+	for _, s := range []string{credential.Password, credential.APIKey, c.held(c.tokenName), c.held(c.browserName)} {
+		c.secrets.Add(s)
+	}
 	return c
 }
 
@@ -114,7 +120,7 @@ func (c *Client) login(ctx context.Context, stale string) (string, error) {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
-	token := c.held(&c.token)
+	token := c.held(c.tokenName)
 	if token != stale {
 		return token, nil
 	}
@@ -135,7 +141,7 @@ func (c *Client) login(ctx context.Context, stale string) (string, error) {
 	if token = Text(reply, "token"); token == "" {
 		return "", errors.New("log in: the reply holds no token")
 	}
-	c.hold(&c.token, token)
+	c.hold(c.tokenName, token)
 	return token, nil
 }
 
@@ -177,7 +183,7 @@ func versionNumbers(version string) []int {
 
 // browserToken returns a Browser token other than stale, if the server has one.
 func (c *Client) browserToken(ctx context.Context, stale string) (string, error) {
-	if token := c.held(&c.browserKey); token != stale {
+	if token := c.held(c.browserName); token != stale {
 		return token, nil
 	}
 	reply, err := c.Get(ctx, "/api/providers/claude/mcp/servers", url.Values{"scope": {"user"}})
@@ -186,24 +192,22 @@ func (c *Client) browserToken(ctx context.Context, stale string) (string, error)
 	}
 	for _, server := range List(reply, "servers") {
 		if token := Text(server, "env", BrowserTokenVariable); token != "" && Text(server, "name") == browserRegistration {
-			c.hold(&c.browserKey, token)
+			c.hold(c.browserName, token)
 			return token, nil
 		}
 	}
 	return "", &SetupError{errors.New("the server has no " + browserRegistration + " registration, so Browser Use is off; run the operation browserUse enable first")}
 }
 
-func (c *Client) held(token *string) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return *token
+func (c *Client) held(name string) string {
+	v, _ := c.tokens.Load(name)
+	token, _ := v.(string)
+	return token
 }
 
-func (c *Client) hold(token *string, fresh string) {
-	c.secrets.Add(fresh)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	*token = fresh
+func (c *Client) hold(name, token string) {
+	c.secrets.Add(token)
+	c.tokens.Store(name, token)
 }
 
 // At returns what is at a path in a reply, or nil.

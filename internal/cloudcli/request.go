@@ -242,7 +242,7 @@ func (c *Client) sendWith(ctx context.Context, r Request, token string) (*http.R
 		return nil, r.failed(plain(ctx, err))
 	}
 	if fresh := res.Header.Get("X-Refreshed-Token"); fresh != "" && r.Auth == Login {
-		c.hold(&c.token, fresh)
+		c.hold(c.tokenName, fresh)
 	}
 	return res, nil
 }

@@ -2,6 +2,7 @@ package cloudcli
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -11,7 +12,7 @@ import (
 
 func TestWhatIsNoSecretStays(t *testing.T) {
 	t.Parallel()
-	s := New(Credential{}).Scrubber(nil)
+	s := New(Credential{}, &sync.Map{}).Scrubber(nil)
 	for _, text := range []string{
 		`{"tokenUsage": {"used": 5, "inputTokens": 3}, "tokenBudget": {"total": 9}, "hasToken": true, "token": null, "password": "", "env": {}}`,
 		`{"bearerTokenEnvVar": "MY_VAR", "key": "Enter", "author": "me", "environment": "staging", "args": ["--port", "80", "--token-file", "f"]}`,
@@ -28,7 +29,7 @@ func TestWhatIsNoSecretStays(t *testing.T) {
 func TestSensitiveOutputStillLetsNobodyIn(t *testing.T) {
 	t.Parallel()
 	v, _ := value.Parse(`{"env": {"API_TOKEN": "theirs", "MINE": "` + stubKey + `", "` + BrowserTokenVariable + `": "never looked up"}}`)
-	got := value.JSON(New(Credential{APIKey: stubKey}).Scrubber(v).Sensitive(v))
+	got := value.JSON(New(Credential{APIKey: stubKey}, &sync.Map{}).Scrubber(v).Sensitive(v))
 	if want := `{"env":{"API_TOKEN":"theirs","MINE":"[redacted]","` + BrowserTokenVariable + `":"[redacted]"}}`; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -36,7 +37,7 @@ func TestSensitiveOutputStillLetsNobodyIn(t *testing.T) {
 
 func TestALongErrorIsNotCutThroughASecret(t *testing.T) {
 	t.Parallel()
-	got := New(Credential{Password: stubPassword}).Scrubber(nil).Message(strings.Repeat("é", maxErrorText/2-4) + stubPassword + strings.Repeat("x", 9000))
+	got := New(Credential{Password: stubPassword}, &sync.Map{}).Scrubber(nil).Message(strings.Repeat("é", maxErrorText/2-4) + stubPassword + strings.Repeat("x", 9000))
 	if strings.Contains(got, stubPassword[:4]) || len(got) > maxErrorText+len("…") {
 		t.Errorf("it has %d bytes, and ends in %q", len(got), got[len(got)-20:])
 	}

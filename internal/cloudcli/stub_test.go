@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -48,7 +49,7 @@ func stub(t *testing.T, own routes) *Client {
 	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	c := New(Credential{BaseURL: server.URL, Username: "me", Password: stubPassword, APIKey: stubKey})
+	c := New(Credential{BaseURL: server.URL, Username: "me", Password: stubPassword, APIKey: stubKey}, &sync.Map{})
 	c.patience.trailing, c.patience.starting = 20*time.Millisecond, time.Hour
 	return c
 }

@@ -33,6 +33,9 @@ const (
 	GitHub        = "githubApi"
 )
 
+// ModelTypes lists the types that hold a key for models.
+func ModelTypes() []string { return []string{Anthropic, OpenAI, Google} }
+
 // Type is a kind of credential.
 type Type struct {
 	Name   string

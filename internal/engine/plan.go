@@ -169,6 +169,9 @@ func findType(n *workflow.Node, types node.Types, problems *workflow.Problems) *
 }
 
 func checkCredentials(n *planned, problems *workflow.Problems) {
+	if n.typ.Form != nil {
+		delete(n.Credentials, node.FormCredential) // the node runs here
+	}
 	for _, typ := range slices.Sorted(maps.Keys(n.Credentials)) {
 		if !slices.Contains(n.typ.Credentials, typ) {
 			problems.Errorf(n.Name, "credentials."+typ, "%s takes no credential of this type%s", n.typ.ShortName(), suggest.Hint(typ, n.typ.Credentials))

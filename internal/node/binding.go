@@ -18,6 +18,7 @@ import (
 type Binding struct {
 	typ     *Type
 	version float64
+	given   *value.Object
 	tree    *value.Object // with a slot in place of each template
 	slots   []*slot
 
@@ -28,6 +29,7 @@ type Binding struct {
 type slot struct {
 	param    *Param
 	field    string
+	text     string
 	template *expr.Template
 	// references has those of each of the template's parts.
 	references [][]expr.Reference
@@ -44,20 +46,26 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 			problems.Warnf(n.Name, field, "it belongs to another version of %s; as in n8n, it has no effect in version %v", t.ShortName(), b.version)
 		},
 		compile: func(p *Param, field, text string) *slot {
-			template := expr.Compile(text, t.strictExpressions())
+			template := expr.Compile(text, t.strictExpressions() && t.Evaluated == nil)
 			if template == nil {
 				if _, inside, _ := strings.Cut(text, "{{"); !p.HoldsWorkflow && strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
 					problems.Warnf(n.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
 				}
 				return nil
 			}
-			b.slots = append(b.slots, &slot{p, field, template, template.References()})
+			b.slots = append(b.slots, &slot{p, field, text, template, template.References()})
 			return b.slots[len(b.slots)-1]
 		},
 	}
-	given := b.takeTrustInput(n.Parameters, c.report)
-	if params, known := t.paramsFor(given, c); known {
-		b.tree = c.object(params, "parameters", given)
+	if b.given = n.Parameters; t.Form != nil {
+		b.given = liftOptions(b.given, c.report)
+	}
+	b.given = b.takeTrustInput(b.given, c.report)
+	if params, known := t.paramsFor(b.given, c); known {
+		if t.Form != nil {
+			unwrapRows(params, b.given, c.report)
+		}
+		b.tree = c.object(params, "parameters", b.given)
 	}
 	b.findUses()
 	if found := (*problems)[before:]; t.Check != nil && !found.Fatal() {
@@ -68,6 +76,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	}
 	return b
 }
+
+// Written returns a parameter as the node has it, with no default.
+func (b *Binding) Written(name string) any { return b.given.Get(name) }
 
 // Unknown stands, among [Binding.Constants], for what an expression will give.
 const Unknown = "{{ … }}"
@@ -125,11 +136,7 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 // evaluate returns what a slot gives: its pieces, a value still to be converted,
 // or nil if the parameter counts as unset.
 func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (any, error) {
-	var swallow func(error)
-	if !b.typ.strictExpressions() {
-		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
-	}
-	parts, err := c.Evaluator.Evaluate(ctx, s.template, c.Scope, index, swallow)
+	parts, err := b.parts(ctx, c, s, index)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +157,9 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 	case empty && p.Kind != Any && (p.Required || isElement || b.typ.strictExpressions() && !p.MayBeEmpty):
 		return nil, errors.New("the expression gave no value")
 	case p.Pieces:
-		b.markParts(s, parts, func(r []expr.Reference) *trust.Origin { return c.Inspector.Origin(r, index) })
+		if b.typ.Evaluated == nil { // another engine does not say where its data is from
+			b.markParts(s, parts, func(r []expr.Reference) *trust.Origin { return c.Inspector.Origin(r, index) })
+		}
 		return parts, nil
 	case empty && p.Kind != Any:
 		return p.Default, nil
@@ -158,6 +167,17 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 		return nil, nil // lists and objects hold only JSON
 	}
 	return v, nil
+}
+
+func (b *Binding) parts(ctx context.Context, c *Call, s *slot, index int) (expr.Parts, error) {
+	if b.typ.Evaluated != nil {
+		return b.typ.Evaluated(index, s.text)
+	}
+	var swallow func(error)
+	if !b.typ.strictExpressions() {
+		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
+	}
+	return c.Evaluator.Evaluate(ctx, s.template, c.Scope, index, swallow)
 }
 
 // fill returns v with each slot replaced, sharing the parts that have none.

@@ -22,6 +22,8 @@ type Operation struct {
 	// Params and Fields add to those of the type.
 	Params []Param
 	Fields []Field
+	// Upfront adds to that of the type's [Form], and has a hint for each parameter.
+	Upfront map[string]string
 }
 
 // Resources lists the resources of the type's operations, in order.

@@ -8,7 +8,13 @@ import (
 // Shared holds what the steps of one execution have in common, such as a login
 // to a server. It is kept in memory only, so a resumed execution starts with none. The
 // zero value is ready to use.
-type Shared struct{ values sync.Map }
+type Shared struct {
+	// Logins holds session tokens by name, both text. It is what an execution of another
+	// engine carries from one of its steps to the next.
+	Logins sync.Map
+
+	values sync.Map
+}
 
 // Close closes what is an [io.Closer]. It is called once the execution has succeeded.
 func (s *Shared) Close() {

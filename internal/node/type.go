@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/schedule"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -33,6 +34,12 @@ type Type struct {
 	Credentials []string // the types that a node may name
 	Outputs     []string // their names; nil means one
 	Fields      []Field  // of the items that it gives
+
+	// Form is set for a type that [Package] offers.
+	Form *Form
+	// Evaluated is set where another engine has evaluated the expressions. It returns what
+	// one of them, as it is written, gave for an input item.
+	Evaluated func(index int, expression string) (expr.Parts, error)
 
 	// Ports is for a type that has several inputs, or whose outputs depend on its
 	// version or parameters. It is given those that hold no expression.
@@ -168,7 +175,7 @@ type Types []*Type
 // Find returns the type with the given full or short name, or nil.
 func (ts Types) Find(name string) *Type {
 	for _, t := range ts {
-		if t.Name == name || t.ShortName() == name || t.AnyScope && strings.HasSuffix(name, "/"+t.Name) {
+		if t.Name == name || t.ShortName() == name || t.AnyScope && strings.HasSuffix(name, "/"+t.Name) || t.Form != nil && name == Package+"."+t.ShortName() {
 			return t
 		}
 	}

@@ -76,11 +76,13 @@ func (w *Worker) Cancel(ctx context.Context, id string) (store.Execution, error)
 }
 
 func resumable(e *store.Execution) error {
-	switch e.Status {
-	case store.Running:
+	switch {
+	case e.Status == store.Running:
 		return conflict(fmt.Sprintf("execution %s is still running", e.ID))
-	case store.Success:
+	case e.Status == store.Success:
 		return conflict(fmt.Sprintf("execution %s has succeeded, so there is nothing to resume", e.ID))
+	case e.Mode == guestMode:
+		return conflict(fmt.Sprintf("execution %s is a step of n8n's, which has its input and its credentials; run it again there", e.ID))
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ type Leg struct {
 
 	worker  *Worker
 	lease   *store.Lease
+	stage   Stage
 	byHand  bool
 	slot    string // the needs of the job that it has a place for
 	journal *journal.Journal
@@ -55,7 +56,7 @@ type Outcome struct {
 
 // newLeg takes charge of a lease. Ending ctx cancels the execution.
 func (w *Worker) newLeg(ctx context.Context, lease *store.Lease) *Leg {
-	leg := &Leg{ID: lease.ID, Done: make(chan struct{}), Responded: make(chan struct{}), worker: w, lease: lease, byHand: lease.Host != "", slot: lease.Needs}
+	leg := &Leg{ID: lease.ID, Done: make(chan struct{}), Responded: make(chan struct{}), worker: w, lease: lease, stage: w.stage, byHand: lease.Host != "", slot: lease.Needs}
 	leg.ctx, leg.stop = context.WithCancelCause(ctx)
 	if !lease.Unborn() {
 		leg.renewed.Store(new(time.Now()))
@@ -84,7 +85,7 @@ func (leg *Leg) release() {
 // it says so in the journal.
 func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(), _ error) {
 	w, lease := leg.worker, leg.lease
-	plan, options, stageErr := w.stage(leg.ctx, lease.Frozen(), lease.Start)
+	plan, options, stageErr := leg.stage(leg.ctx, lease.Frozen(), lease.Start)
 	options.ID, options.Dir, options.Blobs, options.Used = lease.ID, w.home.Execution(lease.ID), w.home.Blobs(lease.ID), lease.Used
 	j, err := journal.Open(leg.ctx, w.store, lease, leg, journal.NewFiles(w.store, lease.ID, options.Dir), options.Redactor, input)
 	err = errors.Join(stageErr, err, w.owner.arrive())

@@ -54,9 +54,14 @@ func (w *Worker) newLease(r Request) *store.Lease {
 
 // Run runs a new execution by hand, until it ends or has to wait. Ending ctx cancels it.
 func (w *Worker) Run(ctx context.Context, r Request, observe func(node.Event)) Outcome {
+	return w.runByHand(ctx, r, w.stage, observe)
+}
+
+func (w *Worker) runByHand(ctx context.Context, r Request, stage Stage, observe func(node.Event)) Outcome {
 	lease := w.newLease(r)
 	lease.Host = w.host
 	leg := w.newLeg(ctx, lease)
+	leg.stage = stage
 	run, _ := leg.prepare(r.Input, observe) // running reports it
 	run()
 	return leg.Outcome

@@ -55,6 +55,7 @@ type Worker struct {
 	queue    *queue.Queue
 	log      *slog.Logger
 	inline   chan struct{} // a place for each leg that skips the queue
+	guests   sync.Map      // by what they need, a place for each that may run
 	nudged   chan struct{}
 	draining atomic.Bool
 

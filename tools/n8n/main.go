@@ -24,6 +24,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/n8n"
 	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -56,18 +57,18 @@ func run(install, dir, only string, check bool) error {
 		return err
 	}
 	defer world.Close()
-	n8n, err := startServer(ctx, install, scratch)
+	server, err := n8n.Start(ctx, install, scratch)
 	if err != nil {
 		return err
 	}
-	defer n8n.stop()
-	if err := n8n.addCredentials(ctx, world.Credentials()); err != nil {
+	defer server.Stop()
+	if err := server.AddCredentials(ctx, world.Credentials()); err != nil {
 		return err
 	}
 
 	failed := 0
 	for _, dir := range cases {
-		if err := runCase(ctx, n8n, dir, check); ctx.Err() != nil {
+		if err := runCase(ctx, server, dir, check); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			failed++
@@ -97,7 +98,7 @@ func findCases(dir, only string) (cases []string, _ error) {
 	return cases, err
 }
 
-func runCase(ctx context.Context, n8n *server, dir string, check bool) error {
+func runCase(ctx context.Context, server *n8n.Server, dir string, check bool) error {
 	text, err := os.ReadFile(filepath.Join(dir, "workflow.json"))
 	if err != nil {
 		return err
@@ -106,18 +107,25 @@ func runCase(ctx context.Context, n8n *server, dir string, check bool) error {
 	if err != nil {
 		return err
 	}
-	e, err := n8n.execute(ctx, workflow)
+	left, err := os.ReadDir(server.Work)
+	for _, entry := range left {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(server.Work, entry.Name())))
+	}
 	if err != nil {
 		return err
 	}
-	expected, err := e.expected(func(file *value.Object) ([]byte, error) { return n8n.content(ctx, file) })
+	e, err := server.Execute(ctx, workflow)
+	if err != nil {
+		return err
+	}
+	expected, err := server.Full(ctx, e)
 	if err != nil {
 		return err
 	}
 	if check {
 		return compare(filepath.Join(dir, "expected.json"), expected)
 	}
-	return errors.Join(write(filepath.Join(dir, "expected.json"), expected), write(filepath.Join(dir, "detail.json"), e.detail()))
+	return errors.Join(write(filepath.Join(dir, "expected.json"), expected), write(filepath.Join(dir, "detail.json"), e.Detail()))
 }
 
 func write(file string, v any) error {

@@ -20,6 +20,7 @@ const auto = "auto"
 func Any(runner *agent.Runner) *node.Type {
 	t := Node(agent.Claude(), runner)
 	t.Name, t.Requires = "n8n-nodes-nightherd.agent", nil
+	t.Form.Title, t.Form.OwnKeys = "Coding Agent", nil
 	t.Summary = "Runs the coding agent that a parameter names, once for each item."
 	t.Doc = "Each item may have another agent, and with `concurrency` they work side by side. In all else it is the agent's own node."
 	choices := append([]string{auto}, names()...)

@@ -24,13 +24,20 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 		Effects:  true,
 		Requires: []string{a.Binary},
 		// Any of them may be for an agent in fallback.
-		Credentials: []string{credential.Anthropic, credential.OpenAI, credential.Google},
+		Credentials: credential.ModelTypes(),
 		Params:      params(a),
 		Fields:      fields(),
-		Flow:        node.Makes,
-		Reach:       e.reach,
-		Check:       e.check,
-		Run:         e.run,
+		Form: &node.Form{
+			Title: a.Title, Upfront: []string{"agent", "working_directory", "system_prompt", "model", "timeout_seconds"}, Omit: []string{"workspace"},
+			Long: []string{"prompt", "system_prompt"}, Keys: credential.ModelTypes(), Labels: map[string]string{"auth.env": "Key in the Environment"},
+		},
+		Flow:  node.Makes,
+		Reach: e.reach,
+		Check: e.check,
+		Run:   e.run,
+	}
+	if own := a.Credentials(""); len(own) == 1 {
+		t.Form.OwnKeys = own
 	}
 	if a.Tested == "" {
 		t.Summary += " Untested."

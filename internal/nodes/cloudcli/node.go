@@ -92,6 +92,7 @@ func Node() *node.Type {
 			{Name: "body", Kind: node.Map, Of: &node.Param{Kind: node.Any}, MayBeEmpty: true, Doc: "Further fields for the request's body. The node's own parameters win."},
 			{Name: "stream", Kind: node.Any, Ignored: true},
 		},
+		Form:         form(),
 		NeverRepeats: true,
 		Flow:         node.Makes,
 		Reach:        all.reach,
@@ -106,6 +107,23 @@ func Node() *node.Type {
 		}
 	}
 	return t
+}
+
+func form() *node.Form {
+	return &node.Form{
+		Title: "CloudCLI", Omit: []string{"confirm"}, JSON: []string{"attachments", "files", "relativePaths"}, Input: []string{UploadParam},
+		Upfront: []string{
+			"sessionId", "projectPath", "message", "provider", "approvalPolicy", "path", "githubUrl", "returnAll", "scope", "command", "url",
+			"prompt", "title", "description", "selector", "text", "action", UploadParam, DownloadParam,
+		},
+		Long: []string{"message", "content", "prompt"}, Masked: []string{"githubToken"},
+		Labels: map[string]string{
+			"confirm.execute": "I Understand, Execute", "approvalPolicy.abort": "Abort and Return", "approvalPolicy.approve": "Auto Approve",
+			"approvalPolicy.deny": "Auto Deny", "approvalPolicy.ask": "Ask in nightherd", "permissionMode.bypassPermissions": "Bypass Permissions (High Risk)",
+			"outputMode.itemPerEvent": "One Item Per Event", "command.resolve": "Resolve to Agent Prompt", "includeSensitive": "Include Sensitive Configuration",
+			"timeout": "Timeout (Seconds)", "query": "Advanced Query", "body": "Advanced Request Body",
+		},
+	}
 }
 
 func (c catalogue) lint(args node.Args, warn func(field, message string)) {
@@ -139,7 +157,7 @@ func connect(call *node.Call) (*api.Client, error) {
 		return nil, err
 	}
 	c := api.Credential{BaseURL: api.Text(fields, "baseUrl"), Username: api.Text(fields, "username"), Password: api.Text(fields, "password"), APIKey: api.Text(fields, "apiKey")}
-	return node.Keep(call.Shared, c, api.New(c)), nil
+	return node.Keep(call.Shared, c, api.New(c, &call.Shared.Logins)), nil
 }
 
 // execute runs the operation. Nothing leaves it without having been scrubbed.

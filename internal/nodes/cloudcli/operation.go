@@ -88,10 +88,12 @@ func (op *operation) describe(resource string) node.Operation {
 	if op.gives != "" {
 		d.Doc += " Each item has `" + strings.ReplaceAll(op.gives, " ", "`, `") + "`."
 	}
-	if op.risky != nil {
-		d.Doc += " **It needs `confirm` if it " + op.risk + ".**"
-	} else if op.risk != "" {
-		d.Doc += " **It needs `confirm`: it " + op.risk + ".**"
+	if op.risk != "" {
+		why := "It needs `confirm`: it " + op.risk + "."
+		if op.risky != nil {
+			why = "It needs `confirm` if it " + op.risk + "."
+		}
+		d.Doc, d.Upfront = d.Doc+" **"+why+"**", map[string]string{"confirm": why}
 	}
 	d.Doc = strings.TrimSpace(d.Doc)
 	return d

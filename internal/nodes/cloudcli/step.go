@@ -79,7 +79,7 @@ func (s *step) adoptAdvanced() (problem error) {
 
 // explicit reports whether the node sets a parameter, rather than leave it its default.
 func (s *step) explicit(name string) bool {
-	written := s.call.Node.Parameters.Get(name)
+	written := s.call.Binding.Written(name)
 	return s.args.Has(name) && written != nil && written != ""
 }
 

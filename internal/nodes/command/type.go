@@ -64,6 +64,11 @@ func CLIExecute(r Runners) *node.Type {
 			{Name: "stdoutTruncated, stdoutBytes, stdoutFile", Type: "boolean, number, string", Doc: "Only for output above 10 MiB: `stdout` holds the first MiB, and the file all of it. The same for `stderr`."},
 			{Name: "stdoutParseError", Type: "string", Doc: "Only if `outputFormat` is `json` and the output is not JSON. `stdout` is then text."},
 		},
+		Form: &node.Form{
+			Title: "CLI Execute", Input: []string{"inputFromPrevious"}, Keys: credential.ModelTypes(),
+			Upfront: []string{"args", "shell", "isolationLevel", "networkAccess", "additionalMounts", "timeout", "outputFormat"},
+			Labels:  map[string]string{"timeout": "Timeout (Seconds)"},
+		},
 		Lint:  lint,
 		Check: check,
 		Flow:  node.Makes,

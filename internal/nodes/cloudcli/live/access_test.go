@@ -25,17 +25,17 @@ func TestEachWayOfNotGettingInHasItsMessage(t *testing.T) {
 	u.fails("has no user yet", "project list")
 	must(t, s.register()) // which works only once, so nightherd has not
 
-	u.connect(s.url, "a wrong password", "")
+	u.connect(s.URL, "a wrong password", "")
 	u.lacks(u.fails(`refused the password of the user "operator"`, "project list").Stderr, "a wrong password")
-	u.connect(s.url+"/api", password, "")
+	u.connect(s.URL+"/api", password, "")
 	u.fails("must be the server's root URL", "project list")
 	for _, key := range []string{"", "ck_wrong-key"} {
-		u.connect(s.url+"/", password, key)
+		u.connect(s.URL+"/", password, key)
 		u.equal(len(u.list("project list")), 0)
 		u.fails("an Agent job needs an apiKey made in CloudCLI's settings", "agent run", "projectPath", s.home, "message", "x")
 	}
-	s.stop()
-	u.fails("no CloudCLI answers at "+s.url, "project list")
+	s.Stop()
+	u.fails("no CloudCLI answers at "+s.URL, "project list")
 }
 
 // gateway is a reverse proxy under a path prefix, which notes each request.
@@ -48,7 +48,7 @@ type gateway struct {
 }
 
 func (g *gateway) serve(u *user) string {
-	target, _ := url.Parse(u.server.url)
+	target, _ := url.Parse(u.server.URL)
 	forward := http.StripPrefix("/tools/cloud cli", httputil.NewSingleHostReverseProxy(target))
 	return u.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()

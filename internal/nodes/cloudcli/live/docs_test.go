@@ -43,7 +43,7 @@ func TestExampleAgentJob(t *testing.T) {
 	t.Parallel()
 	s := ownServer(t, "IS_SANDBOX=1")
 	must(t, s.register())
-	must(t, s.call("POST", "/api/settings/credentials", tokenOfAge(0), object{"credentialName": "mine", "credentialType": "github_token", "credentialValue": "stored-token"}, nil))
+	must(t, s.Call("POST", "/api/settings/credentials", tokenOfAge(0), object{"credentialName": "mine", "credentialType": "github_token", "credentialValue": "stored-token"}, nil))
 	u := newUser(t, s)
 	_, origin := u.repository("app", map[string]string{"a": "a"})
 	task := u.runs("touch CHANGES && git add CHANGES && git commit -m 'Add a changelog'")

@@ -143,7 +143,7 @@ func (u *user) installChromium() {
 	// Playwright names the headless build's path only in the error for its absence.
 	ask := exec.Command("node", "-e", `const {chromium} = require("playwright"); console.log(chromium.executablePath());
 		chromium.launch().catch((e) => console.log(e.message.match(/exist at (\S+)/)[1]))`)
-	ask.Dir, ask.Env = filepath.Dir(installed("")), []string{"PLAYWRIGHT_BROWSERS_PATH=" + u.server.home + "/browsers"}
+	ask.Dir, ask.Env = filepath.Dir(testenv.CloudCLIModule("")), []string{"PLAYWRIGHT_BROWSERS_PATH=" + u.server.home + "/browsers"}
 	paths, err := ask.Output()
 	must(u.t, err)
 	for path := range strings.FieldsSeq(string(paths)) {

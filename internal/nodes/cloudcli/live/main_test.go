@@ -60,7 +60,7 @@ type user struct {
 func newUser(t *testing.T, s *server) *user {
 	t.Helper()
 	u := &user{Host: testenv.NewHost(t), t: t, server: s}
-	u.connect(s.url, password, s.apiKey)
+	u.connect(s.URL, password, s.apiKey)
 	return u
 }
 

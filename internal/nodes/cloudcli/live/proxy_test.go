@@ -34,7 +34,7 @@ func newProxy(t *testing.T, s *server) *proxy {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+			server, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 			if err != nil || !p.admit(client, server) {
 				client.Close()
 				continue

@@ -7,22 +7,17 @@ package live
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -33,16 +28,13 @@ const (
 	username  = "operator"
 	password  = "correct horse battery"
 	jwtSecret = "only-for-tests"
-
-	// asRoot, in a server's environment, has it see itself as root whoever runs the tests.
-	asRoot = "USER=root"
 )
 
 // server is a running CloudCLI with a home folder of its own.
 type server struct {
-	url, home, apiKey string
-	cmd               *exec.Cmd
-	standIns          *httptest.Server
+	*testenv.CloudCLI
+	home, apiKey string
+	standIns     *httptest.Server
 
 	mu           sync.Mutex
 	scripts      []http.Handler
@@ -81,10 +73,6 @@ func ownServer(t *testing.T, env ...string) *server {
 	return s
 }
 
-func installed(path string) string {
-	return filepath.Join(testenv.Root(), "tools/cloudcli/node_modules", path)
-}
-
 func newServer(env ...string) (*server, error) {
 	// The server refuses projects in /tmp.
 	home, err := os.MkdirTemp("/var/tmp", "nightherd-cloudcli-")
@@ -107,94 +95,26 @@ func newServer(env ...string) (*server, error) {
 	return s, s.start(env...)
 }
 
-func (s *server) start(env ...string) error {
-	program := installed("@cloudcli-ai/cloudcli/dist-server/server/index.js")
-	if _, err := os.Stat(program); err != nil || testenv.CheckAgents() != nil {
-		return errors.New("the pinned CloudCLI is not installed; run `make test-cloudcli`")
-	}
+func (s *server) start(env ...string) (err error) {
 	testdata, _ := filepath.Abs("testdata")
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	free.Close()
-	log, err := os.Create(s.home + "/server.log")
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-
-	s.url = "http://" + free.Addr().String()
-	// In a process namespace of its own, nothing that it starts can outlive it.
-	args := []string{"--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent"}
-	if slices.Contains(env, asRoot) && os.Getuid() != 0 {
-		args = append(args, "--unshare-user", "--uid", "0")
-	}
-	s.cmd = exec.Command("bwrap", append(args, "node", "--require", testdata+"/github.cjs", program)...)
-	s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = s.home, log, log
-	s.cmd.Env = append([]string{
-		"HOME=" + s.home, "PATH=" + testdata + ":" + os.Getenv("PATH"), "LANG=C.UTF-8",
-		"HOST=127.0.0.1", fmt.Sprint("SERVER_PORT=", free.Addr().(*net.TCPAddr).Port), "JWT_SECRET=" + jwtSecret,
-		"CLAUDE_CLI_PATH=" + testenv.AgentsDir() + "/claude", "ANTHROPIC_BASE_URL=" + s.standIns.URL, "ANTHROPIC_API_KEY=fake-model-key",
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
+	s.CloudCLI, err = testenv.StartCloudCLI(s.home, s.standIns.URL, []string{"--require", testdata + "/github.cjs"}, append([]string{
+		"PATH=" + testdata + ":" + os.Getenv("PATH"), "JWT_SECRET=" + jwtSecret,
 		"GITHUB_STAND_IN=" + s.standIns.URL + "/github", "PLAYWRIGHT_BROWSERS_PATH=" + s.home + "/browsers",
-	}, env...)
-	if err := s.cmd.Start(); err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if s.call(http.MethodGet, "/health", "", nil, nil) == nil {
-			return nil
-		}
-	}
-	said, _ := os.ReadFile(log.Name())
-	return fmt.Errorf("CloudCLI did not start:\n%s", said)
-}
-
-func (s *server) stop() {
-	if s.cmd != nil && s.cmd.Process != nil {
-		_ = s.cmd.Process.Signal(syscall.SIGKILL)
-		_ = s.cmd.Wait()
-	}
+	}, env...)...)
+	return err
 }
 
 func (s *server) remove() {
 	if s != nil {
-		s.stop()
+		s.Stop()
 		s.standIns.CloseClientConnections()
 		s.standIns.Close()
 		_ = os.RemoveAll(s.home)
 	}
 }
 
-// call goes to the server without nightherd.
-func (s *server) call(method, path, token string, body, reply any) error {
-	var content io.Reader
-	if body != nil {
-		content = strings.NewReader(testenv.JSON(body))
-	}
-	req, _ := http.NewRequest(method, s.url+path, content)
-	req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + token}}
-	res, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer res.Body.Close()
-	if res.StatusCode >= 300 {
-		return fmt.Errorf("%s %s: %s", method, path, res.Status)
-	}
-	return json.NewDecoder(res.Body).Decode(&reply)
-}
-
-// register creates the user and an API key, as an operator would in the browser.
-func (s *server) register() error {
-	var user struct{ Token string }
-	var key struct{ APIKey struct{ APIKey string } }
-	err := s.call(http.MethodPost, "/api/auth/register", "", object{"username": username, "password": password}, &user)
-	if err == nil {
-		err = s.call(http.MethodPost, "/api/settings/api-keys", user.Token, object{"keyName": "tests"}, &key)
-	}
-	s.apiKey = key.APIKey.APIKey
+func (s *server) register() (err error) {
+	s.apiKey, err = s.Register(username, password)
 	return err
 }
 

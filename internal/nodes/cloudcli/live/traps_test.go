@@ -60,16 +60,16 @@ func TestTrapTwoKeysShareOneHeader(t *testing.T) {
 	s := ownServer(t)
 	must(t, s.register())
 	restart := func(key string) *user {
-		s.stop()
+		s.Stop()
 		must(t, s.start("IS_SANDBOX=1", "API_KEY="+key))
 		return newUser(t, s)
 	}
 
 	u := restart("another-global-key")
 	u.fails("refused the credential's apiKey, which must equal the server's API_KEY", "project list")
-	u.connect(s.url, password, "")
+	u.connect(s.URL, password, "")
 	u.fails("is protected by an API key, and the credential has no apiKey", "project list")
-	u.connect(s.url, password, "another-global-key")
+	u.connect(s.URL, password, "another-global-key")
 	u.project()
 	u.fails("must set it to that same key", "agent run", "projectPath", u.folder(), "message", "x")
 
@@ -126,7 +126,7 @@ func TestTrapFailuresComeWithStatus200(t *testing.T) {
 	u.contains(at(job, "error"), "does not exist")
 	u.want(u.do("agent run", "projectPath", dir, "sessionId", "00000000-0000-4000-8000-000000000000", "message", u.says("x")), "status", "error")
 
-	u.connect(u.server.url+"/session/1", password, "")
+	u.connect(u.server.URL+"/session/1", password, "")
 	u.fails("GET /health: the reply is an HTML page", "project list")
 }
 
@@ -229,7 +229,7 @@ func TestTrapUploadsNeedCareWithNamesAndTypes(t *testing.T) {
 
 func TestTrapClaudeRefusesJobsAsRoot(t *testing.T) {
 	t.Parallel()
-	s := ownServer(t, asRoot)
+	s := ownServer(t, testenv.CloudCLIAsRoot)
 	must(t, s.register())
 	u := newUser(t, s)
 	result := u.do("agent run", "projectPath", u.folder(), "message", u.says("x"))

@@ -1,7 +1,8 @@
-package main
+package n8n
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -10,10 +11,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// execution is what n8n has stored of a run.
-type execution struct {
-	status any
-	result *value.Object
+// Execution is what n8n has stored of a run.
+type Execution struct {
+	Status any
+	// Result has its runData and its error.
+	Result *value.Object
 }
 
 func get(v any, path ...string) any {
@@ -31,7 +33,7 @@ func list(v any, path ...string) []any {
 	return l
 }
 
-func readExecution(stored *value.Object) (*execution, error) {
+func readExecution(stored *value.Object) (*Execution, error) {
 	flat, err := value.AsList(stored.Get("data"))
 	if err != nil {
 		return nil, fmt.Errorf("the execution's data: %w", err)
@@ -57,13 +59,13 @@ func readExecution(stored *value.Object) (*execution, error) {
 			}
 		}
 	}
-	return &execution{stored.Get("status"), object(flat, "0", "resultData")}, nil
+	return &Execution{stored.Get("status"), object(flat, "0", "resultData")}, nil
 }
 
-// expected has the shape of `nightherd run --output full`.
-func (e *execution) expected(content func(file *value.Object) ([]byte, error)) (*value.Object, error) {
+// Full returns an execution in the shape of `nightherd run --output full`.
+func (s *Server) Full(ctx context.Context, e *Execution) (*value.Object, error) {
 	nodes, files := &value.Object{}, []any{}
-	for name, stored := range object(e.result, "runData").All() {
+	for name, stored := range object(e.Result, "runData").All() {
 		runs := []any{}
 		for r, run := range list(stored) {
 			outputs := []any{}
@@ -72,7 +74,7 @@ func (e *execution) expected(content func(file *value.Object) ([]byte, error)) (
 				for i, item := range list(output) {
 					items = append(items, withoutTraces(get(item, "json")))
 					for field, file := range object(item, "binary").All() {
-						data, err := content(object(file))
+						data, err := s.content(ctx, object(file))
 						if err != nil {
 							return nil, err
 						}
@@ -86,7 +88,7 @@ func (e *execution) expected(content func(file *value.Object) ([]byte, error)) (
 		}
 		nodes.Set(name, runs)
 	}
-	expected := value.NewObject("status", e.status, "nodes", nodes)
+	expected := value.NewObject("status", e.Status, "nodes", nodes)
 	if len(files) > 0 {
 		expected.Set("binary", files)
 	}
@@ -113,13 +115,14 @@ func describeFile(o, file *value.Object, content []byte) *value.Object {
 	return o
 }
 
-func (e *execution) detail() *value.Object {
+// Detail returns the order of the runs, and the error.
+func (e *Execution) Detail() *value.Object {
 	type step struct {
 		node  string
 		index float64
 	}
 	var steps []step
-	for name, runs := range object(e.result, "runData").All() {
+	for name, runs := range object(e.Result, "runData").All() {
 		for _, run := range list(runs) {
 			index, _ := get(run, "executionIndex").(value.Number)
 			steps = append(steps, step{name, index.Float()})
@@ -130,8 +133,8 @@ func (e *execution) detail() *value.Object {
 	for _, s := range steps {
 		order = append(order, s.node)
 	}
-	detail := value.NewObject("lastNode", e.result.Get("lastNodeExecuted"), "order", order)
-	if message := get(e.result, "error", "message"); message != nil {
+	detail := value.NewObject("lastNode", e.Result.Get("lastNodeExecuted"), "order", order)
+	if message := get(e.Result, "error", "message"); message != nil {
 		detail.Set("error", message)
 	}
 	return detail

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Agent extends NightherdNode {
+	constructor() {
+		super('agent');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Aider extends NightherdNode {
+	constructor() {
+		super('aider');
+	}
+}

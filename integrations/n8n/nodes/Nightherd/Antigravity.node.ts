@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Antigravity extends NightherdNode {
+	constructor() {
+		super('antigravity');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class ClaudeCode extends NightherdNode {
+	constructor() {
+		super('claudeCode');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class CliExecute extends NightherdNode {
+	constructor() {
+		super('cliExecute');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class CloudCli extends NightherdNode {
+	constructor() {
+		super('cloudCli');
+	}
+}

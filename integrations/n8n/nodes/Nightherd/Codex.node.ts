@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Codex extends NightherdNode {
+	constructor() {
+		super('codex');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Continue extends NightherdNode {
+	constructor() {
+		super('continue');
+	}
+}

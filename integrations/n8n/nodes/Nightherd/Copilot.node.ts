@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Copilot extends NightherdNode {
+	constructor() {
+		super('copilot');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Cursor extends NightherdNode {
+	constructor() {
+		super('cursor');
+	}
+}

@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class Gemini extends NightherdNode {
+	constructor() {
+		super('gemini');
+	}
+}

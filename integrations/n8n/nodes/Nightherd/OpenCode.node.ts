@@ -1,0 +1,7 @@
+import { NightherdNode } from './NightherdNode';
+
+export class OpenCode extends NightherdNode {
+	constructor() {
+		super('openCode');
+	}
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/guest"
+)
+
+func stepCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "step",
+		Short: "Run one node for n8n's community package",
+		Long: `Run one node for the package n8n-nodes-nightherd, which starts this command by itself.
+
+The request comes on stdin and the answer goes to stdout, both as lines of JSON. The answer says
+how the step ended; the exit code is 2 if the request could not be read. SIGTERM cancels the step,
+and so does closing stdout.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Ignoring it would be inherited by the step. Left alone, it would end this process.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			return withSession(cmd.Context(), func(s *app.Session) error {
+				if err := s.Worker.PruneIfDue(ctx, s.App.Config.Retention); err != nil {
+					fmt.Fprintln(os.Stderr, "warning:", err)
+				}
+				if err := guest.Run(ctx, s, os.Stdin, os.Stdout); err != nil {
+					return badInput(fmt.Errorf("stdin: %w", err))
+				}
+				return nil
+			})
+		},
+	}
+}
