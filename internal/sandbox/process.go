@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -194,10 +193,7 @@ func drain(to io.Writer, from *os.File, lost chan<- error) {
 // the report. It returns nil if the supervisor never ran or did not live to
 // give one.
 func (p *process) converse(ctx context.Context, planned chan<- struct{}, helpers *sync.WaitGroup) *supervisor.Report {
-	plan, err := json.Marshal(p.plan)
-	if err == nil {
-		_, err = p.control.Write(plan)
-	}
+	err := p.plan.Send(p.control)
 	close(planned)
 	if err != nil {
 		return nil
@@ -210,7 +206,7 @@ func (p *process) converse(ctx context.Context, planned chan<- struct{}, helpers
 		helpers.Go(func() { p.network.services[i].serve(ctx, l) })
 	}
 	var report supervisor.Report
-	if json.NewDecoder(p.control).Decode(&report) != nil {
+	if report.Receive(p.control) != nil {
 		return nil
 	}
 	return &report

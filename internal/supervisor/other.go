@@ -2,7 +2,7 @@
 
 package supervisor
 
-import "golang.org/x/sys/unix"
+import "syscall"
 
 // Away from Linux there is no sandbox and no limit, and the engine asks for
 // neither. The step is its process group.
@@ -11,11 +11,11 @@ const maxRSSUnit = 1
 
 func (s *supervisor) confine(*Report) (started func(), err error) {
 	for fd := ControlFD; fd <= StderrFD; fd++ {
-		unix.CloseOnExec(fd)
+		syscall.CloseOnExec(fd)
 	}
 	return func() {}, nil
 }
 
 func (s *supervisor) watch() {}
 
-func (s *supervisor) signalAll(signal unix.Signal) { _ = unix.Kill(-s.command, signal) } // it may be empty
+func (s *supervisor) signalAll(signal syscall.Signal) { _ = syscall.Kill(-s.command, signal) } // it may be empty

@@ -9,14 +9,16 @@
 //
 // The conversation, on the stream socket at [ControlFD]:
 //
-//	engine      a Plan, as JSON
+//	engine      a Plan
 //	supervisor  one byte, carrying the listening sockets that the Plan asked for
 //	engine      optionally Terminate or Kill, one byte each
-//	supervisor  a Report, as JSON
+//	supervisor  a Report
 //
-// Every step pays for this package's start-up, so it imports little and takes
-// over in init, before heavier packages are initialised. That also makes it
-// work in any binary that links it, tests included.
+// Every step pays for this package's start-up, so it takes over in init, which
+// also makes it work in any binary that links it, tests included. Go initialises
+// packages in the order of their paths, as their imports allow. Importing fmt,
+// golang.org/x/sys/unix or even strings would let dozens of others go first, and
+// add a tenth to the time of a step.
 package supervisor
 
 import (
@@ -58,8 +60,8 @@ type Plan struct {
 	Args, Env []string
 	Dir       string
 
-	// Listen names TCP addresses to listen on, in the supervisor's network
-	// namespace, before the command starts.
+	// Listen names IPv4 addresses with TCP ports to listen on, in the
+	// supervisor's network namespace, before the command starts.
 	Listen []string
 
 	// Sandboxed is set when the supervisor is process 1 of a namespace.

@@ -1,23 +1,24 @@
 package supervisor
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-	"strings"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // sweepPatience bounds the wait for processes that SIGKILL does not end, such
 // as one that an unsandboxed command started with sudo.
 const sweepPatience = 5 * time.Second
+
+// backlog is how many connections may wait to be accepted.
+const backlog = 4096
+
+// What access(2) can be asked.
+const exists, mayRun = 0, 1
 
 type supervisor struct {
 	plan    Plan
@@ -33,21 +34,23 @@ type supervisor struct {
 // starts it.
 func supervise() int {
 	s := &supervisor{control: os.NewFile(ControlFD, "control")}
-	dec := json.NewDecoder(s.control)
-	if err := dec.Decode(&s.plan); err != nil {
-		fmt.Fprintln(os.Stderr, "nightherd: read the step's plan:", err)
+	err := failure("read the step's plan", decode(s.control, s.plan.fields()...))
+	if err == nil {
+		err = s.handOverListeners()
+	}
+	if err != nil {
+		_, _ = os.Stderr.WriteString("nightherd: " + err.Error() + "\n") // there is nobody else to tell
 		return 1
 	}
-	if err := s.handOverListeners(); err != nil {
-		fmt.Fprintln(os.Stderr, "nightherd:", err)
-		return 1
-	}
-	report := s.run(io.MultiReader(dec.Buffered(), s.control))
-	if json.NewEncoder(s.control).Encode(report) != nil {
+	report := s.run()
+	if _, err := s.control.Write(encode(nil, report.fields()...)); err != nil {
 		return 1
 	}
 	return 0
 }
+
+// failure puts an action in front of an error, unless that is nil.
+func failure(action string, err error) error { return os.NewSyscallError(action, err) }
 
 // handOverListeners gives the engine sockets that stay in this network
 // namespace. The engine accepts on them and dials from its own, so no relay
@@ -57,35 +60,39 @@ func (s *supervisor) handOverListeners() error {
 	for _, address := range s.plan.Listen {
 		fd, err := listen(address)
 		if err != nil {
-			return fmt.Errorf("listen on %s: %w", address, err)
+			return failure("listen on "+address, err)
 		}
-		defer unix.Close(fd)
+		defer syscall.Close(fd)
 		fds = append(fds, fd)
 	}
 	var rights []byte
 	if len(fds) > 0 {
-		rights = unix.UnixRights(fds...)
+		rights = syscall.UnixRights(fds...)
 	}
-	return unix.Sendmsg(ControlFD, []byte{0}, rights, nil, 0)
+	return syscall.Sendmsg(ControlFD, []byte{0}, rights, nil, 0)
 }
 
 func listen(address string) (int, error) {
-	// Importing net/netip would have most libraries start before the supervisor, for every step.
-	var at unix.SockaddrInet4
-	if _, err := fmt.Sscanf(address, "%d.%d.%d.%d:%d", &at.Addr[0], &at.Addr[1], &at.Addr[2], &at.Addr[3], &at.Port); err != nil {
-		return 0, err
+	var at syscall.SockaddrInet4
+	for i, digits := range bytes.FieldsFunc([]byte(address), func(r rune) bool { return r == '.' || r == ':' }) {
+		n, err := strconv.Atoi(string(digits))
+		if err != nil {
+			return 0, err
+		} else if at.Port = n; i < len(at.Addr) {
+			at.Addr[i] = byte(n)
+		}
 	}
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err := unix.Bind(fd, &at); err != nil {
+	if err := syscall.Bind(fd, &at); err != nil {
 		return 0, err
 	}
-	return fd, unix.Listen(fd, unix.SOMAXCONN)
+	return fd, syscall.Listen(fd, backlog)
 }
 
-func (s *supervisor) run(orders io.Reader) Report {
+func (s *supervisor) run() Report {
 	var report Report
 	started, err := s.confine(&report)
 	if err == nil {
@@ -93,7 +100,7 @@ func (s *supervisor) run(orders io.Reader) Report {
 		started()
 	}
 	for _, fd := range []int{StdinFD, StdoutFD, StderrFD} {
-		_ = unix.Close(fd) // the engine reads the streams to their end
+		_ = syscall.Close(fd) // the engine reads the streams to their end
 	}
 	if err != nil {
 		return Report{Failure: err.Error()}
@@ -102,7 +109,7 @@ func (s *supervisor) run(orders io.Reader) Report {
 		return report
 	}
 
-	go s.obey(orders)
+	go s.obey()
 	if s.plan.MaxProcesses > 0 || s.plan.MaxThreads > 0 || s.plan.MaxMemory > 0 {
 		go s.watch()
 	}
@@ -117,8 +124,8 @@ func (s *supervisor) run(orders io.Reader) Report {
 	if verdict := s.verdict.Load(); verdict != nil {
 		report.Limit, report.Failure = verdict.Limit, verdict.Failure
 	}
-	var usage unix.Rusage
-	if unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) == nil {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) == nil {
 		report.CPUTime = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 		report.MaxRSS = usage.Maxrss * maxRSSUnit
 	}
@@ -128,11 +135,11 @@ func (s *supervisor) run(orders io.Reader) Report {
 // start starts the command. If that is the command's own fault, it answers as a
 // shell does and leaves s.command zero.
 func (s *supervisor) start(report *Report) error {
-	if err := unix.Chdir(s.plan.Dir); err != nil {
-		if s.plan.Sandboxed && errors.Is(err, unix.ENOENT) {
+	if err := syscall.Chdir(s.plan.Dir); err != nil {
+		if s.plan.Sandboxed && errors.Is(err, syscall.ENOENT) {
 			err = errors.New("the sandbox has no such folder; is it mounted?")
 		}
-		return fmt.Errorf("enter the working directory %s: %w", s.plan.Dir, err)
+		return failure("enter the working directory "+s.plan.Dir, err)
 	}
 	name := s.plan.Args[0]
 	path, err := s.find(name)
@@ -147,62 +154,65 @@ func (s *supervisor) start(report *Report) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, unix.E2BIG):
+	case errors.Is(err, syscall.E2BIG):
 		return errors.New("an argument or variable is longer than the system allows (128 KiB on Linux); pass it on stdin")
-	case errors.Is(err, unix.ENOENT) && unix.Access(path, unix.F_OK) == nil:
+	case errors.Is(err, syscall.ENOENT) && syscall.Access(path, exists) == nil:
 		report.ExitCode, message = 127, "command not found: the interpreter of "+name
-	case errors.Is(err, unix.ENOENT):
+	case errors.Is(err, syscall.ENOENT):
 		report.ExitCode, message = 127, "command not found: "+name
 	default:
-		report.ExitCode, message = 126, fmt.Sprintf("cannot run %s: %v", name, err)
+		report.ExitCode, message = 126, "cannot run "+name+": "+err.Error()
 	}
-	_, _ = unix.Write(StderrFD, []byte(message)) // the exit code says the same
+	_, _ = syscall.Write(StderrFD, []byte(message)) // the exit code says the same
 	return nil
 }
 
 // find looks name up on the command's PATH, which is not this process's.
 func (s *supervisor) find(name string) (string, error) {
-	if strings.Contains(name, "/") {
+	if bytes.ContainsRune([]byte(name), '/') {
 		return name, nil
 	}
 	for _, variable := range s.plan.Env {
-		dirs, ok := strings.CutPrefix(variable, "PATH=")
-		if !ok {
+		dirs, ok := bytes.CutPrefix([]byte(variable), []byte("PATH="))
+		if !ok || len(dirs) == 0 {
 			continue
 		}
-		for _, dir := range filepath.SplitList(dirs) {
-			path := filepath.Join(dir, name)
-			if info, err := os.Stat(path); err == nil && !info.IsDir() && unix.Access(path, unix.X_OK) == nil {
+		for dir := range bytes.SplitSeq(dirs, []byte(":")) {
+			path := name
+			if len(dir) > 0 {
+				path = string(bytes.TrimRight(dir, "/")) + "/" + name
+			}
+			if info, err := os.Stat(path); err == nil && !info.IsDir() && syscall.Access(path, mayRun) == nil {
 				return path, nil
 			}
 		}
 	}
-	return "", unix.ENOENT
+	return "", syscall.ENOENT
 }
 
-func (s *supervisor) obey(orders io.Reader) {
+func (s *supervisor) obey() {
 	order := make([]byte, 1)
 	for {
-		_, err := io.ReadFull(orders, order)
+		_, err := s.control.Read(order)
 		switch {
 		case err != nil: // the engine is gone
-			s.signalAll(unix.SIGKILL)
+			s.signalAll(syscall.SIGKILL)
 			return
 		case order[0] == Kill:
-			s.signalAll(unix.SIGKILL)
+			s.signalAll(syscall.SIGKILL)
 		case order[0] == Terminate:
-			s.signalAll(unix.SIGTERM)
-			time.AfterFunc(Grace, func() { s.signalAll(unix.SIGKILL) })
+			s.signalAll(syscall.SIGTERM)
+			time.AfterFunc(Grace, func() { s.signalAll(syscall.SIGKILL) })
 		}
 	}
 }
 
 // await reaps orphans until the command itself ends.
-func (s *supervisor) await() unix.WaitStatus {
+func (s *supervisor) await() syscall.WaitStatus {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, 0, nil)
-		if pid == s.command || errors.Is(err, unix.ECHILD) {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if pid == s.command || errors.Is(err, syscall.ECHILD) {
 			return status
 		}
 	}
@@ -211,12 +221,12 @@ func (s *supervisor) await() unix.WaitStatus {
 // sweep kills and reaps whatever the command left behind.
 func (s *supervisor) sweep() {
 	for deadline := time.Now().Add(sweepPatience); time.Now().Before(deadline); {
-		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
-		if errors.Is(err, unix.ECHILD) {
+		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.ECHILD) {
 			return
 		}
 		if pid == 0 {
-			s.signalAll(unix.SIGKILL)
+			s.signalAll(syscall.SIGKILL)
 			time.Sleep(time.Millisecond)
 		}
 	}

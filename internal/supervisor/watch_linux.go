@@ -2,12 +2,10 @@ package supervisor
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"strconv"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // watchEvery trades the cost of looking against how far a step can overshoot.
@@ -30,19 +28,19 @@ func (s *supervisor) watch() {
 		default:
 			continue
 		}
-		s.signalAll(unix.SIGKILL)
+		s.signalAll(syscall.SIGKILL)
 		return
 	}
 }
 
-func (s *supervisor) signalAll(signal unix.Signal) {
+func (s *supervisor) signalAll(signal syscall.Signal) {
 	if s.plan.Sandboxed && os.Getpid() == 1 {
-		_ = unix.Kill(-1, signal) // from process 1, everything else in the namespace
+		_ = syscall.Kill(-1, signal) // from process 1, everything else in the namespace
 		return
 	}
 	pids, _ := s.processes() // what it could list is still worth signalling
 	for _, pid := range pids {
-		_ = unix.Kill(pid, signal) // it may have ended
+		_ = syscall.Kill(pid, signal) // it may have ended
 	}
 }
 
@@ -76,7 +74,7 @@ func (s *supervisor) processes() ([]int, error) {
 
 // parentOf returns 0 for a process that has ended.
 func parentOf(pid int) (parent int) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// "pid (name) state parent …", where the name may hold anything.
 	if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
 		parent, _ = strconv.Atoi(string(fields[1]))
@@ -96,8 +94,8 @@ func (s *supervisor) overMemory(pids []int) bool {
 	limit := s.plan.MaxMemory >> 10 // the kernel reports in KiB
 	var files int64
 	for _, dir := range s.plan.MemoryDirs {
-		var fs unix.Statfs_t
-		if unix.Statfs(dir, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+		var fs syscall.Statfs_t
+		if syscall.Statfs(dir, &fs) == nil && fs.Type == tmpfsMagic {
 			files += int64(fs.Blocks-fs.Bfree) * fs.Bsize >> 10
 		}
 	}
@@ -121,7 +119,7 @@ func (s *supervisor) overMemory(pids []int) bool {
 
 // figures adds up the numbers on the named lines of one of a process's files.
 func figures(pid int, file string, names ...string) (total int64, ok bool) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	text, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
 	for _, name := range names {
 		_, rest, _ := bytes.Cut(text, []byte("\n"+name))
 		line, _, _ := bytes.Cut(rest, []byte("\n"))
