@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
@@ -31,10 +32,9 @@ type App struct {
 	// Credentials are as they were at the start.
 	Credentials credential.Set
 	nodes.Services
-	// Types returns the node types that workflows may have.
-	Types func() node.Types
 
-	access Access
+	access  Access
+	library nodes.Library
 	// store opens the database, once. It is not created until something is to be stored.
 	store func() (*store.Store, error)
 	// grants is nil unless the app is in restricted mode.
@@ -42,6 +42,8 @@ type App struct {
 
 	closers []func()
 	latest  atomic.Pointer[unsealed]
+	// evaluator, if set, is for the first execution to take.
+	evaluator atomic.Pointer[expr.Evaluator]
 }
 
 // unsealed is credentials that have been decrypted.
@@ -57,6 +59,10 @@ func (e SettingsError) Unwrap() error { return e.error }
 
 // New reads the configuration and the credentials. The caller must close the app.
 func New(ctx context.Context, access Access) (*App, error) {
+	return newApp(ctx, access, nil)
+}
+
+func newApp(ctx context.Context, access Access, meanwhile func(*App)) (*App, error) {
 	dir, err := home.Find()
 	if err != nil {
 		return nil, SettingsError{err}
@@ -69,15 +75,16 @@ func New(ctx context.Context, access Access) (*App, error) {
 		}
 		return s, err
 	})
-	if err := a.build(ctx); err != nil {
+	if err := a.build(ctx, meanwhile); err != nil {
 		a.Close()
 		return nil, err
 	}
 	return a, nil
 }
 
-// build needs the app's home, flags and store.
-func (a *App) build(ctx context.Context) (err error) {
+// build needs the app's home, flags and store. It calls meanwhile, if that is set, while it reads
+// the credentials.
+func (a *App) build(ctx context.Context, meanwhile func(*App)) (err error) {
 	if a.Config, err = a.Home.Config(); err != nil {
 		return SettingsError{err}
 	}
@@ -94,14 +101,21 @@ func (a *App) build(ctx context.Context) (err error) {
 	a.Sandbox = sandbox.NewRunner(a.Config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.Keeper(), a.Home.Conversations())
-	a.Types = sync.OnceValue(func() node.Types { return nodes.All(a.Services) })
-	go a.Types() // it takes as long as opening the database
+	a.library = nodes.NewLibrary(a.Services, nil)
+	if meanwhile != nil {
+		var other sync.WaitGroup
+		other.Go(func() { meanwhile(a) })
+		defer other.Wait()
+	}
 	a.Credentials, err = a.ReadCredentials(ctx)
 	return err
 }
 
 // Close ends the app and its session, which must have nothing running.
 func (a *App) Close() {
+	if unused := a.evaluator.Swap(nil); unused != nil {
+		unused.Close()
+	}
 	for _, closer := range slices.Backward(a.closers) {
 		closer()
 	}
@@ -137,6 +151,9 @@ func (a *App) ReadCredentials(ctx context.Context) (credential.Set, error) {
 	return set, nil
 }
 
+// Types returns the node types that workflows may have.
+func (a *App) Types() node.Types { return a.library.All() }
+
 // Options returns those that are the same for every execution.
 func (a *App) Options() engine.Options {
 	return engine.Options{
@@ -148,12 +165,12 @@ func (a *App) Options() engine.Options {
 // newCatalog returns the one way in for workflows. No step will be able to change the
 // files that it reads.
 func (a *App) newCatalog(pinned bool) *catalog.Catalog {
-	types, load := a.Types(), engine.Load
+	load := engine.Load
 	if pinned {
 		load = engine.LoadPinned
 	}
 	c := catalog.New(func(document any) (*engine.Plan, workflow.Problems) {
-		plan, problems := load(document, types)
+		plan, problems := load(document, a.library)
 		if a.grants != nil {
 			problems = append(problems, plan.CheckRestricted(a.grants)...)
 		}

@@ -63,7 +63,7 @@ func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *eng
 	}
 	workflows := a.newCatalog(false)
 	workflows.Provide(filepath.Dir(source.Path), source.Folder)
-	w := a.load(workflows, source.Path)
+	w := a.load(workflows, source.Path).described()
 	foreseen := w.foresee()
 	for i, e := range w.entries {
 		found := slices.Clone(e.Problems)

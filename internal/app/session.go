@@ -77,7 +77,7 @@ func (s *Session) AppFor(ctx context.Context, access Access) (*App, error) {
 		return a, nil
 	}
 	a := &App{Home: s.App.Home, access: access, store: s.App.store}
-	if err := a.build(ctx); err != nil {
+	if err := a.build(ctx, nil); err != nil {
 		return nil, err
 	}
 	s.apps[access.key()], s.App.closers = a, append(s.App.closers, a.Close)
@@ -196,7 +196,7 @@ func (s *Session) stage(ctx context.Context, frozen *store.Definition, start str
 		return nil, engine.Options{Redactor: &secret.Redactor{}}, err
 	}
 	options := ready.app.Options()
-	options.Workflows = ready.workflows.Clone()
+	options.Workflows, options.Evaluator = ready.workflows.Clone(), ready.app.evaluator.Swap(nil)
 	if options.Credentials, err = ready.app.ReadCredentials(ctx); err != nil {
 		return nil, options, err
 	}

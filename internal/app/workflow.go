@@ -41,7 +41,11 @@ type Problem struct {
 }
 
 // Load reads and checks a workflow. No step will be able to change the files that it reads.
-func (a *App) Load(source Source) *Workflow {
+func (a *App) Load(source Source) *Workflow { return a.read(source).described() }
+
+// read is [App.Load] without the Problems, which have to wait until the redactor knows the
+// credentials.
+func (a *App) read(source Source) *Workflow {
 	workflows := a.newCatalog(source.Pinned)
 	if source.Document != nil {
 		workflows.Give(source.File, source.Document)
@@ -54,6 +58,10 @@ func (a *App) Load(source Source) *Workflow {
 func (a *App) load(workflows *catalog.Catalog, file string) *Workflow {
 	w := &Workflow{app: a, catalog: workflows, entries: workflows.Load(file)}
 	w.Plan = w.entries[0].Plan
+	return w
+}
+
+func (w *Workflow) described() *Workflow {
 	for _, e := range w.entries {
 		w.Problems = append(w.Problems, w.describe(e, e.Problems, e.Optional)...)
 	}

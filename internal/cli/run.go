@@ -62,12 +62,11 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func run(ctx context.Context, file string, flags runFlags) error {
-	a, err := app.New(ctx, flags.Access)
+	a, w, err := app.NewWith(ctx, flags.Access, app.Source{File: file, Pinned: flags.pinned})
 	if err != nil {
 		return err
 	}
 	defer a.Close()
-	w := a.Load(app.Source{File: file, Pinned: flags.pinned})
 	if report(w.Problems...); w.Err() != nil {
 		return &exit{code: exitUsage}
 	}

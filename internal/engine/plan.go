@@ -65,19 +65,25 @@ func (n *planned) outputCount() int {
 // Workflow returns what the plan was made from, which must not be changed.
 func (p *Plan) Workflow() *workflow.Workflow { return p.workflow }
 
+// Types is where a workflow's node types are found, such as in a [node.Types].
+type Types interface {
+	Find(name string) *node.Type
+	ShortNames() []string
+}
+
 // Load checks a decoded workflow document. The plan may be run only if no
 // problem is fatal.
-func Load(document any, types node.Types) (*Plan, workflow.Problems) {
+func Load(document any, types Types) (*Plan, workflow.Problems) {
 	return load(document, types, false)
 }
 
 // LoadPinned is [Load] for a run in which the nodes that have pinData give that,
 // and are not run.
-func LoadPinned(document any, types node.Types) (*Plan, workflow.Problems) {
+func LoadPinned(document any, types Types) (*Plan, workflow.Problems) {
 	return load(document, types, true)
 }
 
-func load(document any, types node.Types, pinned bool) (*Plan, workflow.Problems) {
+func load(document any, types Types, pinned bool) (*Plan, workflow.Problems) {
 	var problems workflow.Problems
 	p := &Plan{workflow: workflow.Parse(document, &problems), nodes: map[string]*planned{}, pinned: pinned}
 	p.placements = sync.OnceValue(p.place)
@@ -129,7 +135,7 @@ func (p *Plan) stubbed(n *planned, seen map[*planned]bool) bool {
 
 // bind finds the node's type and checks it against that. Nothing can be wrong
 // with a node that is not going to run.
-func (n *planned) bind(types node.Types, problems *workflow.Problems) {
+func (n *planned) bind(types Types, problems *workflow.Problems) {
 	var found workflow.Problems
 	if n.typ = findType(n.Node, types, &found); n.typ == nil {
 		n.typ = &node.Type{} // so that the wiring can still be checked
@@ -153,7 +159,7 @@ func (n *planned) bind(types node.Types, problems *workflow.Problems) {
 	}
 }
 
-func findType(n *workflow.Node, types node.Types, problems *workflow.Problems) *node.Type {
+func findType(n *workflow.Node, types Types, problems *workflow.Problems) *node.Type {
 	t := types.Find(n.Type)
 	switch {
 	case n.Type == "":

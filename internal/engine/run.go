@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -39,6 +40,8 @@ type Options struct {
 	Redactor    *secret.Redactor
 	Expressions js.Limits
 	Variables   expr.Variables
+	// Evaluator, if set, is one that [Plan.Prepare] has made. The execution closes it.
+	Evaluator *expr.Evaluator
 	// Policy, if set, is that of restricted mode. Credentials must then hold only those
 	// that it grants, and the limits of JavaScript must isolate it.
 	Policy *policy.Policy
@@ -94,10 +97,25 @@ type execution struct {
 }
 
 func newExecution(p *Plan, options Options, f *family) *execution {
+	evaluator := cmp.Or(options.Evaluator, expr.NewEvaluator(options.Expressions))
+	options.Evaluator = nil // the workflows that this one runs get their own
 	return &execution{
-		Options: options, plan: p, evaluator: expr.NewEvaluator(options.Expressions), family: f,
+		Options: options, plan: p, evaluator: evaluator, family: f,
 		history: map[string][]*Step{}, states: map[string]*value.Object{}, marks: map[string]*trust.Marks{},
 	}
+}
+
+// Prepare starts JavaScript in the background, if an expression is going to need it, and returns
+// the evaluator for one execution. Otherwise it returns nil.
+func (p *Plan) Prepare(ctx context.Context, limits js.Limits) *expr.Evaluator {
+	for n := range p.active {
+		if n.binding.NeedsRuntime() {
+			evaluator := expr.NewEvaluator(limits)
+			evaluator.Prepare(ctx)
+			return evaluator
+		}
+	}
+	return nil
 }
 
 // Run runs the plan until nothing is left to do, a node fails or ctx ends. When
@@ -109,6 +127,7 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	e := newExecution(p, options, &family{custom: newDraft(nil), stop: stop})
+	defer e.evaluator.Close()
 	e.family.root = e
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -13,8 +14,9 @@ import (
 // Evaluator evaluates the expressions of one execution, on one goroutine at a
 // time. It starts a JavaScript runtime only when an expression needs one.
 type Evaluator struct {
-	limits js.Limits
-	realm  *realm
+	limits    js.Limits
+	realm     *realm
+	preparing sync.WaitGroup
 }
 
 // NewEvaluator returns an evaluator, which the caller must close.
@@ -22,16 +24,26 @@ func NewEvaluator(limits js.Limits) *Evaluator { return &Evaluator{limits: limit
 
 // Close frees the runtime, if one was started.
 func (e *Evaluator) Close() {
-	if e.realm != nil {
+	if e.preparing.Wait(); e.realm != nil {
 		e.realm.runtime.Close()
 		e.realm = nil
 	}
 }
 
-func (e *Evaluator) start(ctx context.Context) (err error) {
-	if e.realm == nil {
-		e.realm, err = newRealm(ctx, e.limits, "__expressions")
+// Prepare starts the runtime of a new evaluator in the background.
+func (e *Evaluator) Prepare(ctx context.Context) {
+	e.preparing.Go(func() { _ = e.newRealm(ctx) }) // whoever needs it tries again, and is told
+}
+
+func (e *Evaluator) start(ctx context.Context) error {
+	if e.preparing.Wait(); e.realm != nil {
+		return nil
 	}
+	return e.newRealm(ctx)
+}
+
+func (e *Evaluator) newRealm(ctx context.Context) (err error) {
+	e.realm, err = newRealm(ctx, e.limits, "__expressions")
 	return err
 }
 

@@ -66,6 +66,11 @@ func Compile(s string, bare bool) *Template {
 	return t
 }
 
+// NeedsRuntime reports whether t has an expression that only JavaScript can evaluate.
+func (t *Template) NeedsRuntime() bool {
+	return slices.ContainsFunc(t.segments, func(s segment) bool { return s.function != "" && s.path == nil && s.operation == nil })
+}
+
 func (t *Template) addText(text string) {
 	if text != "" {
 		t.segments = append(t.segments, segment{text: text})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
@@ -85,6 +86,11 @@ func (b *Binding) Ports() Ports {
 		return Ports{Inputs: 1, Outputs: b.typ.OutputCount()}
 	}
 	return b.typ.Ports(b.version, b.Constants())
+}
+
+// NeedsRuntime reports whether a parameter has an expression that only JavaScript can evaluate.
+func (b *Binding) NeedsRuntime() bool {
+	return slices.ContainsFunc(b.slots, func(s *slot) bool { return s.template.NeedsRuntime() })
 }
 
 // CheckSyntax reports each expression that does not parse.
