@@ -46,6 +46,8 @@ type Adapter struct {
 	hostConfig func() []string
 	// findLogin, if set, returns the host's login for a model, or nil.
 	findLogin func(model string) (*login, error)
+	// launched, if set, returns the program that the CLI at a path does nothing but start, or "".
+	launched func(path string) string
 	// command fills in how to run a turn.
 	command func(*invocation) error
 	// lend, if set, fills in the variables and files that lead the CLI to the gateway

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -27,6 +29,7 @@ func Codex() *Adapter {
 		history:         ".codex/sessions",
 		hostConfig:      func() []string { return []string{codexDir()} },
 		findLogin:       codexLogin,
+		launched:        codexLaunched,
 		command:         codexCommand,
 		lend:            codexLend,
 		read:            codexEvent,
@@ -38,6 +41,29 @@ func Codex() *Adapter {
 }
 
 func codexDir() string { return homePath("CODEX_HOME", ".codex") }
+
+// codexLaunched finds the native program behind the script that npm installs. Starting Node
+// for that script takes a sixth of a short turn.
+func codexLaunched(path string) string {
+	script, _ := filepath.EvalSymlinks(path) // or it is empty
+	scope, isScript := strings.CutSuffix(script, "/codex/bin/codex.js")
+	if !isScript || filepath.Base(scope) != "@openai" {
+		return ""
+	}
+	platform := map[string]string{
+		"amd64": "codex-linux-x64/vendor/x86_64-unknown-linux-musl",
+		"arm64": "codex-linux-arm64/vendor/aarch64-unknown-linux-musl",
+	}[runtime.GOARCH]
+	for _, dir := range []string{filepath.Join(scope, "codex/node_modules/@openai", platform), filepath.Join(scope, platform)} {
+		// This file tells the program where its helpers are, so that it needs nothing of the script.
+		_, undescribed := os.Stat(filepath.Join(dir, "codex-package.json"))
+		program := filepath.Join(dir, "bin/codex")
+		if _, missing := os.Stat(program); undescribed == nil && missing == nil {
+			return program
+		}
+	}
+	return ""
+}
 
 func codexLogin(string) (*login, error) {
 	path := filepath.Join(codexDir(), "auth.json")

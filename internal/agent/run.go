@@ -150,6 +150,7 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	maps.Copy(spec.Env, in.env)
 	maps.Copy(spec.Env, in.Env)
 	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
+	a.skipLauncher(&spec, in)
 	spec.Level, spec.Dir, spec.Timeout, spec.Limits = in.Level, in.Dir, in.Timeout, in.Limits
 	for _, server := range in.MCPServers {
 		if t.servers = append(t.servers, server.Name); server.Command != "" {
@@ -177,6 +178,18 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 		r.chargeTurn(ctx, a, in.Request, cmp.Or(in.Model, t.model, "unknown"), usage, cost)
 	}
 	return nil
+}
+
+// skipLauncher has a sandboxed turn start the CLI's real program, unless the step has a PATH of
+// its own to find the CLI on. The sandbox still shows all that goes with the launcher.
+func (a *Adapter) skipLauncher(spec *sandbox.Spec, in *invocation) {
+	if a.launched == nil || in.Level == sandbox.None || in.Env["PATH"] != "" {
+		return
+	}
+	path, _ := a.Find() // the sandbox reports that it is missing
+	if program := a.launched(path); program != "" {
+		spec.Args[0], spec.Programs = program, append(spec.Programs, a.Binary)
+	}
 }
 
 // gateway returns the step's way to its model, or nil if the CLI goes there
