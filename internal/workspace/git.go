@@ -108,15 +108,6 @@ func (g git) commitOf(ctx context.Context, name string) string {
 	return g.ask(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
 }
 
-// checkOut writes the files of a commit to a new folder, and their index to a new file.
-func (g git) checkOut(ctx context.Context, commit, dir, index string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	g = g.with("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=checkout.workers", "GIT_CONFIG_VALUE_0=0")
-	return g.run(ctx, "read-tree", "--reset", "-u", commit)
-}
-
 func initRepository(ctx context.Context, gitDir, format string) error {
 	return bareGit("").run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, gitDir)
 }
