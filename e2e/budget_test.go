@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
 // fortyCents is configuration under which each reply of the scripted model costs $0.40.
@@ -47,6 +48,20 @@ func TestTheDailyBudgetHoldsAcrossRunsAndForCommandLines(t *testing.T) {
 	a.Run(step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"})).WantCode(1, "the daily budget of 300 tokens is spent")
 	a.Run(a.step(nil)).WantCode(1, "claude was not started: the daily budget of 300 tokens is spent (360 so far)")
 	a.wantCalls(t, 3)
+}
+
+func TestAServerReportsTheSameUsageAndToAnAuthorOnlyTheirOwn(t *testing.T) {
+	a := newAgent(t, "codex", &scripted.Model{Answer: "Done."})
+	a.Run(chain(a.step(object{"model": "dear"}), a.step(object{"model": "gpt-5.4"}))).Item()
+	s, laptop := a.StartServer(), testenv.NewHost(t)
+	laptop.Env = append(laptop.Env, "NIGHTHERD_TOKEN="+s.Token)
+	for _, args := range [][]string{{"usage"}, {"usage", "--json", "--by", "model"}} {
+		if here, there := a.Nightherd(args...).Stdout, laptop.Nightherd(append(args, "--server", s.URL)...).WantCode(0).Stdout; here != there || !strings.Contains(here, "0.000") {
+			t.Errorf("%v here:\n%s\nat the server:\n%s", args, here, there)
+		}
+	}
+	s.API("GET", "/usage?execution=0", "").Want(200, "[]")
+	s.API("GET", "/usage", "", tokenFor(a.Host, "ada", "author")...).Want(200, "[]")
 }
 
 func TestAnUnknownPriceIsNeverZero(t *testing.T) {

@@ -79,6 +79,21 @@ func TestPagesNeedASignInWhoseLinkWorksOnce(t *testing.T) {
 	viewer.get("/ui/").Want(401)
 }
 
+func TestGuessingAShortTokenLocksOutOnlyThat(t *testing.T) {
+	h := newHost(t)
+	issued := newToken(h, "ada", "admin")
+	h.Env = append(h.Env, "NIGHTHERD_TOKEN=sesame")
+	s := h.StartServer()
+	signedIn := visit(s, "sesame")
+	testenv.Await(t, "guesses to be refused", func() bool {
+		return signedIn.post("/ui/sign-in", url.Values{"token": {"barley"}}).Status == 429 &&
+			s.API("GET", "/workflows", "", "Authorization", "Bearer sesame").Status == 429
+	})
+	signedIn.get("/ui/").Want(200)
+	visit(s, issued).get("/ui/").Want(200)
+	s.API("GET", "/workflows", "", "Authorization", "Bearer "+issued).Want(200)
+}
+
 func TestPagesRefuseOtherSitesAndHostNames(t *testing.T) {
 	s := newHost(t).StartServer("--web-host", "herd.example.com")
 	root := visit(s, s.Token)

@@ -297,6 +297,32 @@ func TestTheLimitsOnRequestsHold(t *testing.T) {
 	testenv.Await(t, "room for a connection", func() bool { return s.Send("GET", "/healthz", "").Status == 200 })
 }
 
+func TestLargeBodiesShareABoundedRoom(t *testing.T) {
+	h := newHost(t)
+	gate := newTurnstile(t, h)
+	s := serveFolder(h, map[string]string{"slow": chain(hookAt("slow", "responseMode", "lastNode"), gate.step), "quick": chain(hookAt("quick"))}, "--max-body-mb", "1")
+	send := func(path string, size int) *testenv.Reply {
+		return s.Send("POST", "/webhook/"+path, strings.Repeat("x", size), "Content-Type", "image/png")
+	}
+	const fitting = 17 // 16 MiB, and the start of each is free
+	answers := make(chan *testenv.Reply, fitting)
+	for range fitting {
+		go func() { answers <- send("slow", 1<<20) }()
+	}
+	testenv.Await(t, "the deliveries", func() bool { return len(executionsOf(s, "slow")) == fitting })
+	if r := send("quick", 200<<10).Want(503, "too many large requests"); r.Header.Get("Retry-After") == "" {
+		t.Error("it does not say when to try again")
+	}
+	s.API("PUT", "/workflows/large", passOn+strings.Repeat(" ", 200<<10)).Want(503, "too many large requests")
+	send("quick", 60<<10).Want(200)
+
+	gate.open()
+	for range fitting {
+		(<-answers).Want(200)
+	}
+	send("quick", 1<<20).Want(200)
+}
+
 func TestSIGTERMLetsStepsFinishAndKeepsWhatIsDeliveredMeanwhile(t *testing.T) {
 	h := newHost(t)
 	gate := newTurnstile(t, h)

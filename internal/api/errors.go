@@ -9,10 +9,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/roster"
-	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/token"
-	"github.com/nightherd-dev/nightherd/internal/worker"
+	"github.com/nightherd-dev/nightherd/internal/web"
 )
 
 // explain turns an error into what the caller is told. The cause of one that is not theirs goes
@@ -21,27 +19,13 @@ func explain(ctx context.Context, err error) *huma.ErrorModel {
 	if known, ok := errors.AsType[*huma.ErrorModel](err); ok {
 		return known
 	}
-	status, detail := http.StatusInternalServerError, err.Error()
-	tooLarge, _ := errors.AsType[*http.MaxBytesError](err)
-	_, invalid := errors.AsType[*roster.Invalid](err)
-	switch {
-	case tooLarge != nil:
+	status, detail := web.Explain(err)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		status, detail = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %d bytes", tooLarge.Limit)
-	case invalid:
-		status = http.StatusUnprocessableEntity
-	case errors.Is(err, token.ErrUnknown):
-		status = http.StatusUnauthorized
-	case errors.Is(err, store.ErrNotFound):
-		status = http.StatusNotFound
-	case errors.Is(err, store.ErrExists), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrAmbiguous),
-		errors.Is(err, worker.ErrConflict), errors.Is(err, roster.ErrInFolder):
-		status = http.StatusConflict
-	case errors.Is(err, worker.ErrBacklog):
-		status = http.StatusTooManyRequests
-	case store.Unreachable(err) || ctx.Err() != nil:
-		status, detail = http.StatusServiceUnavailable, "the database does not answer; try again"
-	default:
-		detail = "the server's log says what went wrong"
+	} else if errors.Is(err, errNoRoom) {
+		status, detail = http.StatusServiceUnavailable, err.Error()
+	} else if status == http.StatusInternalServerError && ctx.Err() != nil {
+		status, detail = http.StatusServiceUnavailable, "the request was given up; try again"
 	}
 	if status >= http.StatusInternalServerError {
 		note(ctx, "error", err)

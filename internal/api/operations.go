@@ -54,8 +54,16 @@ func add[In, Out any](to registrar, op operation, handle func(context.Context, *
 		Description: "Roles: " + strings.Trim(fmt.Sprint(op.needs.Roles()), "[]"), Tags: []string{strings.Split(path, "/")[1]},
 		MaxBodyBytes: to.limits.BodyBytes + 1, BodyReadTimeout: bodyTime, RejectUnknownQueryParameters: true,
 		Middlewares: huma.Middlewares{func(c huma.Context, next func(huma.Context)) {
+			// huma takes any failure to read a body for the server's, so the room is taken first.
+			r, _ := humago.Unwrap(c)
+			x, size := exchangeOf(c.Context()), r.ContentLength
+			if size < 0 {
+				size = to.limits.BodyBytes
+			}
 			if err := permit(c.Context(), op.needs); err != nil {
-				fail(c.Context(), exchangeOf(c.Context()), err)
+				fail(c.Context(), x, err)
+			} else if !x.body.hold(size) {
+				fail(c.Context(), x, errNoRoom)
 			} else {
 				next(c)
 			}
@@ -90,4 +98,5 @@ func (s *Server) addOperations() {
 	s.addExecutions(to)
 	s.addApprovals(to)
 	s.addSecrets(to)
+	s.addUsage(to)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/roster"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/service"
@@ -28,6 +29,7 @@ type Config struct {
 	Service *service.Service
 	Roster  *roster.Roster
 	Tokens  token.Keeper
+	Books   *budget.Keeper
 	// Key returns the key that seals credentials.
 	Key func() (*secret.Key, error)
 	// Redactor is applied to workflows that are shown.
@@ -47,6 +49,8 @@ type Server struct {
 	mux      *http.ServeMux
 	metrics  *metrics.Set
 	draining atomic.Bool
+	// room is how many more bytes of bodies may be held.
+	room atomic.Int64
 	// open ends when callers are to wait no longer.
 	open        context.Context
 	stopWaiting context.CancelFunc
@@ -56,6 +60,7 @@ type Server struct {
 func New(c Config) *Server {
 	s := &Server{Config: c, mux: http.NewServeMux(), metrics: metrics.NewSet()}
 	s.open, s.stopWaiting = context.WithCancel(context.Background())
+	s.room.Store(fullBodies * c.Limits.BodyBytes)
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.mux.HandleFunc("GET /readyz", s.ready)
 	s.mux.HandleFunc("GET /metrics", s.writeMetrics)
@@ -85,6 +90,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 // exchange is one request and its response.
 type exchange struct {
 	http.ResponseWriter
+	body   heldBody
 	status int
 	caller token.Caller
 	bearer string
@@ -114,7 +120,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Whatever a workflow or a file holds, a browser must not run it as one of this site's pages.
 	w.Header().Set("Content-Security-Policy", "sandbox")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.Body = http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes); r.ContentLength > s.Limits.BodyBytes {
+	x.body = heldBody{ReadCloser: http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes), room: &s.room}
+	defer x.body.release()
+	if r.Body = &x.body; r.ContentLength > s.Limits.BodyBytes {
 		w.Header().Set("Connection", "close")
 		fail(r.Context(), x, &http.MaxBytesError{Limit: s.Limits.BodyBytes})
 	} else if err := s.identify(r, x); err != nil {
@@ -134,7 +142,7 @@ func (s *Server) identify(r *http.Request, x *exchange) (err error) {
 		x.bearer = strings.TrimSpace(bearer)
 	}
 	x.Header().Set("Cache-Control", "no-store")
-	if x.caller, err = s.Tokens.Identify(r.Context(), x.bearer); errors.Is(err, token.ErrUnknown) {
+	if x.caller, err = s.Tokens.Try(r.Context(), x.bearer); errors.Is(err, token.ErrUnknown) {
 		x.Header().Set("WWW-Authenticate", "Bearer")
 	} else if err == nil {
 		note(r.Context(), "caller", x.caller.Name, "path", r.URL.Path)

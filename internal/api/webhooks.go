@@ -13,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/service"
 	"github.com/nightherd-dev/nightherd/internal/store"
@@ -45,7 +46,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) {
 	}
 	if w.WriteHeader(response.Status); response.Blob == "" {
 		_, _ = io.WriteString(w, response.Body) // the caller may have gone
-	} else if err := s.Service.File(ctx, w, id, "binary/"+response.Blob); err != nil {
+	} else if err := s.Service.File(ctx, w, id, blob.Folder+"/"+response.Blob); err != nil {
 		s.abort(ctx, err)
 	}
 }
@@ -120,7 +121,7 @@ func readBody(r *http.Request) ([]byte, error) {
 		return nil, huma.Error415UnsupportedMediaType("send the body without a Content-Encoding")
 	}
 	content, err := io.ReadAll(r.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge && !errors.Is(err, errNoRoom) {
 		err = huma.Error400BadRequest("the body did not arrive in full and in time")
 	}
 	return content, err

@@ -24,6 +24,9 @@ const MaxBytes = 4 << 30
 // ErrTooLarge reports content beyond [MaxBytes].
 var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d GiB for binary data", MaxBytes>>30)
 
+// Folder is the name of an execution's [Store] among its files.
+const Folder = "binary"
+
 // Store is the folder for the content of one execution, which is created when
 // first needed. Content is named by its SHA-256 and never changes, so any number
 // of items may refer to it. A Store is safe for concurrent use.

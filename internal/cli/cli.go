@@ -50,9 +50,9 @@ func Main(args []string) int {
 	}
 	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
 	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
-	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand())...)
+	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
 	root.AddCommand(fixCommand(), reviewCommand(), initCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), usageCommand())
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand())
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")

@@ -20,7 +20,7 @@ func (s *session) pages(c api.Config, flags serveFlags, log *slog.Logger) *web.S
 	own, _, _ := net.SplitHostPort(flags.listen) // it has been checked
 	return web.New(web.Config{
 		Store: c.Store, Service: c.Service, Roster: c.Roster, Tokens: c.Tokens, Key: c.Key, Redactor: c.Redactor,
-		Books: s.base.keeper(), Hosts: append([]string{own}, flags.webHosts...), Log: log,
+		Books: c.Books, Hosts: append([]string{own}, flags.webHosts...), Log: log,
 		Document: func(ctx context.Context, hash string) (any, error) {
 			d, err := s.definition(ctx, hash)
 			if err != nil {

@@ -120,7 +120,7 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 		return err
 	}
 	config := api.Config{
-		Store: s.store, Service: s.Service, Roster: workflows, Tokens: token.Keeper{Store: s.store, Root: root},
+		Store: s.store, Service: s.Service, Roster: workflows, Tokens: token.ForServer(s.store, root), Books: s.base.keeper(),
 		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
 	}
 	site := s.pages(config, flags, log)
@@ -133,8 +133,8 @@ func serve(ctx context.Context, s *session, flags serveFlags) error {
 		source = "$" + home.TokenVariable
 	}
 	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.worker.Name, "labels", s.worker.Labels)
-	if len(root) < 16 {
-		log.Warn("the server's token is short enough to be guessed", "tokenIn", source)
+	if len(root) < token.SafeLength {
+		log.Warn("the server's token is short enough to be guessed, so wrong guesses can lock it out", "tokenIn", source)
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		log.Warn("other machines can reach the server, and it does not encrypt; put a proxy with TLS in front")

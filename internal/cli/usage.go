@@ -1,25 +1,20 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
-
-// maxUsageDays is a century.
-const maxUsageDays = 36500
 
 type usageFlags struct {
 	by        []string
@@ -36,7 +31,7 @@ func usageCommand() *cobra.Command {
 		Long: `Report what agents have spent, in tokens and in dollars at list prices. A sum
 that ends in + leaves out calls whose price is unknown.`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.report(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.report(cmd) },
 	}
 	cmd.Flags().StringSliceVar(&f.by, "by", []string{"day", "workflow", "agent"}, "what makes a row: some of day, workflow, agent and model")
 	cmd.Flags().IntVar(&f.days, "days", 30, "how many days to cover, today included")
@@ -45,27 +40,17 @@ that ends in + leaves out calls whose price is unknown.`,
 	return cmd
 }
 
-func (f *usageFlags) report(ctx context.Context) error {
+func (f *usageFlags) report(cmd *cobra.Command) error {
 	columns := []string{"day", "workflow", "agent", "model"}
 	for _, name := range f.by {
 		if !slices.Contains(columns, name) {
 			return badInput(fmt.Errorf("--by: unknown column %q%s", name, suggest.Hint(name, columns)))
 		}
 	}
-	if f.days < 1 || f.days > maxUsageDays {
-		return badInput(fmt.Errorf("--days: expected a number from 1 to %d", maxUsageDays))
+	if f.days < 1 || f.days > budget.MaxDays {
+		return badInput(fmt.Errorf("--days: expected a number from 1 to %d", budget.MaxDays))
 	}
-	a, err := newApp(ctx, accessFlags{})
-	if err != nil {
-		return err
-	}
-	defer a.close()
-	keeper := a.keeper()
-	scope := budget.Scope{Execution: f.execution}
-	if f.execution == "" {
-		scope.Since = keeper.Day(time.Now().In(keeper.Zone).AddDate(0, 0, 1-f.days))
-	}
-	lines, err := keeper.Lines(ctx, scope)
+	lines, err := f.read(cmd)
 	if err != nil {
 		return err
 	}
@@ -88,24 +73,39 @@ func (f *usageFlags) report(ctx context.Context) error {
 	return f.printTable(keys, rows)
 }
 
-func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total) error {
-	list := []any{}
-	for _, key := range keys {
-		row, t := &value.Object{}, rows[key]
-		for i, name := range f.by {
-			row.Set(name, key[i])
-		}
-		var cost any
-		if t.Unpriced == 0 {
-			cost = value.Float(t.USD)
-		}
-		row.Merge(value.NewObject(
-			"calls", value.Int(t.Calls), "input_tokens", value.Int(t.Input), "cache_read_tokens", value.Int(t.CacheRead), "cache_write_tokens", value.Int(t.CacheWrite),
-			"output_tokens", value.Int(t.Output), "total_tokens", value.Int(t.Total()), "cost_usd", cost, "priced_usd", value.Float(t.USD),
-			"unpriced_calls", value.Int(t.Unpriced), "estimated_calls", value.Int(t.Estimated)))
-		list = append(list, row)
+func (f *usageFlags) read(cmd *cobra.Command) (lines []budget.Line, err error) {
+	if serverOf(cmd) != "" {
+		err = withServer(cmd, func(c *api.Client) error {
+			lines, err = c.Usage(cmd.Context(), f.days, f.execution)
+			return err
+		})
+		return lines, err
 	}
-	return printJSON(list)
+	a, err := newApp(cmd.Context(), accessFlags{})
+	if err != nil {
+		return nil, err
+	}
+	defer a.close()
+	return a.keeper().Report(cmd.Context(), f.days, f.execution)
+}
+
+func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total) error {
+	type row struct {
+		Day      *string `json:"day,omitempty"`
+		Workflow *string `json:"workflow,omitempty"`
+		Agent    *string `json:"agent,omitempty"`
+		Model    *string `json:"model,omitempty"`
+		budget.Figures
+	}
+	list := []row{}
+	for _, key := range keys {
+		names := map[string]*string{}
+		for i, name := range f.by {
+			names[name] = &key[i]
+		}
+		list = append(list, row{names["day"], names["workflow"], names["agent"], names["model"], rows[key].Figures()})
+	}
+	return printStruct(list)
 }
 
 func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Total) error {

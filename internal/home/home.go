@@ -56,7 +56,9 @@ func (d Dir) Create() error {
 func (d Dir) Execution(id string) string { return d.join("executions/" + id) }
 
 // Blobs returns the store for the binary data of one execution.
-func (d Dir) Blobs(id string) blob.Store { return blob.Store(filepath.Join(d.Execution(id), "binary")) }
+func (d Dir) Blobs(id string) blob.Store {
+	return blob.Store(filepath.Join(d.Execution(id), blob.Folder))
+}
 
 // Conversations returns the folder for agents' conversations.
 func (d Dir) Conversations() string { return d.join("conversations") }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -24,9 +25,6 @@ type Files struct {
 	id, dir string
 	shared  sync.Map // by name
 }
-
-// BinaryDir is where in an execution's folder its binary data is.
-const BinaryDir = "binary"
 
 // NewFiles returns the files of the execution with an id, whose folder is dir.
 func NewFiles(s *store.Store, id, dir string) *Files { return &Files{store: s, id: id, dir: dir} }
@@ -43,7 +41,7 @@ func (f *Files) share(ctx context.Context, items []value.Item, paths bool) error
 	var names []string
 	for _, item := range items {
 		for _, file := range item.Binary {
-			names = append(names, path.Join(BinaryDir, file.ID))
+			names = append(names, path.Join(blob.Folder, file.ID))
 		}
 		if paths {
 			names = f.named(names, item.JSON)

@@ -118,6 +118,8 @@ type Keeper struct {
 	*store.Store
 	// Root, if set, is the server's own token. It is an admin's, and is not stored.
 	Root string
+
+	guesses *guesses // nil unless Root is short
 }
 
 // Issue makes a token and stores its hash.

@@ -69,7 +69,7 @@ type spending struct {
 
 func (v *visit) spend() (s spending, _ error) {
 	first := time.Now().In(v.Books.Zone).AddDate(0, 0, 1-chartDays)
-	lines, err := v.Books.Lines(v.ctx, budget.Scope{Since: v.Books.Day(first)})
+	lines, err := v.Books.Report(v.ctx, chartDays, "")
 	if v.caller.Space() == "" { // the budget is for all, and an author sees only a share
 		s.Limit = v.Books.Daily
 	}

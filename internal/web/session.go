@@ -124,7 +124,7 @@ func ownPage(next string) string {
 func (v *visit) signIn() error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, 16<<10)
 	bearer := strings.TrimSpace(v.r.PostFormValue("token"))
-	caller, err := v.Tokens.Identify(v.ctx, bearer)
+	caller, err := v.Tokens.Try(v.ctx, bearer)
 	if errors.Is(err, token.ErrUnknown) {
 		return v.askToSignIn(http.StatusUnauthorized, "That token is wrong, or has been revoked.")
 	} else if err != nil {

@@ -21,7 +21,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/service"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/token"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
@@ -186,26 +185,15 @@ func (r refusal) Error() string { return r.text }
 
 func invalid(err error) error { return refusal{http.StatusUnprocessableEntity, err.Error()} }
 
-// explain turns an error into what the visitor is told. The cause of one that is not theirs goes
-// only to the log.
+// explain turns an error into what the visitor is told.
 func (v *visit) explain(err error) (status int, text string) {
-	refused, isRefusal := errors.AsType[refusal](err)
-	_, isInvalid := errors.AsType[*roster.Invalid](err)
-	switch text = v.Redactor.Text(err.Error()); {
-	case isRefusal:
-		return refused.status, text
-	case isInvalid:
-		return http.StatusUnprocessableEntity, text
-	case errors.Is(err, store.ErrNotFound):
-		return http.StatusNotFound, text
-	case errors.Is(err, store.ErrExists), errors.Is(err, store.ErrDecided), errors.Is(err, worker.ErrConflict), errors.Is(err, roster.ErrInFolder):
-		return http.StatusConflict, text
-	case errors.Is(err, worker.ErrBacklog):
-		return http.StatusTooManyRequests, text
-	case v.ctx.Err() == nil:
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refused.status, v.Redactor.Text(err.Error())
+	}
+	if status, text = Explain(err); status >= http.StatusInternalServerError && v.ctx.Err() == nil {
 		v.Log.Warn("a page could not be shown", "route", v.r.Pattern, "error", err)
 	}
-	return http.StatusInternalServerError, "the server's log says what went wrong"
+	return status, v.Redactor.Text(text)
 }
 
 func (v *visit) goTo(path string) error {

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/journal"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/transcript"
@@ -60,7 +60,7 @@ func (r *record) list(title string, items []value.Item) itemList {
 		_ = json.Indent(&text, []byte(value.JSON(item.JSON)), "", "  ") // it is JSON
 		shown := shownItem{JSON: clip(text.String(), maxItemText)}
 		for _, f := range item.Binary {
-			shown.Files = append(shown.Files, attachment{strings.TrimSpace(f.Field + " " + f.Name), r.fileLink(path.Join(journal.BinaryDir, f.ID)), transcript.IsPicture(f.MIMEType)})
+			shown.Files = append(shown.Files, attachment{strings.TrimSpace(f.Field + " " + f.Name), r.fileLink(path.Join(blob.Folder, f.ID)), transcript.IsPicture(f.MIMEType)})
 		}
 		for field, v := range item.JSON.All() {
 			if text, _ := v.(string); strings.HasSuffix(field, "_file") && r.fileName(text) != "" {
