@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
@@ -225,6 +227,41 @@ func TestAStepCannotReachNightherdsStateOrItsWorkflow(t *testing.T) {
 	for _, dir := range []string{"~", "/"} {
 		h.Run(step("claudeCode", object{"prompt": "x", "working_directory": dir})).WantCode(1, "holds your whole home folder")
 	}
+}
+
+func TestAWorktreeAmongACLIsSettingsIsAProjectLikeAnyOther(t *testing.T) {
+	h := newHost(t)
+	h.Write(h.Home+"/.codex/auth.json", `{"OPENAI_API_KEY": "`+realKey+`"}`)
+	h.Write(h.Home+"/.codex/sessions/one", "")
+	git(t, h, "init", "-q")
+	git(t, h, "-c", "user.name=Tester", "-c", "user.email=a@example.com", "commit", "-q", "--allow-empty", "-m", "first")
+	git(t, h, "worktree", "add", "-q", "../.codex/worktrees/a1/project")
+	h.Project = h.Home + "/.codex/worktrees/a1/project"
+	h.Fake("claude", `ls ../../.. > seen; echo changed > .git; `+answer("Done."))
+	h.Run(step("claudeCode", object{"prompt": "x"})).Item()
+	wantFields(t, h.Run(step("executeCommand", object{"command": "cat seen; head -c 7 .git"})).Item(), object{"stdout": "worktrees\ngitdir:"})
+
+	h.Run(step("claudeCode", object{"prompt": "x", "working_directory": "~/.codex/sessions"})).WantCode(1, "no step may see")
+	h.Run(step("claudeCode", object{"prompt": "x", "mounts": []object{{"source": "~/.codex"}}})).WantCode(1, "no step may see")
+}
+
+func TestOldConversationsArePrunedOnlyWhenAskedFor(t *testing.T) {
+	a := newAgent(t, "codex", &scripted.Model{Answer: "Done."})
+	begin := func() string {
+		id := a.Run(a.step(nil)).Item()["session_id"].(string)
+		if err := os.Chtimes(a.State+"/conversations/codex/"+id, time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
+			t.Fatal(err)
+		}
+		return id
+	}
+	idle, continued := begin(), begin()
+	a.Nightherd("executions", "prune").WantCode(0)
+	a.Run(a.step(object{"session_id": continued})).Item()
+
+	a.Write(a.State+"/config.yaml", "retention: {conversationDays: 7}")
+	a.Nightherd("executions", "prune").WantCode(0)
+	a.Run(a.step(object{"session_id": continued})).Item()
+	wantFields(t, a.Run(a.step(object{"session_id": idle, "raise_on_error": false})).Item(), object{"error_kind": "session"})
 }
 
 func TestWithoutASandboxAnAgentHasTheHost(t *testing.T) {

@@ -66,9 +66,15 @@ func openConversation(ctx context.Context, root, id, dir string) (*conversation,
 	return c, nil
 }
 
+// What an agent's folder holds besides conversations.
+const (
+	latestPrefix  = ".latest-"
+	sharedHistory = ".commands"
+)
+
 // latestFile holds the id of the last conversation that was noted for a folder.
 func (r *Runner) latestFile(a *Adapter, dir string) string {
-	return filepath.Join(r.conversations, a.Binary, fmt.Sprintf(".latest-%x", sha256.Sum256([]byte(realPath("/", dir)))))
+	return filepath.Join(r.conversations, a.Binary, fmt.Sprintf("%s%x", latestPrefix, sha256.Sum256([]byte(realPath("/", dir)))))
 }
 
 // Latest returns the id that [Runner.SetLatest] was last given for a folder, or "".

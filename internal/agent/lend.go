@@ -24,6 +24,9 @@ func Among(programs []string) []*Adapter {
 	})
 }
 
+// Worktrees is the folder, among a CLI's settings, in which it keeps checkouts of projects.
+const Worktrees = "worktrees"
+
 // HostConfigs lists where the CLIs keep their settings and logins on this host.
 func HostConfigs() (paths []string) {
 	for _, a := range Adapters() {
@@ -88,7 +91,7 @@ func (r *Runner) lend(ctx context.Context, a *Adapter, in *invocation, spec *san
 		return err
 	}
 	// Nothing says which conversation a line will resume, so all lines share a history.
-	history := filepath.Join(r.conversations, a.Binary, ".commands")
+	history := filepath.Join(r.conversations, a.Binary, sharedHistory)
 	spec.Mounts = append(slices.Clip(spec.Mounts), sandbox.Mount{Source: history, Destination: filepath.Join(sandbox.Home, a.history), Writable: true, Own: true})
 	return os.MkdirAll(history, 0o700)
 }

@@ -217,7 +217,7 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 	} else {
 		ShareGitIdentity(&spec)
 	}
-	if spec.Hidden = HostConfigs(); in.Workspace != nil {
+	if spec.Hidden, spec.Spared = HostConfigs(), Worktrees; in.Workspace != nil {
 		return spec, coverInWorkspace(&spec, in, c.dir)
 	}
 	spec.Hidden = append(spec.Hidden, in.hidden...)

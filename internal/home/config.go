@@ -43,6 +43,8 @@ type Config struct {
 type Retention struct {
 	Age   time.Duration
 	Bytes int64
+	// Conversations is how long an agent's is kept after its last turn. Zero is for good.
+	Conversations time.Duration
 }
 
 // ConfigParams describes the configuration file.
@@ -94,6 +96,7 @@ func ConfigParams() []node.Param {
 		{Name: "retention", Kind: node.Object, Fields: []node.Param{
 			{Name: "days", Kind: node.Number, Default: value.Int(30), Max: 36500, Doc: "How long an execution is [kept](durability.md#retention) after it has ended."},
 			{Name: "maxMB", Kind: node.Number, Default: value.Int(10240), Max: 1e9, Doc: "The room, in MiB, for all of those: their items, logs and files."},
+			{Name: "conversationDays", Kind: node.Number, Min: 0.001, Max: 36500, Doc: "How long an agent's conversation is kept after its last turn. The default is for good."},
 		}},
 	}
 }
@@ -121,7 +124,8 @@ func (d Dir) Config() (Config, error) {
 	c.Budget = readBudget(args.Nested("budget"))
 	c.readVariables(args, path)
 	retention := args.Nested("retention")
-	c.Retention = Retention{time.Duration(retention.Float("days") * float64(24*time.Hour)), int64(retention.Float("maxMB") * (1 << 20))}
+	days := func(name string) time.Duration { return time.Duration(retention.Float(name) * float64(24*time.Hour)) }
+	c.Retention = Retention{days("days"), int64(retention.Float("maxMB") * (1 << 20)), days("conversationDays")}
 	if file, err := filepath.Abs(d.Database()); err == nil && filepath.Dir(file) != string(d) && !store.IsURL(d.Database()) {
 		c.Policy.Hidden = append(c.Policy.Hidden, file, file+"-wal", file+"-shm")
 	}

@@ -64,7 +64,7 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 		}
 		l.binds = append(l.binds, bind{m, requested})
 	}
-	if err := l.protect(slices.Concat(r.policy.Hidden, spec.Hidden), slices.Concat(r.readOnly(), spec.ReadOnly, readOnly)); err != nil {
+	if err := l.protect(r.policy.Hidden, spec, slices.Concat(r.readOnly(), spec.ReadOnly, readOnly)); err != nil {
 		return nil, err
 	}
 	if err := l.addTmp(spec.Tmp); err != nil {

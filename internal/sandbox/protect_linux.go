@@ -13,12 +13,18 @@ type protected struct {
 	real   string
 	links  []string // on the way to it
 	hidden bool
+	spared string // the name of a folder in it
+}
+
+func (p protected) holds(path string) bool {
+	return within(p.real, path) && (p.spared == "" || !within(filepath.Join(p.real, p.spared), path))
 }
 
 // protect covers host paths wherever a bind shows them: the hidden ones with
 // something empty, and the others with themselves, read-only.
-func (l *layout) protect(hidden, readOnly []string) error {
+func (l *layout) protect(always []string, spec Spec, readOnly []string) error {
 	var all []protected
+	hidden := slices.Concat(always, spec.Hidden)
 	for i, path := range slices.Concat(hidden, readOnly) {
 		real, links, err := resolve(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
@@ -26,10 +32,14 @@ func (l *layout) protect(hidden, readOnly []string) error {
 		} else if err != nil {
 			return err
 		}
-		all = append(all, protected{real, links, i < len(hidden)})
+		p := protected{real: real, links: links, hidden: i < len(hidden)}
+		if p.hidden && i >= len(always) {
+			p.spared = spec.Spared
+		}
+		all = append(all, p)
 	}
 	inside := func(hidden bool, path string) bool {
-		return slices.ContainsFunc(all, func(p protected) bool { return p.hidden == hidden && within(p.real, path) })
+		return slices.ContainsFunc(all, func(p protected) bool { return p.hidden == hidden && p.holds(path) })
 	}
 
 	var covers []bind
@@ -66,7 +76,7 @@ func (l *layout) covers(b bind, p protected) ([]bind, error) {
 			return nil, fmt.Errorf("%s must be safe from the step, which could replace the symbolic link %s that leads there; use the real path", p.real, link)
 		}
 	}
-	if p.hidden && b.kind == requested && within(p.real, b.Source) {
+	if p.hidden && b.kind == requested && p.holds(b.Source) {
 		return nil, fmt.Errorf("mount %s: no step may see %s", b.Source, p.real)
 	}
 	rel, shown := below(b.Source, p.real)

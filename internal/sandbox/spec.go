@@ -101,6 +101,8 @@ type Spec struct {
 	Mounts []Mount
 	// Hidden and ReadOnly are host paths to protect wherever a mount shows them.
 	Hidden, ReadOnly []string
+	// Spared, if set, is the name of a folder in any of Hidden whose content may be mounted.
+	Spared string
 	// Tmp is a host folder to be the step's /tmp, for steps that take turns with one.
 	Tmp string
 	// Files are created in the sandbox, by path, before the command starts.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -30,7 +31,8 @@ func (w *Worker) PruneIfDue(ctx context.Context, keep home.Retention) error {
 }
 
 // Prune deletes the executions that have ended and are too old or too many, with their folders,
-// and returns how many. It also removes the folders of those that another machine has deleted.
+// and returns how many. It also removes the folders of those that another machine has deleted,
+// and old conversations.
 func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 	folders, _ := os.ReadDir(w.home.Execution("")) // there may be none yet
 	for _, folder := range folders {
@@ -53,6 +55,9 @@ func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 	deleted, err := w.store.Prune(ctx, time.Now().Add(-keep.Age), keep.Bytes)
 	for _, id := range deleted {
 		err = errors.Join(err, workspace.RemoveAll(w.home.Execution(id)))
+	}
+	if keep.Conversations > 0 {
+		err = errors.Join(err, agent.PruneConversations(w.home.Conversations(), time.Now().Add(-keep.Conversations)))
 	}
 	return len(deleted), err
 }

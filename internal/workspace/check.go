@@ -33,8 +33,9 @@ type Check struct {
 	Level   sandbox.Level
 	Timeout time.Duration
 	Limits  sandbox.Limits
-	// Hidden are host paths that it must not see.
+	// Hidden are host paths that it must not see, but for a folder named Spared in them.
 	Hidden []string
+	Spared string
 }
 
 // Outcome is how one run of a check ended.
@@ -104,7 +105,7 @@ func (c Checker) run(ctx context.Context, w *Workspace, check Check, commit, log
 	spec := sandbox.Spec{
 		// A folder that the change has removed fails the check, and not the step.
 		Args: []string{"/bin/sh", "-c", `exec 2>&1; cd "./$0" && exec /bin/sh -c -- "$1"`, check.Folder, check.Line}, Programs: check.Programs, Env: check.Env,
-		Stdout: output, Level: check.Level, Timeout: check.Timeout, Limits: check.Limits, Hidden: check.Hidden, Network: sandbox.Allowlist,
+		Stdout: output, Level: check.Level, Timeout: check.Timeout, Limits: check.Limits, Hidden: check.Hidden, Spared: check.Spared, Network: sandbox.Allowlist,
 	}
 	w.furnish(&spec, tree, filepath.Join(dir, "layers"), objects, true)
 	process, err := c.Sandbox.Run(ctx, spec)

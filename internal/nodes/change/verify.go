@@ -109,7 +109,7 @@ func readCheck(args node.Args, w *workspace.Workspace) (workspace.Check, error) 
 		return workspace.Check{}, fmt.Errorf("parameters.command: %w", err)
 	}
 	c := workspace.Check{
-		Line: script.Line, Programs: script.Programs, Folder: filepath.Clean(w.Folder), Env: isolation.Env(args), Hidden: agent.HostConfigs(),
+		Line: script.Line, Programs: script.Programs, Folder: filepath.Clean(w.Folder), Env: isolation.Env(args), Hidden: agent.HostConfigs(), Spared: agent.Worktrees,
 		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"),
 	}
 	maps.Copy(c.Env, script.Env)

@@ -134,7 +134,7 @@ func (x *lineRunner) spec(call *node.Call, args node.Args) (sandbox.Spec, error)
 	}
 	spec := sandbox.Spec{
 		Args: []string{"/bin/sh", "-c", "--", script.Line}, Programs: script.Programs, Env: map[string]string{}, Files: map[string][]byte{},
-		Level: x.Level, Network: sandbox.Host, Limits: isolation.AgentLimits().Read(node.Args{}, x.Level), Hidden: agent.HostConfigs(),
+		Level: x.Level, Network: sandbox.Host, Limits: isolation.AgentLimits().Read(node.Args{}, x.Level), Hidden: agent.HostConfigs(), Spared: agent.Worktrees,
 	}
 	maps.Copy(spec.Env, x.Env)
 	maps.Copy(spec.Env, script.Env)
