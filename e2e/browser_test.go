@@ -96,6 +96,24 @@ func TestBrowserShowsAToolsPictureAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestBrowserKeepsCallsApartThatShareAnID(t *testing.T) {
+	h := newHost(t)
+	h.Fake("claude", `call() { echo '{"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "'$1'"}}]}}'; }
+		give() { echo '{"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "t1", "content": "'$1'"}]}}'; }
+		test -e begun || { touch begun; call unanswered; exit 1; }
+		call second; call second; give heron; call third; give otter; `+answer("Done."))
+	s := h.StartServer()
+	s.API("PUT", "/workflows/calls", step("claudeCode", object{"prompt": "x"})).Want(200)
+	b := signedInTab(t, s)
+	b.open("/ui/executions/" + startServed(s, "calls", object{}))
+	b.press("#resume")
+	b.see("#transcript", "otter")
+	got := b.try(`[...document.querySelectorAll("#transcript .call")].map((c) => c.textContent.match(/unanswered|second|third|heron|otter/g).slice(1).join(" ")).join(", ")`)
+	if want := "unanswered, second heron, third otter"; strings.Trim(got, `"`) != want {
+		t.Errorf("the calls are %s, want %s", got, want)
+	}
+}
+
 func TestBrowserCancelsAndResumes(t *testing.T) {
 	h := newHost(t)
 	s := h.StartServer()

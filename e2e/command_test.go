@@ -58,6 +58,10 @@ func TestHowACommandEndsIsData(t *testing.T) {
 	}
 }
 
+func TestAFailedCommandIsSummedUpByItsErrorAndNotItsAdvice(t *testing.T) {
+	newHost(t).Run(step("cliExecute", object{"command": "codex", "args": []string{"--quiet"}})).WantCode(0, "exit code 2: error: unexpected argument '--quiet'")
+}
+
 func TestOutputFormats(t *testing.T) {
 	h := newHost(t)
 	for _, tt := range []struct {

@@ -174,6 +174,9 @@ func TestFindingSubworkflows(t *testing.T) {
 	h.Write("flows/My flow.json", "\ufeff["+sub("aB3", "id")+"]")
 	h.Write("flows/named.yaml", sub("", "name"))
 	h.Write("flows/lib/beside.json", sub("", "beside"))
+	h.Write("flows/node.yaml", says("Say", "'node' + $json.n"))
+	h.Write("flows/list.yaml", "["+step("noOp", nil)+", "+says("Say", "'list' + $json.n")+"]")
+	h.Write("flows/key.json", `{"type": "service_account", "private_key": "not for the database"}`)
 	h.Write("here.json", sub("", "here"))
 	h.Write("flows/twin1.json", sub("twin", ""))
 	h.Write("flows/twin2.json", sub("twin", ""))
@@ -190,9 +193,12 @@ func TestFindingSubworkflows(t *testing.T) {
 	for call, want := range map[string]string{
 		calls("aB3", nil): "id1", calls("={{ $json.id }}", nil): "id1", step("executeWorkflow", object{"workflowId": "named"}, "typeVersion", 1): "name1",
 		file("lib/beside.json"): "beside1", file("={{ $json.dir }}/beside.json"): "beside1", file("here.json"): "here1",
+		calls("node", nil): "node1", calls("={{ 'list' }}", nil): "list1",
 	} {
 		wantFields(t, run(call).Item(), object{"said": want})
 	}
+	wantNoText(t, h.Read(h.State+"/nightherd.db")+h.Read(h.State+"/nightherd.db-wal"), "not for the database")
+	run(calls("key", nil)).WantCode(2, `has the id "key"`)
 	run(calls("twin", nil)).WantCode(2, "twin1.json", "twin2.json")
 	run(calls("torn", nil)).WantCode(2, "cannot be read", "torn.json")
 	run(calls("served", nil)).WantCode(2, "no executeWorkflowTrigger")

@@ -3,6 +3,8 @@ package durable_test
 import (
 	"net/http"
 	"os"
+	"path"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -97,6 +99,34 @@ func TestAServerGoesOnWithARunByHandThatIsDue(t *testing.T) {
 	s.AwaitStatus(id, "success")
 	m.equal(m.Exists(project+"/here"), true)
 	m.contains(s.AwaitStatus(homeless, "interrupted")["detail"].(string), "go back to the folder")
+}
+
+func TestARunByHandIsResumedAndFollowedThroughAServer(t *testing.T) {
+	m := newMachine(t)
+	m.fail("a", true)
+	m.Run(chain(m.act("a", ""))).WantCode(1)
+	m.fail("a", false)
+	s := m.serve(nil)
+	m.equal(m.Nightherd("resume", m.latest(store.Error), "--server", s.URL).Item()["stdout"], "a")
+}
+
+func TestAServerThatIsStoppedSeesARunByHandToItsEnd(t *testing.T) {
+	m := newMachine(t)
+	m.Run(chain(newNode("Ask", "approval", nil), m.act("a", ""), m.act("b", ""))).WantCode(3)
+	id, release, s := m.latest(store.Waiting), m.hold("a"), m.serve(nil)
+	m.Nightherd("approve", id, "--no-resume").WantCode(0)
+	m.await("a", 1)
+
+	// Ctrl-C goes to a whole process group.
+	resumer := must(strconv.Atoi(path.Base(testenv.Descendant(s.Cmd.Process.Pid, "--if-due"))))
+	m.equal(must(syscall.Getpgid(resumer)), resumer)
+	s.Signal(syscall.SIGINT)
+	s.AwaitLog("draining")
+	s.Send(http.MethodGet, "/healthz", "").Want(http.StatusOK)
+	release()
+	m.equal(s.Wait(), 0)
+	m.equal(m.effects(), object{"a": 1, "b": 1})
+	m.latest(store.Success)
 }
 
 func TestTheBacklogCountsStepsThatWaitForAWorker(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // maxFolderFiles is how many JSON and YAML files are searched for an id.
@@ -19,9 +20,11 @@ const maxFolderFiles = 5000
 // when it was first looked at.
 type folder struct {
 	dir        string
+	loader     Loader
 	contents   map[string]any // by path
 	byID       map[string][]string
 	byName     map[string][]string // without the extension
+	short      map[string][]string // the same for the short forms, which have no id
 	unreadable []string
 	err        error
 }
@@ -29,17 +32,17 @@ type folder struct {
 func (c *Catalog) folder(of *engine.Plan) *folder {
 	dir := filepath.Dir(of.File)
 	if c.folders[dir] == nil {
-		c.folders[dir] = readFolder(dir)
+		c.folders[dir] = c.readFolder(dir)
 	}
 	return c.folders[dir]
 }
 
-func newFolder(dir string) *folder {
-	return &folder{dir: dir, contents: map[string]any{}, byID: map[string][]string{}, byName: map[string][]string{}}
+func (c *Catalog) newFolder(dir string) *folder {
+	return &folder{dir: dir, loader: c.loader, contents: map[string]any{}, byID: map[string][]string{}, byName: map[string][]string{}, short: map[string][]string{}}
 }
 
-func readFolder(dir string) *folder {
-	f := newFolder(dir)
+func (c *Catalog) readFolder(dir string) *folder {
+	f := c.newFolder(dir)
 	entries, err := os.ReadDir(dir)
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
 		return !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(e.Name())))
@@ -64,14 +67,27 @@ func readFolder(dir string) *folder {
 
 // add takes a document, if it is a workflow.
 func (f *folder) add(path string, content any) {
-	if list, _ := content.([]any); len(list) == 1 { // n8n's export:workflow command writes a list
-		content = list[0]
+	name, first := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), content
+	list, _ := content.([]any)
+	if len(list) > 0 { // of nodes, or the one workflow that n8n's export:workflow command writes
+		first = list[0]
 	}
-	if o, _ := content.(*value.Object); o.Has("nodes") {
+	switch o, _ := first.(*value.Object); {
+	case o.Has("nodes") && len(list) <= 1:
 		id, _ := value.AsText(o.Get("id")) // it need not have one
-		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-		f.contents[path], f.byID[id], f.byName[name] = content, append(f.byID[id], path), append(f.byName[name], path)
+		f.contents[path], f.byID[id], f.byName[name] = o, append(f.byID[id], path), append(f.byName[name], path)
+	case f.isNodeType(o.Get("type")):
+		f.contents[path], f.short[name] = content, append(f.short[name], path)
 	}
+}
+
+// isNodeType tells a short form from the many other files that have a "type", such as keys.
+func (f *folder) isNodeType(typ any) bool {
+	if name, _ := typ.(string); name == "" {
+		return false
+	}
+	_, problems := f.loader(value.NewObject("type", typ))
+	return !slices.ContainsFunc(problems, func(p workflow.Problem) bool { return p.Field == "type" })
 }
 
 // find returns the file that has the id, or else the one that is named after it.
@@ -79,6 +95,9 @@ func (f *folder) find(id string) (string, error) {
 	files := f.byID[id]
 	if files == nil {
 		files = f.byName[id]
+	}
+	if files == nil {
+		files = f.short[id]
 	}
 	switch {
 	case f.err != nil:

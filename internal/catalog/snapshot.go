@@ -31,7 +31,7 @@ type Name struct {
 // Provide says what the workflows of a folder are, by their file names, so that it is not read.
 // The folder need not exist.
 func (c *Catalog) Provide(dir string, documents map[string]any) {
-	f := newFolder(dir)
+	f := c.newFolder(dir)
 	for _, name := range slices.Sorted(maps.Keys(documents)) {
 		c.given[filepath.Join(dir, name)] = documents[name]
 		f.add(filepath.Join(dir, name), documents[name])
@@ -65,7 +65,7 @@ func (c *Catalog) Snapshot() Snapshot {
 // Restore makes a new catalog give the workflows of a snapshot, whatever has become of their files.
 func (c *Catalog) Restore(s Snapshot) error {
 	for _, dir := range s.Folders {
-		c.folders[dir] = newFolder(dir)
+		c.folders[dir] = c.newFolder(dir)
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.Documents)) {
 		content, err := value.ParseStored(s.Documents[path])

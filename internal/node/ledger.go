@@ -75,6 +75,16 @@ func IsPause(err error) bool {
 	return ok
 }
 
+// sooner returns whichever of two pauses has a time that comes first. The first may be nil.
+func sooner(first, second error) error {
+	a, _ := errors.AsType[*Pause](first)
+	b, _ := errors.AsType[*Pause](second)
+	if a == nil || !b.Until.IsZero() && (a.Until.IsZero() || b.Until.Before(a.Until)) {
+		return second
+	}
+	return first
+}
+
 // Question is what a person is asked to approve.
 type Question struct {
 	Message string `json:"message"`

@@ -90,7 +90,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 		case err == nil:
 			items = appendMade(items, made[i], i)
 		case IsPause(err):
-			pause = err
+			pause = sooner(pause, err)
 		case c.Continues(ctx):
 			items = append(items, ErrorItem(i, err))
 		default:

@@ -28,9 +28,10 @@ func Closest(name string, known []string) (string, bool) {
 }
 
 // Hint completes a sentence about an unknown name: with the closest known one,
-// or else with all of them.
+// or else with all of them. A name that only adds to one of a few is more likely
+// another choice than a slip, as combineBySql is beside combine.
 func Hint(name string, known []string) string {
-	if best, ok := Closest(name, known); ok {
+	if best, ok := Closest(name, known); ok && (len(known) > 8 || len(fold(name)) <= len(fold(best))+2) {
 		return fmt.Sprintf("; did you mean %q?", best)
 	}
 	if len(known) == 0 {

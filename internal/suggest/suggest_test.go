@@ -12,6 +12,8 @@ func TestHint(t *testing.T) {
 		"promtp":         `; did you mean "prompt"?`,
 		"timeoutSeconds": `; did you mean "timeout_seconds"?`,
 		"timeout":        `; did you mean "timeout_seconds"?`,
+		"prompts":        `; did you mean "prompt"?`,
+		"promptByFile":   "; the choices are timeout_seconds, prompt, if",
 		"colour":         "; the choices are timeout_seconds, prompt, if",
 	} {
 		if got := suggest.Hint(name, known); got != want {

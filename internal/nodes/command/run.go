@@ -163,7 +163,13 @@ func (r Runners) execute(ctx context.Context, call *node.Call, spec sandbox.Spec
 
 func cause(result *sandbox.Result, stderr string) string {
 	stderr = strings.TrimSpace(stderr)
-	switch last := stderr[strings.LastIndexByte(stderr, '\n')+1:]; {
+	last := stderr[strings.LastIndexByte(stderr, '\n')+1:]
+	for line := range strings.Lines(stderr) {
+		if strings.HasPrefix(line, "error: ") || strings.HasPrefix(line, "fatal: ") { // advice may follow it
+			last = strings.TrimSpace(line)
+		}
+	}
+	switch {
 	case result.TimedOut:
 		return ": it timed out"
 	case result.Limit != "":

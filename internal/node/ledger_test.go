@@ -1,0 +1,20 @@
+package node
+
+import (
+	"errors"
+	"testing"
+	"time"
+)
+
+func TestOfSeveralPausesTheOneThatEndsFirstCounts(t *testing.T) {
+	undated, early, late := &Pause{Reason: "undated"}, &Pause{time.Unix(1, 0), "early"}, &Pause{time.Unix(2, 0), "late"}
+	for _, order := range [][]error{{early, late, undated}, {undated, late, early}, {late, early, undated}, {late, undated, early}} {
+		var kept error
+		for _, pause := range order {
+			kept = sooner(kept, pause)
+		}
+		if !errors.Is(kept, early) {
+			t.Errorf("of %v, %v is kept", order, kept)
+		}
+	}
+}
