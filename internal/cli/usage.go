@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
@@ -81,12 +82,12 @@ func (f *usageFlags) read(cmd *cobra.Command) (lines []budget.Line, err error) {
 		})
 		return lines, err
 	}
-	a, err := newApp(cmd.Context(), accessFlags{})
+	a, err := app.New(cmd.Context(), app.Access{})
 	if err != nil {
 		return nil, err
 	}
-	defer a.close()
-	return a.keeper().Report(cmd.Context(), f.days, f.execution)
+	defer a.Close()
+	return a.Keeper().Report(cmd.Context(), f.days, f.execution)
 }
 
 func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total) error {
@@ -141,8 +142,4 @@ func (f *usageFlags) printTable(keys [][4]string, rows map[[4]string]budget.Tota
 		fmt.Fprintf(table, "\nCalls that ended without their figures, and are estimated: %d.\n", all.Estimated)
 	}
 	return table.Flush()
-}
-
-func (a *app) keeper() *budget.Keeper {
-	return &budget.Keeper{Settings: a.config.Budget, Open: func() (budget.Store, error) { return a.store() }}
 }
