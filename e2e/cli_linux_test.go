@@ -102,6 +102,8 @@ func TestCredentialsCommands(t *testing.T) {
 	}
 	set(`{"apiKey": "` + realKey + `"}`).WantCode(0)
 	wantFields(t, plain(h.Nightherd("credentials", "list", "--json").Stdout), object{"[0].name": "work", "[0].type": "anthropicApi"})
+	wantText(t, h.Nightherd("credentials", "list", "--json").Stdout, `"updatedAt"`, `"updated"`)
+	h.Nightherd("credentials", "lst").WantCode(2, `did you mean "list"`)
 	wantText(t, h.Nightherd("credentials", "list").Stdout, "work  anthropicApi")
 	for _, name := range []string{"", "/key", "/nightherd.db"} {
 		if info, err := os.Stat(h.State + name); err != nil || info.Mode().Perm()&0o077 != 0 {

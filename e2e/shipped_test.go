@@ -63,7 +63,7 @@ func TestReviewersFindingsBecomeOneReport(t *testing.T) {
 	r.sh("git checkout -qb topic; echo committed > value; git commit -qam Topic; echo uncommitted > draft")
 	before := r.sh(usersState)
 	var report object
-	r.Nightherd("review", "--agent", "claude,codex", "--output", "json").WantCode(0).Decode(&report)
+	r.Nightherd("review", "--agent", "claude,codex", "--json").WantCode(0).Decode(&report)
 	wantFields(t, report, object{"findings[0].severity": "high", "findings[0].reviewers": []int{1, 0}, "findings[1].title": "style", "findings[2]": nil, "base": r.sh("git rev-parse main")})
 	for _, model := range []*scripted.Model{first, second} {
 		wantText(t, (&realAgent{model: model}).sent(), "+committed", "+uncommitted", "Read-only file system")

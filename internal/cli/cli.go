@@ -2,10 +2,8 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,7 +16,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/store"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // The exit codes.
@@ -57,6 +54,7 @@ func Main(args []string) int {
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
 	root.SetArgs(args)
+	arrange(root)
 	ran := false // which cobra reaches only if the usage was right
 	root.PersistentPreRun = func(*cobra.Command, []string) { ran = true }
 
@@ -103,26 +101,4 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		Run: func(*cobra.Command, []string) { fmt.Println("nightherd", version()) },
 	}
-}
-
-func printJSON(v any) error {
-	if err := value.Write(escapeC1{os.Stdout}, v); err != nil {
-		return fmt.Errorf("write the result: %w", err)
-	}
-	return nil
-}
-
-// escapeC1 escapes the control characters that JSON lets through and terminals
-// obey. The encoder writes whole tokens, so none is split across writes.
-type escapeC1 struct{ out io.Writer }
-
-func (w escapeC1) Write(p []byte) (int, error) {
-	escaped := p
-	for c := rune(0x80); c <= 0x9f && bytes.IndexByte(escaped, 0xc2) >= 0; c++ {
-		if bytes.ContainsRune(escaped, c) {
-			escaped = bytes.ReplaceAll(escaped, []byte(string(c)), fmt.Appendf(nil, `\u%04x`, c))
-		}
-	}
-	_, err := w.out.Write(escaped)
-	return len(p), err
 }

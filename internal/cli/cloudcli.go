@@ -19,7 +19,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/reference"
-	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -45,32 +44,6 @@ and hold no expressions. The exit codes are those of run.`
 			}
 		}
 		cmd.AddCommand(parent)
-	}
-	return cmd
-}
-
-// named returns a command that also answers to its name in a workflow.
-func named(name, summary string) *cobra.Command {
-	cmd := &cobra.Command{Use: kebab(name), Short: strings.TrimSuffix(reference.Plain(summary), "."), ValidArgsFunction: cobra.NoFileCompletions}
-	if cmd.Use != name {
-		cmd.Aliases = []string{name}
-	}
-	return cmd
-}
-
-// group returns a command that only holds others.
-func group(name, summary string) *cobra.Command {
-	cmd := named(name, summary)
-	cmd.FParseErrWhitelist.UnknownFlags = true // they are those of the subcommand that was meant
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		return badInput(fmt.Errorf("%s has no %q%s", cmd.CommandPath(), args[0], suggest.Hint(args[0], names)))
 	}
 	return cmd
 }

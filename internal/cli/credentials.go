@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +18,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -50,10 +48,7 @@ The fields of each type, with the optional ones in brackets:
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
-	cmd := &cobra.Command{
-		Use: "credentials", Short: "Store API keys and logins, encrypted", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := group("credentials", "Store API keys and logins, encrypted")
 	cmd.AddCommand(set, list, &cobra.Command{
 		Use: "delete NAME", Short: "Delete a credential", Args: cobra.ExactArgs(1), ValidArgsFunction: completeCredentials,
 		RunE: func(cmd *cobra.Command, args []string) error { return deleteCredential(cmd, args[0]) },
@@ -207,7 +202,7 @@ func listCredentials(cmd *cobra.Command, asJSON bool) (err error) {
 		err = withServer(cmd, func(server *api.Client) error {
 			list, err := server.Credentials(cmd.Context())
 			for _, c := range list {
-				stored = append(stored, store.SealedCredential{Name: progress.Clean(c.Name), Type: progress.Clean(c.Type), Updated: c.Updated})
+				stored = append(stored, store.SealedCredential{Name: c.Name, Type: c.Type, Updated: c.Updated})
 			}
 			return err
 		})
@@ -215,23 +210,19 @@ func listCredentials(cmd *cobra.Command, asJSON bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		list := []any{}
-		for _, c := range stored {
-			list = append(list, value.NewObject("name", c.Name, "type", c.Type, "updated", c.Updated.Format(time.RFC3339)))
-		}
-		return printJSON(list)
-	}
-	if len(stored) == 0 {
+	if len(stored) == 0 && !asJSON {
 		fmt.Fprintln(os.Stderr, "No credentials are stored. Add one with `nightherd credentials set NAME --type TYPE`.")
 		return nil
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tTYPE\tUPDATED")
-	for _, c := range stored {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, c.Type, c.Updated.Format(time.RFC3339))
+	type listed struct {
+		api.Credential
+		Older string `json:"updated"` // the first name of updatedAt
 	}
-	return table.Flush()
+	list := []listed{}
+	for _, c := range stored {
+		list = append(list, listed{api.Credential{Name: c.Name, Type: c.Type, Updated: c.Updated.UTC()}, c.Updated.Format(time.RFC3339)})
+	}
+	return printList(list, nil, asJSON, "NAME\tTYPE\tUPDATED", func(c listed) []string { return []string{c.Name, c.Type, clock(c.Updated)} })
 }
 
 func deleteCredential(cmd *cobra.Command, name string) error {

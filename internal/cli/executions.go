@@ -9,12 +9,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/progress"
@@ -24,45 +22,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// backend is where the executions are. See [service.Service] for what each method does.
-type backend interface {
-	List(ctx context.Context, f store.Filter) ([]store.Execution, error)
-	Get(ctx context.Context, id string) (store.Execution, error)
-	Report(ctx context.Context, id string) (service.Report, error)
-	File(ctx context.Context, w io.Writer, id, name string) error
-	Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error
-	Cancel(ctx context.Context, id string) (store.Execution, error)
-	Resume(ctx context.Context, id string) (store.Execution, error)
-	Approvals(ctx context.Context) ([]store.Approval, error)
-	Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error)
-	Workers(ctx context.Context) ([]store.Worker, error)
-}
-
-// onBackend returns the RunE of a command that works on executions.
-func onBackend(f func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		if serverOf(cmd) != "" {
-			return withServer(cmd, func(c *api.Client) error { return f(ctx, c, args) })
-		}
-		err := withSession(ctx, func(s *app.Session) error {
-			// There may be no server to have noticed that a process has died.
-			if err := s.Worker.Reap(ctx, true); err != nil {
-				fmt.Fprintln(os.Stderr, "warning: some that are shown as running may not be:", progress.Clean(err.Error()))
-			}
-			return f(ctx, s, args)
-		})
-		if errors.Is(err, store.ErrNotFound) && cmd.Name() == "file" {
-			return badInput(fmt.Errorf("%w; the paths are in `nightherd executions show ID --json`", err))
-		} else if errors.Is(err, store.ErrNotFound) {
-			return badInput(fmt.Errorf("%w; see `nightherd executions list`", err))
-		}
-		return err
-	}
-}
-
 func executionsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "executions", Short: "List, show and prune recorded executions", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := group("executions", "List, show and prune recorded executions")
 	cmd.AddCommand(listCommand(), showCommand(), &cobra.Command{
 		Use: "file ID NAME", Short: "Print one of an execution's files, named by its path below the execution's folder", Args: cobra.ExactArgs(2),
 		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
@@ -99,7 +60,7 @@ func listCommand() *cobra.Command {
 				defer fmt.Fprintf(os.Stderr, "These are the newest %d; --limit 0 lists all.\n", filter.Limit)
 			}
 			return printList(list, err, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tDETAIL", func(e store.Execution) []string {
-				return []string{e.ID, string(e.Status), e.Created.Local().Format(time.DateTime), e.Workflow, e.Detail}
+				return []string{e.ID, string(e.Status), clock(e.Created), e.Workflow, e.Detail}
 			})
 		}),
 	}
@@ -143,13 +104,6 @@ func showCommand() *cobra.Command {
 	return cmd
 }
 
-func clock(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format(time.DateTime)
-}
-
 func describeDecision(d *node.Decision) string {
 	switch {
 	case d == nil:
@@ -158,34 +112,6 @@ func describeDecision(d *node.Decision) string {
 		return "timed out"
 	}
 	return strings.TrimSuffix(map[bool]string{true: "approved", false: "rejected"}[d.Approved]+" by "+d.By+": "+d.Comment, ": ")
-}
-
-// printList prints a list as JSON or as a table, unless it came with an error.
-func printList[T any](list []T, err error, asJSON bool, header string, cells func(T) []string) error {
-	if err != nil {
-		return err
-	} else if asJSON {
-		return printStruct(list)
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, header)
-	for _, e := range list {
-		row := cells(e)
-		for i, cell := range row {
-			first, _, _ := strings.Cut(cell, "\n")
-			row[i] = fmt.Sprintf("%.120s", progress.Clean(first))
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
-}
-
-// printStruct is printJSON for what is not a value of package value.
-func printStruct(v any) error {
-	encoder := json.NewEncoder(escapeC1{os.Stdout})
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
 }
 
 func logsCommand() *cobra.Command {

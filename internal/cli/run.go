@@ -97,12 +97,14 @@ func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value
 	if err != nil {
 		return nil, o, err
 	}
-	if err := s.Worker.PruneIfDue(ctx, a.Config.Retention); err != nil {
-		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
-	}
+	pruned := make(chan error, 1) // it can take seconds, which the steps need not wait for
+	go func() { pruned <- s.Worker.PruneIfDue(ctx, a.Config.Retention) }()
 	o, err = attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
 		return s.Worker.Run(ctx, r, observe), nil
 	})
+	if err := <-pruned; err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
+	}
 	return s, o, err
 }
 

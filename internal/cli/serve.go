@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -29,7 +28,6 @@ type serveFlags struct {
 	webHosts       []string
 	limits         api.Limits
 	bodyMB         int64
-	level          slog.Level
 }
 
 func serveCommand() *cobra.Command {
@@ -63,7 +61,6 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 	set.Int64Var(&flags.bodyMB, "max-body-mb", 16, "the size of the largest body, in MiB")
 	set.IntVar(&flags.limits.Connections, "max-connections", 1024, "how many connections may be open")
 	set.DurationVar(&flags.limits.Wait, "response-timeout", 5*time.Minute, "how long a webhook's caller waits for the workflow's response")
-	set.TextVar(&flags.level, "log-level", slog.LevelInfo, "the least `LEVEL` that is logged: debug, info, warn or error")
 	_ = cmd.MarkFlagDirname("workflows") // the flag exists
 	return cmd
 }
@@ -91,12 +88,7 @@ func (f *serveFlags) settle() (err error) {
 
 func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 	dir, redactor := s.App.Home, s.App.Redactor
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: flags.level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if a.Key == "error" || a.Key == "problem" {
-			a.Value = slog.StringValue(redactor.Text(a.Value.String()))
-		}
-		return a
-	}}))
+	log := flags.logger(redactor)
 	root, err := dir.Token(token.New())
 	if err != nil {
 		return fmt.Errorf("the server's token: %w", err)

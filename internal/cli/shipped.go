@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -21,7 +22,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
-	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -95,6 +95,13 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 	flags.StringVarP(&f.repository, "repo", "C", ".", "a `FOLDER` in the repository, in place of the current one")
 	flags.BoolVar(&f.wait, "wait", false, "stay while an agent's usage limit lasts, as on a terminal, in place of exiting with 3")
 	flags.StringVar(&f.output, "output", "text", "text or json")
+	flags.BoolFunc("json", "print JSON, as --output json does", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if on {
+			f.output = "json"
+		}
+		return err
+	})
 	for flag, choices := range map[string][]string{"agent": agentNames(), "output": {"text", "json"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	}
@@ -218,13 +225,6 @@ func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error
 		}
 	}
 	return item, verdict(outcome, j.name)
-}
-
-// printLines prints text of which an agent has written a part.
-func printLines(text string) {
-	for line := range strings.SplitSeq(text, "\n") {
-		fmt.Println(progress.Clean(line))
-	}
 }
 
 // writeOnce makes a file whose name says what is in it. Another process may be doing the same.

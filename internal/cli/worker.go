@@ -17,6 +17,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/worker"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -26,6 +27,7 @@ import (
 type workerFlags struct {
 	worker.Config
 	drain time.Duration
+	level slog.Level
 }
 
 func (f *workerFlags) addTo(cmd *cobra.Command) {
@@ -34,6 +36,16 @@ func (f *workerFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.Labels, "label", nil, "a label that nodes can ask for with runsOn; the installed agents are labels already")
 	cmd.Flags().IntVar(&f.Slots, "concurrency", 4, "how many steps run at a time for each agent, or other set of labels")
 	cmd.Flags().DurationVar(&f.drain, "drain", 10*time.Minute, "after SIGTERM, how long running steps have to finish")
+	cmd.Flags().TextVar(&f.level, "log-level", slog.LevelInfo, "the least `LEVEL` that is logged: debug, info, warn or error")
+}
+
+func (f *workerFlags) logger(redactor *secret.Redactor) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "error" || a.Key == "problem" {
+			a.Value = slog.StringValue(redactor.Text(a.Value.String()))
+		}
+		return a
+	}}))
 }
 
 // takeLegs has the session's worker take legs from the queue, until the caller calls drain.
@@ -112,7 +124,7 @@ SIGTERM lets the running steps finish, and hands their executions back to the qu
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			return withSession(ctx, func(s *app.Session) error {
-				log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+				log := flags.logger(s.App.Redactor)
 				drain, err := takeLegs(ctx, s, flags, log)
 				if err != nil {
 					return err
@@ -141,21 +153,4 @@ func workersCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
-}
-
-func backupCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "backup DIR",
-		Short: "Copy the state folder to a new folder, while executions go on",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return withSession(cmd.Context(), func(s *app.Session) error {
-				if err := s.App.Home.Backup(cmd.Context(), s.Store, args[0]); err != nil {
-					return fmt.Errorf("back up: %w", err)
-				}
-				fmt.Fprintln(os.Stderr, "Done. The copy holds the encryption key, if the state folder does, so keep it as safe as the credentials.")
-				return nil
-			})
-		},
-	}
 }

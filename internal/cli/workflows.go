@@ -65,15 +65,17 @@ func workflowsCommand() *cobra.Command {
 			RunE: onServer(func(ctx context.Context, c *api.Client, args []string) error { return f(ctx, c, args[0]) }),
 		}
 	}
+	show := byID("show", "Print one as JSON, with its document", func(ctx context.Context, c *api.Client, id string) error {
+		w, err := c.Workflow(ctx, id)
+		if err != nil {
+			return err
+		}
+		return printStruct(w)
+	})
+	show.Flags().Bool("json", false, "print JSON, as it always does")
+
 	cmd := group("workflows", "List and change the workflows of a server")
-	cmd.AddCommand(list, put,
-		byID("show", "Print one as JSON, with its document", func(ctx context.Context, c *api.Client, id string) error {
-			w, err := c.Workflow(ctx, id)
-			if err != nil {
-				return err
-			}
-			return printStruct(w)
-		}),
+	cmd.AddCommand(list, put, show,
 		byID("activate", "Switch its webhooks and schedules on", func(ctx context.Context, c *api.Client, id string) error { return c.Activate(ctx, id, true) }),
 		byID("deactivate", "Switch them off", func(ctx context.Context, c *api.Client, id string) error { return c.Activate(ctx, id, false) }),
 		byID("delete", "Delete one. Its executions go on", func(ctx context.Context, c *api.Client, id string) error { return c.DeleteWorkflow(ctx, id) }),

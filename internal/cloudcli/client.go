@@ -31,9 +31,9 @@ import (
 // MinVersion is the oldest CloudCLI that the client works with.
 const MinVersion = "1.37.3"
 
-// BrowserTokenVariable holds the Browser token, in the environment of the MCP
+// browserTokenVariable holds the Browser token, in the environment of the MCP
 // server that CloudCLI registers for its Browser tools.
-const BrowserTokenVariable = "CLOUDCLI_BROWSER_USE_MCP_TOKEN"
+const browserTokenVariable = "CLOUDCLI_BROWSER_USE_MCP_TOKEN"
 
 const browserRegistration = "cloudcli-browser"
 
@@ -185,7 +185,7 @@ func (c *Client) browserToken(ctx context.Context, stale string) (string, error)
 		return "", fmt.Errorf("look for the Browser tools' registration: %w", err)
 	}
 	for _, server := range List(reply, "servers") {
-		if token := Text(server, "env", BrowserTokenVariable); token != "" && Text(server, "name") == browserRegistration {
+		if token := Text(server, "env", browserTokenVariable); token != "" && Text(server, "name") == browserRegistration {
 			c.hold(&c.browserKey, token)
 			return token, nil
 		}

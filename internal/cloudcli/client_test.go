@@ -142,7 +142,7 @@ func TestABrowserTokenIsFoundAgainWhenItChanges(t *testing.T) {
 	var lookups atomic.Int32
 	c := stub(t, routes{
 		"/api/providers/claude/mcp/servers": func(w http.ResponseWriter, r *http.Request) {
-			replyJSON(fmt.Sprintf(`{"servers": [{"name": "other", "env": {%[1]q: "wrong"}}, {"name": "cloudcli-browser", "env": {%[1]q: "browser-%d"}}]}`, BrowserTokenVariable, lookups.Add(1)))(w, r)
+			replyJSON(fmt.Sprintf(`{"servers": [{"name": "other", "env": {%[1]q: "wrong"}}, {"name": "cloudcli-browser", "env": {%[1]q: "browser-%d"}}]}`, browserTokenVariable, lookups.Add(1)))(w, r)
 		},
 		"/tool": func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer browser-2" || r.Header.Get("X-Api-Key") != stubKey {

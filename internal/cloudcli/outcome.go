@@ -9,8 +9,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// MaxKept is how much of a run's events is kept, and how much of its text.
-const MaxKept = 256 << 20
+// maxKept is how much of a run's events is kept, and how much of its text.
+const maxKept = 256 << 20
 
 // Status is how a run ended.
 type Status string
@@ -43,7 +43,7 @@ type Outcome struct {
 	LeftRunning []string
 
 	Events []*value.Object // if they were asked for
-	// Missed counts events that were lost on the way, or came after [MaxKept].
+	// Missed counts events that were lost on the way, or came after [maxKept].
 	Missed int
 
 	// For an Agent job:
@@ -80,7 +80,7 @@ type record struct {
 
 func (r *record) add(event *value.Object) {
 	if r.watch.KeepEvents {
-		if r.eventBytes += len(value.JSON(event)); r.eventBytes <= MaxKept {
+		if r.eventBytes += len(value.JSON(event)); r.eventBytes <= maxKept {
 			r.Events = append(r.Events, event)
 		} else {
 			r.Missed++
@@ -128,7 +128,7 @@ func (r *record) goesOn() {
 
 func (r *record) write(to *strings.Builder, text string) {
 	r.goesOn()
-	if to.Len()+len(text) > MaxKept {
+	if to.Len()+len(text) > maxKept {
 		r.Missed++
 		return
 	}

@@ -40,7 +40,7 @@ func (s *Scrubber) Value(v any) any { return value.MapStrings(redactFields(v), s
 // Sensitive returns MCP configuration with its secrets, but without those that let
 // one in to CloudCLI.
 func (s *Scrubber) Sensitive(v any) any {
-	return s.known.Value(walk(v, func(name string, _ any) (any, bool) { return secret.Mask, name == BrowserTokenVariable }))
+	return s.known.Value(walk(v, func(name string, _ any) (any, bool) { return secret.Mask, name == browserTokenVariable }))
 }
 
 // Text returns text without secrets. It may be source code, so only what is surely a

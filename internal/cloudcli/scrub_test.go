@@ -27,9 +27,9 @@ func TestWhatIsNoSecretStays(t *testing.T) {
 
 func TestSensitiveOutputStillLetsNobodyIn(t *testing.T) {
 	t.Parallel()
-	v, _ := value.Parse(`{"env": {"API_TOKEN": "theirs", "MINE": "` + stubKey + `", "` + BrowserTokenVariable + `": "never looked up"}}`)
+	v, _ := value.Parse(`{"env": {"API_TOKEN": "theirs", "MINE": "` + stubKey + `", "` + browserTokenVariable + `": "never looked up"}}`)
 	got := value.JSON(New(Credential{APIKey: stubKey}).Scrubber(v).Sensitive(v))
-	if want := `{"env":{"API_TOKEN":"theirs","MINE":"[redacted]","` + BrowserTokenVariable + `":"[redacted]"}}`; got != want {
+	if want := `{"env":{"API_TOKEN":"theirs","MINE":"[redacted]","` + browserTokenVariable + `":"[redacted]"}}`; got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// MaxConnections is how many connections each listener of a step serves at
+// maxConnections is how many connections each listener of a step serves at
 // once. More wait.
-const MaxConnections = 256
+const maxConnections = 256
 
 // Serve answers HTTP on l with h until ctx ends, and closes l.
 func Serve(ctx context.Context, l net.Listener, h http.Handler) {
@@ -68,7 +68,7 @@ type halfCloser interface{ CloseWrite() error }
 // quiet keeps a step's broken requests off the engine's stderr.
 func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
 
-// limited is a listener with at most MaxConnections open. Its connections can
+// limited is a listener with at most maxConnections open. Its connections can
 // still be half closed, which a tunnel must pass on.
 type limited struct {
 	net.Listener
@@ -77,7 +77,7 @@ type limited struct {
 }
 
 func limit(ctx context.Context, l net.Listener) net.Listener {
-	return &limited{Listener: l, done: ctx.Done(), slots: make(chan struct{}, MaxConnections)}
+	return &limited{Listener: l, done: ctx.Done(), slots: make(chan struct{}, maxConnections)}
 }
 
 func (l *limited) Accept() (net.Conn, error) {

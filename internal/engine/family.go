@@ -18,7 +18,7 @@ const (
 	MaxDepth = 50
 	// maxFamilySteps ends workflows that run each other without end, but never
 	// deeply.
-	maxFamilySteps = 10 * MaxSteps
+	maxFamilySteps = 10 * maxSteps
 	// HandlerKey begins the part of a [Step.Key] that stands for an error workflow.
 	HandlerKey = "e"
 )

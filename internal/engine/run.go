@@ -15,8 +15,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// MaxSteps ends a loop that would otherwise fill the memory.
-const MaxSteps = 100_000
+// maxSteps ends a loop that would otherwise fill the memory.
+const maxSteps = 100_000
 
 // Options is what an execution needs besides its plan.
 type Options struct {
@@ -149,8 +149,8 @@ func (e *execution) takeSteps(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if e.steps++; e.steps > MaxSteps {
-			return fmt.Errorf("node %q: the execution has reached its limit of %d steps; is there a loop with no way out?", next.node.Name, MaxSteps)
+		if e.steps++; e.steps > maxSteps {
+			return fmt.Errorf("node %q: the execution has reached its limit of %d steps; is there a loop with no way out?", next.node.Name, maxSteps)
 		}
 		if e.family.steps++; e.family.steps > maxFamilySteps {
 			return errFamilySteps

@@ -9,8 +9,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// MaxState is the size, as JSON, of what a workflow may remember in one place.
-const MaxState = 16 << 20
+// maxState is the size, as JSON, of what a workflow may remember in one place.
+const maxState = 16 << 20
 
 // States keeps what workflows remember from one execution to the next.
 type States interface {
@@ -95,8 +95,8 @@ func (s *scope) UpdateState(ctx context.Context, place expr.Place, update func(*
 		if err != nil {
 			return nil, err
 		}
-		if size := len(value.JSON(state)); size > MaxState {
-			return nil, fmt.Errorf("the static data would take %.1f MiB, and the limit is %d MiB", float64(size)/(1<<20), MaxState>>20)
+		if size := len(value.JSON(state)); size > maxState {
+			return nil, fmt.Errorf("the static data would take %.1f MiB, and the limit is %d MiB", float64(size)/(1<<20), maxState>>20)
 		}
 		return s.execution.Redactor.Value(state).(*value.Object), nil
 	})

@@ -10,8 +10,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// MaxContent is the size of the largest file whose content a script may read.
-const MaxContent = 64 << 20
+// maxContent is the size of the largest file whose content a script may read.
+const maxContent = 64 << 20
 
 // question is the arguments of a call to __ask, which any script can make: a topic,
 // and then texts and numbers.
@@ -131,8 +131,8 @@ func (r *realm) content(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if size > MaxContent {
-		return "", fmt.Errorf("a script can read binary data of up to %d MiB, and this has %d MiB; it can still pass it on or rename it", MaxContent>>20, size>>20)
+	if size > maxContent {
+		return "", fmt.Errorf("a script can read binary data of up to %d MiB, and this has %d MiB; it can still pass it on or rename it", maxContent>>20, size>>20)
 	}
 	data, err := os.ReadFile(r.scope.Blobs().Path(id))
 	return base64.StdEncoding.EncodeToString(data), err

@@ -12,9 +12,9 @@ import (
 // AllItems is the index with which [Code.Run] runs the code once for all items.
 const AllItems = -1
 
-// MaxWait is how long one run of code may wait for its timers, unless its limit of
+// maxWait is how long one run of code may wait for its timers, unless its limit of
 // time is longer.
-const MaxWait = 5 * time.Minute
+const maxWait = 5 * time.Minute
 
 // Code is the body of a Code node, in a runtime of its own.
 type Code struct {
@@ -82,7 +82,7 @@ func (c *Code) settle(ctx context.Context, started time.Time) error {
 		if next == nil || err != nil {
 			return err
 		}
-		pause, limit := time.Duration(question{next}.number(0))*time.Millisecond, max(MaxWait, c.limits.Time)
+		pause, limit := time.Duration(question{next}.number(0))*time.Millisecond, max(maxWait, c.limits.Time)
 		switch {
 		case time.Since(started)-waited > c.limits.Time:
 			return c.limits.TimeError()

@@ -13,8 +13,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/token"
 )
 
-// MaxWorkflows is how many workflows the folder may have, and the database too.
-const MaxWorkflows = 1000
+// maxWorkflows is how many workflows the folder may have, and the database too.
+const maxWorkflows = 1000
 
 // folder is the workflows that are files. It is polled, which also works where a file system
 // sends no events, and where a link is swapped.
@@ -80,8 +80,8 @@ func (f *folder) list() (files []*draft, _ error) {
 			})
 		}
 	}
-	if len(files) > MaxWorkflows {
-		return nil, fmt.Errorf("%s has more than %d JSON and YAML files; give the workflows a folder of their own", f.dir, MaxWorkflows)
+	if len(files) > maxWorkflows {
+		return nil, fmt.Errorf("%s has more than %d JSON and YAML files; give the workflows a folder of their own", f.dir, maxWorkflows)
 	}
 	return files, nil
 }

@@ -100,8 +100,8 @@ func (r *Roster) Put(ctx context.Context, id string, document any, active, repla
 }
 
 func (r *Roster) put(ctx context.Context, d *draft, replace bool) error {
-	if r.stored[d.ID] == nil && len(r.stored) >= MaxWorkflows {
-		return invalid("", fmt.Errorf("the server has reached its limit of %d workflows", MaxWorkflows))
+	if r.stored[d.ID] == nil && len(r.stored) >= maxWorkflows {
+		return invalid("", fmt.Errorf("the server has reached its limit of %d workflows", maxWorkflows))
 	}
 	drafts := r.drafts()
 	drafts[d.ID] = d

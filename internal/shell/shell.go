@@ -90,12 +90,6 @@ func Build(pieces []Piece, appendArgs bool) (Script, error) {
 // Quote returns a word that stands for text.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// Programs returns the commands that a line names outright.
-func Programs(line string) []string {
-	script, _ := Build([]Piece{{Text: line}}, false) // a line that is refused names none
-	return script.Programs
-}
-
 func mark(index int) string     { return markOpen + strconv.Itoa(index) + markClose }
 func variable(index int) string { return "NIGHTHERD_VALUE_" + strconv.Itoa(index+1) }
 

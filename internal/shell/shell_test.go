@@ -162,7 +162,8 @@ func TestAValueThatWouldRunIsNoted(t *testing.T) {
 }
 
 func TestProgramsAreFoundBehindWrappers(t *testing.T) {
-	got := shell.Programs(`cd x && timeout 5 env A=1 claude -p "$(jq .a f)" | sh -c 'ruff check'`)
+	script, _ := shell.Build([]shell.Piece{{Text: `cd x && timeout 5 env A=1 claude -p "$(jq .a f)" | sh -c 'ruff check'`}}, false)
+	got := script.Programs
 	for _, want := range []string{"claude", "jq", "ruff"} {
 		if !slices.Contains(got, want) {
 			t.Errorf("%q lacks %s", got, want)

@@ -34,6 +34,7 @@ func (w *Worker) PruneIfDue(ctx context.Context, keep home.Retention) error {
 // and returns how many. It also removes the folders of those that another machine has deleted,
 // and old conversations.
 func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
+	began := time.Now()                            // what ends meanwhile is not old, even if nothing is to be kept
 	folders, _ := os.ReadDir(w.home.Execution("")) // there may be none yet
 	for _, folder := range folders {
 		dir := w.home.Execution(folder.Name())
@@ -52,12 +53,12 @@ func (w *Worker) Prune(ctx context.Context, keep home.Retention) (int, error) {
 			return 0, err
 		}
 	}
-	deleted, err := w.store.Prune(ctx, time.Now().Add(-keep.Age), keep.Bytes)
+	deleted, err := w.store.Prune(ctx, began.Add(-keep.Age), keep.Bytes)
 	for _, id := range deleted {
 		err = errors.Join(err, workspace.RemoveAll(w.home.Execution(id)))
 	}
 	if keep.Conversations > 0 {
-		err = errors.Join(err, agent.PruneConversations(w.home.Conversations(), time.Now().Add(-keep.Conversations)))
+		err = errors.Join(err, agent.PruneConversations(w.home.Conversations(), began.Add(-keep.Conversations)))
 	}
 	return len(deleted), err
 }

@@ -76,9 +76,6 @@ func located(args node.Args, name string, segment int) string {
 }
 
 func listenToGitHub(workflowID string, n *workflow.Node, args node.Args) (*node.Endpoint, error) {
-	secret := func(find node.FindCredential) (string, error) {
-		return signingSecret(find, credential.GitHub, "webhookSecret")
-	}
 	events, owner, repository := args.Strings("events"), located(args, "owner", 0), located(args, "repository", 1)
 	wanted := func(event string, payload node.Args) bool {
 		itsOwner, itsName, _ := strings.Cut(payload.Nested("repository").String("full_name"), "/")
@@ -86,14 +83,38 @@ func listenToGitHub(workflowID string, n *workflow.Node, args node.Args) (*node.
 		return event != "ping" && (slices.Contains(events, event) || slices.Contains(events, "*")) &&
 			(owner == "" || itsOwner == "" || strings.EqualFold(owner, itsOwner)) && (repository == "" || itsName == "" || strings.EqualFold(repository, itsName))
 	}
+	return signedEndpoint(servicePath(workflowID, n, args, "github"), credential.GitHub, "webhookSecret", func(r *node.Request, key string, content []byte) (node.Delivery, error) {
+		signature := r.Header.Get("X-Hub-Signature-256")
+		if !same(signature, "sha256="+sign(key, content)) {
+			return refuse(http.StatusUnauthorized, "the signature in X-Hub-Signature-256 is missing or wrong")
+		}
+		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") { // GitHub's default
+			content = []byte(value.Text(describeForm(string(content)).Get("payload")))
+		}
+		payload, err := parseEvent(content)
+		if err != nil {
+			return refuse(http.StatusUnprocessableEntity, "the body cannot be read: "+err.Error())
+		} else if !wanted(r.Header.Get("X-GitHub-Event"), payload) {
+			return refuse(http.StatusOK, "the workflow does not wait for this event")
+		}
+		return node.Delivery{
+			Input: value.NewObject("body", payload.Object, "headers", describeHeaders(r.Request), "query", describeForm(r.URL.RawQuery)),
+			Key:   cmp.Or(r.Header.Get("X-GitHub-Delivery"), signature), Response: node.Message(http.StatusOK, "Workflow was started"),
+		}, nil
+	}), constant("parameters", args, "owner", "repository")
+}
+
+// signedEndpoint takes the requests of a service that signs them with a field of a credential.
+// It is for receive to check the signature.
+func signedEndpoint(path, typ, field string, receive func(r *node.Request, key string, content []byte) (node.Delivery, error)) *node.Endpoint {
 	return &node.Endpoint{
-		Path: servicePath(workflowID, n, args, "github"), Methods: []string{http.MethodPost},
+		Path: path, Methods: []string{http.MethodPost},
 		Ready: func(find node.FindCredential) error {
-			_, err := secret(find)
+			_, err := signingSecret(find, typ, field)
 			return err
 		},
 		Receive: func(_ context.Context, r *node.Request) (node.Delivery, error) {
-			key, err := secret(r.Credential)
+			key, err := signingSecret(r.Credential, typ, field)
 			if err != nil {
 				return node.Delivery{}, err
 			}
@@ -101,25 +122,9 @@ func listenToGitHub(workflowID string, n *workflow.Node, args node.Args) (*node.
 			if err != nil {
 				return node.Delivery{}, err
 			}
-			signature := r.Header.Get("X-Hub-Signature-256")
-			if !same(signature, "sha256="+sign(key, content)) {
-				return refuse(http.StatusUnauthorized, "the signature in X-Hub-Signature-256 is missing or wrong")
-			}
-			if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") { // GitHub's default
-				content = []byte(value.Text(describeForm(string(content)).Get("payload")))
-			}
-			payload, err := parseEvent(content)
-			if err != nil {
-				return refuse(http.StatusUnprocessableEntity, "the body cannot be read: "+err.Error())
-			} else if !wanted(r.Header.Get("X-GitHub-Event"), payload) {
-				return refuse(http.StatusOK, "the workflow does not wait for this event")
-			}
-			return node.Delivery{
-				Input: value.NewObject("body", payload.Object, "headers", describeHeaders(r.Request), "query", describeForm(r.URL.RawQuery)),
-				Key:   cmp.Or(r.Header.Get("X-GitHub-Delivery"), signature), Response: node.Message(http.StatusOK, "Workflow was started"),
-			}, nil
+			return receive(r, key, content)
 		},
-	}, constant("parameters", args, "owner", "repository")
+	}
 }
 
 func parseEvent(content []byte) (node.Args, error) {

@@ -71,45 +71,27 @@ func Slack() *node.Type {
 }
 
 func listenToSlack(workflowID string, n *workflow.Node, args node.Args) (*node.Endpoint, error) {
-	secret := func(find node.FindCredential) (string, error) {
-		return signingSecret(find, credential.Slack, "signatureSecret")
-	}
-	return &node.Endpoint{
-		Path: servicePath(workflowID, n, args, "slack"), Methods: []string{http.MethodPost},
-		Ready: func(find node.FindCredential) error {
-			_, err := secret(find)
-			return err
-		},
-		Receive: func(_ context.Context, r *node.Request) (node.Delivery, error) {
-			key, err := secret(r.Credential)
-			if err != nil {
-				return node.Delivery{}, err
-			}
-			content, err := r.Content()
-			if err != nil {
-				return node.Delivery{}, err
-			}
-			stamp, signature := r.Header.Get("X-Slack-Request-Timestamp"), r.Header.Get("X-Slack-Signature")
-			if !same(signature, "v0="+sign(key, []byte("v0:"+stamp+":"), content)) {
-				return refuse(http.StatusUnauthorized, "the signature in X-Slack-Signature is missing or wrong")
-			} else if seconds, err := strconv.ParseInt(stamp, 10, 64); err != nil || r.Time.Sub(time.Unix(seconds, 0)).Abs() > slackSkew {
-				return refuse(http.StatusUnauthorized, "the request was signed more than five minutes from the server's time")
-			}
-			switch payload, err := parseEvent(content); {
-			case err != nil:
-				return refuse(http.StatusUnprocessableEntity, "the body cannot be read: "+err.Error())
-			case payload.String("type") == "url_verification":
-				return node.Delivery{Response: node.JSONResponse(http.StatusOK, value.NewObject("challenge", payload.String("challenge")))}, nil
-			case !wantedFromSlack(args, payload):
-				return refuse(http.StatusOK, "the workflow does not wait for this event")
-			default:
-				return node.Delivery{
-					Input: payload.Nested("event").Object,
-					Key:   cmp.Or(payload.String("event_id"), signature), Response: node.Message(http.StatusOK, "Workflow was started"),
-				}, nil
-			}
-		},
-	}, constant("parameters", args, "channelId")
+	return signedEndpoint(servicePath(workflowID, n, args, "slack"), credential.Slack, "signatureSecret", func(r *node.Request, key string, content []byte) (node.Delivery, error) {
+		stamp, signature := r.Header.Get("X-Slack-Request-Timestamp"), r.Header.Get("X-Slack-Signature")
+		if !same(signature, "v0="+sign(key, []byte("v0:"+stamp+":"), content)) {
+			return refuse(http.StatusUnauthorized, "the signature in X-Slack-Signature is missing or wrong")
+		} else if seconds, err := strconv.ParseInt(stamp, 10, 64); err != nil || r.Time.Sub(time.Unix(seconds, 0)).Abs() > slackSkew {
+			return refuse(http.StatusUnauthorized, "the request was signed more than five minutes from the server's time")
+		}
+		switch payload, err := parseEvent(content); {
+		case err != nil:
+			return refuse(http.StatusUnprocessableEntity, "the body cannot be read: "+err.Error())
+		case payload.String("type") == "url_verification":
+			return node.Delivery{Response: node.JSONResponse(http.StatusOK, value.NewObject("challenge", payload.String("challenge")))}, nil
+		case !wantedFromSlack(args, payload):
+			return refuse(http.StatusOK, "the workflow does not wait for this event")
+		default:
+			return node.Delivery{
+				Input: payload.Nested("event").Object,
+				Key:   cmp.Or(payload.String("event_id"), signature), Response: node.Message(http.StatusOK, "Workflow was started"),
+			}, nil
+		}
+	}), constant("parameters", args, "channelId")
 }
 
 func wantedFromSlack(args, payload node.Args) bool {
