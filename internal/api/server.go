@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/nightherd-dev/nightherd/internal/budget"
 	"github.com/nightherd-dev/nightherd/internal/roster"
 	"github.com/nightherd-dev/nightherd/internal/secret"
 	"github.com/nightherd-dev/nightherd/internal/service"
@@ -29,6 +29,7 @@ type Config struct {
 	Service *service.Service
 	Roster  *roster.Roster
 	Tokens  token.Keeper
+	Books   *budget.Keeper
 	// Key returns the key that seals credentials.
 	Key func() (*secret.Key, error)
 	// Redactor is applied to workflows that are shown.
@@ -50,6 +51,8 @@ type Server struct {
 	mux      *http.ServeMux
 	metrics  *metrics.Set
 	draining atomic.Bool
+	// room is how many more bytes of bodies may be held.
+	room atomic.Int64
 	// open ends when callers are to wait no longer.
 	open        context.Context
 	stopWaiting context.CancelFunc
@@ -59,6 +62,7 @@ type Server struct {
 func New(c Config) *Server {
 	s := &Server{Config: c, mux: http.NewServeMux(), metrics: metrics.NewSet()}
 	s.open, s.stopWaiting = context.WithCancel(context.Background())
+	s.room.Store(fullBodies * c.Limits.BodyBytes)
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.mux.HandleFunc("GET /readyz", s.ready)
 	s.mux.HandleFunc("GET /metrics", s.writeMetrics)
@@ -88,6 +92,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 // exchange is one request and its response.
 type exchange struct {
 	http.ResponseWriter
+	body   heldBody
 	status int
 	caller token.Caller
 	bearer string
@@ -117,11 +122,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Whatever a workflow or a file holds, a browser must not run it as one of this site's pages.
 	w.Header().Set("Content-Security-Policy", "sandbox")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	limit := s.Limits.BodyBytes
-	if r.URL.Path == prefix+stepsPath {
-		limit = math.MaxInt64
+	bounded := r.URL.Path != prefix+stepsPath
+	if bounded {
+		x.body = heldBody{ReadCloser: http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes), room: &s.room}
+		r.Body = &x.body
+		defer x.body.release()
 	}
-	if r.Body = http.MaxBytesReader(w, r.Body, limit); r.ContentLength > limit {
+	if bounded && r.ContentLength > s.Limits.BodyBytes {
 		w.Header().Set("Connection", "close")
 		fail(r.Context(), x, &http.MaxBytesError{Limit: s.Limits.BodyBytes})
 	} else if err := s.identify(r, x); err != nil {
@@ -141,7 +148,7 @@ func (s *Server) identify(r *http.Request, x *exchange) (err error) {
 		x.bearer = strings.TrimSpace(bearer)
 	}
 	x.Header().Set("Cache-Control", "no-store")
-	if x.caller, err = s.Tokens.Identify(r.Context(), x.bearer); errors.Is(err, token.ErrUnknown) {
+	if x.caller, err = s.Tokens.Try(r.Context(), x.bearer); errors.Is(err, token.ErrUnknown) {
 		x.Header().Set("WWW-Authenticate", "Bearer")
 	} else if err == nil {
 		note(r.Context(), "caller", x.caller.Name, "path", r.URL.Path)

@@ -62,12 +62,11 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func run(ctx context.Context, file string, flags runFlags) error {
-	a, err := app.New(ctx, flags.Access)
+	a, w, err := app.NewWith(ctx, flags.Access, app.Source{File: file, Pinned: flags.pinned})
 	if err != nil {
 		return err
 	}
 	defer a.Close()
-	w := a.Load(app.Source{File: file, Pinned: flags.pinned})
 	if report(w.Problems...); w.Err() != nil {
 		return &exit{code: exitUsage}
 	}
@@ -97,13 +96,23 @@ func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value
 	if err != nil {
 		return nil, o, err
 	}
-	if err := s.Worker.PruneIfDue(ctx, a.Config.Retention); err != nil {
-		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
-	}
+	defer pruneMeanwhile(ctx, s)()
 	o, err = attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
 		return s.Worker.Run(ctx, r, observe), nil
 	})
 	return s, o, err
+}
+
+// pruneMeanwhile applies the retention if that is due, which can take seconds that no step need
+// wait for. The function that it returns waits for it.
+func pruneMeanwhile(ctx context.Context, s *app.Session) func() {
+	pruned := make(chan error, 1)
+	go func() { pruned <- s.Worker.PruneIfDue(ctx, s.App.Config.Retention) }()
+	return func() {
+		if err := <-pruned; err != nil {
+			fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
+		}
+	}
 }
 
 // chooseStart applies --trigger, and says what the user might not expect of the run.

@@ -29,9 +29,7 @@ and so does closing stdout.`,
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			return withSession(cmd.Context(), func(s *app.Session) error {
-				if err := s.Worker.PruneIfDue(ctx, s.App.Config.Retention); err != nil {
-					fmt.Fprintln(os.Stderr, "warning:", err)
-				}
+				defer pruneMeanwhile(ctx, s)()
 				if err := guest.Run(ctx, s, os.Stdin, os.Stdout); err != nil {
 					return badInput(fmt.Errorf("stdin: %w", err))
 				}

@@ -17,8 +17,8 @@ const (
 	FormOptions = "options"
 	// FormRows holds the entries of a list of objects, or of a map, as in {"values": […]}.
 	FormRows = "values"
-	// FormHost says which nightherd n8n turns to, and FormKeys which credentials it asks for.
-	FormHost, FormKeys = "runWith", "apiKeys"
+	// FormHost says which nightherd n8n turns to, and FormKey which credentials it asks for.
+	FormHost, FormKey = "runWith", "apiKey"
 	// FormPicker is the empty field that marks where the credentials are chosen.
 	FormPicker = "credentials"
 	// FormCredential is n8n's credential for a nightherd server.
@@ -43,9 +43,10 @@ type Form struct {
 	// "parameter.choice", and for an operation "resource.operation".
 	Labels map[string]string
 
-	// Keys lists the types of credential that the form offers, and OwnKeys those that it
-	// asks for until it is told otherwise.
-	Keys, OwnKeys []string
+	// Keys lists the types of credential that the form offers, and OwnKey is the one, if any,
+	// that it asks for until it is told otherwise.
+	Keys   []string
+	OwnKey string
 }
 
 // HasRows reports whether a form gives the parameter as [FormRows].
@@ -62,7 +63,7 @@ func PairParams() []Param {
 // liftOptions puts a form's options among the other parameters, and drops what is only for n8n.
 func liftOptions(given *value.Object, report func(field string, err error)) *value.Object {
 	flat := given.Clone()
-	for _, name := range []string{FormOptions, FormHost, FormKeys} {
+	for _, name := range []string{FormOptions, FormHost, FormKey} {
 		flat.Delete(name)
 	}
 	if flat.Get(FormPicker) == "" { // with anything in it, it is a mistake

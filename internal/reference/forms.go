@@ -39,12 +39,11 @@ func (f form) description() *value.Object {
 		Doc: "Which nightherd does the work. For n8n in Docker, choose a server.",
 	})}
 	if f.Form.Keys != nil {
-		keys := f.property(node.Param{
-			Name: node.FormKeys, Kind: node.String, Literal: true, Choices: f.Form.Keys,
-			Doc: "Which of n8n's credentials an agent may spend. It never sees the key. With none, it uses the login of nightherd's user.",
-		})
-		keys.Merge(value.NewObject("type", "multiOptions", "default", value.Strings(f.Form.OwnKeys), "options", f.choices(node.FormKeys, f.Form.Keys)))
-		properties = append(properties, keys)
+		// If each choice had a credential, n8n would move the field into its dialog for credentials.
+		properties = append(properties, f.property(node.Param{
+			Name: node.FormKey, Kind: node.String, Literal: true, Choices: slices.Concat([]string{"none"}, f.Form.Keys, []string{"several"}), Default: cmp.Or(f.Form.OwnKey, "none"),
+			Doc: "Which of n8n's credentials an agent spends. It never sees the key. With none, it uses the login of the user who runs nightherd.",
+		}))
 	}
 	properties = append(properties, value.NewObject("displayName", "Credentials", "name", node.FormPicker, "type", "credentials", "default", ""))
 	if f.Operations == nil {
@@ -67,7 +66,7 @@ func (f form) credentials() (list []any) {
 		add(f.Credentials[0], f.Form.Title+" Login", true)
 	}
 	for _, typ := range f.Form.Keys {
-		add(typ, f.label(typ)+" Key", false, node.FormKeys, typ)
+		add(typ, f.label(typ)+" Key", false, node.FormKey, typ, node.FormKey, "several")
 	}
 	return list
 }
@@ -209,10 +208,12 @@ func (f form) choices(parameter string, choices []string) []any {
 func (f form) label(name string) string { return cmp.Or(f.Form.Labels[name], label(name)) }
 
 // shownIf has n8n show o only while parameters have values, which are given as names and values in turn.
+// A name that comes twice may have either value.
 func shownIf(o *value.Object, pairs ...string) *value.Object {
 	show := &value.Object{}
 	for pair := range slices.Chunk(pairs, 2) {
-		show.Set(pair[0], []any{pair[1]})
+		others, _ := show.Get(pair[0]).([]any)
+		show.Set(pair[0], append(others, pair[1]))
 	}
 	if show.Len() > 0 {
 		o.Set("displayOptions", value.NewObject("show", show))

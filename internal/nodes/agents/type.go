@@ -29,7 +29,8 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 		Fields:      fields(),
 		Form: &node.Form{
 			Title: a.Title, Upfront: []string{"agent", "working_directory", "system_prompt", "model", "timeout_seconds"}, Omit: []string{"workspace"},
-			Long: []string{"prompt", "system_prompt"}, Keys: credential.ModelTypes(), Labels: map[string]string{"auth.env": "Key in the Environment"},
+			Long: []string{"prompt", "system_prompt"}, JSON: []string{"allowed_tools"},
+			Keys: credential.ModelTypes(), Labels: map[string]string{"auth.env": "Key in the Environment"},
 		},
 		Flow:  node.Makes,
 		Reach: e.reach,
@@ -37,7 +38,7 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 		Run:   e.run,
 	}
 	if own := a.Credentials(""); len(own) == 1 {
-		t.Form.OwnKeys = own
+		t.Form.OwnKey = own[0]
 	}
 	if a.Tested == "" {
 		t.Summary += " Untested."

@@ -33,20 +33,19 @@ const (
 
 // Server is a running n8n, driven through the private routes of its editor.
 type Server struct {
-	// Client is signed in as its owner.
-	Client http.Client
 	// Work is its working folder.
 	Work string
 	// Stop kills it, with its task runner and its commands.
 	Stop func()
 
+	client      http.Client       // signed in as its owner
 	credentials map[string]string // their ids, by type
 }
 
 // Start starts the n8n in install, which keeps its data in scratch. Its environment has env too.
 func Start(ctx context.Context, install, scratch string, env ...string) (*Server, error) {
 	s := &Server{Work: filepath.Join(scratch, "work"), credentials: map[string]string{}}
-	s.Client.Jar, _ = cookiejar.New(nil) // it has no way to fail
+	s.client.Jar, _ = cookiejar.New(nil) // it has no way to fail
 	log, err := os.Create(filepath.Join(scratch, "n8n.log"))
 	if err := errors.Join(err, os.Mkdir(s.Work, 0o700)); err != nil {
 		return nil, err
@@ -93,6 +92,12 @@ func (s *Server) setUp(ctx context.Context) error {
 	return err
 }
 
+// Cookies returns those that sign a browser in.
+func (s *Server) Cookies() []*http.Cookie {
+	root, _ := url.Parse(URL) // it is a constant
+	return s.client.Jar.Cookies(root)
+}
+
 func await(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -118,7 +123,7 @@ func (s *Server) fetch(ctx context.Context, method, path string, body *value.Obj
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := s.Client.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

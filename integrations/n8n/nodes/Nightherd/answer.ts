@@ -12,14 +12,15 @@ class Cursor {
 
 	constructor(readonly lines: AsyncGenerator<AnswerLine, undefined>) {}
 
-	async advance(): Promise<void> {
+	async advance(): Promise<AnswerLine | undefined> {
 		this.line = (await this.lines.next()).value;
+		return this.line;
 	}
 
 	/** Yields the content of the file that it has come to. */
 	async *content(): AsyncGenerator<Buffer> {
-		for (await this.advance(); this.line?.data !== undefined; await this.advance()) {
-			yield Buffer.from(this.line.data, 'base64');
+		for (let line = await this.advance(); line?.data !== undefined; line = await this.advance()) {
+			yield Buffer.from(line.data, 'base64');
 		}
 	}
 }
@@ -30,7 +31,8 @@ export async function readAnswer(context: IExecuteFunctions, answer: AsyncIterab
 	const items: INodeExecutionData[] = [];
 	let end: End | undefined;
 	try {
-		for (await cursor.advance(); cursor.line; ) {
+		await cursor.advance();
+		while (cursor.line) {
 			const { warning, item, file } = cursor.line;
 			const last = items.at(-1);
 			if (file && last) {

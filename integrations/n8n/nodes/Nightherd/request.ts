@@ -1,5 +1,5 @@
 import { NodeHelpers } from 'n8n-workflow';
-import type { IBinaryData, IDataObject, IExecuteFunctions, INodeParameters } from 'n8n-workflow';
+import type { IBinaryData, IExecuteFunctions, INodeParameters } from 'n8n-workflow';
 
 import { evaluate, expressionsIn } from './expressions';
 import { formOf } from './forms';
@@ -29,7 +29,7 @@ export async function prepareRequest(context: IExecuteFunctions, logins: Record<
 	const readsInput = form.input.some((parameter) => given[parameter]);
 	const written = [...new Set(expressionsIn(parameters))];
 	const items = context.getInputData().map((item, index) => ({
-		json: readsInput ? item.json : ({} as IDataObject),
+		json: readsInput ? item.json : {},
 		files: readsInput ? Object.entries(item.binary ?? {}) : [],
 		expressions: Object.fromEntries(written.map((expression) => [expression, evaluate(context, expression, index)])),
 	}));
