@@ -24,13 +24,16 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 		}
 	}
 
-	const internal = "github.com/nightherd-dev/nightherd/internal/"
-	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`).Output()
+	const root = "github.com/nightherd-dev/nightherd"
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".", root).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	family := func(path string) (string, bool) {
-		name, ours := strings.CutPrefix(path, internal)
+		if path == root {
+			return "nightherd", true
+		}
+		name, ours := strings.CutPrefix(path, root+"/internal/")
 		name, _, _ = strings.Cut(name, "/")
 		return name, ours
 	}

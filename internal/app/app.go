@@ -35,6 +35,8 @@ type App struct {
 	Types func() node.Types
 
 	access Access
+	// own are the node types of the Go program that the app is a part of.
+	own node.Types
 	// store opens the database, once. It is not created until something is to be stored.
 	store func() (*store.Store, error)
 	// grants is nil unless the app is in restricted mode.
@@ -61,11 +63,20 @@ func New(ctx context.Context, access Access) (*App, error) {
 	if err != nil {
 		return nil, SettingsError{err}
 	}
-	a := &App{Home: dir, access: access}
+	return open(ctx, &App{Home: dir, access: access}, (*store.Store).Leave)
+}
+
+// Embed is [New] for a Go program, which may have node types of its own, and which goes on
+// after closing the app.
+func Embed(ctx context.Context, dir home.Dir, access Access, own node.Types) (*App, error) {
+	return open(ctx, &App{Home: dir, access: access, own: own}, (*store.Store).Close)
+}
+
+func open(ctx context.Context, a *App, release func(*store.Store) error) (*App, error) {
 	a.store = sync.OnceValues(func() (*store.Store, error) {
-		s, err := dir.OpenStore(ctx)
+		s, err := a.Home.OpenStore(ctx)
 		if err == nil {
-			a.closers = slices.Insert(a.closers, 0, func() { _ = s.Leave() }) // every change has been committed
+			a.closers = slices.Insert(a.closers, 0, func() { _ = release(s) }) // every change has been committed
 		}
 		return s, err
 	})
@@ -94,7 +105,7 @@ func (a *App) build(ctx context.Context) (err error) {
 	a.Sandbox = sandbox.NewRunner(a.Config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.Keeper(), a.Home.Conversations())
-	a.Types = sync.OnceValue(func() node.Types { return nodes.All(a.Services) })
+	a.Types = sync.OnceValue(func() node.Types { return slices.Concat(a.own, nodes.All(a.Services)) })
 	go a.Types() // it takes as long as opening the database
 	a.Credentials, err = a.ReadCredentials(ctx)
 	return err

@@ -47,6 +47,9 @@ type Definition struct {
 	Dir string `json:"dir"`
 	// Protected lists further paths that no step may change.
 	Protected []string `json:"protected,omitempty"`
+	// Own lists its node types that are a Go program's, and Program is the name of that.
+	Own     []string `json:"own,omitempty"`
+	Program string   `json:"program,omitempty"`
 }
 
 type staged struct {
@@ -76,7 +79,7 @@ func (s *Session) AppFor(ctx context.Context, access Access) (*App, error) {
 	if a := s.apps[access.key()]; a != nil {
 		return a, nil
 	}
-	a := &App{Home: s.App.Home, access: access, store: s.App.store}
+	a := &App{Home: s.App.Home, access: access, own: s.App.own, store: s.App.store}
 	if err := a.build(ctx); err != nil {
 		return nil, err
 	}
@@ -99,6 +102,7 @@ func (s *Session) define(w *Workflow, protected []string) (*store.Definition, er
 		Snapshot: w.catalog.Snapshot(), File: w.Plan.File, Pinned: w.pinned,
 		Restricted: a.access.Restricted, Mounts: a.access.Mounts, Protected: protected,
 	}
+	d.Own, d.Program = w.ownTypes()
 	d.Dir, _ = os.Getwd() // without one, it is resumed wherever the user is
 	content, err := json.Marshal(d)
 	if err != nil {
@@ -166,6 +170,9 @@ func (s *Session) load(ctx context.Context, frozen *store.Definition) (ready *st
 		ready.Definition, err = s.thaw(frozen)
 	} else {
 		ready.Definition, err = s.Definition(ctx, frozen.Hash)
+	}
+	if err == nil {
+		err = s.CheckTypes(ready.Definition)
 	}
 	if err == nil {
 		ready.app, err = s.AppFor(ctx, Access{ready.Restricted, ready.Mounts})

@@ -75,11 +75,14 @@ func (w *Workflow) Err() error {
 // parse, credentials that are missing, and untrusted data where it may not go.
 func (w *Workflow) Scrutinize(ctx context.Context) {
 	foreseen := w.foresee()
-	w.Problems = nil
+	stored, err := w.app.ReadCredentials(ctx)
+	if w.Problems = nil; err != nil {
+		w.Problems = []Problem{{File: w.entries[0].Name, Text: err.Error()}}
+	}
 	for _, e := range w.entries {
 		found := e.Problems
 		if e.Plan != nil {
-			found = slices.Concat(found, foreseen[e], e.Plan.CheckSyntax(ctx, w.app.Config.Expressions), e.Plan.CheckCredentials(w.app.Credentials))
+			found = slices.Concat(found, foreseen[e], e.Plan.CheckSyntax(ctx, w.app.Config.Expressions), e.Plan.CheckCredentials(stored))
 		}
 		w.Problems = append(w.Problems, w.describe(e, found, e.Optional)...)
 	}

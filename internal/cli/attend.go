@@ -29,7 +29,8 @@ import (
 type attendFlags struct {
 	output string
 	wait   bool
-	here   bool // only resume has it
+	// Only resume has these.
+	here, ifDue bool
 }
 
 func (f *attendFlags) addTo(cmd *cobra.Command) {

@@ -36,7 +36,6 @@ func cancelCommand() *cobra.Command {
 
 func resumeCommand() *cobra.Command {
 	var flags attendFlags
-	var ifDue bool
 	cmd := &cobra.Command{
 		Use:   "resume ID",
 		Short: "Go on with an execution that was interrupted, has failed or is waiting",
@@ -50,14 +49,14 @@ running or that failed is run again. The output and the exit code are those of r
 				return err
 			}
 			e, err := b.Get(ctx, args[0])
-			if err != nil || ifDue && (e.Status != store.Waiting || e.Wake.IsZero() || time.Now().Before(e.Wake)) {
+			if err != nil || flags.ifDue && (e.Status != store.Waiting || e.Wake.IsZero() || time.Now().Before(e.Wake)) {
 				return err
 			}
 			return resume(ctx, b, e, flags)
 		}),
 	}
 	cmd.Flags().BoolVar(&flags.here, "here", false, "run it in this process, whichever machine or worker it belongs to, ignoring labels")
-	cmd.Flags().BoolVar(&ifDue, "if-due", false, "do nothing unless the execution is waiting and its time or its decision has come")
+	cmd.Flags().BoolVar(&flags.ifDue, "if-due", false, "do nothing unless the execution is waiting and its time or its decision has come")
 	flags.addTo(cmd)
 	return cmd
 }
@@ -69,7 +68,7 @@ func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags
 	case e.Status == store.Success:
 		o, err = outcomeOf(ctx, b, id)
 	case here || flags.here && s != nil:
-		o, err = resumeHere(ctx, s, e, flags.wait)
+		o, err = resumeHere(ctx, s, e, flags)
 	default:
 		if _, err = b.Resume(ctx, id); err == nil {
 			if queued, err := b.Get(ctx, id); err == nil && queued.Detail != "" {
@@ -95,8 +94,14 @@ func runsHere(ctx context.Context, b backend, e store.Execution) (*app.Session, 
 	return s, err == nil && len(workers) == 0
 }
 
-func resumeHere(ctx context.Context, s *app.Session, e store.Execution, wait bool) (worker.Outcome, error) {
+func resumeHere(ctx context.Context, s *app.Session, e store.Execution, flags attendFlags) (worker.Outcome, error) {
 	d, err := s.Definition(ctx, e.Definition)
+	if err == nil {
+		// Whoever was to resume it when due must not try for ever. Otherwise it stays as it is.
+		if err = s.CheckTypes(d); err != nil && !flags.ifDue {
+			return worker.Outcome{}, err
+		}
+	}
 	if err == nil && d.Dir != "" {
 		if err = os.Chdir(d.Dir); err != nil {
 			err = fmt.Errorf("go back to the folder that the execution began in: %w", err)
@@ -105,7 +110,7 @@ func resumeHere(ctx context.Context, s *app.Session, e store.Execution, wait boo
 	if err != nil {
 		return worker.Outcome{}, errors.Join(err, s.Worker.Strand(ctx, e, err.Error()))
 	}
-	return attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
+	return attend(ctx, s, flags.wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
 		return s.Worker.Resume(ctx, e, observe)
 	})
 }
@@ -137,6 +142,9 @@ A server's execution goes on there. One that was run by hand goes on here, as wi
 			}
 			if err = resume(ctx, b, e, flags); errors.Is(err, worker.ErrConflict) {
 				return nil // whoever was watching it has gone on with it
+			} else if errors.Is(err, app.ErrForeign) {
+				fmt.Fprintln(os.Stderr, progress.Clean(err.Error()))
+				return nil
 			}
 			return err
 		}),

@@ -65,6 +65,7 @@ const (
 type Result struct {
 	Status Status
 	Error  string // without secrets
+	Cause  error  // of an Error; it may hold secrets
 	// Last is the last step that ran, if any did.
 	Last *Step
 	// Items is what that step gave, on the outputs that can have a wire.
@@ -125,7 +126,7 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	case ctx.Err() != nil:
 		return Result{Status: Cancelled, Error: "the execution was cancelled", Last: e.last}
 	default:
-		return Result{Status: Error, Error: e.Redactor.Text(err.Error()), Last: e.last}
+		return Result{Status: Error, Error: e.Redactor.Text(err.Error()), Cause: err, Last: e.last}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,8 +126,10 @@ func (d Dir) Config() (Config, error) {
 	if file, err := filepath.Abs(d.Database()); err == nil && filepath.Dir(file) != string(d) && !store.IsURL(d.Database()) {
 		c.Policy.Hidden = append(c.Policy.Hidden, file, file+"-wal", file+"-shm")
 	}
-	if usual, err := Default(); err == nil && usual != d {
-		c.Policy.Hidden = append(c.Policy.Hidden, string(usual))
+	for _, find := range []func() (Dir, error){Default, Find} { // a Go program may have chosen a third
+		if other, err := find(); err == nil && !slices.Contains(c.Policy.Hidden, string(other)) {
+			c.Policy.Hidden = append(c.Policy.Hidden, string(other))
+		}
 	}
 	return c, errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package js
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,16 @@ const (
 // patience is how long beyond its limit of time a child may take, which covers its start.
 const patience = 20 * time.Second
 
+// greeting is the child's first output. In a program that imports nightherd, other packages are
+// initialised before this one, and may have printed up to maxPreamble bytes.
+const (
+	greeting    = "\n" + Arg + "\n"
+	maxPreamble = 1 << 20
+)
+
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == Arg {
+		fmt.Print(greeting)
 		fmt.Fprintln(os.Stderr, "nightherd:", serve(&channel{bufio.NewReader(os.Stdin), os.Stdout, 1 << 40}))
 		os.Exit(1)
 	}
@@ -52,11 +61,29 @@ type remote struct {
 func newRemote(limits Limits) (Runtime, error) {
 	child := limits.Isolate(limits.Memory)
 	r := &remote{channel{bufio.NewReader(child), child, limits.Memory}, child, limits, map[string]func([]any) (any, error){}}
-	if _, err := r.request(context.Background(), sayStart, int(limits.Time), limits.Memory); err != nil {
+	err := r.awaitGreeting()
+	if err == nil {
+		_, err = r.request(context.Background(), sayStart, int(limits.Time), limits.Memory)
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *remote) awaitGreeting() error {
+	defer time.AfterFunc(patience, r.Close).Stop()
+	for heard := []byte{}; !bytes.HasSuffix(heard, []byte(greeting)); {
+		b, err := r.in.ReadByte()
+		if heard = append(heard, b); len(heard) > maxPreamble {
+			err = errMalformed
+		}
+		if err != nil {
+			return fmt.Errorf("start the process for JavaScript: %w", err)
+		}
+	}
+	return nil
 }
 
 func (r *remote) Close() { r.child.Close() }

@@ -40,6 +40,7 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	c := conformer{
 		report:  func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
 		version: b.version,
+		only:    n.Expressions,
 		misplaced: func(field string) {
 			problems.Warnf(n.Name, field, "it belongs to another version of %s; as in n8n, it has no effect in version %v", t.ShortName(), b.version)
 		},
@@ -60,6 +61,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 		b.tree = c.object(params, "parameters", given)
 	}
 	b.findUses()
+	if found := (*problems)[before:]; !found.Fatal() {
+		b.checkListed(n, problems)
+	}
 	if found := (*problems)[before:]; t.Check != nil && !found.Fatal() {
 		t.Check(b.Constants(), func(field, message string) { problems.Errorf(n.Name, "parameters."+field, "%s", message) })
 	}

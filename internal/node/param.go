@@ -107,13 +107,15 @@ type conformer struct {
 	// been evaluated. It is not set for what an expression gave, so data is
 	// never evaluated.
 	compile func(p *Param, field, text string) *slot
+	// only, unless it is nil, lists the fields that compile is asked about.
+	only []string
 }
 
 func (c conformer) conform(p *Param, field string, v any) any {
 	if p.Literal || p.Ignored {
 		c.compile = nil
 	}
-	if text, ok := v.(string); ok && c.compile != nil {
+	if text, ok := v.(string); ok && c.compile != nil && (c.only == nil || slices.Contains(c.only, field)) {
 		if s := c.compile(p, field, text); s != nil {
 			return s
 		}

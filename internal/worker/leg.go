@@ -48,6 +48,8 @@ type Outcome struct {
 	store.Execution
 	// Items is the result, if the execution has succeeded.
 	Items []value.Item
+	// Cause is the error that it has failed with, which may hold secrets.
+	Cause error
 	// Err is set if the end could not be stored. The execution is then as it was last stored,
 	// until its lease is found to be dead.
 	Err error
@@ -114,6 +116,7 @@ func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(
 func (leg *Leg) finish(result engine.Result) {
 	w, ctx := leg.worker, context.WithoutCancel(leg.ctx)
 	c := store.Change{Status: store.Status(result.Status), Detail: result.Error}
+	leg.Cause = result.Cause
 	switch cause := context.Cause(leg.ctx); {
 	case result.Status == engine.Success:
 		leg.Items = result.Items

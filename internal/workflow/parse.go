@@ -134,6 +134,9 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 	}
 	n.parseCredentials(f.nested("credentials"), f)
 	n.RunsOn = read(f, "runsOn", labels, nil)
+	if listed := f.list("expressions"); listed != nil {
+		n.Expressions = value.Each(listed, value.Text)
+	}
 	n.ID, n.WebhookID = f.text("id"), f.text("webhookId")
 	f.ignore("notes", "notesInFlow", "color")
 	for _, key := range f.unknown() {

@@ -74,6 +74,10 @@ type Node struct {
 	Parameters  *value.Object
 	Credentials map[string]string // credential type to name
 
+	// Expressions, unless it is nil, lists the only fields that are evaluated, as in
+	// "parameters.args[0]". All other text is data, whatever it looks like.
+	Expressions []string
+
 	// ID and WebhookID are given by n8n's editor, and may be empty.
 	ID, WebhookID string
 

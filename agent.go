@@ -1,0 +1,110 @@
+package nightherd
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/agent"
+)
+
+// An Agent is a task for a coding agent. The agent's CLI must be installed. It runs in a sandbox,
+// where it can change Dir and reach its model, and its key or login stays outside.
+type Agent struct {
+	// CLI is the agent's program: "claude", "codex", "agy" for Antigravity, or another that
+	// `nightherd nodes agent` lists. The default is the first that is installed and has a login.
+	CLI string
+	// Prompt is the task. To make it of an earlier node's items, give an [Expr] as "prompt" in Params.
+	Prompt       string
+	SystemPrompt string
+	// Dir is the folder to work in. The default is the current one.
+	Dir string
+	// Model is named as the CLI names it.
+	Model string
+	// Credential is a name that was given to `nightherd credentials set`. The default is the
+	// host's login. For the API key in the program's environment, set "auth" to "env" in Params.
+	Credential string
+	// SessionID continues the conversation of an earlier [AgentResult].
+	SessionID string
+	// Schema is a JSON Schema that the answer must fit. See [AgentResult.Structured].
+	Schema json.RawMessage
+	// Timeout is ten minutes by default.
+	Timeout time.Duration
+
+	// Sandbox is "standard" by default, or "none", "minimal", "strict" or "paranoid".
+	Sandbox string
+	// Mounts are further files and folders to show, and AllowHosts further hosts to reach.
+	Mounts     []Mount
+	AllowHosts []string
+
+	// Params has any other parameter of the agent nodes, such as "budget" or "allowed_tools".
+	// It takes precedence over the fields above.
+	Params Params
+}
+
+// AgentResult is the item that an agent node gives. Decode into a struct of your own for the
+// fields that it lacks.
+type AgentResult struct {
+	// Output is the agent's final text.
+	Output string `json:"output"`
+	// Structured is the answer that fits [Agent.Schema], or null.
+	Structured json.RawMessage `json:"structured"`
+	Stderr     string          `json:"stderr"`
+	// ExitCode is nil if the agent timed out or was not started.
+	ExitCode        *int    `json:"exit_code"`
+	TimedOut        bool    `json:"timed_out"`
+	DurationSeconds float64 `json:"duration_seconds"`
+	// ErrorKind is empty on success, and otherwise such as "auth", "budget", "rate_limit" or "timeout".
+	ErrorKind string `json:"error_kind"`
+
+	// CLI is the agent that had the last word.
+	CLI       string `json:"agent"`
+	SessionID string `json:"session_id"`
+	Usage     Usage  `json:"usage"`
+	// CostUSD is at list prices. It is nil if a price is unknown.
+	CostUSD *float64 `json:"cost_usd"`
+
+	// RefusedHosts has each host:port that it tried to reach, and may not.
+	RefusedHosts []string `json:"refused_hosts"`
+	Sandbox      Enforced `json:"sandbox"`
+}
+
+// Usage counts tokens. The four kinds do not overlap.
+type Usage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cache_read_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	Output     int64 `json:"output_tokens"`
+	Total      int64 `json:"total_tokens"`
+}
+
+// Node returns the node of a [Graph] that runs the agent once for each item.
+func (a Agent) Node(name string) Node {
+	n := Node{Name: name, Type: "n8n-nodes-nightherd.agent"}
+	fields := Params{
+		"agent": a.CLI, "prompt": a.Prompt, "system_prompt": a.SystemPrompt, "working_directory": a.Dir, "model": a.Model,
+		"session_id": a.SessionID, "output_schema": a.Schema, "timeout_seconds": a.Timeout.Seconds(),
+		"sandbox": a.Sandbox, "mounts": mounts(a.Mounts), "allow_hosts": a.AllowHosts,
+	}
+	if known := agent.Named(a.CLI); known != nil {
+		n.Type = "n8n-nodes-nightherd." + known.Node
+		delete(fields, "agent")
+	}
+	if n.Params = overlay(fields, a.Params); a.Credential != "" {
+		n.Credentials = []string{a.Credential}
+	}
+	return n
+}
+
+// RunAgent has an agent do one task, as an execution of its own.
+//
+// The error is nil only if the agent has finished its turn well. If it has run and failed, there is
+// a result as well, with its ErrorKind and what it has cost. A usage limit is such a failure, and
+// is waited for only if Params has "limit_wait_seconds".
+func (r *Runner) RunAgent(ctx context.Context, a Agent) (*AgentResult, error) {
+	params := Params{"limit_wait_seconds": 0}
+	maps.Copy(params, a.Params)
+	a.Params, params["raise_on_error"] = params, true // the result comes with the error
+	return runAlone[AgentResult](ctx, r, a.Node("agent"))
+}

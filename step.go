@@ -1,0 +1,76 @@
+package nightherd
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+)
+
+// A Mount shows a file or folder of the host in a sandbox.
+type Mount struct {
+	Source string
+	// Destination is its absolute path in the sandbox. The default is the source's own.
+	Destination string
+	Writable    bool
+}
+
+// Enforced says what really held for a step, which depends on the host.
+type Enforced struct {
+	Level   string `json:"level"`
+	Network string `json:"network"`
+	// User is "caller", "unprivileged" or "root".
+	User string `json:"user"`
+	// Namespaces are those that were the step's own, such as "pid" and "net".
+	Namespaces []string `json:"namespaces"`
+	// Seccomp is "none", "basic" or "full".
+	Seccomp string `json:"seccomp"`
+	// Landlock lists what that has closed.
+	Landlock []string `json:"landlock"`
+	// Limits has each of "memory", "processes", "threads" and "cpus" that applied.
+	Limits map[string]Limit `json:"limits"`
+}
+
+// A Limit is one that a step was held to.
+type Limit struct {
+	// Max is in bytes, for memory.
+	Max float64 `json:"max"`
+	// Mechanism is what enforced it, such as "cgroup v2" or "polling".
+	Mechanism string `json:"mechanism"`
+}
+
+func mounts(given []Mount) (list []Params) {
+	for _, m := range given {
+		list = append(list, Params{"source": m.Source, "destination": m.Destination, "readWrite": m.Writable})
+	}
+	return list
+}
+
+// overlay returns the fields that are set, with others on top.
+func overlay(fields, others Params) Params {
+	maps.DeleteFunc(fields, func(_ string, v any) bool { return reflect.ValueOf(v).IsZero() })
+	maps.Copy(fields, others)
+	return fields
+}
+
+// runAlone runs a graph of one node, and sees it through its waits.
+func runAlone[Result any](ctx context.Context, r *Runner, n Node) (*Result, error) {
+	w, err := r.Build(ctx, Graph{Name: n.Name, Nodes: []Node{n}})
+	if err != nil {
+		return nil, err
+	}
+	e, err := w.Run(ctx, nil)
+	for errors.Is(err, ErrWaiting) {
+		e, err = r.Resume(ctx, e.ID)
+	}
+	result := new(Result)
+	switch {
+	case err == nil:
+		if err = e.Decode(result); err != nil {
+			return nil, err
+		}
+	case e == nil || e.partial == nil || decode(e.partial, result) != nil:
+		return nil, err
+	}
+	return result, err
+}

@@ -1,0 +1,4 @@
+type: cliExecute
+parameters:
+  command: printf
+  args: ["Hello, %s", "{{ $json.name }}"]

@@ -1,0 +1,5 @@
+//go:build !control
+
+package needy
+
+import _ "github.com/nightherd-dev/nightherd"
