@@ -32,6 +32,8 @@ linters:
         - name: unreachable-code
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: example_test\.go, text: exitAfterDefer}
 
 formatters:
   enable: [gofmt]

@@ -64,7 +64,7 @@ func open(t *testing.T, h *testenv.Host, options nightherd.Options) *program {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(r.Close)
+	t.Cleanup(func() { want(t, r.Close(), nil) })
 	return &program{r, h, t}
 }
 

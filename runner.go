@@ -32,7 +32,7 @@ type Runner struct {
 	cancel  context.CancelFunc
 	// open is held, for reading, by every call that is under way.
 	open    sync.RWMutex
-	release func()
+	release func() error
 }
 
 var errClosed = errors.New("the runner is closed")
@@ -51,7 +51,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{release: sync.OnceFunc(a.Close)}
+	r := &Runner{release: sync.OnceValue(a.Close)}
 	if r.session, err = a.OpenSession(); err != nil {
 		a.Close()
 		return nil, err
@@ -70,11 +70,11 @@ func stateFolder(given string) (home.Dir, error) {
 
 // Close cancels the executions that are running, and returns when their steps have stopped. It
 // must not be called by a node or for an event.
-func (r *Runner) Close() {
+func (r *Runner) Close() error {
 	r.cancel()
 	r.open.Lock()
 	defer r.open.Unlock()
-	r.release()
+	return r.release()
 }
 
 // enter keeps the runner open until leave is called. Closing ends the context that it returns.

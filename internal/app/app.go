@@ -42,8 +42,9 @@ type App struct {
 	// grants is nil unless the app is in restricted mode.
 	grants *policy.Policy
 
-	closers []func()
-	latest  atomic.Pointer[unsealed]
+	closers  []func()
+	closeErr error
+	latest   atomic.Pointer[unsealed]
 }
 
 // unsealed is credentials that have been decrypted.
@@ -76,7 +77,7 @@ func open(ctx context.Context, a *App, release func(*store.Store) error) (*App, 
 	a.store = sync.OnceValues(func() (*store.Store, error) {
 		s, err := a.Home.OpenStore(ctx)
 		if err == nil {
-			a.closers = slices.Insert(a.closers, 0, func() { _ = release(s) }) // every change has been committed
+			a.closers = slices.Insert(a.closers, 0, func() { a.closeErr = release(s) })
 		}
 		return s, err
 	})
@@ -111,11 +112,13 @@ func (a *App) build(ctx context.Context) (err error) {
 	return err
 }
 
-// Close ends the app and its session, which must have nothing running.
-func (a *App) Close() {
+// Close ends the app and its session, which must have nothing running. An error loses nothing,
+// since every change has been committed.
+func (a *App) Close() error {
 	for _, closer := range slices.Backward(a.closers) {
 		closer()
 	}
+	return a.closeErr
 }
 
 // ReadCredentials returns those that workflows may use now. The redactor learns of all.

@@ -83,7 +83,7 @@ func (s *Session) AppFor(ctx context.Context, access Access) (*App, error) {
 	if err := a.build(ctx); err != nil {
 		return nil, err
 	}
-	s.apps[access.key()], s.App.closers = a, append(s.App.closers, a.Close)
+	s.apps[access.key()], s.App.closers = a, append(s.App.closers, a.closers...)
 	return a, nil
 }
 
