@@ -21,7 +21,7 @@ func pages(s *app.Session, c api.Config, flags serveFlags, log *slog.Logger) *we
 	own, _, _ := net.SplitHostPort(flags.listen) // it has been checked
 	return web.New(web.Config{
 		Store: c.Store, Service: c.Service, Roster: c.Roster, Tokens: c.Tokens, Key: c.Key, Redactor: c.Redactor,
-		Books: s.App.Keeper(), Hosts: append([]string{own}, flags.webHosts...), Log: log,
+		Books: c.Books, Hosts: append([]string{own}, flags.webHosts...), Log: log,
 		Document: func(ctx context.Context, hash string) (any, error) {
 			d, err := s.Definition(ctx, hash)
 			if err != nil {
