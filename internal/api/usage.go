@@ -23,7 +23,7 @@ func (s *Server) addUsage(to registrar) {
 	add(to, operation{id: "get-usage", route: "GET /usage", needs: token.Read, summary: "Report what agents have spent, by day, workflow, agent and model"},
 		func(ctx context.Context, in *struct {
 			Days      int    `query:"days" default:"30" minimum:"1" maximum:"36500" doc:"How many days to cover, today included."`
-			Execution string `query:"execution" pattern:"^[0-9a-f-]*$" doc:"Cover only this one, on whatever day."`
+			Execution string `query:"execution" pattern:"^[[:print:]]*$" doc:"Cover only this one, on whatever day."`
 		}) (*reply[[]Spending], error) {
 			lines, err := s.Books.Report(ctx, in.Days, in.Execution)
 			list := []Spending{}

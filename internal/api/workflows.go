@@ -35,7 +35,7 @@ type Trigger struct {
 	Node    string    `json:"node"`
 	Methods []string  `json:"methods,omitempty"`
 	Path    string    `json:"path,omitempty"`
-	Next    time.Time `json:"nextAt,omitzero"`
+	Next    time.Time `json:"nextAt,omitzero" doc:"Only for a schedule that is going to fire."`
 }
 
 // Problem is one thing that is wrong with a workflow.
@@ -64,7 +64,11 @@ func (s *Server) describe(ctx context.Context, e roster.Entry) Workflow {
 		w.Triggers = append(w.Triggers, t)
 	}
 	for _, schedule := range e.Serving.Schedules {
-		w.Triggers = append(w.Triggers, Trigger{Node: schedule.Node, Next: schedule.Next(time.Now())})
+		t := Trigger{Node: schedule.Node}
+		if e.Latest.Active {
+			t.Next = schedule.Next(time.Now())
+		}
+		w.Triggers = append(w.Triggers, t)
 	}
 	return w
 }

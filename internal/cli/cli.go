@@ -39,7 +39,7 @@ func badInput(err error) error { return &exit{exitUsage, err} }
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
 	root := &cobra.Command{
-		Use:           "nightherd",
+		Use:           "nightherd COMMAND",
 		Short:         "Run coding agents unattended, as sandboxed steps of a workflow",
 		Version:       version(),
 		SilenceErrors: true,
@@ -72,7 +72,7 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "nightherd:", progress.Clean(e.err.Error()))
 	}
 	if !ran {
-		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
 	}
 	return e.code

@@ -49,7 +49,7 @@ func group(name, summary string) *cobra.Command {
 		for _, sub := range cmd.Commands() {
 			names = append(names, sub.Name())
 		}
-		return badInput(fmt.Errorf("%s has no %q%s", cmd.CommandPath(), args[0], suggest.Hint(args[0], names)))
+		return badInput(fmt.Errorf("%s has no command %q%s", strings.TrimPrefix(cmd.CommandPath(), "nightherd "), args[0], suggest.Hint(args[0], names)))
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"text/tabwriter"
@@ -51,7 +52,7 @@ func describeNode(name string, asJSON bool) error {
 	types := nodes.All(nodes.Services{})
 	t := types.Find(name)
 	if t == nil {
-		return badInput(fmt.Errorf("unknown node type %q%s", name, suggest.Hint(name, types.ShortNames())))
+		return badInput(fmt.Errorf("unknown node type %q%s", name, cmp.Or(suggest.Hint(name, types.ShortNames()), "; `nightherd nodes` lists them")))
 	}
 	if asJSON {
 		return printJSON(reference.JSON(t))

@@ -88,8 +88,10 @@ func describeTriggers(w api.Workflow) string {
 	for _, t := range w.Triggers {
 		if t.Methods != nil {
 			triggers = append(triggers, strings.TrimSpace(strings.Join(t.Methods, ",")+" "+t.Path))
+		} else if t.Next.IsZero() {
+			triggers = append(triggers, "a schedule")
 		} else {
-			triggers = append(triggers, "next at "+cmp.Or(clock(t.Next), "no time"))
+			triggers = append(triggers, "next at "+clock(t.Next))
 		}
 	}
 	return strings.Join(triggers, "; ")
@@ -115,30 +117,30 @@ func startCommand() *cobra.Command {
 		Long: `Run one of a server's workflows there, and follow it. The input, the output and the
 exit code are those of run. Ctrl-C ends only the following.`,
 		Args: cobra.ExactArgs(1),
-		RunE: onServer(func(ctx context.Context, c *api.Client, args []string) (err error) {
-			if err := (&attendFlags{output: output}).check(); err != nil {
-				return err
-			}
-			if request.Workflow = args[0]; input != "" {
-				if _, request.Input.Value, err = readContent(input); err != nil {
-					return badInput(err)
-				}
-			}
-			e, err := c.Start(ctx, request)
-			if err != nil {
-				return err
-			} else if detach {
-				_, err = fmt.Println(progress.Clean(e.ID))
-				return err
-			}
-			fmt.Fprintln(os.Stderr, "execution", progress.Clean(e.ID))
-			outcome, err := follow(ctx, c, e.ID)
-			if err != nil {
-				return err
-			}
-			return conclude(ctx, c, outcome, e.Workflow, output)
-		}),
 	}
+	cmd.RunE = onServer(func(ctx context.Context, c *api.Client, args []string) (err error) {
+		if err := (&attendFlags{output: output}).check(); err != nil {
+			return err
+		}
+		if request.Workflow = args[0]; cmd.Flags().Changed("input") {
+			if _, request.Input.Value, err = readContent(input); err != nil {
+				return badInput(err)
+			}
+		}
+		e, err := c.Start(ctx, request)
+		if err != nil {
+			return err
+		} else if detach {
+			_, err = fmt.Println(progress.Clean(e.ID))
+			return err
+		}
+		fmt.Fprintln(os.Stderr, "execution", progress.Clean(e.ID))
+		outcome, err := follow(ctx, c, e.ID)
+		if err != nil {
+			return err
+		}
+		return conclude(ctx, c, outcome, e.Workflow, output)
+	})
 	cmd.Flags().StringVar(&input, "input", "", "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body")
 	cmd.Flags().StringVar(&request.Trigger, "trigger", "", "the name of the trigger to start at, if there are several")
 	cmd.Flags().StringVar(&output, "output", "items", "items for the last node's items, or full for the status and every node's")

@@ -24,7 +24,9 @@ func (d Dir) Backup(ctx context.Context, s *store.Store, target string) error {
 		return fmt.Errorf("%s is inside the state folder", target)
 	} else if s.Shared() {
 		return errors.New("the database is PostgreSQL's; use pg_dump")
-	} else if err := os.Mkdir(target, 0o700); err != nil {
+	} else if err := os.Mkdir(target, 0o700); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists; name a new folder", target)
+	} else if err != nil {
 		return err
 	}
 	// The database comes first, so that every file that it names is there to be copied.

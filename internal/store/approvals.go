@@ -102,7 +102,7 @@ func (s *Store) Decide(ctx context.Context, id string, d node.Decision) (decided
 		case e.Status == Interrupted:
 			return fmt.Errorf("execution %s is interrupted, and asks again once it is resumed; until then %w", e.ID, ErrDecided)
 		case len(open) == 0:
-			return fmt.Errorf("execution %s is %s and has no such approval to decide, or %w", e.ID, e.Status, ErrDecided)
+			return fmt.Errorf("execution %s has the status %s, and no such approval to decide, or %w", e.ID, e.Status, ErrDecided)
 		case len(open) > 1:
 			return fmt.Errorf("execution %s has %d approvals open; give the id of one, such as %s: %w", e.ID, len(open), open[0].ID, ErrAmbiguous)
 		case !d.TimedOut && !open[0].Deadline.IsZero() && d.At.After(open[0].Deadline):
