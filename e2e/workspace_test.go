@@ -134,6 +134,15 @@ func TestEveryKindOfCloneWorks(t *testing.T) {
 	}
 }
 
+func TestFixWorksInACLIsOwnWorktree(t *testing.T) {
+	r := newRepo(t)
+	r.sh("echo node_modules > .git/info/exclude; git worktree add -q ../.codex/worktrees/a1/project")
+	r.Project = r.Home + "/.codex/worktrees/a1/project"
+	r.Write("node_modules/answer", "42\n")
+	r.fake("cp node_modules/answer value")
+	r.fix(0, "--agent", "claude", "--verify", "cmp value node_modules/answer")
+}
+
 func TestAReadOnlyWorkspaceCannotBeChanged(t *testing.T) {
 	r := newRepo(t)
 	r.sh("echo node_modules > .git/info/exclude; mkdir node_modules; touch node_modules/a")

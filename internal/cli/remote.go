@@ -39,11 +39,12 @@ func withServer(cmd *cobra.Command, f func(*api.Client) error) error {
 	}
 	token, _ := dir.Token("") // its lack is reported below
 	client, err := api.NewClient(server, token)
-	if err != nil {
+	switch {
+	case err != nil:
 		return badInput(fmt.Errorf("--server: %w", err))
-	} else if token == "" && serverOf(cmd) == "" {
+	case token == "" && serverOf(cmd) == "":
 		return badInput(fmt.Errorf("this asks a server; start one with `nightherd serve`, or give --server and set %s", home.TokenVariable))
-	} else if token == "" || os.Getenv(home.TokenVariable) == "" && !onLoopback(server) { // the file's token is for no other machine
+	case token == "" || os.Getenv(home.TokenVariable) == "" && !onLoopback(server): // the file's token is for no other machine
 		return badInput(fmt.Errorf("set %s to a token of the server's", home.TokenVariable))
 	}
 	err = f(client)

@@ -86,11 +86,12 @@ func workflowsCommand() *cobra.Command {
 func describeTriggers(w api.Workflow) string {
 	var triggers []string
 	for _, t := range w.Triggers {
-		if t.Methods != nil {
+		switch {
+		case t.Methods != nil:
 			triggers = append(triggers, strings.TrimSpace(strings.Join(t.Methods, ",")+" "+t.Path))
-		} else if t.Next.IsZero() {
+		case t.Next.IsZero():
 			triggers = append(triggers, "a schedule")
-		} else {
+		default:
 			triggers = append(triggers, "next at "+clock(t.Next))
 		}
 	}
