@@ -21,12 +21,14 @@ type Step struct {
 	// Attempt counts from 1 how often the step has been started. The journal sets it.
 	Attempt int
 
-	// Label is the node's name in events. Like the next three, it is not recorded.
+	// Label is the node's name in events. Like the next four, it is not recorded.
 	Label string
 	// Acts marks a step that reaches outside. After a crash it may be begun unasked only
 	// as long as it has been begun fewer times than Tries.
 	Acts  bool
 	Tries int
+	// CallsBegin is [node.Type.CallsBegin].
+	CallsBegin bool
 	// Place returns where it can run.
 	Place func() Placement
 

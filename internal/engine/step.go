@@ -22,7 +22,8 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	}
 	step := &Step{
 		Key: fmt.Sprint(e.key, e.steps), Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now(),
-		Label: e.prefix + n.Name, Acts: n.acts(), Tries: n.Tries, Place: func() Placement { return e.plan.placements()[n] },
+		Label: e.prefix + n.Name, Acts: n.acts(), Tries: n.Tries, CallsBegin: n.typ.CallsBegin,
+		Place: func() Placement { return e.plan.placements()[n] },
 	}
 	if n.typ.NeverRepeats {
 		step.Tries = 1

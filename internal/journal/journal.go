@@ -184,7 +184,10 @@ func (j *Journal) StepStarted(ctx context.Context, step *engine.Step) (node.Ledg
 		return l, nil
 	}
 	j.add(startEntry, step.Key, "attempt", value.Int(step.Attempt)) // whichever commit takes this has the doubt too
-	return l, j.Flush(ctx, nil)
+	if step.CallsBegin {
+		return l, nil
+	}
+	return l, l.Begin(ctx)
 }
 
 // StepFinished implements [engine.Journal].

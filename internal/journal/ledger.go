@@ -28,6 +28,8 @@ type ledger struct {
 	notes sync.Map  // of this one
 }
 
+func (l *ledger) Begin(ctx context.Context) error { return l.Flush(ctx, nil) }
+
 func (l *ledger) Noted(key string) any {
 	if v, ok := l.notes.Load(key); ok {
 		return v

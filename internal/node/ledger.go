@@ -12,6 +12,10 @@ import (
 // its start: after a pause, a crash, or a failure that is resumed. What it has noted is
 // how it knows where it was. A Ledger is safe for concurrent use.
 type Ledger interface {
+	// Begin returns once the step is stored as started. Only a type with [Type.CallsBegin]
+	// needs it.
+	Begin(ctx context.Context) error
+
 	// Noted returns the JSON value that this step last noted under a key, or nil.
 	Noted(key string) any
 	// Note returns once the value is stored. Secrets are taken out of it.
@@ -35,6 +39,9 @@ type Ledger interface {
 
 // NoLedger is the ledger of an execution that is not recorded, and so is never resumed.
 type NoLedger struct{}
+
+// Begin implements [Ledger].
+func (NoLedger) Begin(context.Context) error { return nil }
 
 // Noted implements [Ledger].
 func (NoLedger) Noted(string) any { return nil }

@@ -63,6 +63,9 @@ type Type struct {
 	Requires []string
 	// NeverRepeats keeps retryOnFail from repeating a step that a crash has left in doubt.
 	NeverRepeats bool
+	// CallsBegin marks a type that calls [Ledger.Begin] before it does anything that counts.
+	// It can then get ready while its start is being stored.
+	CallsBegin bool
 
 	// Flow and Reach say what the type does with data, and what it may touch. Before a
 	// run, Reach is given the parameters as [Binding.Sketch] has them.

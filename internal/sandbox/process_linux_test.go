@@ -119,3 +119,16 @@ func TestOutputThatCannotBeKeptEndsTheStep(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestACommandThatIsNotPermittedNeverStarts(t *testing.T) {
+	for _, level := range []Level{None, Strict} {
+		for refusal, want := range map[error]string{nil: "ran\n", errors.New("not stored"): ""} {
+			r, dir := NewRunner(Policy{}), tree(t, nil)
+			_, err := try(t, r, Spec{Args: sh("echo ran > mark"), Level: level, Mounts: writable(dir), Permit: func(context.Context) error { return refusal }})
+			r.Close() // which waits for every process
+			if got := content(dir, "mark"); !errors.Is(err, refusal) || got != want {
+				t.Errorf("%s: got %q and %v, want %q and %v", level, got, err, want, refusal)
+			}
+		}
+	}
+}

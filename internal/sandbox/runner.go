@@ -146,6 +146,12 @@ func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 		<-p.exited
 		l.release()
 	})
+	if spec.Permit != nil {
+		if err := spec.Permit(ctx); err != nil {
+			p.closeStreams() // a supervisor that gets no plan exits
+			return nil, err
+		}
+	}
 	return p.finish(ctx, spec)
 }
 

@@ -8,6 +8,7 @@
 package sandbox
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"slices"
@@ -90,6 +91,10 @@ type Spec struct {
 	Dir string
 	// Programs names further host programs that the command will run.
 	Programs []string
+
+	// Permit, if set, is called while the sandbox is being built. The command starts only once
+	// it has returned nil.
+	Permit func(context.Context) error
 
 	Stdin          io.Reader // nil is an empty stream
 	Stdout, Stderr io.Writer

@@ -50,8 +50,9 @@ func ExecuteCommand(r Runners, settings Settings) *node.Type {
 			{Name: "exitCode", Type: "number", Doc: "Always 0."},
 			{Name: "stdout, stderr", Type: "string, string", Doc: "The last 10 MiB of each, trimmed at both ends."},
 		},
-		Flow:  node.Makes,
-		Reach: x.reach,
+		Flow:       node.Makes,
+		CallsBegin: true,
+		Reach:      x.reach,
 		Lint: func(args node.Args, warn func(field, message string)) {
 			if words := strings.Fields(args.String("command")); len(words) > 0 {
 				for _, advice := range agent.Outdated(words[0], words[1:]) {

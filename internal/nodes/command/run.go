@@ -36,7 +36,7 @@ func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, 
 		return nil, out, complaints, err
 	}
 	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.Redactor), capture.New(filepath.Join(dir, "stderr"), r.Redactor)
-	spec.Stdout, spec.Stderr = stdout, stderr
+	spec.Stdout, spec.Stderr, spec.Permit = stdout, stderr, call.Ledger.Begin
 	result, err := r.Sandbox.Run(ctx, spec)
 	out, outErr := stdout.Finish()
 	complaints, complaintsErr := stderr.Finish()

@@ -30,6 +30,7 @@ func CLIExecute(r Runners) *node.Type {
 			"its own installation and the mounts, and nothing else of the host. An agent CLI in it [gets your login](agents.md#agents-in-a-shell-line).",
 		Versions:    []float64{1},
 		Effects:     true,
+		CallsBegin:  true,
 		Credentials: credential.TypeNames(),
 		Params: slices.Concat([]node.Param{
 			{Name: "command", Kind: node.String, Required: true, Pieces: true, Doc: "A program on the host's PATH, or a path. With `shell`, a shell line."},
