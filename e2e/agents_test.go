@@ -290,8 +290,13 @@ func TestTheErrorContract(t *testing.T) {
 	run(object{}).WantCode(1, "exited with code 3: it broke")
 	wantFields(t, run(object{"raise_on_error": false}).Item(), object{"exit_code": 3, "stderr": "it broke\n", "timed_out": false, "error_kind": "agent"})
 
-	h.Fake("agy", "sleep 600")
-	run(object{"timeout_seconds": 0.2}).WantCode(1, "timed out after 200ms")
+	h.Fake("agy", "echo only on stdout; exit 3")
+	run(object{}).WantCode(1, "exited with code 3: only on stdout")
+
+	h.Fake("agy", "echo still thinking >&2; touch ready; sleep 600")
+	if timedOut := run(object{"timeout_seconds": 2}).WantCode(1, "timed out after 2s"); h.Exists("ready") { // on a busy machine it may not have started
+		timedOut.WantCode(1, "still thinking")
+	}
 	wantFields(t, run(object{"timeout_seconds": 0.2, "raise_on_error": false}).Item(), object{"exit_code": nil, "timed_out": true, "error_kind": "timeout"})
 }
 

@@ -31,6 +31,12 @@ func TestCommandDefaults(t *testing.T) {
 	}
 }
 
+func TestAWorkingDirectoryMayStartAtTheCommandsHome(t *testing.T) {
+	h := newHost(t)
+	wantFields(t, h.Run(shell("pwd", object{"workDir": "~"})).Item(), object{"stdout": "/home/sandbox\n"})
+	wantFields(t, h.Run(shell("pwd", object{"workDir": "~/project", "sandboxEnabled": false})).Item(), object{"stdout": h.Project + "\n"})
+}
+
 func TestLevelsChooseTheNetworkAndLimitsUnlessTheStepDoes(t *testing.T) {
 	h := newHost(t)
 	for _, tt := range []struct{ parameters, want object }{

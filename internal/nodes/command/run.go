@@ -87,6 +87,17 @@ func network(args node.Args) sandbox.Network {
 	return sandbox.Host
 }
 
+// workDir takes ~ for the HOME that the command has.
+func workDir(given string, level sandbox.Level) (string, error) {
+	switch {
+	case given != "~" && !strings.HasPrefix(given, "~/"):
+		return filepath.Clean(given), nil
+	case level == sandbox.None:
+		return isolation.HostPath(given)
+	}
+	return filepath.Join(sandbox.Home, given[1:]), nil
+}
+
 func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	spec = sandbox.Spec{
 		Env: isolation.Env(args), Level: level(args), Timeout: isolation.Timeout(args, "timeout"),
@@ -94,7 +105,9 @@ func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	}
 	spec.Limits = limits.Read(args, spec.Level)
 	if args.Has("workDir") {
-		spec.Dir = filepath.Clean(args.String("workDir"))
+		if spec.Dir, err = workDir(args.String("workDir"), spec.Level); err != nil {
+			return spec, err
+		}
 	}
 	if err := node.Recheck(check, args); err != nil {
 		return spec, err
