@@ -25,6 +25,7 @@ func TestOutcomes(t *testing.T) {
 		"$now === $now":     "true",
 		"DateTime.fromMillis(0, {zone: 'asia/tokyo'}).hour":              "9",
 		"['a.'.repeat(1e5), '\"a'.repeat(1e5)].some((s) => s.isEmail())": "false",
+		"typeof __again":               `"undefined"`,
 		"typeof Buffer":                `"undefined"`,
 		"__ask('state', 'seen')":       "failed: no place",
 		"__source('../realm')":         "swallowed: ",

@@ -28,6 +28,12 @@ type realm struct {
 	refusal error
 }
 
+// boot gives the prelude its way to modules, which scripts cannot feed with sources of their own.
+// Through eval, a module's lines are not taken for the script's.
+const boot = `const source = __source, again = __again; delete globalThis.__again;
+	const read = (name) => { const text = source(name); return again(text) ? __value : (0, eval)(text) };
+	read("prelude")(read)`
+
 // newRealm starts a realm, and calls setUp in it.
 func newRealm(ctx context.Context, limits js.Limits, setUp string) (*realm, error) {
 	runtime, err := js.New(limits)
@@ -37,8 +43,7 @@ func newRealm(ctx context.Context, limits js.Limits, setUp string) (*realm, erro
 	r := &realm{runtime: runtime}
 	err = errors.Join(runtime.Expose("__ask", r.ask), runtime.Expose("__source", moduleSource))
 	if err == nil {
-		// Through eval, a module's lines are not taken for the script's.
-		_, err = runtime.Call(ctx, `() => { (0, eval)(__source("prelude"))(); (`+setUp+`)() }`)
+		_, err = runtime.Call(ctx, `() => { `+boot+`; (`+setUp+`)() }`)
 	}
 	if err != nil {
 		runtime.Close()

@@ -65,8 +65,11 @@ type local struct {
 
 // New starts a runtime. The caller must close it.
 //
-// Besides the language it has one global, __load(name), which sets up a library:
-// "luxon" and "jmespath" become globals with "__" in front, and "intl" is Intl.
+// Besides the language it has two globals. __load(name) sets up a library: "luxon" and
+// "jmespath" become globals with "__" in front, and "intl" is Intl. __again(source) reports
+// whether it has been given that expression before, in any runtime, and if so evaluates it from
+// bytecode, to the global __value. That is kept for good, so delete __again before a stranger's
+// script runs.
 func New(limits Limits) (Runtime, error) {
 	if limits.Isolate != nil {
 		return newRemote(limits)
@@ -81,7 +84,7 @@ func newLocal(limits Limits) (Runtime, error) {
 	}
 	r := &local{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
 	vm.SetMemoryLimit(uintptr(limits.Memory))
-	if err := errors.Join(vm.SetEvalTimeout(limits.Time), r.Expose("__load", r.load)); err != nil {
+	if err := errors.Join(vm.SetEvalTimeout(limits.Time), r.Expose("__load", r.load), r.Expose("__again", r.again)); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}

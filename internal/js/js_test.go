@@ -2,6 +2,7 @@ package js_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
@@ -126,6 +127,16 @@ func TestRuntimesShareNoLibrary(t *testing.T) {
 	for range 2 {
 		if got, err := start(t, time.Minute).Call(t.Context(), source); got != 1 {
 			t.Errorf("got %v, %v", got, err)
+		}
+	}
+}
+
+func TestRuntimesShareOnlyTheBytecodeOfWhatComesAgain(t *testing.T) {
+	const source = `(text) => __again(text) && ++__value.count`
+	text := "{count: 0} // " + rand.Text()
+	for _, want := range []any{false, 1, 1} {
+		if got, err := start(t, time.Minute).Call(t.Context(), source, text); got != want {
+			t.Errorf("got %v, %v, want %v", got, err, want)
 		}
 	}
 }

@@ -19,9 +19,9 @@ var (
 	jmespath string
 )
 
-// compiled holds the bytecode of each library by name. Compiling Luxon takes four
-// times as long as running it, and every run of a Code node has a new runtime.
-var compiled sync.Map
+// These hold bytecode, by a library's name and by an expression's source. Compiling takes several
+// times as long as running, and every execution and run of a Code node has a new runtime.
+var libraries, expressions sync.Map
 
 // libraryLine is where a library starts. It has the same name in a stack as a script,
 // so only the line tells them apart.
@@ -43,15 +43,29 @@ func (r *local) load(args []any) (any, error) {
 
 // run runs a library, which leaves what it offers in the variable named result.
 func (r *local) run(name, source, result string) error {
-	bytecode, ok := compiled.Load(name)
-	if !ok {
-		source = fmt.Sprintf("void (globalThis.__%s = ((exports) => {%s\nreturn %s })({}))", name, source, result)
-		var err error
-		if bytecode, err = r.vm.Compile(strings.Repeat("\n", libraryLine)+source, quickjs.EvalGlobal); err != nil {
+	return r.evaluate(&libraries, name, func() string {
+		return fmt.Sprintf("globalThis.__%s = ((exports) => {%s\nreturn %s })({})", name, source, result)
+	})
+}
+
+// again is the global __again. A process that needs a source only once is quicker without bytecode.
+func (r *local) again(args []any) (any, error) {
+	source := fmt.Sprint(args...)
+	if _, seen := expressions.LoadOrStore(source, nil); !seen {
+		return false, nil
+	}
+	return true, r.evaluate(&expressions, source, func() string { return "globalThis.__value = (" + source + "\n)" })
+}
+
+// evaluate runs the bytecode that is kept under a key, which it first compiles if there is none.
+func (r *local) evaluate(kept *sync.Map, key string, source func() string) (err error) {
+	bytecode, _ := kept.Load(key)
+	if bytecode == nil {
+		if bytecode, err = r.vm.Compile(strings.Repeat("\n", libraryLine)+"void ("+source()+")", quickjs.EvalGlobal); err != nil {
 			return err
 		}
-		compiled.Store(name, bytecode)
+		kept.Store(key, bytecode)
 	}
-	_, err := r.vm.EvalBytecode(bytecode.([]byte))
+	_, err = r.vm.EvalBytecode(bytecode.([]byte))
 	return err
 }

@@ -3,7 +3,7 @@
 //
 // Data stays in Go until a script asks for it, and crosses as JSON text, so no
 // script can change another node's items.
-() => {
+(read) => {
   const { parse, stringify } = JSON;
   const ask = (...question) => parse(__ask(...question));
   const refuse = (reason) => ask("refuse", reason);
@@ -11,7 +11,7 @@
     Object.defineProperty(globalThis, name, { get, set: (value) => define(name, () => value), configurable: true });
 
   const modules = {};
-  const load = (name) => (modules[name] ??= (0, eval)(__source(name))(core));
+  const load = (name) => (modules[name] ??= read(name)(core));
   const offer = (module, names) => {
     for (const name of names.split(" ")) define(name, () => load(module)[name]);
   };
