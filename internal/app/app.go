@@ -33,15 +33,18 @@ type App struct {
 	Credentials credential.Set
 	nodes.Services
 
-	access  Access
+	access Access
+	// own are the node types of the Go program that the app is a part of.
+	own     node.Types
 	library nodes.Library
 	// store opens the database, once. It is not created until something is to be stored.
 	store func() (*store.Store, error)
 	// grants is nil unless the app is in restricted mode.
 	grants *policy.Policy
 
-	closers []func()
-	latest  atomic.Pointer[unsealed]
+	closers  []func()
+	closeErr error
+	latest   atomic.Pointer[unsealed]
 	// evaluator, if set, is for the first execution to take.
 	evaluator atomic.Pointer[expr.Evaluator]
 }
@@ -67,11 +70,20 @@ func newApp(ctx context.Context, access Access, meanwhile func(*App)) (*App, err
 	if err != nil {
 		return nil, SettingsError{err}
 	}
-	a := &App{Home: dir, access: access}
+	return open(ctx, &App{Home: dir, access: access}, (*store.Store).Leave, meanwhile)
+}
+
+// Embed is [New] for a Go program, which may have node types of its own, and which goes on
+// after closing the app.
+func Embed(ctx context.Context, dir home.Dir, access Access, own node.Types) (*App, error) {
+	return open(ctx, &App{Home: dir, access: access, own: own}, (*store.Store).Close, nil)
+}
+
+func open(ctx context.Context, a *App, release func(*store.Store) error, meanwhile func(*App)) (*App, error) {
 	a.store = sync.OnceValues(func() (*store.Store, error) {
-		s, err := dir.OpenStore(ctx)
+		s, err := a.Home.OpenStore(ctx)
 		if err == nil {
-			a.closers = slices.Insert(a.closers, 0, func() { _ = s.Leave() }) // every change has been committed
+			a.closers = slices.Insert(a.closers, 0, func() { a.closeErr = release(s) })
 		}
 		return s, err
 	})
@@ -101,7 +113,7 @@ func (a *App) build(ctx context.Context, meanwhile func(*App)) (err error) {
 	a.Sandbox = sandbox.NewRunner(a.Config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
 	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.Keeper(), a.Home.Conversations())
-	a.library = nodes.NewLibrary(a.Services, nil)
+	a.library = nodes.NewLibrary(a.Services, a.own)
 	if meanwhile != nil {
 		var other sync.WaitGroup
 		other.Go(func() { meanwhile(a) })
@@ -111,14 +123,16 @@ func (a *App) build(ctx context.Context, meanwhile func(*App)) (err error) {
 	return err
 }
 
-// Close ends the app and its session, which must have nothing running.
-func (a *App) Close() {
+// Close ends the app and its session, which must have nothing running. An error loses nothing,
+// since every change has been committed.
+func (a *App) Close() error {
 	if unused := a.evaluator.Swap(nil); unused != nil {
 		unused.Close()
 	}
 	for _, closer := range slices.Backward(a.closers) {
 		closer()
 	}
+	return a.closeErr
 }
 
 // ReadCredentials returns those that workflows may use now. The redactor learns of all.
