@@ -92,8 +92,10 @@ function running(marker) {
 }
 
 async function until(condition) {
-	while (!condition()) {
-		await setTimeout(10);
+	for (const deadline = Date.now() + 60_000; !condition(); await setTimeout(10)) {
+		if (Date.now() > deadline) {
+			throw new Error(`gave up waiting for ${condition}`);
+		}
 	}
 }
 

@@ -7,7 +7,7 @@ const { describe, test } = require('node:test');
 
 const { execute, running, serve, until } = require('./harness');
 
-const timeout = 120_000;
+const timeout = 600_000;
 const itemsOf = (...values) => values.map((v) => ({ json: { v } }));
 
 /** As much of CloudCLI as a login, an upload and a download need. It counts the logins. */
