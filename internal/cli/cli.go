@@ -4,6 +4,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -51,7 +52,7 @@ func Main(args []string) int {
 	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
 	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
 	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand())...)
-	root.AddCommand(fixCommand(), reviewCommand(), initCommand())
+	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
 	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), usageCommand())
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
@@ -88,9 +89,12 @@ func setDatabase(location string) (err error) {
 	return errors.Join(err, os.Setenv(home.DatabaseVariable, location))
 }
 
+// release is set by the linker in `make dist`. Other builds have the version that Go works out.
+var release string
+
 func version() string {
-	v := "devel"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	v := cmp.Or(release, "devel")
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		v = info.Main.Version
 	}
 	return fmt.Sprintf("%s (%s, %s/%s)", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)

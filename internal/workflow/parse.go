@@ -38,8 +38,8 @@ func Parse(document any, problems *Problems) *Workflow {
 	w.parseConnections(f.nested("connections"), problems)
 	w.parseSettings(&fields{object: f.nested("settings"), prefix: "settings.", problems: problems})
 	w.pins, w.StaticData = root.Get("pinData"), f.nested("staticData")
-	f.ignore("$schema", "active", "activeVersion", "activeVersionId", "createdAt", "description", "isArchived", "meta",
-		"nodeGroups", "pinData", "shared", "sourceWorkflowId", "tags", "triggerCount", "updatedAt", "versionCounter", "versionId", "versionMetadata")
+	f.ignore("pinData")
+	f.ignore(IgnoredInWorkflow...)
 	f.refuseTypos("nodes", "connections", "settings")
 	return w
 }
@@ -135,7 +135,7 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 	n.parseCredentials(f.nested("credentials"), f)
 	n.RunsOn = read(f, "runsOn", labels, nil)
 	n.ID, n.WebhookID = f.text("id"), f.text("webhookId")
-	f.ignore("notes", "notesInFlow", "color")
+	f.ignore(IgnoredInNode...)
 	for _, key := range f.unknown() {
 		hint := "; a node's own settings go under \"parameters\""
 		if best, ok := suggest.Closest(key, f.known); ok {
@@ -221,8 +221,7 @@ func (w *Workflow) parseSettings(f *fields) {
 		}
 		c.refuseUnknown()
 	}
-	f.ignore("availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
-		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution")
+	f.ignore(IgnoredInSettings...)
 	f.refuseTypos("budget", "concurrency", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/reference"
+)
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of workflow files, for an editor",
+		Long: `Print the JSON Schema of workflow files, which gives an editor completion and docs.
+Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
+
+  # yaml-language-server: $schema=workflow.schema.json`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			return printJSON(reference.Schema(nodes.All(nodes.Services{})))
+		},
+	}
+}
