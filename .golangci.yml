@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [postgres, projects, cloudcli, moreagents, browser]
+  build-tags: [dist, postgres, projects, cloudcli, moreagents, browser]
 
 linters:
   default: standard

@@ -36,3 +36,18 @@ npm_install() {
 		cp "$1/package-lock.json" "$1/node_modules/.installed"
 	fi
 }
+
+# pinned_tool NAME VERSION PACKAGE prints the path of a program that is written in Go. If need be it
+# installs that in .cache: from conda-forge, or without micromamba by compiling PACKAGE.
+pinned_tool() {
+	prefix=$PWD/.cache/$1-$2
+	if [ ! -x "$prefix/bin/$1" ]; then
+		echo "Installing $1 $2" >&2
+		if command -v micromamba >/dev/null; then
+			micromamba create -q -y -p "$prefix" -c conda-forge "$1=$2" >&2 || return
+		else
+			GOBIN=$prefix/bin go install "$3@v$2" || return
+		fi
+	fi
+	echo "$prefix/bin/$1"
+}

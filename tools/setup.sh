@@ -50,7 +50,16 @@ if command -v apt-get >/dev/null; then
 	need ssh-keygen openssh-client
 fi
 
-if ! bwrap --unshare-all --ro-bind / / true; then
+# The demo and the tests start each sandbox inside another, which keeps them off the network.
+if [ -e /proc/sys/kernel/apparmor_restrict_unprivileged_userns ] && ! bwrap --dev-bind / / --unshare-net bwrap --unshare-all --ro-bind / / true; then
+	cat >&2 <<-'END'
+		The demo and the tests run bubblewrap inside bubblewrap, which Ubuntu's AppArmor forbids.
+		nightherd itself does not need that. To allow it to every user until the next boot:
+		  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+		  sudo apparmor_parser --remove /etc/apparmor.d/*bwrap*   # if there is such a file
+	END
+	exit 1
+elif ! bwrap --unshare-all --ro-bind / / true; then
 	echo "bubblewrap cannot start on this machine. The remedy:" >&2
 	go run ./cmd/nightherd doctor 2>/dev/null | grep -A1 '^FAIL' >&2
 	exit 1

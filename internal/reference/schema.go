@@ -78,7 +78,7 @@ func (s shaper) workflow(oneNode any) *value.Object {
 
 func (s shaper) node(types node.Types, names any) *value.Object {
 	o := s.members("node", []node.Param{
-		{Name: "type", Kind: node.String, Required: true, Doc: "The kind of node, with or without its package."},
+		{Name: "type", Kind: node.String, Required: true}, // an editor shows one description, which is to be the type's own
 		{Name: "name", Kind: node.String, Doc: "What connections and expressions call it. The default is its type."},
 		{Name: "typeVersion", Kind: node.Number, Doc: "The version of its type. The default is the newest."},
 		{Name: "parameters", Kind: node.Map, Of: &node.Param{Kind: node.Any}, Doc: "The settings of its type."},
@@ -196,7 +196,9 @@ func (s shaper) parameters(t *node.Type) *value.Object {
 	}
 	operations := func(resource string) (any, bool) {
 		selectors := t.Selectors(resource)
-		return choose(selectors[len(selectors)-1], func(choice string) (any, bool) {
+		selector := selectors[len(selectors)-1]
+		selector.Doc = "" // for the summary of the one chosen
+		return choose(selector, func(choice string) (any, bool) {
 			op := t.Operations[slices.IndexFunc(t.Operations, func(op node.Operation) bool { return op.Resource == resource && op.Name == choice })]
 			chosen := []node.Param{{Name: "operation", Kind: node.Any, Doc: op.Summary}}
 			if resource != "" {

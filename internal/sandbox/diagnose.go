@@ -17,9 +17,9 @@ func (e *UnavailableError) Error() string {
 }
 
 const (
-	remedyAppArmor = "let bubblewrap use user namespaces, which AppArmor restricts on Ubuntu 24.04 and later: put " +
-		"`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap and run " +
-		"`sudo apparmor_parser -r /etc/apparmor.d/bwrap`. As root in a container, add the SETFCAP capability instead"
+	remedyAppArmor = "let bubblewrap use user namespaces, which AppArmor restricts on Ubuntu 24.04: install nightherd's .deb, or in its " +
+		"checkout or archive run `sudo cp packaging/nightherd-bwrap /etc/apparmor.d/` and `sudo apparmor_parser -r /etc/apparmor.d/nightherd-bwrap` " +
+		"(see docs/install.md). As root in a container, add the SETFCAP capability instead"
 
 	remedyNamespaces = "allow user namespaces: `sudo sysctl user.max_user_namespaces=16384 kernel.unprivileged_userns_clone=1`, " +
 		"or for a container `--security-opt seccomp=unconfined`"
