@@ -31,7 +31,6 @@ nfpms:
       nightherd runs agents such as Claude Code and Codex in a sandbox that keeps
       their keys outside, checks their work, and resumes after a crash. Workflows
       are in n8n's format, or a few lines of YAML.
-    license: Apache-2.0
     section: devel
     priority: optional
     dependencies: [bubblewrap, ca-certificates, git]
