@@ -81,7 +81,7 @@ func TestTheSchemaAcceptsEveryWorkflowOfTheProjectThatLoads(t *testing.T) {
 
 func TestTheSchemaAndLoadingAgree(t *testing.T) {
 	for _, c := range []struct{ good, from, to string }{ // with to in place of from, it is bad
-		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "model", "modle"},
+		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "model", "engine"},
 		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "prompt: x,", ""},
 		{`{type: claudeCode, parameters: {prompt: x}}`, ", parameters: {prompt: x}", ""},
 		{`{type: claudeCode, parameters: {prompt: x}}`, ": x", `: " "`},
