@@ -41,7 +41,11 @@ type Problem struct {
 }
 
 // Load reads and checks a workflow. No step will be able to change the files that it reads.
-func (a *App) Load(source Source) *Workflow {
+func (a *App) Load(source Source) *Workflow { return a.read(source).described() }
+
+// read is [App.Load] without the Problems, which have to wait until the redactor knows the
+// credentials.
+func (a *App) read(source Source) *Workflow {
 	workflows := a.newCatalog(source.Pinned)
 	if source.Document != nil {
 		workflows.Give(source.File, source.Document)
@@ -54,6 +58,10 @@ func (a *App) Load(source Source) *Workflow {
 func (a *App) load(workflows *catalog.Catalog, file string) *Workflow {
 	w := &Workflow{app: a, catalog: workflows, entries: workflows.Load(file)}
 	w.Plan = w.entries[0].Plan
+	return w
+}
+
+func (w *Workflow) described() *Workflow {
 	for _, e := range w.entries {
 		w.Problems = append(w.Problems, w.describe(e, e.Problems, e.Optional)...)
 	}
@@ -75,11 +83,14 @@ func (w *Workflow) Err() error {
 // parse, credentials that are missing, and untrusted data where it may not go.
 func (w *Workflow) Scrutinize(ctx context.Context) {
 	foreseen := w.foresee()
-	w.Problems = nil
+	stored, err := w.app.ReadCredentials(ctx)
+	if w.Problems = nil; err != nil {
+		w.Problems = []Problem{{File: w.entries[0].Name, Text: err.Error()}}
+	}
 	for _, e := range w.entries {
 		found := e.Problems
 		if e.Plan != nil {
-			found = slices.Concat(found, foreseen[e], e.Plan.CheckSyntax(ctx, w.app.Config.Expressions), e.Plan.CheckCredentials(w.app.Credentials))
+			found = slices.Concat(found, foreseen[e], e.Plan.CheckSyntax(ctx, w.app.Config.Expressions), e.Plan.CheckCredentials(stored))
 		}
 		w.Problems = append(w.Problems, w.describe(e, found, e.Optional)...)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
@@ -40,6 +41,7 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	c := conformer{
 		report:  func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
 		version: b.version,
+		only:    n.Expressions,
 		misplaced: func(field string) {
 			problems.Warnf(n.Name, field, "it belongs to another version of %s; as in n8n, it has no effect in version %v", t.ShortName(), b.version)
 		},
@@ -60,6 +62,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 		b.tree = c.object(params, "parameters", given)
 	}
 	b.findUses()
+	if found := (*problems)[before:]; !found.Fatal() {
+		b.checkListed(n, problems)
+	}
 	if found := (*problems)[before:]; t.Check != nil && !found.Fatal() {
 		t.Check(b.Constants(), func(field, message string) { problems.Errorf(n.Name, "parameters."+field, "%s", message) })
 	}
@@ -85,6 +90,11 @@ func (b *Binding) Ports() Ports {
 		return Ports{Inputs: 1, Outputs: b.typ.OutputCount()}
 	}
 	return b.typ.Ports(b.version, b.Constants())
+}
+
+// NeedsRuntime reports whether a parameter has an expression that only JavaScript can evaluate.
+func (b *Binding) NeedsRuntime() bool {
+	return slices.ContainsFunc(b.slots, func(s *slot) bool { return s.template.NeedsRuntime() })
 }
 
 // CheckSyntax reports each expression that does not parse.
