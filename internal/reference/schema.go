@@ -93,6 +93,7 @@ func (s shaper) node(types node.Types, names any) *value.Object {
 		{Name: "executeOnce", Kind: node.Boolean, Doc: "Handle only the first item."},
 		{Name: "alwaysOutputData", Kind: node.Boolean, Doc: "Give one empty item in place of none."},
 		{Name: "disabled", Kind: node.Boolean, Doc: "Pass the input on."},
+		{Name: "expressions", Kind: node.List, Of: &node.Param{Kind: node.Any}, Doc: "The only fields that are evaluated, as in `parameters.args[0]`. All other text is then data."},
 		{Name: "position", Kind: node.List, Of: &node.Param{Kind: node.Number}, Doc: "Its place on the canvas, as [x, y]."},
 		{Name: "id", Kind: node.String, Doc: "Given by n8n's editor."},
 		{Name: "webhookId", Kind: node.String, Doc: "Given by n8n's editor."},
