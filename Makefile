@@ -33,8 +33,8 @@ lint:
 	tools/lint.sh
 
 cross:
-	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
+	GOOS=linux GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
+	GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
 
 # Rewrites the pages that come from the nodes' descriptions.
 docs:

@@ -13,7 +13,7 @@ const (
 	profile = "/etc/apparmor.d/nightherd-bwrap"
 )
 
-// wantNoTrace purges the package. Only dpkg's own records may still have its name.
+// wantNoTrace purges the package, after which no file that has changed may have its name.
 func (m *machine) wantNoTrace() {
 	m.t.Helper()
 	m.sh("dpkg --purge nightherd")
@@ -39,10 +39,10 @@ func TestTheMainJobRunsFromTheDebianPackage(t *testing.T) {
 	m.sh("systemctl enable nightherd@serve")
 	m.sh("dpkg --remove nightherd && test ! -e /usr/bin/nightherd")
 	m.wantNoTrace()
-	m.sh("nightherd=~/.local/state/nightherd; test -s $nightherd/nightherd.db")
+	m.sh("test -s ~/.local/state/nightherd/nightherd.db")
 }
 
-func TestLintianFindsNoError(t *testing.T) {
+func TestLintianHasNoComplaint(t *testing.T) {
 	m := newMachine(t)
 	// The history is git's, and --help is the manual.
 	m.sh("lintian --fail-on error,warning --suppress-tags no-changelog,no-manual-page " + m.download("*_amd64.deb") + " " + m.download("*_arm64.deb"))

@@ -37,10 +37,23 @@ func TestTheMainJobRunsAfterGoInstall(t *testing.T) {
 	if out, err := exec.Command("git", "clone", "-q", "file://"+testenv.Root(), m.scratch+"/clone").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	m.sh("cd clone && HOME=$scratch GOPROXY=off GOMODCACHE='" + *goModCache + "' GOCACHE='" + *goCache + "' '" + *goRoot + "/bin/go' install ./cmd/nightherd")
+	m.sh("cd clone && " + goCommand() + " install ./cmd/nightherd")
 	m.sh("mv clone/examples/sample . && rm -rf clone")
 	m.sh("go/bin/nightherd version", "nightherd v"+strings.TrimSuffix(version(t), "+dirty")+" ")
 	m.fix("$scratch/go/bin/nightherd", "sample")
+}
+
+func TestAPackagesVersionIsTheOneThatGoWorksOut(t *testing.T) {
+	m := newMachine(t)
+	script := string(must(os.ReadFile(testenv.Root() + "/tools/dist/version.sh")))
+	const commit = "git -c user.name=test -c user.email=test@localhost commit -q --allow-empty -m Change"
+	m.sh(`git init -q tiny && cd tiny && printf 'module tiny\n\ngo 1.26\n' >go.mod && echo 'package main; func main() {}' >main.go && git add .`)
+	for _, change := range []string{commit, "git tag v0.9.0-rc.1", commit, "git tag v1.2.9", commit, "touch file"} {
+		m.sh("cd tiny && " + change + " && " + goCommand() + " build -o ../program")
+		if got, want := "v"+m.sh("cd tiny\n"+script), must(buildinfo.ReadFile(m.scratch+"/program")).Main.Version+"\n"; got != want {
+			t.Errorf("after %s it is %q, want %q", change, got, want)
+		}
+	}
 }
 
 func TestEveryFileHasItsChecksum(t *testing.T) {

@@ -5,6 +5,7 @@ package install
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,11 @@ var (
 	goModCache = flag.String("gomodcache", "", "Go's GOMODCACHE")
 	goCache    = flag.String("gocache", "", "Go's GOCACHE")
 )
+
+// goCommand is Go for a machine's script. It installs into $scratch/go, and so leaves the home folder empty.
+func goCommand() string {
+	return fmt.Sprintf("HOME=$scratch GOPROXY=off GOMODCACHE='%s' GOCACHE='%s' '%s/bin/go'", *goModCache, *goCache, *goRoot)
+}
 
 func TestMain(m *testing.M) {
 	testenv.Enter(false)
