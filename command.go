@@ -2,6 +2,7 @@ package nightherd
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -24,8 +25,10 @@ type Command struct {
 	// Network is "host", "isolated", "loopback" or "allowlist". The default is "host", and from
 	// the strict level on "isolated".
 	Network string
+	// AllowHosts are those that it may reach, for "allowlist".
+	AllowHosts []string
 
-	// Params has any other parameter of the node cliExecute, such as "maxMemoryMB" or "allowHosts".
+	// Params has any other parameter of the node cliExecute, such as "maxMemoryMB" or "workDir".
 	// It takes precedence over the fields above.
 	Params Params
 }
@@ -61,7 +64,7 @@ type CommandResult struct {
 func (c Command) Node(name string) Node {
 	return Node{Name: name, Type: "n8n-nodes-base.cliExecute", Params: overlay(Params{
 		"command": c.Program, "args": c.Args, "env": c.Env, "additionalMounts": mounts(c.Mounts), "timeout": c.Timeout.Seconds(),
-		"isolationLevel": c.Sandbox, "networkAccess": c.Network,
+		"isolationLevel": c.Sandbox, "networkAccess": c.Network, "allowHosts": c.AllowHosts,
 	}, c.Params)}
 }
 
@@ -70,5 +73,8 @@ func (c Command) Node(name string) Node {
 // Unlike in os/exec, a command that fails, is missing or times out is no error: test its ExitCode.
 // An error means that it was cancelled, or that the sandbox could not be built as asked.
 func (r *Runner) RunCommand(ctx context.Context, c Command) (*CommandResult, error) {
+	if format, set := c.Params["outputFormat"]; set && format != "text" {
+		return nil, errors.New(`a CommandResult has text, so "outputFormat" is for graphs; parse its Stdout instead`)
+	}
 	return runAlone[CommandResult](ctx, r, c.Node("command"))
 }

@@ -93,7 +93,9 @@ func (r *Runner) conclude(ctx context.Context, o worker.Outcome) (*Execution, er
 	case o.Status == store.Waiting:
 		failure.cause = ErrWaiting
 	case ctx.Err() != nil:
-		failure.cause = stopped(ctx)
+		if failure.cause = stopped(ctx); failure.cause != context.Canceled { //nolint:errorlint // that alone says nothing more
+			failure.text += ": " + failure.cause.Error()
+		}
 	case o.Status == store.Cancelled:
 		failure.cause = context.Canceled
 	case isOwn:

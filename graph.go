@@ -15,10 +15,10 @@ import (
 // Each node receives a list of items, which are JSON objects, and gives items to those that it
 // leads to. An execution starts at the node that no edge leads to, or if there is none, at the first.
 type Graph struct {
-	// Name is how its executions are listed.
+	// Name is how its executions are listed, and what its static data goes by.
 	Name  string
 	Nodes []Node
-	// Edges may form cycles. With none, the nodes run in the order listed.
+	// Edges may form cycles. With none, each node's first output leads to the next in the list.
 	Edges []Edge
 	// Settings are those of a workflow file, such as "executionTimeout" or "budget".
 	Settings Params

@@ -135,6 +135,8 @@ func TestWhatATypeReturnsBecomesItems(t *testing.T) {
 		gives = v
 		want(t, p.result(w, nil), items)
 	}
+	gives = object{}
+	want(t, p.result(w, []object(nil))+p.result(w, nil), "[][{}]")
 	gives = []object{{}, {}}
 	e := must(w.Run(t.Context(), nil))(t)
 	wantText(t, e.Decode(&object{}), "has 2 items; decode it into a slice")

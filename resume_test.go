@@ -76,7 +76,10 @@ func TestAServerLeavesAProgramsExecutionToThatProgram(t *testing.T) {
 	id := p.waiting(approval, nightherd.Node{Type: "echo", Params: params{"a": nightherd.Expr("{{ $json.approval.by }}: {{ $json.approval.comment }}")}})
 	want(t, p.Decide(t.Context(), id, nightherd.Decision{Approved: true, Comment: "fine"}), nil)
 	wantText(t, p.Decide(t.Context(), id, nightherd.Decision{}), "no longer open")
-	wantText(t, p.StartServer().AwaitStatus(id, "interrupted"), `the node type "echo" of the Go program`)
+	s := p.StartServer()
+	wantText(t, s.AwaitStatus(id, "interrupted"), `the node type "echo" of the Go program`)
+	cookie, _, _ := strings.Cut(s.Send("GET", strings.TrimPrefix(s.Link, s.URL), "").Header.Get("Set-Cookie"), ";")
+	s.Send("GET", "/ui/executions/"+id, "", "Cookie", cookie).Want(200, "<svg", "of the Go program")
 	want(t, itemsOf(t, must(p.Resume(t.Context(), id))(t)), `[{"a":"nightherd.test: fine"}]`)
 }
 

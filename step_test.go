@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -150,6 +151,7 @@ func TestACommandIsStoppedByItsContextByCloseAndByTheCommandLine(t *testing.T) {
 			if !errors.Is(err, context.Canceled) || errors.Is(err, errMine) != (by == "context") {
 				t.Errorf("got %v", err)
 			}
+			want(t, strings.HasSuffix(err.Error(), "my reason"), by == "context")
 			want(t, worksIn(p.Project), false)
 			want(t, p.status(id), "cancelled")
 		})
@@ -171,4 +173,18 @@ func TestACommandSeesItsMountsAndNeverTheStateFolder(t *testing.T) {
 	want(t, must(p.RunCommand(t.Context(), c))(t).KillReason, "timeout")
 	_, err := p.RunCommand(t.Context(), nightherd.Command{Program: "true", Mounts: []nightherd.Mount{{Source: p.Home + "/missing"}}})
 	wantText(t, err, "missing")
+	_, err = p.RunCommand(t.Context(), nightherd.Command{Program: "true", Params: params{"outputFormat": "json"}})
+	wantText(t, err, "parse its Stdout")
+}
+
+func TestACommandReachesOnlyTheHostsThatItIsAllowed(t *testing.T) {
+	p := newProgram(t)
+	serve := func() string {
+		return strings.TrimPrefix(p.Serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), "http://")
+	}
+	allowed, other := serve(), serve()
+	c := shell(`for host; do curl -s --noproxy '' -o /dev/null -w '%{http_code} ' "http://$host"; done`)
+	c.Args, c.Network, c.AllowHosts = append(c.Args, "sh", allowed, other), "allowlist", []string{allowed}
+	r := must(p.RunCommand(t.Context(), c))(t)
+	want(t, fmt.Sprint(r.Stdout, r.RefusedHosts), "200 403 ["+other+"]")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
@@ -75,9 +76,9 @@ func (w *Workflow) Warnings() []string {
 // Run runs the workflow until it ends or has to wait. When Run returns, none of its steps is
 // left running.
 //
-// The input is encoded as by encoding/json. An object is the first item, an array of objects the
-// first items, and nil one empty item. It is trusted, unless the workflow starts at a webhook;
-// then it is the request's body.
+// The input is encoded as by encoding/json. A struct or map is the first item, a slice of them
+// the first items, and an untyped nil one empty item. It is trusted, unless the workflow starts at
+// a webhook; then it is the request's body. Of several triggers, a manual one is preferred.
 //
 // The error is nil only if the execution has succeeded. It matches [ErrWaiting], or that of the
 // context if this has cancelled the execution, or the one with which a [NodeType] has failed.
@@ -107,7 +108,9 @@ func (w *Workflow) Run(ctx context.Context, input any) (*Execution, error) {
 
 func (w *Workflow) items(input any) ([]value.Item, error) {
 	content, err := encode(input)
-	if content == nil || err != nil {
+	if content == nil && err == nil && reflect.ValueOf(input).Kind() == reflect.Slice {
+		content = []any{} // a list of no tasks must not have an agent do one
+	} else if content == nil || err != nil {
 		return nil, err
 	}
 	_, occasion := w.loaded.Plan.Start()
