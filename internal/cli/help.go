@@ -15,7 +15,7 @@ import (
 func arrange(root *cobra.Command) {
 	for _, g := range [][2]string{
 		{"Start here", "doctor fix review"},
-		{"Workflows", "cloudcli credentials init nodes run validate"},
+		{"Workflows", "cloudcli credentials init nodes run schema validate"},
 		{"Executions", "approvals approve cancel executions logs reject resume usage"},
 		{"Servers", "backup serve start tokens worker workers workflows"},
 	} {
