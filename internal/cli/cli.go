@@ -46,11 +46,7 @@ func Main(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
-	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
-	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
-	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand())
+	addCommands(root, args)
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
@@ -77,6 +73,17 @@ func Main(args []string) int {
 		return exitUsage
 	}
 	return e.code
+}
+
+func addCommands(root *cobra.Command, args []string) {
+	if root.AddCommand(runCommand()); len(args) > 0 && args[0] == "run" {
+		return // it needs none of the others, and would pay for their flags
+	}
+	root.AddCommand(validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
+	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
+	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
+	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand())
 }
 
 func setDatabase(location string) (err error) {

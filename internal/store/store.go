@@ -74,6 +74,11 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 	if err != nil {
 		return err
 	}
+	// Nearly every start finds nothing to do, and one query tells that sooner than goose does.
+	var current int
+	if known, _ := fs.ReadDir(files, "."); db.QueryRowContext(ctx, `SELECT MAX(version_id) FROM `+goose.DefaultTablename).Scan(&current) == nil && current == len(known) {
+		return nil
+	}
 	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
