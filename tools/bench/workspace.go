@@ -17,7 +17,7 @@ import (
 // workspace times a copy of a large repository, from the start of a run to that of the step
 // which could use it. That step fails, so that the copy is still there to be looked at.
 func (b *bench) workspace() {
-	const files, rounds = 50_000, 3
+	const files, rounds = 50_000, 5
 	scratch := filepath.Dir(b.dir)
 	repository := filepath.Join(scratch, "large")
 	b.largeRepository(repository, files)
