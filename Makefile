@@ -18,7 +18,7 @@ test: setup
 
 # It needs a C compiler.
 test-race: setup
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m . ./internal/...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./internal/...
 
 # The sandbox under cgroup v2 and systemd, in qemu.
 test-vm: setup
@@ -33,8 +33,8 @@ lint:
 	tools/lint.sh
 
 cross:
-	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/nightherd
+	GOOS=linux GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
+	GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
 
 # Rewrites the pages that come from the nodes' descriptions.
 docs:

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -45,11 +46,7 @@ func Main(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
-	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
-	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
-	root.AddCommand(fixCommand(), reviewCommand(), initCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), stepCommand())
+	addCommands(root, args)
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
 	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
@@ -78,6 +75,17 @@ func Main(args []string) int {
 	return e.code
 }
 
+func addCommands(root *cobra.Command, args []string) {
+	if root.AddCommand(runCommand()); len(args) > 0 && args[0] == "run" {
+		return // it needs none of the others, and would pay for their flags
+	}
+	root.AddCommand(validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
+	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
+	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
+	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), stepCommand())
+}
+
 func setDatabase(location string) (err error) {
 	if !store.IsURL(location) {
 		if strings.Contains(location, "://") {
@@ -88,9 +96,12 @@ func setDatabase(location string) (err error) {
 	return errors.Join(err, os.Setenv(home.DatabaseVariable, location))
 }
 
+// release is set by the linker in `make dist`. Other builds have the version that Go works out.
+var release string
+
 func version() string {
-	v := "devel"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	v := cmp.Or(release, "devel")
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		v = info.Main.Version
 	}
 	return fmt.Sprintf("%s (%s, %s/%s)", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
