@@ -135,7 +135,7 @@ func (u user) node(name, typ string, parameters object, credentials ...string) o
 	}
 	named := object{}
 	for _, typ := range credentials {
-		named[typ] = object{}
+		named[typ] = object{"name": typ}
 	}
 	return object{"name": name, "type": "n8n-nodes-nightherd." + typ, "typeVersion": 1, "parameters": parameters, "credentials": named}
 }

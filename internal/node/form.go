@@ -30,6 +30,8 @@ type Form struct {
 	Title string
 	// Upfront is shown at once, like those that are required. The others are options.
 	Upfront []string
+	// Required has a default that makes no sense in n8n.
+	Required []string
 	// Omit is left out, unless an operation has it upfront.
 	Omit []string
 	// JSON is typed as JSON, which an expression can give whole, though rows would do.

@@ -109,6 +109,7 @@ func (f form) section(op node.Operation) (upfront []any) {
 	var options []any
 	trust := node.Param{Name: node.TrustInput, Kind: node.Boolean, Default: false, Literal: true, Doc: "Lift the rules for untrusted data. They hold only when nightherd runs the whole workflow."}
 	for _, p := range slices.Concat(op.Params, f.Params, []node.Param{trust}) {
+		p.Required = p.Required || slices.Contains(f.Form.Required, p.Name)
 		hint, asked := op.Upfront[p.Name]
 		// An empty text or list is as good as none, but a field always holds some number or boolean.
 		canRest := p.Default != nil || p.Kind != node.Boolean && p.Kind != node.Number && p.Kind != node.Integer

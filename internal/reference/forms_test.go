@@ -60,7 +60,7 @@ func TestAFormNamesOnlyParametersThatThereAre(t *testing.T) {
 				params = append(params, op.Params...)
 			}
 			known[family] = append(known[family], value.Each(value.List(params, func(p node.Param) any { return p.Name }), value.Text)...)
-			for _, name := range slices.Concat(f.Upfront, f.Omit, f.JSON, f.Input, f.Long, f.Masked) {
+			for _, name := range slices.Concat(f.Upfront, f.Required, f.Omit, f.JSON, f.Input, f.Long, f.Masked) {
 				named = append(named, family, name)
 			}
 		}

@@ -28,7 +28,7 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 		Params:      params(a),
 		Fields:      fields(),
 		Form: &node.Form{
-			Title: a.Title, Upfront: []string{"agent", "working_directory", "system_prompt", "model", "timeout_seconds"}, Omit: []string{"workspace"},
+			Title: a.Title, Upfront: []string{"agent", "system_prompt", "model", "timeout_seconds"}, Required: []string{"working_directory"}, Omit: []string{"workspace"},
 			Long: []string{"prompt", "system_prompt"}, JSON: []string{"allowed_tools"},
 			Keys: credential.ModelTypes(), Labels: map[string]string{"auth.env": "Key in the Environment"},
 		},
