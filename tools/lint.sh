@@ -11,6 +11,6 @@ if [ -n "$unformatted" ]; then
 	printf 'gofmt would change:\n%s\n' "$unformatted" >&2
 	exit 1
 fi
-go vet -tags dist,cloudcli,postgres,projects,moreagents,browser ./...
+go vet -tags dist,cloudcli,postgres,projects,moreagents,browser,n8n ./...
 # A cache that checkouts share holds their paths, and gives false findings once one is deleted.
 GOLANGCI_LINT_CACHE=$PWD/.cache/lint "$linter" run

@@ -37,6 +37,8 @@ type Config struct {
 	Limits   Limits
 	Log      *slog.Logger
 	Version  string
+	// RunStep answers a request of n8n's package, or else fails before it has written anything.
+	RunStep func(ctx context.Context, request io.Reader, answer io.Writer) error
 	// Pages answers / and all below /ui/, and knows its visitors by itself.
 	Pages http.Handler
 }
@@ -120,9 +122,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Whatever a workflow or a file holds, a browser must not run it as one of this site's pages.
 	w.Header().Set("Content-Security-Policy", "sandbox")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	x.body = heldBody{ReadCloser: http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes), room: &s.room}
-	defer x.body.release()
-	if r.Body = &x.body; r.ContentLength > s.Limits.BodyBytes {
+	bounded := r.URL.Path != prefix+stepsPath
+	if bounded {
+		x.body = heldBody{ReadCloser: http.MaxBytesReader(w, r.Body, s.Limits.BodyBytes), room: &s.room}
+		r.Body = &x.body
+		defer x.body.release()
+	}
+	if bounded && r.ContentLength > s.Limits.BodyBytes {
 		w.Header().Set("Connection", "close")
 		fail(r.Context(), x, &http.MaxBytesError{Limit: s.Limits.BodyBytes})
 	} else if err := s.identify(r, x); err != nil {

@@ -83,7 +83,7 @@ func addCommands(root *cobra.Command, args []string) {
 	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
 	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
 	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand())
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), stepCommand())
 }
 
 func setDatabase(location string) (err error) {

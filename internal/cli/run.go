@@ -96,15 +96,23 @@ func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value
 	if err != nil {
 		return nil, o, err
 	}
-	pruned := make(chan error, 1) // it can take seconds, which the steps need not wait for
-	go func() { pruned <- s.Worker.PruneIfDue(ctx, a.Config.Retention) }()
+	defer pruneMeanwhile(ctx, s)()
 	o, err = attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
 		return s.Worker.Run(ctx, r, observe), nil
 	})
-	if err := <-pruned; err != nil {
-		fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
-	}
 	return s, o, err
+}
+
+// pruneMeanwhile applies the retention if that is due, which can take seconds that no step need
+// wait for. The function that it returns waits for it.
+func pruneMeanwhile(ctx context.Context, s *app.Session) func() {
+	pruned := make(chan error, 1)
+	go func() { pruned <- s.Worker.PruneIfDue(ctx, s.App.Config.Retention) }()
+	return func() {
+		if err := <-pruned; err != nil {
+			fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
+		}
+	}
 }
 
 // chooseStart applies --trigger, and says what the user might not expect of the run.
