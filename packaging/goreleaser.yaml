@@ -59,3 +59,4 @@ nfpms:
 
 checksum:
   name_template: SHA256SUMS
+  extra_files: [{glob: dist/*.tgz}]

@@ -6,8 +6,10 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"debug/macho"
+	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,4 +111,20 @@ func TestTheArmBinaryRunsAWorkflowUnderQemu(t *testing.T) {
 	m.sh(`echo '{"type": "code", "parameters": {"jsCode": "return {product: $json.n * 7}"}}' >flow.json`)
 	m.sh(program+` run flow.json --input '{"n": 6}'`, `"product": 42`)
 	m.sh(program+" executions list", "success")
+}
+
+func TestTheNpmPackageHasWhatItsManifestNames(t *testing.T) {
+	m := newMachine(t)
+	m.sh("tar -xzf " + m.download("n8n-nodes-nightherd-*.tgz"))
+	var manifest struct {
+		N8n struct{ Nodes, Credentials []string }
+	}
+	if err := json.Unmarshal(must(os.ReadFile(m.scratch+"/package/package.json")), &manifest); err != nil || manifest.N8n.Nodes == nil {
+		t.Fatalf("it names no nodes: %v", err)
+	}
+	for _, file := range slices.Concat(manifest.N8n.Nodes, manifest.N8n.Credentials) {
+		if _, err := os.Stat(filepath.Join(m.scratch, "package", file)); err != nil {
+			t.Error(err)
+		}
+	}
 }

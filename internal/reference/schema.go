@@ -111,7 +111,13 @@ func (s shaper) node(types node.Types, names any) *value.Object {
 	return o
 }
 
-func spellings(t *node.Type) []string { return slices.Compact([]string{t.ShortName(), t.Name}) }
+func spellings(t *node.Type) []string {
+	names := []string{t.ShortName(), t.Name}
+	if t.Form != nil {
+		names = append(names, node.Package+"."+t.ShortName())
+	}
+	return slices.Compact(names)
+}
 
 func scoped(t *node.Type) string { return "(^|/)" + regexp.QuoteMeta(t.Name) + "$" }
 
@@ -138,6 +144,9 @@ func (s shaper) nodeOf(t *node.Type) any {
 	credentials := object()
 	for _, typ := range t.Credentials {
 		credentials.Set(typ, reference)
+	}
+	if t.Form != nil {
+		credentials.Set(node.FormCredential, s.member("", node.Ignored("")))
 	}
 	versions := slices.Sorted(slices.Values(t.Versions))
 	var numbers []any
@@ -174,7 +183,11 @@ func (s shaper) parameters(t *node.Type) *value.Object {
 
 	// Each of these returns a schema, and whether that refuses an empty object.
 	fields := func(name string, params ...[]node.Param) (any, bool) {
-		o := s.members(name, append(slices.Concat(params...), trust), nil)
+		all := append(slices.Concat(params...), trust)
+		o := s.members(name, all, nil)
+		if t.Form != nil {
+			s.allowForm(name, all, o)
+		}
 		return s.define(name+".parameters", o), o.Has("required")
 	}
 	choose := func(selector node.Param, then func(choice string) (any, bool)) (any, bool) {

@@ -100,6 +100,9 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 		{`{type: cliExecute, parameters: {command: x, args: '["a"]'}}`, `'["a"]'`, "a"},
 		{`{type: cliExecute, parameters: {command: x, additionalMounts: [{source: ., readWrite: true}]}}`, "readWrite", "rw"},
 		{`{type: limit, parameters: {maxItems: "={{ $json.n }}"}}`, "=", ""},
+		{`{type: n8n-nodes-nightherd.cliExecute, parameters: {command: x, runWith: server, options: {timeout: 5}}, credentials: {nightherdApi: {name: a}}}`, "timeout", "timeot"},
+		{`{type: cliExecute, parameters: {command: x, options: {additionalMounts: {values: [{source: .}]}}}}`, "source", "from"},
+		{`{type: codex, parameters: {prompt: x, credentials: "", env: {values: [{name: A, value: b}]}}}`, "name", "key"},
 		{`{type: limit, parameters: {maxItems: 2}}`, "2", "2.5"},
 		{`{type: set, typeVersion: 3.4, parameters: {mode: raw}}`, "3.4", "9"},
 		{`{type: set, typeVersion: "2", parameters: {mode: anything}}`, `"2"`, "3.4"},
@@ -129,7 +132,7 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 	}
 }
 
-// Each parameter of each version and operation is given values of every kind. The schema
+// Each parameter, of the oldest and the newest version, is given values of every kind. The schema
 // must never mark one that loading takes.
 func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 	samples := must(value.Parse(`[null, "", "x", "7", 7, true, "=7", "{{ $json.a }}", "[]", ["x"], {}, {"a": "x"}, {"values": ["x"]},
@@ -143,9 +146,13 @@ func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 				operations = []node.Operation{{}}
 			}
 			for _, version := range slices.Compact([]float64{slices.Min(typ.Versions), slices.Max(typ.Versions)}) {
-				for _, op := range operations {
+				for i, op := range operations {
 					params := slices.Concat(op.Params, typ.Params)
-					for _, p := range params {
+					tried := params
+					if i > 0 {
+						tried = op.Params
+					}
+					for _, p := range tried {
 						for _, sample := range samples {
 							given := least(op, params, version)
 							given.Set(p.Name, sample)

@@ -62,6 +62,33 @@ func (s shaper) members(path string, params []node.Param, ignored []string) *val
 	return o
 }
 
+// allowForm adds to the schema of a node's parameters how n8n's editor saves them. None of
+// that is offered, since the plain way is shorter.
+func (s shaper) allowForm(path string, params []node.Param, schema *value.Object) {
+	properties := propertiesOf(schema)
+	for _, p := range params {
+		if !p.In(s.version) || !p.HasRows() {
+			continue
+		}
+		path, rows, wrapped := path+"."+p.Name, p, object("type", "object")
+		if p.Kind == node.Map {
+			rows = node.Param{Kind: node.List, Of: &node.Param{Kind: node.Object, Fields: node.PairParams()}}
+			wrapped.Merge(has(node.FormRows, object("type", "array")))
+		}
+		values := s.element(path+".rows", rows)
+		values.Set("doNotSuggest", true)
+		properties.Set(p.Name, s.define(path+".orRows", object(
+			"description", Plain(p.Doc), "if", wrapped, "then", object("properties", object(node.FormRows, values), "additionalProperties", false), "else", properties.Get(p.Name),
+		)))
+	}
+	options := object("doNotSuggest", true, "properties", properties.Clone(), "additionalProperties", false)
+	properties.Set(node.FormOptions, s.define(path+".options", options))
+	properties.Set(node.FormPicker, s.define("picker", object("doNotSuggest", true, "const", "")))
+	for _, name := range []string{node.FormHost, node.FormKey} {
+		properties.Set(name, s.member(name, node.Ignored(name)))
+	}
+}
+
 func (s shaper) member(path string, p node.Param) *value.Object {
 	if p.Ignored {
 		return s.define("ignored", object("doNotSuggest", true))

@@ -25,6 +25,9 @@ for shell in bash zsh fish; do
 done
 chmod -R u=rwX,go=rX $files
 
+npm_install integrations/n8n
+(cd integrations/n8n && npm pack --loglevel=error --pack-destination ../../dist)
+
 "$goreleaser" release --snapshot --config packaging/goreleaser.yaml --parallelism 2 --timeout 2h
 mv dist/work/out/*.tar.gz dist/work/out/*.deb dist/work/out/SHA256SUMS dist
 rm -r dist/work
