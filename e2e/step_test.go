@@ -53,7 +53,7 @@ func TestAStepOfN8nsSitsOutALimitAndKeepsNoKey(t *testing.T) {
 			model.ServeHTTP(w, r)
 		}
 	}))
-	node := step("n8n-nodes-nightherd.claudeCode", object{"prompt": "=v"}, "credentials", object{"anthropicApi": "Mine"})
+	node := step("n8n-nodes-nightherd.claudeCode", object{"prompt": "=v", "working_directory": "."}, "credentials", object{"anthropicApi": "Mine"})
 	outcome := runStep(h, stepRequest(node, object{"anthropicApi": object{"apiKey": realKey, "url": url, "header": false}}, "The first.", "The second.")).WantCode(0)
 	answer := stepAnswer(outcome.Stdout)
 	wantFields(t, answer, object{"end[0].status": "success", "item[0].json.output": "Done.", "item[1].json.output": "Done.", "item[1].from": []int{1}})
@@ -74,7 +74,7 @@ func TestAStepOfN8nsIsRecordedButNotResumed(t *testing.T) {
 
 	for want, node := range map[string]string{
 		`unknown node type "executeCommand"`:           step("executeCommand", object{"command": "true"}),
-		`credential "Mine": apiKey: it is required`:    step("claudeCode", object{"prompt": "Go."}, "credentials", object{"anthropicApi": "Mine"}),
+		`credential "Mine": apiKey: it is required`:    step("claudeCode", object{"prompt": "Go.", "working_directory": "."}, "credentials", object{"anthropicApi": "Mine"}),
 		"does not say what this expression gave":       step("cliExecute", object{"command": "={{ 'true' }}"}),
 		"parameters.options.timeout: it is also set":   step("cliExecute", object{"command": "true", "timeout": 1, "options": object{"timeout": 2}}),
 		`parameters.env.values[1].name: the text "A" `: step("cliExecute", object{"command": "true", "env": object{"values": []object{{"name": "A"}, {"name": "A"}}}}),
@@ -82,6 +82,28 @@ func TestAStepOfN8nsIsRecordedButNotResumed(t *testing.T) {
 	} {
 		wantText(t, stepAnswer(runStep(h, stepRequest(node, nil, 1)).WantCode(0).Stdout)["end"][0].(object)["error"], want)
 	}
+}
+
+func TestANodeFromN8nsEditorHasOnlyN8nsExpressions(t *testing.T) {
+	h := newHost(t)
+	parameters := object{"command": "sh", "args": []string{"-c", `printf '%s %s' "$A" "$0"`, "{{ $json.v }}"}, "env": `{"A": "=SUM(1)"}`}
+	wantFields(t, h.Run(step("cliExecute", parameters), "--input", `{"v": 1}`).Item(), object{"stdout": "SUM(1) 1"})
+	parameters["options"] = object{}
+	wantFields(t, h.Run(step("cliExecute", parameters), "--input", `{"v": 1}`).Item(), object{"stdout": "=SUM(1) {{ $json.v }}"})
+
+	parameters["apiKey"] = realKey
+	wantNoText(t, h.Run(step("cliExecute", parameters)).WantCode(2, "parameters.apiKey: it is for n8n's form").Stderr, realKey)
+}
+
+func TestATokenThatIsTypedIntoAFormIsNotStoredInTheClear(t *testing.T) {
+	h := newHost(t)
+	node := step("cloudCli", object{"resource": "project", "operation": "clone", "githubUrl": "https://example.com/a", "parentPath": "/a", "options": object{"githubToken": realKey}},
+		"credentials", object{"cloudCliApi": "Mine"})
+	login := object{"cloudCliApi": object{"baseUrl": h.Serve(http.NotFoundHandler()), "username": "me", "password": "a-password"}}
+	wantText(t, runStep(h, stepRequest(node, login, 1)).WantCode(0).Stdout, "no CloudCLI answers")
+	stored := h.Read(h.State+"/nightherd.db") + h.Read(h.State+"/nightherd.db-wal")
+	wantText(t, stored, "n8n: Test")
+	wantNoText(t, stored, realKey, "a-password")
 }
 
 func TestARequestThatIsCutOffOrOutOfOrderRunsNothing(t *testing.T) {

@@ -73,7 +73,7 @@ func (w *world) editor(t *testing.T) {
 	path := "/workflows/" + value.Text(saved.Get("id"))
 
 	for i, labels := range [][]string{
-		{"Run With", "API Key", "Anthropic Key", "Prompt", "Working Directory", "Add option"},
+		{"Run With", "API Key", "Anthropic Key", "Prompt", "Working Directory", "Options"},
 		{"nightherd Server", "CloudCLI Login", "Resource", "Operation"},
 		{"Command", "Arguments", "Isolation Level", "Additional Mounts", "Environment"},
 	} {

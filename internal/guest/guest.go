@@ -3,7 +3,7 @@
 //
 // n8n evaluates the code in each expression, and nothing is evaluated here. The values come apart
 // from the text around them, so a shell line keeps them as data, as in a workflow of our own.
-// The step is a recorded execution, but its credentials and values are never stored.
+// The step is a recorded execution, but its credentials are never stored.
 package guest
 
 import (
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -72,6 +73,13 @@ func (g *guest) run(ctx context.Context) worker.Outcome {
 		return worker.Outcome{Err: err}
 	}
 	n := plan.Workflow().Nodes[0]
+	t := types.Find(n.Type)
+	for _, name := range t.Form.Masked {
+		typed, _ := value.Path{node.FormOptions, name}.Get(n.Parameters)
+		if text := value.Text(cmp.Or(typed, n.Parameters.Get(name))); !strings.HasPrefix(text, "=") {
+			a.Redactor.Add(text) // so the record of the node is encrypted
+		}
+	}
 	credentials, err := g.credentials(n.Credentials)
 	if err != nil {
 		return worker.Outcome{Err: err}
@@ -95,7 +103,7 @@ func (g *guest) run(ctx context.Context) worker.Outcome {
 		options.Credentials = credentials
 		return plan, options, nil
 	}
-	return g.session.Worker.RunGuest(ctx, r, strings.Join(types.Find(n.Type).Requires, ","), stage, func(e node.Event) {
+	return g.session.Worker.RunGuest(ctx, r, strings.Join(t.Requires, ","), stage, func(e node.Event) {
 		if e.Kind == node.Warning {
 			g.answer.warn(e.Text)
 		}
@@ -107,7 +115,10 @@ func (g *guest) types() (offered node.Types) {
 	for _, t := range g.session.App.Types() {
 		if t.Form != nil {
 			own := *t
-			own.Evaluated = g.evaluated
+			own.Evaluated, own.Params = g.evaluated, slices.Clone(t.Params)
+			for i, p := range own.Params {
+				own.Params[i].Required = p.Required || slices.Contains(t.Form.Required, p.Name)
+			}
 			own.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 				defer g.shareLogins(call.Shared)()
 				return stay(ctx, t, call)

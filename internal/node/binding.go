@@ -40,15 +40,18 @@ type slot struct {
 func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	b := &Binding{typ: t, version: t.Version(n.Version)}
 	before := len(*problems)
+	// In a node from n8n's editor, which always has options, only what n8n takes for an expression is one.
+	fromN8n := t.Evaluated != nil || t.Form != nil && n.Parameters.Has(FormOptions)
 	c := conformer{
-		report:  func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
-		version: b.version,
-		only:    n.Expressions,
+		opaqueText: fromN8n,
+		report:     func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) },
+		version:    b.version,
+		only:       n.Expressions,
 		misplaced: func(field string) {
 			problems.Warnf(n.Name, field, "it belongs to another version of %s; as in n8n, it has no effect in version %v", t.ShortName(), b.version)
 		},
 		compile: func(p *Param, field, text string) *slot {
-			template := expr.Compile(text, t.strictExpressions() && t.Evaluated == nil)
+			template := expr.Compile(text, t.strictExpressions() && !fromN8n)
 			if template == nil {
 				if _, inside, _ := strings.Cut(text, "{{"); !p.HoldsWorkflow && strings.Contains(inside, "$json") && strings.Contains(inside, "}}") {
 					problems.Warnf(n.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
@@ -60,7 +63,7 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 		},
 	}
 	if b.given = n.Parameters; t.Form != nil {
-		b.given = liftOptions(b.given, c.report)
+		b.given = t.Form.flatten(n, c.report)
 	}
 	b.given = b.takeTrustInput(b.given, c.report)
 	if params, known := t.paramsFor(b.given, c); known {

@@ -1,11 +1,14 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // Package is the community package that offers the types with a [Form] in n8n.
@@ -62,11 +65,38 @@ func PairParams() []Param {
 	return []Param{{Name: "name", Kind: String, Required: true, Literal: true}, {Name: "value", Kind: String, KeepBlank: true, Default: ""}}
 }
 
-// liftOptions puts a form's options among the other parameters, and drops what is only for n8n.
-func liftOptions(given *value.Object, report func(field string, err error)) *value.Object {
-	flat := given.Clone()
-	for _, name := range []string{FormOptions, FormHost, FormKey} {
-		flat.Delete(name)
+// Settings describes the parameters that are only for n8n.
+func (f *Form) Settings() []Param {
+	settings := []Param{{
+		Name: FormHost, Kind: String, Literal: true, Choices: []string{"local", "server"}, Default: "local",
+		Doc: "Which nightherd does the work. For n8n in Docker, choose a server.",
+	}}
+	if f.Keys == nil {
+		return settings
+	}
+	// If each choice had a credential, n8n would move the field into its dialog for credentials.
+	return append(settings, Param{
+		Name: FormKey, Kind: String, Literal: true, Choices: slices.Concat([]string{"none"}, f.Keys, []string{SeveralKeys}), Default: cmp.Or(f.OwnKey, "none"),
+		Doc: "Which of n8n's credentials an agent spends. It never sees the key. With none, it uses the login of the user who runs nightherd.",
+	})
+}
+
+// SeveralKeys is the choice of [FormKey] that offers them all.
+const SeveralKeys = "several"
+
+// flatten returns a node's parameters with the options among them, and without what is only for n8n.
+func (f *Form) flatten(n *workflow.Node, report func(field string, err error)) *value.Object {
+	given, flat := n.Parameters, n.Parameters.Clone()
+	flat.Delete(FormOptions)
+	for _, p := range f.Settings() {
+		// What is wrong may be a key itself, which no message may quote.
+		switch choice := value.Text(given.Get(p.Name)); {
+		case given.Has(p.Name) && !slices.Contains(p.Choices, choice):
+			report("parameters."+p.Name, fmt.Errorf("it is for n8n's form, and is one of %s", strings.Join(p.Choices, ", ")))
+		case slices.Contains(f.Keys, choice) && n.Credentials[choice] == "":
+			report("parameters."+p.Name, fmt.Errorf("no credential of type %s is chosen; choose one, or set this to none to use the host's login", choice))
+		}
+		flat.Delete(p.Name)
 	}
 	if flat.Get(FormPicker) == "" { // with anything in it, it is a mistake
 		flat.Delete(FormPicker)

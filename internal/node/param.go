@@ -109,6 +109,8 @@ type conformer struct {
 	compile func(p *Param, field, text string) *slot
 	// only, unless it is nil, lists the fields that compile is asked about.
 	only []string
+	// opaqueText keeps compile from looking into text that holds JSON.
+	opaqueText bool
 }
 
 func (c conformer) conform(p *Param, field string, v any) any {
@@ -118,6 +120,8 @@ func (c conformer) conform(p *Param, field string, v any) any {
 	if text, ok := v.(string); ok && c.compile != nil && (c.only == nil || slices.Contains(c.only, field)) {
 		if s := c.compile(p, field, text); s != nil {
 			return s
+		} else if c.opaqueText {
+			c.compile = nil
 		}
 	}
 	v, err := c.convert(p, field, v)

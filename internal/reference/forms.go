@@ -31,21 +31,10 @@ type form struct{ *node.Type }
 
 func (f form) description() *value.Object {
 	d := value.NewObject(
-		"displayName", f.Form.Title, "name", f.ShortName(), "description", sentence(f.Summary), "version", value.Float(f.Version(0)),
+		"displayName", f.Form.Title, "name", f.ShortName(), "description", Plain(f.Summary), "version", value.Float(f.Version(0)),
 		"defaults", value.NewObject("name", f.Form.Title), "credentials", f.credentials(),
 	)
-	properties := []any{f.property(node.Param{
-		Name: node.FormHost, Kind: node.String, Literal: true, Choices: []string{"local", "server"}, Default: "local",
-		Doc: "Which nightherd does the work. For n8n in Docker, choose a server.",
-	})}
-	if f.Form.Keys != nil {
-		// If each choice had a credential, n8n would move the field into its dialog for credentials.
-		properties = append(properties, f.property(node.Param{
-			Name: node.FormKey, Kind: node.String, Literal: true, Choices: slices.Concat([]string{"none"}, f.Form.Keys, []string{"several"}), Default: cmp.Or(f.Form.OwnKey, "none"),
-			Doc: "Which of n8n's credentials an agent spends. It never sees the key. With none, it uses the login of the user who runs nightherd.",
-		}))
-	}
-	properties = append(properties, value.NewObject("displayName", "Credentials", "name", node.FormPicker, "type", "credentials", "default", ""))
+	properties := append(f.properties(f.Form.Settings()), value.NewObject("displayName", "Credentials", "name", node.FormPicker, "type", "credentials", "default", ""))
 	if f.Operations == nil {
 		properties = append(properties, f.section(node.Operation{})...)
 	} else {
@@ -66,7 +55,7 @@ func (f form) credentials() (list []any) {
 		add(f.Credentials[0], f.Form.Title+" Login", true)
 	}
 	for _, typ := range f.Form.Keys {
-		add(typ, f.label(typ)+" Key", false, node.FormKey, typ, node.FormKey, "several")
+		add(typ, f.label(typ)+" Key", false, node.FormKey, typ, node.FormKey, node.SeveralKeys)
 	}
 	return list
 }
@@ -155,6 +144,9 @@ func (f form) property(p node.Param) *value.Object {
 	case p.Kind == node.Number || p.Kind == node.Integer:
 		if kind, empty = "number", value.Float(p.Min); p.Max != 0 {
 			settings["minValue"], settings["maxValue"] = value.Float(p.Min), value.Float(p.Max)
+		}
+		if p.Required {
+			empty = ""
 		}
 	case p.Kind == node.Object:
 		kind, empty = "collection", &value.Object{}

@@ -38,6 +38,7 @@ function filled(property) {
 test('nightherd accepts every form as n8n saves it and as n8n runs it, with all fields or only the required', () => {
 	const nodes = [];
 	for (const { description } of Object.values(types)) {
+		const credentials = Object.fromEntries(description.credentials.map(({ name }) => [name, { id: '1', name }]));
 		const operations = description.properties
 			.filter((p) => p.name === 'operation')
 			.flatMap((p) => p.options.map((o) => ({ resource: p.displayOptions.show.resource[0], operation: o.value })));
@@ -48,7 +49,7 @@ test('nightherd accepts every form as n8n saves it and as n8n runs it, with all 
 				for (const withDefaults of [false, true]) {
 					const parameters = NodeHelpers.getNodeParameters(description.properties, given, withDefaults, false, { typeVersion: 1 }, description);
 					const name = `${description.name} ${chosen.resource} ${chosen.operation} ${nodes.length}`;
-					nodes.push({ name, type: `${manifest.name}.${description.name}`, typeVersion: 1, parameters, credentials: { nightherdApi: { id: '1', name: 'Server' } } });
+					nodes.push({ name, type: `${manifest.name}.${description.name}`, typeVersion: 1, parameters, credentials });
 				}
 			}
 		}
@@ -61,6 +62,11 @@ test('nightherd accepts every form as n8n saves it and as n8n runs it, with all 
 	const expected = /needs networkAccess|could start the workflow|either .* or|warning:/;
 	assert.match(stderr, expected);
 	assert.deepEqual(stderr.split('\n').filter((line) => line !== '' && !expected.test(line)), []);
+});
+
+test('the value that a required field starts with counts as none, since an export leaves it out', () => {
+	const required = Object.values(types).flatMap((type) => type.description.properties.filter((p) => p.required));
+	assert.deepEqual([...new Set(required.map((p) => JSON.stringify(p.default)))].sort(), ['""', '[]', '{}']);
 });
 
 test('lines come through whole, wherever the chunks end', async () => {

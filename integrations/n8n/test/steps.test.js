@@ -50,6 +50,9 @@ for (const runWith of ['local', 'server']) {
 			const { json } = await run('cliExecute', { command: '=printf %s {{ $json.v }}', shell: true }, { items: itemsOf(...texts) });
 			assert.deepEqual(json.map((j) => j.stdout), texts);
 
+			const cut = await run('cliExecute', { command: 'printf', args: ['%s', '=C:\\{{ $json.v.slice(0, 2) }} {{'] }, { items: itemsOf('a😀') });
+			assert.equal(cut.json[0].stdout, 'C:\\a\ufffd {{');
+
 			const fixed = await run('cliExecute', { command: 'printf', args: ['%s', '<b>{{ $json.v }}'] }, { items: itemsOf(1) });
 			assert.equal(fixed.json[0].stdout, '<b>{{ $json.v }}');
 			assert.match(fixed.hints[0], /these braces stay text/);
@@ -111,6 +114,11 @@ for (const runWith of ['local', 'server']) {
 		});
 	});
 }
+
+test("an agent needs its folder, and the key that its form asks for", async () => {
+	await assert.rejects(execute('claudeCode', { prompt: 'Go.', apiKey: 'none' }), { message: 'parameters.working_directory: it is required' });
+	await assert.rejects(execute('claudeCode', { prompt: 'Go.', working_directory: '/srv' }), /no credential of type anthropicApi is chosen/);
+});
 
 test('a missing binary is named, with the remedies', async (t) => {
 	const binary = process.env.NIGHTHERD_BINARY;

@@ -1,4 +1,4 @@
-import { ExpressionParser, NodeOperationError } from 'n8n-workflow';
+import { NodeOperationError } from 'n8n-workflow';
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import type { Part } from './protocol';
@@ -16,9 +16,8 @@ export function expressionsIn(parameters: unknown): string[] {
  * that nightherd can keep them from being read as part of a shell line.
  */
 export function evaluate(context: IExecuteFunctions, expression: string, itemIndex: number): Part[] {
-	return ExpressionParser.splitExpression(expression.slice(1)).flatMap((chunk): Part[] => {
-		const text = chunk.type === 'text' ? chunk.text : ExpressionParser.joinExpression([chunk]);
-		if (chunk.type === 'text' || !chunk.hasClosingBrackets) {
+	return expression.slice(1).split(/(\{\{.*?\}\})/s).flatMap((text, place): Part[] => {
+		if (place % 2 === 0) {
 			return text === '' ? [] : [{ text }];
 		}
 		try {

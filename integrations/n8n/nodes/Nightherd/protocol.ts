@@ -36,7 +36,8 @@ export interface AnswerLine {
 
 export async function* encode(lines: AsyncIterable<RequestLine>): AsyncGenerator<string> {
 	for await (const line of lines) {
-		yield JSON.stringify(line) + '\n';
+		// Half of an emoji, which slice() can leave, has no UTF-8.
+		yield JSON.stringify(line, (_, v: unknown) => (typeof v === 'string' ? v.toWellFormed() : v)) + '\n';
 	}
 }
 
