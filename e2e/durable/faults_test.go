@@ -56,7 +56,27 @@ func (f *fleet) boot(i int) {
 	if i == 0 {
 		args = []string{"serve", "--name", "server", "--listen", f.address, "--workflows", f.Home + "/workflows"}
 	}
-	f.cmds[i] = f.machines[i].start(args...)
+	f.cmds[i] = f.machines[i].Command(args...)
+	f.cmds[i].Stderr = &openLog{}
+	f.equal(f.cmds[i].Start(), nil)
+}
+
+// openLog is a process's log, which can be read while that runs.
+type openLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *openLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *openLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }
 
 // strike does one fault, and undoes it. A process that is frozen stays so until its leases are gone.
@@ -70,6 +90,12 @@ func (f *fleet) strike(fault string, i int) {
 		time.Sleep(store.LeaseTime + 3*time.Second)
 		_ = f.cmds[i].Process.Signal(syscall.SIGCONT)
 	case "restart":
+		for _, cmd := range f.cmds { // one that finds no database as it starts gives up
+			testenv.Await(f.t, "the processes to start", func() bool {
+				log := fmt.Sprint(cmd.Stderr)
+				return strings.Contains(log, `"listening"`) || strings.Contains(log, `"working"`)
+			})
+		}
 		f.database.Stop()
 		f.equal(f.database.Start(), nil)
 	}
