@@ -18,7 +18,7 @@ test: setup
 
 # It needs a C compiler.
 test-race: setup
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./internal/...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m . ./internal/...
 
 # The sandbox under cgroup v2 and systemd, in qemu.
 test-vm: setup

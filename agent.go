@@ -32,8 +32,8 @@ type Agent struct {
 	// Timeout is ten minutes by default.
 	Timeout time.Duration
 
-	// Sandbox is "standard" by default, or "none", "minimal", "strict" or "paranoid".
-	Sandbox string
+	// Sandbox is "standard" by default.
+	Sandbox SandboxLevel
 	// Mounts are further files and folders to show, and AllowHosts further hosts to reach.
 	Mounts     []Mount
 	AllowHosts []string
@@ -43,55 +43,20 @@ type Agent struct {
 	Params Params
 }
 
-// AgentResult is the item that an agent node gives. Decode into a struct of your own for the
-// fields that it lacks.
-type AgentResult struct {
-	// Output is the agent's final text.
-	Output string `json:"output"`
-	// Structured is the answer that fits [Agent.Schema], or null.
-	Structured json.RawMessage `json:"structured"`
-	Stderr     string          `json:"stderr"`
-	// ExitCode is nil if the agent timed out or was not started.
-	ExitCode        *int    `json:"exit_code"`
-	TimedOut        bool    `json:"timed_out"`
-	DurationSeconds float64 `json:"duration_seconds"`
-	// ErrorKind is empty on success, and otherwise such as "auth", "budget", "rate_limit" or "timeout".
-	ErrorKind string `json:"error_kind"`
-
-	// CLI is the agent that had the last word.
-	CLI       string `json:"agent"`
-	SessionID string `json:"session_id"`
-	Usage     Usage  `json:"usage"`
-	// CostUSD is at list prices. It is nil if a price is unknown.
-	CostUSD *float64 `json:"cost_usd"`
-
-	// RefusedHosts has each host:port that it tried to reach, and may not.
-	RefusedHosts []string `json:"refused_hosts"`
-	Sandbox      Enforced `json:"sandbox"`
-}
-
-// Usage counts tokens. The four kinds do not overlap.
-type Usage struct {
-	Input      int64 `json:"input_tokens"`
-	CacheRead  int64 `json:"cache_read_tokens"`
-	CacheWrite int64 `json:"cache_write_tokens"`
-	Output     int64 `json:"output_tokens"`
-	Total      int64 `json:"total_tokens"`
-}
-
 // Node returns the node of a [Graph] that runs the agent once for each item.
 func (a Agent) Node(name string) Node {
 	n := Node{Name: name, Type: "n8n-nodes-nightherd.agent"}
-	fields := Params{
-		"agent": a.CLI, "prompt": a.Prompt, "system_prompt": a.SystemPrompt, "working_directory": a.Dir, "model": a.Model,
-		"session_id": a.SessionID, "output_schema": a.Schema, "timeout_seconds": a.Timeout.Seconds(),
-		"sandbox": a.Sandbox, "mounts": mounts(a.Mounts), "allow_hosts": a.AllowHosts,
+	fields := map[string]field{
+		"agent": {"CLI", a.CLI}, "prompt": {"Prompt", a.Prompt}, "system_prompt": {"SystemPrompt", a.SystemPrompt},
+		"working_directory": {"Dir", a.Dir}, "model": {"Model", a.Model}, "session_id": {"SessionID", a.SessionID},
+		"output_schema": {"Schema", a.Schema}, "timeout_seconds": {"Timeout", a.Timeout.Seconds()},
+		"sandbox": {"Sandbox", a.Sandbox}, "mounts": {"Mounts", mounts(a.Mounts)}, "allow_hosts": {"AllowHosts", a.AllowHosts},
 	}
 	if known := agent.Named(a.CLI); known != nil {
 		n.Type = "n8n-nodes-nightherd." + known.Node
 		delete(fields, "agent")
 	}
-	if n.Params = overlay(fields, a.Params); a.Credential != "" {
+	if n.Params, n.wording = overlay("Agent", fields, a.Params); a.Credential != "" {
 		n.Credentials = []string{a.Credential}
 	}
 	return n

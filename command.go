@@ -13,6 +13,11 @@ type Command struct {
 	Program string
 	Args    []string
 	// Env is added to PATH, LANG, LC_ALL and TZ. Nothing else of the environment is passed on.
+	//
+	// Like the other fields, it is stored with the execution in plain text. Keep a secret in a
+	// credential, and give all the variables as "env" in Params:
+	//
+	//	Params{"env": Params{"TOKEN": Expr("{{ $credentials.httpHeaderAuth.value }}")}}
 	Env map[string]string
 	// Mounts are the files and folders to show. The first folder is the working directory; with
 	// none, that is private and empty.
@@ -20,11 +25,10 @@ type Command struct {
 	// Timeout is one minute by default.
 	Timeout time.Duration
 
-	// Sandbox is "standard" by default, or "none", "minimal", "strict" or "paranoid".
-	Sandbox string
-	// Network is "host", "isolated", "loopback" or "allowlist". The default is "host", and from
-	// the strict level on "isolated".
-	Network string
+	// Sandbox is "standard" by default.
+	Sandbox SandboxLevel
+	// Network is "host" by default, and from the strict level on "isolated".
+	Network NetworkMode
 	// AllowHosts are those that it may reach, for "allowlist".
 	AllowHosts []string
 
@@ -33,39 +37,16 @@ type Command struct {
 	Params Params
 }
 
-// CommandResult is the item that a command's node gives. Decode into a struct of your own for the
-// fields that it lacks, or if "outputFormat" is set.
-type CommandResult struct {
-	// ExitCode is as a shell gives it: 127 for a missing program, and 128 plus the signal for one
-	// that was killed.
-	ExitCode int `json:"exitCode"`
-	// Stdout and Stderr are text, in which what is not UTF-8 has been replaced.
-	Stdout string `json:"stdout"`
-	Stderr string `json:"stderr"`
-	// StdoutFile and StderrFile are set for a stream of more than 10 MiB. The file has all of
-	// it, and the field above the first MiB.
-	StdoutFile string `json:"stdoutFile,omitempty"`
-	StderrFile string `json:"stderrFile,omitempty"`
-
-	// KillReason is "timeout", "signal N" or empty.
-	KillReason string `json:"killReason"`
-	// LimitHit is "memory", "processes", "threads" or empty.
-	LimitHit       string `json:"limitHit"`
-	DurationMillis int64  `json:"duration"`
-	CPUMillis      int64  `json:"cpuTime"`
-	MaxMemoryBytes int64  `json:"maxMemory"`
-
-	// RefusedHosts has each host:port that it tried to reach, and may not.
-	RefusedHosts []string `json:"refusedHosts"`
-	Sandbox      Enforced `json:"sandbox"`
-}
-
 // Node returns the node of a [Graph] that runs the command once for each item.
 func (c Command) Node(name string) Node {
-	return Node{Name: name, Type: "n8n-nodes-base.cliExecute", Params: overlay(Params{
-		"command": c.Program, "args": c.Args, "env": c.Env, "additionalMounts": mounts(c.Mounts), "timeout": c.Timeout.Seconds(),
-		"isolationLevel": c.Sandbox, "networkAccess": c.Network, "allowHosts": c.AllowHosts,
-	}, c.Params)}
+	n := Node{Name: name, Type: "n8n-nodes-base.cliExecute"}
+	n.Params, n.wording = overlay("Command", map[string]field{
+		"command": {"Program", c.Program}, "args": {"Args", c.Args}, "env": {"Env", c.Env},
+		"additionalMounts": {"Mounts", mounts(c.Mounts)}, "timeout": {"Timeout", c.Timeout.Seconds()},
+		"isolationLevel": {"Sandbox", c.Sandbox}, "networkAccess": {"Network", c.Network}, "allowHosts": {"AllowHosts", c.AllowHosts},
+	}, c.Params)
+	n.wording = append(n.wording, "it needs networkAccess:", "it needs Network:")
+	return n
 }
 
 // RunCommand runs one command, as an execution of its own.

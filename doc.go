@@ -14,6 +14,7 @@
 // # Data and expressions
 //
 // A string is data, and is never evaluated, whatever it holds. Only an [Expr] is an expression.
+// Executions are recorded as JSON, so a string that is not UTF-8 is refused.
 //
 // # Your program is the sandbox's first process
 //

@@ -11,24 +11,29 @@ import (
 type Event struct {
 	// Execution is its id, and Node the name of the node.
 	Execution, Node string
-	// Kind is one of these, and there may be others in time:
-	//
-	//	"started"     a step has begun
-	//	"finished"    it has ended well
-	//	"failed"      it has not
-	//	"paused"      it has set the execution aside, and Text says why
-	//	"activity"    Text is what an agent is doing now
-	//	"transcript"  Text is a part of an agent's conversation
-	//	"log"         Text is from a script's console, or from Call.Logf
-	//	"warning"     Text is something that does not fail the step
-	Kind string
+	Kind            EventKind
 	// Text holds no stored secret. An agent may have written it, so quote it for a terminal.
 	Text string
-	// Item is the index of the input item, for "activity" and "transcript".
+	// Item is the index of the input item, for [EventActivity] and [EventTranscript].
 	Item int
-	// Tokens is how many an agent has used for the item so far, for "activity".
+	// Tokens is how many an agent has used for the item so far, for [EventActivity].
 	Tokens int64
 }
+
+// An EventKind says what an [Event] is about.
+type EventKind string
+
+// The kinds of event. There may be others in time.
+const (
+	EventStarted    EventKind = "started"    // a step has begun
+	EventFinished   EventKind = "finished"   // it has ended well
+	EventFailed     EventKind = "failed"     // it has not
+	EventPaused     EventKind = "paused"     // it has set the execution aside, and Text says why
+	EventActivity   EventKind = "activity"   // Text is what an agent is doing now
+	EventTranscript EventKind = "transcript" // Text is a part of an agent's conversation
+	EventLog        EventKind = "log"        // Text is from a script's console, or from Call.Logf
+	EventWarning    EventKind = "warning"    // Text is something that does not fail the step
+)
 
 type listenerKey struct{}
 
@@ -51,7 +56,7 @@ func observer(ctx context.Context, id string) func(node.Event) {
 	listen, _ := ctx.Value(listenerKey{}).(func(Event))
 	return func(e node.Event) {
 		if listen != nil {
-			listen(Event{Execution: id, Node: e.Node, Kind: e.Kind.String(), Text: e.Text, Item: e.Item, Tokens: e.Tokens})
+			listen(Event{Execution: id, Node: e.Node, Kind: EventKind(e.Kind.String()), Text: e.Text, Item: e.Item, Tokens: e.Tokens})
 		}
 	}
 }

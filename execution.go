@@ -33,6 +33,10 @@ type Execution struct {
 
 // Decode stores the result of an execution that has succeeded, as json.Unmarshal does. That is the
 // items of its last step. A slice takes any number of them, and anything else exactly one.
+//
+// Under the setting "onError", an item may be a failure. A [CommandResult] or [AgentResult] never
+// takes that for success. To go on with the other items, decode into a []json.RawMessage, and then
+// each of those.
 func (e *Execution) Decode(into any) error {
 	if !e.succeeded {
 		return fmt.Errorf("execution %s has not succeeded, and so has no result", e.ID)
@@ -81,7 +85,7 @@ func (r *Runner) conclude(ctx context.Context, o worker.Outcome) (*Execution, er
 	}
 	e.nodes, _ = report.Nodes.Value.(*value.Object)
 	if f, ok := errors.AsType[*node.Failure](o.Cause); ok && f.Result != nil {
-		e.partial = r.session.App.Redactor.Value(f.Result)
+		e.partial = r.session.App.Redactor.Value(node.ErrorItem(0, f).JSON)
 	}
 
 	failure := &executionError{text: o.Detail}

@@ -1,7 +1,6 @@
 package nightherd
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,6 +36,10 @@ type Node struct {
 	// Settings are what stands beside the parameters in a workflow file, such as "retryOnFail"
 	// or "onError".
 	Settings Params
+
+	// wording has pairs: what a message says of the parameters, and what it should say to someone
+	// who has set a field or an argument instead.
+	wording []string
 }
 
 // An Edge takes the items of one node to another.
@@ -47,18 +50,23 @@ type Edge struct {
 }
 
 // If returns a node that sends each item to its output 0 if the condition is true, and otherwise
-// to its output 1. A condition that throws is false, with a warning.
+// to its output 1. A condition that throws is false, with a warning. One that gives neither a
+// boolean nor null fails the step.
 func If(name string, condition Expr) Node {
 	test := Params{"leftValue": condition, "operator": Params{"type": "boolean", "operation": "true"}}
-	return Node{Name: name, Type: "n8n-nodes-base.if", Params: Params{"conditions": Params{"conditions": []Params{test}}}}
+	return Node{Name: name, Type: "n8n-nodes-base.if", Params: Params{"conditions": Params{"conditions": []Params{test}}}, wording: []string{
+		"parameters.conditions.conditions[0].leftValue", "the condition",
+		"parameters.conditions.conditions[0]: leftValue", "the condition",
+		"convert it, or set looseTypeValidation", "compare it with something",
+	}}
 }
 
 // maxOutput bounds what an edge can make a document hold.
 const maxOutput = 1000
 
-// document returns the graph as a workflow file would have it.
-func (g Graph) document(stored credential.Set) (*value.Object, error) {
-	var errs []error
+// document returns the graph as a workflow file would have it, or what stands in the way.
+func (g Graph) document(stored credential.Set) (*value.Object, []error) {
+	errs := []error{checkText("its name", g.Name)}
 	nodes, edges := []any{}, g.Edges
 	if start, needed := g.start(); needed {
 		nodes = append(nodes, value.NewObject("name", start.From, "type", "n8n-nodes-base.manualTrigger"))
@@ -77,7 +85,7 @@ func (g Graph) document(stored credential.Set) (*value.Object, error) {
 		document.Set("connections", wires)
 		errs = append(errs, err)
 	}
-	return document, errors.Join(errs...)
+	return document, slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 }
 
 // start returns the edge from a trigger to the first node, which is needed if that is in a cycle.
@@ -122,6 +130,9 @@ func (n Node) name() string {
 }
 
 func (n Node) document(stored credential.Set) (*value.Object, error) {
+	if err := checkText("its name", n.Name); err != nil {
+		return nil, err
+	}
 	o, err := convertSettings("settings", n.Settings)
 	if err != nil {
 		return nil, err

@@ -79,9 +79,9 @@ func TestABadGraphIsRefusedWithItsNodeAndField(t *testing.T) {
 		"settings.onError: a setting cannot be an expression":  one(nightherd.Node{Type: "echo", Settings: params{"onError": nightherd.Expr("{{ 1 }}")}}),
 		`there is no credential named "work"`:                  one(nightherd.Agent{Prompt: "p", Credential: "work"}.Node("a")),
 		`did you mean "claude"?`:                               one(nightherd.Agent{CLI: "cluade", Prompt: "p"}.Node("a")),
-		"parameters.prompt: it is required":                    one(nightherd.Agent{CLI: "agy"}.Node("a")),
+		"Agent.Prompt: it is required":                         one(nightherd.Agent{CLI: "agy"}.Node("a")),
 		`did you mean "strict"?`:                               one(nightherd.Command{Program: "true", Sandbox: "strct"}.Node("c")),
-		"parameters.timeout: expected a number from":           one(nightherd.Command{Program: "true", Timeout: -time.Second}.Node("c")),
+		"Command.Timeout: expected a number from":              one(nightherd.Command{Program: "true", Timeout: -time.Second}.Node("c")),
 		"this one has 0":                                       {},
 		`"nowhere"`:                                            {Nodes: with(nil).Nodes, Edges: []nightherd.Edge{{From: "n", To: "nowhere"}}},
 		`edge 0: node "n" has no output -1`:                    {Nodes: with(nil).Nodes, Edges: []nightherd.Edge{{From: "n", To: "n", Output: -1}}},
@@ -217,7 +217,7 @@ func TestRunsSideBySideKeepTheirOwnItemsAndEvents(t *testing.T) {
 	say := nightherd.Command{Program: "printf", Params: params{"args": []any{"%s", nightherd.Expr("{{ $json.n * 2 }}")}}}
 	w, logged := p.build(nightherd.Node{Type: "meet"}, say.Node("say")), map[string]string{}
 	ctx := nightherd.WithEvents(t.Context(), func(e nightherd.Event) {
-		if e.Kind == "log" {
+		if e.Kind == nightherd.EventLog {
 			logged[e.Execution] += e.Text
 		}
 	})

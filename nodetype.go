@@ -33,8 +33,9 @@ type NodeType struct {
 	// Run is called for each input item, in order. Executions that run at once call it at once.
 	//
 	// What it returns is encoded as by encoding/json. An object is an item, an array of objects
-	// is several, and nil is none. An error or a panic fails the step, subject to the node's
-	// settings "retryOnFail" and "onError". It should return soon after the context has ended.
+	// is several, and nil is none. An error, a panic or a string that is not UTF-8 fails the step,
+	// subject to the node's settings "retryOnFail" and "onError". It should return soon after the
+	// context has ended.
 	//
 	// A call that has succeeded is recorded, and is not repeated on resuming. One that has failed or
 	// was cut short is; see [Call.Attempt].
@@ -48,8 +49,8 @@ type Call struct {
 	// Item is the input item, and Params the node's parameters with their expressions evaluated.
 	// Each is a JSON object.
 	Item, Params json.RawMessage
-	// Attempt is 1, or more if the step has been begun before and the execution resumed. Part of
-	// the work may then be done.
+	// Attempt is 1 at first. It grows with each try under "retryOnFail", and when an execution is
+	// resumed in this step, which may skip numbers. Above 1, part of the work may be done.
 	Attempt int
 
 	mu     sync.Mutex
@@ -101,9 +102,11 @@ func describe(types []NodeType) (described node.Types, _ error) {
 
 func (t NodeType) step(ctx context.Context, step *node.Call) (node.Outputs, error) {
 	return step.WorkItems(ctx, len(step.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
+		attempt := (step.Attempt - 1) * step.Node.Tries // as many as there can have been
 		return func(ctx context.Context, _ string) ([]value.Item, error) {
+			attempt++
 			call := &Call{
-				Execution: step.Execution, Node: step.Node.Name, Attempt: step.Attempt, report: step.Report,
+				Execution: step.Execution, Node: step.Node.Name, Attempt: attempt, report: step.Report,
 				Item: json.RawMessage(value.JSON(step.Input[i].JSON)), Params: json.RawMessage(value.JSON(args.Object)),
 			}
 			defer call.end()
@@ -134,9 +137,9 @@ func (t NodeType) items(ctx context.Context, call *Call) (items []value.Item, _ 
 	if err != nil {
 		return nil, ownError{err}
 	}
-	content, err := encode(result)
+	content, err := encode("result", result)
 	if err != nil {
-		return nil, node.Permanent(fmt.Errorf("encode its result: %w", err))
+		return nil, node.Permanent(fmt.Errorf("encode its %w", err))
 	} else if content == nil {
 		return nil, nil
 	} else if items, err = node.ByHand.Items(content); err != nil {

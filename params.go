@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -23,13 +24,37 @@ type Params map[string]any
 // It is code, so do not build one from data. Put the data in the input, and name it.
 type Expr string
 
-// encode returns the JSON value of a Go value.
-func encode(v any) (any, error) {
-	text, err := json.Marshal(v)
+// encode returns the JSON value of a Go value. Its errors begin with the name of the field.
+func encode(field string, v any) (any, error) {
+	encoded, err := json.Marshal(v)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", field, err)
 	}
-	return value.Parse(string(text))
+	text := string(encoded)
+	// Marshal replaces bad bytes without a word, so look for them wherever there is a replacement.
+	if strings.Contains(text, `\ufffd`) || strings.ContainsRune(text, utf8.RuneError) {
+		if path, found := find(reflect.ValueOf(v), 0, isBadText); found || !utf8.ValidString(text) {
+			return nil, fmt.Errorf("%s%s: %w", field, path, errNotText)
+		}
+	}
+	parsed, err := value.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return parsed, nil
+}
+
+var errNotText = errors.New("it is not valid UTF-8, and would not arrive unchanged")
+
+func isBadText(v reflect.Value) bool {
+	return v.Kind() == reflect.String && !utf8.ValidString(v.String())
+}
+
+func checkText(field, text string) error {
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("%s: %w", field, errNotText)
+	}
+	return nil
 }
 
 // decode is the reverse of encode.
@@ -70,6 +95,8 @@ func (c *converter) convert(field string, given any, depth int) (converted any, 
 	switch v := reflect.ValueOf(given); {
 	case isExpr && !strings.Contains(string(text), "{{"):
 		err = errors.New("an expression stands between {{ and }}")
+	case isExpr && !utf8.ValidString(string(text)):
+		err = errNotText
 	case isExpr:
 		c.expressions = append(c.expressions, field)
 		return "=" + strings.TrimPrefix(string(text), "="), nil
@@ -81,7 +108,9 @@ func (c *converter) convert(field string, given any, depth int) (converted any, 
 		return c.elements(field, v, depth)
 	default:
 		// Encoding comes first, since it finds cycles.
-		if converted, err = encode(given); err == nil && holdsExpr(v, depth) {
+		if converted, err = encode(field, given); err != nil {
+			return nil, err
+		} else if _, found := find(v, depth, func(v reflect.Value) bool { return v.Type() == reflect.TypeFor[Expr]() }); found {
 			err = errors.New("an Expr can be inside maps and slices, but not inside a struct, an array or a pointer")
 		}
 	}
@@ -95,6 +124,9 @@ func (c *converter) members(field string, m reflect.Value, depth int) (*value.Ob
 	o, keys := &value.Object{}, m.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {
+		if isBadText(key) {
+			return nil, fmt.Errorf("%s[%q]: %w", field, key, errNotText)
+		}
 		v, err := c.convert(field+"."+key.String(), m.MapIndex(key).Interface(), depth+1)
 		if err != nil {
 			return nil, err
@@ -112,27 +144,28 @@ func (c *converter) elements(field string, slice reflect.Value, depth int) (list
 	return list, err
 }
 
-// holdsExpr reports whether encoding v would turn an [Expr] into text.
-func holdsExpr(v reflect.Value, depth int) bool {
+// find returns the path to a key or value that matches, among those that encoding v would visit.
+func find(v reflect.Value, depth int, matches func(reflect.Value) bool) (path string, found bool) {
 	if !v.IsValid() || depth > value.MaxDepth {
-		return false
+		return "", false
 	}
-	var parts []reflect.Value
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
-		parts = append(parts, v.Elem())
+		return find(v.Elem(), depth+1, matches)
 	case reflect.Struct:
 		for field, part := range v.Fields() {
-			if field.IsExported() && field.Tag.Get("json") != "-" {
-				parts = append(parts, part)
+			if !field.IsExported() && !field.Anonymous || field.Tag.Get("json") == "-" {
+				continue
+			} else if path, found := find(part, depth+1, matches); found {
+				return "." + field.Name + path, true
 			}
 		}
 	case reflect.Map, reflect.Slice, reflect.Array:
-		for _, part := range v.Seq2() {
-			if holdsExpr(part, depth+1) {
-				return true
+		for key, part := range v.Seq2() {
+			if path, found := find(part, depth+1, matches); found || matches(key) {
+				return fmt.Sprintf("[%#v]%s", key, path), true
 			}
 		}
 	}
-	return v.Type() == reflect.TypeFor[Expr]() || slices.ContainsFunc(parts, func(part reflect.Value) bool { return holdsExpr(part, depth+1) })
+	return "", matches(v)
 }

@@ -112,7 +112,9 @@ func (r *Runner) Decide(ctx context.Context, id string, d Decision) error {
 		return err
 	}
 	defer leave()
-	if d.By == "" && len(os.Args) > 0 {
+	if err := cmp.Or(checkText("Decision.Comment", d.Comment), checkText("Decision.By", d.By)); err != nil {
+		return err
+	} else if d.By == "" && len(os.Args) > 0 {
 		d.By = filepath.Base(os.Args[0])
 	}
 	_, err = r.session.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: d.By})

@@ -124,3 +124,18 @@ func holdsFileIn(dir string) bool {
 		return strings.HasPrefix(path, dir)
 	})
 }
+
+func TestAttemptGrowsWithEachTryAndOnResuming(t *testing.T) {
+	calls := ""
+	p := newProgram(t, typeOf("flaky", func(_ context.Context, call *nightherd.Call) (any, error) {
+		if calls += fmt.Sprintf("%s#%d ", call.Item, call.Attempt); call.Attempt == 1 || string(call.Item) == `{"n":2}` && call.Attempt < 4 {
+			return nil, errors.New("not now")
+		}
+		return call.Item, nil
+	}))
+	w := p.build(nightherd.Node{Type: "flaky", Settings: params{"retryOnFail": true, "maxTries": 2, "waitBetweenTries": 0}})
+	e, err := w.Run(t.Context(), []object{{"n": 1}, {"n": 2}})
+	wantText(t, err, "item 1: not now")
+	must(p.Resume(t.Context(), e.ID))(t)
+	want(t, calls, `{"n":1}#1 {"n":1}#2 {"n":2}#1 {"n":2}#2 {"n":2}#3 {"n":2}#4 `)
+}

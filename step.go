@@ -15,10 +15,16 @@ type Mount struct {
 	Writable    bool
 }
 
+// A SandboxLevel is "none", "minimal", "standard", "strict" or "paranoid". Any other is refused.
+type SandboxLevel string
+
+// A NetworkMode is "host", "isolated", "loopback" or "allowlist". Any other is refused.
+type NetworkMode string
+
 // Enforced says what really held for a step, which depends on the host.
 type Enforced struct {
-	Level   string `json:"level"`
-	Network string `json:"network"`
+	Level   SandboxLevel `json:"level"`
+	Network NetworkMode  `json:"network"`
 	// User is "caller", "unprivileged" or "root".
 	User string `json:"user"`
 	// Namespaces are those that were the step's own, such as "pid" and "net".
@@ -46,16 +52,33 @@ func mounts(given []Mount) (list []Params) {
 	return list
 }
 
-// overlay returns the fields that are set, with others on top.
-func overlay(fields, others Params) Params {
-	maps.DeleteFunc(fields, func(_ string, v any) bool { return reflect.ValueOf(v).IsZero() })
-	maps.Copy(fields, others)
-	return fields
+// A field is one of an [Agent] or a [Command].
+type field struct {
+	name  string
+	value any
+}
+
+// overlay returns the parameters for the fields that are set, with others on top, and the
+// [Node.wording] that names the fields of the owner.
+func overlay(owner string, fields map[string]field, others Params) (params Params, wording []string) {
+	params = Params{}
+	for param, f := range fields {
+		if _, overridden := others[param]; overridden {
+			continue
+		} else if !reflect.ValueOf(f.value).IsZero() {
+			params[param] = f.value
+		}
+		for _, next := range []string{":", ".", "["} {
+			wording = append(wording, "parameters."+param+next, owner+"."+f.name+next)
+		}
+	}
+	maps.Copy(params, others)
+	return params, wording
 }
 
 // runAlone runs a graph of one node, and sees it through its waits.
 func runAlone[Result any](ctx context.Context, r *Runner, n Node) (*Result, error) {
-	w, err := r.Build(ctx, Graph{Name: n.Name, Nodes: []Node{n}})
+	w, err := r.build(ctx, Graph{Name: n.Name, Nodes: []Node{n}}, true)
 	if err != nil {
 		return nil, err
 	}

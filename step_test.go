@@ -45,7 +45,7 @@ func TestARealAgentWorksWithoutItsKey(t *testing.T) {
 		r := must(p.RunAgent(ctx, a))(t)
 		want(t, fmt.Sprintln(r.Output, *r.ExitCode, r.CLI, r.ErrorKind, r.Sandbox.Level, r.Sandbox.Network), "Edited. 0 "+a.CLI+"  strict allowlist\n")
 		want(t, r.Usage, nightherd.Usage{Input: 2 * scripted.InputTokens, Output: 2 * scripted.OutputTokens, Total: 2 * (scripted.InputTokens + scripted.OutputTokens)})
-		want(t, r.CostUSD != nil && *r.CostUSD > 0 && r.DurationSeconds > 0, true)
+		want(t, r.CostUSD != nil && *r.CostUSD > 0 && r.Duration > time.Millisecond, true)
 		want(t, p.Read("file"), "new\n")
 		wantText(t, lastRequest(model), a.Prompt, a.SystemPrompt, a.Model)
 		wantText(t, events.String(), "activity", "echo new > file", "transcript Edited.")
@@ -71,7 +71,7 @@ func TestARealAgentsFailureIsAnErrorAndAResult(t *testing.T) {
 	eachAgent(t, "", nil, func(t *testing.T, p *program, a nightherd.Agent, model *scripted.Model) {
 		model.Accept = scripted.Only("another key")
 		r, err := p.RunAgent(t.Context(), a)
-		if r == nil || r.ErrorKind != "auth" || err == nil || strings.Contains(fmt.Sprint(r, err), realKey) {
+		if r == nil || r.ErrorKind != nightherd.ErrorKindAuth || err == nil || r.Error != err.Error() || strings.Contains(fmt.Sprint(r, err), realKey) {
 			t.Fatalf("got %+v, %v", r, err)
 		}
 		wantText(t, p.Nightherd("executions", "list").WantCode(0).Stdout, "error")
@@ -170,7 +170,9 @@ func TestACommandSeesItsMountsAndNeverTheStateFolder(t *testing.T) {
 	want(t, r.Sandbox.Limits["memory"].Max, 512<<20)
 
 	c = nightherd.Command{Program: "sleep", Args: []string{"1000"}, Timeout: 50 * time.Millisecond}
-	want(t, must(p.RunCommand(t.Context(), c))(t).KillReason, "timeout")
+	r = must(p.RunCommand(t.Context(), c))(t)
+	want(t, r.KillReason, "timeout")
+	want(t, r.Duration >= c.Timeout/2, true)
 	_, err := p.RunCommand(t.Context(), nightherd.Command{Program: "true", Mounts: []nightherd.Mount{{Source: p.Home + "/missing"}}})
 	wantText(t, err, "missing")
 	_, err = p.RunCommand(t.Context(), nightherd.Command{Program: "true", Params: params{"outputFormat": "json"}})

@@ -57,8 +57,12 @@ func exported(file *ast.File) (lines []string) {
 				add(n.Name, "%s.%s method of %s: %s", strings.TrimPrefix(receiver, "*"), n.Name, receiver, signature)
 			}
 		case *ast.ValueSpec:
-			for _, name := range n.Names {
-				add(name, "%s value", name)
+			for i, name := range n.Names {
+				if n.Type != nil && i < len(n.Values) {
+					add(name, "%s %s = %s", name, types.ExprString(n.Type), types.ExprString(n.Values[i]))
+				} else {
+					add(name, "%s value", name)
+				}
 			}
 		case *ast.TypeSpec:
 			s, isStruct := n.Type.(*ast.StructType)

@@ -3,6 +3,7 @@ package nightherd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -16,6 +17,11 @@ import (
 type Workflow struct {
 	runner *Runner
 	loaded *app.Workflow
+	// For a graph: the file that it stands in for, and the [Node.wording] of each node.
+	file    string
+	wording map[string][]string
+	// alone is set for a single agent or command, whose caller knows of no graph and no node.
+	alone bool
 }
 
 // Load reads and checks a workflow file, in n8n's JSON or in YAML, and the files that it calls.
@@ -34,12 +40,16 @@ func (r *Runner) Load(ctx context.Context, file string) (*Workflow, error) {
 		return nil, err
 	}
 	loaded.Problems = append(loaded.Problems, loaded.Foresee()...)
-	return &Workflow{r, loaded}, nil
+	return &Workflow{runner: r, loaded: loaded}, nil
 }
 
 // Build checks a graph as `nightherd validate` does a file. The error lists all its problems.
 // The graph is copied, and may be changed afterwards.
 func (r *Runner) Build(ctx context.Context, g Graph) (*Workflow, error) {
+	return r.build(ctx, g, false)
+}
+
+func (r *Runner) build(ctx context.Context, g Graph, alone bool) (*Workflow, error) {
 	ctx, leave, err := r.enter(ctx)
 	if err != nil {
 		return nil, err
@@ -52,23 +62,59 @@ func (r *Runner) Build(ctx context.Context, g Graph) (*Workflow, error) {
 	g.Name = cmp.Or(g.Name, "unnamed")
 	// It stands in for a file of the current folder, where the workflows that it calls are found.
 	file := fmt.Sprintf("graph %q", strings.ReplaceAll(g.Name, "/", "-"))
-	document, err := g.document(stored)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	w := &Workflow{runner: r, file: file, wording: map[string][]string{}, alone: alone}
+	for _, n := range g.Nodes {
+		w.wording[n.name()] = n.wording
 	}
-	loaded := r.session.App.Load(app.Source{File: file, Document: document})
-	loaded.Scrutinize(ctx)
-	if err := loaded.Err(); err != nil {
-		return nil, err
+	document, errs := g.document(stored)
+	for i, err := range errs {
+		errs[i] = errors.New(w.describe(file, err.Error()))
 	}
-	return &Workflow{r, loaded}, nil
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	w.loaded = r.session.App.Load(app.Source{File: file, Document: document})
+	w.loaded.Scrutinize(ctx)
+	for _, p := range w.loaded.Problems {
+		if !p.Warning {
+			errs = append(errs, errors.New(w.describe(p.File, p.Text)))
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return w, nil
+}
+
+// describe words a problem of a file, which may be the one that the graph stands in for.
+func (w *Workflow) describe(file, problem string) string {
+	if w.alone {
+		return w.reword(problem)
+	} else if file == w.file {
+		problem = w.reword(problem)
+	}
+	return file + ": " + problem
+}
+
+// reword puts a message about a node in the terms in which that was written.
+func (w *Workflow) reword(message string) string {
+	for name, wording := range w.wording {
+		about := fmt.Sprintf("node %q: ", name)
+		if rest, found := strings.CutPrefix(message, about); found {
+			if w.alone {
+				about = ""
+			}
+			return about + strings.NewReplacer(wording...).Replace(rest)
+		}
+	}
+	return message
 }
 
 // Warnings lists what is probably a mistake in the workflow, but stops no run.
 func (w *Workflow) Warnings() []string {
 	var warnings []string
 	for _, p := range w.loaded.Problems {
-		warnings = append(warnings, p.File+": "+p.Text)
+		warnings = append(warnings, w.describe(p.File, p.Text))
 	}
 	return warnings
 }
@@ -92,7 +138,7 @@ func (w *Workflow) Run(ctx context.Context, input any) (*Execution, error) {
 	s := w.runner.session
 	items, err := w.items(input)
 	if err != nil {
-		return nil, fmt.Errorf("the input: %w", err)
+		return nil, err
 	}
 	request, err := s.Request(w.loaded, items)
 	if err != nil {
@@ -103,16 +149,22 @@ func (w *Workflow) Run(ctx context.Context, input any) (*Execution, error) {
 	if err := s.Worker.PruneIfDue(ctx, s.App.Config.Retention); err != nil {
 		warn(observe, err)
 	}
-	return w.runner.conclude(ctx, s.Worker.Run(ctx, request, observe))
+	outcome := s.Worker.Run(ctx, request, observe)
+	outcome.Detail = w.reword(outcome.Detail)
+	return w.runner.conclude(ctx, outcome)
 }
 
 func (w *Workflow) items(input any) ([]value.Item, error) {
-	content, err := encode(input)
+	content, err := encode("input", input)
 	if content == nil && err == nil && reflect.ValueOf(input).Kind() == reflect.Slice {
 		content = []any{} // a list of no tasks must not have an agent do one
 	} else if content == nil || err != nil {
 		return nil, err
 	}
 	_, occasion := w.loaded.Plan.Start()
-	return occasion.Items(content)
+	items, err := occasion.Items(content)
+	if err != nil {
+		return nil, fmt.Errorf("input: %w", err)
+	}
+	return items, nil
 }

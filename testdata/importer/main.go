@@ -42,7 +42,7 @@ func main() {
 
 	switch os.Args[1] {
 	case "command":
-		r := must(runner.RunCommand(ctx, nightherd.Command{Program: "sh", Args: []string{"-c", "echo $NEEDY out"}, Sandbox: os.Args[2]}))
+		r := must(runner.RunCommand(ctx, nightherd.Command{Program: "sh", Args: []string{"-c", "echo $NEEDY out"}, Sandbox: nightherd.SandboxLevel(os.Args[2])}))
 		fmt.Printf("%s %q %q\n", r.Sandbox.Level, r.Stdout, r.Stderr)
 	case "agent":
 		r := must(runner.RunAgent(ctx, nightherd.Agent{CLI: os.Args[2], Prompt: "Do it.", Credential: os.Args[2], Sandbox: "strict"}))
