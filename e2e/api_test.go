@@ -228,7 +228,6 @@ func TestTheCommandsWorkAgainstAServer(t *testing.T) {
 	wantText(t, do("workflows", "put", nightly), "next at 2")
 	wantNoText(t, do("workflows", "put", nightly, "--inactive"), "next at")
 
-	laptop.Nightherd("start", "ask", "--input", "").WantCode(2, "--input") // as an unset variable would have it
 	laptop.Nightherd("start", "ask", "--input", `{"n": 1}`).WantCode(3, "nightherd approve")
 	var open []struct{ Execution, Message string }
 	laptop.Nightherd("approvals", "--json").WantCode(0).Decode(&open)

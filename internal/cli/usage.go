@@ -75,7 +75,7 @@ func (f *usageFlags) report(cmd *cobra.Command) error {
 }
 
 func (f *usageFlags) read(cmd *cobra.Command) (lines []budget.Line, err error) {
-	if serverOf(cmd) != "" {
+	if cmd.Flag("server").Changed { // scripts that set the variable count on this machine's figures
 		err = withServer(cmd, func(c *api.Client) error {
 			lines, err = c.Usage(cmd.Context(), f.days, f.execution)
 			return err

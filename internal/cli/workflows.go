@@ -123,7 +123,7 @@ exit code are those of run. Ctrl-C ends only the following.`,
 		if err := (&attendFlags{output: output}).check(); err != nil {
 			return err
 		}
-		if request.Workflow = args[0]; cmd.Flags().Changed("input") {
+		if request.Workflow = args[0]; input != "" {
 			if _, request.Input.Value, err = readContent(input); err != nil {
 				return badInput(err)
 			}
