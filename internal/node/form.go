@@ -20,8 +20,10 @@ const (
 	FormOptions = "options"
 	// FormRows holds the entries of a list of objects, or of a map, as in {"values": […]}.
 	FormRows = "values"
-	// FormHost says which nightherd n8n turns to, and FormKey which credentials it asks for.
-	FormHost, FormKey = "runWith", "apiKey"
+	// FormHost says which nightherd n8n turns to.
+	FormHost = "runWith"
+	// FormKey says which credential it asks for.
+	FormKey = "apiKey"
 	// FormPicker is the empty field that marks where the credentials are chosen.
 	FormPicker = "credentials"
 	// FormCredential is n8n's credential for a nightherd server.

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// CloudCLIAsRoot, in a server's environment, has it see itself as root whoever runs the tests.
+// CloudCLIAsRoot is a variable that has a server see itself as root, whoever runs the tests.
 const CloudCLIAsRoot = "USER=root"
 
 // CloudCLI is the pinned CloudCLI, running.
