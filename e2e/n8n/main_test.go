@@ -69,6 +69,7 @@ func TestInN8n(t *testing.T) {
 			t.Run("stopping the execution ends the step", u.cancellation)
 		})
 	}
+	t.Run("n8n's test of a credential tells a right one from a wrong one", w.credentialTests)
 	t.Run("the editor", w.editor)
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 func (u user) command(t *testing.T) {
@@ -140,4 +141,20 @@ func (u user) cancellation(t *testing.T) {
 	testenv.Await(t, "its end", func() bool {
 		return !testenv.Running(marker) && strings.Contains(u.host.Nightherd("executions", "list").Stdout, "cancelled")
 	})
+}
+
+func (w *world) credentialTests(t *testing.T) {
+	for typ, secret := range map[string]string{"nightherdApi": "token", "cloudCliApi": "password"} {
+		for want, text := range map[string]string{"OK": w.credentials[typ][secret], "Error": "a wrong one"} {
+			data, _ := value.Parse(testenv.JSON(w.credentials[typ]))
+			data.(*value.Object).Set(secret, text)
+			tried := value.NewObject("name", typ, "type", typ, "data", data)
+			saved, err := w.Call(t.Context(), http.MethodPost, "/credentials", tried)
+			must(t, err)
+			tried.Set("id", saved.Get("id"))
+			if got, err := w.Call(t.Context(), http.MethodPost, "/credentials/test", value.NewObject("credentials", tried)); err != nil || got.Get("status") != want {
+				t.Errorf("%s: got %s, %v; want %s", typ, value.JSON(got), err, want)
+			}
+		}
+	}
 }

@@ -21,7 +21,9 @@ process.on('exit', () => fs.rmSync(home, { recursive: true, force: true }));
 for (const name of Object.keys(process.env).filter((name) => !name.startsWith('NODE_TEST'))) {
 	delete process.env[name];
 }
-Object.assign(process.env, { HOME: home, PATH: '/usr/local/bin:/usr/bin:/bin', NIGHTHERD_BINARY: binary });
+// No test here gets as far as starting an agent. If one did, it must not find the developer's own.
+const pinned = path.join(__dirname, '../../../tools/agents/node_modules/.bin');
+Object.assign(process.env, { HOME: home, PATH: `${pinned}:/usr/local/bin:/usr/bin:/bin`, NIGHTHERD_BINARY: binary });
 
 function load(file) {
 	return new (require(path.join('..', file))[path.basename(file).split('.')[0]])();
