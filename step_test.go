@@ -14,6 +14,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd"
 	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/supervisor"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -108,12 +109,14 @@ func TestCancellingKillsARealAgentsCommands(t *testing.T) {
 	})
 }
 
-// worksIn reports whether a process has a folder as its current one.
+// worksIn reports whether a process has a folder as its current one. A supervisor does not count,
+// since it exits only after it has reported that all the others have.
 func worksIn(dir string) bool {
 	processes, _ := os.ReadDir("/proc")
 	return slices.ContainsFunc(processes, func(p os.DirEntry) bool {
 		current, _ := os.Readlink("/proc/" + p.Name() + "/cwd")
-		return current == dir
+		line, _ := os.ReadFile("/proc/" + p.Name() + "/cmdline")
+		return current == dir && len(line) > 0 && !strings.Contains(string(line), supervisor.Arg)
 	})
 }
 

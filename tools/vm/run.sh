@@ -19,13 +19,14 @@ if [ ! -e "$vm/unpacked" ]; then
 	# With no record of what is installed, apt fetches every dependency.
 	apt-get install -qq -y --download-only --no-install-recommends -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)" \
 		-o Dir::State::status=/dev/null -o Dir::Cache="$vm" \
-		base-files bubblewrap coreutils dash dbus dbus-user-session debianutils grep mawk mount systemd util-linux >/dev/null
+		base-files bubblewrap coreutils dash dbus dbus-user-session debianutils grep kmod mawk mount systemd util-linux >/dev/null
 	(cd "$vm/archives" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" \
 		"$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends/ { print $2; exit }')")
 	for package in "$vm"/archives/*.deb; do
 		dpkg-deb --fsys-tarfile "$package" | tar -x -C "$root" --keep-directory-symlink --no-same-owner \
 			--exclude=./lib/modules --exclude=./usr/lib/modules --exclude=./usr/share/doc --exclude=./usr/share/locale
 	done
+	dpkg-deb --fsys-tarfile "$vm"/archives/linux-image-*.deb | tar -x -C "$root" --wildcards --transform 's|.*/||' '*/overlay.ko*'
 	ln -s mawk "$root/usr/bin/awk"
 	touch "$vm/unpacked" "$root/etc/shells"
 fi
