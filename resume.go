@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/worker"
@@ -114,9 +114,7 @@ func (r *Runner) Decide(ctx context.Context, id string, d Decision) error {
 	defer leave()
 	if err := cmp.Or(checkText("Decision.Comment", d.Comment), checkText("Decision.By", d.By)); err != nil {
 		return err
-	} else if d.By == "" && len(os.Args) > 0 {
-		d.By = filepath.Base(os.Args[0])
 	}
-	_, err = r.session.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: d.By})
+	_, err = r.session.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: cmp.Or(d.By, app.Program())})
 	return err
 }

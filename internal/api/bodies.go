@@ -16,7 +16,8 @@ const (
 var errNoRoom = errors.New("the server is holding too many large requests; try again")
 
 // heldBody is a request's body, which takes room from the server as it is read. To promise a
-// large body and send none therefore takes nothing.
+// large body and send none therefore takes nothing. The zero value is for one that goes to the disk,
+// and needs no room.
 type heldBody struct {
 	io.ReadCloser
 	room       *atomic.Int64
@@ -34,7 +35,7 @@ func (b *heldBody) Read(p []byte) (int, error) {
 // hold takes the room for a body of a size, and reports whether there was that much.
 func (b *heldBody) hold(size int64) bool {
 	more := size - freeBytes - b.held
-	if more <= 0 {
+	if more <= 0 || b.room == nil {
 		return true
 	} else if b.room.Add(-more) < 0 {
 		b.room.Add(more)

@@ -62,7 +62,7 @@ func add[In, Out any](to registrar, op operation, handle func(context.Context, *
 			}
 			if err := permit(c.Context(), op.needs); err != nil {
 				fail(c.Context(), x, err)
-			} else if path != stepsPath && !x.body.hold(size) {
+			} else if !x.body.hold(size) {
 				fail(c.Context(), x, errNoRoom)
 			} else {
 				next(c)

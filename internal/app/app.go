@@ -155,14 +155,19 @@ func (a *App) ReadCredentials(ctx context.Context) (credential.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.Redact(set)
+	set = slices.DeleteFunc(set, func(c credential.Credential) bool { return a.grants.Check(policy.Credential(c.Name)) != nil })
+	a.latest.Store(&unsealed{sealed, set})
+	return set, nil
+}
+
+// Redact keeps the secrets of credentials out of all output from now on.
+func (a *App) Redact(set credential.Set) {
 	for _, c := range set {
 		for _, s := range c.Secrets() {
 			a.Redactor.Add(s)
 		}
 	}
-	set = slices.DeleteFunc(set, func(c credential.Credential) bool { return a.grants.Check(policy.Credential(c.Name)) != nil })
-	a.latest.Store(&unsealed{sealed, set})
-	return set, nil
 }
 
 // Types returns the node types that workflows may have.

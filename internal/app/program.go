@@ -23,10 +23,18 @@ func (w *Workflow) ownTypes() (names []string, program string) {
 			}
 		}
 	}
-	if names != nil && len(os.Args) > 0 {
-		program = filepath.Base(os.Args[0])
+	if names != nil {
+		program = Program()
 	}
 	return names, program
+}
+
+// Program returns the name of this program, or "" if it was started without one.
+func Program() string {
+	if len(os.Args) == 0 {
+		return ""
+	}
+	return filepath.Base(os.Args[0])
 }
 
 // CheckTypes refuses a definition with a node type that this program lacks. A built-in type of

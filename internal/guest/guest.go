@@ -84,11 +84,7 @@ func (g *guest) run(ctx context.Context) worker.Outcome {
 	if err != nil {
 		return worker.Outcome{Err: err}
 	}
-	for _, c := range credentials {
-		for _, secret := range c.Secrets() {
-			a.Redactor.Add(secret)
-		}
-	}
+	a.Redact(credentials)
 	// The record has the node as `run` would load it from a file, for the web page to draw.
 	r, err := g.session.Request(a.Load(app.Source{File: "/n8n/step.json", Document: document}), g.input)
 	if err == nil {
