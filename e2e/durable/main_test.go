@@ -55,6 +55,11 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	t.Parallel()
+	return newLoneMachine(t)
+}
+
+// newLoneMachine is for a test that changes this process's environment.
+func newLoneMachine(t *testing.T) *machine {
 	m := &machine{Host: testenv.NewHost(t), t: t}
 	m.world, m.database = newWorld(m.Host), m.State+"/nightherd.db"
 	if onPostgres {
