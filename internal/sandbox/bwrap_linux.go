@@ -133,7 +133,7 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 	// Options go through a file, which keeps them out of the process list. The
 	// supervisor is run from a descriptor, and so needs no mount.
 	foreign := l.enforced.User == UserUnprivileged
-	self := "/proc/self/fd/" + b.pass(openExecutable("/proc/self/exe", foreign))
+	self := "/proc/self/fd/" + b.pass(openExecutable(ownImage, foreign))
 	if foreign { // who may not be let into the folder that bwrap is in
 		l.cmd.Path = "/proc/self/fd/" + b.pass(openExecutable(r.host.bwrap, foreign))
 	}

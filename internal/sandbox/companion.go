@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 )
 
 // Companion starts this binary again with one argument, in a strict sandbox that has
@@ -16,15 +15,10 @@ func (r *Runner) Companion(arg string, memory int64) io.ReadWriteCloser {
 	stdin, toChild := io.Pipe()
 	fromChild, stdout := io.Pipe()
 	r.cleanup.Go(func() {
-		self, err := os.Executable()
-		var result *Result
-		if err == nil {
-			result, err = r.Run(ctx, Spec{
-				Args: []string{"/nightherd", arg}, Mounts: []Mount{{Source: self, Destination: "/nightherd", Own: true}},
-				Stdin: heldOpen{stdin}, Stdout: stdout, Env: map[string]string{"GOMAXPROCS": "1"},
-				Level: Strict, Network: Isolated, Limits: Limits{Memory: memory, Processes: 1, Threads: 64},
-			})
-		}
+		result, err := r.Run(ctx, Spec{
+			Args: []string{ownImage, arg}, Stdin: heldOpen{stdin}, Stdout: stdout, Env: map[string]string{"GOMAXPROCS": "1"},
+			Level: Strict, Network: Isolated, Limits: Limits{Memory: memory, Processes: 1, Threads: 64},
+		})
 		if err == nil {
 			err = fmt.Errorf("it ended with exit code %d (limit reached: %s)", result.ExitCode, cmp.Or(result.Limit, "none"))
 		}

@@ -184,7 +184,7 @@ func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
 			}
 			name = found[1]
 		}
-		if r.Shows(name) {
+		if name != ownImage && r.Shows(name) { // inside, that is the supervisor's
 			in.add(name, 0)
 		}
 	}

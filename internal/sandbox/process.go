@@ -31,7 +31,6 @@ const (
 // process is the engine's side of a running supervisor.
 type process struct {
 	*launch
-	started               time.Time
 	control               *net.UnixConn
 	stdin, stdout, stderr *os.File
 
@@ -40,7 +39,7 @@ type process struct {
 }
 
 func start(l *launch) (_ *process, err error) {
-	p := &process{launch: l, started: time.Now(), exited: make(chan struct{})}
+	p := &process{launch: l, exited: make(chan struct{})}
 	defer l.closeFiles()
 	defer func() {
 		if err != nil {
@@ -159,6 +158,7 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 	drains.Go(func() { drain(spec.Stdout, p.stdout, lost) })
 	drains.Go(func() { drain(spec.Stderr, p.stderr, lost) })
 
+	started := time.Now()
 	planned, reported := make(chan struct{}), make(chan *supervisor.Report, 1)
 	helpers.Go(func() { reported <- p.converse(serving, planned, &helpers) })
 
@@ -174,6 +174,7 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 	if err := cmp.Or(outputErr, <-lost); err != nil {
 		return nil, fmt.Errorf("keep the step's output: %w", err)
 	}
+	result.Duration = time.Since(started)
 	if err := p.conclude(result, report); err != nil {
 		return nil, err
 	}
@@ -282,7 +283,7 @@ func (p *process) await(ctx context.Context, timeout time.Duration, result *Resu
 
 // conclude completes result from the report and the cgroup's counters.
 func (p *process) conclude(result *Result, report *supervisor.Report) error {
-	result.Duration, result.Refused = time.Since(p.started), p.network.refused()
+	result.Refused = p.network.refused()
 	signal := syscall.SIGKILL // unless the supervisor saw otherwise
 	if report != nil {
 		if report.Failure != "" {

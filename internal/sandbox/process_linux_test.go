@@ -120,6 +120,30 @@ func TestOutputThatCannotBeKeptEndsTheStep(t *testing.T) {
 	}
 }
 
+func TestACommandThatIsCancelledBeforeItsPermitNeverStarts(t *testing.T) {
+	r, dir := NewRunner(Policy{}), tree(t, nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := r.Run(ctx, Spec{Args: sh("trap '' TERM; echo ran > mark"), Level: Strict, Network: Isolated, Mounts: writable(dir), Permit: func(context.Context) error {
+		cancel()
+		return nil
+	}})
+	if r.Close(); !errors.Is(err, context.Canceled) || content(dir, "mark") != "" {
+		t.Errorf("got %v, and the mark %q", err, content(dir, "mark"))
+	}
+}
+
+func TestTheDurationLeavesOutTheWaitForThePermit(t *testing.T) {
+	var permitted time.Time
+	got := run(t, Spec{Args: sh("true"), Permit: func(context.Context) error {
+		time.Sleep(50 * time.Millisecond)
+		permitted = time.Now()
+		return nil
+	}})
+	if since := time.Since(permitted); got.Duration <= 0 || got.Duration > since {
+		t.Errorf("it took %v, of the %v since its permit", got.Duration, since)
+	}
+}
+
 func TestACommandThatIsNotPermittedNeverStarts(t *testing.T) {
 	for _, level := range []Level{None, Strict} {
 		for refusal, want := range map[error]string{nil: "ran\n", errors.New("not stored"): ""} {

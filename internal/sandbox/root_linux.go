@@ -158,7 +158,7 @@ func (m *idmaps) namespace(uid, gid uint32) (*os.File, error) {
 	}
 	defer silent.Close()
 	defer keep.Close()
-	holder := exec.Command("/proc/self/exe", supervisor.Arg)
+	holder := exec.Command(ownImage, supervisor.Arg)
 	holder.Env, holder.ExtraFiles = []string{}, []*os.File{silent}
 	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER, UidMappings: mapping(int(uid)), GidMappings: mapping(int(gid))}
 	if err := holder.Start(); err != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,9 @@ func (r *Runner) readOnly() []string {
 	defer r.mu.Unlock()
 	return r.policy.ReadOnly
 }
+
+// ownImage is the binary that a process runs, also once an upgrade has put another at its path.
+const ownImage = "/proc/self/exe"
 
 // launch is a step that is ready to start.
 type launch struct {
@@ -147,7 +151,8 @@ func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 		l.release()
 	})
 	if spec.Permit != nil {
-		if err := spec.Permit(ctx); err != nil {
+		// It can take long, and the run may be cancelled meanwhile.
+		if err := cmp.Or(spec.Permit(ctx), context.Cause(ctx)); err != nil {
 			p.closeStreams() // a supervisor that gets no plan exits
 			return nil, err
 		}
@@ -167,7 +172,9 @@ func (r *Runner) prepareDirect(l *launch, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	l.cmd = exec.Command(self, supervisor.Arg)
+	if l.cmd = exec.Command(self, supervisor.Arg); runtime.GOOS == "linux" {
+		l.cmd.Path = ownImage
+	}
 
 	// Nothing is mounted, so a place inside a mount means its source.
 	if l.plan.Dir = spec.Dir; !filepath.IsAbs(spec.Dir) {

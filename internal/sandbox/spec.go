@@ -93,7 +93,7 @@ type Spec struct {
 	Programs []string
 
 	// Permit, if set, is called while the sandbox is being built. The command starts only once
-	// it has returned nil.
+	// it has returned nil, and not if the context has ended by then.
 	Permit func(context.Context) error
 
 	Stdin          io.Reader // nil is an empty stream
