@@ -233,8 +233,9 @@ func (s shaper) parameters(t *node.Type) *value.Object {
 		schema, needed = choose(t.Selectors("")[0], operations)
 	}
 	o := object("properties", object("parameters", schema))
-	if needed {
+	if needed { // and as half-written YAML has them, they are null
 		o.Set("required", list("parameters"))
+		o.Set("not", has("parameters", object("type", "null")))
 	}
 	return o
 }

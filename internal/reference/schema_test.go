@@ -84,6 +84,7 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "model", "engine"},
 		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "prompt: x,", ""},
 		{`{type: claudeCode, parameters: {prompt: x}}`, ", parameters: {prompt: x}", ""},
+		{`{type: claudeCode, parameters: {prompt: x}}`, "{prompt: x}", "null"},
 		{`{type: claudeCode, parameters: {prompt: x}}`, ": x", `: " "`},
 		{`{type: claudeCode, parameters: {prompt: 42, model: null}}`, "42", "[a]"},
 		{`{type: claudeCode, parameters: {prompt: x}}`, "Code", "Cod"},
