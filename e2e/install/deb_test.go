@@ -71,6 +71,8 @@ func TestTheAppArmorProfileIsLoadedOnlyWhereItIsNeededAndAlone(t *testing.T) {
 		{"an older AppArmor", "1", "1", "", false},
 		{"another profile", "1", "0", "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' >/etc/apparmor.d/bwrap", false},
 		{"one without a name", "1", "0", "echo '/{usr/,}bin/bwrap {' >/etc/apparmor.d/usr.bin.bwrap", false},
+		{"another's backup", "1", "0", "echo '/usr/bin/bwrap {' >/etc/apparmor.d/bwrap.dpkg-bak", true},
+		{"another that is disabled", "1", "0", "(cd /etc/apparmor.d && echo '/usr/bin/bwrap {' >bwrap && mkdir -p disable && ln -s ../bwrap disable)", true},
 		{"disabled", "1", "0", "mkdir -p /etc/apparmor.d/disable && ln -s " + profile + " /etc/apparmor.d/disable", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {

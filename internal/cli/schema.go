@@ -14,7 +14,7 @@ func schemaCommand() *cobra.Command {
 		Long: `Print the JSON Schema of workflow files, which gives an editor completion and docs.
 Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
 
-  # yaml-language-server: $schema=workflow.schema.json`,
+  # yaml-language-server: $schema=.workflow.schema.json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
