@@ -20,7 +20,7 @@ test: setup
 test-race: setup
 	CGO_ENABLED=1 go test -race -count=1 -timeout 60m . ./internal/...
 
-# The sandbox under cgroup v2 and systemd, in qemu.
+# The sandbox and the unit under cgroup v2 and systemd, in qemu.
 test-vm: setup
 	tools/vm/run.sh
 

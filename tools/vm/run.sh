@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the sandbox's tests under cgroup v2 and systemd, in a virtual machine that is
-# put together from Debian packages. It needs an x86-64 Debian host, and no KVM.
+# Runs the sandbox's tests and the server's unit under cgroup v2 and systemd, in a virtual machine
+# that is put together from Debian packages. It needs an x86-64 Debian host, and no KVM.
 set -eu
 cd "$(dirname "$0")/../.."
 . tools/install.sh
@@ -33,12 +33,14 @@ fi
 
 cp -r tools/vm/guest/. "$root"
 CGO_ENABLED=0 go test -c -o "$root/usr/bin/sandbox.test" ./internal/sandbox
+CGO_ENABLED=0 go build -trimpath -o "$root/usr/bin/nightherd" ./cmd/nightherd
+cp packaging/nightherd@.service "$root/etc/systemd/system"
 rm -f "$vm/disk"
 # In this user namespace the files are root's.
 bwrap --unshare-user --uid 0 --gid 0 --dev-bind / / mke2fs -q -t ext4 -d "$root" "$vm/disk" 1G >/dev/null
 
 timeout 30m qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -display none -serial stdio -no-reboot \
 	-kernel "$root"/boot/vmlinuz-* -drive file="$vm/disk",format=raw,if=none,id=disk -device nvme,drive=disk,serial=disk \
-	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet loglevel=1 panic=-1 init=/lib/systemd/systemd systemd.unit=tests.service systemd.firstboot=no" \
+	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet loglevel=1 panic=-1 init=/lib/systemd/systemd systemd.unit=tests.service systemd.firstboot=no systemd.mask=systemd-networkd-wait-online.service" \
 	</dev/null | tee "$vm/console"
 grep -q '^All passed' "$vm/console"
