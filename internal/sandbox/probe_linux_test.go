@@ -26,12 +26,15 @@ func probe(action string, args []string) {
 	case "syscalls":
 		probeSyscalls()
 	case "memory": // MiB, then milliseconds to hold them
-		held := make([]byte, number(0)<<20)
+		// Outside Go's heap, which the race detector would double.
+		held, err := unix.Mmap(-1, 0, number(0)<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		if err != nil {
+			panic(err)
+		}
 		for i := 0; i < len(held); i += 4096 {
 			held[i] = 1
 		}
 		time.Sleep(time.Duration(number(1)) * time.Millisecond)
-		runtime.KeepAlive(held)
 	case "threads": // how many, then milliseconds to hold them
 		var started sync.WaitGroup
 		for range number(0) {
