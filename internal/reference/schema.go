@@ -233,7 +233,7 @@ func (s shaper) parameters(t *node.Type) *value.Object {
 		schema, needed = choose(t.Selectors("")[0], operations)
 	}
 	o := object("properties", object("parameters", schema))
-	if needed { // and as half-written YAML has them, they are null
+	if needed { // a bare `parameters:` in YAML is null
 		o.Set("required", list("parameters"))
 		o.Set("not", has("parameters", object("type", "null")))
 	}
