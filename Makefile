@@ -1,4 +1,6 @@
 export CGO_ENABLED = 0
+# The binary and the tests are then compiled alike, and share Go's build cache.
+export GOFLAGS += -trimpath
 
 .PHONY: build setup demo test test-race test-vm bench lint cross docs
 
@@ -38,6 +40,6 @@ cross:
 
 # Rewrites the pages that come from the nodes' descriptions.
 docs:
-	go test -count=1 ./internal/reference -update
+	go test -count=1 ./internal/node/docgen -update
 
 include $(wildcard tools/*/*.mk)

@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/store"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 // ErrWaiting is matched by the error for an execution that has been set aside: for an approval,

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // goEnv carries what `go env` says into the closed world, where another module is built.

@@ -88,9 +88,9 @@ func describe(types []NodeType) (described node.Types, _ error) {
 		case slices.Contains(t.Params, node.TrustInput):
 			return nil, fmt.Errorf("node type %q: %s is a parameter of every node, and cannot be its own", t.Name, node.TrustInput)
 		}
-		d := &node.Type{Name: t.Name, Versions: []float64{1}, Effects: true, Flow: node.Makes, Reach: node.Gives("the output of"), Run: t.step}
+		d := &node.Type{Name: t.Name, Versions: []float64{1}, Effects: true, Flow: node.Makes, Permissions: node.Gives("the output of"), Run: t.step}
 		if t.Trusted {
-			d.Flow, d.Reach = node.Mixes, nil
+			d.Flow, d.Permissions = node.Mixes, nil
 		}
 		for _, name := range t.Params {
 			d.Params = append(d.Params, node.Param{Name: name, Kind: node.Any})

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 func TestAStepThatNeverRanDoesNotDecodeAsSuccess(t *testing.T) {

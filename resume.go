@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/store"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 // lookEvery is how often Resume looks at an execution that it cannot run yet.

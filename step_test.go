@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 const realKey = "sk-test-the-real-key-0123456789"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 // A Workflow has been checked, and can be run any number of times, also at once.
@@ -39,7 +39,7 @@ func (r *Runner) Load(ctx context.Context, file string) (*Workflow, error) {
 	if err := loaded.Err(); err != nil {
 		return nil, err
 	}
-	loaded.Problems = append(loaded.Problems, loaded.Foresee()...)
+	loaded.Problems = append(loaded.Problems, loaded.CheckTaint()...)
 	return &Workflow{runner: r, loaded: loaded}, nil
 }
 

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // sentBack is how the prompt after a reviewer's comment begins.

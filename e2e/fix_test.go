@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // repo is a host whose project is a repository. Its test fails until the file "value" says 42.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // refusal is an error reply of a model API.

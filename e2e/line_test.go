@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 func TestALineHasTheCurrentFolderAndTheHostsNetwork(t *testing.T) {

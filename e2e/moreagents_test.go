@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // moreAgents runs a test with each of the CLIs that `make test-agents` installs. A name is

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 )
 

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // write writes a shipped workflow out and makes the one edit that the stand-in needs.

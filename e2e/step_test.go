@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // stepRequest returns what n8n's package sends for a node whose one expression, "=v", gives each of the values in turn.

@@ -57,7 +57,7 @@ func TestAnExecutionThatAReleaseStoredGoesOn(t *testing.T) {
 	h.Env = append(h.Env, "NIGHTHERD_KEY="+strings.Repeat("1", 64))
 	db, err := sql.Open("sqlite", h.Write(h.State+"/nightherd.db", ""))
 	if err == nil {
-		_, err = db.Exec(h.Read(testenv.Root() + "/internal/store/testdata/format-3.sql"))
+		_, err = db.Exec(h.Read(testenv.Root() + "/internal/execution/store/testdata/format-3.sql"))
 	}
 	if err != nil || db.Close() != nil {
 		t.Fatal(err)

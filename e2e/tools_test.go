@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // pointAt stores the agent's credential, for a model API that is served here.

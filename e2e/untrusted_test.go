@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/random"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 const (

@@ -16,11 +16,11 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/nightherd-dev/nightherd/internal/budget"
+	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/home"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` for a picture of every view")

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // asksFirst is a workflow that waits for a decision.

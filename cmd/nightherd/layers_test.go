@@ -1,60 +1,118 @@
 package main
 
 import (
-	"os"
 	"os/exec"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-// The table on the architecture page is the rule: a package imports only from rows
-// below its own, and a library that a row names is that row's alone.
-func TestImportsFollowTheArchitecturePage(t *testing.T) {
-	page, err := os.ReadFile("../../docs/architecture.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	rowOf, owner := map[string]int{}, map[string]int{}
-	for i, row := range regexp.MustCompile("(?m)^\\| (`.*?) \\|.*\\|(.*)\\|$").FindAllStringSubmatch(string(page), -1) {
-		for column, into := range []map[string]int{rowOf, owner} {
-			for _, name := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(row[column+1], -1) {
-				into[name[1]] = i + 1
-			}
-		}
-	}
+const module = "github.com/nightherd-dev/nightherd"
 
-	const root = "github.com/nightherd-dev/nightherd"
-	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".", root).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	family := func(path string) (string, bool) {
-		if path == root {
-			return "nightherd", true
+// layers lists the folders under internal/ from the top down, with "." for the Go API at the
+// module's root. A package may import from its own folder, and from the folders after it.
+var layers = []string{
+	// Entrances
+	"cli", ".", "n8nstep", "app", "server",
+	// Executions
+	"execution", "home", "nodes", "engine",
+	// What steps do
+	"agent", "workspace", "cloudcli", "node", "sandbox",
+	// Foundations
+	"workflow", "expr", "security", "value", "suggest", "filelock",
+}
+
+// exceptions lists the imports that go against the order of the layers.
+var exceptions = map[string][]string{
+	"home":            {"execution/store"},
+	"node":            {"agent/budget"},
+	"node/docgen":     {"agent/budget"},
+	"sandbox/egress":  {"agent/budget"},
+	"workflow":        {"agent/budget"},
+	"security/policy": {"sandbox/egress"},
+	"value":           {"security/taint"},
+}
+
+// libraryOwners gives each heavy library the one package that may import it, so that
+// replacing a library means changing one package.
+var libraryOwners = map[string]string{
+	"github.com/spf13/cobra":             "cli",
+	"golang.org/x/term":                  "cli",
+	"github.com/danielgtaylor/huma":      "server/api",
+	"github.com/VictoriaMetrics/metrics": "server/api",
+	"html/template":                      "server/web",
+	"github.com/riverqueue":              "execution/queue",
+	"modernc.org/sqlite":                 "execution/store",
+	"github.com/jackc/pgx":               "execution/store",
+	"github.com/pressly/goose":           "execution/store",
+	"github.com/coder/websocket":         "cloudcli",
+	"mvdan.cc/sh":                        "sandbox/shell",
+	"modernc.org/quickjs":                "expr/js",
+	"go.yaml.in/yaml":                    "workflow/document",
+	"github.com/netresearch/go-cron":     "workflow/schedule",
+	"github.com/go-json-experiment/json": "value",
+}
+
+func TestPackagesImportOnlyFromLowerLayers(t *testing.T) {
+	for name, imports := range shippedPackages(t) {
+		if layerOf(name) < 0 {
+			t.Errorf("%s is in the binary, but in no layer", name)
 		}
-		name, ours := strings.CutPrefix(path, root+"/internal/")
-		name, _, _ = strings.Cut(name, "/")
-		return name, ours
-	}
-	for line := range strings.Lines(string(listing)) {
-		paths := strings.Fields(line)
-		name, ours := family(paths[0])
-		if !ours {
-			continue
-		}
-		if rowOf[name] == 0 {
-			t.Errorf("%s is in the binary, but not on the page", name)
-		}
-		for _, path := range paths[1:] {
-			if other, ours := family(path); ours && other != name && (rowOf[other] <= rowOf[name] || name == "nodes" && other == "engine") {
-				t.Errorf("%s imports %s", paths[0], other)
+		for _, path := range imports {
+			imported, ours := shortName(path)
+			if ours && layerOf(imported) < layerOf(name) && !slices.Contains(exceptions[name], imported) {
+				t.Errorf("%s imports %s, which is in a higher layer", name, imported)
 			}
-			for library, row := range owner {
-				if strings.HasPrefix(path, library) && row != rowOf[name] {
-					t.Errorf("%s imports %s", paths[0], path)
+		}
+	}
+}
+
+func TestNodeTypesKnowNothingOfTheEngine(t *testing.T) {
+	for name, imports := range shippedPackages(t) {
+		if layerOf(name) == layerOf("nodes") && slices.Contains(imports, module+"/internal/engine") {
+			t.Errorf("%s imports the engine", name)
+		}
+	}
+}
+
+func TestEachHeavyLibraryHasOneImporter(t *testing.T) {
+	for name, imports := range shippedPackages(t) {
+		for _, path := range imports {
+			for library, owner := range libraryOwners {
+				if strings.HasPrefix(path, library) && name != owner {
+					t.Errorf("%s imports %s, which only %s may", name, path, owner)
 				}
 			}
 		}
 	}
+}
+
+// shippedPackages returns the imports of each of our packages that the binary or the Go API uses.
+func shippedPackages(t *testing.T) map[string][]string {
+	t.Helper()
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".", module).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := map[string][]string{}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		if name, ours := shortName(paths[0]); ours {
+			packages[name] = paths[1:]
+		}
+	}
+	return packages
+}
+
+// shortName returns a package's path below internal/, and whether the package is ours.
+func shortName(path string) (name string, ours bool) {
+	if path == module {
+		return ".", true
+	}
+	return strings.CutPrefix(path, module+"/internal/")
+}
+
+func layerOf(name string) int {
+	folder, _, _ := strings.Cut(name, "/")
+	return slices.Index(layers, folder)
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd"
-	"github.com/nightherd-dev/nightherd/internal/scripted"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // askStep sends a node as n8n's package does, and returns when the server has read it. The

@@ -15,23 +15,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/service"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
 var seed = flag.Uint64("seed", 1, "of the faults")
 
-// ledger is the outside world of the fault test. Each effect gets a new receipt, and must show
+// checkpoint is the outside world of the fault test. Each effect gets a new receipt, and must show
 // that of the step before it.
-type ledger struct {
+type checkpoint struct {
 	mu       sync.Mutex
 	random   *rand.Rand
 	receipts int
 	shown    map[string][]string // by delivery and step
 }
 
-func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (l *checkpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	l.mu.Lock()
 	l.receipts++
 	l.shown[r.URL.Path] = append(l.shown[r.URL.Path], r.URL.Query().Get("after"))
@@ -119,7 +119,7 @@ func (f *fleet) send(n int) (id string) {
 
 func TestTwoHundredExecutionsThroughFaults(t *testing.T) {
 	const executions = 200
-	random, outside := rand.New(rand.NewPCG(*seed, 0)), &ledger{random: rand.New(rand.NewPCG(*seed, 1)), shown: map[string][]string{}}
+	random, outside := rand.New(rand.NewPCG(*seed, 0)), &checkpoint{random: rand.New(rand.NewPCG(*seed, 1)), shown: map[string][]string{}}
 	f := &fleet{machine: newMachine(t), database: must(testenv.StartPostgres(t.TempDir() + "/postgres")), address: testenv.FreeAddress()}
 	defer f.database.Stop()
 	f.use(must(f.database.NewDatabase()))

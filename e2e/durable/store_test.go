@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/journal"
+	"github.com/nightherd-dev/nightherd/internal/execution/journal"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // The closed world has no network, and none of the environment that tells where Go is.

@@ -20,9 +20,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/n8n"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/budget"
-	"github.com/nightherd-dev/nightherd/internal/capture"
-	"github.com/nightherd-dev/nightherd/internal/egress"
+	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 const versionTimeout = 20 * time.Second

@@ -3,7 +3,7 @@ package agent
 import (
 	"cmp"
 
-	"github.com/nightherd-dev/nightherd/internal/transcript"
+	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/egress"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/roster"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/server/registry"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// workflowHost implements [roster.Host].
+// workflowHost implements [registry.Host].
 type workflowHost struct {
 	*Session
 	mounts, protected []string
@@ -22,7 +22,7 @@ type workflowHost struct {
 
 // Host returns what a server's roster loads its workflows with. No step can change the folder,
 // if there is one.
-func (s *Session) Host(ctx context.Context, folder string, mounts []string) (roster.Host, error) {
+func (s *Session) Host(ctx context.Context, folder string, mounts []string) (registry.Host, error) {
 	h := &workflowHost{Session: s, mounts: mounts}
 	if folder != "" {
 		h.protected = []string{folder}
@@ -46,7 +46,7 @@ func (h *workflowHost) Credentials(ctx context.Context, restricted bool) (engine
 	return a.ReadCredentials(ctx)
 }
 
-func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems, _ error) {
+func (h *workflowHost) Freeze(ctx context.Context, source registry.Source) (_ *engine.Plan, _ *store.Definition, problems workflow.Problems, _ error) {
 	a, err := h.appFor(ctx, source.Restricted)
 	if err == nil {
 		_, err = h.App.ReadCredentials(ctx) // for its redactor, which is the server's
@@ -64,7 +64,7 @@ func (h *workflowHost) Freeze(ctx context.Context, source roster.Source) (_ *eng
 	workflows := a.newCatalog(false)
 	workflows.Provide(filepath.Dir(source.Path), source.Folder)
 	w := a.load(workflows, source.Path).described()
-	foreseen := w.foresee()
+	foreseen := w.checkTaint()
 	for i, e := range w.entries {
 		found := slices.Clone(e.Problems)
 		if !found.Fatal() {

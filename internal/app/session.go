@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/service"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/catalog"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 // maxStaged is how many definitions a process keeps ready to run.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/catalog"
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution/catalog"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
@@ -82,7 +82,7 @@ func (w *Workflow) Err() error {
 // Scrutinize adds to Problems what a run would find only on coming to it: scripts that do not
 // parse, credentials that are missing, and untrusted data where it may not go.
 func (w *Workflow) Scrutinize(ctx context.Context) {
-	foreseen := w.foresee()
+	foreseen := w.checkTaint()
 	stored, err := w.app.ReadCredentials(ctx)
 	if w.Problems = nil; err != nil {
 		w.Problems = []Problem{{File: w.entries[0].Name, Text: err.Error()}}
@@ -96,23 +96,23 @@ func (w *Workflow) Scrutinize(ctx context.Context) {
 	}
 }
 
-// Foresee returns what the rules for untrusted data have to say, as warnings: a run may not take
+// CheckTaint returns what the rules for untrusted data have to say, as warnings: a run may not take
 // the way that was foreseen. If it does, the step is refused.
-func (w *Workflow) Foresee() (warnings []Problem) {
-	foreseen := w.foresee()
+func (w *Workflow) CheckTaint() (warnings []Problem) {
+	foreseen := w.checkTaint()
 	for _, e := range w.entries {
 		warnings = append(warnings, w.describe(e, foreseen[e], true)...)
 	}
 	return warnings
 }
 
-func (w *Workflow) foresee() map[*catalog.Entry]workflow.Problems {
+func (w *Workflow) checkTaint() map[*catalog.Entry]workflow.Problems {
 	entries := slices.DeleteFunc(slices.Clone(w.entries), func(e *catalog.Entry) bool { return e.Plan == nil || e.Problems.Fatal() })
 	plans, found := make([]*engine.Plan, len(entries)), map[*catalog.Entry]workflow.Problems{}
 	for i, e := range entries {
 		plans[i] = e.Plan
 	}
-	for i, problems := range engine.Foresee(plans, w.catalog) {
+	for i, problems := range engine.CheckTaint(plans, w.catalog) {
 		found[entries[i]] = problems
 	}
 	return found

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 )
 
 func addAccessFlags(cmd *cobra.Command, access *app.Access) {

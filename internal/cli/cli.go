@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/home"
-	"github.com/nightherd-dev/nightherd/internal/progress"
-	"github.com/nightherd-dev/nightherd/internal/store"
 )
 
 // The exit codes.

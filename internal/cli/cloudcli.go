@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
-	"github.com/nightherd-dev/nightherd/internal/progress"
-	"github.com/nightherd-dev/nightherd/internal/reference"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -60,7 +60,7 @@ type remoteCall struct {
 
 func operationCommand(t *node.Type, op node.Operation) *cobra.Command {
 	c, cmd := &remoteCall{typ: t, op: op}, named(op.Name, op.Summary)
-	cmd.Long, cmd.Args = reference.Plain(op.Summary+"\n"+op.Doc), cobra.NoArgs
+	cmd.Long, cmd.Args = docgen.Plain(op.Summary+"\n"+op.Doc), cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) }
 
 	var params []node.Param

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/progress"
-	"github.com/nightherd-dev/nightherd/internal/store"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 )
 
 func cancelCommand() *cobra.Command {

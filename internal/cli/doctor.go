@@ -13,7 +13,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 

@@ -5,11 +5,11 @@ import (
 	"os"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/worker"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 // execution is a run that is not recorded, for a command that is one request to a server.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/reference"
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 // paramFlags gives a node's parameters as flags. Their values stay text here: the
@@ -55,7 +55,7 @@ func (f *paramFlag) Type() string {
 }
 
 func (f *paramFlag) usage() string {
-	usage := reference.Plain(f.Doc)
+	usage := docgen.Plain(f.Doc)
 	switch {
 	case f.Choices != nil:
 		usage += " One of " + strings.Join(f.Choices, ", ") + "."

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/reference"
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
 
@@ -30,7 +30,7 @@ func arrange(root *cobra.Command) {
 
 // named returns a command that also answers to its name in a workflow.
 func named(name, summary string) *cobra.Command {
-	cmd := &cobra.Command{Use: kebab(name), Short: strings.TrimSuffix(reference.Plain(summary), "."), ValidArgsFunction: cobra.NoFileCompletions}
+	cmd := &cobra.Command{Use: kebab(name), Short: strings.TrimSuffix(docgen.Plain(summary), "."), ValidArgsFunction: cobra.NoFileCompletions}
 	if cmd.Use != name {
 		cmd.Aliases = []string{name}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
-	"github.com/nightherd-dev/nightherd/internal/reference"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
 
@@ -37,9 +37,9 @@ func listNodes(asJSON bool) error {
 	table, list := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), []any{}
 	for _, t := range nodes.All(nodes.Services{}) {
 		if asJSON {
-			list = append(list, reference.JSON(t))
+			list = append(list, docgen.JSON(t))
 		} else {
-			fmt.Fprintf(table, "%s\t%s\n", t.Name, reference.Plain(t.Summary))
+			fmt.Fprintf(table, "%s\t%s\n", t.Name, docgen.Plain(t.Summary))
 		}
 	}
 	if asJSON {
@@ -55,8 +55,8 @@ func describeNode(name string, asJSON bool) error {
 		return badInput(fmt.Errorf("unknown node type %q%s", name, cmp.Or(suggest.Hint(name, types.ShortNames()), "; `nightherd nodes` lists them")))
 	}
 	if asJSON {
-		return printJSON(reference.JSON(t))
+		return printJSON(docgen.JSON(t))
 	}
-	_, err := fmt.Print(reference.Text(t))
+	_, err := fmt.Print(docgen.Text(t))
 	return err
 }

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/server/api"
+	"github.com/nightherd-dev/nightherd/internal/server/web"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/web"
 )
 
 // pages returns the web page of a server.

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/document"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/progress"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/worker"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 type runFlags struct {
@@ -70,7 +70,7 @@ func run(ctx context.Context, file string, flags runFlags) error {
 	if report(w.Problems...); w.Err() != nil {
 		return &exit{code: exitUsage}
 	}
-	report(w.Foresee()...)
+	report(w.CheckTaint()...)
 	err = chooseStart(w, flags)
 	var items []value.Item
 	if err == nil && flags.hasInput {

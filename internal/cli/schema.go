@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
-	"github.com/nightherd-dev/nightherd/internal/reference"
 )
 
 func schemaCommand() *cobra.Command {
@@ -18,7 +18,7 @@ Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			return printJSON(reference.Schema(nodes.All(nodes.Services{})))
+			return printJSON(docgen.Schema(nodes.All(nodes.Services{})))
 		},
 	}
 }

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/api"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/guest"
 	"github.com/nightherd-dev/nightherd/internal/home"
-	"github.com/nightherd-dev/nightherd/internal/roster"
-	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/token"
+	"github.com/nightherd-dev/nightherd/internal/n8nstep"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/server/api"
+	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
 
 const defaultAddress = "127.0.0.1:5757"
@@ -91,7 +91,7 @@ func (f *serveFlags) settle() (err error) {
 func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 	dir, redactor := s.App.Home, s.App.Redactor
 	log := flags.logger(redactor)
-	root, err := dir.Token(token.New())
+	root, err := dir.Token(auth.New())
 	if err != nil {
 		return fmt.Errorf("the server's token: %w", err)
 	}
@@ -104,7 +104,7 @@ func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	workflows, err := roster.New(ctx, flags.folder, host, s.Store, s.Service, log)
+	workflows, err := registry.New(ctx, flags.folder, host, s.Store, s.Service, log)
 	if err != nil {
 		return err
 	}
@@ -113,10 +113,10 @@ func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 		return err
 	}
 	config := api.Config{
-		Store: s.Store, Service: s.Service, Roster: workflows, Tokens: token.ForServer(s.Store, root), Books: s.App.Keeper(),
+		Store: s.Store, Service: s.Service, Roster: workflows, Tokens: auth.ForServer(s.Store, root), Books: s.App.Keeper(),
 		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
 		RunStep: func(ctx context.Context, request io.Reader, answer io.Writer) error {
-			return guest.Run(ctx, s, request, answer)
+			return n8nstep.Run(ctx, s, request, answer)
 		},
 	}
 	site := pages(s, config, flags, log)
@@ -129,7 +129,7 @@ func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 		source = "$" + home.TokenVariable
 	}
 	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.Worker.Name, "labels", s.Worker.Labels)
-	if len(root) < token.SafeLength {
+	if len(root) < auth.SafeLength {
 		log.Warn("the server's token is short enough to be guessed, so wrong guesses can lock it out", "tokenIn", source)
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {

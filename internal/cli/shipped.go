@@ -18,13 +18,13 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/credential"
-	"github.com/nightherd-dev/nightherd/internal/document"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
-	"github.com/nightherd-dev/nightherd/internal/shipped"
-	"github.com/nightherd-dev/nightherd/internal/store"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 

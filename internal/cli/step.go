@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/guest"
+	"github.com/nightherd-dev/nightherd/internal/n8nstep"
 )
 
 func stepCommand() *cobra.Command {
@@ -30,7 +30,7 @@ and so does closing stdout.`,
 			defer stop()
 			return withSession(cmd.Context(), func(s *app.Session) error {
 				defer pruneMeanwhile(ctx, s)()
-				if err := guest.Run(ctx, s, os.Stdin, os.Stdout); err != nil {
+				if err := n8nstep.Run(ctx, s, os.Stdin, os.Stdout); err != nil {
 					return badInput(fmt.Errorf("stdin: %w", err))
 				}
 				return nil

@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/api"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/home"
-	"github.com/nightherd-dev/nightherd/internal/store"
-	"github.com/nightherd-dev/nightherd/internal/token"
+	"github.com/nightherd-dev/nightherd/internal/server/api"
+	"github.com/nightherd-dev/nightherd/internal/server/auth"
 )
 
 // keeper is where the tokens are: the database, or a server.
 type keeper interface {
-	Issue(ctx context.Context, name, role string) (token.Issued, error)
+	Issue(ctx context.Context, name, role string) (auth.Issued, error)
 	Tokens(ctx context.Context) ([]store.Token, error)
 	DeleteToken(ctx context.Context, name string) error
 }
@@ -26,7 +26,7 @@ func withKeeper(cmd *cobra.Command, f func(keeper) error) error {
 	if serverOf(cmd) != "" {
 		return withServer(cmd, func(c *api.Client) error { return f(c) })
 	}
-	err := withStore(cmd.Context(), func(_ home.Dir, s *store.Store) error { return f(token.Keeper{Store: s}) })
+	err := withStore(cmd.Context(), func(_ home.Dir, s *store.Store) error { return f(auth.Keeper{Store: s}) })
 	if errors.Is(err, store.ErrNotFound) {
 		return badInput(err)
 	}
@@ -39,8 +39,8 @@ func tokensCommand() *cobra.Command {
 		Use: "create NAME --role ROLE", Short: "Make a token and print it, this once", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if role == "" {
-				return badInput(fmt.Errorf("--role is required: one of %s", strings.Join(token.Roles(), ", ")))
-			} else if err := token.Check(args[0], role); err != nil {
+				return badInput(fmt.Errorf("--role is required: one of %s", strings.Join(auth.Roles(), ", ")))
+			} else if err := auth.Check(args[0], role); err != nil {
 				return badInput(err)
 			}
 			return withKeeper(cmd, func(k keeper) error {
@@ -53,8 +53,8 @@ func tokensCommand() *cobra.Command {
 			})
 		},
 	}
-	create.Flags().StringVar(&role, "role", "", "one of "+strings.Join(token.Roles(), ", "))
-	_ = create.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(token.Roles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	create.Flags().StringVar(&role, "role", "", "one of "+strings.Join(auth.Roles(), ", "))
+	_ = create.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(auth.Roles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 
 	var asJSON bool
 	list := &cobra.Command{

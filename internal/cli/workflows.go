@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/api"
-	"github.com/nightherd-dev/nightherd/internal/document"
-	"github.com/nightherd-dev/nightherd/internal/progress"
+	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/server/api"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 // onServer returns the RunE of a command that only a server can answer.

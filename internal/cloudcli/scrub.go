@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

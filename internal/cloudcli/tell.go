@@ -1,7 +1,7 @@
 package cloudcli
 
 import (
-	"github.com/nightherd-dev/nightherd/internal/transcript"
+	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -9,15 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
-	"github.com/nightherd-dev/nightherd/internal/document"
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
-	"github.com/nightherd-dev/nightherd/internal/policy"
-	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 // What n8n does is tested against its recorded answers, in e2e. This is the rest.
@@ -38,8 +38,8 @@ func (b *bench) note(entry string) error {
 
 func (b *bench) Recorded(string) *engine.Step { return nil }
 
-func (b *bench) StepStarted(_ context.Context, s *engine.Step) (node.Ledger, error) {
-	return node.NoLedger{}, b.note("start " + s.Node)
+func (b *bench) StepStarted(_ context.Context, s *engine.Step) (node.Checkpoint, error) {
+	return node.NoCheckpoint{}, b.note("start " + s.Node)
 }
 
 func (b *bench) StepFinished(ctx context.Context, s *engine.Step) error {

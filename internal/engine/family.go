@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -46,8 +46,8 @@ type family struct {
 	stop  context.CancelCauseFunc
 
 	// untrusted is set once any step has met such data, and files is where it may be.
-	untrusted *trust.Origin
-	files     trust.Places
+	untrusted *taint.Origin
+	files     taint.Places
 	wrote     []string // the paths that steps could write
 }
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 // Step is one run of one node. A node runs once for each wire that brings it
@@ -23,10 +23,10 @@ type Step struct {
 
 	// Label is the node's name in events. Like the next four, it is not recorded.
 	Label string
-	// Acts marks a step that reaches outside. After a crash it may be begun unasked only
+	// HasSideEffects marks a step that reaches outside. After a crash it may be begun unasked only
 	// as long as it has been begun fewer times than Tries.
-	Acts  bool
-	Tries int
+	HasSideEffects bool
+	Tries          int
 	// CallsBegin is [node.Type.CallsBegin].
 	CallsBegin bool
 	// Place returns where it can run.
@@ -71,7 +71,7 @@ type Journal interface {
 	Recorded(key string) *Step
 	// StepStarted is called before the step can have any effect. It may return a
 	// [node.Pause].
-	StepStarted(ctx context.Context, step *Step) (node.Ledger, error)
+	StepStarted(ctx context.Context, step *Step) (node.Checkpoint, error)
 	// StepFinished is called before the outputs reach another node, and also
 	// when the step failed or was cancelled. It is not called after a pause.
 	StepFinished(ctx context.Context, step *Step) error
@@ -87,11 +87,11 @@ type Memory struct {
 func (m *Memory) Recorded(string) *Step { return nil }
 
 // StepStarted implements [Journal].
-func (m *Memory) StepStarted(_ context.Context, step *Step) (node.Ledger, error) {
+func (m *Memory) StepStarted(_ context.Context, step *Step) (node.Checkpoint, error) {
 	if step.Attempt = 1; step.Caller == nil {
 		m.Steps = append(m.Steps, step)
 	}
-	return node.NoLedger{}, nil
+	return node.NoCheckpoint{}, nil
 }
 
 // StepFinished implements [Journal]. The step is there already.

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -14,8 +14,8 @@ type traces struct {
 	state     *value.Object // the node's
 	custom    *drafted      // $execution.customData
 	children  int           // how many executions it started
-	untrusted *trust.Origin
-	files     trust.Places
+	untrusted *taint.Origin
+	files     taint.Places
 	wrote     []string
 }
 
@@ -32,7 +32,7 @@ func (s *Step) Record() *value.Object {
 	set("sources", s.Sources != nil, value.List(s.Sources, func(from Source) any {
 		return value.NewObject("key", from.Step.Key, "output", value.Int(from.Output), "first", value.Int(from.First))
 	}))
-	marks, numbers := []any{}, map[*trust.Marks]int{}
+	marks, numbers := []any{}, map[*taint.Marks]int{}
 	set("outputs", s.Outputs != nil, value.List(s.Outputs, func(items []value.Item) any {
 		return value.List(items, func(item value.Item) any {
 			if s.passed(item) {
@@ -76,11 +76,11 @@ func (s *Step) passed(item value.Item) bool {
 	return ok && place.Item().JSON == item.JSON && place.Item().Marks == item.Marks && slices.Equal(place.Item().Binary, item.Binary)
 }
 
-func recordOrigin(o *trust.Origin) any { return value.Strings(o.Stops()) }
+func recordOrigin(o *taint.Origin) any { return value.Strings(o.Stops()) }
 
-func restoreOrigin(v any) *trust.Origin { return trust.Along(value.Each(v, value.Text)) }
+func restoreOrigin(v any) *taint.Origin { return taint.Along(value.Each(v, value.Text)) }
 
-func recordMarks(m *trust.Marks) any {
+func recordMarks(m *taint.Marks) any {
 	rest, listed := m.Parts()
 	fields := &value.Object{}
 	for name, origin := range listed {
@@ -89,12 +89,12 @@ func recordMarks(m *trust.Marks) any {
 	return value.NewObject("rest", recordOrigin(rest), "fields", fields)
 }
 
-func restoreMarks(v any) *trust.Marks {
-	fields := map[string]*trust.Origin{}
+func restoreMarks(v any) *taint.Marks {
+	fields := map[string]*taint.Origin{}
 	for name, origin := range object(object(v).Get("fields")).All() {
 		fields[name] = restoreOrigin(origin)
 	}
-	return trust.Mark(restoreOrigin(object(v).Get("rest")), fields)
+	return taint.Mark(restoreOrigin(object(v).Get("rest")), fields)
 }
 
 func object(v any) *value.Object {

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/policy"
-	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 // maxSteps ends a loop that would otherwise fill the memory.
@@ -82,7 +82,7 @@ type execution struct {
 	evaluator *expr.Evaluator
 	history   map[string][]*Step
 	states    map[string]*value.Object
-	marks     map[string]*trust.Marks // of all that each node has given
+	marks     map[string]*taint.Marks // of all that each node has given
 	last      *Step
 	steps     int
 	agenda
@@ -102,7 +102,7 @@ func newExecution(p *Plan, options Options, f *family) *execution {
 	options.Evaluator = nil // the workflows that this one runs get their own
 	return &execution{
 		Options: options, plan: p, evaluator: evaluator, family: f,
-		history: map[string][]*Step{}, states: map[string]*value.Object{}, marks: map[string]*trust.Marks{},
+		history: map[string][]*Step{}, states: map[string]*value.Object{}, marks: map[string]*taint.Marks{},
 	}
 }
 

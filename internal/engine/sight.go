@@ -9,7 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -17,21 +17,21 @@ import (
 // Untrusted data is followed by what scripts name, not by what they do with it: an
 // expression is untrusted if anything that it refers to is. So one set of rules, in this
 // file, serves a step that is running (watch.go) and one that is only foreseen
-// (foresee.go). Choices are not followed: an If on untrusted data marks nothing.
+// (checkTaint.go). Choices are not followed: an If on untrusted data marks nothing.
 
 // sight is what a node can see, as marks.
 type sight struct {
 	node  *planned
 	items []value.Item // nil where the input is only foreseen
-	input *trust.Marks // of all the items together
-	nodes map[string]*trust.Marks
-	files trust.Places
-	state *trust.Origin
+	input *taint.Marks // of all the items together
+	nodes map[string]*taint.Marks
+	files taint.Places
+	state *taint.Origin
 	// stray is of what a script has read without naming it.
-	stray *trust.Origin
+	stray *taint.Origin
 }
 
-func (s *sight) item(index int) *trust.Marks {
+func (s *sight) item(index int) *taint.Marks {
 	if index >= 0 && index < len(s.items) {
 		return s.items[index].Marks
 	}
@@ -39,14 +39,14 @@ func (s *sight) item(index int) *trust.Marks {
 }
 
 // Origin implements a half of [node.Inspector].
-func (s *sight) Origin(references []expr.Reference, index int) (o *trust.Origin) {
+func (s *sight) Origin(references []expr.Reference, index int) (o *taint.Origin) {
 	for _, r := range references {
 		o = cmp.Or(o, s.read(r, index))
 	}
 	return cmp.Or(o, s.stray)
 }
 
-func (s *sight) read(r expr.Reference, index int) (o *trust.Origin) {
+func (s *sight) read(r expr.Reference, index int) (o *taint.Origin) {
 	switch r.Kind {
 	case expr.ToItem:
 		o = s.item(index).Of(r.Field)
@@ -67,7 +67,7 @@ func (s *sight) read(r expr.Reference, index int) (o *trust.Origin) {
 
 // given returns the first untrusted use among the named parameters, or with none named
 // among all.
-func (s *sight) given(index int, parameters ...string) (field string, o *trust.Origin) {
+func (s *sight) given(index int, parameters ...string) (field string, o *taint.Origin) {
 	if s.node.binding == nil {
 		return "", nil
 	}
@@ -83,7 +83,7 @@ func (s *sight) given(index int, parameters ...string) (field string, o *trust.O
 }
 
 // handed returns the origin of untrusted data that the node's work is handed.
-func (s *sight) handed(index int, reach node.Reach) *trust.Origin {
+func (s *sight) handed(index int, reach node.Permissions) *taint.Origin {
 	_, o := s.given(index)
 	if reach.TakesInput || s.node.typ.Flow == node.Mixes {
 		o = cmp.Or(o, s.input.Of(""))
@@ -92,14 +92,14 @@ func (s *sight) handed(index int, reach node.Reach) *trust.Origin {
 }
 
 // product returns the origin of what the node's work gives.
-func (s *sight) product(index int, reach node.Reach) *trust.Origin {
+func (s *sight) product(index int, reach node.Permissions) *taint.Origin {
 	if reach.Source != "" {
-		return trust.From(reach.Source + " " + strconv.Quote(s.node.Name))
+		return taint.From(reach.Source + " " + strconv.Quote(s.node.Name))
 	}
 	return s.through(cmp.Or(s.handed(index, reach), s.files.Of(reach.Reads)))
 }
 
-func (s *sight) through(o *trust.Origin) *trust.Origin {
+func (s *sight) through(o *taint.Origin) *taint.Origin {
 	if o == nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (s *sight) through(o *trust.Origin) *trust.Origin {
 }
 
 // assigned returns the origin of a field that the node's parameters give.
-func (s *sight) assigned(index int, field string, parameters []string) *trust.Origin {
+func (s *sight) assigned(index int, field string, parameters []string) *taint.Origin {
 	_, o := s.given(index, parameters...)
 	if slices.Contains(parameters, node.Kept) {
 		o = cmp.Or(o, s.item(index).Of(field))
@@ -116,7 +116,7 @@ func (s *sight) assigned(index int, field string, parameters []string) *trust.Or
 }
 
 // wrote returns the places with those that the node's work may have written.
-func (s *sight) wrote(files trust.Places, index int, reach node.Reach) trust.Places {
+func (s *sight) wrote(files taint.Places, index int, reach node.Permissions) taint.Places {
 	for _, path := range reach.Writes {
 		files = files.With(path, s.product(index, reach).Then("the files in "+path))
 	}
@@ -124,7 +124,7 @@ func (s *sight) wrote(files trust.Places, index int, reach node.Reach) trust.Pla
 }
 
 // refusals lists each parameter that has untrusted data and must not.
-func (s *sight) refusals(index int, reach node.Reach) (problems workflow.Problems) {
+func (s *sight) refusals(index int, reach node.Permissions) (problems workflow.Problems) {
 	if s.node.binding.Trusting() {
 		return nil
 	}
@@ -142,21 +142,21 @@ func (s *sight) refusals(index int, reach node.Reach) (problems workflow.Problem
 }
 
 // ownMarks returns marks under which all is of the given origin but the node's own fields.
-func ownMarks(o *trust.Origin, reach node.Reach) *trust.Marks {
-	fields := map[string]*trust.Origin{}
+func ownMarks(o *taint.Origin, reach node.Permissions) *taint.Marks {
+	fields := map[string]*taint.Origin{}
 	for _, name := range reach.Own {
 		fields[name] = nil
 	}
-	return trust.Mark(o, fields)
+	return taint.Mark(o, fields)
 }
 
 // reach returns what a node may touch, as far as can be told before it runs. One that
 // is only pinned stands for a node whose items come from outside.
-func (s *sight) reach() node.Reach {
+func (s *sight) reach() node.Permissions {
 	if b := s.node.binding; b != nil {
-		return b.Reach(b.Sketch(func(r []expr.Reference) *trust.Origin { return s.Origin(r, -1) }))
+		return b.Permissions(b.Sketch(func(r []expr.Reference) *taint.Origin { return s.Origin(r, -1) }))
 	} else if s.node.pins != nil {
-		return node.Reach{Source: "the pinned data of"}
+		return node.Permissions{Source: "the pinned data of"}
 	}
-	return node.Reach{}
+	return node.Permissions{}
 }

@@ -22,7 +22,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	}
 	step := &Step{
 		Key: fmt.Sprint(e.key, e.steps), Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now(),
-		Label: e.prefix + n.Name, Acts: n.acts(), Tries: n.Tries, CallsBegin: n.typ.CallsBegin,
+		Label: e.prefix + n.Name, HasSideEffects: n.acts(), Tries: n.Tries, CallsBegin: n.typ.CallsBegin,
 		Place: func() Placement { return e.plan.placements()[n] },
 	}
 	if n.typ.NeverRepeats {
@@ -36,7 +36,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	if past := e.Journal.Recorded(step.Key); past != nil {
 		return past, e.replay(n, step, past)
 	}
-	ledger, err := e.Journal.StepStarted(ctx, step)
+	checkpoint, err := e.Journal.StepStarted(ctx, step)
 	if e.family.pauses(err) {
 		return nil, err
 	} else if err != nil {
@@ -56,7 +56,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
 		Dir: dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
-		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, Acts: step.Acts, Ledger: ledger,
+		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, HasSideEffects: step.HasSideEffects, Checkpoint: checkpoint,
 	})
 	if e.family.pauses(err) {
 		report(node.Event{Kind: node.Paused, Text: e.family.pause.Reason})

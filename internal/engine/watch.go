@@ -9,7 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -20,9 +20,9 @@ type watch struct {
 	execution *execution
 	step      *Step
 
-	reaches map[int]node.Reach // by input item
-	sketch  *node.Reach        // for an item whose parameters were never asked for
-	made    map[int]*trust.Marks
+	reaches map[int]node.Permissions // by input item
+	sketch  *node.Permissions        // for an item whose parameters were never asked for
+	made    map[int]*taint.Marks
 }
 
 func (e *execution) watch(n *planned, step *Step) *watch {
@@ -43,9 +43,9 @@ func (w *watch) Inspect(index int, args node.Args) error {
 	if w.idle() {
 		return nil
 	}
-	reach := w.node.binding.Reach(args)
+	reach := w.node.binding.Permissions(args)
 	if w.reaches == nil {
-		w.reaches = map[int]node.Reach{}
+		w.reaches = map[int]node.Permissions{}
 	}
 	w.reaches[index] = reach
 	for _, need := range reach.Needs {
@@ -74,12 +74,12 @@ func (w *watch) sawNode(name string) {
 // sawState notes that a script has read stored data, which came from the given source.
 func (w *watch) sawState(source string) {
 	if source != "" && w.state == nil {
-		w.state = trust.From(source).Then("the workflow's stored data")
+		w.state = taint.From(source).Then("the workflow's stored data")
 		w.execution.family.untrusted = w.state
 	}
 }
 
-func (w *watch) reachOf(index int) node.Reach {
+func (w *watch) permissionsOf(index int) node.Permissions {
 	if reach, ok := w.reaches[index]; ok {
 		return reach
 	}
@@ -135,26 +135,26 @@ func (w *watch) origins(item value.Item) []value.Item {
 	return from
 }
 
-func (w *watch) marks(item value.Item) *trust.Marks {
+func (w *watch) marks(item value.Item) *taint.Marks {
 	flow, index, from := w.node.typ.Flow, -1, w.origins(item)
 	if len(item.From) == 1 && flow != node.Mixes {
 		index = item.From[0]
 	}
-	reach := w.reachOf(index)
+	reach := w.permissionsOf(index)
 	switch {
 	case len(from) == 1 && from[0].JSON == item.JSON && slices.Equal(from[0].Binary, item.Binary) && w.node.typ.Role != node.Trigger:
 		return from[0].Marks
 	case flow == node.Delegates && item.Failed: // with a message from the other workflow
-		return w.fieldByField(item, index, from, reach, trust.Mark(w.through(w.execution.family.untrusted), nil))
+		return w.fieldByField(item, index, from, reach, taint.Mark(w.through(w.execution.family.untrusted), nil))
 	case flow == node.Moves || flow == node.Delegates:
 		return w.fieldByField(item, index, from, reach, nil)
 	}
 	if len(item.From) > 1 && len(w.reaches) == 1 { // it ran once, for all the items
-		index, reach = 0, w.reachOf(0)
+		index, reach = 0, w.permissionsOf(0)
 	}
 	if _, known := w.made[index]; !known {
 		if w.made == nil {
-			w.made = map[int]*trust.Marks{}
+			w.made = map[int]*taint.Marks{}
 		}
 		w.made[index] = ownMarks(w.product(index, reach), reach)
 	}
@@ -167,8 +167,8 @@ func (w *watch) marks(item value.Item) *trust.Marks {
 // fieldByField marks an item that may have fields of those that it was made from. A field
 // that is the same as one of theirs is as trusted as that. A new one has its mark in made,
 // and else may be made of anything that the node had.
-func (w *watch) fieldByField(item value.Item, index int, from []value.Item, reach node.Reach, made *trust.Marks) *trust.Marks {
-	var unplaced *trust.Origin
+func (w *watch) fieldByField(item value.Item, index int, from []value.Item, reach node.Permissions, made *taint.Marks) *taint.Marks {
+	var unplaced *taint.Origin
 	if anyField, listed := reach.Assigns[node.AnyField]; listed && !reach.TakesInput && !item.Failed {
 		unplaced = w.assigned(index, "", anyField)
 	} else if flow := w.node.typ.Flow; flow == node.Moves || flow == node.Delegates {
@@ -177,9 +177,9 @@ func (w *watch) fieldByField(item value.Item, index int, from []value.Item, reac
 			unplaced = cmp.Or(unplaced, w.through(source.Marks.Of("")))
 		}
 	}
-	fields := map[string]*trust.Origin{}
+	fields := map[string]*taint.Origin{}
 	mark := func(name string, same func(value.Item) bool) {
-		var o *trust.Origin
+		var o *taint.Origin
 		if parameters, listed := reach.Assigns[name]; listed && !item.Failed {
 			o = w.assigned(index, name, slices.Concat(parameters, reach.Assigns[node.AnyField]))
 		} else if i := slices.IndexFunc(from, same); i >= 0 {
@@ -198,9 +198,9 @@ func (w *watch) fieldByField(item value.Item, index int, from []value.Item, reac
 		})
 	}
 	if len(item.Binary) > 0 {
-		mark(trust.Files, func(source value.Item) bool { return slices.Equal(source.Binary, item.Binary) })
+		mark(taint.Files, func(source value.Item) bool { return slices.Equal(source.Binary, item.Binary) })
 	}
-	return trust.Mark(nil, fields)
+	return taint.Mark(nil, fields)
 }
 
 // hand marks the items that the step gives to a sub-workflow.

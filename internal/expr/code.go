@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/expr/js"
 )
 
 // AllItems is the index with which [Code.Run] runs the code once for all items.

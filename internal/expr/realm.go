@@ -8,7 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/js"
+	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 )
 
 // Reference is something that a script may read.
@@ -83,7 +83,7 @@ func (c cursor) reference(name string) (Reference, bool) {
 	case "$json", "$data":
 		return Reference{Kind: ToItem, Field: c.field()}, true
 	case "$binary":
-		return Reference{Kind: ToItem, Field: trust.Files}, true
+		return Reference{Kind: ToItem, Field: taint.Files}, true
 	case "$input":
 		if c.take(".item") {
 			return Reference{Kind: ToItem, Field: c.itemField()}, true
@@ -181,7 +181,7 @@ func (c *cursor) itemField() string {
 	if c.take(".json") {
 		return c.field()
 	} else if c.take(".binary") {
-		return trust.Files
+		return taint.Files
 	}
 	return ""
 }

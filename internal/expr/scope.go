@@ -3,8 +3,8 @@ package expr
 import (
 	"context"
 
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 // Default stands for an output or run that a script did not name.

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/store"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 )
 
 // Backup copies the folder and its SQLite database to a new folder, which can take its place.
@@ -20,7 +20,7 @@ func (d Dir) Backup(ctx context.Context, s *store.Store, target string) error {
 	target, err := filepath.Abs(target)
 	if err != nil {
 		return err
-	} else if trust.Within(string(d), target) {
+	} else if taint.Within(string(d), target) {
 		return fmt.Errorf("%s is inside the state folder", target)
 	} else if s.Shared() {
 		return errors.New("the database is PostgreSQL's; use pg_dump")

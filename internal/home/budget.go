@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/budget"
+	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -140,7 +140,7 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 		return conformer.conform(s.param, s.field, v)
 	})
 	args := Args{filled.(*value.Object)}
-	if first == nil && b.typ.Reach != nil {
+	if first == nil && b.typ.Permissions != nil {
 		first = c.Inspector.Inspect(index, args)
 	}
 	return args, first
@@ -171,7 +171,7 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 		return nil, errors.New("the expression gave no value")
 	case p.Pieces:
 		if b.typ.Evaluated == nil { // another engine does not say where its data is from
-			b.markParts(s, parts, func(r []expr.Reference) *trust.Origin { return c.Inspector.Origin(r, index) })
+			b.markParts(s, parts, func(r []expr.Reference) *taint.Origin { return c.Inspector.Origin(r, index) })
 		}
 		return parts, nil
 	case empty && p.Kind != Any:

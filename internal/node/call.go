@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/transcript"
+	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
@@ -23,10 +23,10 @@ type Call struct {
 	// Execution and Workflow are the outermost ones, for a step of a sub-workflow too.
 	Execution string
 	Workflow  *workflow.Workflow
-	// Attempt counts from 1 how often the step has been started. See [Ledger].
+	// Attempt counts from 1 how often the step has been started. See [Checkpoint].
 	Attempt int
-	// Acts means that the step reaches outside, so that a finished item must not be repeated.
-	Acts bool
+	// HasSideEffects means that the step reaches outside, so that a finished item must not be repeated.
+	HasSideEffects bool
 	// Input holds the items of all the node's inputs, one input after the other.
 	// It is what the indexes in [value.Item.From] count.
 	Input []value.Item
@@ -47,10 +47,10 @@ type Call struct {
 	// Zone is the workflow's time zone.
 	Zone *time.Location
 
-	Evaluator *expr.Evaluator
-	Scope     expr.Scope
-	Inspector Inspector
-	Ledger    Ledger
+	Evaluator  *expr.Evaluator
+	Scope      expr.Scope
+	Inspector  Inspector
+	Checkpoint Checkpoint
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string
@@ -165,11 +165,11 @@ func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.It
 // once does the work for one of count items, unless an earlier attempt has. The result of
 // an only item is left to the step's own record.
 func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.Item, error)) ([]value.Item, error) {
-	if !c.Acts {
+	if !c.HasSideEffects {
 		return work()
-	} else if items, done := c.Ledger.Done(index); done {
+	} else if items, done := c.Checkpoint.Done(index); done {
 		return items, nil
-	} else if err := c.Ledger.Proceed(); err != nil {
+	} else if err := c.Checkpoint.Proceed(); err != nil {
 		return nil, err
 	}
 	items, err := work()
@@ -177,7 +177,7 @@ func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.
 		items, err = []value.Item{ErrorItem(index, err)}, nil
 	}
 	if err == nil && count > 1 && ctx.Err() == nil { // a command that was killed has a result too
-		err = c.Ledger.Finish(context.WithoutCancel(ctx), index, items)
+		err = c.Checkpoint.Finish(context.WithoutCancel(ctx), index, items)
 	}
 	return items, err
 }

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/schedule"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/schedule"
 )
 
 // Type is a kind of node.
@@ -70,14 +70,14 @@ type Type struct {
 	Requires []string
 	// NeverRepeats keeps retryOnFail from repeating a step that a crash has left in doubt.
 	NeverRepeats bool
-	// CallsBegin marks a type that calls [Ledger.Begin] before it does anything that counts.
+	// CallsBegin marks a type that calls [Checkpoint.Begin] before it does anything that counts.
 	// It can then get ready while its start is being stored.
 	CallsBegin bool
 
-	// Flow and Reach say what the type does with data, and what it may touch. Before a
-	// run, Reach is given the parameters as [Binding.Sketch] has them.
-	Flow  Flow
-	Reach func(args Args) Reach
+	// Flow and Permissions say what the type does with data, and what it may touch. Before a
+	// run, Permissions is given the parameters as [Binding.Sketch] has them.
+	Flow        Flow
+	Permissions func(args Args) Permissions
 
 	// Check refuses parameters that do not go together. It is given those that
 	// hold no expression.

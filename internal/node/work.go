@@ -41,7 +41,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 	for i := range count {
 		args, err := c.Args(ctx, i)
 		var done bool
-		if made[i], done = c.Ledger.Done(i); done {
+		if made[i], done = c.Checkpoint.Done(i); done {
 			continue
 		} else if err == nil {
 			tasks[i], err = prepare(i, args)

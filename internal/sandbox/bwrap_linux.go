@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 // host holds what a runner finds out about the machine once.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/cgroup"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/cgroup"
 )
 
 func withoutCgroup(t *testing.T, policy Policy) *Runner {

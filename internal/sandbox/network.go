@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/egress"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 )
 
 // firstUnprivilegedPort is the lowest port that a sandbox can listen on.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/egress"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 )
 
 type server struct {

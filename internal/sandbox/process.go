@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 // A user namespace does not make root an ordinary user. With no capability at

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/nightherd-dev/nightherd/internal/cgroup"
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/cgroup"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 // Policy is what the operator has settled for every step.

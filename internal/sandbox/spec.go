@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/egress"
-	"github.com/nightherd-dev/nightherd/internal/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 // Level is a degree of isolation. Each has all that the ones before it have.

@@ -1,6 +1,6 @@
 package value
 
-import "github.com/nightherd-dev/nightherd/internal/trust"
+import "github.com/nightherd-dev/nightherd/internal/security/taint"
 
 // Item is the unit of data that nodes receive and give.
 type Item struct {
@@ -8,7 +8,7 @@ type Item struct {
 	// Binary holds the files that travel with the item.
 	Binary Binary
 	// Marks say what in it is untrusted. The engine sets them.
-	Marks *trust.Marks
+	Marks *taint.Marks
 
 	// From lists the items of the step's input that this one was made from, by
 	// index. Following it step by step gives the item's ancestry, which is how

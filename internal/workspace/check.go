@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // keptOutput is how much of each end of a check's output is given to be read.

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 )
 
 // Options says what to make workspaces of.
@@ -166,7 +166,7 @@ func (s *Source) locate(ctx context.Context, runner *sandbox.Runner, o Options) 
 	}
 	common := facts[2]
 	s.Repository, s.Place, s.Format, s.Folder, user.dir = facts[0], facts[0], facts[1], strings.TrimSuffix(facts[3], "/"), facts[0]
-	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil && trust.Within(s.Repository, home) {
+	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil && taint.Within(s.Repository, home) {
 		return user, fmt.Errorf("the repository %s holds your whole home folder; name a project's", s.Repository)
 	} else if _, err := runner.Admit(s.Repository, false); err != nil {
 		return user, fmt.Errorf("the repository %s: %w", s.Repository, err)

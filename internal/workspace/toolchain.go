@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 )
 
 // tools is what steps have of the host, beyond the system, in order to build a project.
@@ -73,7 +73,7 @@ func (t *tools) addToolchains(ctx context.Context, runner *sandbox.Runner, s *So
 	t.Programs = slices.Concat(t.Programs, strings.Fields(usualPrograms))
 	add := func(source, destination string, u use) bool {
 		real, err := runner.Admit(source, false)
-		if err != nil || !isDir(real) || trust.Within(real, s.Place) || trust.Within(s.Place, destination) || u == cache && !s.Overlays {
+		if err != nil || !isDir(real) || taint.Within(real, s.Place) || taint.Within(s.Place, destination) || u == cache && !s.Overlays {
 			return false
 		}
 		t.Folders = append(t.Folders, toolFolder{real, destination, u})

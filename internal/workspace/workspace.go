@@ -24,9 +24,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 )
 
 const (

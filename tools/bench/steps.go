@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 func (b *bench) start() {

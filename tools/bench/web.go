@@ -14,9 +14,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/nightherd-dev/nightherd/internal/shipped"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/browser"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // talker stands in for Claude Code, which would take hours to say so much. It prints 50,000

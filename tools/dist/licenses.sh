@@ -37,6 +37,6 @@ for module in $(echo "$folders" | cut -d' ' -f1 | uniq); do
 	echo "$folders" | grep -F "$module " | cut -d' ' -f2- | texts "$module"
 done
 
-for dir in internal/js/thirdparty/*; do
+for dir in internal/expr/js/thirdparty/*; do
 	echo "$dir" | texts "${dir##*/} (JavaScript)"
 done

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/policy"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
 
@@ -30,7 +30,7 @@ func Any(runner *agent.Runner) *node.Type {
 	t.Check = func(args node.Args, refuse func(field, message string)) {
 		(&executor{adapter: cmp.Or(agent.Named(args.String("agent")), agent.Claude())}).check(args, refuse)
 	}
-	t.Reach = func(args node.Args) node.Reach {
+	t.Permissions = func(args node.Args) node.Permissions {
 		known := agent.Named(args.String("agent"))
 		r := (&executor{adapter: cmp.Or(known, agent.Claude())}).reach(args) // which stands for any
 		if known != nil {

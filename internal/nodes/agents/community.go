@@ -66,13 +66,13 @@ func Community(runner *agent.Runner) *node.Type {
 			{Name: "errorType, itemIndex", Type: "string, number", Doc: "Beside `error`, if the node continues after one: `timeout` or `execution_error`."},
 		},
 		Flow: node.Makes,
-		Reach: func(args node.Args) node.Reach {
+		Permissions: func(args node.Args) node.Permissions {
 			// An expression that is only sketched could give any folder.
 			path := node.Args{Object: value.NewObject("projectPath", args.Parts("projectPath").Value())}
 			if args.Parts("projectPath").Sketched() {
 				path.Set("projectPath", node.Unknown)
 			}
-			r := agentReach(e.adapter, path, "projectPath")
+			r := agentPermissions(e.adapter, path, "projectPath")
 			r.Own = []string{"success", "duration_ms", "total_cost_usd", "messageCount", "errorType", "itemIndex"}
 			return r
 		},

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -33,7 +33,7 @@ type shift struct {
 	candidates []candidate
 	maxWait    time.Duration
 
-	// The rest is noted in the ledger. current is the candidate to begin with, sessions has
+	// The rest is noted in the checkpoint. current is the candidate to begin with, sessions has
 	// the unfinished conversation of each CLI, and since is when the first pause began.
 	current  int
 	sessions *value.Object
@@ -45,7 +45,7 @@ type shift struct {
 func (s *shift) key() string { return fmt.Sprint("agent.", s.item) }
 
 func (s *shift) recall() {
-	o, _ := s.call.Ledger.Noted(s.key()).(*value.Object)
+	o, _ := s.call.Checkpoint.Noted(s.key()).(*value.Object)
 	noted := node.Args{Object: o}
 	s.current, s.sessions, s.begun = noted.Int("current"), noted.Nested("sessions").Clone(), noted.Bool("begun")
 	if s.pauses = noted.Int("pauses"); s.pauses > 0 {
@@ -54,7 +54,7 @@ func (s *shift) recall() {
 }
 
 func (s *shift) note(ctx context.Context) error {
-	return s.call.Ledger.Note(ctx, s.key(), value.NewObject(
+	return s.call.Checkpoint.Note(ctx, s.key(), value.NewObject(
 		"current", value.Int(s.current), "sessions", s.sessions.Clone(), "begun", s.begun, "since", value.Int(s.since.UnixMilli()), "pauses", value.Int(s.pauses)))
 }
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -32,10 +32,10 @@ func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 			Long: []string{"prompt", "system_prompt"}, JSON: []string{"allowed_tools"},
 			Keys: credential.ModelTypes(), Labels: map[string]string{"auth.env": "Key in the Environment"},
 		},
-		Flow:  node.Makes,
-		Reach: e.reach,
-		Check: e.check,
-		Run:   e.run,
+		Flow:        node.Makes,
+		Permissions: e.reach,
+		Check:       e.check,
+		Run:         e.run,
 	}
 	if own := a.Credentials(""); len(own) == 1 {
 		t.Form.OwnKey = own[0]

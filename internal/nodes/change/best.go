@@ -23,9 +23,9 @@ func BestOf() *node.Type {
 			{Name: "candidates", Type: "list", Doc: "All of them, best first: `workspace`, `agent`, `passed`, `verdict`, `reason`, `attempts`, `test_edits`, `lines`, `total_cost_usd`, `total_tokens`, `patch_file` and `transcript_file`."},
 			{Name: "summary", Type: "string", Doc: "The best one's, followed by the ranking."},
 		},
-		Flow:  node.Moves,
-		Reach: func(node.Args) node.Reach { return node.Reach{Keeps: true} },
-		Run:   best,
+		Flow:        node.Moves,
+		Permissions: func(node.Args) node.Permissions { return node.Permissions{Keeps: true} },
+		Run:         best,
 	}
 }
 

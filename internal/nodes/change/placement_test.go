@@ -12,7 +12,7 @@ import (
 func TestStepsStayWithTheirWorkspace(t *testing.T) {
 	args := node.Args{Object: value.NewObject("repository", "https://example.com/a/b", "command", "true")}
 	for _, typ := range []*node.Type{Workspace(nil), Verify(workspace.Checker{}), Publish(nil, nil)} {
-		if len(typ.Reach(args).Reads) == 0 {
+		if len(typ.Permissions(args).Reads) == 0 {
 			t.Errorf("%s could run on any worker", typ.ShortName())
 		}
 	}

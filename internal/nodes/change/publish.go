@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
-	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -53,8 +53,8 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			{Name: "pull_request", Type: "object or null", Doc: "Its `number` and `url`."},
 		},
 		Flow: node.Makes,
-		Reach: func(node.Args) node.Reach {
-			r := node.Reach{Source: "the repository in", Keeps: true, Own: []string{"commit", "pushed"}}
+		Permissions: func(node.Args) node.Permissions {
+			r := node.Permissions{Source: "the repository in", Keeps: true, Own: []string{"commit", "pushed"}}
 			r.Needs = []policy.Need{policy.Node("publish", "it adds branches to your repositories, and pushes with your logins")}
 			r.Guard(node.Guard{As: "where a change is published", Instead: "Set it in the workflow"}, "branch", "remote", "push", "pull_request", "require_verified")
 			isolation.TouchWorkspaces(&r)

@@ -11,8 +11,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -58,16 +58,16 @@ func Verify(checker workspace.Checker) *node.Type {
 			{Name: "summary", Type: "string", Doc: "All this, for a person."},
 			{Name: "evidence", Type: "string", Doc: "The same as a Markdown block, for a pull request. It names nothing on your machine."},
 		},
-		Flow:  node.Makes,
-		Reach: verifyReach,
+		Flow:        node.Makes,
+		Permissions: verifyPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			return verifier{checker, call}.run(ctx)
 		},
 	}
 }
 
-func verifyReach(args node.Args) node.Reach {
-	r := node.Reach{Source: "the check in", Keeps: true, Own: []string{"workspace", "passed", "verdict", "attempts", "patch_file", "total_cost_usd", "total_tokens"}}
+func verifyPermissions(args node.Args) node.Permissions {
+	r := node.Permissions{Source: "the check in", Keeps: true, Own: []string{"workspace", "passed", "verdict", "attempts", "patch_file", "total_cost_usd", "total_tokens"}}
 	r.Needs = []policy.Need{policy.Node("verify", "it runs a command in a workspace")}
 	r.Guard(isolation.AsSetting, "protect", "tests", "allow_test_edits", "sandbox", "env")
 	isolation.TouchWorkspaces(&r)

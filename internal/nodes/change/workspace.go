@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -52,9 +52,9 @@ func Workspace(runner *sandbox.Runner) *node.Type {
 			{Name: "left_out", Type: "object", Doc: "Lists of what it lacks: `uncommitted` changes, `ignored` files, and `submodules` that were not to be had."},
 			{Name: "comparison", Type: "object", Doc: "With `compare_with`: the `commit` at which the two have parted, and the `files`, `additions`, `deletions`, `stat` and `diff` since then."},
 		},
-		Flow:  node.Makes,
-		Reach: workspaceReach,
-		Check: checkWorkspace,
+		Flow:        node.Makes,
+		Permissions: workspacePermissions,
+		Check:       checkWorkspace,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			isolation.HoldWorkspaces(call)
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
@@ -82,8 +82,8 @@ func checkWorkspace(args node.Args, refuse func(field, message string)) {
 	}
 }
 
-func workspaceReach(args node.Args) node.Reach {
-	r := node.Reach{Source: "the repository in", Own: []string{"workspace", "copy", "base"}, Keeps: true}
+func workspacePermissions(args node.Args) node.Permissions {
+	r := node.Permissions{Source: "the repository in", Own: []string{"workspace", "copy", "base"}, Keeps: true}
 	r.Needs = []policy.Need{policy.Node("workspace", "it runs git with your logins, and shows steps your toolchains and caches")}
 	r.Guard(node.Guard{As: "a repository to read", Instead: "Name the repository in the workflow"}, "repository")
 	r.Guard(isolation.AsSetting, "uncommitted", "include", "toolchains", "programs", "allow_packages", "read_only")

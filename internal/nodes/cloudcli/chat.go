@@ -36,7 +36,7 @@ func chatOperations() []operation {
 			serverPath("projectPath", "The folder that the agent works in. A new conversation needs it.").own(),
 			text("initialMessage", "What a new conversation's title is made from, in place of `message`. It is not sent.").mayBeEmpty().own(),
 		}, turn),
-		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnReach,
+		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnPermissions,
 		check: func(s *step) error {
 			if !s.args.Has("sessionId") && !s.args.Has("projectPath") {
 				return errors.New("parameters.projectPath: a new conversation needs it; to continue one, give sessionId")
@@ -52,7 +52,7 @@ func chatOperations() []operation {
 			sessionID().own(),
 			text("anchorId", "The `transcriptAnchorId` of the message, from `getHistory`. The default is the latest message.").own(),
 		}, turn),
-		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnReach,
+		risk: bypassRisk, risky: bypasses(""), judges: true, reach: turnPermissions,
 		check: checkTurn,
 		run:   send,
 	}, {
@@ -116,7 +116,7 @@ func checkTurn(s *step) error {
 func (s *step) askPerson(ctx context.Context, id, tool string, input any) (bool, string, error) {
 	q := node.Question{Message: "May the agent use " + tool + "?", Details: value.JSON(input), Live: true}
 	s.call.Report(node.Event{Kind: node.Warning, Text: fmt.Sprintf("the agent asks to use %s; decide with `nightherd approve %s`, or reject", tool, s.call.Execution)})
-	d, err := s.call.Ledger.Ask(ctx, id, q)
+	d, err := s.call.Checkpoint.Ask(ctx, id, q)
 	if err != nil && ctx.Err() == nil {
 		s.call.Warn("%v; the request is denied", err)
 	}

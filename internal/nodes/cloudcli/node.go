@@ -16,8 +16,8 @@ import (
 	"time"
 
 	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -95,7 +95,7 @@ func Node() *node.Type {
 		Form:         form(),
 		NeverRepeats: true,
 		Flow:         node.Makes,
-		Reach:        all.reach,
+		Permissions:  all.reach,
 		Lint:         all.lint,
 		Run:          all.run,
 	}

@@ -49,7 +49,7 @@ type operation struct {
 	// opaque means that query and body mean nothing to CloudCLI, which passes them on.
 	opaque bool
 	// reach adds the guards that depend on the parameters.
-	reach func(*node.Reach, node.Args)
+	reach func(*node.Permissions, node.Args)
 
 	// check refuses what can be judged without a request.
 	check func(*step) error

@@ -7,7 +7,7 @@ import (
 
 	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/transcript"
+	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

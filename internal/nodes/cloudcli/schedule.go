@@ -26,7 +26,7 @@ func scheduleOperations() []operation {
 		}, turnOptions("options.")),
 		risk: bypassRisk, risky: bypasses("options."),
 		// Nothing checks which agent the conversation is with.
-		reach: func(r *node.Reach, _ node.Args) { r.Guard(asPrompt, "message", "attachments") },
+		reach: func(r *node.Permissions, _ node.Args) { r.Guard(asPrompt, "message", "attachments") },
 		run:   after(checkStored, plain),
 	}, {
 		name: "list", summary: "Lists the messages that are pending, or all those of one conversation.",

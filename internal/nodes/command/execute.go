@@ -13,11 +13,11 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/policy"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -50,9 +50,9 @@ func ExecuteCommand(r Runners, settings Settings) *node.Type {
 			{Name: "exitCode", Type: "number", Doc: "Always 0."},
 			{Name: "stdout, stderr", Type: "string, string", Doc: "The last 10 MiB of each, trimmed at both ends."},
 		},
-		Flow:       node.Makes,
-		CallsBegin: true,
-		Reach:      x.reach,
+		Flow:        node.Makes,
+		CallsBegin:  true,
+		Permissions: x.reach,
 		Lint: func(args node.Args, warn func(field, message string)) {
 			if words := strings.Fields(args.String("command")); len(words) > 0 {
 				for _, advice := range agent.Outdated(words[0], words[1:]) {
@@ -83,8 +83,8 @@ func (x *lineRunner) mounts() []sandbox.Mount {
 	return mounts
 }
 
-func (x *lineRunner) reach(args node.Args) node.Reach {
-	r := node.Reach{Own: []string{"exitCode"}, Open: true, Secrets: x.HasSecrets}
+func (x *lineRunner) reach(args node.Args) node.Permissions {
+	r := node.Permissions{Own: []string{"exitCode"}, Open: true, Secrets: x.HasSecrets}
 	r.Needs = []policy.Need{policy.Node("executeCommand", "it has the current folder and the host's network")}
 	if x.Level == sandbox.None {
 		isolation.Unsandboxed(&r, "")

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/capture"
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/secret"
-	"github.com/nightherd-dev/nightherd/internal/shell"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -36,7 +36,7 @@ func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, 
 		return nil, out, complaints, err
 	}
 	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.Redactor), capture.New(filepath.Join(dir, "stderr"), r.Redactor)
-	spec.Stdout, spec.Stderr, spec.Permit = stdout, stderr, call.Ledger.Begin
+	spec.Stdout, spec.Stderr, spec.Permit = stdout, stderr, call.Checkpoint.Begin
 	result, err := r.Sandbox.Run(ctx, spec)
 	out, outErr := stdout.Finish()
 	complaints, complaintsErr := stderr.Finish()
@@ -122,7 +122,7 @@ func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 	command, arguments := args.Parts("command"), args.Strings("args")
 	if !args.Bool("shell") {
 		spec.Args = append([]string{expr.Readable(command.ReadableValue())}, arguments...)
-		spec.Programs = guardCommand(&node.Reach{}, args)
+		spec.Programs = guardCommand(&node.Permissions{}, args)
 		return spec, nil
 	}
 	pieces := make([]shell.Piece, len(command))

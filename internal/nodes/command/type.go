@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 )
 
 var limits = isolation.Limits{
@@ -70,11 +70,11 @@ func CLIExecute(r Runners) *node.Type {
 			Upfront: []string{"args", "shell", "isolationLevel", "networkAccess", "additionalMounts", "timeout", "outputFormat"},
 			Labels:  map[string]string{"timeout": "Timeout (Seconds)"},
 		},
-		Lint:  lint,
-		Check: check,
-		Flow:  node.Makes,
-		Reach: cliReach,
-		Run:   r.run,
+		Lint:        lint,
+		Check:       check,
+		Flow:        node.Makes,
+		Permissions: cliPermissions,
+		Run:         r.run,
 	}
 }
 

@@ -40,8 +40,8 @@ func Set() *node.Type {
 				{Name: "includeBinary", Since: 3, Kind: node.Boolean, Default: false, Doc: "Before version 3.4: keep the binary data."},
 			}},
 		},
-		Flow:  node.Moves,
-		Reach: setReach,
+		Flow:        node.Moves,
+		Permissions: setPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			return call.Map(ctx, func(i int, args node.Args) ([]value.Item, error) {
 				version := call.Node.Version

@@ -82,10 +82,10 @@ func typedFields(version float64, args node.Args) (assignments []node.Args, err 
 	return assignments, nil
 }
 
-// setReach says which parameters give which field, so that a trusted field stays so beside
+// setPermissions says which parameters give which field, so that a trusted field stays so beside
 // an untrusted one.
-func setReach(args node.Args) node.Reach {
-	r := node.Reach{Assigns: map[string][]string{node.AnyField: {"jsonOutput"}}}
+func setPermissions(args node.Args) node.Permissions {
+	r := node.Permissions{Assigns: map[string][]string{node.AnyField: {"jsonOutput"}}}
 	r.Keeps = args.Get("keepOnlySet") != true && args.Get("includeOtherFields") != false && args.String("include") != "none"
 	r.TakesInput = r.Keeps && args.String("include") == "selected" // which can rename
 	for _, list := range [][2]string{{"assignments", "assignments"}, {"fields", "values"}, {"values", "boolean"}, {"values", "number"}, {"values", "string"}} {

@@ -55,8 +55,8 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 			},
 			Fields: []node.Field{{Name: "fileName", Type: "string", Doc: "The path, beside the item's own fields."}},
 		}},
-		Flow:  node.Makes,
-		Reach: reach,
+		Flow:        node.Makes,
+		Permissions: reach,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			d := disk{runner, call}
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
@@ -73,7 +73,7 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 	}
 }
 
-func reach(args node.Args) (r node.Reach) {
+func reach(args node.Args) (r node.Permissions) {
 	r.Guard(isolation.AsPath, "fileSelector", "fileName")
 	if args.String("operation") == "write" {
 		r.Keeps, r.TakesInput, r.Own = true, true, []string{"fileName"}

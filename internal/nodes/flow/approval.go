@@ -28,8 +28,8 @@ func Approval() *node.Type {
 		Fields: []node.Field{{Name: "approval", Type: "object", Doc: "Added to each item: `approved`, `comment`, `by`, `at` and `timedOut`."}},
 		Flow:   node.Moves,
 		// Whoever may decide is trusted.
-		Reach: func(node.Args) node.Reach {
-			return node.Reach{Keeps: true, Assigns: map[string][]string{"approval": {"timeoutSeconds"}}}
+		Permissions: func(node.Args) node.Permissions {
+			return node.Permissions{Keeps: true, Assigns: map[string][]string{"approval": {"timeoutSeconds"}}}
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			outputs, err := approve(ctx, call)
@@ -50,7 +50,7 @@ func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if len(q.Message)+len(q.Details) > maxQuestion {
 		return nil, fmt.Errorf("parameters.details: a question may have %d MiB at most", maxQuestion>>20)
 	}
-	d, err := call.Ledger.Ask(ctx, "", q)
+	d, err := call.Checkpoint.Ask(ctx, "", q)
 	if err != nil {
 		return nil, err
 	}

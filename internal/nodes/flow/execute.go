@@ -43,14 +43,14 @@ func ExecuteWorkflow() *node.Type {
 			ref, _, _ := reference(args) // Check has passed it
 			return ref
 		},
-		Flow:  node.Delegates,
-		Reach: executeReach,
-		Run:   execute,
+		Flow:        node.Delegates,
+		Permissions: executePermissions,
+		Run:         execute,
 	}
 }
 
-func executeReach(args node.Args) node.Reach {
-	r := node.Reach{Keeps: true, Assigns: map[string][]string{}}
+func executePermissions(args node.Args) node.Permissions {
+	r := node.Permissions{Keeps: true, Assigns: map[string][]string{}}
 	r.Guard(node.Guard{As: "a workflow to run", Instead: "Name the workflow here, and choose among several with a Switch"}, "workflowId", "workflowPath", "workflowJson")
 	fields := args.Nested("workflowInputs").Nested("value")
 	for name := range fields.All() {

@@ -25,7 +25,7 @@ func newCall(t testing.TB, typ *node.Type, version float64, parameters string, i
 	if err != nil || problems != nil {
 		t.Fatal(err, problems)
 	}
-	return &node.Call{Node: n, Binding: binding, Inputs: inputs, Input: slices.Concat(inputs...), Zone: time.FixedZone("", -3600), Report: func(node.Event) {}, Ledger: node.NoLedger{}}
+	return &node.Call{Node: n, Binding: binding, Inputs: inputs, Input: slices.Concat(inputs...), Zone: time.FixedZone("", -3600), Report: func(node.Event) {}, Checkpoint: node.NoCheckpoint{}}
 }
 
 func numbered(count int) (items []value.Item) {

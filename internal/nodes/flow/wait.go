@@ -71,10 +71,10 @@ func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters.dateTime: %w", err)
 	}
-	if noted, again := call.Ledger.Noted("until").(value.Number); again {
+	if noted, again := call.Checkpoint.Noted("until").(value.Number); again {
 		until = time.UnixMilli(int64(noted.Float()))
 	} else if time.Until(until) >= time.Second {
-		if err := call.Ledger.Note(ctx, "until", value.Int(until.UnixMilli())); err != nil {
+		if err := call.Checkpoint.Note(ctx, "until", value.Int(until.UnixMilli())); err != nil {
 			return nil, err
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -26,8 +26,8 @@ func Node(dial outbound.Dialer) *node.Type {
 			outbound.Locator("owner", "The user or organization.", true, "name", "url", "list"),
 			outbound.Locator("repository", "The repository.", true, "name", "url", "list"),
 		},
-		Flow:  node.Makes,
-		Reach: node.Gives("GitHub's reply to"),
+		Flow:        node.Makes,
+		Permissions: node.Gives("GitHub's reply to"),
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
-	"github.com/nightherd-dev/nightherd/internal/policy"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -55,7 +55,7 @@ func Node(dial outbound.Dialer) *node.Type {
 		Check: check,
 		Lint:  lint,
 	}
-	t.Flow, t.Reach = node.Makes, reach
+	t.Flow, t.Permissions = node.Makes, reach
 	t.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 		s := &step{call: call, client: outbound.NewClient(dial), version: t.Version(call.Node.Version)}
 		defer s.client.Close()
@@ -143,8 +143,8 @@ func options() []node.Param {
 
 // reach names an address that is written out. Where a name or a redirect leads is for the
 // dialer to judge.
-func reach(args node.Args) node.Reach {
-	r := node.Reach{Source: "the reply to"}
+func reach(args node.Args) node.Permissions {
+	r := node.Permissions{Source: "the reply to"}
 	for _, address := range [][2]string{{"url", args.String("url")}, {"options.proxy", args.Nested("options").String("proxy")}} {
 		if u, err := url.Parse(strings.TrimSpace(address[1])); err == nil && u.Host != "" {
 			port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/egress"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/trust"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -104,7 +104,7 @@ func HostPath(path string) (string, error) {
 
 // HoldsHome reports whether a folder is the user's home folder or one above it, which no
 // step is given unasked.
-func HoldsHome(dir string) bool { return trust.Within(realPath(dir), realPath("~")) }
+func HoldsHome(dir string) bool { return taint.Within(realPath(dir), realPath("~")) }
 
 // Key returns the node's credential for an agent and a model, which may be "", or nil if it
 // names none.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/shell"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 )
 
 // Line builds a shell line as n8n does, by splicing each value into it, except that an
@@ -23,7 +23,7 @@ func Line(parts expr.Parts) (shell.Script, error) {
 
 // GuardLine guards a parameter that holds a shell line, if an untrusted value in it would
 // not be data. It returns the programs that the line names.
-func GuardLine(r *node.Reach, parameter string, parts expr.Parts) []string {
+func GuardLine(r *node.Permissions, parameter string, parts expr.Parts) []string {
 	script, err := Line(parts)
 	if script.RunsValue {
 		r.Guard(AsCommand, parameter)

@@ -3,7 +3,7 @@ package isolation
 import (
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/budget"
+	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 

@@ -19,7 +19,7 @@ func Workspace(call *node.Call, id string) (*workspace.Workspace, error) {
 
 // TouchWorkspaces notes that a step uses the execution's workspaces, which keeps it on the
 // worker that has them.
-func TouchWorkspaces(r *node.Reach) { r.Reads = append(r.Reads, "its workspaces") }
+func TouchWorkspaces(r *node.Permissions) { r.Reads = append(r.Reads, "its workspaces") }
 
 // HoldWorkspaces has the execution release its workspaces when it is over.
 func HoldWorkspaces(call *node.Call) {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -64,8 +64,8 @@ func Node(dial outbound.Dialer) *node.Type {
 			Params:  []node.Param{channel(true), timestamp("timestamp")},
 			Fields:  []node.Field{{Name: "permalink", Type: "string", Doc: "The address."}},
 		}},
-		Flow:  node.Makes,
-		Reach: node.Gives("Slack's reply to"),
+		Flow:        node.Makes,
+		Permissions: node.Gives("Slack's reply to"),
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()

@@ -12,9 +12,9 @@ import (
 
 	"github.com/pkg/sftp"
 
-	"github.com/nightherd-dev/nightherd/internal/blob"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 // transfer calls f with an SFTP session, which starts in the home folder.

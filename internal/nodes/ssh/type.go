@@ -6,12 +6,12 @@ import (
 	"context"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
-	"github.com/nightherd-dev/nightherd/internal/policy"
-	"github.com/nightherd-dev/nightherd/internal/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // Node describes the node.
@@ -59,8 +59,8 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 			Summary: "Adds a file to the item's binary data, by SFTP.",
 			Params:  fileParams("The file.", "The binary field to put it in.", "The name to give the binary data, in place of the file's."),
 		}},
-		Flow:  node.Makes,
-		Reach: reach,
+		Flow:        node.Makes,
+		Permissions: reach,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			r := &remote{call: call, dial: dial, redactor: redactor}
 			defer r.disconnect()
@@ -81,8 +81,8 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 // servers stands, among paths, for the files of every machine that a node may reach.
 const servers = "the ssh servers"
 
-func reach(args node.Args) node.Reach {
-	r := node.Reach{Own: []string{"code", "signal", "success"}, Reads: []string{servers}, Writes: []string{servers}}
+func reach(args node.Args) node.Permissions {
+	r := node.Permissions{Own: []string{"code", "signal", "success"}, Reads: []string{servers}, Writes: []string{servers}}
 	r.Needs = []policy.Need{policy.Node("ssh", "it runs commands on another machine, with a stored login")}
 	r.Guard(node.Guard{As: "a path on the server", Instead: isolation.AsPath.Instead}, "cwd", "path", "options.fileName")
 	switch args.String("operation") {

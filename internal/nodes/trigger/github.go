@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -44,9 +44,9 @@ func GitHub() *node.Type {
 				refuse("events", `name at least one, or "*" for all`)
 			}
 		},
-		Flow:   node.Makes,
-		Reach:  node.Gives("GitHub's event for"),
-		Listen: listenToGitHub,
+		Flow:        node.Makes,
+		Permissions: node.Gives("GitHub's event for"),
+		Listen:      listenToGitHub,
 		Run: func(_ context.Context, call *node.Call) (node.Outputs, error) {
 			item := value.NewObject("body", &value.Object{}, "headers", value.NewObject("x-github-event", call.Binding.Constants().Strings("events")[0]), "query", &value.Object{})
 			item.Merge(call.Input[0].JSON)

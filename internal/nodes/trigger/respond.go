@@ -12,8 +12,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -56,7 +56,7 @@ func RespondToWebhook() *node.Type {
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			response, reply, err := respond(ctx, call)
 			if err == nil {
-				err = call.Ledger.Respond(ctx, *reply)
+				err = call.Checkpoint.Respond(ctx, *reply)
 			}
 			if err != nil && call.Continues(ctx) {
 				return node.Outputs{{node.ErrorItem(0, err)}}, nil

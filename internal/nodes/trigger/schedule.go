@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/schedule"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/schedule"
 )
 
 // Schedule describes the node that starts a workflow at set times.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -57,9 +57,9 @@ func Slack() *node.Type {
 		Fields: []node.Field{
 			{Name: "type, user, channel, text, ts, thread_ts", Type: "string, string, string, string, string, string", Doc: "The item is Slack's event. These are the usual fields of a message."},
 		},
-		Flow:   node.Makes,
-		Reach:  node.Gives("Slack's event for"),
-		Listen: listenToSlack,
+		Flow:        node.Makes,
+		Permissions: node.Gives("Slack's event for"),
+		Listen:      listenToSlack,
 		Run: func(_ context.Context, call *node.Call) (node.Outputs, error) {
 			event := node.Args{Object: call.Input[0].JSON}
 			if !event.Has("type") { // a person has given the event, or all that Slack would send

@@ -84,11 +84,11 @@ func Webhook() *node.Type {
 				refuse("httpMethod", "expected one or more of "+strings.Join(known, ", "))
 			}
 		},
-		Ports:  func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
-		Flow:   node.Makes,
-		Reach:  node.Gives("the request to", "executionMode"),
-		Listen: listen,
-		Run:    receive,
+		Ports:       func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
+		Flow:        node.Makes,
+		Permissions: node.Gives("the request to", "executionMode"),
+		Listen:      listen,
+		Run:         receive,
 	}
 }
 
@@ -140,13 +140,13 @@ func admit(ctx context.Context, call *node.Call, constants node.Args) (bool, err
 	case err != nil:
 		return false, err
 	case conditional && args.Nested("options").String("onlyRunIf") != "true":
-		return false, call.Ledger.Respond(ctx, *node.Message(http.StatusOK, "the request does not meet the webhook's condition"))
+		return false, call.Checkpoint.Respond(ctx, *node.Message(http.StatusOK, "the request does not meet the webhook's condition"))
 	case !late:
 		return true, nil
 	}
 	response, err := acknowledge(args)
 	if err == nil {
-		err = call.Ledger.Respond(ctx, *response)
+		err = call.Checkpoint.Respond(ctx, *response)
 	}
 	return err == nil, err
 }

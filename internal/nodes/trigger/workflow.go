@@ -79,8 +79,8 @@ func ErrorTrigger() *node.Type {
 			{Name: "execution", Type: "object", Doc: "Its `id`, `mode` and `lastNodeExecuted`, and the `error` with its `message` and `node`."},
 			{Name: "workflow", Type: "object", Doc: "The `id` and `name` of the workflow that failed."},
 		},
-		Flow:  node.Makes,
-		Reach: node.Gives("the failure that is given to", "workflow"),
+		Flow:        node.Makes,
+		Permissions: node.Gives("the failure that is given to", "workflow"),
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			if len(call.Input) > 1 || call.Input[0].JSON.Len() > 0 {
 				return node.PassOn(ctx, call)

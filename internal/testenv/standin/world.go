@@ -11,7 +11,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 
-	"github.com/nightherd-dev/nightherd/internal/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 )
 
 // The login that every stand-in accepts. Secret is the password, and every token.

@@ -10,8 +10,8 @@ import (
 
 	shellwords "mvdan.cc/sh/v3/shell"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // commands returns the arguments of each line of a file of the checkout that runs

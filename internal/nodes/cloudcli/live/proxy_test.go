@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/scripted"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
 // proxy passes TCP on to a server, and fails when told to.

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/nightherd-dev/nightherd/internal/agent/budget"
+)
+
+// PutCharge stores a charge, in place of any with the same id.
+func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
+	estimated := 0
+	if c.Estimated {
+		estimated = 1
+	}
+	_, err := s.db.ExecContext(ctx, `
+		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model, input, cache_read, cache_write, output, estimated, usd)
+		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+		ON CONFLICT (id) DO UPDATE SET input = $8, cache_read = $9, cache_write = $10, output = $11, estimated = $12, usd = $13`,
+		c.ID, c.Day, c.Payer.Execution, c.Payer.Step, c.Payer.Item, c.Agent, text(c.Model),
+		c.Input, c.CacheRead, c.CacheWrite, c.Output, estimated, c.USD)
+	if err != nil {
+		return fmt.Errorf("store a charge: %w", err)
+	}
+	return nil
+}
+
+// DeleteCharge takes a charge back.
+func (s *Store) DeleteCharge(ctx context.Context, id string) error {
+	if _, err := s.db.ExecContext(ctx, `DELETE FROM charges WHERE id = $1`, id); err != nil {
+		return fmt.Errorf("take a charge back: %w", err)
+	}
+	return nil
+}
+
+// Charges sums the charges in a scope, oldest day first.
+func (s *Store) Charges(ctx context.Context, scope budget.Scope) ([]budget.Line, error) {
+	where, args := "TRUE", []any{}
+	and := func(applies bool, condition string, arg any) {
+		if applies {
+			args = append(args, arg)
+			where += fmt.Sprintf(" AND %s $%d", condition, len(args))
+		}
+	}
+	and(scope.Since != "", "day >=", scope.Since)
+	and(scope.Execution != "", "execution =", scope.Execution)
+	and(scope.Step != "", "step =", scope.Step)
+	and(scope.Item != nil, "item =", scope.Item)
+	lines, err := all(ctx, s.read, func(rows *sql.Rows, l *budget.Line) error {
+		return rows.Scan(&l.Day, &l.Workflow, &l.Agent, &l.Model, &l.Calls, &l.Estimated, &l.Unpriced, &l.USD, &l.Input, &l.CacheRead, &l.CacheWrite, &l.Output)
+	}, `
+		SELECT day, workflow, agent, model, COUNT(*), CAST(SUM(estimated) AS BIGINT), COUNT(*) - COUNT(usd), COALESCE(SUM(usd), 0),
+			CAST(SUM(input) AS BIGINT), CAST(SUM(cache_read) AS BIGINT), CAST(SUM(cache_write) AS BIGINT), CAST(SUM(output) AS BIGINT)
+		FROM charges WHERE `+where+`
+		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read the charges: %w", err)
+	}
+	return lines, nil
+}

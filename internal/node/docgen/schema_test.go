@@ -1,0 +1,204 @@
+package docgen_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/node/docgen"
+	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func decode[T any](v any) (into T) {
+	if err := json.Unmarshal([]byte(value.JSON(v)), &into); err != nil {
+		panic(err)
+	}
+	return into
+}
+
+var (
+	types  = nodes.All(nodes.Services{})
+	schema = sync.OnceValue(func() *jsonschema.Resolved {
+		return must(decode[*jsonschema.Schema](docgen.Schema(types)).Resolve(nil))
+	})
+)
+
+// judge returns what loading and the schema each hold against a workflow.
+func judge(doc any) (loading workflow.Problems, bySchema error) {
+	_, problems := engine.Load(doc, types)
+	return slices.DeleteFunc(problems, func(p workflow.Problem) bool { return p.Warning }), schema().Validate(decode[any](doc))
+}
+
+func TestTheSchemaAcceptsEveryWorkflowOfTheProjectThatLoads(t *testing.T) {
+	block := regexp.MustCompile("(?ms)^```(?:yaml|json)\n(.*?)^```")
+	for _, place := range []string{"examples", "internal/workflow/shipped", "docs", "e2e/testdata"} {
+		loaded := 0
+		err := filepath.WalkDir("../../../"+place, func(path string, _ fs.DirEntry, err error) error {
+			var texts []string
+			switch filepath.Ext(path) {
+			case ".yaml", ".json":
+				texts = []string{string(must(os.ReadFile(path)))}
+			case ".md":
+				for _, match := range block.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+					texts = append(texts, match[1])
+				}
+			}
+			for _, text := range texts {
+				if problems, err := judge(must(document.Read(strings.NewReader(text)))); len(problems) == 0 {
+					if loaded++; err != nil {
+						t.Errorf("%s: %v", path, err)
+					}
+				}
+			}
+			return err
+		})
+		if t.Logf("%s has %d workflows that load", place, loaded); err != nil || loaded < 5 {
+			t.Errorf("too few, or: %v", err)
+		}
+	}
+}
+
+func TestTheSchemaAndLoadingAgree(t *testing.T) {
+	for _, c := range []struct{ good, from, to string }{ // with to in place of from, it is bad
+		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "model", "engine"},
+		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "prompt: x,", ""},
+		{`{type: claudeCode, parameters: {prompt: x}}`, ", parameters: {prompt: x}", ""},
+		{`{type: claudeCode, parameters: {prompt: x}}`, "{prompt: x}", "null"},
+		{`{type: claudeCode, parameters: {prompt: x}}`, ": x", `: " "`},
+		{`{type: claudeCode, parameters: {prompt: 42, model: null}}`, "42", "[a]"},
+		{`{type: claudeCode, parameters: {prompt: x}}`, "Code", "Cod"},
+		{`{type: n8n-nodes-nightherd.claudeCode, parameters: {prompt: x}}`, "prompt", "command"},
+		{`{type: "@one/n8n-nodes-claudecode.claudeCode", parameters: {prompt: x}}`, "prompt", "command"},
+		{`{type: codex, parameters: {prompt: x, trustInput: true}}`, "true", `"={{ true }}"`},
+		{`{type: codex, parameters: {prompt: x}, credentials: {openAiApi: {id: "1", name: work}}}`, "openAi", "slack"},
+		{`{type: codex, parameters: {prompt: x}, credentials: {openAiApi: work}}`, "work", "{id: 1}"},
+		{`{type: cliExecute, parameters: {command: x, outputFormat: json}}`, "json", "jsno"},
+		{`{type: cliExecute, parameters: {command: x, outputFormat: "{{ $json.format }}"}}`, "$json", ""},
+		{`{type: cliExecute, parameters: {command: x, timeout: "60"}}`, "60", "soon"},
+		{`{type: cliExecute, parameters: {command: x, timeout: 60}}`, "60", "-60"},
+		{`{type: cliExecute, parameters: {command: x, shell: "True", timeout: ""}}`, "True", "yes"},
+		{`{type: cliExecute, parameters: {command: x, args: '["a"]'}}`, `'["a"]'`, "a"},
+		{`{type: cliExecute, parameters: {command: x, additionalMounts: [{source: ., readWrite: true}]}}`, "readWrite", "rw"},
+		{`{type: limit, parameters: {maxItems: "={{ $json.n }}"}}`, "=", ""},
+		{`{type: n8n-nodes-nightherd.cliExecute, parameters: {command: x, runWith: server, options: {timeout: 5}}, credentials: {nightherdApi: {name: a}}}`, "timeout", "timeot"},
+		{`{type: cliExecute, parameters: {command: x, options: {additionalMounts: {values: [{source: .}]}}}}`, "source", "from"},
+		{`{type: codex, parameters: {prompt: x, credentials: "", env: {values: [{name: A, value: b}]}}}`, "name", "key"},
+		{`{type: limit, parameters: {maxItems: 2}}`, "2", "2.5"},
+		{`{type: set, typeVersion: 3.4, parameters: {mode: raw}}`, "3.4", "9"},
+		{`{type: set, typeVersion: "2", parameters: {mode: anything}}`, `"2"`, "3.4"},
+		{`{type: set, typeVersion: 2, parameters: {mode: anything}}`, "typeVersion: 2,", ""},
+		{`{type: cloudCli, parameters: {resource: project, operation: list}}`, "list", "lits"},
+		{`{type: cloudCli, parameters: {resource: project, operation: list}}`, "project", "projcet"},
+		{`{type: ssh, parameters: {command: x}}`, "command: x", "command: x, path: y"},
+		{`{type: ssh, parameters: {resource: file, operation: download, path: x}}`, ", path: x", ""},
+		{`{type: unknown, disabled: true, parameters: {a: b}}`, "true", "false"},
+		{`{$schema: a.json, type: noOp, onError: continueErrorOutput}`, "continueE", "e"},
+		{`{type: noOp, retryOnFail: true, notes: x}`, "retryOnFail", "retry"},
+		{`[{type: noOp}, {type: limit}]`, "limit", "limti"},
+		{`[{nodes: [{type: noOp}]}]`, "type", "name"},
+		{`{$schema: a.json, nodes: [{type: noOp}], newInN8n: 1}`, "{type: noOp}", ""},
+		{`{nodes: [{type: noOp}]}`, "nodes", "steps"},
+		{`{nodes: [{type: noOp}], settings: {budget: {usd: 5}, callerPolicy: any}}`, "usd", "eur"},
+		{`{nodes: [{type: noOp}], settings: {concurrency: {limit: 2}}}`, "2", "0"},
+		{`{nodes: [{type: noOp}, {type: limit}], connections: {noOp: {main: [[{node: limit}]]}}}`, "[{node: limit}]", "{node: limit}"},
+	} {
+		if problems, err := judge(must(document.ParseYAML(c.good))); len(problems) > 0 || err != nil {
+			t.Errorf("%s is refused\nby loading: %v\nby the schema: %v", c.good, problems, err)
+		}
+		bad := strings.Replace(c.good, c.from, c.to, 1)
+		if problems, err := judge(must(document.ParseYAML(bad))); len(problems) == 0 || err == nil {
+			t.Errorf("%s is not refused by both\nby loading: %v\nby the schema: %v", bad, problems, err)
+		}
+	}
+}
+
+// Each parameter, of the oldest and the newest version, is given values of every kind. The schema
+// must never mark one that loading takes.
+func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
+	samples := must(value.Parse(`[null, "", "x", "7", 7, true, "=7", "{{ $json.a }}", "[]", ["x"], {}, {"a": "x"}, {"values": ["x"]},
+		{"values": [{"name": "A", "value": "x"}]}]`)).([]any)
+	for _, typ := range types {
+		t.Run(typ.ShortName(), func(t *testing.T) {
+			t.Parallel()
+			alone := must(decode[*jsonschema.Schema](docgen.Schema(node.Types{typ})).Resolve(nil))
+			operations := typ.Operations
+			if operations == nil {
+				operations = []node.Operation{{}}
+			}
+			for _, version := range slices.Compact([]float64{slices.Min(typ.Versions), slices.Max(typ.Versions)}) {
+				for i, op := range operations {
+					params := slices.Concat(op.Params, typ.Params)
+					tried := params
+					if i > 0 {
+						tried = op.Params
+					}
+					for _, p := range tried {
+						for _, sample := range samples {
+							given := least(op, params, version)
+							given.Set(p.Name, sample)
+							doc := value.NewObject("type", typ.Name, "typeVersion", value.Float(version), "parameters", given)
+							if _, problems := engine.Load(doc, types); problems.Fatal() {
+								continue
+							} else if err := alone.Validate(decode[any](doc)); err != nil {
+								t.Fatalf("%s: %v", value.JSON(doc), err)
+							}
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+// least returns the parameters that an operation requires.
+func least(op node.Operation, params []node.Param, version float64) *value.Object {
+	given := value.NewObject()
+	if op.Resource != "" {
+		given.Set("resource", op.Resource)
+	}
+	if op.Name != "" {
+		given.Set("operation", op.Name)
+	}
+	for _, p := range params {
+		if p.Required && p.In(version) {
+			given.Set(p.Name, "={{ $json.a }}")
+		}
+	}
+	return given
+}
+
+// The parser has no description of its own fields to generate from. Its source names them.
+func TestTheSchemaHasEveryFieldThatTheParserReads(t *testing.T) {
+	text := value.JSON(docgen.Schema(nil))
+	source := string(must(os.ReadFile("../../workflow/parse.go"))) + string(must(os.ReadFile("../../workflow/budget.go")))
+	reads := regexp.MustCompile(`(?:\.(?:text|flag|list|nested|number|choice|ignore)\(|read\(f, |amount\()"(\w+)"`).FindAllStringSubmatch(source, -1)
+	for _, read := range reads {
+		if !strings.Contains(text, fmt.Sprintf("%q:{", read[1])) {
+			t.Errorf("the schema lacks %q", read[1])
+		}
+	}
+	if len(reads) < 30 {
+		t.Errorf("only %d fields were found in the parser", len(reads))
+	}
+}

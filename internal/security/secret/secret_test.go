@@ -1,0 +1,104 @@
+package secret_test
+
+import (
+	"encoding/base64"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// A small alphabet makes secrets overlap each other and their own beginnings.
+func letters(r *rand.Rand, n int) string {
+	b := make([]byte, n)
+	for i := range b {
+		b[i] = "xyz"[r.IntN(3)]
+	}
+	return string(b)
+}
+
+func TestNoSecretSurvivesAnySplitOfWrites(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 3000 {
+		var redactor secret.Redactor
+		secrets := []string{letters(r, 6+r.IntN(3)), letters(r, 6+r.IntN(10))}
+		redactor.Add(secrets[0])
+		redactor.Add(secrets[1])
+		text := letters(r, r.IntN(9)) + secrets[r.IntN(2)] + letters(r, r.IntN(30)) + secrets[r.IntN(2)][r.IntN(3):]
+
+		var out strings.Builder
+		w := redactor.Writer(&out)
+		for rest := text; rest != ""; {
+			n := 1 + r.IntN(min(len(rest), 9))
+			if _, err := w.Write([]byte(rest[:n])); err != nil {
+				t.Fatal(err)
+			}
+			rest = rest[n:]
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		got := out.String()
+		if strings.Contains(got, secrets[0]) || strings.Contains(got, secrets[1]) || got != redactor.Text(text) {
+			t.Fatalf("secrets %q in %q: streamed %q, whole %q", secrets, text, got, redactor.Text(text))
+		}
+	}
+}
+
+func TestOtherTextIsUntouched(t *testing.T) {
+	var redactor secret.Redactor
+	redactor.Add("sk-test-secret")
+	redactor.Add("x") // a local server's dummy key
+	if got, want := redactor.Text("x sk-test-secret! sk-test-secre"), "x [redacted]! sk-test-secre"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEncodedSecretsAreRedacted(t *testing.T) {
+	const key = `sk-"quoted"/and+long enough`
+	var redactor secret.Redactor
+	redactor.Add(key)
+	encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
+	for _, form := range []string{value.JSON(key), url.QueryEscape(key), encode(key), encode("a" + key + "b"), encode("a:" + key)} {
+		if got := redactor.Text(form); !strings.Contains(got, secret.Mask) {
+			t.Errorf("%q was left as %q", form, got)
+		}
+	}
+	item := value.NewObject(key, []any{"Bearer " + key})
+	if got, want := value.JSON(redactor.Value(item)), `{"[redacted]":["Bearer [redacted]"]}`; got != want || !item.Has(key) {
+		t.Errorf("got %s, want %s and the original unchanged", got, want)
+	}
+}
+
+func TestSealedValuesOpenOnlyWithTheirKeyAndLabel(t *testing.T) {
+	load := func(path string) *secret.Key {
+		if err := secret.CreateKey(path); err != nil {
+			t.Fatal(err)
+		}
+		key, err := secret.LoadKey(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return key
+	}
+	path := filepath.Join(t.TempDir(), "key")
+	sealed := load(path).Seal([]byte("plain"), "row 1")
+
+	if plain, err := load(path).Open(sealed, "row 1"); string(plain) != "plain" || err != nil {
+		t.Errorf("a second CreateKey changed the key: %q, %v", plain, err)
+	}
+	if _, err := load(path).Open(sealed, "row 2"); err == nil {
+		t.Error("it opened under another label")
+	}
+	if _, err := load(path+"2").Open(sealed, "row 1"); err == nil {
+		t.Error("it opened with another key")
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the key file is %v, %v; want mode 0600", info, err)
+	}
+}
