@@ -1,16 +1,12 @@
 package agent
 
 import (
-	"cmp"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -40,8 +36,6 @@ func Codex() *Adapter {
 	}
 }
 
-func codexDir() string { return homePath("CODEX_HOME", ".codex") }
-
 // codexLaunched finds the native program behind the script that npm installs. Starting Node
 // for that script takes a sixth of a short turn.
 func codexLaunched(path string) string {
@@ -65,42 +59,6 @@ func codexLaunched(path string) string {
 	return ""
 }
 
-func codexLogin(string) (*login, error) {
-	path := filepath.Join(codexDir(), "auth.json")
-	file, err := readLoginFile(path)
-	key := textAt(file, "OPENAI_API_KEY")
-	if textAt(file, "tokens.access_token") == "" || file.Get("auth_mode") == "apikey" {
-		if key == "" {
-			return nil, err
-		}
-		return fixedLogin(path, key, bearer(key)), nil
-	}
-	return &login{
-		source: path, mode: "login", subscription: true, url: "https://chatgpt.com/backend-api/codex", renew: []string{"debug", "models"},
-		read: func() (token, error) {
-			file, err := readLoginFile(path)
-			secret := textAt(file, "tokens.access_token")
-			t := token{secrets: []string{secret, textAt(file, "tokens.refresh_token"), textAt(file, "tokens.id_token")}, header: bearer(secret), expires: jwtExpiry(secret)}
-			if account := textAt(file, "tokens.account_id"); account != "" {
-				t.header.Set("ChatGPT-Account-Id", account)
-			}
-			return t, err
-		},
-	}, nil
-}
-
-// jwtExpiry returns the zero time if the token does not say.
-func jwtExpiry(jwt string) time.Time {
-	_, rest, _ := strings.Cut(jwt, ".")
-	encoded, _, _ := strings.Cut(rest, ".")
-	text, _ := base64.RawURLEncoding.DecodeString(encoded)
-	claims, _ := value.Parse(string(text))
-	if seconds := countAt(claims, "exp"); seconds > 0 {
-		return time.Unix(seconds, 0)
-	}
-	return time.Time{}
-}
-
 func codexSettings(in *invocation, set func(key, toml string)) {
 	set("analytics.enabled", "false")
 	set("features.plugins", "false")
@@ -113,14 +71,7 @@ func codexSettings(in *invocation, set func(key, toml string)) {
 		set("features.shell_snapshot", "false")
 		set("skills.bundled.enabled", "false")
 	}
-	if in.gateway != "" {
-		set("model_provider", `"nightherd"`)
-		set("model_providers.nightherd", fmt.Sprintf(
-			`{name="nightherd",base_url=%s,env_key="CODEX_API_KEY",wire_api="responses",request_max_retries=2,stream_max_retries=1}`, value.JSON(in.gateway)))
-	}
-	if in.gateway != "" && in.access.authorize != nil {
-		in.env["CODEX_API_KEY"] = in.placeholder
-	}
+	codexGateway(in, set)
 }
 
 // codexFile returns a function that writes a setting to the sandbox's own config.toml.
@@ -182,43 +133,4 @@ func codexCommand(in *invocation) error {
 	}
 	in.stdin = task(strings.TrimSpace(above+in.SystemPrompt), in.Prompt)
 	return err
-}
-
-func codexEvent(event *value.Object, t *turn) {
-	item := event.Get("item")
-	switch event.Get("type") {
-	case "thread.started":
-		t.sessionID = textAt(event, "thread_id")
-	case "item.started", "item.completed":
-		switch kind := textAt(item, "type"); kind {
-		case "agent_message":
-			t.text = textAt(item, "text")
-		case "command_execution":
-			t.activity = describeTool("command", item, "command")
-		case "file_change", "mcp_tool_call", "web_search":
-			t.activity = describeTool(strings.ReplaceAll(kind, "_", " "), item, "changes[0].path", "tool", "query")
-		}
-	case "error": // not final: it may yet retry
-		t.message = textAt(event, "message")
-	case "turn.failed":
-		t.final, t.failed, t.message = true, true, cmp.Or(textAt(event, "error.message"), t.message)
-	case "turn.completed":
-		t.final = true
-		if usage := event.Get("usage"); usage != nil {
-			t.usage = &budget.Usage{CacheRead: countAt(usage, "cached_input_tokens"), CacheWrite: countAt(usage, "cache_write_input_tokens"), Output: countAt(usage, "output_tokens")}
-			t.usage.Input = max(0, countAt(usage, "input_tokens")-t.usage.CacheRead-t.usage.CacheWrite)
-		}
-	}
-}
-
-// codexToolFault finds that the helper program in which Codex runs its tools is
-// missing or has crashed. The model is told, and answers all the same.
-func codexToolFault(stderr string) string {
-	for line := range strings.Lines(stderr) {
-		_, fault, _ := strings.Cut(line, "codex_core::tools::router: error=")
-		if strings.Contains(fault, "code-mode host") || strings.Contains(fault, "code-mode session") {
-			return strings.TrimSpace(fault)
-		}
-	}
-	return ""
 }
