@@ -25,10 +25,6 @@ var layers = []string{
 // exceptions lists the imports that go against the order of the layers.
 var exceptions = map[string][]string{
 	"home":            {"execution/store"},
-	"node":            {"agent/budget"},
-	"node/docgen":     {"agent/budget"},
-	"sandbox/egress":  {"agent/budget"},
-	"workflow":        {"agent/budget"},
 	"security/policy": {"sandbox/egress"},
 	"value":           {"security/taint"},
 }

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/filelock"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 // conversation is the folder that lets a later step resume this one, from any

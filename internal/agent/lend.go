@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 // Among returns the adapters of the CLIs that are among the given programs.

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 // traffic is the meter at one turn's gateway. It charges each call, and closes for good at

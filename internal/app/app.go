@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/catalog"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -19,6 +18,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"

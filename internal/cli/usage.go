@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )

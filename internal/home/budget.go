@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 func budgetParams() node.Param {

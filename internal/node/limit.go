@@ -1,6 +1,6 @@
 package node
 
-import "github.com/nightherd-dev/nightherd/internal/agent/budget"
+import "github.com/nightherd-dev/nightherd/internal/security/budget"
 
 // LimitParam describes a budget. who is what it holds for, as in "this step".
 func LimitParam(name, who string) Param {

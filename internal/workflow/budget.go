@@ -1,7 +1,7 @@
 package workflow
 
 import (
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )

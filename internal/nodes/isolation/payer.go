@@ -3,8 +3,8 @@ package isolation
 import (
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 // Payer says whose work a step's model calls are. A step goes by its folder within the

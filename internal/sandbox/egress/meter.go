@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 const (

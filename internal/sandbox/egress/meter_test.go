@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 // pieces gives a text in reads of random sizes.

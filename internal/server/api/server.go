@@ -15,9 +15,9 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 

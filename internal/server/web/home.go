@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/agent/budget"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
 const (
