@@ -59,7 +59,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, HasSideEffects: step.HasSideEffects, Checkpoint: checkpoint,
 	})
 	if e.family.pauses(err) {
-		report(node.Event{Kind: node.Paused, Text: e.family.pause.Reason})
+		report(node.Event{Kind: node.Paused, Text: e.family.pause.Detail})
 		return nil, e.family.pause
 	}
 	w.finish(outputs)

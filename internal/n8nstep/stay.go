@@ -20,7 +20,7 @@ func stay(ctx context.Context, t *node.Type, call *node.Call) (node.Outputs, err
 		if !paused {
 			return outputs, err
 		}
-		call.Report(node.Event{Kind: node.Warning, Text: fmt.Sprintf("%s, until %s", pause.Reason, pause.Until.UTC().Format(time.RFC3339))})
+		call.Report(node.Event{Kind: node.Warning, Text: fmt.Sprintf("%s, until %s", pause.Detail, pause.Until.UTC().Format(time.RFC3339))})
 		select {
 		case <-time.After(time.Until(pause.Until)):
 		case <-ctx.Done():

@@ -70,11 +70,29 @@ func (NoCheckpoint) Respond(context.Context, Response) error { return nil }
 // process and no memory, and the step is run again when the time has come or its
 // question has been decided. It is no failure: it is not retried, and onError ignores it.
 type Pause struct {
-	Until  time.Time // zero if only a decision ends it
-	Reason string    // as in "waiting for Claude Code's usage limit to reset"
+	Reason WaitReason
+	// Until is when the step is run again. It is zero if only a person ends the wait.
+	Until time.Time
+	// Detail is the reason as a person reads it, such as "waiting for Codex's usage limit to reset".
+	Detail string
 }
 
-func (p *Pause) Error() string { return p.Reason }
+func (p *Pause) Error() string { return p.Detail }
+
+// WaitReason says what an execution is waiting for. The values are stored, so they must not change.
+type WaitReason string
+
+// The reasons for waiting.
+const (
+	// WaitForTime is the reason of a Wait node.
+	WaitForTime WaitReason = "time"
+	// WaitForApproval lasts until a person decides, or the question times out.
+	WaitForApproval WaitReason = "approval"
+	// WaitForUsageLimit lasts until an agent's usage limit resets.
+	WaitForUsageLimit WaitReason = "usage_limit"
+	// WaitForWorker lasts until another process takes the execution on.
+	WaitForWorker WaitReason = "worker"
+)
 
 // IsPause reports whether err is a [*Pause].
 func IsPause(err error) bool {

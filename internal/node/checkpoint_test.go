@@ -7,7 +7,9 @@ import (
 )
 
 func TestOfSeveralPausesTheOneThatEndsFirstCounts(t *testing.T) {
-	undated, early, late := &Pause{Reason: "undated"}, &Pause{time.Unix(1, 0), "early"}, &Pause{time.Unix(2, 0), "late"}
+	undated := &Pause{Detail: "undated"}
+	early := &Pause{Until: time.Unix(1, 0), Detail: "early"}
+	late := &Pause{Until: time.Unix(2, 0), Detail: "late"}
 	for _, order := range [][]error{{early, late, undated}, {undated, late, early}, {late, early, undated}, {late, undated, early}} {
 		var kept error
 		for _, pause := range order {

@@ -78,7 +78,8 @@ func (l *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node
 			_, err = l.store.Decide(ctx, a.ID, node.Decision{TimedOut: true, At: a.Deadline})
 		case !q.Live:
 			message, _, _ := strings.Cut(a.Message, "\n")
-			return node.Decision{}, &node.Pause{Until: a.Deadline, Reason: fmt.Sprintf("waiting for approval: %.200s", message)}
+			detail := fmt.Sprintf("waiting for approval: %.200s", message)
+			return node.Decision{}, &node.Pause{Reason: node.WaitForApproval, Until: a.Deadline, Detail: detail}
 		default:
 			select {
 			case <-time.After(askEvery):

@@ -129,9 +129,9 @@ func (leg *Leg) finish(result engine.Result) {
 	case leg.Abandoned():
 		c.Status, c.Detail = store.Queued, cause.Error()
 	case result.Status == engine.Paused && leg.next != nil:
-		c.Status, c.Detail, c.Needs = store.Queued, result.Pause.Reason, *leg.next
+		c.Status, c.Detail, c.Needs = store.Queued, result.Pause.Detail, *leg.next
 	case result.Status == engine.Paused:
-		c.Status, c.Detail, c.Wake = store.Waiting, result.Pause.Reason, result.Pause.Until
+		c.Status, c.Detail, c.Wake = store.Waiting, result.Pause.Detail, result.Pause.Until
 	}
 	var cancelled *store.Execution
 	c.Also = func(tx store.Tx, e store.Execution) error {
@@ -190,7 +190,7 @@ func (leg *Leg) Proceed() error {
 
 func (leg *Leg) handOver(needs, reason string) error {
 	leg.handing.Do(func() { leg.next = &needs })
-	return &node.Pause{Reason: reason}
+	return &node.Pause{Reason: node.WaitForWorker, Detail: reason}
 }
 
 // Abandoned implements [journal.Leg].

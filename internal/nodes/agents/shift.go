@@ -80,7 +80,9 @@ func (s *shift) work(ctx context.Context, dir string) (*agent.Adapter, *agent.Re
 			return a, r, s.settle(ctx, r)
 		}
 		if until := s.nextTry(r.Limit); !until.IsZero() && (pause.Until.IsZero() || until.Before(pause.Until)) {
-			pause, wake = node.Pause{Until: until, Reason: fmt.Sprintf("waiting for %s's usage limit to reset", a.Title)}, s.current
+			detail := fmt.Sprintf("waiting for %s's usage limit to reset", a.Title)
+			pause = node.Pause{Reason: node.WaitForUsageLimit, Until: until, Detail: detail}
+			wake = s.current
 		}
 		if len(s.candidates) > 1 {
 			s.call.Warn("%s", r.Problem)

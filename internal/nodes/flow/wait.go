@@ -80,7 +80,7 @@ func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	}
 	left, reason := time.Until(until), "waiting until "+until.In(call.Zone).Format(time.RFC3339)
 	if left >= longWait {
-		return nil, &node.Pause{Until: until, Reason: reason}
+		return nil, &node.Pause{Reason: node.WaitForTime, Until: until, Detail: reason}
 	} else if left >= time.Second {
 		call.Report(node.Event{Kind: node.Activity, Text: reason})
 	}
