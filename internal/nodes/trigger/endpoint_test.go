@@ -140,7 +140,7 @@ func TestAFormGivesBackWhatWasEncoded(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 2000 {
 		name, text := random.Text(r), random.Text(r)
-		if form := describeForm(url.Values{name: {text}}.Encode()); form.Len() != 1 || form.Get(name) != text {
+		if form := parseForm(url.Values{name: {text}}.Encode()); form.Len() != 1 || form.Get(name) != text {
 			t.Fatalf("%q=%q became %s", name, text, value.JSON(form))
 		}
 	}
@@ -197,7 +197,7 @@ func TestWhatAServerCannotHonourIsRefused(t *testing.T) {
 		`{"options": {"responseCode": {"values": {"responseCode": 101}}}}`: "responseCode",
 	} {
 		n, args := bind(t, Webhook(), parameters)
-		if _, err := listen("flow", n, args); err == nil || !strings.Contains(err.Error(), field) {
+		if _, err := listenToWebhook("flow", n, args); err == nil || !strings.Contains(err.Error(), field) {
 			t.Errorf("%s: got %v", parameters, err)
 		}
 	}
@@ -267,7 +267,7 @@ func TestSlackDeliveriesNeedAFreshSignature(t *testing.T) {
 	} {
 		want(t, event, outcome(send(event)), "200")
 	}
-	hook.now = hook.now.Add(slackSkew + time.Second)
+	hook.now = hook.now.Add(maxSlackClockSkew + time.Second)
 	want(t, "a replay", outcome(verify("1700000000")), "401")
 }
 

@@ -22,30 +22,15 @@ const maxLoggedBody = 2000
 
 // RespondToWebhook describes the node that answers a webhook's caller.
 func RespondToWebhook() *node.Type {
-	streaming := flag("enableStreaming", "It has no effect, since no webhook streams.")
-	streaming.Default = true
 	return &node.Type{
-		Name:               "n8n-nodes-base.respondToWebhook",
-		Summary:            "Makes the response to a webhook's request, and passes its items on.",
-		Doc:                "`nightherd run` has no caller, and logs the response on stderr. Version 1.3 always gives it on a second output.",
+		Name:    "n8n-nodes-base.respondToWebhook",
+		Summary: "Makes the response to a webhook's request, and passes its items on.",
+		Doc: "`nightherd run` has no caller, and logs the response on stderr. " +
+			"Version 1.3 always gives it on a second output.",
 		Versions:           []float64{1, 1.1, 1.2, 1.3, 1.4, 1.5},
 		Credentials:        []string{"jwtAuth"},
 		ServingCredentials: true,
-		Params: []node.Param{
-			choice("respondWith", "The body.", "firstIncomingItem", "allIncomingItems", "json", "text", "binary", "jwt", "redirect", "noData"),
-			{Name: "responseBody", Kind: node.Any, Doc: "For `json` and `text`."},
-			text("redirectURL", "For `redirect`: where to."),
-			{Name: "payload", Kind: node.Any, Doc: "For `jwt`: the claims to sign with the credential. The body is `{token}`. `run` signs nothing."},
-			choice("responseDataSource", "For `binary`: the first file, or the one that is named.", "automatically", "set"),
-			{Name: "inputFieldName", Kind: node.String, Default: "data", Doc: "For `set`: the binary field."},
-			{Name: "enableResponseOutput", Since: 1.4, Kind: node.Boolean, Default: false, Literal: true, Doc: "Give the response on a second output."},
-			{Name: "options", Kind: node.Object, Fields: []node.Param{
-				status("responseCode", nil, "The status: by default 200, or 307 for a redirect."),
-				responseHeaders(),
-				text("responseKey", "For items: the field to put them in."),
-				streaming,
-			}},
-		},
+		Params:             respondParams(),
 		Ports: func(version float64, args node.Args) node.Ports {
 			if version == 1.3 || args.Bool("enableResponseOutput") {
 				return node.Ports{Inputs: 1, Outputs: 2}
@@ -53,74 +38,123 @@ func RespondToWebhook() *node.Type {
 			return node.Ports{Inputs: 1, Outputs: 1}
 		},
 		Flow: node.Moves,
-		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			response, reply, err := respond(ctx, call)
-			if err == nil {
-				err = call.Checkpoint.Respond(ctx, *reply)
-			}
-			if err != nil && call.Continues(ctx) {
-				return node.Outputs{{node.ErrorItem(0, err)}}, nil
-			} else if err != nil {
-				return nil, err
-			}
-			body := value.JSON(response.Get("body"))
-			if len(body) > maxLoggedBody {
-				body = fmt.Sprint(len(body), " bytes") // a part could hold half a secret
-			}
-			call.Report(node.Event{Kind: node.Log, Text: fmt.Sprintf("response %v: %s", response.Get("statusCode"), body)})
-			outputs := node.Outputs{node.Passed(call.Input, 0), {{JSON: value.NewObject("response", response), From: node.Indexes(0, len(call.Input))}}}
-			return outputs[:call.Binding.Ports().Outputs], nil
-		},
+		Run:  runRespond,
 	}
 }
 
-// respond returns the response as n8n describes it, and as it is sent.
-func respond(ctx context.Context, call *node.Call) (*value.Object, *node.Response, error) {
+func respondParams() []node.Param {
+	streaming := flagParam("enableStreaming", "It has no effect, since no webhook streams.")
+	streaming.Default = true
+	secondOutput := literal(flagParam("enableResponseOutput", "Give the response on a second output."))
+	secondOutput.Since = 1.4
+	return []node.Param{
+		choiceParam("respondWith", "The body.",
+			"firstIncomingItem", "allIncomingItems", "json", "text", "binary", "jwt", "redirect", "noData"),
+		{Name: "responseBody", Kind: node.Any, Doc: "For `json` and `text`."},
+		textParam("redirectURL", "For `redirect`: where to."),
+		{
+			Name: "payload", Kind: node.Any,
+			Doc: "For `jwt`: the claims to sign with the credential. The body is `{token}`. `run` signs nothing.",
+		},
+		choiceParam("responseDataSource", "For `binary`: the first file, or the one that is named.", "automatically", "set"),
+		{Name: "inputFieldName", Kind: node.String, Default: "data", Doc: "For `set`: the binary field."},
+		secondOutput,
+		{Name: "options", Kind: node.Object, Fields: []node.Param{
+			statusParam("responseCode", nil, "The status: by default 200, or 307 for a redirect."),
+			responseHeadersParam(),
+			textParam("responseKey", "For items: the field to put them in."),
+			streaming,
+		}},
+	}
+}
+
+func runRespond(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	description, err := sendResponse(ctx, call)
+	if err != nil {
+		if call.Continues(ctx) {
+			return node.Outputs{{node.ErrorItem(0, err)}}, nil
+		}
+		return nil, err
+	}
+
+	body := value.JSON(description.Get("body"))
+	if len(body) > maxLoggedBody {
+		// Cutting the body could leave half of a secret, which would not be recognised and masked.
+		body = fmt.Sprint(len(body), " bytes")
+	}
+	call.Report(node.Event{Kind: node.Log, Text: fmt.Sprintf("response %v: %s", description.Get("statusCode"), body)})
+
+	responseItem := value.Item{JSON: value.NewObject("response", description), From: node.Indexes(0, len(call.Input))}
+	outputs := node.Outputs{node.Passed(call.Input, 0), {responseItem}}
+	return outputs[:call.Binding.Ports().Outputs], nil
+}
+
+// sendResponse answers the caller, and returns the response as n8n describes it in an item.
+func sendResponse(ctx context.Context, call *node.Call) (*value.Object, error) {
 	args, err := call.Args(ctx, 0)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	body, err := responseBody(call.Input, args)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	options, headers, code := args.Nested("options"), &value.Object{}, 200
-	for _, header := range options.Nested("responseHeaders").Objects("entries") {
-		headers.Set(strings.ToLower(header.String("name")), header.String("value"))
+	response, err := newResponse(call, args, body)
+	if err != nil {
+		return nil, err
 	}
-	reply := node.JSONResponse(code, body)
-	switch text, isText := body.(string); {
-	case args.String("respondWith") == "redirect":
-		headers.Set("location", args.String("redirectURL"))
-		reply, code = &node.Response{Header: http.Header{"Location": {args.String("redirectURL")}}}, 307
-	case args.String("respondWith") == "jwt" && call.Scope.Facts().Get("$mode") == "webhook": // the token is kept out of the log and the items
-		if reply, err = signedResponse(call, args); err != nil {
-			return nil, nil, err
-		}
-	case args.String("respondWith") == "binary":
-		described := node.Args{Object: body.(*value.Object)}
-		reply = fileResponse(value.File{ID: described.String("id"), MIMEType: described.String("mimeType")})
-	case value.Missing(body):
-		reply = &node.Response{}
-	case isText:
-		reply = textResponse(text)
-	}
+	options := args.Nested("options")
 	if options.Has("responseCode") {
-		code = options.Int("responseCode")
+		response.Status = options.Int("responseCode")
 	}
-	reply.Status = code
-	addHeaders(reply, options)
-
-	response := &value.Object{}
-	if !value.Missing(body) {
-		response.Set("body", body)
+	response.Status = cmp.Or(response.Status, http.StatusOK)
+	addHeaders(response, options)
+	if err := call.Checkpoint.Respond(ctx, *response); err != nil {
+		return nil, err
 	}
-	response.Merge(value.NewObject("headers", headers, "statusCode", value.Int(code)))
-	return response, reply, nil
+	return describeResponse(args, body, response.Status), nil
 }
 
-func signedResponse(call *node.Call, args node.Args) (*node.Response, error) {
-	claims, err := value.AsObject(cmp.Or(args.Get("payload"), any(&value.Object{})))
+func newResponse(call *node.Call, args node.Args, body any) (*node.Response, error) {
+	kind := args.String("respondWith")
+	text, isText := body.(string)
+	switch {
+	case kind == "redirect":
+		location := http.Header{"Location": {args.String("redirectURL")}}
+		return &node.Response{Status: http.StatusTemporaryRedirect, Header: location}, nil
+	case kind == "jwt" && call.Scope.Facts().Get("$mode") == "webhook":
+		// The token goes only to the caller. It is not in body, which is logged and becomes an item.
+		return jwtResponse(call, args)
+	case kind == "binary":
+		file := node.Args{Object: body.(*value.Object)}
+		return fileResponse(value.File{ID: file.String("id"), MIMEType: file.String("mimeType")}), nil
+	case value.Missing(body):
+		return &node.Response{}, nil
+	case isText:
+		return textResponse(text), nil
+	}
+	return node.JSONResponse(http.StatusOK, body), nil
+}
+
+func describeResponse(args node.Args, body any, status int) *value.Object {
+	headers := &value.Object{}
+	for _, header := range args.Nested("options").Nested("responseHeaders").Objects("entries") {
+		headers.Set(strings.ToLower(header.String("name")), header.String("value"))
+	}
+	if args.String("respondWith") == "redirect" {
+		headers.Set("location", args.String("redirectURL"))
+	}
+	description := &value.Object{}
+	if !value.Missing(body) {
+		description.Set("body", body)
+	}
+	description.Set("headers", headers)
+	description.Set("statusCode", value.Int(status))
+	return description
+}
+
+func jwtResponse(call *node.Call, args node.Args) (*node.Response, error) {
+	payload, err := value.AsObject(cmp.Or(args.Get("payload"), any(&value.Object{})))
 	if err != nil {
 		return nil, fmt.Errorf("parameters.payload: %w", err)
 	}
@@ -132,50 +166,76 @@ func signedResponse(call *node.Call, args node.Args) (*node.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("credentials.%s: %w", credential.JWT, err)
 	}
-	issued := jwt.MapClaims{"iat": time.Now().Unix()}
-	for name, v := range claims.All() {
-		issued[name] = json.RawMessage(value.JSON(v))
+	claims := jwt.MapClaims{"iat": time.Now().Unix()}
+	for name, v := range payload.All() {
+		claims[name] = json.RawMessage(value.JSON(v))
 	}
-	token, err := jwt.NewWithClaims(method, issued).SignedString(key)
-	return node.JSONResponse(http.StatusOK, value.NewObject("token", token)), err
+	token, err := jwt.NewWithClaims(method, claims).SignedString(key)
+	if err != nil {
+		return nil, err
+	}
+	return node.JSONResponse(http.StatusOK, value.NewObject("token", token)), nil
 }
 
-func responseBody(items []value.Item, args node.Args) (body any, err error) {
-	body, given := args.Lookup("responseBody")
+// responseBody returns the body as a JSON value, or nil if there is none.
+func responseBody(items []value.Item, args node.Args) (any, error) {
 	switch args.String("respondWith") {
 	case "text":
+		body, _ := args.Lookup("responseBody")
 		return value.Text(body), nil
 	case "json":
-		if text, isText := body.(string); !given {
-			return value.NewObject("myField", "value"), nil // n8n's default
-		} else if isText && text == "" {
-			return nil, nil
-		} else if isText {
-			if body, err = value.Parse(text); err != nil {
-				return nil, fmt.Errorf("parameters.responseBody: invalid JSON: %w", err)
-			}
-		}
-		return body, nil
+		return jsonBody(args)
 	case "binary":
-		if len(items[0].Binary) == 0 {
-			return nil, errors.New("the first item has no binary data")
-		}
-		f := items[0].Binary[0]
-		if args.String("responseDataSource") == "set" {
-			f, err = items[0].Binary.Find(args.String("inputFieldName"))
-		}
-		return f.Describe(), err
+		return binaryBody(items[0], args)
 	case "firstIncomingItem":
-		body = items[0].JSON
+		return underResponseKey(items[0].JSON, args), nil
 	case "allIncomingItems":
-		body = value.Bare(items)
-	default:
+		return underResponseKey(value.Bare(items), args), nil
+	}
+	return nil, nil
+}
+
+func jsonBody(args node.Args) (any, error) {
+	body, given := args.Lookup("responseBody")
+	if !given {
+		// n8n leaves a parameter out of an export when it has its default, and this is the default.
+		return value.NewObject("myField", "value"), nil
+	}
+	text, isText := body.(string)
+	if !isText {
+		return body, nil
+	}
+	if text == "" {
 		return nil, nil
 	}
-	if options := args.Nested("options"); options.Has("responseKey") {
-		keyed := &value.Object{}
-		value.ParsePath(options.String("responseKey")).Set(keyed, body)
-		return keyed, nil
+	parsed, err := value.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("parameters.responseBody: invalid JSON: %w", err)
 	}
-	return body, nil
+	return parsed, nil
+}
+
+// binaryBody returns the description of the file to send.
+func binaryBody(item value.Item, args node.Args) (any, error) {
+	if len(item.Binary) == 0 {
+		return nil, errors.New("the first item has no binary data")
+	}
+	if args.String("responseDataSource") != "set" {
+		return item.Binary[0].Describe(), nil
+	}
+	file, err := item.Binary.Find(args.String("inputFieldName"))
+	if err != nil {
+		return nil, err
+	}
+	return file.Describe(), nil
+}
+
+func underResponseKey(body any, args node.Args) any {
+	options := args.Nested("options")
+	if !options.Has("responseKey") {
+		return body
+	}
+	wrapper := &value.Object{}
+	value.ParsePath(options.String("responseKey")).Set(wrapper, body)
+	return wrapper
 }

@@ -11,32 +11,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-func text(name, doc string) node.Param { return node.Param{Name: name, Kind: node.String, Doc: doc} }
-
-func flag(name, doc string) node.Param {
-	return node.Param{Name: name, Kind: node.Boolean, Default: false, Doc: doc}
-}
-
-func choice(name, doc string, choices ...string) node.Param {
-	return node.Param{Name: name, Kind: node.String, Choices: choices, Default: choices[0], Doc: doc}
-}
-
-func status(name string, fallback any, doc string) node.Param {
-	return node.Param{Name: name, Kind: node.Integer, Min: 100, Max: 599, Default: fallback, Doc: doc}
-}
-
-func responseHeaders() node.Param {
-	return node.Param{Name: "responseHeaders", Kind: node.Object, Fields: []node.Param{
-		{Name: "entries", Kind: node.List, Doc: "Headers for the response.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-			text("name", "The name."), text("value", "The value."),
-		}}},
-	}}
-}
-
 // Webhook describes the node at which a request starts a workflow.
 func Webhook() *node.Type {
-	oldStatus := status("responseCode", value.Int(200), "The status of the response.")
-	oldStatus.Before = 2
 	return &node.Type{
 		Name:    "n8n-nodes-base.webhook",
 		Summary: "Starts the workflow with a request. `nightherd run` makes one up, with `--input` as its body.",
@@ -47,54 +23,72 @@ func Webhook() *node.Type {
 		Occasion:           node.OnRequest,
 		Credentials:        []string{"httpBasicAuth", "httpHeaderAuth", "jwtAuth"},
 		ServingCredentials: true,
-		Params: []node.Param{
-			pathParam("A segment such as `:id` stands for any. By default it is the node's `webhookId`, or else the workflow's id."),
-			{Name: "httpMethod", Kind: node.Any, Literal: true, Doc: "The method, GET by default; or a list of them, GET and POST by default."},
-			{Name: "multipleMethods", Kind: node.Boolean, Default: false, Literal: true, Doc: "Take a list of methods."},
-			choice("authentication", "What a caller must show.", "none", "basicAuth", "headerAuth", "jwtAuth"),
-			choice("responseMode", "When to respond. A server refuses `streaming`.", "onReceived", "lastNode", "responseNode", "streaming"),
-			choice("responseData", "For `lastNode`: with what.", "firstEntryJson", "allEntries", "firstEntryBinary", "noData"),
-			{Name: "responseBinaryPropertyName", Kind: node.String, Default: "data", Doc: "For `firstEntryBinary`: the binary field."},
-			oldStatus,
-			{Name: "options", Kind: node.Object, Fields: []node.Param{
-				text("allowedOrigins", "The origins that browsers may call from, separated by commas."),
-				text("ipWhitelist", "The addresses and ranges that may call, separated by commas."),
-				flag("ignoreBots", "Turn crawlers and link previews away."),
-				text("onlyRunIf", "An expression that a request must meet, or else the execution ends here."),
-				flag("rawBody", "Give the body as the binary field `data` too."),
-				flag("binaryData", "Take the body as a file."),
-				text("binaryPropertyName", "The binary field for a file that is sent."),
-				{Name: "responseCode", Kind: node.Any, Doc: "The status of the response, as `{values: {responseCode: …}}`."},
-				responseHeaders(),
-				text("responseData", "For `onReceived`: the body of the response."),
-				flag("noResponseBody", "For `onReceived`: send no body."),
-				text("responsePropertyName", "For `firstEntryJson`: the one field to respond with."),
-				text("responseContentType", "For `firstEntryJson`: its media type."),
-			}},
-		},
+		Params:             webhookParams(),
 		Fields: []node.Field{
 			{Name: "body", Type: "any", Doc: "The request's body, or the value of `--input`."},
-			{Name: "headers, params, query", Type: "object, object, object", Doc: "Its headers in lower case, the path's open segments, and the query."},
-			{Name: "webhookUrl, executionMode", Type: "string, string", Doc: "Its address, with the host that the caller named, and `production`."},
+			{Name: "headers", Type: "object", Doc: "The request's headers, with their names in lower case."},
+			{Name: "params", Type: "object", Doc: "What stood in the path's segments such as `:id`."},
+			{Name: "query", Type: "object", Doc: "The query's parameters."},
+			{Name: "webhookUrl", Type: "string", Doc: "The webhook's address, with the host that the caller named."},
+			{Name: "executionMode", Type: "string", Doc: "Always `production`."},
 			{Name: "jwtPayload", Type: "object", Doc: "With `jwtAuth`: the token's claims."},
 		},
-		Check: func(args node.Args, refuse func(field, message string)) {
-			known := []string{"DELETE", "GET", "HEAD", "PATCH", "POST", "PUT"}
-			if given := methods(args); len(given) == 0 || slices.ContainsFunc(given, func(m string) bool { return !slices.Contains(known, m) }) {
-				refuse("httpMethod", "expected one or more of "+strings.Join(known, ", "))
-			}
+		Check: checkMethods,
+		Ports: func(_ float64, args node.Args) node.Ports {
+			return node.Ports{Inputs: 1, Outputs: len(webhookMethods(args))}
 		},
-		Ports:       func(_ float64, args node.Args) node.Ports { return node.Ports{Inputs: 1, Outputs: len(methods(args))} },
 		Flow:        node.Makes,
 		Permissions: node.Gives("the request to", "executionMode"),
-		Listen:      listen,
-		Run:         receive,
+		Listen:      listenToWebhook,
+		Run:         runWebhook,
 	}
 }
 
-func methods(args node.Args) []string {
-	switch method, single := args.Get("httpMethod").(string); {
-	case single:
+func webhookParams() []node.Param {
+	statusBeforeVersion2 := statusParam("responseCode", value.Int(http.StatusOK), "The status of the response.")
+	statusBeforeVersion2.Before = 2
+	return []node.Param{
+		pathParam("A segment such as `:id` stands for any. By default it is the node's `webhookId`, or else the workflow's id."),
+		{Name: "httpMethod", Kind: node.Any, Literal: true, Doc: "The method, GET by default; or a list of them, GET and POST by default."},
+		literal(flagParam("multipleMethods", "Take a list of methods.")),
+		choiceParam("authentication", "What a caller must show.", "none", "basicAuth", "headerAuth", "jwtAuth"),
+		choiceParam("responseMode", "When to respond. A server refuses `streaming`.",
+			"onReceived", "lastNode", "responseNode", "streaming"),
+		choiceParam("responseData", "For `lastNode`: with what.", "firstEntryJson", "allEntries", "firstEntryBinary", "noData"),
+		{Name: "responseBinaryPropertyName", Kind: node.String, Default: "data", Doc: "For `firstEntryBinary`: the binary field."},
+		statusBeforeVersion2,
+		{Name: "options", Kind: node.Object, Fields: []node.Param{
+			textParam("allowedOrigins", "The origins that browsers may call from, separated by commas."),
+			textParam("ipWhitelist", "The addresses and ranges that may call, separated by commas."),
+			flagParam("ignoreBots", "Turn crawlers and link previews away."),
+			textParam("onlyRunIf", "An expression that a request must meet, or else the execution ends here."),
+			flagParam("rawBody", "Give the body as the binary field `data` too."),
+			flagParam("binaryData", "Take the body as a file."),
+			textParam("binaryPropertyName", "The binary field for a file that is sent."),
+			{Name: "responseCode", Kind: node.Any, Doc: "The status of the response, as `{values: {responseCode: …}}`."},
+			responseHeadersParam(),
+			textParam("responseData", "For `onReceived`: the body of the response."),
+			flagParam("noResponseBody", "For `onReceived`: send no body."),
+			textParam("responsePropertyName", "For `firstEntryJson`: the one field to respond with."),
+			textParam("responseContentType", "For `firstEntryJson`: its media type."),
+		}},
+	}
+}
+
+func checkMethods(args node.Args, refuse func(field, message string)) {
+	known := []string{"DELETE", "GET", "HEAD", "PATCH", "POST", "PUT"}
+	isUnknown := func(method string) bool { return !slices.Contains(known, method) }
+	methods := webhookMethods(args)
+	if len(methods) == 0 || slices.ContainsFunc(methods, isUnknown) {
+		refuse("httpMethod", "expected one or more of "+strings.Join(known, ", "))
+	}
+}
+
+// webhookMethods returns the HTTP methods that a webhook takes, in the order of its outputs.
+func webhookMethods(args node.Args) []string {
+	method, isSingle := args.Get("httpMethod").(string)
+	switch {
+	case isSingle:
 		return []string{strings.ToUpper(strings.TrimPrefix(method, "="))}
 	case args.Has("httpMethod"):
 		return args.Strings("httpMethod")
@@ -104,49 +98,72 @@ func methods(args node.Args) []string {
 	return []string{"GET"}
 }
 
-// receive completes a request, of which it is given at least the body.
-func receive(ctx context.Context, call *node.Call) (_ node.Outputs, err error) {
+// runWebhook is the trigger's step. A run by hand gives it only a body, so it fills in the rest of a request.
+func runWebhook(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	args := call.Binding.Constants()
 	request := value.NewObject(
-		"headers", value.NewObject("content-type", "application/json"), "params", &value.Object{}, "query", &value.Object{}, "body", &value.Object{},
-		"webhookUrl", "http://localhost/webhook/"+givenPath(args), "executionMode", "production",
+		"headers", value.NewObject("content-type", "application/json"),
+		"params", &value.Object{},
+		"query", &value.Object{},
+		"body", &value.Object{},
+		"webhookUrl", "http://localhost/webhook/"+configuredPath(args),
+		"executionMode", "production",
 	)
 	request.Merge(call.Input[0].JSON)
-	arrival := node.Args{Object: request}.Nested(served)
+	fromServer := node.Args{Object: request}.Nested(served)
 	request.Delete(served)
+	isRealRequest := fromServer.Object != nil
 
-	outputs, uploads := make(node.Outputs, len(methods(args))), arrival.Objects("uploads")
-	if arrival.Object != nil {
-		if admitted, err := admit(ctx, call, args); !admitted {
+	methods := webhookMethods(args)
+	outputs := make(node.Outputs, len(methods))
+	if isRealRequest {
+		accepted, err := acceptRequest(ctx, call, args)
+		if err != nil || !accepted {
 			return outputs, err
 		}
-	} else if args.Nested("options").Bool("rawBody") {
-		uploads = []node.Args{{Object: upload("data", "application/json", "", []byte(value.JSON(request.Get("body"))))}}
+	}
+
+	uploads := fromServer.Objects("uploads")
+	if !isRealRequest && args.Nested("options").Bool("rawBody") {
+		body := []byte(value.JSON(request.Get("body")))
+		uploads = []node.Args{{Object: newUpload("data", "application/json", "", body)}}
+	}
+	files, err := storeUploads(ctx, call.Blobs, uploads)
+	if err != nil {
+		return nil, err
 	}
 	item := value.Derive(0, request)
-	item.Binary, err = storeUploads(ctx, call.Blobs, uploads)
-	outputs[max(0, slices.Index(methods(args), cmp.Or(arrival.String("method"), "POST")))] = []value.Item{item}
-	return outputs, err
+	item.Binary = files
+	method := cmp.Or(fromServer.String("method"), "POST")
+	outputs[max(0, slices.Index(methods, method))] = []value.Item{item}
+	return outputs, nil
 }
 
-// admit does for a real request what takes expressions, and reports whether the execution goes on.
-func admit(ctx context.Context, call *node.Call, constants node.Args) (bool, error) {
-	conditional, late := constants.Nested("options").Has("onlyRunIf"), acknowledgesLate(constants)
-	if !conditional && !late {
+// acceptRequest does what the server could not, because it needs expressions: it tests the
+// webhook's condition and sends the acknowledgement. It reports whether the execution goes on.
+func acceptRequest(ctx context.Context, call *node.Call, constants node.Args) (bool, error) {
+	hasCondition := constants.Nested("options").Has("onlyRunIf")
+	mustAcknowledge := acknowledgementHasExpression(constants)
+	if !hasCondition && !mustAcknowledge {
 		return true, nil
 	}
 	args, err := call.Args(ctx, 0)
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
-	case conditional && args.Nested("options").String("onlyRunIf") != "true":
-		return false, call.Checkpoint.Respond(ctx, *node.Message(http.StatusOK, "the request does not meet the webhook's condition"))
-	case !late:
+	}
+	if hasCondition && args.Nested("options").String("onlyRunIf") != "true" {
+		response := node.Message(http.StatusOK, "the request does not meet the webhook's condition")
+		return false, call.Checkpoint.Respond(ctx, *response)
+	}
+	if !mustAcknowledge {
 		return true, nil
 	}
-	response, err := acknowledge(args)
-	if err == nil {
-		err = call.Checkpoint.Respond(ctx, *response)
+	response, err := acknowledgement(args)
+	if err != nil {
+		return false, err
 	}
-	return err == nil, err
+	if err := call.Checkpoint.Respond(ctx, *response); err != nil {
+		return false, err
+	}
+	return true, nil
 }
