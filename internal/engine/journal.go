@@ -49,6 +49,7 @@ type Step struct {
 	// unwired is how many of the last outputs can have no wire.
 	unwired   int
 	permanent bool // its error
+	refused   bool // its error is a guard's refusal
 	traces
 }
 

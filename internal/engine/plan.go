@@ -288,3 +288,9 @@ func (p *Plan) active(yield func(*planned) bool) {
 		}
 	}
 }
+
+// handlesErrors reports whether the node has an error output with a wire.
+func (n *planned) handlesErrors() bool {
+	errorOutput := n.ports.Outputs
+	return n.OnError == workflow.ContinueErrorOutput && errorOutput < len(n.wires) && len(n.wires[errorOutput]) > 0
+}

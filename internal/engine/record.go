@@ -52,6 +52,7 @@ func (s *Step) Record() *value.Object {
 	set("unwired", s.unwired > 0, value.Int(s.unwired))
 	set("error", s.Error != "", s.Error)
 	set("permanent", s.permanent, true)
+	set("refused", s.refused, true)
 
 	set("state", s.state.Len() > 0, s.state)
 	set("children", s.children > 0, value.Int(s.children))
@@ -112,7 +113,7 @@ func Restore(r *value.Object, earlier map[string]*Step) (s *Step, err error) {
 	s = &Step{
 		Key: text(r, "key"), Node: text(r, "node"), Run: whole("run"), Attempt: whole("attempt"), Error: text(r, "error"),
 		Started: time.UnixMilli(int64(whole("started"))).UTC(), Finished: time.UnixMilli(int64(whole("finished"))).UTC(),
-		unwired: whole("unwired"), permanent: r.Has("permanent"),
+		unwired: whole("unwired"), permanent: r.Has("permanent"), refused: r.Has("refused"),
 		traces: traces{
 			state: object(r.Get("state")), children: whole("children"), untrusted: restoreOrigin(r.Get("untrusted")), wrote: value.Each(r.Get("wrote"), value.Text),
 		},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -40,6 +41,9 @@ func (e *execution) replay(n *planned, fresh, past *Step) error {
 	e.remember(past)
 	if past.Error == "" {
 		return nil
+	}
+	if past.refused {
+		return guard.Refuse(errors.New(past.Error))
 	}
 	return &node.Failure{Err: errors.New(past.Error), Permanent: past.permanent}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -55,7 +56,8 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 			return e.runWorkflow(ctx, step, fmt.Sprint(e.children-children+1), ref, input)
 		},
 		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
-		Dir: dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
+		HandlesErrors: n.handlesErrors(),
+		Dir:           dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, HasSideEffects: step.HasSideEffects, Checkpoint: checkpoint,
 	})
 	if e.family.pauses(err) {
@@ -67,6 +69,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
 	if err != nil {
 		step.Error, step.permanent, event.Kind = e.Redactor.Text(err.Error()), node.IsPermanent(err), node.Failed
+		step.refused = guard.IsRefusal(err)
 	} else {
 		if step.Outputs = outputs; n.ports.Outputs > 0 {
 			step.unwired = max(0, len(outputs)-n.outputCount())
@@ -121,8 +124,13 @@ func run(ctx context.Context, n *planned, call *node.Call) (node.Outputs, error)
 	outputs, err := try(ctx, n.typ, call)
 	switch {
 	case err == nil:
-	case !call.Continues(ctx) || node.IsPause(err):
+	case !call.ContinuesAfter(ctx, err):
 		return nil, err
+	case guard.IsRefusal(err):
+		outputs = node.Outputs{nil}
+		for i := range call.Input {
+			outputs[0] = append(outputs[0], node.ErrorItem(i, err))
+		}
 	case n.typ.Effects:
 		// Passing the input on, as below, would look like success.
 		outputs = node.Outputs{{node.ErrorItem(0, err)}}

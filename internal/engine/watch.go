@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -50,11 +51,11 @@ func (w *watch) Inspect(index int, args node.Args) error {
 	w.reaches[index] = reach
 	for _, need := range reach.Needs {
 		if err := w.execution.Policy.Check(need); err != nil {
-			return node.Permanent(fmt.Errorf("%s: %w", cmp.Or(need.Field, "type"), err))
+			return fmt.Errorf("%s: %w", cmp.Or(need.Field, "type"), err)
 		}
 	}
 	if refusals := w.refusals(index, reach); refusals != nil {
-		return node.Permanent(fmt.Errorf("%s: %s", refusals[0].Field, refusals[0].Message))
+		return guard.Refusef("%s: %s", refusals[0].Field, refusals[0].Message)
 	}
 	return nil
 }

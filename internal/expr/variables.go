@@ -1,8 +1,7 @@
 package expr
 
 import (
-	"fmt"
-
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -21,7 +20,7 @@ type Variables struct {
 func (v Variables) LookupEnv(name string) (any, error) {
 	text, allowed := v.Env[name]
 	if !allowed {
-		return nil, fmt.Errorf("$env.%s is not allowed; list %[1]s under env.allow, or env.secret to have it redacted, in %s", name, v.Source)
+		return nil, guard.Refusef("$env.%s is not allowed; list %[1]s under env.allow, or env.secret to have it redacted, in %s", name, v.Source)
 	}
 	if err, refused := text.(error); refused {
 		return nil, err

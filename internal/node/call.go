@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node/transcript"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -27,6 +28,8 @@ type Call struct {
 	Attempt int
 	// HasSideEffects means that the step reaches outside, so that a finished item must not be repeated.
 	HasSideEffects bool
+	// HandlesErrors means that the node has an error output, and that a wire leads from it.
+	HandlesErrors bool
 	// Input holds the items of all the node's inputs, one input after the other.
 	// It is what the indexes in [value.Item.From] count.
 	Input []value.Item
@@ -125,10 +128,13 @@ func (c *Call) Warn(format string, args ...any) {
 	}
 }
 
-// Continues reports whether an item's failure becomes an item, rather than the
-// end of the execution.
-func (c *Call) Continues(ctx context.Context) bool {
-	return c.Node.OnError != workflow.Stop && ctx.Err() == nil
+// ContinuesAfter reports whether a failure becomes an item, rather than the end of the
+// execution. A pause never does, and a guard's refusal only if an error output will handle it.
+func (c *Call) ContinuesAfter(ctx context.Context, err error) bool {
+	if c.Node.OnError == workflow.Stop || ctx.Err() != nil || IsPause(err) {
+		return false
+	}
+	return c.HandlesErrors || !guard.IsRefusal(err)
 }
 
 // Each calls f for every input item. If f fails and the node continues, failed is
@@ -142,7 +148,12 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 		if err == nil {
 			continue
 		}
-		if !c.Continues(ctx) || IsPause(err) {
+		if !c.ContinuesAfter(ctx, err) {
+			return c.itemError(i, err)
+		}
+		// A node that only computes may drop a failed item, as a filter does. So it fails as a
+		// whole, and the engine sends its items to the error output.
+		if guard.IsRefusal(err) && !c.HasSideEffects {
 			return c.itemError(i, err)
 		}
 		failed(i, err)
@@ -173,7 +184,7 @@ func (c *Call) once(ctx context.Context, index, count int, work func() ([]value.
 		return nil, err
 	}
 	items, err := work()
-	if err != nil && c.Continues(ctx) && !IsPause(err) { // it is finished, and may be paid for
+	if err != nil && c.ContinuesAfter(ctx, err) { // it is finished, and may be paid for
 		items, err = []value.Item{ErrorItem(index, err)}, nil
 	}
 	if err == nil && count > 1 && ctx.Err() == nil { // a command that was killed has a result too

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 	"github.com/nightherd-dev/nightherd/internal/workflow/schedule"
@@ -216,7 +217,7 @@ func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
 // IsPermanent reports whether trying again cannot help with err.
 func IsPermanent(err error) bool {
 	f, ok := errors.AsType[*Failure](err)
-	return ok && (f.Permanent || f.Unsettled) || IsPause(err)
+	return ok && (f.Permanent || f.Unsettled) || IsPause(err) || guard.IsRefusal(err)
 }
 
 // IsUnsettled reports whether err is about work that may still be going on.

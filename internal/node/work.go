@@ -46,7 +46,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 		} else if err == nil {
 			tasks[i], err = prepare(i, args)
 		}
-		if errs[i] = err; err != nil && !c.Continues(ctx) {
+		if errs[i] = err; err != nil && !c.ContinuesAfter(ctx, err) {
 			return nil, c.itemError(i, err)
 		}
 	}
@@ -78,7 +78,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 	}
 	running.Wait()
 
-	if i := slices.IndexFunc(errs, IsUnsettled); i >= 0 && !c.Continues(ctx) {
+	if i := slices.IndexFunc(errs, IsUnsettled); i >= 0 && !c.ContinuesAfter(ctx, errs[i]) {
 		return nil, c.itemError(i, errs[i])
 	} else if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -91,7 +91,7 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare fu
 			items = appendMade(items, made[i], i)
 		case IsPause(err):
 			pause = sooner(pause, err)
-		case c.Continues(ctx):
+		case c.ContinuesAfter(ctx, err):
 			items = append(items, ErrorItem(i, err))
 		default:
 			return nil, c.itemError(i, err)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // Open opens a regular host file for a node that reads or writes it without
@@ -23,7 +25,7 @@ func (r *Runner) Open(path string, flag int) (*os.File, error) {
 	// Opening a named pipe would otherwise wait for its other end.
 	fd, err := openWithoutLinks(real, flag|syscall.O_NONBLOCK|syscall.O_CLOEXEC)
 	if errors.Is(err, syscall.ELOOP) {
-		return nil, errors.New("it is a symbolic link to nothing, or became a link just now")
+		return nil, guard.Refusef("it is a symbolic link to nothing, or became a link just now")
 	} else if err != nil {
 		return nil, err
 	}
@@ -51,10 +53,10 @@ func (r *Runner) Admit(path string, write bool) (string, error) {
 	real := filepath.Join(found, rest)
 	// In /proc are the engine's own environment and memory.
 	if hidden := holder(append([]string{"/proc"}, r.policy.Hidden...), real); hidden != "" {
-		return "", fmt.Errorf("no step may see %s", hidden)
+		return "", guard.Refusef("no step may see %s", hidden)
 	}
 	if kept := holder(r.readOnly(), real); write && kept != "" {
-		return "", fmt.Errorf("no step may change %s", kept)
+		return "", guard.Refusef("no step may change %s", kept)
 	}
 	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real, Writable: write}))
 }
@@ -107,14 +109,14 @@ func (r *Runner) checkLinks(path, want string) error {
 		return err
 	}
 	if want != "" && real != want {
-		return errors.New("it changed while the sandbox was being built")
+		return guard.Refusef("it changed while the sandbox was being built")
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, link := range links {
 		for _, dir := range r.written {
 			if within(dir, link) && !within(dir, real) {
-				return fmt.Errorf("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
+				return guard.Refusef("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
 			}
 		}
 	}
@@ -135,5 +137,5 @@ func (r *Runner) checkRoots(m Mount) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
+	return guard.Refusef("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // host holds what a runner finds out about the machine once.
@@ -96,7 +97,7 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 		if staged, err = r.host.dropRoot(l, layout.binds, sources); err != nil {
 			l.enforced.User, l.enforced.Weakness = UserRoot, err.Error()
 			if spec.Level == Paranoid {
-				return fmt.Errorf("the paranoid level does not run a step as root, but %w; run nightherd as an ordinary user", err)
+				return guard.Refusef("the paranoid level does not run a step as root, but %w; run nightherd as an ordinary user", err)
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // layout is the file system that a step will see, beyond /proc, /dev and its
@@ -151,7 +153,7 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 	case !filepath.IsAbs(place):
 		return fmt.Errorf("the destination %q is not an absolute path", place)
 	case place == "/" || within("/proc", place) || within("/dev", place):
-		return fmt.Errorf("the destination %s is the sandbox's own", place)
+		return guard.Refusef("the destination %s is the sandbox's own", place)
 	case slices.ContainsFunc(earlier, func(e Mount) bool { return e.Destination == place }):
 		return fmt.Errorf("another mount has the destination %s", place)
 	}
@@ -162,7 +164,7 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 	}
 	for path := filepath.Join(outer.Source, rel, filepath.Base(place)); path != outer.Source; path = filepath.Dir(path) {
 		if _, err := os.Readlink(path); err == nil {
-			return fmt.Errorf("the destination %s passes through the symbolic link %s", place, path)
+			return guard.Refusef("the destination %s passes through the symbolic link %s", place, path)
 		}
 	}
 	return nil

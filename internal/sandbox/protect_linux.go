@@ -2,10 +2,11 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // protected is a host path that steps must not see, or must not change.
@@ -73,11 +74,11 @@ func (l *layout) covers(b bind, p protected) ([]bind, error) {
 	for _, link := range p.links {
 		// Nothing can be mounted on a link.
 		if b.Writable && within(b.Source, link) {
-			return nil, fmt.Errorf("%s must be safe from the step, which could replace the symbolic link %s that leads there; use the real path", p.real, link)
+			return nil, guard.Refusef("%s must be safe from the step, which could replace the symbolic link %s that leads there; use the real path", p.real, link)
 		}
 	}
 	if p.hidden && b.kind == requested && p.holds(b.Source) {
-		return nil, fmt.Errorf("mount %s: no step may see %s", b.Source, p.real)
+		return nil, guard.Refusef("mount %s: no step may see %s", b.Source, p.real)
 	}
 	rel, shown := below(b.Source, p.real)
 	if !shown || l.innermost(filepath.Join(b.Destination, rel)) != b {

@@ -3,8 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/cgroup"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // Policy is what the operator has settled for every step.
@@ -163,10 +162,10 @@ func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 // prepareDirect runs the supervisor with no sandbox around it.
 func (r *Runner) prepareDirect(l *launch, spec Spec) error {
 	if r.policy.ForbidUnsandboxed {
-		return errors.New("the configuration forbids steps without a sandbox (sandbox.allowUnsandboxed)")
+		return guard.Refusef("the configuration forbids steps without a sandbox (sandbox.allowUnsandboxed)")
 	}
 	if spec.Network != Host {
-		return fmt.Errorf("the network mode %q needs a sandbox", spec.Network)
+		return guard.Refusef("the network mode %q needs a sandbox", spec.Network)
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -203,7 +202,7 @@ func (r *Runner) limit(l *launch, spec Spec) error {
 		return nil
 	}
 	if runtime.GOOS != "linux" {
-		return errors.New("limits on memory, processes and CPU need Linux")
+		return guard.Refusef("limits on memory, processes and CPU need Linux")
 	}
 	l.enforced.Limits = limits
 	// A cgroup counts threads, and one agent alone has dozens.
@@ -222,11 +221,11 @@ func (r *Runner) limit(l *launch, spec Spec) error {
 
 	switch {
 	case r.policy.RequireCgroup:
-		return fmt.Errorf("the configuration demands limits by cgroup (sandbox.requireCgroup), but %w", err)
+		return guard.Refusef("the configuration demands limits by cgroup (sandbox.requireCgroup), but %w", err)
 	case spec.Level == Paranoid:
-		return fmt.Errorf("the paranoid level demands limits by cgroup, but %w; use the strict level, or see `nightherd doctor`", err)
+		return guard.Refusef("the paranoid level demands limits by cgroup, but %w; use the strict level, or see `nightherd doctor`", err)
 	case limits.CPUs > 0:
-		return fmt.Errorf("a limit on CPU needs a cgroup, but %w", err)
+		return guard.Refusef("a limit on CPU needs a cgroup, but %w", err)
 	case l.plan.Sandboxed && l.enforced.User != UserRoot:
 		// The kernel counts a user's tasks in each user namespace, unless the
 		// user is root.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -161,6 +162,9 @@ func (c *Catalog) Open(from *engine.Plan, ref node.WorkflowRef) (*engine.Plan, e
 		if !p.Warning {
 			errs = append(errs, fmt.Errorf("%s: %s", e.Name, p))
 		}
+	}
+	if errs != nil && c.Confined { // restricted mode makes its refusals when it loads a workflow
+		return nil, guard.Refuse(errors.Join(errs...))
 	}
 	if errs != nil {
 		return nil, node.Permanent(errors.Join(errs...))

@@ -13,6 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -134,7 +135,8 @@ func (p *publisher) publish(ctx context.Context) (*value.Object, error) {
 	case len(change.Files) == 0:
 		return nil, node.Permanent(errors.New("there is no change to publish"))
 	case p.args.Bool("require_verified") && !w.Proved(change):
-		return nil, node.Permanent(fmt.Errorf("the change in %s has not passed a verify node as it is now; set require_verified: false to publish it all the same", w.PatchFile()))
+		return nil, guard.Refusef("the change in %s has not passed a verify node as it is now; "+
+			"set require_verified: false to publish it all the same", w.PatchFile())
 	}
 	if pull.Commit, err = w.Commit(ctx, change, strings.TrimSpace(pull.Title+"\n\n"+pull.Body)); err != nil {
 		return nil, err

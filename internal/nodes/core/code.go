@@ -80,7 +80,7 @@ var errNoResult = errors.New("the code returned nothing; end it with a return st
 func (s script) run(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	items, err := s.items(ctx, call)
 	// In n8n, code that returns nothing fails the node as a whole.
-	if err != nil && call.Continues(ctx) && (s.old || !errors.Is(err, errNoResult)) {
+	if err != nil && call.ContinuesAfter(ctx, err) && (s.old || !errors.Is(err, errNoResult)) {
 		return node.Outputs{{node.ErrorItem(0, err)}}, nil
 	}
 	return node.Outputs{items}, err

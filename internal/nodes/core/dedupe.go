@@ -80,7 +80,7 @@ func runRemoveDuplicates(ctx context.Context, call *node.Call) (outputs node.Out
 	default:
 		outputs, err = removeRepeats(call, args)
 	}
-	if err != nil && args.Has("operation") && call.Continues(ctx) { // version 1 fails as a whole
+	if err != nil && args.Has("operation") && call.ContinuesAfter(ctx, err) { // version 1 fails as a whole
 		return node.Outputs{{node.ErrorItem(0, err)}}, nil
 	}
 	return outputs, err

@@ -33,7 +33,7 @@ func Approval() *node.Type {
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			outputs, err := approve(ctx, call)
-			if err != nil && call.Continues(ctx) && !node.IsPause(err) { // passing the items on would approve them
+			if err != nil && call.ContinuesAfter(ctx, err) { // passing the items on would approve them
 				return node.Outputs{nil, {node.ErrorItem(0, err)}}, nil
 			}
 			return outputs, err

@@ -108,7 +108,7 @@ func execute(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	for first := 0; first < len(items); first += size {
 		answer, err := runOn(ctx, call, args[first], items[first:first+size], first)
 		switch {
-		case err != nil && call.Continues(ctx):
+		case err != nil && call.ContinuesAfter(ctx, err):
 			answer = node.Outputs{{node.ErrorItem(first, err)}}
 			answer[0][0].From = node.Indexes(first, size)
 		case err != nil && each && len(items) > 1:

@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -167,7 +168,7 @@ func (s *server) list(ctx context.Context, u *url.URL, args node.Args) (items []
 			return nil, node.Permanent(fmt.Errorf("the list has reached the limit of %d pages or %d MiB; filter it, or set limit", outbound.MaxPages, outbound.MaxPagesBytes>>20))
 		}
 		if u, err = outbound.ParseURL(u, next); err != nil || !outbound.SameOrigin(s.root, u) {
-			return nil, node.Permanent(errors.New("the next page is not on the credential's server, so the token is not sent there"))
+			return nil, guard.Refusef("the next page is not on the credential's server, so the token is not sent there")
 		}
 	}
 }

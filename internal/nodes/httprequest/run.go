@@ -50,7 +50,7 @@ func (s *step) run(ctx context.Context) (node.Outputs, error) {
 				}
 			}
 			items, err := j.fetch(ctx)
-			if err != nil && !s.call.Continues(ctx) && (tries >= s.call.Node.Tries || node.IsPermanent(err)) {
+			if err != nil && !s.call.ContinuesAfter(ctx, err) && (tries >= s.call.Node.Tries || node.IsPermanent(err)) {
 				giveUp()
 			}
 			failures[i] = err

@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -154,10 +155,11 @@ func Env(args node.Args) map[string]string {
 	return env
 }
 
-// Failure marks the errors that another try would only repeat.
+// Failure marks the error of a host that cannot build a sandbox as a refusal: the step is not run
+// without one, and another try would only fail again.
 func Failure(err error) error {
 	if _, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
-		return node.Permanent(err)
+		return guard.Refuse(err)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
@@ -82,7 +83,7 @@ func (r *remote) login(ctx context.Context) (*ssh.Client, error) {
 	case err == nil:
 		return ssh.NewClient(secured, channels, requests), nil
 	case isUntrusted:
-		return nil, node.Permanent(untrusted)
+		return nil, guard.Refuse(untrusted)
 	case offered:
 		return nil, node.Permanent(fmt.Errorf("%s did not accept the %s credential for the user %q: %w", address, typ, config.User, err))
 	}

@@ -71,7 +71,7 @@ func respondParams() []node.Param {
 func runRespond(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	description, err := sendResponse(ctx, call)
 	if err != nil {
-		if call.Continues(ctx) {
+		if call.ContinuesAfter(ctx, err) {
 			return node.Outputs{{node.ErrorItem(0, err)}}, nil
 		}
 		return nil, err

@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 const dialTimeout = 15 * time.Second
 
 // errNotPublic is why a name is refused for where it leads.
-var errNotPublic = errors.New("its address is not public")
+var errNotPublic = guard.Refusef("its address is not public")
 
 // Guard dials public addresses, and the private ones that its rules name.
 type Guard struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 )
 
@@ -91,7 +92,7 @@ func (p *Policy) Check(n Need) error {
 
 // Refusal returns the error for a need that is not granted.
 func (p *Policy) Refusal(n Need) error {
-	return fmt.Errorf("restricted mode refuses %s; only restricted.%s in %s can grant it", n.what, n.grant, p.Source)
+	return guard.Refusef("restricted mode refuses %s; only restricted.%s in %s can grant it", n.what, n.grant, p.Source)
 }
 
 func (p *Policy) grants(n Need) bool {
