@@ -20,17 +20,17 @@ const maxWait = 5 * time.Minute
 type Code struct {
 	realm  *realm
 	limits js.Limits
-	start  string
+	// start is the source of a function that starts the body for one index.
+	start string
 }
 
-// NewCode compiles body, which is that of an async function. The caller must
-// close the result.
+// NewCode compiles body as the body of an async function. The caller must close the result.
 func NewCode(ctx context.Context, body string, scope Scope, limits js.Limits) (*Code, error) {
 	return newCode(ctx, body, scope, limits, false)
 }
 
-// NewFunction is [NewCode] with the globals of the old Function nodes. Run for one
-// item, the code has only its JSON as item, and returns only JSON.
+// NewFunction is [NewCode] with the globals of n8n's older Function nodes. When it runs for one
+// item, the code gets only that item's JSON as item, and returns only JSON.
 func NewFunction(ctx context.Context, body string, scope Scope, limits js.Limits) (*Code, error) {
 	return newCode(ctx, body, scope, limits, true)
 }
@@ -42,7 +42,8 @@ func newCode(ctx context.Context, body string, scope Scope, limits js.Limits, le
 	}
 	r.scope = scope
 	// The body starts on the first line, so that its line numbers are right.
-	c := &Code{realm: r, limits: limits, start: fmt.Sprintf("(__index) => __start(__index, async function () {%s\n}, %t)", body, legacy)}
+	start := fmt.Sprintf("(__index) => __start(__index, async function () {%s\n}, %t)", body, legacy)
+	c := &Code{realm: r, limits: limits, start: start}
 	if err := r.runtime.Check(c.start); err != nil {
 		c.Close()
 		return nil, withLine(err)
@@ -71,25 +72,32 @@ func (c *Code) Run(ctx context.Context, index int) (any, error) {
 	return result.Value, err
 }
 
-// settle runs promise reactions and timers until the body has ended. The runtime
-// bounds each of them, and this their sum.
+// settle runs promise reactions and timers until the body has ended. The runtime limits the time
+// of each of them, and settle limits their sum. Waiting for a timer does not count as running.
 func (c *Code) settle(ctx context.Context, started time.Time) error {
-	for waited := time.Duration(0); ; {
+	waitLimit := max(maxWait, c.limits.Time)
+	var waited time.Duration
+	for {
 		if err := c.realm.runtime.Settle(ctx); err != nil {
 			return err
 		}
-		next, err := c.realm.call(ctx, "__turn")
-		if next == nil || err != nil {
+		// __turn gives the milliseconds until the next timer, or nothing once the body has ended.
+		milliseconds, err := c.realm.call(ctx, "__turn")
+		if err != nil {
 			return err
 		}
-		pause, limit := time.Duration(question{next}.number(0))*time.Millisecond, max(maxWait, c.limits.Time)
-		switch {
-		case time.Since(started)-waited > c.limits.Time:
+		if milliseconds == nil {
+			return nil
+		}
+		if time.Since(started)-waited > c.limits.Time {
 			return c.limits.TimeError()
-		case pause <= 0:
+		}
+		pause := time.Duration(request{milliseconds}.number(0)) * time.Millisecond
+		if pause <= 0 {
 			continue
-		case waited+pause > limit:
-			return fmt.Errorf("the code would wait for its timers longer than the limit of %v; use a wait node", limit)
+		}
+		if waited+pause > waitLimit {
+			return fmt.Errorf("the code would wait for its timers longer than the limit of %v; use a wait node", waitLimit)
 		}
 		before := time.Now()
 		select {
@@ -107,6 +115,7 @@ func (c *Code) Save(ctx context.Context) error {
 	return err
 }
 
+// withLine adds the script's line number to an exception that has one.
 func withLine(err error) error {
 	if thrown, ok := errors.AsType[*js.Exception](err); ok && thrown.Line > 0 {
 		return fmt.Errorf("%w [line %d]", err, thrown.Line)

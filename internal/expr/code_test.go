@@ -23,13 +23,14 @@ func runCode(ctx context.Context, body string, limits js.Limits) (string, error)
 
 func TestCodeFailsWithTheCause(t *testing.T) {
 	limits := js.Limits{Time: 500 * time.Millisecond, Memory: 8 << 20}
+	const busy = "for (let t = Date.now(); Date.now() < t + 100; );"
 	for body, want := range map[string]string{
 		"for (;;);": "limit of 500ms",
-		"for (;;) await new Promise((done) => setTimeout(() => { for (let t = Date.now(); Date.now() < t + 100; ); done(); }));": "limit of 500ms",
-		"await 0; return 'x'.repeat(2 ** 26);":                   "8 MiB",
-		"await new Promise((done) => setTimeout(done, 3600e3));": "use a wait node",
-		"await new Promise(() => {});":                           "nothing will resolve",
-		"await new Promise(() => setTimeout(() => nope));":       "nope",
+		"for (;;) await new Promise((done) => setTimeout(() => { " + busy + " done(); }));": "limit of 500ms",
+		"await 0; return 'x'.repeat(2 ** 26);":                                              "8 MiB",
+		"await new Promise((done) => setTimeout(done, 3600e3));":                            "use a wait node",
+		"await new Promise(() => {});":                                                      "nothing will resolve",
+		"await new Promise(() => setTimeout(() => nope));":                                  "nope",
 		"\n\nlet = = 1;":                                               "[line 3]",
 		"\nBuffer.from('a', 'klingon');":                               "unknown encoding: klingon [line 2]",
 		"throw {message: 'not an Error'};":                             "not an Error",
@@ -69,7 +70,11 @@ func TestCrypto(t *testing.T) {
 			createHmac("sha256", "Jefe").update("what do ya want for nothing?").digest().toString("hex"),
 			/^[0-9a-f-]{36}$/.test(randomUUID()), randomBytes(16).length, timingSafeEqual(randomBytes(16), randomBytes(16)),
 		];`, roomy)
-	const want = `["ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad","5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843",true,16,false]`
+	const (
+		sum  = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+		mac  = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
+		want = `["` + sum + `","` + mac + `",true,16,false]`
+	)
 	if got != want {
 		t.Errorf("got %s, %v", got, err)
 	}

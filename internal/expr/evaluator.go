@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,8 @@ func NewEvaluator(limits js.Limits) *Evaluator { return &Evaluator{limits: limit
 
 // Close frees the runtime, if one was started.
 func (e *Evaluator) Close() {
-	if e.preparing.Wait(); e.realm != nil {
+	e.preparing.Wait()
+	if e.realm != nil {
 		e.realm.runtime.Close()
 		e.realm = nil
 	}
@@ -32,11 +32,14 @@ func (e *Evaluator) Close() {
 
 // Prepare starts the runtime of a new evaluator in the background.
 func (e *Evaluator) Prepare(ctx context.Context) {
-	e.preparing.Go(func() { _ = e.newRealm(ctx) }) // whoever needs it tries again, and is told
+	// An error is dropped here, because the first expression tries again and reports it.
+	e.preparing.Go(func() { _ = e.newRealm(ctx) })
 }
 
+// start makes sure that the runtime has been started.
 func (e *Evaluator) start(ctx context.Context) error {
-	if e.preparing.Wait(); e.realm != nil {
+	e.preparing.Wait()
+	if e.realm != nil {
 		return nil
 	}
 	return e.newRealm(ctx)
@@ -55,7 +58,7 @@ func (e *Evaluator) newRealm(ctx context.Context) (err error) {
 func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, index int, swallow func(error)) (Parts, error) {
 	parts := make(Parts, len(t.segments))
 	for i, s := range t.segments {
-		if s.function == "" {
+		if !s.isExpression() {
 			parts[i].Value = s.text
 			continue
 		}
@@ -76,52 +79,77 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 }
 
 func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (Part, error) {
-	function, args := s.function, []any(nil)
-	if input := scope.Input(); index < len(input) {
-		if v, ok := s.path.Get(input[index].JSON); ok && s.path != nil {
+	var json *value.Object
+	input := scope.Input()
+	hasItem := index < len(input)
+	if hasItem {
+		json = input[index].JSON
+	}
+	if hasItem && s.path != nil {
+		if v, ok := s.path.Get(json); ok {
 			return Part{Value: v}, nil
 		}
-		if s.operation != nil {
-			if v, ok := s.operation.evaluate(input[index].JSON); ok {
-				return Part{Value: v}, nil
-			}
-		}
-		if s.narrowed != nil {
-			function, args = s.narrowed.function, s.narrowed.arguments(index, input[index].JSON)
-		}
 	}
-	if args == nil {
-		function, args = s.function, []any{index}
-	}
-	if err := e.start(ctx); err != nil {
+
+	if err := e.enter(ctx, scope); err != nil {
 		return Part{}, err
 	}
-	r := e.realm
-	if r.scope != scope {
-		if _, err := r.call(ctx, "__enter"); err != nil {
-			return Part{}, err
+	function, args := s.callFor(index, json)
+	packed, err := e.realm.call(ctx, function, args...)
+	if err != nil {
+		return Part{}, e.handleFailure(s, err)
+	}
+	return unpack(packed)
+}
+
+// callFor returns the function that evaluates s for an item, and its arguments.
+func (s segment) callFor(index int, json *value.Object) (function string, args []any) {
+	if s.narrowed != nil {
+		if args := s.narrowed.arguments(index, json); args != nil {
+			return s.narrowed.function, args
 		}
-		r.scope = scope
 	}
-	packed, err := r.call(ctx, function, args...)
-	if err == nil {
-		return unpack(packed)
+	return s.function, []any{index}
+}
+
+// enter starts the runtime if need be, and makes it forget the data of any other step.
+func (e *Evaluator) enter(ctx context.Context, scope Scope) error {
+	if err := e.start(ctx); err != nil {
+		return err
 	}
-	switch thrown, ok := errors.AsType[*js.Exception](err); {
-	case errors.Is(err, r.refusal):
-	case !ok:
-		e.Close() // it may be full
-	case thrown.Name == "SyntaxError":
-		// JSON.parse throws these too, and those are swallowed.
-		err = cmp.Or(e.check(s), err)
+	if e.realm.scope == scope {
+		return nil
 	}
-	return Part{}, err
+	if _, err := e.realm.call(ctx, "__enter"); err != nil {
+		return err
+	}
+	e.realm.scope = scope
+	return nil
+}
+
+// handleFailure returns the error to report for an expression that failed with err.
+func (e *Evaluator) handleFailure(s segment, err error) error {
+	if errors.Is(err, e.realm.hostError) {
+		return err
+	}
+	thrown, ok := errors.AsType[*js.Exception](err)
+	if !ok {
+		e.Close() // The script hit a limit, so the runtime's memory may be full.
+		return err
+	}
+	// A mistake in the expression always fails, but a SyntaxError from JSON.parse can be swallowed.
+	if thrown.Name == "SyntaxError" {
+		if invalid := e.check(s); invalid != nil {
+			return invalid
+		}
+	}
+	return err
 }
 
 // Check reports the first syntax error in t.
 func (e *Evaluator) Check(ctx context.Context, t *Template) error {
 	for _, s := range t.segments {
-		if s.function == "" || s.path != nil {
+		if !s.needsRuntime() {
 			continue
 		}
 		if err := e.start(ctx); err != nil {

@@ -61,7 +61,8 @@ func TestALimitIsNeverSwallowedAndLeavesTheEvaluatorUsable(t *testing.T) {
 		"(() => { for (kept = []; ; ) kept.push([]); })()": {Time: time.Minute, Memory: 8 << 20},
 	} {
 		e, scope := newEvaluator(t, limits), stepWith(nil)
-		if got := outcome(t, e, Compile("={{ "+source+" }}", false), scope); !strings.HasPrefix(got, "failed: ") || !strings.Contains(got, "JavaScript") {
+		got := outcome(t, e, Compile("={{ "+source+" }}", false), scope)
+		if !strings.HasPrefix(got, "failed: ") || !strings.Contains(got, "JavaScript") {
 			t.Errorf("%s: got %s", source, got)
 		}
 		if got := outcome(t, e, Compile("={{ [1, 2].sum() }}", false), scope); got != "3" {
@@ -73,7 +74,9 @@ func TestALimitIsNeverSwallowedAndLeavesTheEvaluatorUsable(t *testing.T) {
 func TestCancellingIsNeverSwallowed(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	_, err := newEvaluator(t, roomy).Evaluate(ctx, Compile("={{ (() => { for (;;); })() }}", false), stepWith(nil), 0, func(err error) { t.Error("swallowed:", err) })
+	endless := Compile("={{ (() => { for (;;); })() }}", false)
+	swallow := func(err error) { t.Error("swallowed:", err) }
+	_, err := newEvaluator(t, roomy).Evaluate(ctx, endless, stepWith(nil), 0, swallow)
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
@@ -81,7 +84,8 @@ func TestCancellingIsNeverSwallowed(t *testing.T) {
 
 func TestOnlyWhatIsUsedIsLoaded(t *testing.T) {
 	e, scope := newEvaluator(t, roomy), stepWith(value.NewObject("s", "a b"))
-	const loaded = "={{ [typeof __luxon, typeof __jmespath, typeof Object.getOwnPropertyDescriptor(globalThis, 'Intl').get].join() }}"
+	const intlGetter = "Object.getOwnPropertyDescriptor(globalThis, 'Intl').get"
+	const loaded = "={{ [typeof __luxon, typeof __jmespath, typeof " + intlGetter + "].join() }}"
 	for _, c := range [][2]string{
 		{"$json.s.toSnakeCase() + [1].first() + Math.round(1) + $input.first().json.s", `"undefined,undefined,function"`},
 		{"$now.year + $jmespath([], 'a')", `"object,object,undefined"`},

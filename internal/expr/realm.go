@@ -21,87 +21,103 @@ var modules embed.FS
 type realm struct {
 	runtime js.Runtime
 	scope   Scope
-	ctx     context.Context // of the call under way, for what a script asks
+	// ctx is the context of the call in progress, for the requests that its script makes.
+	ctx context.Context
 
-	// refusal is the last error that a variable or method threw. n8n swallows the
-	// errors of JavaScript itself, but not these.
-	refusal error
+	// hostError is the last error that Go gave a script, through one of n8n's variables or
+	// methods. n8n swallows the errors of JavaScript itself, but not these.
+	hostError error
 }
 
-// boot gives the prelude its way to modules, which scripts cannot feed with sources of their own.
-// Through eval, a module's lines are not taken for the script's.
+// boot runs the prelude, and gives it the function that loads modules. It deletes __again, so
+// that scripts cannot fill the process's bytecode cache with sources of their own. Modules run
+// through eval, so that their line numbers are not mistaken for the script's in an error.
 const boot = `const source = __source, again = __again; delete globalThis.__again;
 	const read = (name) => { const text = source(name); return again(text) ? __value : (0, eval)(text) };
 	read("prelude")(read)`
 
-// newRealm starts a realm, and calls setUp in it.
+// newRealm starts a realm. setUp is the source of a function that is then called in it.
 func newRealm(ctx context.Context, limits js.Limits, setUp string) (*realm, error) {
 	runtime, err := js.New(limits)
 	if err != nil {
 		return nil, err
 	}
 	r := &realm{runtime: runtime}
-	err = errors.Join(runtime.Expose("__ask", r.ask), runtime.Expose("__source", moduleSource))
-	if err == nil {
-		_, err = runtime.Call(ctx, `() => { `+boot+`; (`+setUp+`)() }`)
-	}
-	if err != nil {
+	if err := r.boot(ctx, setUp); err != nil {
 		runtime.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
+func (r *realm) boot(ctx context.Context, setUp string) error {
+	if err := r.runtime.Expose("__ask", r.answerAsJSON); err != nil {
+		return err
+	}
+	if err := r.runtime.Expose("__source", moduleSource); err != nil {
+		return err
+	}
+	_, err := r.runtime.Call(ctx, `() => { `+boot+`; (`+setUp+`)() }`)
+	return err
+}
+
 func moduleSource(args []any) (any, error) {
-	source, err := modules.ReadFile("lib/" + question(args).text(0) + ".js")
+	source, err := modules.ReadFile("lib/" + request(args).text(0) + ".js")
 	return string(source), err
 }
 
-// ask answers in JSON.
-func (r *realm) ask(args []any) (any, error) {
-	answer, err := r.answer(question(args))
+// answerAsJSON is the global __ask. It answers a script's request in JSON.
+func (r *realm) answerAsJSON(args []any) (any, error) {
+	answer, err := r.answer(request(args))
 	if err != nil {
-		r.refusal = err
+		r.hostError = err
 		return nil, err
 	}
 	return value.JSON(answer), nil
 }
 
-// call is [js.Runtime.Call], but a refusal that the script did not catch comes
-// back as itself.
+// call is [js.Runtime.Call], except that an error from Go which the script did not catch is
+// returned as itself, and not as an exception.
 func (r *realm) call(ctx context.Context, source string, args ...any) (any, error) {
 	r.ctx = ctx
 	result, err := r.runtime.Call(ctx, source, args...)
-	if thrown, ok := errors.AsType[*js.Exception](err); ok && r.refusal != nil && strings.Contains(thrown.Message, r.refusal.Error()) {
-		return nil, r.refusal
+	thrown, ok := errors.AsType[*js.Exception](err)
+	if ok && r.hostError != nil && strings.Contains(thrown.Message, r.hostError.Error()) {
+		return nil, r.hostError
 	}
 	return result, err
 }
 
-// unpack converts what the prelude made of a result.
-func unpack(packed any) (part Part, err error) {
+// unpack converts a result from the form that pack, in lib/prelude.js, gives it.
+func unpack(packed any) (Part, error) {
 	switch v := packed.(type) {
 	case nil:
-		part.Value = value.Undefined{}
+		return Part{Value: value.Undefined{}}, nil
 	case bool:
-		part.Value = v
+		return Part{Value: v}, nil
 	case int:
-		part.Value = value.Int(v)
+		return Part{Value: value.Int(v)}, nil
 	case float64:
-		if !math.IsNaN(v) && !math.IsInf(v, 0) {
-			part.Value = value.Float(v)
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return Part{}, nil // JSON writes these as null.
 		}
+		return Part{Value: value.Float(v)}, nil
 	case string:
-		if text, ok := strings.CutPrefix(v, "s"); ok {
-			return Part{Value: text}, nil
-		}
-		json, unusual := strings.CutPrefix(v, "u")
-		part.Value, err = value.Parse(json)
-		if pair, _ := part.Value.([]any); unusual && len(pair) == 2 {
-			part = Part{Value: pair[0], unusual: new(value.Text(pair[1]))}
-		}
-	default:
-		err = fmt.Errorf("JavaScript gave a %T", packed)
+		return unpackString(v)
 	}
-	return part, err
+	return Part{}, fmt.Errorf("JavaScript gave a %T", packed)
+}
+
+// unpackString reads one of three forms: "s" and a string, plain JSON, or "u" and a JSON pair.
+// The pair stands for a value that JSON cannot hold, and has its JSON form and its text.
+func unpackString(packed string) (Part, error) {
+	if text, ok := strings.CutPrefix(packed, "s"); ok {
+		return Part{Value: text}, nil
+	}
+	json, isPair := strings.CutPrefix(packed, "u")
+	v, err := value.Parse(json)
+	if pair, _ := v.([]any); isPair && len(pair) == 2 {
+		return Part{Value: pair[0], nonJSONText: new(value.Text(pair[1]))}, nil
+	}
+	return Part{Value: v}, err
 }

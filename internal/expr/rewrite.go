@@ -3,198 +3,133 @@ package expr
 import (
 	"slices"
 	"strings"
+
+	ecma "github.com/tdewolff/parse/v2/js"
 )
 
-// methods names the extension methods of every type. A test holds it to the modules.
-const methods = " abs append average base64Decode base64Encode beginningOf ceil chunk compact diffTo diffToNow difference endOfMonth" +
-	" extract extractDomain extractEmail extractUrl extractUrlPath first floor format hasField hash intersection isBetween isDomain isDst" +
-	" isEmail isEmpty isEven isInLast isInteger isNotEmpty isNumeric isOdd isUrl isWeekend keepFieldsContaining keys last length max merge" +
-	" mergeIntoObject min minus parseJson pluck plus quote randomItem removeDuplicates removeField removeFieldsContaining removeMarkdown" +
-	" removeTags renameKeys replaceSpecialChars reverse round smartJoin sum toBoolean toDate toDateTime toDecimalNumber toFloat toInt" +
-	" toJsonString toNumber toSentenceCase toSnakeCase toTitleCase toWholeNumber union unique urlDecode urlEncode values "
+// extensionMethods names the methods that n8n adds to strings, numbers, lists, objects and
+// dates. A test checks that the modules in lib define exactly these.
+var extensionMethods = []string{
+	"abs", "append", "average", "base64Decode", "base64Encode", "beginningOf", "ceil", "chunk", "compact", "diffTo", "diffToNow",
+	"difference", "endOfMonth", "extract", "extractDomain", "extractEmail", "extractUrl", "extractUrlPath", "first", "floor", "format",
+	"hasField", "hash", "intersection", "isBetween", "isDomain", "isDst", "isEmail", "isEmpty", "isEven", "isInLast", "isInteger",
+	"isNotEmpty", "isNumeric", "isOdd", "isUrl", "isWeekend", "keepFieldsContaining", "keys", "last", "length", "max", "merge",
+	"mergeIntoObject", "min", "minus", "parseJson", "pluck", "plus", "quote", "randomItem", "removeDuplicates", "removeField",
+	"removeFieldsContaining", "removeMarkdown", "removeTags", "renameKeys", "replaceSpecialChars", "reverse", "round", "smartJoin",
+	"sum", "toBoolean", "toDate", "toDateTime", "toDecimalNumber", "toFloat", "toInt", "toJsonString", "toNumber", "toSentenceCase",
+	"toSnakeCase", "toTitleCase", "toWholeNumber", "union", "unique", "urlDecode", "urlEncode", "values",
+}
 
-const (
-	// operatorWords cannot end an operand, so a "/" after one opens a regular expression.
-	operatorWords = " await case delete do else in instanceof of return throw typeof void yield "
-	// headWords are followed by brackets that are no operand either.
-	headWords = " for if while with "
+// maxNesting is the depth of brackets at which rewriting stops.
+const maxNesting = 200
 
-	spaces = " \t\r\n"
-	// maxNesting is how deep in brackets anything is rewritten.
-	maxNesting = 200
-)
-
-func among(words, word string) bool { return strings.Contains(words, " "+word+" ") }
-
-// rewrite turns the two things in n8n's expressions that are not JavaScript into
-// some that is:
+// rewrite translates the two things in n8n's expressions that plain JavaScript cannot do:
 //
-//	a.b.isEmpty()   __method(a.b, "isEmpty")()   since a.b may be null
-//	$if(a, b, c)    ((a) ? (b) : (c))            since only one side is evaluated
+//	a.b.isEmpty()   __method(a.b, "isEmpty")()   because a.b may be null
+//	$if(a, b, c)    ((a) ? (b) : (c))            because only one side is evaluated
 //
-// It reads tokens and brackets, not grammar. What is invalid stays so, for
-// QuickJS to report.
+// It works on tokens and brackets, and copies everything else unchanged. Source that is
+// invalid therefore stays invalid, and QuickJS reports the error.
 func rewrite(source string) string {
 	if !strings.Contains(source, "(") {
 		return source
 	}
-	r := rewriter{rest: source}
-	return strings.Join(r.list(0), ",") + r.rest
+	r := rewriter{cursor{tokenize(source)}}
+	rewritten := strings.Join(r.list(0), ",")
+	stop := r.peek()
+	return rewritten + stop.String() + source[stop.end:]
 }
 
-type rewriter struct{ rest string }
+type rewriter struct{ cursor }
 
-// take consumes up to n bytes.
-func (r *rewriter) take(n int) string {
-	n = min(n, len(r.rest))
-	taken := r.rest[:n]
-	r.rest = r.rest[n:]
-	return taken
-}
-
-// list reads up to a closing bracket, and returns what is between the commas.
+// list rewrites up to a closing bracket, and returns the elements between the commas.
 func (r *rewriter) list(depth int) []string {
 	if depth > maxNesting {
-		return []string{r.take(len(r.rest))}
+		return []string{r.copyRest()}
 	}
-	list := []string{r.element(depth)}
-	for strings.HasPrefix(r.rest, ",") {
-		r.take(1)
-		list = append(list, r.element(depth))
-	}
-	return list
-}
-
-func (r *rewriter) brackets(depth int) string {
-	return r.take(1) + strings.Join(r.list(depth+1), ",") + r.take(1)
-}
-
-// chain is text whose end is an operand with its members and calls, as in
-// a.b(c)[d]. That is what a method is called on.
-type chain struct {
-	text     []byte
-	start    int  // of the operand
-	dot      int  // the "." or "?." that a name must now follow, or -1
-	optional int  // the operand's last "?.", or -1
-	whole    bool // the operand could end here
-	isNew    bool // it is "new", and its arguments are still to come
-}
-
-// other adds what is no part of an operand.
-func (c *chain) other(text string) {
-	c.text = append(c.text, text...)
-	c.start, c.dot, c.optional, c.whole, c.isNew = len(c.text), -1, -1, false, false
-}
-
-func (c *chain) begin(text string) {
-	if !c.isNew || c.whole {
-		c.other("")
-	}
-	c.extend(text)
-}
-
-func (c *chain) extend(text string) { c.text, c.dot, c.whole = append(c.text, text...), -1, true }
-
-// method replaces the operand and its last dot by a look-up of the method.
-func (c *chain) method(name string, mayLack bool) {
-	args := `, "` + name + `")`
-	if mayLack {
-		args = `, "` + name + `", true)`
-	}
-	if c.optional < 0 {
-		c.text = slices.Insert(c.text[:c.dot], c.start, []byte("__method(")...)
-		c.extend(args)
-		return
-	}
-	// What follows a "?." must be skipped along with it.
-	after := ""
-	if c.optional < c.dot {
-		if after = strings.TrimLeft(string(c.text[c.optional+2:c.dot]), spaces); wordLength(after) > 0 {
-			after = "." + after
+	var elements []string
+	for {
+		element := r.element(depth)
+		if r.peek().kind != ecma.CommaToken {
+			return append(elements, element)
 		}
-	}
-	c.text = slices.Insert(c.text[:c.optional], c.start, []byte("__maybe(")...)
-	c.extend(", (__v) => __method(__v" + after + args + ")")
-	if c.optional = len(c.text); !mayLack {
-		c.extend("?.")
+		comma := r.next()
+		elements = append(elements, element+comma.space)
 	}
 }
 
-// element reads up to a comma or a closing bracket.
+func (r *rewriter) copyRest() string {
+	var rest strings.Builder
+	for !r.atLast() {
+		rest.WriteString(r.next().String())
+	}
+	return rest.String()
+}
+
+// element rewrites up to a comma or a closing bracket.
 func (r *rewriter) element(depth int) string {
-	c := &chain{dot: -1, optional: -1}
-	for r.rest != "" && !strings.ContainsAny(r.rest[:1], ",)]}") {
-		s := r.rest
+	out := newChain()
+	for !r.atLast() && !endsElement(r.peek()) {
+		t := r.next()
+		out.write(t.space)
 		switch {
-		case strings.ContainsAny(s[:1], spaces):
-			c.text = append(c.text, r.take(1)...)
-		case strings.HasPrefix(s, "//"):
-			c.text = append(c.text, r.take(through(s, 2, "\n"))...)
-		case strings.HasPrefix(s, "/*"):
-			c.text = append(c.text, r.take(through(s, 2, "*/"))...)
-		case s[0] == '"' || s[0] == '\'':
-			c.begin(r.take(literalLength(s)))
-		case s[0] == '/' && !c.whole:
-			c.begin(r.take(literalLength(s)) + r.take(len(identifier(r.rest)))) // with its flags
-		case isDigit(s, 0) || s[0] == '.' && isDigit(s, 1):
-			c.begin(r.take(numberLength(s)))
-		case strings.HasPrefix(s, "..."):
-			c.other(r.take(3))
-		case s[0] == '.':
-			c.dot, c.text = len(c.text), append(c.text, r.take(1)...)
-		case strings.HasPrefix(s, "?.") && !isDigit(s, 2):
-			c.dot, c.optional, c.text = len(c.text), len(c.text), append(c.text, r.take(2)...)
-		case strings.HasPrefix(s, "++") || strings.HasPrefix(s, "--"):
-			whole := c.whole
-			c.other(r.take(2))
-			c.whole = whole
-		case s[0] == '`' && c.whole:
-			c.extend(r.template(depth))
-		case s[0] == '`':
-			c.begin(r.template(depth))
-		case (s[0] == '(' || s[0] == '[') && c.whole:
-			c.extend(r.brackets(depth))
-			c.isNew = c.isNew && s[0] == '['
-		case s[0] == '(' || s[0] == '[' || s[0] == '{':
-			c.begin(r.brackets(depth))
-		case wordLength(s) > 0:
-			r.word(c, depth)
+		case t.isDot():
+			out.addDot(t, r.peek())
+		case t.kind == ecma.NewToken:
+			out.addNew()
+		case t.is(ecma.OpenParenToken, ecma.OpenBracketToken, ecma.OpenBraceToken, ecma.TemplateStartToken):
+			text, closer := r.brackets(t, depth)
+			out.addBrackets(t, text, closer)
+		case t.kind == ecma.TemplateToken:
+			out.addBrackets(t, t.text, t)
+		case !t.endsOperand || t.is(ecma.IncrToken, ecma.DecrToken):
+			out.addOperator(t.text)
+		case out.expectsMethod() && r.atCall() && slices.Contains(extensionMethods, t.text):
+			out.addMethod(t.text, r.peek().isDot())
+		case out.dot != none:
+			out.extend(t.text)
+		case t.text == "$if" && r.accept("("):
+			arguments := r.list(depth + 1)
+			out.begin(conditional(arguments) + r.closer().String())
 		default:
-			c.other(r.take(1))
+			out.begin(t.text)
 		}
 	}
-	return string(c.text)
+	return string(out.text)
 }
 
-func (r *rewriter) word(c *chain, depth int) {
-	word := r.take(wordLength(r.rest))
-	next := strings.TrimLeft(r.rest, spaces)
-	called, maybeCalled := strings.HasPrefix(next, "("), strings.HasPrefix(next, "?.(")
-	switch {
-	case c.dot >= 0 && c.whole && !c.isNew && (called || maybeCalled) && among(methods, word):
-		c.method(word, maybeCalled)
-	case c.dot >= 0:
-		c.extend(word)
-	case word == "new":
-		c.other("")
-		c.text, c.isNew = append(c.text, word...), true
-	case among(operatorWords, word):
-		c.other(word)
-	case called && among(headWords, word):
-		r.rest = next
-		c.other(word + r.brackets(depth))
-	case called && word == "$if":
-		r.rest = next[1:]
-		c.begin(conditional(r.list(depth+1)) + r.take(1))
-	default:
-		c.begin(word)
+func endsElement(t token) bool {
+	return t.is(ecma.CommaToken, ecma.CloseParenToken, ecma.CloseBracketToken, ecma.CloseBraceToken,
+		ecma.TemplateMiddleToken, ecma.TemplateEndToken)
+}
+
+// brackets rewrites what follows an opening bracket or the start of a template literal. It
+// returns the text with both ends, and the token that closed it.
+func (r *rewriter) brackets(opener token, depth int) (string, token) {
+	var text strings.Builder
+	text.WriteString(opener.text)
+	for {
+		text.WriteString(strings.Join(r.list(depth+1), ","))
+		closer := r.closer()
+		text.WriteString(closer.String())
+		if closer.kind != ecma.TemplateMiddleToken {
+			return text.String(), closer
+		}
 	}
 }
 
-// conditional writes a call of $if, all but its closing bracket.
+// closer reads the token that ended a list. It returns an empty one if the brackets are never closed.
+func (r *rewriter) closer() token {
+	if r.atLast() {
+		return token{}
+	}
+	return r.next()
+}
+
+// conditional translates a call of $if, up to but not including its closing parenthesis.
 func conditional(args []string) string {
-	if last := len(args) - 1; strings.TrimSpace(args[last]) == "" {
-		args = args[:last]
+	if last := len(args) - 1; args[last] == "" {
+		args = args[:last] // The call has a trailing comma.
 	}
 	if len(args) < 2 || len(args) > 3 {
 		return "$if(" + strings.Join(args, ",")
@@ -203,64 +138,116 @@ func conditional(args []string) string {
 	return "((" + args[0] + ") ? (" + args[1] + ") : (" + args[2] + ")"
 }
 
-func (r *rewriter) template(depth int) string {
-	var b strings.Builder
-	for b.WriteString(r.take(1)); r.rest != "" && r.rest[0] != '`'; {
-		switch {
-		case r.rest[0] == '\\':
-			b.WriteString(r.take(2))
-		case strings.HasPrefix(r.rest, "${"):
-			b.WriteString(r.take(1) + r.brackets(depth))
-		default:
-			b.WriteString(r.take(1))
+// none is an offset that is not set.
+const none = -1
+
+// chain is rewritten text that remembers the operand at its end. An operand is a value with
+// its properties and calls, such as a.b(c)[d], and it is what a method is called on.
+type chain struct {
+	text []byte
+
+	start    int  // start is the offset of the operand.
+	dot      int  // dot is the offset of a "." or "?." that still waits for its name.
+	optional int  // optional is the offset of the operand's last "?.".
+	named    bool // named says that a name, and not a bracket, follows that "?.".
+	complete bool // complete says that the operand could end here.
+	inNew    bool // inNew says that the operand starts with "new" and has had no arguments yet.
+}
+
+func newChain() *chain { return &chain{dot: none, optional: none} }
+
+func (c *chain) write(text string) { c.text = append(c.text, text...) }
+
+// reset forgets the operand, so that a new one starts at the end of the text.
+func (c *chain) reset() { *c = chain{text: c.text, start: len(c.text), dot: none, optional: none} }
+
+// begin starts an operand, or gives "new" its constructor.
+func (c *chain) begin(text string) {
+	if !c.inNew || c.complete {
+		c.reset()
+	}
+	c.extend(text)
+}
+
+// extend adds a property or a call to the operand.
+func (c *chain) extend(text string) {
+	c.write(text)
+	c.dot = none
+	c.complete = true
+}
+
+// addOperator adds text that is not part of any operand.
+func (c *chain) addOperator(text string) {
+	c.write(text)
+	c.reset()
+}
+
+func (c *chain) addNew() {
+	c.reset()
+	c.write("new")
+	c.inNew = true
+}
+
+func (c *chain) addDot(dot, following token) {
+	c.dot = len(c.text)
+	if dot.kind == ecma.OptChainToken {
+		c.optional = c.dot
+		c.named = following.is(ecma.IdentifierToken, ecma.PrivateIdentifierToken)
+	}
+	c.write(dot.text)
+}
+
+// addBrackets adds text in brackets, or a template literal.
+func (c *chain) addBrackets(opener token, text string, closer token) {
+	switch {
+	case !closer.endsOperand: // This is the condition of a statement such as "if".
+		c.addOperator(text)
+	case !c.complete || opener.kind == ecma.OpenBraceToken:
+		c.begin(text)
+	case opener.kind == ecma.OpenParenToken:
+		c.extend(text)
+		c.inNew = false
+	default:
+		c.extend(text)
+	}
+}
+
+// expectsMethod reports whether a name that came next could be a method of the operand.
+func (c *chain) expectsMethod() bool { return c.dot != none && c.complete && !c.inNew }
+
+// addMethod replaces the operand and its last dot by a lookup of the method. With
+// optionalCall, as in a.first?.(), it is no error if the method does not exist.
+func (c *chain) addMethod(name string, optionalCall bool) {
+	arguments := `, "` + name + `")`
+	if optionalCall {
+		arguments = `, "` + name + `", true)`
+	}
+	if c.optional == none {
+		c.wrap("__method(", c.dot)
+		c.extend(arguments)
+		return
+	}
+
+	// When a "?." meets null, the rest of the operand is skipped, and the lookup must be too.
+	// So a?.b.first() becomes __maybe(a, (__v) => __method(__v.b, "first"))?.().
+	receiver := "__v"
+	if c.optional < c.dot {
+		if c.named {
+			receiver += "."
 		}
+		receiver += string(c.text[c.optional+len("?.") : c.dot])
 	}
-	return b.String() + r.take(1)
+	c.wrap("__maybe(", c.optional)
+	c.extend(", (__v) => __method(" + receiver + arguments + ")")
+	c.optional = len(c.text)
+	c.named = false
+	if !optionalCall {
+		c.extend("?.")
+	}
 }
 
-// through returns the length of s up to the end of the first closer from an offset.
-func through(s string, from int, closer string) int {
-	if at := strings.Index(s[from:], closer); at >= 0 {
-		return from + at + len(closer)
-	}
-	return len(s)
-}
-
-// literalLength measures the string or regular expression that s starts with.
-func literalLength(s string) int {
-	inClass := false
-	for i := 1; i < len(s); i++ {
-		switch {
-		case s[i] == '\\':
-			i++
-		case s[0] == '/' && (s[i] == '[' || s[i] == ']'):
-			inClass = s[i] == '['
-		case s[i] == s[0] && !inClass:
-			return i + 1
-		}
-	}
-	return len(s)
-}
-
-func isDigit(s string, at int) bool { return at < len(s) && s[at] >= '0' && s[at] <= '9' }
-
-func numberLength(s string) int {
-	n := len(identifier(s))
-	if strings.HasPrefix(s[n:], ".") && strings.Trim(s[:n], "0123456789_") == "" {
-		n += 1 + len(identifier(s[n+1:]))
-	}
-	if strings.ContainsAny(s[n-1:n], "eE") && isDigit(s, n+1) && (s[n] == '-' || s[n] == '+') && !strings.ContainsAny(s[:n], "xX") {
-		n += 1 + len(identifier(s[n+1:]))
-	}
-	return n
-}
-
-// wordLength measures a name, in which all that is not ASCII counts as letters.
-func wordLength(s string) (n int) {
-	for {
-		if n += len(identifier(s[n:])); n == len(s) || s[n] < 0x80 {
-			return n
-		}
-		n++
-	}
+// wrap cuts the text at end, and puts the start of a call before the operand. The space
+// keeps the call apart from a keyword, as in return[1].first().
+func (c *chain) wrap(call string, end int) {
+	c.text = slices.Insert(c.text[:end], c.start, []byte(" "+call)...)
 }

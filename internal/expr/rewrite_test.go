@@ -32,6 +32,9 @@ func randomList(r *rand.Rand, depth int) (extended, plain string) {
 		[2]string{"({ l: A })?.l.concat([7]).reverse()", "({ l: A }).l.concat([7]).toReversed()"},
 		[2]string{"[`<${A.first()}>`]", "[`<${A[0]}>`]"},
 		[2]string{"$if(A.isEmpty(), [0], A,)", "(A.length ? A : [0])"},
+		[2]string{"[010, A.first /* ( */ ()]", "[8, A[0]]"},
+		[2]string{"(() => { if (1) /'/.test(''); return[A].first(); })()", "A"},
+		[2]string{"({ in: A })?. /**/ in.reverse()", "A.toReversed()"},
 		[2]string{"(() => { let n = 4; if (n++ / 2) [A].first().length; return [A].first(); })()", "A"},
 	)
 	extended, plain = randomList(r, depth-1)
@@ -56,7 +59,8 @@ func TestRewritingLeavesTheRestAlone(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	sources := []string{strings.Repeat("(", 1e5), strings.Repeat("`${(", 1e4), strings.Repeat("a.b().", 1e4)}
 	for range 20000 {
-		sources = append(sources, random.Text(r)+pick(r, "(", "/(", ".5(", "1e", "?.", "new ", "//", "/*")+random.Text(r)+random.Text(r))
+		middle := pick(r, "(", "/(", ".5(", "1e", "?.", "new ", "//", "/*", "010(", "(?=", "\x00(", "(\xf0")
+		sources = append(sources, random.Text(r)+middle+random.Text(r)+random.Text(r))
 	}
 	for _, source := range sources {
 		if got := rewrite(source); got != source {
@@ -68,8 +72,10 @@ func TestRewritingLeavesTheRestAlone(t *testing.T) {
 
 func TestEveryMethodIsListedRecordedAndDocumented(t *testing.T) {
 	e := newEvaluator(t, roomy)
-	defined := outcome(t, e, Compile(`={{ [...new Set(["strings", "numbers", "arrays", "objects", "dates"].flatMap((m) => Object.keys(__module(m))))].sort() }}`, false), stepWith(nil))
-	listed := strings.Fields(methods)
+	const source = `={{ [...new Set(modules.flatMap((m) => Object.keys(__module(m))))].sort() }}`
+	const modules = `["strings", "numbers", "arrays", "objects", "dates"]`
+	defined := outcome(t, e, Compile(strings.Replace(source, "modules", modules, 1), false), stepWith(nil))
+	listed := slices.Clone(extensionMethods)
 	slices.Sort(listed)
 	if diff := cmp.Diff(defined, value.JSON(value.Strings(listed))); diff != "" {
 		t.Errorf("(-defined +listed):\n%s", diff)

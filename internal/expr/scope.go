@@ -24,8 +24,8 @@ type Scope interface {
 	Parameters(node string) (*value.Object, error)
 	// Context returns what a node keeps between its steps, such as a loop's position.
 	Context(node string) (*value.Object, error)
-	// Facts returns the values of the variables that describe the step, such as
-	// $workflow, by their names; also "node", its name, and "timezone".
+	// Facts returns the variables that describe the step, such as $workflow, by name. It also has
+	// "node", which is the name of the step's node, and "timezone".
 	Facts() *value.Object
 
 	// Credential returns the fields of the step's credential of a type.
@@ -36,10 +36,10 @@ type Scope interface {
 	// Vars returns the operator's $vars.
 	Vars() (*value.Object, error)
 
-	// State returns what is remembered in one place, or nil if that is nothing.
+	// State returns what is stored in one place, or nil if nothing is.
 	State(ctx context.Context, place Place) (*value.Object, error)
-	// UpdateState replaces it by what update makes of it, while no other execution
-	// can. If update fails, nothing changes.
+	// UpdateState replaces what is stored by the result of update. No other execution can change
+	// it meanwhile. If update fails, nothing changes.
 	UpdateState(ctx context.Context, place Place, update func(old *value.Object) (*value.Object, error)) error
 
 	// Blobs returns the content of the items' binary data.
@@ -51,11 +51,11 @@ type Scope interface {
 // Place is where a step can leave something for later ones, other than in its items.
 type Place string
 
-// The places. All but CustomData outlast the execution.
+// The places. All but CustomData outlast the execution. Scripts cannot use the last two.
 const (
 	WorkflowData Place = "global"    // $getWorkflowStaticData("global")
 	NodeData     Place = "node"      // $getWorkflowStaticData("node")
 	CustomData   Place = "execution" // $execution.customData
 	WorkflowSeen Place = "seen"      // what the removeDuplicates nodes have seen together
-	NodeSeen     Place = "seen-node" // what one of them has; scripts can reach neither
+	NodeSeen     Place = "seen-node" // what one removeDuplicates node has seen
 )

@@ -2,89 +2,96 @@ package expr
 
 import (
 	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Handing an item to JavaScript costs more than most expressions do. There are these two
-// ways around it and [operation], each of which a test compares with the long way.
+// Handing a whole item to JavaScript costs more than most expressions do. This file has two
+// ways to avoid it, and a test checks that both give what JavaScript gives.
 
-// plainPath recognises the likes of $json.a?.b["c d"][0], which need no JavaScript.
+// plainPath returns the path of an expression such as $json.a?.b["c d"][0], which needs no
+// JavaScript. It returns nil for any other expression.
 func plainPath(source string) value.Path {
-	rest, ok := strings.CutPrefix(source, "$json")
-	path := value.Path{}
-	for ok && rest != "" {
-		var key string
-		key, rest, ok = cutKey(rest)
-		path = append(path, key)
-	}
-	if !ok {
+	if !strings.HasPrefix(source, "$json") {
 		return nil
+	}
+	c := cursor{tokenize(source)}
+	if !c.accept("$json") {
+		return nil
+	}
+	path := value.Path{}
+	for c.peek().text != "" {
+		key, ok := c.property()
+		if !ok {
+			return nil
+		}
+		path = append(path, key)
 	}
 	return path
 }
 
-// cutKey reads one step of a path.
-func cutKey(s string) (key, rest string, ok bool) {
-	if strings.HasPrefix(s, "?.[") {
-		s = s[2:]
-	}
-	if name, dotted := strings.CutPrefix(strings.TrimPrefix(s, "?"), "."); dotted {
-		key = identifier(name)
-		return key, name[len(key):], key != "" && !isDigit(key, 0)
-	}
-	key, rest, closed := strings.Cut(s[1:], "]")
-	if s[0] != '[' || !closed || key == "" {
-		return "", "", false
-	}
-	if n, err := strconv.ParseUint(key, 10, 31); err == nil {
-		return key, rest, strconv.FormatUint(n, 10) == key // 010 is octal
-	}
-	quote := key[:1]
-	key, closed = strings.CutSuffix(key[1:], quote)
-	return key, rest, closed && (quote == `"` || quote == "'") && !strings.ContainsAny(key, quote+"\\\r\n")
-}
-
-// maxFields is how many fields are worth passing one by one.
+// maxFields is the most fields that are worth passing one by one.
 const maxFields = 8
 
-// narrowed is an expression that reads only some fields of $json, as a function that
-// takes the index and then their values.
+// narrowed is an expression that reads only a few fields of $json, so that only those need
+// to be handed to JavaScript.
 type narrowed struct {
-	fields   []string
+	fields []string
+	// function is the source of a function that takes the item's index and then the fields' values.
 	function string
 }
 
 // narrow returns nil if code uses $json in any other way than $json.name.
 func narrow(code string) *narrowed {
-	n := &narrowed{}
-	var params, members string
-	for _, after := range strings.Split(code, "$json")[1:] {
-		after, dotted := strings.CutPrefix(after, ".")
-		name := after[:wordLength(after)]
-		if !dotted || name == "" || name != identifier(name) || name == "__proto__" || strings.HasPrefix(after[len(name):], `\`) {
-			return nil
-		}
-		if !slices.Contains(n.fields, name) {
-			if n.fields = append(n.fields, name); len(n.fields) > maxFields {
-				return nil
-			}
-			params += fmt.Sprintf(", __%d", len(n.fields))
-			members += fmt.Sprintf("%q: __%d, ", name, len(n.fields))
-		}
-	}
-	if n.fields == nil {
+	fields := fieldsRead(code)
+	if len(fields) == 0 {
 		return nil
 	}
-	n.function = "(__index" + params + ") => __expression(__index, ($json) => (" + code + "\n), {" + members + "})"
-	return n
+	var parameters, members strings.Builder
+	for i, name := range fields {
+		fmt.Fprintf(&parameters, ", __%d", i)
+		fmt.Fprintf(&members, "%s: __%d, ", name, i)
+	}
+	const format = "(__index%s) => __expression(__index, ($json) => (%s\n), {%s})"
+	return &narrowed{fields: fields, function: fmt.Sprintf(format, &parameters, code, &members)}
 }
 
-// arguments returns what to call the function with, or nil if a field is anything but
-// a text, a finite number or a boolean.
+// fieldsRead returns the names that code reads as $json.name. It returns nil if there are too
+// many, or if $json appears anywhere else, even in a string.
+func fieldsRead(code string) []string {
+	var fields []string
+	unexplained := strings.Count(code, "$json")
+	for c := (cursor{tokenize(code)}); !c.atLast(); {
+		if c.peek().isEscapedName() {
+			return nil
+		}
+		if c.next().text != "$json" || c.next().text != "." {
+			continue
+		}
+		name := c.next()
+		if !name.isPlainName() || name.text == "__proto__" {
+			return nil
+		}
+		unexplained--
+		if !slices.Contains(fields, name.text) {
+			fields = append(fields, name.text)
+		}
+		if len(fields) > maxFields {
+			return nil
+		}
+	}
+	if unexplained > 0 {
+		return nil
+	}
+	return fields
+}
+
+// arguments returns what to call the function with. It returns nil if a field is anything
+// but a string, a finite number or a boolean.
 func (n *narrowed) arguments(index int, json *value.Object) []any {
 	args := append(make([]any, 0, 1+len(n.fields)), index)
 	for _, name := range n.fields {
@@ -95,4 +102,17 @@ func (n *narrowed) arguments(index int, json *value.Object) []any {
 		args = append(args, v)
 	}
 	return args
+}
+
+// primitive returns v in the form that JavaScript takes, if it is a string, a finite number or a boolean.
+func primitive(v any) (any, bool) {
+	switch v := v.(type) {
+	case value.Number:
+		return v.Float(), !math.IsInf(v.Float(), 0)
+	case string:
+		return v, utf8.ValidString(v)
+	case bool:
+		return v, true
+	}
+	return nil, false
 }

@@ -14,7 +14,7 @@ import (
 // pieces lists a template's text, and its expressions between « and ».
 func pieces(t *Template) (list []string) {
 	for _, s := range t.segments {
-		if s.function != "" {
+		if s.isExpression() {
 			s.text = "«" + s.text + "»"
 		}
 		list = append(list, s.text)
@@ -63,9 +63,11 @@ func TestTextAroundExpressionsSurvives(t *testing.T) {
 			for marked && strings.Contains(text, "{{") {
 				text = strings.ReplaceAll(text, "{{", "{")
 			}
-			expression, space := []string{"$json.x", "$json['x']", "$json.x + ''", "$input.item.json.x"}[r.IntN(4)], []string{"", " ", "\r\n\t"}[r.IntN(3)]
+			expression := pick(r, "$json.x", "$json['x']", "$json.x + ''", "$input.item.json.x")
+			space := pick(r, "", " ", "\r\n\t")
 			source += text + "{{" + space + expression + space + "}}"
-			rendered, want = rendered+text+data, append(want, text, "«"+expression+"»")
+			rendered += text + data
+			want = append(want, text, "«"+expression+"»")
 		}
 		if marked {
 			source = "=" + source
@@ -89,7 +91,7 @@ func FuzzCompile(f *testing.F) {
 		bare := func(s string) string { return strings.Join(strings.Fields(s), "") }
 		var again strings.Builder
 		for _, s := range Compile("="+text, false).segments {
-			if s.function != "" {
+			if s.isExpression() {
 				s.text = "{{" + s.text + "}}"
 			}
 			again.WriteString(s.text)

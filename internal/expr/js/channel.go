@@ -14,63 +14,92 @@ const maxValues = 1 << 10
 
 var errMalformed = errors.New("it sent a malformed message")
 
-// channel carries messages, each a list of values. A value is a letter for its type and
-// eight bytes, and for a string that many more. JSON would not do: it has no NaN, and
-// cannot tell 1 from 1.0.
+// A value is sent as one byte for its type and eight bytes of payload. For a string the payload is
+// the length, and the string follows.
+const (
+	tagString = 's'
+	tagInt    = 'i'
+	tagFloat  = 'f'
+	tagTrue   = 'T'
+	tagFalse  = 'F'
+	tagNil    = 'n'
+	tagEnd    = '.' // This ends a message.
+)
+
+// channel carries messages, each of which is a list of values. JSON would not do, because it has
+// no NaN and cannot tell 1 from 1.0.
 type channel struct {
-	in       *bufio.Reader
-	out      io.Writer
-	maxBytes int // of the strings in one message
+	in  *bufio.Reader
+	out io.Writer
+	// maxBytes limits the total size of the strings in one received message.
+	maxBytes int
 }
 
-func (c *channel) exchange(m []any) ([]any, error) {
-	var b []byte
-	put := func(typ byte, n uint64) { b = binary.LittleEndian.AppendUint64(append(b, typ), n) }
-	for _, v := range m {
-		switch v := v.(type) {
-		case string:
-			put('s', uint64(len(v)))
-			b = append(b, v...)
-		case int:
-			put('i', uint64(v))
-		case float64:
-			put('f', math.Float64bits(v))
-		case bool:
-			put(map[bool]byte{true: 'T', false: 'F'}[v], 0)
-		default:
-			put('n', 0)
-		}
+// exchange sends a message and returns the answer.
+func (c *channel) exchange(message []any) ([]any, error) {
+	var data []byte
+	for _, v := range message {
+		data = appendValue(data, v)
 	}
-	put('.', 0)
-	if _, err := c.out.Write(b); err != nil {
+	data = appendHeader(data, tagEnd, 0)
+	if _, err := c.out.Write(data); err != nil {
 		return nil, err
 	}
 	return c.receive()
 }
 
-func (c *channel) receive() (m []any, err error) {
-	var head [9]byte
-	for room := uint64(c.maxBytes); len(m) <= maxValues; {
-		if _, err := io.ReadFull(c.in, head[:]); err != nil {
+// appendValue encodes v. A value of any other type than these is sent as nil.
+func appendValue(data []byte, v any) []byte {
+	switch v := v.(type) {
+	case string:
+		return append(appendHeader(data, tagString, uint64(len(v))), v...)
+	case int:
+		return appendHeader(data, tagInt, uint64(v))
+	case float64:
+		return appendHeader(data, tagFloat, math.Float64bits(v))
+	case bool:
+		if v {
+			return appendHeader(data, tagTrue, 0)
+		}
+		return appendHeader(data, tagFalse, 0)
+	}
+	return appendHeader(data, tagNil, 0)
+}
+
+func appendHeader(data []byte, tag byte, payload uint64) []byte {
+	return binary.LittleEndian.AppendUint64(append(data, tag), payload)
+}
+
+func (c *channel) receive() ([]any, error) {
+	var message []any
+	var header [9]byte
+	bytesLeft := uint64(c.maxBytes)
+	for len(message) <= maxValues {
+		if _, err := io.ReadFull(c.in, header[:]); err != nil {
 			return nil, err
 		}
-		switch n := binary.LittleEndian.Uint64(head[1:]); {
-		case head[0] == '.':
-			return m, nil
-		case head[0] == 's' && n <= room:
+		tag, payload := header[0], binary.LittleEndian.Uint64(header[1:])
+		switch tag {
+		case tagEnd:
+			return message, nil
+		case tagString:
+			if payload > bytesLeft {
+				return nil, errMalformed
+			}
+			bytesLeft -= payload
 			var text strings.Builder
-			if _, err := io.CopyN(&text, c.in, int64(n)); err != nil {
+			if _, err := io.CopyN(&text, c.in, int64(payload)); err != nil {
 				return nil, err
 			}
-			m, room = append(m, text.String()), room-n
-		case head[0] == 'i':
-			m = append(m, int(n))
-		case head[0] == 'f':
-			m = append(m, math.Float64frombits(n))
-		case head[0] == 'T', head[0] == 'F':
-			m = append(m, head[0] == 'T')
-		case head[0] == 'n':
-			m = append(m, nil)
+			message = append(message, text.String())
+		case tagInt:
+			message = append(message, int(payload))
+		case tagFloat:
+			message = append(message, math.Float64frombits(payload))
+		case tagTrue, tagFalse:
+			message = append(message, tag == tagTrue)
+		case tagNil:
+			message = append(message, nil)
 		default:
 			return nil, errMalformed
 		}

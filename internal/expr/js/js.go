@@ -24,8 +24,8 @@ type Limits struct {
 	Time   time.Duration // for each call
 	Memory int           // bytes, for the whole runtime
 
-	// Isolate, if set, starts a process that runs this binary with [Arg] and may use the
-	// given memory. It returns that process's stdin and stdout. The runtime is then there.
+	// Isolate, if set, puts the runtime in another process. It must start this binary with [Arg],
+	// let it use the given memory, and return its stdin and stdout.
 	Isolate func(memory int) io.ReadWriteCloser
 }
 
@@ -55,21 +55,26 @@ type local struct {
 	limits    Limits
 	functions map[string]quickjs.Value
 
-	// Watching a context costs more than most calls do, so the last one stays
-	// watched. Contexts are told apart by their Done channels.
+	// Watching a context costs more than most calls do, so the last one stays watched until a call
+	// comes with another. Contexts are told apart by their Done channels.
 	watched <-chan struct{}
 	unwatch func() bool
-	mu      sync.Mutex
-	running <-chan struct{} // of the call under way
+
+	mu sync.Mutex
+	// running is the Done channel of the call in progress, or nil between calls.
+	running <-chan struct{}
 }
 
 // New starts a runtime. The caller must close it.
 //
-// Besides the language it has two globals. __load(name) sets up a library: "luxon" and
-// "jmespath" become globals with "__" in front, and "intl" is Intl. __again(source) reports
-// whether it has been given that expression before, in any runtime, and if so evaluates it from
-// bytecode, to the global __value. That is kept for good, so delete __again before a stranger's
-// script runs.
+// Besides the language, the runtime has two globals.
+//
+// __load(name) sets up a library. "luxon" and "jmespath" become the globals __luxon and
+// __jmespath, and "intl" becomes Intl.
+//
+// __again(source) reports whether any runtime of this process has been given that expression
+// before. If so, it evaluates it from cached bytecode and leaves the result in the global
+// __value. The cache is never emptied, so delete __again before a user's script runs.
 func New(limits Limits) (Runtime, error) {
 	if limits.Isolate != nil {
 		return newRemote(limits)
@@ -83,12 +88,22 @@ func newLocal(limits Limits) (Runtime, error) {
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}
 	r := &local{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
-	vm.SetMemoryLimit(uintptr(limits.Memory))
-	if err := errors.Join(vm.SetEvalTimeout(limits.Time), r.Expose("__load", r.load), r.Expose("__again", r.again)); err != nil {
+	if err := r.setUp(); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}
 	return r, nil
+}
+
+func (r *local) setUp() error {
+	r.vm.SetMemoryLimit(uintptr(r.limits.Memory))
+	if err := r.vm.SetEvalTimeout(r.limits.Time); err != nil {
+		return err
+	}
+	if err := r.Expose("__load", r.load); err != nil {
+		return err
+	}
+	return r.Expose("__again", r.again)
 }
 
 func (r *local) Close() {
@@ -96,7 +111,7 @@ func (r *local) Close() {
 	for _, f := range r.functions {
 		f.Free()
 	}
-	_ = r.vm.Close() // it has no failure that a caller could act on
+	_ = r.vm.Close() // A caller could do nothing about a failure.
 }
 
 func (r *local) Expose(name string, f func(args []any) (any, error)) error {
@@ -105,13 +120,10 @@ func (r *local) Expose(name string, f func(args []any) (any, error)) error {
 
 func (r *local) Call(ctx context.Context, source string, args ...any) (any, error) {
 	var result any
-	err := r.guard(ctx, func() (err error) {
-		f, ok := r.functions[source]
-		if !ok {
-			if f, err = r.vm.EvalValue(source, quickjs.EvalGlobal); err != nil {
-				return err
-			}
-			r.functions[source] = f
+	err := r.guard(ctx, func() error {
+		f, err := r.function(source)
+		if err != nil {
+			return err
 		}
 		result, err = f.Call(quickjs.UndefinedValue, args...)
 		return err
@@ -120,6 +132,19 @@ func (r *local) Call(ctx context.Context, source string, args ...any) (any, erro
 		result = nil
 	}
 	return result, err
+}
+
+// function evaluates source to a function, once for each source.
+func (r *local) function(source string) (quickjs.Value, error) {
+	if f, ok := r.functions[source]; ok {
+		return f, nil
+	}
+	f, err := r.vm.EvalValue(source, quickjs.EvalGlobal)
+	if err != nil {
+		return f, err
+	}
+	r.functions[source] = f
+	return f, nil
 }
 
 func (r *local) Check(source string) error {
@@ -139,7 +164,8 @@ func (r *local) Settle(ctx context.Context) error {
 // Exception is an error that a script threw and did not catch.
 type Exception struct {
 	Name, Message string
-	Line          int // the innermost in a source given to Call or Check, or 0
+	// Line is the innermost line of the stack that is in a source given to Call or Check, or 0.
+	Line int
 }
 
 func (e *Exception) Error() string {
@@ -154,7 +180,8 @@ func (r *local) begin(ctx context.Context) {
 	done := ctx.Done()
 	if done != r.watched {
 		r.unwatch()
-		r.watched, r.unwatch = done, context.AfterFunc(ctx, func() {
+		r.watched = done
+		r.unwatch = context.AfterFunc(ctx, func() {
 			// QuickJS forgets an interrupt that comes just before a call starts.
 			for r.interrupt(done) {
 				time.Sleep(time.Millisecond)
@@ -170,7 +197,7 @@ func (r *local) setRunning(done <-chan struct{}) {
 	r.running = done
 }
 
-// interrupt reports whether a call of the given context was still under way.
+// interrupt interrupts the call in progress if it belongs to the given context, and reports whether it did.
 func (r *local) interrupt(done <-chan struct{}) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -180,37 +207,49 @@ func (r *local) interrupt(done <-chan struct{}) bool {
 	return r.running == done
 }
 
-func (r *local) guard(ctx context.Context, run func() error) (err error) {
-	if r.begin(ctx); ctx.Err() == nil {
+// guard calls run, which enters QuickJS, and interrupts it if ctx ends.
+func (r *local) guard(ctx context.Context, run func() error) error {
+	var err error
+	r.begin(ctx)
+	if ctx.Err() == nil {
 		err = run()
 	}
 	r.setRunning(nil)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err == nil {
-		return nil
+	if thrown, ok := errors.AsType[*quickjs.Error](err); ok {
+		return r.translate(thrown)
 	}
-	thrown, ok := errors.AsType[*quickjs.Error](err)
-	switch {
-	case !ok:
-		return err
-	// These two come wrapped in an Error if a library was loading.
-	case strings.Contains(thrown.Error(), "InternalError: interrupted"):
+	return err
+}
+
+// translate turns what QuickJS threw into the error of a limit, or into an [Exception].
+func (r *local) translate(thrown *quickjs.Error) error {
+	// The errors of the limits are found by their text, because they come wrapped in an Error if a
+	// library was loading.
+	text := thrown.Error()
+	if strings.Contains(text, "InternalError: interrupted") {
 		return r.limits.TimeError()
-	case strings.Contains(thrown.Error(), "InternalError: out of memory"), thrown.Error() == "null":
-		// With no room left for an error object, QuickJS throws null.
-		return fmt.Errorf("JavaScript needed more than its %d MiB of memory", r.limits.Memory>>20)
-	case thrown.Name == "":
-		return &Exception{Message: thrown.Error()}
 	}
-	e := &Exception{Name: thrown.Name, Message: thrown.Message}
-	for _, frame := range strings.Split(thrown.Stack, sourceName+":")[1:] {
+	// With no room left for an error object, QuickJS throws null.
+	if strings.Contains(text, "InternalError: out of memory") || text == "null" {
+		return fmt.Errorf("JavaScript needed more than its %d MiB of memory", r.limits.Memory>>20)
+	}
+	if thrown.Name == "" {
+		return &Exception{Message: text}
+	}
+	return &Exception{Name: thrown.Name, Message: thrown.Message, Line: scriptLine(thrown.Stack)}
+}
+
+// scriptLine returns the innermost line of a stack that is not in a library, or 0.
+func scriptLine(stack string) int {
+	for _, frame := range strings.Split(stack, sourceName+":")[1:] {
 		var line int
-		if _, err := fmt.Sscanf(frame, "%d", &line); err == nil && line < libraryLine {
-			e.Line = line
-			break
+		_, err := fmt.Sscanf(frame, "%d", &line)
+		if err == nil && line < libraryLine {
+			return line
 		}
 	}
-	return e
+	return 0
 }

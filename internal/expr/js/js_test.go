@@ -123,7 +123,12 @@ func TestAnExceptionHasTheScriptsLine(t *testing.T) {
 }
 
 func TestRuntimesShareNoLibrary(t *testing.T) {
-	const source = `() => { __load("intl"); __load("luxon"); const { Settings } = __luxon; return (Settings.mark = (Settings.mark ?? 0) + 1); }`
+	const source = `() => {
+		__load("intl");
+		__load("luxon");
+		const { Settings } = __luxon;
+		return (Settings.mark = (Settings.mark ?? 0) + 1);
+	}`
 	for range 2 {
 		if got, err := start(t, time.Minute).Call(t.Context(), source); got != 1 {
 			t.Errorf("got %v, %v", got, err)

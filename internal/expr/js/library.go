@@ -19,17 +19,18 @@ var (
 	jmespath string
 )
 
-// These hold bytecode, by a library's name and by an expression's source. Compiling takes several
+// These cache bytecode, by a library's name and by an expression's source. Compiling takes several
 // times as long as running, and every execution and run of a Code node has a new runtime.
 var libraries, expressions sync.Map
 
-// libraryLine is where a library starts. It has the same name in a stack as a script,
-// so only the line tells them apart.
+// libraryLine is the line number at which a library is made to start. A library and a script have
+// the same name in a stack, so only the line tells them apart.
 const libraryLine = 100_000
 
 // load is the global __load.
 func (r *local) load(args []any) (any, error) {
-	switch name := fmt.Sprint(args...); name {
+	name := fmt.Sprint(args...)
+	switch name {
 	case "intl":
 		return nil, intl.Register(r.vm)
 	case "luxon":
@@ -48,7 +49,8 @@ func (r *local) run(name, source, result string) error {
 	})
 }
 
-// again is the global __again. A process that needs a source only once is quicker without bytecode.
+// again is the global __again. It compiles bytecode only the second time that it sees a source,
+// because a process that needs the source only once is quicker without.
 func (r *local) again(args []any) (any, error) {
 	source := fmt.Sprint(args...)
 	if _, seen := expressions.LoadOrStore(source, nil); !seen {
@@ -57,15 +59,18 @@ func (r *local) again(args []any) (any, error) {
 	return true, r.evaluate(&expressions, source, func() string { return "globalThis.__value = (" + source + "\n)" })
 }
 
-// evaluate runs the bytecode that is kept under a key, which it first compiles if there is none.
-func (r *local) evaluate(kept *sync.Map, key string, source func() string) (err error) {
-	bytecode, _ := kept.Load(key)
-	if bytecode == nil {
-		if bytecode, err = r.vm.Compile(strings.Repeat("\n", libraryLine)+"void ("+source()+")", quickjs.EvalGlobal); err != nil {
+// evaluate runs the bytecode that is cached under key. If there is none, it first compiles source.
+func (r *local) evaluate(cache *sync.Map, key string, source func() string) error {
+	cached, _ := cache.Load(key)
+	bytecode, ok := cached.([]byte)
+	if !ok {
+		var err error
+		bytecode, err = r.vm.Compile(strings.Repeat("\n", libraryLine)+"void ("+source()+")", quickjs.EvalGlobal)
+		if err != nil {
 			return err
 		}
-		kept.Store(key, bytecode)
+		cache.Store(key, bytecode)
 	}
-	_, err = r.vm.EvalBytecode(bytecode.([]byte))
+	_, err := r.vm.EvalBytecode(bytecode)
 	return err
 }

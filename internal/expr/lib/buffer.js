@@ -1,5 +1,5 @@
 // Node's Buffer, and the other globals that turn text into bytes and back.
-({ ask, refuse }) => {
+({ askGo, refuse }) => {
   const plain = (bytes) => new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   const codes = (text, Type = Uint8Array) => {
     const units = new Type(text.length);
@@ -11,15 +11,15 @@
     for (let i = 0; i < units.length; i += 8192) text += String.fromCharCode.apply(null, units.subarray(i, i + 8192));
     return text;
   };
-  // Like Node, this skips what does not belong and stops at padding.
+  // Like Node, this skips invalid characters and stops at the padding.
   const fromBase64 = (text) => {
     const digits = text.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]+/g, "");
     return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
   };
-  const decode = (bytes, label) => ask("decode", bytes.toBase64(), label);
+  const decode = (bytes, label) => askGo("decode", bytes.toBase64(), label);
 
-  // Each encoding is a pair: from text, and to text.
-  const utf8 = [(text) => Uint8Array.fromBase64(ask("encode", text.toWellFormed())), (bytes) => decode(bytes, "utf-8")];
+  // Each encoding is a pair of functions: text to bytes, and bytes to text.
+  const utf8 = [(text) => Uint8Array.fromBase64(askGo("encode", text.toWellFormed())), (bytes) => decode(bytes, "utf-8")];
   const utf16 = [(text) => plain(codes(text, Uint16Array)), (bytes) => characters(new Uint16Array(bytes.slice(0, bytes.length & ~1).buffer))];
   const latin1 = [codes, characters];
   const encodings = {
@@ -75,7 +75,7 @@
       const [at = 0, most = Infinity] = rest;
       const bytes = Buffer.from(text, encoding);
       let end = Math.min(most, this.length - at);
-      while (codec(encoding) === utf8 && bytes[end] >> 6 === 2) end--; // no part of a character
+      while (codec(encoding) === utf8 && bytes[end] >> 6 === 2) end--; // Never write part of a character.
       return bytes.copy(this, at, 0, end);
     }
     fill(filling, ...rest) {
@@ -113,10 +113,10 @@
   }
 
   class TextDecoder {
-    #held = new Uint8Array(); // the start of a character, between parts of a stream
+    #held = new Uint8Array(); // The first bytes of a character that is split between two chunks.
     #started = false;
     constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
-      Object.assign(this, { encoding: ask("charset", String(label)), fatal, ignoreBOM });
+      Object.assign(this, { encoding: askGo("charset", String(label)), fatal, ignoreBOM });
       if (!this.encoding) throw new RangeError(`unknown encoding: ${label}`);
     }
     decode(input = new Uint8Array(), { stream = false } = {}) {

@@ -1,17 +1,18 @@
 // Runs the body of a Code node, which is async: __start begins it, __turn is called until
 // it has settled, and __finish returns its result or throws its error.
 (core) => {
-  const { refuse, define, load, offer, itemAt, allItems, select, pack } = core;
+  const { refuse, define, load, defineLazily, itemAt, allItems, select, pack } = core;
   core.isCode = true;
-  offer("buffer", "Buffer TextEncoder TextDecoder atob btoa");
-  offer("timers", "setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate");
-  offer("files", "helpers");
+  defineLazily("buffer", "Buffer TextEncoder TextDecoder atob btoa");
+  defineLazily("timers", "setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate");
+  defineLazily("files", "helpers");
   Object.assign(globalThis, { global: globalThis, module: { exports: {} } });
 
+  // A thrown object that is not an Error would reach Go as "[object Object]".
   const readable = (thrown) =>
     thrown && typeof thrown === "object" && !(thrown instanceof Error) ? String(thrown.message ?? pack(thrown)) : thrown;
 
-  let outcome;
+  let outcome; // Once the body has ended, a function that returns its result or throws its error.
   return {
     __start(index, body, legacy) {
       core.perItem = index >= 0 && !legacy;

@@ -41,7 +41,7 @@
     isEmpty: () => false,
     isNotEmpty: () => true,
   };
-  // Each works on a DateTime. Given a Date, it gives a Date where it would give a DateTime.
+  // The methods above work on a DateTime. When one is called on a Date, a DateTime result becomes a Date too.
   const forBoth = (method) => (date, ...args) => {
     const result = method(toDateTime(date), ...args);
     return date instanceof Date && result?.isLuxonDateTime ? result.toJSDate() : result;

@@ -1,14 +1,14 @@
-// Binary data. A file's base64 is read when asked for, and is not enumerable: a file
-// that is copied or returned goes by its id, unless the script gave it new data.
-({ ask, refuse, load, itemAt }) => {
+// Binary data. A file's `data` property fetches its base64 on demand, and is not enumerable. So a file
+// that is copied or returned is passed on by its id, unless the script gave it new data.
+({ askGo, refuse, load, itemAt }) => {
   const content = {
-    get() { return ask("content", this.id); },
+    get() { return askGo("content", this.id); },
     set(value) { Object.defineProperty(this, "data", { value, enumerable: true, writable: true, configurable: true }); },
     configurable: true,
   };
   const withContent = (file) => Object.defineProperty(file, "data", content);
   const buffer = (...from) => load("buffer").Buffer.from(...from);
-  const store = (data, file) => withContent(ask("store", buffer(data).toString("base64"), JSON.stringify(file)));
+  const store = (data, file) => withContent(askGo("store", buffer(data).toString("base64"), JSON.stringify(file)));
   const find = (index, field) =>
     (typeof field === "object" ? field : itemAt(index).binary?.[field]) ?? refuse(`item ${index} has no binary field "${field}"`);
 
@@ -16,7 +16,7 @@
     assertBinaryData: async (index, field) => find(index, field),
     async getBinaryDataBuffer(index, field) {
       const file = find(index, field);
-      return buffer(file.data ?? ask("content", file.id), "base64");
+      return buffer(file.data ?? askGo("content", file.id), "base64");
     },
     async prepareBinaryData(data, path = "", mimeType) {
       const slash = path.lastIndexOf("/");

@@ -1,7 +1,7 @@
 // Intl. Dates and numbers have data for American English only. The library beneath
 // would answer in that for any locale, so the others are refused here.
 ({ refuse }) => {
-  delete globalThis.Intl; // the getter that led here
+  delete globalThis.Intl; // Remove the lazy getter that loaded this module.
   __load("intl");
   const { Intl } = globalThis;
   const first = (locales) => [locales ?? []].flat()[0];
@@ -25,7 +25,7 @@
     for (const name of names) owner[name] = guarded(owner[name]);
   }
 
-  // Ordering has data for every locale.
+  // Comparing strings works for every locale, because Go does it.
   const compare = (a, b, locales, { sensitivity = "variant", numeric = false } = {}) =>
     +__ask("compare", String(a), String(b), String(first(locales) ?? "en"), sensitivity, +numeric);
   Intl.Collator = function (locales, options) {

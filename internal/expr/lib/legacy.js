@@ -1,4 +1,4 @@
-// What the old Function and Function Item nodes have instead of the Code node's ways.
+// The globals and the calling convention of n8n's older Function and Function Item nodes.
 ({ define, load, itemAt, allItems }) => {
   const variables = load("variables");
   Object.assign(globalThis, {

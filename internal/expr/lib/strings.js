@@ -1,5 +1,5 @@
 // The extension methods of strings.
-({ ask, refuse, load }) => {
+({ askGo, refuse, load }) => {
   const buffer = (...from) => load("buffer").Buffer.from(...from);
   const base64Encode = (s) => buffer(s).toString("base64");
   // The text itself stays out of messages, since it may be long or secret.
@@ -75,12 +75,12 @@
     quote: (s, mark = '"') => mark + s.replaceAll("\\", "\\\\").split(mark).join("\\" + mark) + mark,
     removeTags: (s) => s.replace(/<[^>]*(>|$)/g, ""),
     removeMarkdown: (s) => markdown.reduce((text, rule) => text.replace(...rule), s),
-    replaceSpecialChars: (s) => ask("ascii", s),
+    replaceSpecialChars: (s) => askGo("ascii", s),
     toSnakeCase: (s) => s.toLowerCase().replace(/[ -]/g, "_").replace(/[!-/:-@[-^`{-~\u2000-\u206f\u2e00-\u2e7f]/g, ""),
     toSentenceCase: (s) => s.toLowerCase().replace(/[^.!?]+/g, (sentence) => sentence.replace(/\p{L}/u, (c) => c.toUpperCase())),
     hash(s, algorithm = "md5") {
       const name = algorithm.toLowerCase();
-      return name === "base64" ? base64Encode(s) : ask("hash", name === "sha3" ? "sha3-512" : name, base64Encode(s));
+      return name === "base64" ? base64Encode(s) : askGo("hash", name === "sha3" ? "sha3-512" : name, base64Encode(s));
     },
     parseJson(s) {
       try {

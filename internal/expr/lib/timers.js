@@ -1,7 +1,7 @@
-// setTimeout and its kin. Go does the waiting.
+// setTimeout and the other timers. Go does the waiting.
 (core) => {
-  const live = new Set(); // the ids that have been neither cleared nor used up
-  let queue = []; // by when they are due, from next on
+  const live = new Set(); // The ids of the timers that can still run.
+  let queue = []; // The timers in the order that they are due. Those before `next` are finished.
   let next = 0;
   let lastID = 0;
 

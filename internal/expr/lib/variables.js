@@ -1,10 +1,12 @@
 // n8n's variables, other than those for the step's own input.
 (core) => {
-  const { ask, refuse, load, remember, withFiles, itemAt, allItems, select } = core;
-  const once = (...question) => remember(JSON.stringify(question), () => ask(...question));
-  const facts = () => remember("facts", () => ask("facts"));
+  const { askGo, refuse, load, cached, withFiles, itemAt, allItems, select } = core;
+  const askOnce = (...request) => cached(JSON.stringify(request), () => askGo(...request));
+  const facts = () => cached("facts", () => askGo("facts"));
+  // byName makes an object whose properties are computed from their names.
   const byName = (get, rest) => new Proxy({}, { get: (_, name) => (typeof name === "string" ? get(name) : undefined), ...rest });
-  const at = (index, f) => {
+  // withItem calls f while another input item is the current one.
+  const withItem = (index, f) => {
     const before = core.index;
     select(index);
     try {
@@ -15,35 +17,35 @@
   };
 
   const evaluate = (text, index = core.index) =>
-    at(index, () => {
-      const parts = once("compile", String(text)).map((part) =>
-        part.text ?? remember(part.source, () => (0, eval)(`() => (${part.source}\n)`))());
+    withItem(index, () => {
+      const parts = askOnce("compile", String(text)).map((part) =>
+        part.text ?? cached(part.source, () => (0, eval)(`() => (${part.source}\n)`))());
       return parts.length === 1 ? parts[0] : parts.map((part) => (Number.isNaN(part) ? "" : (part ?? ""))).join("");
     });
-  const evaluated = (parameters) =>
+  const withExpressionsEvaluated = (parameters) =>
     new Proxy(parameters, {
       get(_, name) {
-        const v = parameters[name]?.__rl ? parameters[name].value : parameters[name]; // a resource locator
+        const v = parameters[name]?.__rl ? parameters[name].value : parameters[name]; // __rl marks n8n's resource locators.
         return typeof v === "string" && v.startsWith("=") ? evaluate(v.slice(1)) : v;
       },
     });
 
   const itemsOf = (name, output, run) =>
-    remember(`${output} ${run} ${name}`, () => ask("items", name, output ?? -1, run ?? -1).map(withFiles));
-  const ancestor = (name, index) => withFiles(ask("ancestor", name, index));
+    cached(`${output} ${run} ${name}`, () => askGo("items", name, output ?? -1, run ?? -1).map(withFiles));
+  const ancestor = (name, index) => withFiles(askGo("ancestor", name, index));
   const $ = (name) =>
-    remember(`$ ${name}`, () => ({
-      isExecuted: ask("runs", name) > 0,
+    cached(`$ ${name}`, () => ({
+      isExecuted: askGo("runs", name) > 0,
       get item() { return ancestor(name, core.index); },
       itemMatching: (index) => ancestor(name, index ?? refuse("itemMatching() needs the index of an input item")),
       pairedItem: (index) => ancestor(name, index ?? core.index),
       all: (output, run) => itemsOf(name, output, run),
       first: (output, run) => itemsOf(name, output, run)[0],
       last: (output, run) => itemsOf(name, output, run).at(-1),
-      get params() { return once("parameters", name); },
-      get context() { return once("context", name); },
+      get params() { return askOnce("parameters", name); },
+      get context() { return askOnce("context", name); },
     }));
-  // The older $node["X"] goes by position, not by ancestry.
+  // The older $node["X"] takes the item at the same index, not the one that the current item came from.
   const nodesAt = (index, run) =>
     byName((name) => {
       const node = $(name);
@@ -52,36 +54,36 @@
         get json() { return item().json; },
         get data() { return item().json; },
         get binary() { return item().binary ?? {}; },
-        get runIndex() { return once("runs", name) - 1; },
-        get parameter() { return evaluated(node.params); },
+        get runIndex() { return askOnce("runs", name) - 1; },
+        get parameter() { return withExpressionsEvaluated(node.params); },
         get context() { return node.context; },
       };
     });
   const $item = (index, run) =>
     byName((name) => {
       if (name === "$node") return nodesAt(+index, run);
-      if (!(index < ask("count"))) refuse(`the input has no item ${index}`);
-      return at(+index, () => globalThis[name]);
+      if (!(index < askGo("count"))) refuse(`the input has no item ${index}`);
+      return withItem(+index, () => globalThis[name]);
     });
 
-  // Static data is an object that code changes in place. What differs at its end is saved.
-  const staticData = () => remember("static data", () => new Map());
+  // Static data is an object that the code changes in place. The changes are saved when the code ends.
+  const staticData = () => cached("static data", () => new Map());
   const $getWorkflowStaticData = (type) => {
     if (type !== "global" && type !== "node") refuse(`static data is "global" or "node", not "${type}"`);
     if (!staticData().has(type)) {
-      const data = ask("state", type);
+      const data = askGo("state", type);
       staticData().set(type, { data, saved: JSON.stringify(data) });
     }
     return staticData().get(type).data;
   };
   core.save = () => {
     for (const [type, { data, saved }] of staticData()) {
-      if (core.pack(data) !== saved) ask("setState", type, saved, core.pack(data));
+      if (core.pack(data) !== saved) askGo("setState", type, saved, core.pack(data));
     }
   };
 
   const customData = {
-    getAll: () => ask("state", "execution"),
+    getAll: () => askGo("state", "execution"),
     get: (key) => customData.getAll()[key],
     set: (key, value) => customData.setAll({ [key]: value }),
     setAll(entries) {
@@ -92,13 +94,13 @@
         if (!["string", "number", "bigint"].includes(typeof value)) refuse(`the customData value for "${key}" is neither text nor a number`);
         if (key in data || Object.keys(data).length < 10) data[key.slice(0, 50)] = String(value).slice(0, 512);
       }
-      ask("setState", "execution", before, JSON.stringify(data));
+      askGo("setState", "execution", before, JSON.stringify(data));
     },
   };
-  const noResume = () => refuse("there is no URL that resumes an execution");
-  const wholeEnv = () => refuse("$env cannot be listed; read one variable, as in $env.NAME");
+  const refuseResumeURL = () => refuse("there is no URL that resumes an execution");
+  const refuseListingEnv = () => refuse("$env cannot be listed; read one variable, as in $env.NAME");
 
-  const show = (v) => {
+  const logText = (v) => {
     if (typeof v !== "object" || v instanceof Error) return String(v);
     try {
       return core.pack(v);
@@ -108,7 +110,7 @@
   };
   const console = {};
   for (const name of ["log", "info", "warn", "error", "debug", "trace", "dir", "table"]) {
-    console[name] = (...values) => void ask("log", values.map(show).join(" "));
+    console[name] = (...values) => void askGo("log", values.map(logText).join(" "));
   }
   for (const name of ["assert", "clear", "count", "countReset", "group", "groupCollapsed", "groupEnd", "time", "timeEnd", "timeLog"]) {
     console[name] = () => {};
@@ -131,16 +133,16 @@
     get $thisRunIndex() { return facts().$runIndex; },
     get $execution() {
       const { $executionId: id, $mode } = facts();
-      const hidden = { resumeUrl: { get: noResume }, resumeFormUrl: { get: noResume }, customData: { value: customData } };
+      const hidden = { resumeUrl: { get: refuseResumeURL }, resumeFormUrl: { get: refuseResumeURL }, customData: { value: customData } };
       return Object.defineProperties({ id, mode: $mode === "manual" ? "test" : "production" }, hidden);
     },
-    get $resumeWebhookUrl() { return noResume(); },
-    get $rawParameter() { return once("parameters", facts().node); },
-    get $parameter() { return evaluated(variables.$rawParameter); },
-    $env: byName((name) => (name === "toJSON" ? wholeEnv() : (ask("env", name) ?? undefined)), { ownKeys: wholeEnv }),
-    get $vars() { return once("vars"); },
+    get $resumeWebhookUrl() { return refuseResumeURL(); },
+    get $rawParameter() { return askOnce("parameters", facts().node); },
+    get $parameter() { return withExpressionsEvaluated(variables.$rawParameter); },
+    $env: byName((name) => (name === "toJSON" ? refuseListingEnv() : (askGo("env", name) ?? undefined)), { ownKeys: refuseListingEnv }),
+    get $vars() { return askOnce("vars"); },
     get $secrets() { return refuse("$secrets is not available; store a credential, or allow a variable of $env"); },
-    $credentials: byName((type) => ask("credential", type)),
+    $credentials: byName((type) => askGo("credential", type)),
     $evaluateExpression: (text, index) =>
       core.isCode ? refuse("$evaluateExpression works only in expressions") : evaluate(text, index || undefined),
     $fromAI: (name, _description, _type, fallback) => itemAt(0).json.query?.[name] ?? itemAt(0).json[name] ?? fallback,

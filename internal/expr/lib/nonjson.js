@@ -1,5 +1,5 @@
-// Packs an expression's result that is not JSON: a date, a Map, Infinity. It leaves
-// as "u" and a pair, its value and how it reads among text.
+// Packs an expression's result that JSON cannot hold, such as a date, a Map or Infinity. Go gets
+// "u" and a JSON pair: the value, and how it is written among text.
 ({ refuse, pack }) => (v) => {
   if (typeof v === "function") refuse("it gives a function; to call it, add ()");
   if (typeof v === "bigint") return String(v);
