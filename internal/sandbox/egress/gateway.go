@@ -1,70 +1,86 @@
 package egress
 
 import (
-	"bytes"
 	"context"
 	"crypto/subtle"
 	"encoding/json"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 const (
-	// maxErrorBody is how much of an API's error reply is passed on.
-	maxErrorBody = 1 << 20
-	// maxRequest is the size of the largest model request. The vendors take less.
+	// maxRequest is the size of the largest model request. The vendors' own limits are lower.
 	maxRequest = 64 << 20
-	// maxModelName bounds what a step can have stored as one.
+	// maxModelName bounds the model name that a step can have stored with a charge.
 	maxModelName = 200
 )
 
-// keyHeaders are those in which the APIs take a key.
+// keyHeaders are the headers in which the model APIs take a key.
 func keyHeaders() []string { return []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key"} }
 
-// Gateway stands in for a model API. The step is given its address and a
-// placeholder; the gateway passes model requests on with the real secret and
-// answers everything else itself.
+// Gateway stands in for a model API. The step is given its address and a placeholder key.
+// The gateway passes model requests on with the real secret, and answers everything else
+// itself.
+//
+// It repeats a request that fails because a token has ended or the API is down, so that the
+// client sees only the final reply.
 type Gateway struct {
 	// Upstream is the API's base URL. The operator chose it, so it may be local.
 	Upstream *url.URL
+	// Transport sends the requests. Nil means [http.DefaultTransport], which honours the
+	// host's proxy variables.
+	Transport http.RoundTripper
 	// Paths and FreePaths, which may hold a *, are the only ones passed on, and only for
-	// POST. Calls to the second cost nothing, and are not metered.
+	// POST. Calls to FreePaths cost nothing, and are not metered.
 	Paths, FreePaths []string
 	// Placeholder is what a request must present as its key.
 	Placeholder string
-	// Authorize returns the headers that carry the real secret. It is asked for
-	// each request, so that a token can be renewed during a long step.
+	// Authorize returns the headers that carry the real secret. It is called for each
+	// attempt, so that a token can be renewed during a long step.
 	Authorize func(context.Context) (http.Header, error)
+	// Renew, if set, is given the headers that the API has refused. If Authorize returns
+	// different ones afterwards, the request is repeated.
+	Renew func(ctx context.Context, refused http.Header) error
 	// Redactor cleans error replies, which may quote the key that they reject.
 	Redactor *secret.Redactor
 	// Meter, if set, admits and counts each call.
 	Meter Meter
 
-	last atomic.Pointer[Outcome]
+	// Deadline, if set, is when the gateway stops waiting for an outage to end.
+	Deadline time.Time
+	// OnOutage, if set, is called with the cause when the gateway begins to wait.
+	OnOutage func(cause string)
+
+	mu   sync.Mutex
+	last Outcome
+	// reached is set once the API has replied to anything.
+	reached bool
+	// outageStart is when the present outage began, or zero if there is none.
+	outageStart time.Time
 }
 
 // Meter admits and counts model calls.
 type Meter interface {
-	// Begin is asked before a call is passed on, with a guess at the tokens of its
-	// prompt. An error refuses it, and the client is told why.
+	// Begin is called before a call is passed on, with an estimate of its prompt's tokens.
+	// An error refuses the call, and the client is told why.
 	Begin(ctx context.Context, model string, prompt int64) (Call, error)
-	// Alive is told whenever a part of a reply passes.
+	// Alive is called whenever a part of a reply passes, and while a call waits for an
+	// outage to end.
 	Alive()
 }
 
-// Call is one that a [Meter] has admitted.
+// Call is a model call that a [Meter] has admitted.
 type Call interface {
-	// Estimate returns what stands for the call until the API says.
+	// Estimate returns the usage to assume until the API reports the real one.
 	Estimate() budget.Usage
 	// Used is given the tokens so far.
 	Used(budget.Charge)
@@ -72,11 +88,11 @@ type Call interface {
 	End(Outcome)
 }
 
-// Outcome is how a model request ended.
+// Outcome is how a model request ended, after any repeats.
 type Outcome struct {
 	Status int   // the API's, or 0 if it was not reached
 	Err    error // why it was not reached
-	// Unauthorized is set when Err came from Authorize.
+	// Unauthorized is set when Err came from Authorize or Renew.
 	Unauthorized bool
 
 	// Header and Body are those of an error reply.
@@ -90,153 +106,91 @@ type Outcome struct {
 
 // Last returns the outcome of the latest model request.
 func (g *Gateway) Last() Outcome {
-	if o := g.last.Load(); o != nil {
-		return *o
-	}
-	return Outcome{}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.last
+}
+
+// Handles reports whether a request is one that the gateway would pass on.
+func (g *Gateway) Handles(r *http.Request) bool {
+	return matches(g.Paths, r) || matches(g.FreePaths, r)
 }
 
 func matches(patterns []string, r *http.Request) bool {
-	return r.Method == http.MethodPost && !strings.Contains(r.URL.EscapedPath(), "%") && slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := path.Match(pattern, r.URL.Path)
-		return ok
+	if r.Method != http.MethodPost || strings.Contains(r.URL.EscapedPath(), "%") {
+		return false
+	}
+	if path.Clean(r.URL.Path) != r.URL.Path { // a * would match ".."
+		return false
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, r.URL.Path)
+		return matched
 	})
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	free := matches(g.FreePaths, r)
-	if !free && !matches(g.Paths, r) {
+	if !g.Handles(r) {
 		http.Error(w, "nightherd: only model requests are passed on", http.StatusNotFound)
 		return
 	}
-	if !slices.ContainsFunc(keyHeaders(), func(name string) bool { return g.presented(strings.TrimPrefix(r.Header.Get(name), "Bearer ")) }) {
+	if !g.hasPlaceholder(r) {
 		http.Error(w, "nightherd: this is not the step's key", http.StatusUnauthorized)
 		return
 	}
-	x := &exchange{Gateway: g}
-	if g.Meter != nil && !free {
-		if x.call = g.admit(w, r); x.call == nil {
-			return
-		}
-	}
-	defer x.end() // the proxy panics when a reply breaks off
-	var err error
-	if x.authorization, err = g.Authorize(r.Context()); err != nil {
-		x.note(Outcome{Err: err, Unauthorized: true})
-		http.Error(w, "nightherd: the login could not be renewed", http.StatusUnauthorized)
-		return
-	}
-	(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(g.Upstream)
-			// Without Accept-Encoding the transport decompresses, and replies can be read.
-			for _, name := range append(keyHeaders(), "Accept-Encoding", "Upgrade") {
-				r.Out.Header.Del(name)
-			}
-			maps.Copy(r.Out.Header, x.authorization)
-		},
-		ModifyResponse: x.inspect,
-		FlushInterval:  -1,
-		ErrorLog:       quiet(),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				x.note(Outcome{Err: err})
-			}
-			http.Error(w, "nightherd: the model API cannot be reached", http.StatusBadGateway)
-		},
-	}).ServeHTTP(w, r)
-}
-
-func (g *Gateway) presented(key string) bool {
-	return subtle.ConstantTimeCompare([]byte(key), []byte(g.Placeholder)) == 1
-}
-
-// admit returns nil once it has answered the request itself.
-func (g *Gateway) admit(w http.ResponseWriter, r *http.Request) Call {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if err != nil {
 		http.Error(w, "nightherd: a model request may have up to 64 MiB", http.StatusRequestEntityTooLarge)
-		return nil
+		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	call, err := g.Meter.Begin(r.Context(), modelOf(r.URL.Path, body), int64(len(body)/bytesPerToken))
-	if err == nil {
-		return call
+
+	x := &exchange{gateway: g, client: w, body: body}
+	if g.Meter != nil && !matches(g.FreePaths, r) {
+		x.call, err = g.Meter.Begin(r.Context(), modelOf(r.URL.Path, body), int64(len(body)/bytesPerToken))
+		if err != nil {
+			refusePayment(w, err)
+			return
+		}
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Should-Retry", "false")
-	w.WriteHeader(http.StatusPaymentRequired)
-	_ = json.NewEncoder(w).Encode(map[string]any{"type": "error", "error": map[string]any{"type": "billing_error", "message": "nightherd: " + err.Error()}})
-	return nil
+	x.forward(r)
 }
 
-// modelOf returns the model that a request names: Google's in the path, and the others in
-// the body.
+func (g *Gateway) hasPlaceholder(r *http.Request) bool {
+	return slices.ContainsFunc(keyHeaders(), func(name string) bool {
+		key := strings.TrimPrefix(r.Header.Get(name), "Bearer ")
+		return subtle.ConstantTimeCompare([]byte(key), []byte(g.Placeholder)) == 1
+	})
+}
+
+// refusePayment answers in a form that the CLIs show to the user and do not retry.
+func refusePayment(w http.ResponseWriter, reason error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set(shouldRetryHeader, "false")
+	w.WriteHeader(http.StatusPaymentRequired)
+	_ = json.NewEncoder(w).Encode(map[string]any{
+		"type":  "error",
+		"error": map[string]any{"type": "billing_error", "message": "nightherd: " + reason.Error()},
+	})
+}
+
+// modelOf returns the model that a request names. Google's APIs have it in the path, and
+// the others in the body.
 func modelOf(route string, body []byte) string {
 	model, _, inPath := strings.Cut(path.Base(route), ":")
 	if !inPath {
-		var fields map[string]json.RawMessage // a struct would also take "Model", which the API does not
-		model = ""
-		_ = json.Unmarshal(body, &fields)
-		_ = json.Unmarshal(fields["model"], &model)
+		model = modelInBody(body)
 	}
-	if model == "" || len(model) > maxModelName || strings.ContainsFunc(model, func(r rune) bool { return r < ' ' || r > '~' }) {
+	unprintable := strings.ContainsFunc(model, func(r rune) bool { return r < ' ' || r > '~' })
+	if model == "" || len(model) > maxModelName || unprintable {
 		return "unknown"
 	}
 	return model
 }
 
-// exchange is one request and its reply.
-type exchange struct {
-	*Gateway
-	authorization http.Header
-	outcome       Outcome
-	call          Call // nil if it is not metered, or has ended
-	tap           *tap
-}
-
-// note ends a call that failed at once, so that the meter knows before the client does.
-func (x *exchange) note(o Outcome) {
-	x.outcome = o
-	if x.last.Store(&o); o.Status == 0 || o.Status >= http.StatusMultipleChoices {
-		x.end()
-	}
-}
-
-func (x *exchange) end() {
-	if x.call == nil {
-		return
-	}
-	if x.tap != nil {
-		x.tap.finish(x.call.Estimate())
-		x.outcome.AsksForTool = x.tap.tool
-	}
-	x.call.End(x.outcome)
-	x.call = nil
-}
-
-func (x *exchange) inspect(reply *http.Response) error {
-	for _, values := range reply.Header {
-		for i := range values {
-			values[i] = x.Redactor.Text(values[i])
-		}
-	}
-	if reply.StatusCode < http.StatusMultipleChoices {
-		if x.note(Outcome{Status: reply.StatusCode}); x.call != nil {
-			x.tap = &tap{ReadCloser: reply.Body, alive: x.Meter.Alive, report: x.call.Used}
-			reply.Body = x.tap
-		}
-		return nil
-	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(reply.Body, maxErrorBody))
-	o := Outcome{Status: reply.StatusCode, Header: reply.Header.Clone(), Body: x.Redactor.Text(string(body))}
-	if o.Status == http.StatusUnauthorized {
-		now, err := x.Authorize(reply.Request.Context())
-		o.Superseded = err == nil && !maps.EqualFunc(now, x.authorization, slices.Equal)
-	}
-	x.note(o)
-	reply.Body, reply.ContentLength = io.NopCloser(strings.NewReader(o.Body)), -1
-	reply.Header.Del("Content-Length")
-	return err
+func modelInBody(body []byte) (model string) {
+	// A struct would also accept the name "Model", which the API does not.
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(body, &fields)
+	_ = json.Unmarshal(fields["model"], &model)
+	return model
 }

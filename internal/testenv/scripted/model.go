@@ -34,7 +34,8 @@ type Model struct {
 	Answer string
 	// Accept, if set, says which keys and tokens are valid.
 	Accept func(key string) bool
-	// Status, if set, is how every request fails, with Answer as the message.
+	// Status, if set, is how every request fails, with Answer as the message. The reply says
+	// that it is not worth repeating, as the vendors' replies can.
 	Status int
 
 	mu       sync.Mutex
@@ -85,6 +86,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case m.Accept != nil && !m.Accept(key):
 		fail(w, http.StatusUnauthorized, "the key "+key+" is not valid")
 	case m.Status != 0:
+		w.Header().Set("X-Should-Retry", "false")
 		fail(w, m.Status, m.Answer)
 	default:
 		events, err := reply(body)

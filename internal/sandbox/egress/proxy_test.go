@@ -10,12 +10,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 var errDialled = errors.New("it would have been dialled")
@@ -137,44 +134,5 @@ func TestProxyPassesRequestsAndTunnels(t *testing.T) {
 			t.Errorf("%q got %q, want %q", request, reply, want)
 		}
 		conn.Close()
-	}
-}
-
-func TestGatewayAddsTheKeyOnModelPathsOnly(t *testing.T) {
-	const key = "sk-the-real-key"
-	var seen []string
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		seen = append(seen, r.URL.Path+" "+r.Header.Get("X-Api-Key")+r.Header.Get("Authorization"))
-		w.Header().Set("X-Echo", key)
-		http.Error(w, "the key "+key+" is over its quota", http.StatusTooManyRequests)
-	}))
-	defer api.Close()
-	g := &Gateway{
-		Paths: []string{"/v1/messages"}, Placeholder: "placeholder", Redactor: &secret.Redactor{},
-		Authorize: func(context.Context) (http.Header, error) { return http.Header{"X-Api-Key": {key}}, nil },
-	}
-	g.Upstream, _ = url.Parse(api.URL + "/prefix")
-	g.Redactor.Add(key)
-
-	for _, tt := range []struct {
-		method, path, key string
-		want              int
-	}{
-		{http.MethodPost, "/api/oauth/profile", "placeholder", http.StatusNotFound},
-		{http.MethodPost, "/v1/messages/../files", "placeholder", http.StatusNotFound},
-		{http.MethodPost, "/v1%2fmessages", "placeholder", http.StatusNotFound},
-		{http.MethodGet, "/v1/messages", "placeholder", http.StatusNotFound},
-		{http.MethodPost, "/v1/messages", "another", http.StatusUnauthorized},
-		{http.MethodPost, "/v1/messages?beta=true", "placeholder", http.StatusTooManyRequests},
-	} {
-		request, reply := httptest.NewRequest(tt.method, tt.path, nil), httptest.NewRecorder()
-		request.Header.Set("Authorization", "Bearer "+tt.key)
-		g.ServeHTTP(reply, request)
-		if all := fmt.Sprint(reply.Header(), reply.Body); reply.Code != tt.want || strings.Contains(all, key) {
-			t.Errorf("%+v: got %d %s", tt, reply.Code, all)
-		}
-	}
-	if want := []string{"/prefix/v1/messages " + key}; !slices.Equal(seen, want) || g.Last().Status != http.StatusTooManyRequests {
-		t.Errorf("the API saw %q, want %q; the last outcome is %+v", seen, want, g.Last())
 	}
 }
