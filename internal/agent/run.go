@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
@@ -27,12 +28,15 @@ type Runner struct {
 	sandbox       *sandbox.Runner
 	redactor      *secret.Redactor
 	keeper        *budget.Keeper
+	openHolds     func() (hold.Store, error)
 	conversations string
 }
 
 // NewRunner returns a runner that keeps conversations in the given folder.
-func NewRunner(s *sandbox.Runner, redactor *secret.Redactor, keeper *budget.Keeper, conversations string) *Runner {
-	return &Runner{sandbox: s, redactor: redactor, keeper: keeper, conversations: conversations}
+func NewRunner(
+	s *sandbox.Runner, redactor *secret.Redactor, keeper *budget.Keeper, openHolds func() (hold.Store, error), conversations string,
+) *Runner {
+	return &Runner{sandbox: s, redactor: redactor, keeper: keeper, openHolds: openHolds, conversations: conversations}
 }
 
 // Run runs one turn. A turn that fails, or is refused, still has a result; an error means

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/catalog"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -112,7 +113,8 @@ func (a *App) build(ctx context.Context, meanwhile func(*App)) (err error) {
 	}
 	a.Sandbox = sandbox.NewRunner(a.Config.Policy)
 	a.closers = append(a.closers, a.Sandbox.Close)
-	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.Keeper(), a.Home.Conversations())
+	openHolds := func() (hold.Store, error) { return a.store() }
+	a.Agents = agent.NewRunner(a.Sandbox, a.Redactor, a.Keeper(), openHolds, a.Home.Conversations())
 	a.library = nodes.NewLibrary(a.Services, a.own)
 	if meanwhile != nil {
 		var other sync.WaitGroup

@@ -71,7 +71,9 @@ func takeLegs(ctx context.Context, s *app.Session, f workerFlags, log *slog.Logg
 	if err := s.Worker.Serve(ctx, f.Config, log); err != nil {
 		return nil, err
 	}
+	stopWatching := agent.WatchHolds(ctx, s.Store, s.App.ReadCredentials, log)
 	return func() {
+		stopWatching()
 		log.Info("draining", "running", s.Worker.Running(), "limit", f.drain.String())
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
 		defer cancel()

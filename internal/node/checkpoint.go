@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -75,6 +76,8 @@ type Pause struct {
 	Until time.Time
 	// Detail is the reason as a person reads it, such as "waiting for Codex's usage limit to reset".
 	Detail string
+	// Alert, if not empty, is news that a person must act on. The error workflow is run with it.
+	Alert string
 }
 
 func (p *Pause) Error() string { return p.Detail }
@@ -90,6 +93,8 @@ const (
 	WaitForApproval WaitReason = "approval"
 	// WaitForUsageLimit lasts until an agent's usage limit resets.
 	WaitForUsageLimit WaitReason = "usage_limit"
+	// WaitForAccount lasts until the vendor accepts an agent's login or key again.
+	WaitForAccount WaitReason = "account"
 	// WaitForWorker lasts until another process takes the execution on.
 	WaitForWorker WaitReason = "worker"
 )
@@ -100,14 +105,23 @@ func IsPause(err error) bool {
 	return ok
 }
 
-// sooner returns whichever of two pauses has a time that comes first. The first may be nil.
+// sooner returns whichever of two pauses ends first, with the alert of either. The first may be nil.
 func sooner(first, second error) error {
-	a, _ := errors.AsType[*Pause](first)
-	b, _ := errors.AsType[*Pause](second)
-	if a == nil || !b.Until.IsZero() && (a.Until.IsZero() || b.Until.Before(a.Until)) {
+	chosen, _ := errors.AsType[*Pause](first)
+	other, _ := errors.AsType[*Pause](second)
+	if chosen == nil {
 		return second
 	}
-	return first
+	if other.endsBefore(chosen) {
+		chosen, other = other, chosen
+	}
+	merged := *chosen
+	merged.Alert = strings.TrimSpace(chosen.Alert + "\n" + other.Alert)
+	return &merged
+}
+
+func (p *Pause) endsBefore(other *Pause) bool {
+	return !p.Until.IsZero() && (other.Until.IsZero() || p.Until.Before(other.Until))
 }
 
 // Question is what a person is asked to approve.
