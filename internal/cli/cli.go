@@ -25,6 +25,8 @@ const (
 	exitUsage     = 2 // or a bad file
 	exitWaiting   = 3
 	exitCancelled = 130
+	// exitBrokenPipe is what a shell reports for a program that SIGPIPE has ended.
+	exitBrokenPipe = 141
 )
 
 // exit is an error with its exit code. With no error inside, all has been said.
@@ -39,6 +41,7 @@ func badInput(err error) error { return &exit{exitUsage, err} }
 
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
+	surviveClosedPipes()
 	root := &cobra.Command{
 		Use:           "nightherd COMMAND",
 		Short:         "Run coding agents unattended, as sandboxed steps of a workflow",
@@ -58,6 +61,9 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
+	}
+	if isClosedStdout(err) {
+		return exitBrokenPipe
 	}
 	e, ok := errors.AsType[*exit](err)
 	if _, bad := errors.AsType[app.SettingsError](err); !ok && bad {

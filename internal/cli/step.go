@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +22,6 @@ and so does closing stdout.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// Ignoring it would be inherited by the step. Left alone, it would end this process.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			return withSession(cmd.Context(), func(s *app.Session) error {
