@@ -133,7 +133,7 @@ func (j *job) describeRequest() *value.Object {
 	for name, v := range j.draft.headers.All() {
 		headers.Set(strings.ToLower(name), v)
 	}
-	o := value.NewObject("method", j.args.String("method"), "uri", j.args.String("url"), "headers", headers, "qs", j.draft.query)
+	o := value.NewObject("method", j.args.String("method"), "uri", j.address, "headers", headers, "qs", j.draft.query)
 	if body, ok := j.draft.body.(*value.Object); ok {
 		o.Set("body", body)
 	}

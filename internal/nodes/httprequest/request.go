@@ -27,6 +27,9 @@ type job struct {
 	paging                  node.Args // empty without paging
 	login                   login
 	draft                   draft
+	address                 string // as the node gives it
+	untrustedHost           bool   // untrusted data chose the host of that address
+	untrustedURL            bool   // or any part of it
 }
 
 // draft is the parts of a request that paging may change, without credentials.
@@ -39,8 +42,11 @@ type draft struct {
 func (s *step) newJob(index int, args node.Args) (_ *job, err error) {
 	j := &job{step: s, index: index, args: args, options: args.Nested("options")}
 	j.response = j.options.Nested("response").Nested("response")
-	if j.draft.url, err = outbound.ParseURL(nil, args.String("url")); err != nil {
-		return nil, fmt.Errorf("parameters.url: %w", err)
+	if err := j.readAddress(); err != nil {
+		return nil, err
+	}
+	if err := j.checkCredentialHost(); err != nil {
+		return nil, err
 	}
 	if j.draft.query, err = j.pairs("Query", "query"); err != nil {
 		return nil, err
@@ -126,6 +132,11 @@ func (j *job) request(d draft) (outbound.Request, error) {
 		Method: j.args.String("method"), Header: http.Header{}, Spelling: map[string]string{},
 		Route:    outbound.Route{Proxy: j.options.String("proxy"), AnyCertificate: j.options.Bool("allowUnauthorizedCerts")},
 		Patience: milliseconds(cmp.Or(j.options.Float("timeout"), defaultTimeout)),
+
+		URL:           j.draft.url,
+		UntrustedHost: j.untrustedHost,
+		UntrustedURL:  j.untrustedURL,
+		TrustReplies:  j.call.Binding.Trusting(),
 	}
 	redirect := j.options.Nested("redirect").Nested("redirect")
 	if redirect.Bool("followRedirects") || !redirect.Has("followRedirects") && j.version >= 4 {
@@ -155,7 +166,7 @@ func (j *job) request(d draft) (outbound.Request, error) {
 	} else {
 		address.RawQuery += more
 	}
-	r.URL = &address
+	r.MoveTo(&address)
 
 	body, err := withFields(d.body, login.body)
 	if err != nil {

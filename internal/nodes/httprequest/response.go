@@ -37,7 +37,11 @@ func (j *job) fetchPage(ctx context.Context, d draft) (*page, error) {
 	response, err := j.client.Do(ctx, request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, fmt.Errorf("%w; name its authority in SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
-	} else if err != nil {
+	}
+	if errors.Is(err, outbound.ErrNotPublic) {
+		return nil, fmt.Errorf("%w. %s", err, hostRemedy)
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()

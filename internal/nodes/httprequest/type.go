@@ -33,7 +33,7 @@ func Node(dial outbound.Dialer) *node.Type {
 			{Name: "method", Kind: node.String, Default: "GET", Doc: "The method.", Choices: []string{
 				"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "COPY", "MKCOL", "MOVE", "PROPFIND", "REPORT",
 			}},
-			{Name: "url", Kind: node.String, Required: true, Doc: "The address.", Check: func(v any) error {
+			{Name: "url", Kind: node.String, Required: true, Pieces: true, Doc: "The address.", Check: func(v any) error {
 				_, err := outbound.ParseURL(nil, v.(string))
 				return err
 			}},
@@ -48,7 +48,10 @@ func Node(dial outbound.Dialer) *node.Type {
 		}),
 		Fields: []node.Field{
 			{Name: "data", Type: "string", Doc: "An answer that is text, under the name `outputPropertyName`."},
-			{Name: "body, headers, statusCode, statusMessage", Type: "any, object, number, string", Doc: "With `fullResponse`. `body` is there only for JSON."},
+			{Name: "body", Type: "any", Doc: "With `fullResponse`, for an answer that is JSON."},
+			{Name: "headers", Type: "object", Doc: "With `fullResponse`: the answer's headers."},
+			{Name: "statusCode", Type: "number", Doc: "With `fullResponse`: the status, such as 200."},
+			{Name: "statusMessage", Type: "string", Doc: "With `fullResponse`: the status in words, such as `OK`."},
 			{Name: "error", Type: "object", Doc: "If the node continues after a failed request: its `message`, the answer's `status`, and a `code` such as `ECONNREFUSED`."},
 			{Name: "details", Type: "object", Doc: "Beside `error`, from version 4.5: `message`, `httpCode` and the answer's `body`."},
 		},
@@ -145,7 +148,9 @@ func options() []node.Param {
 // dialer to judge.
 func reach(args node.Args) node.Permissions {
 	r := node.Permissions{Source: "the reply to"}
-	for _, address := range [][2]string{{"url", args.String("url")}, {"options.proxy", args.Nested("options").String("proxy")}} {
+	r.Guard(node.Guard{As: "a proxy", Instead: "Name the proxy in the workflow"}, "options.proxy")
+	written, _ := args.Get("url").(string) // An expression gives parts instead.
+	for _, address := range [][2]string{{"url", written}, {"options.proxy", args.Nested("options").String("proxy")}} {
 		if u, err := url.Parse(strings.TrimSpace(address[1])); err == nil && u.Host != "" {
 			port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")
 			r.Needs = append(r.Needs, policy.Host(net.JoinHostPort(u.Hostname(), port)).In(address[0]))

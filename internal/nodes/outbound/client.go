@@ -12,11 +12,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 const (
@@ -44,16 +47,17 @@ func (d Dialer) Dial(ctx context.Context, network, address string) (net.Conn, er
 
 // Client sends the HTTP requests of one step. It is safe for concurrent use.
 type Client struct {
-	dial Dialer
+	dial    Dialer
+	resolve func(ctx context.Context, network, name string) ([]netip.Addr, error)
 
 	mu         sync.Mutex
-	transports map[Route]*http.Transport
+	transports map[transportKey]*http.Transport
 }
 
 // NewClient returns a client, which the caller must close. It uses the proxy that
 // the environment names only if dial is nil: a guard could not see past it.
 func NewClient(dial Dialer) *Client {
-	return &Client{dial: dial, transports: map[Route]*http.Transport{}}
+	return &Client{dial: dial, resolve: net.DefaultResolver.LookupNetIP, transports: map[transportKey]*http.Transport{}}
 }
 
 // Close closes the connections, once no request is under way.
@@ -69,23 +73,37 @@ type Route struct {
 	AnyCertificate bool
 }
 
-func (c *Client) transport(route Route) *http.Transport {
+// transportKey tells apart the requests that must not share a connection.
+type transportKey struct {
+	Route
+	publicOnly bool
+}
+
+func (c *Client) transport(key transportKey) *http.Transport {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.transports[route] == nil {
-		t := &http.Transport{
-			DialContext: c.dial.Dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: route.AnyCertificate}, ForceAttemptHTTP2: true,
-			MaxIdleConnsPerHost: 32, IdleConnTimeout: 4 * time.Second, // before Node's servers, at five, close them
-			TLSHandshakeTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
-		}
-		if route.Proxy != "" {
-			t.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(route.Proxy) }
-		} else if c.dial == nil {
-			t.Proxy = http.ProxyFromEnvironment
-		}
-		c.transports[route] = t
+	if t := c.transports[key]; t != nil {
+		return t
 	}
-	return c.transports[route]
+	t := &http.Transport{
+		DialContext:            c.dial.Dial,
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: key.AnyCertificate},
+		ForceAttemptHTTP2:      true,
+		MaxIdleConnsPerHost:    32,
+		IdleConnTimeout:        4 * time.Second, // Node's servers close idle connections after five.
+		TLSHandshakeTimeout:    time.Minute,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+	switch {
+	case key.publicOnly:
+		t.DialContext = c.dialPublic
+	case key.Proxy != "":
+		t.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(key.Proxy) }
+	case c.dial == nil:
+		t.Proxy = http.ProxyFromEnvironment
+	}
+	c.transports[key] = t
+	return t
 }
 
 // Request is an HTTP request that can be sent more than once.
@@ -99,6 +117,13 @@ type Request struct {
 	Body     *Body
 	// Answer, if set, may answer a 401 with a value for Authorization.
 	Answer func(challenge *http.Response) string
+
+	// UntrustedHost means that untrusted data chose the host of URL, which must then be public.
+	UntrustedHost bool
+	// UntrustedURL means that untrusted data has some part in URL, if only in its query.
+	UntrustedURL bool
+	// TrustReplies lets a server send the request on to any host. See [Request.MoveTo].
+	TrustReplies bool
 
 	Route Route
 	// Redirects is how many are followed. With none, one is an answer like any other.
@@ -157,13 +182,13 @@ func (r *Request) redirect(status int, location string) error {
 	}
 	if !SameOrigin(r.URL, to) {
 		if r.Body != nil && r.Body.Secret {
-			return fmt.Errorf("it redirects to %s, and the body holds a credential", to.Host)
+			return guard.Refusef("it redirects to %s, and the body holds a credential", to.Host)
 		}
 		r.Header, r.Answer = Portable(r.Header), nil
 	} else if to.User == nil {
 		to.User = r.URL.User
 	}
-	r.URL = to
+	r.MoveTo(to)
 	return nil
 }
 
@@ -210,7 +235,11 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	if password, _ := r.URL.User.Password(); r.URL.User != nil && r.Header.Get("Authorization") == "" {
 		request.SetBasicAuth(r.URL.User.Username(), password)
 	}
-	var err error
+	transport, err := c.transportFor(ctx, r)
+	if err != nil {
+		defer watch.end()
+		return nil, watch.explain(err)
+	}
 	if r.Body != nil && r.Body.Size > 0 {
 		request.ContentLength = r.Body.Size
 		request.GetBody = func() (io.ReadCloser, error) {
@@ -222,7 +251,7 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	response, err := c.transport(r.Route).RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		defer watch.end()
 		return nil, watch.explain(err)

@@ -45,7 +45,7 @@ func TestTheDialerSeesEveryHopAndNoProxy(t *testing.T) {
 		})(ctx, network, address)
 	})
 	defer client.Close()
-	_, err := client.Do(t.Context(), Request{Method: http.MethodGet, URL: address(), Redirects: 1, Patience: time.Minute})
+	_, err := client.Do(t.Context(), Request{Method: http.MethodGet, URL: address(), Redirects: 1, TrustReplies: true, Patience: time.Minute})
 	if !errors.Is(err, refusal) || !slices.Equal(dialled, []string{"a.test:80", "b.test:443"}) {
 		t.Errorf("got %v after dialling %v", err, dialled)
 	}

@@ -76,18 +76,40 @@ func (g *Guard) usableAddresses(ctx context.Context, name string, port uint16) (
 	if err != nil {
 		return nil, err
 	}
-	var own, usable []netip.Addr
-	for _, address := range interfaces {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			own = append(own, prefix.Addr())
-		}
-	}
+	own := addressesOf(interfaces)
+	var usable []netip.Addr
 	for _, addr := range resolved {
 		if addr = addr.Unmap(); isPublic(addr, own) || g.rules.allowAddress(addr, port) {
 			usable = append(usable, addr)
 		}
 	}
 	return usable, nil
+}
+
+// AllPublic reports whether there are addresses, and none of them is this machine, its network or a
+// cloud's metadata service.
+func AllPublic(addresses []netip.Addr) (bool, error) {
+	interfaces, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, err
+	}
+	own := addressesOf(interfaces)
+	for _, addr := range addresses {
+		if !isPublic(addr.Unmap(), own) {
+			return false, nil
+		}
+	}
+	return len(addresses) > 0, nil
+}
+
+func addressesOf(interfaces []net.Addr) []netip.Addr {
+	var addresses []netip.Addr
+	for _, address := range interfaces {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			addresses = append(addresses, prefix.Addr())
+		}
+	}
+	return addresses
 }
 
 // isPublic reports whether an allowed name may lead to addr. Whoever controls
