@@ -128,12 +128,12 @@ func TestAConnectionThatFailsIsRetried(t *testing.T) {
 	h.Run(remotely("true", "retryOnFail", true, "waitBetweenTries", 1)).WantCode(1, "try 2 of 3 failed: connect to 127.0.0.1:"+port)
 }
 
-func TestRemoteOutputIsBoundedAndRedacted(t *testing.T) {
+func TestRemoteOutputIsWholeAndRedacted(t *testing.T) {
 	h, _ := sshHost(t)
 	item := h.Run(remotely("echo " + standin.Secret + " >&2; yes | head -c 12000000")).Item()
-	wantFields(t, item, object{"code": 0, "stderr": "[redacted]", "stdoutTruncated": true, "stdoutBytes": 12000000})
-	if whole := len(h.Read(item["stdoutFile"].(string))); whole != 12000000 || len(item["stdout"].(string)) > 1<<20 {
-		t.Errorf("the file has %d bytes, and the item %d", whole, len(item["stdout"].(string)))
+	wantFields(t, item, object{"code": 0, "stderr": "[redacted]"})
+	if got := len(item["stdout"].(string)); got != 12000000-1 {
+		t.Errorf("the item has %d bytes, want all but the last line break", got)
 	}
 }
 

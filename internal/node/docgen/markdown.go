@@ -214,10 +214,7 @@ func JSON(t *node.Type) *value.Object {
 func fieldsJSON(fields []node.Field) []any {
 	list := []any{}
 	for _, f := range fields {
-		types := strings.Split(f.Type, ", ")
-		for i, name := range strings.Split(f.Name, ", ") {
-			list = append(list, value.NewObject("name", name, "type", types[i], "description", f.Doc))
-		}
+		list = append(list, value.NewObject("name", f.Name, "type", f.Type, "description", f.Doc))
 	}
 	return list
 }

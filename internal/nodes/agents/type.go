@@ -118,9 +118,11 @@ func fields() []node.Field {
 		{Name: "refused_hosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
 		{Name: "auth", Type: "string", Doc: "What paid: `credential`, `env`, `token`, `login`, or `none` if nightherd found nothing."},
 		{Name: "transcript_file", Type: "string or null", Doc: "The file that holds all the CLI's events."},
-		{Name: "workspace, patch_file", Type: "string, string or null", Doc: "Only in a workspace: its id, and the file that holds the change so far."},
+		{Name: "workspace", Type: "string", Doc: "Only in a workspace: its id."},
+		{Name: "patch_file", Type: "string or null", Doc: "Only in a workspace: the file that holds the change so far."},
 		isolation.ReportField(),
 		{Name: "output_truncated", Type: "boolean", Doc: "Only if the final text was cut at 4 MiB. The transcript has all of it."},
-		{Name: "stderr_truncated, stderr_file", Type: "boolean, string", Doc: "Only for error output above 10 MiB: `stderr` holds the first MiB, and the file all of it."},
+		{Name: "stderr_truncated", Type: "boolean", Doc: "Only for error output above 10 MiB: `stderr` holds the first MiB."},
+		{Name: "stderr_file", Type: "string", Doc: "With `stderr_truncated`: the file that holds all of it."},
 	}
 }

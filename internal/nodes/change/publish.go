@@ -49,7 +49,8 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			{Name: "require_verified", Kind: node.Boolean, Default: true, Doc: "Refuse a change unless it is the very one that a verify node has passed."},
 		},
 		Fields: []node.Field{
-			{Name: "branch, commit", Type: "string, string", Doc: "Where the change is."},
+			{Name: "branch", Type: "string", Doc: "The branch that has the change."},
+			{Name: "commit", Type: "string", Doc: "The commit that has the change."},
 			{Name: "pushed", Type: "boolean", Doc: "Whether the remote has it."},
 			{Name: "pull_request", Type: "object or null", Doc: "Its `number` and `url`."},
 		},

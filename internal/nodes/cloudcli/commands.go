@@ -46,7 +46,8 @@ func commandOperations() []operation {
 			{Name: "command", Type: "string", Doc: "Its name."},
 			{Name: "type", Type: "string", Doc: "`builtin` or `custom`."},
 			{Name: "prompt", Type: "string", Doc: "Only for a custom one: its text, with `$ARGUMENTS` and `$1`, `$2`, … filled in."},
-			{Name: "action, data", Type: "string, object", Doc: "Only for a built-in one: its result."},
+			{Name: "action", Type: "string", Doc: "Only for a built-in one: the kind of its result."},
+			{Name: "data", Type: "object", Doc: "Only for a built-in one: its result."},
 		},
 		run: resolve,
 	}}

@@ -71,7 +71,8 @@ func conversationOperations() []operation {
 			{Name: "titleResults", Type: "list", Doc: "The conversations whose title matches."},
 			{Name: "projectResults", Type: "list", Doc: "For each project with a match, its `sessions` and their `matches`."},
 			{Name: "totalMatches", Type: "number", Doc: "The matches in messages."},
-			{Name: "scannedProjects, totalProjects", Type: "number or null, number or null", Doc: "How far the search came. Null if the server did not say."},
+			{Name: "scannedProjects", Type: "number or null", Doc: "How many projects were searched. Null if the server did not say."},
+			{Name: "totalProjects", Type: "number or null", Doc: "How many projects there are. Null if the server did not say."},
 		},
 		run: after(index, search),
 	}, {

@@ -3,9 +3,9 @@ package command
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,7 +48,8 @@ func ExecuteCommand(r Runners, settings Settings) *node.Type {
 		},
 		Fields: []node.Field{
 			{Name: "exitCode", Type: "number", Doc: "Always 0."},
-			{Name: "stdout, stderr", Type: "string, string", Doc: "The last 10 MiB of each, trimmed at both ends."},
+			{Name: "stdout", Type: "string", Doc: "The output, trimmed at both ends. More than 64 MiB fails the step."},
+			{Name: "stderr", Type: "string", Doc: "The error output, in the same way."},
 		},
 		Flow:        node.Makes,
 		CallsBegin:  true,
@@ -108,23 +109,27 @@ func (x *lineRunner) run(ctx context.Context, call *node.Call) (node.Outputs, er
 	if first, _ := call.Args(ctx, 0); first.Get("executeOnce") != false {
 		call.Input = call.Input[:1]
 	}
-	return call.Map(ctx, func(_ int, args node.Args) ([]value.Item, error) {
+	return call.Map(ctx, func(index int, args node.Args) ([]value.Item, error) {
 		spec, err := x.spec(call, args)
 		if err != nil {
 			return nil, err
 		}
-		defer os.RemoveAll(call.Dir)
-		result, stdout, stderr, err := x.start(ctx, call, spec, call.Dir)
+		// The folder has a random name, since a retry must not meet the files of the try before it.
+		dir := filepath.Join(call.Dir, fmt.Sprintf("item%d-%s", index, rand.Text()))
+		result, stdout, stderr, err := x.start(ctx, call, spec, dir, capture.NewLarge)
 		if err != nil {
 			return nil, err
 		}
 		isolation.Report(call, result)
-		out, outErr := tail(stdout)
-		complaints, complaintsErr := tail(stderr)
+		out, outErr := isolation.WholeOutput("stdout", stdout)
+		complaints, complaintsErr := isolation.WholeOutput("stderr", stderr)
+		if err := errors.Join(outErr, complaintsErr); err != nil {
+			return nil, err
+		}
 		if result.ExitCode != 0 {
 			return nil, failure(call, result, spec.Dir, complaints)
 		}
-		return []value.Item{{JSON: value.NewObject("exitCode", value.Int(0), "stderr", complaints, "stdout", out)}}, cmp.Or(outErr, complaintsErr)
+		return []value.Item{{JSON: value.NewObject("exitCode", value.Int(0), "stderr", complaints, "stdout", out)}}, nil
 	})
 }
 
@@ -169,20 +174,6 @@ type tmpKey struct{}
 type scratch string
 
 func (s scratch) Close() error { return os.RemoveAll(string(s)) }
-
-// tail returns the end of a stream, as n8n keeps it.
-func tail(out capture.Output) (string, error) {
-	if !out.Cut {
-		return strings.TrimSpace(out.Text), nil
-	}
-	f, err := os.Open(out.File)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.NewSectionReader(f, out.Bytes-capture.MaxWhole, capture.MaxWhole))
-	return strings.TrimSpace(strings.ToValidUTF8(string(text), "\uFFFD")), err
-}
 
 // failure is n8n's error, which is just stderr, with what the sandbox had to do with it.
 // That goes in a warning if the error becomes data.

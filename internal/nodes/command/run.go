@@ -28,14 +28,17 @@ type Runners struct {
 
 // start runs a command to its end, and gives the agent CLIs in it their logins. Output
 // that is too large for memory goes in dir.
-func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, dir string) (_ *sandbox.Result, out, complaints capture.Output, _ error) {
+func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, dir string,
+	newStream func(string, *secret.Redactor) *capture.Stream,
+) (_ *sandbox.Result, out, complaints capture.Output, _ error) {
 	spec.Files = maps.Collect(maps.All(spec.Files))
 	release, err := r.Agents.Lend(ctx, &spec, isolation.Payer(call), func(a *agent.Adapter) (*agent.Key, error) { return isolation.Key(call, a, "") })
 	defer release()
 	if err != nil {
 		return nil, out, complaints, err
 	}
-	stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.Redactor), capture.New(filepath.Join(dir, "stderr"), r.Redactor)
+	stdout := newStream(filepath.Join(dir, "stdout"), r.Redactor)
+	stderr := newStream(filepath.Join(dir, "stderr"), r.Redactor)
 	spec.Stdout, spec.Stderr, spec.Permit = stdout, stderr, call.Checkpoint.Begin
 	result, err := r.Sandbox.Run(ctx, spec)
 	out, outErr := stdout.Finish()
@@ -139,7 +142,7 @@ func newSpec(args node.Args) (spec sandbox.Spec, err error) {
 }
 
 func (r Runners) execute(ctx context.Context, call *node.Call, spec sandbox.Spec, dir, format string) (*value.Object, error) {
-	result, out, complaints, err := r.start(ctx, call, spec, dir)
+	result, out, complaints, err := r.start(ctx, call, spec, dir, capture.New)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +163,8 @@ func (r Runners) execute(ctx context.Context, call *node.Call, spec sandbox.Spec
 		"maxMemory", value.Int(result.MaxMemory), "maxMemorySource", source,
 		"limitHit", result.Limit, "refusedHosts", value.Strings(result.Refused), "sandbox", isolation.Report(call, result),
 	)
-	noteCut(json, "stdout", out)
-	noteCut(json, "stderr", complaints)
+	noteCut(call, json, "stdout", out)
+	noteCut(call, json, "stderr", complaints)
 	if parsed, err := parseOutput(out, format); err == nil {
 		json.Set("stdout", parsed)
 	} else {
@@ -193,8 +196,9 @@ func cause(result *sandbox.Result, stderr string) string {
 	return ""
 }
 
-func noteCut(json *value.Object, stream string, out capture.Output) {
+func noteCut(call *node.Call, json *value.Object, stream string, out capture.Output) {
 	if out.Cut {
+		call.Warn("%s is larger than %d MiB, so the item holds only its start; all of it is in %s", stream, capture.MaxWhole>>20, out.File)
 		json.Merge(value.NewObject(stream+"Truncated", true, stream+"Bytes", value.Int(out.Bytes), stream+"File", out.File))
 	}
 }

@@ -62,7 +62,12 @@ func CLIExecute(r Runners) *node.Type {
 			{Name: "limitHit", Type: "string", Doc: "The limit that it ran into: `memory`, `processes`, `threads` or empty."},
 			{Name: "refusedHosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
 			isolation.ReportField(),
-			{Name: "stdoutTruncated, stdoutBytes, stdoutFile", Type: "boolean, number, string", Doc: "Only for output above 10 MiB: `stdout` holds the first MiB, and the file all of it. The same for `stderr`."},
+			{Name: "stdoutTruncated", Type: "boolean", Doc: "Only above 10 MiB: true, and `stdout` holds the first MiB."},
+			{Name: "stdoutBytes", Type: "number", Doc: "With `stdoutTruncated`: the size of all of it."},
+			{Name: "stdoutFile", Type: "string", Doc: "With `stdoutTruncated`: the file that holds all of it."},
+			{Name: "stderrTruncated", Type: "boolean", Doc: "Only above 10 MiB: true, and `stderr` holds the first MiB."},
+			{Name: "stderrBytes", Type: "number", Doc: "With `stderrTruncated`: the size of all of it."},
+			{Name: "stderrFile", Type: "string", Doc: "With `stderrTruncated`: the file that holds all of it."},
 			{Name: "stdoutParseError", Type: "string", Doc: "Only if `outputFormat` is `json` and the output is not JSON. `stdout` is then text."},
 		},
 		Form: &node.Form{

@@ -42,7 +42,13 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 					override("fileName", "name"), override("fileExtension", "extension"), override("mimeType", "media type"),
 				}},
 			},
-			Fields: []node.Field{{Name: "mimeType, fileType, fileName, fileExtension, fileSize", Type: "string, string, string, string, string", Doc: "As in the [binary data](binary-data.md#what-an-item-holds)."}},
+			Fields: []node.Field{
+				{Name: "mimeType", Type: "string", Doc: "The media type, as in the [binary data](binary-data.md#what-an-item-holds)."},
+				{Name: "fileType", Type: "string", Doc: "The kind of file, such as `image`."},
+				{Name: "fileName", Type: "string", Doc: "The file's name."},
+				{Name: "fileExtension", Type: "string", Doc: "The file's extension."},
+				{Name: "fileSize", Type: "string", Doc: "The file's size, with its unit."},
+			},
 		}, {
 			Name:    "write",
 			Summary: "Writes one binary field of each item to a file, and passes the item on.",

@@ -27,7 +27,8 @@ func Node(dial outbound.Dialer) *node.Type {
 	// There is no editor for a message to link to.
 	link := node.Ignored("includeLinkToWorkflow")
 	answer := []node.Field{
-		{Name: "channel, message_timestamp", Type: "string, string", Doc: "What names the message, beside the rest of Slack's answer."},
+		{Name: "channel", Type: "string", Doc: "The id of the message's channel, beside the rest of Slack's answer."},
+		{Name: "message_timestamp", Type: "string", Doc: "What names the message within its channel."},
 	}
 	return &node.Type{
 		Name:     "n8n-nodes-base.slack",

@@ -65,7 +65,8 @@ func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
 		return nil, fmt.Errorf("parameters.command: %w", err)
 	}
 	return func(ctx context.Context, dir string) ([]value.Item, error) {
-		stdout, stderr := capture.New(filepath.Join(dir, "stdout"), r.redactor), capture.New(filepath.Join(dir, "stderr"), r.redactor)
+		stdout := capture.NewLarge(filepath.Join(dir, "stdout"), r.redactor)
+		stderr := capture.NewLarge(filepath.Join(dir, "stderr"), r.redactor)
 		json, err := r.run(ctx, start+script.Inline(), stdout, stderr)
 		out, outErr := stdout.Finish()
 		complaints, complaintsErr := stderr.Finish()
@@ -75,16 +76,20 @@ func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
 		} else if err := cmp.Or(outErr, complaintsErr); err != nil {
 			return nil, node.Permanent(err) // the command has run
 		}
-		addOutput(json, "stdout", out)
-		addOutput(json, "stderr", complaints)
+		if err := cmp.Or(addOutput(json, "stdout", out), addOutput(json, "stderr", complaints)); err != nil {
+			return nil, err
+		}
 		return []value.Item{{JSON: json}}, nil
 	}, nil
 }
 
-func addOutput(json *value.Object, stream string, out capture.Output) {
-	if json.Set(stream, strings.TrimSpace(out.Text)); out.Cut {
-		json.Merge(value.NewObject(stream+"Truncated", true, stream+"Bytes", value.Int(out.Bytes), stream+"File", out.File))
+func addOutput(json *value.Object, stream string, out capture.Output) error {
+	text, err := isolation.WholeOutput(stream, out)
+	if err != nil {
+		return err
 	}
+	json.Set(stream, text)
+	return nil
 }
 
 // run returns the command's code and signal. Only an error from before it could have

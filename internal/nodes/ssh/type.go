@@ -46,8 +46,8 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 			Fields: []node.Field{
 				{Name: "code", Type: "number", Doc: "The exit code, or null if a signal ended the command."},
 				{Name: "signal", Type: "string", Doc: "That signal, such as `SIGKILL`, or null."},
-				{Name: "stdout, stderr", Type: "string, string", Doc: "The output, trimmed at both ends."},
-				{Name: "stdoutTruncated, stdoutBytes, stdoutFile", Type: "boolean, number, string", Doc: "Only for output above 10 MiB: `stdout` holds the first MiB, and the local file all of it. The same for `stderr`."},
+				{Name: "stdout", Type: "string", Doc: "The output, trimmed at both ends. More than 64 MiB fails the step."},
+				{Name: "stderr", Type: "string", Doc: "The error output, in the same way."},
 			},
 		}, {
 			Resource: "file", Name: "upload", Default: true,
