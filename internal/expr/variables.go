@@ -9,18 +9,19 @@ import (
 type Variables struct {
 	// Vars is $vars.
 	Vars *value.Object
-	// Env holds each name that $env may read, with its text, or nil if it is not
-	// set, or an error that says why it cannot be given after all.
+	// Env has an entry for each name that $env may read. The entry is the variable's text, nil if
+	// it is not set, or an error that says why it cannot be read after all.
 	Env map[string]any
-	// Source names where these are settled, for messages.
+	// Source names the file where these are configured, for messages.
 	Source string
 }
 
-// LookupEnv returns what [Scope.Env] does.
+// LookupEnv implements [Scope.Env].
 func (v Variables) LookupEnv(name string) (any, error) {
 	text, allowed := v.Env[name]
 	if !allowed {
-		return nil, guard.Refusef("$env.%s is not allowed; list %[1]s under env.allow, or env.secret to have it redacted, in %s", name, v.Source)
+		const format = "$env.%s is not allowed; list %[1]s under env.allow, or env.secret to have it redacted, in %s"
+		return nil, guard.Refusef(format, name, v.Source)
 	}
 	if err, refused := text.(error); refused {
 		return nil, err

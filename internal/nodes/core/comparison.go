@@ -5,28 +5,37 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// A comparison is a condition of the first If, Filter and Switch. It converts
-// nothing beforehand, and so has JavaScript's own rules.
+// A comparison is the older form of a condition, which version 1 of If and Filter and versions
+// 1 and 2 of Switch have. It does not convert its values first, so JavaScript's own rules apply.
+// The newer form is in condition.go.
 
-// comparisonType is a type that comparisons are filed under.
+// comparisonType is one of the types that a node lists its comparisons under.
 type comparisonType struct {
-	name       string
-	zero       any
-	operations []string // the first is the default
+	name string
+	// zero is the default for both values.
+	zero any
+	// operations starts with the default operation.
+	operations []string
 }
 
-// comparisonTypes are in the order that n8n tests them.
+// comparisonTypes returns the types in the order that n8n tests them.
 func comparisonTypes() []comparisonType {
+	ofNumbers := []string{"smaller", "smallerEqual", "equal", "notEqual", "larger", "largerEqual", "isEmpty", "isNotEmpty"}
+	ofStrings := []string{
+		"equal", "notEqual", "contains", "notContains", "startsWith", "notStartsWith", "endsWith", "notEndsWith",
+		"regex", "notRegex", "isEmpty", "isNotEmpty",
+	}
 	return []comparisonType{
-		{"boolean", false, []string{"equal", "notEqual"}},
-		{"dateTime", "", []string{"after", "before"}},
-		{"number", value.Int(0), []string{"smaller", "smallerEqual", "equal", "notEqual", "larger", "largerEqual", "isEmpty", "isNotEmpty"}},
-		{"string", "", []string{"equal", "notEqual", "contains", "notContains", "startsWith", "notStartsWith", "endsWith", "notEndsWith", "regex", "notRegex", "isEmpty", "isNotEmpty"}},
+		{name: "boolean", zero: false, operations: []string{"equal", "notEqual"}},
+		{name: "dateTime", zero: "", operations: []string{"after", "before"}},
+		{name: "number", zero: value.Int(0), operations: ofNumbers},
+		{name: "string", zero: "", operations: ofStrings},
 	}
 }
 
@@ -47,73 +56,101 @@ func comparisonOperations() (all []string) {
 func comparisonsFields() (fields []node.Param) {
 	operations := comparisonOperations()
 	for _, typ := range comparisonTypes() {
-		fields = append(fields, node.Param{Name: typ.name, Kind: node.List, Doc: "The tests of this type.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-			{Name: "value1", Kind: node.Any, Default: typ.zero, Doc: "The value to test."},
-			{Name: "operation", Kind: node.String, Choices: operations, Default: typ.operations[0], Doc: "The test."},
-			{Name: "value2", Kind: node.Any, Default: typ.zero, Doc: "What to compare it with."},
-		}}})
+		fields = append(fields, node.Param{Name: typ.name, Kind: node.List, Doc: "The tests of this type.", Of: node.ObjectOf(
+			node.Param{Name: "value1", Kind: node.Any, Default: typ.zero, Doc: "The value to test."},
+			node.Param{Name: "operation", Kind: node.String, Choices: operations, Default: typ.operations[0], Doc: "The test."},
+			node.Param{Name: "value2", Kind: node.Any, Default: typ.zero, Doc: "What to compare it with."},
+		)})
 	}
 	return fields
 }
 
-// compareAll combines the comparisons, stopping at the first that decides.
-func compareAll(ctx context.Context, call *node.Call, conditions node.Args, oneWillDo bool) (bool, error) {
+// compareAll reports whether all the comparisons hold or, with anyOne, whether one does. It stops
+// at the first that decides.
+func compareAll(ctx context.Context, call *node.Call, conditions node.Args, anyOne bool) (bool, error) {
 	for _, typ := range []string{"boolean", "dateTime", "number", "string"} {
 		for i, c := range conditions.Objects(typ) {
 			holds, err := compare(ctx, call, typ, c.String("operation"), c.Get("value1"), c.Get("value2"))
 			if err != nil {
 				return false, fmt.Errorf("conditions.%s[%d]: %w", typ, i, err)
-			} else if holds == oneWillDo {
+			}
+			if holds == anyOne {
 				return holds, nil
 			}
 		}
 	}
-	return !oneWillDo, nil
+	return !anyOne, nil
 }
 
-func compare(ctx context.Context, call *node.Call, typ, operation string, left, right any) (holds bool, err error) {
+// compare reports whether one comparison holds.
+func compare(ctx context.Context, call *node.Call, typ, operation string, left, right any) (bool, error) {
+	var err error
 	if typ == "dateTime" {
-		for _, v := range []*any{&left, &right} {
-			if _, isNumber := (*v).(value.Number); !isNumber {
-				t, err := value.AsTime(*v, call.Zone)
-				if err != nil {
-					return false, err
-				}
-				*v = value.Int(t.UnixMilli())
-			}
+		left, err = toMilliseconds(left, call.Zone)
+		if err != nil {
+			return false, err
+		}
+		right, err = toMilliseconds(right, call.Zone)
+		if err != nil {
+			return false, err
 		}
 	}
-	or := func(v, fallback any) any {
-		if value.Truthy(v) {
-			return v
-		}
-		return fallback
+	operation, negated := cutNegation(operation)
+	holds, err := compareValues(ctx, call, operation, left, right)
+	if err != nil {
+		return false, err
 	}
-	positive, negated := strings.CutPrefix(operation, "not")
-	switch operation = lowerFirst(positive); operation {
+	return holds != negated, nil
+}
+
+// toMilliseconds turns a date into a number. A number already is one.
+func toMilliseconds(v any, zone *time.Location) (any, error) {
+	if _, isNumber := v.(value.Number); isNumber {
+		return v, nil
+	}
+	t, err := value.AsTime(v, zone)
+	return value.Int(t.UnixMilli()), err
+}
+
+func compareValues(ctx context.Context, call *node.Call, operation string, left, right any) (bool, error) {
+	switch operation {
 	case "equal":
-		holds = value.Identical(left, right)
-	case "isEmpty", "isNotEmpty":
-		holds = isEmpty(left) == (operation == "isEmpty")
+		return value.Identical(left, right), nil
+	case "isEmpty":
+		return isEmpty(left), nil
+	case "isNotEmpty":
+		return !isEmpty(left), nil
 	case "contains":
-		holds = strings.Contains(value.Text(or(left, "")), value.Text(or(right, "")))
+		return strings.Contains(value.Text(nullIfFalsy(left)), value.Text(nullIfFalsy(right))), nil
 	case "regex":
-		holds, err = matches(ctx, call, value.Text(or(right, "")), value.Text(or(left, "")))
+		return matches(ctx, call, value.Text(nullIfFalsy(right)), value.Text(nullIfFalsy(left)))
 	case "startsWith", "endsWith":
 		text, isText := left.(string)
 		if !isText {
 			return false, fmt.Errorf("value1: expected text, got %s", value.Describe(left))
 		}
-		holds = operation == "startsWith" && strings.HasPrefix(text, value.Text(right)) || operation == "endsWith" && strings.HasSuffix(text, value.Text(right))
-	default:
-		order, ok := value.Order(or(left, nil), or(right, nil))
-		holds = ok && ordered(operation, order)
+		return testText(operation, text, value.Text(right)), nil
 	}
-	return holds != negated, err
+	order, ok := value.Order(nullIfFalsy(left), nullIfFalsy(right))
+	return ok && ordered(operation, order), nil
+}
+
+// nullIfFalsy makes every falsy value count as empty text, or as 0, as n8n does.
+func nullIfFalsy(v any) any {
+	if value.Truthy(v) {
+		return v
+	}
+	return nil
 }
 
 func isEmpty(v any) bool {
-	list, isList := v.([]any)
-	o, isObject := v.(*value.Object)
-	return value.Missing(v) || v == "" || isList && len(list) == 0 || isObject && o.Len() == 0
+	switch v := v.(type) {
+	case string:
+		return v == ""
+	case []any:
+		return len(v) == 0
+	case *value.Object:
+		return v.Len() == 0
+	}
+	return value.Missing(v)
 }

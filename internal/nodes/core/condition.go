@@ -14,14 +14,21 @@ import (
 
 var conditionTypes = []string{"string", "number", "boolean", "dateTime", "array", "object"}
 
-// unary operations have no right value. Every type has the first four.
-var unary = []string{"exists", "notExists", "empty", "notEmpty", "true", "false"}
+// commonOperations are the operations that every type has.
+var commonOperations = []string{"exists", "notExists", "empty", "notEmpty"}
 
-// ownOperations returns the operations that a type has beyond those four.
+// hasRightValue reports whether an operation compares with a second value.
+func hasRightValue(operation string) bool {
+	return operation != "true" && operation != "false" && !slices.Contains(commonOperations, operation)
+}
+
+// ownOperations returns the operations that a type has besides the common ones.
 func ownOperations(typ string) []string {
 	switch typ {
 	case "string":
-		return []string{"equals", "notEquals", "contains", "notContains", "startsWith", "notStartsWith", "endsWith", "notEndsWith", "regex", "notRegex"}
+		return []string{
+			"equals", "notEquals", "contains", "notContains", "startsWith", "notStartsWith", "endsWith", "notEndsWith", "regex", "notRegex",
+		}
 	case "number":
 		return []string{"equals", "notEquals", "gt", "gte", "lt", "lte"}
 	case "boolean":
@@ -35,7 +42,7 @@ func ownOperations(typ string) []string {
 }
 
 func operationsDoc() string {
-	lines := []string{"Every type has the operations `" + strings.Join(unary[:4], "`, `") + "`. Beyond those:\n"}
+	lines := []string{"Every type has the operations `" + strings.Join(commonOperations, "`, `") + "`. Beyond those:\n"}
 	for _, typ := range conditionTypes {
 		if own := ownOperations(typ); own != nil {
 			lines = append(lines, "- "+typ+": `"+strings.Join(own, "`, `")+"`")
@@ -46,70 +53,91 @@ func operationsDoc() string {
 
 // conditionsFields describes the inside of n8n's filter parameter.
 func conditionsFields() []node.Param {
-	operator := node.Param{Name: "operator", Kind: node.Object, Required: true, Literal: true, Fields: []node.Param{
+	operator := node.Param{Name: "operator", Kind: node.Object, Required: true, Literal: true, Check: checkOperator, Fields: []node.Param{
 		{Name: "type", Kind: node.String, Required: true, Choices: conditionTypes, Doc: "The type of the left value."},
 		{Name: "operation", Kind: node.String, Required: true, Doc: "The test."},
-		ignored("name"), ignored("rightType"), ignored("singleValue"),
-	}, Check: func(v any) error {
-		args := node.Args{Object: v.(*value.Object)}
-		typ, operation := args.String("type"), args.String("operation")
-		if known := slices.Concat(unary[:4], ownOperations(typ)); typ != "" && operation != "" && !slices.Contains(known, operation) {
-			return fmt.Errorf("the type %s has no operation %q%s", typ, operation, suggest.Hint(operation, known))
-		}
-		return nil
+		node.Ignored("name"), node.Ignored("rightType"), node.Ignored("singleValue"),
 	}}
 	return []node.Param{
-		{Name: "conditions", Kind: node.List, Doc: "The tests.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-			{Name: "leftValue", Kind: node.Any, Default: "", Doc: "The value to test."},
+		{Name: "conditions", Kind: node.List, Doc: "The tests.", Of: node.ObjectOf(
+			node.Param{Name: "leftValue", Kind: node.Any, Default: "", Doc: "The value to test."},
 			operator,
-			{Name: "rightValue", Kind: node.Any, Default: "", Doc: "What to compare it with. A regular expression may be written `/pattern/flags`."},
-			ignored("id"),
-		}}},
+			node.Param{
+				Name:    "rightValue",
+				Kind:    node.Any,
+				Default: "",
+				Doc:     "What to compare it with. A regular expression may be written `/pattern/flags`.",
+			},
+			node.Ignored("id"),
+		)},
 		{Name: "combinator", Kind: node.String, Choices: []string{"and", "or"}, Default: "and", Doc: "Whether all must hold, or one."},
 		{Name: "options", Kind: node.Object, Fields: []node.Param{
 			{Name: "caseSensitive", Kind: node.Boolean, Default: true, Doc: "Whether case matters."},
-			{Name: "typeValidation", Kind: node.String, Choices: []string{"strict", "loose"}, Default: "strict", Doc: "`strict` fails on a value of another type."},
-			ignored("leftValue"), ignored("version"),
+			{
+				Name:    "typeValidation",
+				Kind:    node.String,
+				Choices: []string{"strict", "loose"},
+				Default: "strict",
+				Doc:     "`strict` fails on a value of another type.",
+			},
+			node.Ignored("leftValue"), node.Ignored("version"),
 		}},
 	}
 }
 
-// comparerParams describes what a node has beside its conditions, from a version
-// on. It takes the node's own options.
+func checkOperator(v any) error {
+	operator := node.Args{Object: v.(*value.Object)}
+	typ, operation := operator.String("type"), operator.String("operation")
+	known := slices.Concat(commonOperations, ownOperations(typ))
+	if typ == "" || operation == "" || slices.Contains(known, operation) {
+		return nil
+	}
+	return fmt.Errorf("the type %s has no operation %q%s", typ, operation, suggest.Hint(operation, known))
+}
+
+// comparerParams describes the parameters that a node has beside its conditions, from a version
+// on. The given options of the node come before the shared ones.
 func comparerParams(since float64, options ...node.Param) []node.Param {
+	options = append(options,
+		node.Flag("ignoreCase", "Compare text without regard to case."),
+		node.Flag("looseTypeValidation", "The same as `looseTypeValidation`, where older exports keep it."),
+	)
 	return node.Versioned(since, 0,
-		node.Param{Name: "looseTypeValidation", Kind: node.Boolean, Default: false, Doc: "Convert values of another type, instead of failing."},
-		node.Param{Name: "options", Kind: node.Object, Fields: append(options,
-			node.Param{Name: "ignoreCase", Kind: node.Boolean, Default: false, Doc: "Compare text without regard to case."},
-			node.Param{Name: "looseTypeValidation", Kind: node.Boolean, Default: false, Doc: "The same as `looseTypeValidation`, where older exports keep it."},
-		)},
+		node.Flag("looseTypeValidation", "Convert values of another type, instead of failing."),
+		node.Param{Name: "options", Kind: node.Object, Fields: options},
 	)
 }
 
+// comparer tests conditions with the options of one node.
 type comparer struct {
-	call              *node.Call
-	ignoreCase, loose bool
+	call       *node.Call
+	ignoreCase bool
+	// loose says that a value of another type is converted, and is no error.
+	loose bool
 	// revision counts the changes that n8n has made to its conversions.
 	revision int
 }
 
 // holds reports whether the conditions of a node with the given parameters hold.
 func holds(ctx context.Context, call *node.Call, args, conditions node.Args) (bool, error) {
-	options, own := args.Nested("options"), conditions.Nested("options")
-	return comparer{
+	// n8n has kept these options in several places over time.
+	nodeOptions, ownOptions := args.Nested("options"), conditions.Nested("options")
+	looseOnNode := args.Bool("looseTypeValidation") || nodeOptions.Bool("looseTypeValidation")
+	c := comparer{
 		call:       call,
-		ignoreCase: options.Bool("ignoreCase") || !own.Bool("caseSensitive"),
-		loose:      args.Bool("looseTypeValidation") || options.Bool("looseTypeValidation") || own.String("typeValidation") == "loose",
-		revision:   revision(own.Float("version"), call.Node.Version),
-	}.all(ctx, conditions)
+		ignoreCase: nodeOptions.Bool("ignoreCase") || !ownOptions.Bool("caseSensitive"),
+		loose:      looseOnNode || ownOptions.String("typeValidation") == "loose",
+		revision:   revision(ownOptions.Float("version"), call.Node.Version),
+	}
+	return c.all(ctx, conditions)
 }
 
-// revision is the one that the editor noted, or else the one that came with the
-// node's version.
-func revision(noted, version float64) int {
+// revision returns the revision that n8n's editor saved with the conditions, or else the one
+// that came with the node's version.
+func revision(saved, version float64) int {
 	switch {
-	case noted != 0:
-		return int(noted)
+	case saved != 0:
+		return int(saved)
 	case version == 2.3 || version >= 3.4:
 		return 3
 	case version == 2.2 || version >= 3.2:
@@ -120,52 +148,69 @@ func revision(noted, version float64) int {
 
 // all combines the conditions, stopping at the first that decides.
 func (c comparer) all(ctx context.Context, conditions node.Args) (bool, error) {
-	decisive := conditions.String("combinator") == "or"
+	anyOne := conditions.String("combinator") == "or"
 	for i, condition := range conditions.Objects("conditions") {
 		holds, err := c.one(ctx, condition)
 		if err != nil {
 			return false, fmt.Errorf("conditions.conditions[%d]: %w", i, err)
 		}
-		if holds == decisive {
-			return decisive, nil
+		if holds == anyOne {
+			return anyOne, nil
 		}
 	}
-	return !decisive, nil
+	return !anyOne, nil
 }
 
+// one reports whether a single condition holds.
 func (c comparer) one(ctx context.Context, condition node.Args) (bool, error) {
-	typ, operation := condition.Nested("operator").String("type"), condition.Nested("operator").String("operation")
+	operator := condition.Nested("operator")
+	typ, operation := operator.String("type"), operator.String("operation")
 	left, err := c.operand(condition.Get("leftValue"), typ)
 	if err != nil {
 		return false, fmt.Errorf("leftValue: %w", err)
 	}
-	right, hasRight := condition.Get("rightValue"), !slices.Contains(unary, operation)
-	if length, ok := strings.CutPrefix(operation, "length"); ok {
+	// An operation such as lengthGt is a test of the list's length as a number.
+	if onLength, ok := strings.CutPrefix(operation, "length"); ok {
 		list, _ := left.([]any)
-		left, typ, operation = value.Int(len(list)), "number", lowerFirst(length)
+		left = value.Int(len(list))
+		typ = "number"
+		operation = lowerFirst(onLength)
 	}
-	if hasRight && typ != "array" {
-		if right, err = c.operand(right, typ); err != nil {
+
+	right := condition.Get("rightValue")
+	// What a list is searched for keeps its own type.
+	if hasRightValue(operation) && typ != "array" {
+		right, err = c.operand(right, typ)
+		if err != nil {
 			return false, fmt.Errorf("rightValue: %w", err)
 		}
+		if typ == "dateTime" && (value.Missing(left) || value.Missing(right)) {
+			return false, nil
+		}
 	}
-	if typ == "dateTime" && hasRight && (value.Missing(left) || value.Missing(right)) {
-		return false, nil
-	}
-	positive, negated := strings.CutPrefix(operation, "not")
-	holds, err := c.test(ctx, typ, lowerFirst(positive), left, right)
+
+	operation, negated := cutNegation(operation)
+	holds, err := c.test(ctx, typ, operation, left, right)
 	return holds != negated, err
+}
+
+// cutNegation turns an operation such as notEquals into equals, and reports whether it did.
+func cutNegation(operation string) (positive string, negated bool) {
+	positive, negated = strings.CutPrefix(operation, "not")
+	return lowerFirst(positive), negated
 }
 
 func lowerFirst(s string) string { return strings.ToLower(s[:1]) + s[1:] }
 
+// operand converts a value to the type of its condition.
 func (c comparer) operand(v any, typ string) (any, error) {
 	text, isText := v.(string)
 	list, isList := v.([]any)
+	isBlank := isText && strings.TrimSpace(text) == "" || isList && len(list) == 0
 	switch {
 	case value.Missing(v):
 		return v, nil
-	case typ == "number" && c.revision >= 3 && (isText && strings.TrimSpace(text) == "" || isList && len(list) == 0):
+	case typ == "number" && c.revision >= 3 && isBlank:
 		return nil, nil
 	case typ == "boolean" && c.revision < 2 && c.loose:
 		return value.Truthy(v), nil
@@ -183,22 +228,23 @@ func (c comparer) operand(v any, typ string) (any, error) {
 	return converted, err
 }
 
+// test applies an operation that is not negated to values that have been converted.
 func (c comparer) test(ctx context.Context, typ, operation string, left, right any) (bool, error) {
 	switch operation {
 	case "exists":
 		return !value.Missing(left), nil
 	case "empty":
 		return isEmpty(left), nil
-	case "true", "false":
-		return (left == true) == (operation == "true"), nil
+	case "true":
+		return left == true, nil
+	case "false":
+		return left != true, nil
 	case "regex":
 		return matches(ctx, c.call, value.Text(right), c.text(left))
 	}
 	switch typ {
 	case "string":
-		l, r := c.text(left), c.text(right)
-		return operation == "equals" && l == r || operation == "contains" && strings.Contains(l, r) ||
-			operation == "startsWith" && strings.HasPrefix(l, r) || operation == "endsWith" && strings.HasSuffix(l, r), nil
+		return testText(operation, c.text(left), c.text(right)), nil
 	case "array":
 		list, _ := left.([]any)
 		return slices.ContainsFunc(list, func(e any) bool { return c.same(e, right) }), nil
@@ -210,6 +256,20 @@ func (c comparer) test(ctx context.Context, typ, operation string, left, right a
 	}
 	order, ok := value.Order(left, right)
 	return ok && ordered(operation, order), nil
+}
+
+func testText(operation, left, right string) bool {
+	switch operation {
+	case "equals":
+		return left == right
+	case "contains":
+		return strings.Contains(left, right)
+	case "startsWith":
+		return strings.HasPrefix(left, right)
+	case "endsWith":
+		return strings.HasSuffix(left, right)
+	}
+	return false
 }
 
 func (c comparer) text(v any) string {
@@ -228,13 +288,23 @@ func (c comparer) same(a, b any) bool {
 
 // matches tests text against a pattern, which may be written /pattern/flags.
 func matches(ctx context.Context, call *node.Call, pattern, text string) (bool, error) {
-	flags := ""
-	if end := strings.LastIndexByte(pattern, '/'); end > 0 && pattern[0] == '/' && strings.Trim(pattern[end+1:], "dgimsuvy") == "" {
-		pattern, flags = pattern[1:end], pattern[end+1:]
-	}
-	return call.Evaluator.Match(ctx, pattern, flags, text)
+	source, flags := splitPattern(pattern)
+	return call.Evaluator.Match(ctx, source, flags, text)
 }
 
+func splitPattern(pattern string) (source, flags string) {
+	end := strings.LastIndexByte(pattern, '/')
+	if end <= 0 || pattern[0] != '/' {
+		return pattern, ""
+	}
+	flags = pattern[end+1:]
+	if strings.Trim(flags, "dgimsuvy") != "" {
+		return pattern, ""
+	}
+	return pattern[1:end], flags
+}
+
+// ordered reports whether the result of a three-way comparison satisfies an operation.
 func ordered(operation string, order int) bool {
 	switch operation {
 	case "gt", "after", "larger":

@@ -8,14 +8,18 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// This file has the two ways in which Set listed its fields before version 3.3.
+// This file has the two ways in which Set listed its fields before version 3.3. Versions 1 and 2
+// have "values", with a list for each type. Versions 3 to 3.2 have "fields", where each has a type.
+
+// valueTypes names the lists in "values", in the order that n8n applies them.
+var valueTypes = []string{"boolean", "number", "string"}
 
 func valuesParam() node.Param {
 	list := func(typ string, fallback any, doc string) node.Param {
-		return node.Param{Name: typ, Kind: node.List, Doc: doc, Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-			{Name: "name", Kind: node.String, Default: "propertyName", KeepBlank: true, Doc: "The field."},
-			{Name: "value", Kind: node.Any, Default: fallback, Doc: "Its value."},
-		}}}
+		return node.Param{Name: typ, Kind: node.List, Doc: doc, Of: node.ObjectOf(
+			node.Param{Name: "name", Kind: node.String, Default: "propertyName", KeepBlank: true, Doc: "The field."},
+			node.Param{Name: "value", Kind: node.Any, Default: fallback, Doc: "Its value."},
+		)}
 	}
 	return node.Param{Name: "values", Before: 3, Kind: node.Object, Fields: []node.Param{
 		list("boolean", false, "Fields that become true or false."),
@@ -24,23 +28,19 @@ func valuesParam() node.Param {
 	}}
 }
 
+// setValues builds an item as versions 1 and 2 do.
 func setValues(input value.Item, version float64, args node.Args) value.Item {
 	item := value.Item{JSON: &value.Object{}}
 	if !args.Bool("keepOnlySet") {
 		item = value.Item{JSON: input.JSON.Clone(), Binary: input.Binary}
 	}
-	for _, typ := range []string{"boolean", "number", "string"} {
+	for _, typ := range valueTypes {
 		for _, field := range args.Nested("values").Objects(typ) {
-			v := field.Get("value")
-			if _, isText := v.(string); typ == "boolean" {
-				v = value.Truthy(v)
-			} else if typ == "number" && isText && version >= 2 {
-				if n, err := value.Convert(v, typ); err == nil {
-					v = n
-				}
-			}
+			v := convertValue(field.Get("value"), typ, version)
 			path := value.Field(field.String("name"), args.Nested("options").Bool("dotNotation"))
-			if path.Set(item.JSON, value.OrNull(v)); v == (value.Undefined{}) {
+			// An undefined value removes the field, but still creates the objects on the way to it.
+			path.Set(item.JSON, value.OrNull(v))
+			if v == (value.Undefined{}) {
 				path.Delete(item.JSON)
 			}
 		}
@@ -48,17 +48,39 @@ func setValues(input value.Item, version float64, args node.Args) value.Item {
 	return item
 }
 
+// convertValue converts as versions 1 and 2 do, which never fail.
+func convertValue(v any, typ string, version float64) any {
+	if typ == "boolean" {
+		return value.Truthy(v)
+	}
+	_, isText := v.(string)
+	if typ != "number" || !isText || version < 2 {
+		return v
+	}
+	number, err := value.Convert(v, typ)
+	if err != nil {
+		return v
+	}
+	return number
+}
+
 func typedFieldsParam() node.Param {
 	return node.Param{Name: "fields", Since: 3, Before: 3.3, Kind: node.Object, Fields: []node.Param{
-		{Name: "values", Kind: node.List, Doc: "The fields to set.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-			{Name: "name", Kind: node.String, Doc: "The field."},
-			{Name: "type", Kind: node.String, Choices: []string{"stringValue", "numberValue", "booleanValue", "arrayValue", "objectValue"}, Default: "stringValue", Doc: "Which of the following has its value."},
-			{Name: "stringValue", Kind: node.Any, Default: "", Doc: "Text."},
-			{Name: "numberValue", Kind: node.Any, Default: "", Doc: "A number."},
-			{Name: "booleanValue", Kind: node.Any, Default: "true", Doc: "True or false."},
-			{Name: "arrayValue", Kind: node.Any, Default: "", Doc: "A list, or JSON text."},
-			{Name: "objectValue", Kind: node.Any, Default: "{}", Pieces: true, Doc: "An object, or JSON text."},
-		}}},
+		{Name: "values", Kind: node.List, Doc: "The fields to set.", Of: node.ObjectOf(
+			node.Param{Name: "name", Kind: node.String, Doc: "The field."},
+			node.Param{
+				Name:    "type",
+				Kind:    node.String,
+				Choices: []string{"stringValue", "numberValue", "booleanValue", "arrayValue", "objectValue"},
+				Default: "stringValue",
+				Doc:     "Which of the following has its value.",
+			},
+			node.Param{Name: "stringValue", Kind: node.Any, Default: "", Doc: "Text."},
+			node.Param{Name: "numberValue", Kind: node.Any, Default: "", Doc: "A number."},
+			node.Param{Name: "booleanValue", Kind: node.Any, Default: "true", Doc: "True or false."},
+			node.Param{Name: "arrayValue", Kind: node.Any, Default: "", Doc: "A list, or JSON text."},
+			node.Param{Name: "objectValue", Kind: node.Any, Default: "{}", Pieces: true, Doc: "An object, or JSON text."},
+		)},
 	}}
 }
 
@@ -77,33 +99,8 @@ func typedFields(version float64, args node.Args) (assignments []node.Args, err 
 				return nil, fmt.Errorf("field %q: expected text, got %s", field.String("name"), value.Describe(v))
 			}
 		}
-		assignments = append(assignments, node.Args{Object: value.NewObject("name", field.Get("name"), "type", strings.TrimSuffix(key, "Value"), "value", v)})
+		assignment := value.NewObject("name", field.Get("name"), "type", strings.TrimSuffix(key, "Value"), "value", v)
+		assignments = append(assignments, node.Args{Object: assignment})
 	}
 	return assignments, nil
-}
-
-// setPermissions says which parameters give which field, so that a trusted field stays so beside
-// an untrusted one.
-func setPermissions(args node.Args) node.Permissions {
-	r := node.Permissions{Assigns: map[string][]string{node.AnyField: {"jsonOutput"}}}
-	r.Keeps = args.Get("keepOnlySet") != true && args.Get("includeOtherFields") != false && args.String("include") != "none"
-	r.TakesInput = r.Keeps && args.String("include") == "selected" // which can rename
-	for _, list := range [][2]string{{"assignments", "assignments"}, {"fields", "values"}, {"values", "boolean"}, {"values", "number"}, {"values", "string"}} {
-		prefix := list[0] + "." + list[1]
-		// An expression can give a whole list, an entry of it, or a name.
-		if len(args.Nested(list[0]).List(list[1])) == 0 {
-			r.Assigns[node.AnyField] = append(r.Assigns[node.AnyField], prefix)
-		}
-		for i, field := range args.Nested(list[0]).Objects(list[1]) {
-			parameter := fmt.Sprintf("%s[%d]", prefix, i)
-			path := value.Field(field.String("name"), args.Nested("options").Bool("dotNotation"))
-			if field.Object == nil || field.String("name") == node.Unknown {
-				path = value.Path{node.AnyField}
-			}
-			if r.Assigns[path[0]] = append(r.Assigns[path[0]], parameter); len(path) > 1 && r.Keeps {
-				r.Assigns[path[0]] = append(r.Assigns[path[0]], node.Kept)
-			}
-		}
-	}
-	return r
 }

@@ -17,13 +17,28 @@ func SplitOut() *node.Type {
 		Summary:  "Makes an item of each element of a list, or each value of an object.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{Name: "fieldToSplitOut", Kind: node.String, Required: true, Doc: "The field, or several separated by commas. `$binary` makes an item of each file."},
-			{Name: "include", Kind: node.String, Choices: []string{"noOtherFields", "allOtherFields", "selectedOtherFields"}, Default: "noOtherFields", Doc: "Which other fields each new item gets."},
+			{
+				Name:     "fieldToSplitOut",
+				Kind:     node.String,
+				Required: true,
+				Doc:      "The field, or several separated by commas. `$binary` makes an item of each file.",
+			},
+			{
+				Name:    "include",
+				Kind:    node.String,
+				Choices: []string{"noOtherFields", "allOtherFields", "selectedOtherFields"},
+				Default: "noOtherFields",
+				Doc:     "Which other fields each new item gets.",
+			},
 			{Name: "fieldsToInclude", Kind: node.String, Doc: "For `selectedOtherFields`: names, separated by commas."},
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
-				{Name: "destinationFieldName", Kind: node.String, Doc: "The field to put each element in; one for each field that is split."},
-				{Name: "disableDotNotation", Kind: node.Boolean, Default: false, Doc: "Read `a.b` as one name."},
-				{Name: "includeBinary", Kind: node.Boolean, Default: false, Doc: "Give each new item the binary data of the input item."},
+				{
+					Name: "destinationFieldName",
+					Kind: node.String,
+					Doc:  "The field to put each element in; one for each field that is split.",
+				},
+				node.Flag("disableDotNotation", "Read `a.b` as one name."),
+				node.Flag("includeBinary", "Give each new item the binary data of the input item."),
 			}},
 		},
 		Flow: node.Mixes,
@@ -33,68 +48,105 @@ func SplitOut() *node.Type {
 	}
 }
 
+// splitter builds the items that one input item is split into. The nth element of each split
+// field goes into the nth item.
+type splitter struct {
+	input value.Item
+	// dots says that a dot in a name leads to a nested field.
+	dots bool
+	// spread says that an element which is an object becomes the whole item, and not a field of it.
+	spread bool
+
+	items []value.Item
+	// others is the input's JSON without the fields that have been split.
+	others *value.Object
+}
+
 func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, error) {
-	fields, include := args.Names("fieldToSplitOut"), args.String("include")
-	destinations := args.Nested("options").Names("destinationFieldName")
-	dots := !args.Nested("options").Bool("disableDotNotation")
+	options := args.Nested("options")
+	fields := args.Names("fieldToSplitOut")
+	destinations := options.Names("destinationFieldName")
 	if destinations != nil && len(destinations) != len(fields) {
 		return nil, errors.New("parameters.options.destinationFieldName: give as many names as there are fields to split")
 	}
-	alone := include == "noOtherFields" && destinations == nil && len(fields) == 1
-
-	var items []value.Item
-	itemAt := func(i int) *value.Item {
-		if i == len(items) {
-			items = append(items, value.Item{JSON: &value.Object{}})
-		}
-		return &items[i]
+	s := splitter{
+		input:  input,
+		dots:   !options.Bool("disableDotNotation"),
+		spread: args.String("include") == "noOtherFields" && destinations == nil && len(fields) == 1,
+		others: input.JSON.Clone(),
 	}
-	others := input.JSON.Clone()
-	for f, name := range fields {
+	for i, name := range fields {
 		if name == "$binary" {
-			for i := range input.Binary {
-				itemAt(i).Binary = input.Binary[i : i+1]
-			}
+			s.splitFiles()
 			continue
 		}
 		name = strings.TrimPrefix(name, "$json.")
-		whole, found := value.Field(name, dots).Get(input.JSON)
-		if !found {
-			call.Warn("parameters.fieldToSplitOut: an item has no field %q, and gives no items for it", name)
-			continue
-		}
-		value.Field(name, dots).Delete(others)
+		destination := name
 		if destinations != nil {
-			name = destinations[f]
+			destination = destinations[i]
 		}
-		for i, element := range elements(whole) {
-			if spread := members(element); alone && spread != nil {
-				itemAt(i).JSON = spread
-			} else {
-				itemAt(i).JSON.Set(name, element)
-			}
+		if found := s.splitField(name, destination); !found {
+			call.Warn("parameters.fieldToSplitOut: an item has no field %q, and gives no items for it", name)
 		}
 	}
-
-	for i, item := range items {
-		if item.Binary == nil && args.Nested("options").Bool("includeBinary") {
-			items[i].Binary = input.Binary
-		}
-		switch include {
-		case "allOtherFields":
-			items[i].JSON = others.Clone()
-			items[i].JSON.Merge(item.JSON)
-		case "selectedOtherFields":
-			for _, name := range args.Names("fieldsToInclude") {
-				if v, ok := value.Field(name, dots).Get(input.JSON); ok {
-					item.JSON.Set(name, v)
-				}
-			}
-		}
+	for i := range s.items {
+		s.includeOthers(&s.items[i], args)
 	}
-	return items, nil
+	return s.items, nil
 }
 
+// item returns the item at an index, and adds it if it is the next one.
+func (s *splitter) item(i int) *value.Item {
+	if i == len(s.items) {
+		s.items = append(s.items, value.Item{JSON: &value.Object{}})
+	}
+	return &s.items[i]
+}
+
+func (s *splitter) splitFiles() {
+	for i := range s.input.Binary {
+		s.item(i).Binary = s.input.Binary[i : i+1]
+	}
+}
+
+// splitField reports whether the input has the field.
+func (s *splitter) splitField(name, destination string) bool {
+	path := value.Field(name, s.dots)
+	whole, found := path.Get(s.input.JSON)
+	if !found {
+		return false
+	}
+	path.Delete(s.others)
+	for i, element := range elements(whole) {
+		if json := members(element); s.spread && json != nil {
+			s.item(i).JSON = json
+			continue
+		}
+		s.item(i).JSON.Set(destination, element)
+	}
+	return true
+}
+
+// includeOthers gives an item the other fields and the files of the input, as far as the node asks for them.
+func (s *splitter) includeOthers(item *value.Item, args node.Args) {
+	if item.Binary == nil && args.Nested("options").Bool("includeBinary") {
+		item.Binary = s.input.Binary
+	}
+	switch args.String("include") {
+	case "allOtherFields":
+		json := s.others.Clone()
+		json.Merge(item.JSON)
+		item.JSON = json
+	case "selectedOtherFields":
+		for _, name := range args.Names("fieldsToInclude") {
+			if v, ok := value.Field(name, s.dots).Get(s.input.JSON); ok {
+				item.JSON.Set(name, v)
+			}
+		}
+	}
+}
+
+// elements returns the elements of a list, the values of an object, or else v alone.
 func elements(v any) []any {
 	switch v := v.(type) {
 	case []any:
