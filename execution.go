@@ -10,7 +10,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
-	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -84,8 +83,8 @@ func (r *Runner) conclude(ctx context.Context, o worker.Outcome) (*Execution, er
 		return e, fmt.Errorf("read execution %s: %w", o.ID, err)
 	}
 	e.nodes, _ = report.Nodes.Value.(*value.Object)
-	if f, ok := errors.AsType[*node.Failure](o.Cause); ok && f.Result != nil {
-		e.partial = r.session.App.Redactor.Value(node.ErrorItem(0, f).JSON)
+	if o.FailedItem != nil {
+		e.partial = o.FailedItem
 	}
 
 	failure := &executionError{text: o.Detail}

@@ -140,7 +140,7 @@ func (w *Workflow) Run(ctx context.Context, input any) (*Execution, error) {
 	if err != nil {
 		return nil, err
 	}
-	request, err := s.Request(w.loaded, items)
+	request, err := s.Request(ctx, w.loaded, items)
 	if err != nil {
 		return nil, err
 	}

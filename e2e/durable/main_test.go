@@ -76,7 +76,7 @@ func (m *machine) open() *store.Store {
 	if err := os.MkdirAll(m.State, 0o700); err != nil {
 		m.t.Fatal(err)
 	}
-	s := must(store.Open(m.t.Context(), m.database))
+	s := must(store.Open(m.t.Context(), m.database, nil))
 	m.t.Cleanup(func() { s.Close() })
 	return s
 }

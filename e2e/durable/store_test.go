@@ -95,7 +95,7 @@ func TestAFileIsStoredInParts(t *testing.T) {
 	for _, size := range []int{0, 1 << 20, 5<<19 + 1} {
 		var got bytes.Buffer
 		content, name := bytes.Repeat([]byte{0, 255, 7}, size)[:size], fmt.Sprint(size)
-		m.equal(errors.Join(s.PutFile(t.Context(), "e", name, bytes.NewReader(content)), s.CopyFile(t.Context(), &got, "e", name)), nil)
+		m.equal(errors.Join(s.PutFile(t.Context(), "e", name, bytes.NewReader(content), false), s.CopyFile(t.Context(), &got, "e", name)), nil)
 		m.equal(bytes.Equal(got.Bytes(), content), true)
 	}
 }

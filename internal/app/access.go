@@ -63,8 +63,13 @@ func (a *App) restrict() {
 func (a *App) commandSettings(mounts []string) (command.Settings, error) {
 	settings := command.Settings{Level: a.Config.CommandLevel, Env: map[string]string{}}
 	for name, v := range a.Config.Variables.Env {
-		if text, set := v.(string); set {
-			settings.Env[name], settings.HasSecrets = text, settings.HasSecrets || slices.Contains(a.Config.Secrets, text)
+		text, set := v.(string)
+		if !set {
+			continue
+		}
+		settings.Env[name] = text
+		if slices.Contains(a.Config.Secrets, text) {
+			settings.Secrets = append(settings.Secrets, text)
 		}
 	}
 	for i, given := range slices.Concat(mounts, a.Config.CommandMounts) {

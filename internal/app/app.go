@@ -32,6 +32,8 @@ type App struct {
 	Config home.Config
 	// Credentials are as they were at the start.
 	Credentials credential.Set
+	// Redactor knows the secrets of the process: stored credentials, env.secret and agents' logins.
+	Redactor *secret.Redactor
 	nodes.Services
 
 	access Access
@@ -157,19 +159,12 @@ func (a *App) ReadCredentials(ctx context.Context) (credential.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Redact(set)
+	for _, c := range set {
+		c.AddTo(a.Redactor)
+	}
 	set = slices.DeleteFunc(set, func(c credential.Credential) bool { return a.grants.Check(policy.Credential(c.Name)) != nil })
 	a.latest.Store(&unsealed{sealed, set})
 	return set, nil
-}
-
-// Redact keeps the secrets of credentials out of all output from now on.
-func (a *App) Redact(set credential.Set) {
-	for _, c := range set {
-		for _, s := range c.Secrets() {
-			a.Redactor.Add(s)
-		}
-	}
 }
 
 // Types returns the node types that workflows may have.
@@ -179,7 +174,7 @@ func (a *App) Types() node.Types { return a.library.All() }
 func (a *App) Options() engine.Options {
 	return engine.Options{
 		Credentials: a.Credentials, Redactor: a.Redactor, Expressions: a.Config.Expressions, Variables: a.Config.Variables,
-		Policy: a.grants, Wrote: a.Sandbox.NoteWritten,
+		SecretEnv: a.Config.Secrets, Policy: a.grants, Wrote: a.Sandbox.NoteWritten,
 	}
 }
 

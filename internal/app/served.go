@@ -2,11 +2,8 @@ package app
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -86,36 +83,20 @@ func (h *workflowHost) Freeze(ctx context.Context, source registry.Source) (_ *e
 	if problems.Fatal() {
 		return nil, nil, problems, nil
 	}
-	frozen, err := h.define(w, h.protected)
+	frozen, err := h.define(ctx, w, h.protected)
 	return w.Plan, frozen, problems, err
 }
 
-const sealedMark = "sealed:"
+func workflowLabel(id string) string { return "workflow\x00" + id }
 
-// Seal encrypts a document that holds a secret, which redacting would break.
-func (h *workflowHost) Seal(id, document string) (string, error) {
-	if h.App.Redactor.Text(document) == document {
+// Seal encrypts a document that holds a secret, which masking would break.
+func (h *workflowHost) Seal(ctx context.Context, id, document string) (string, error) {
+	if h.App.Redactor.Find(document) == nil {
 		return document, nil
 	}
-	key, err := h.App.Home.Key(true)
-	if err != nil {
-		return "", err
-	}
-	return sealedMark + base64.StdEncoding.EncodeToString(key.Seal([]byte(document), "workflow\x00"+id)), nil
+	return h.Store.Seal(ctx, document, workflowLabel(id))
 }
 
 func (h *workflowHost) Open(id, stored string) (string, error) {
-	encoded, sealed := strings.CutPrefix(stored, sealedMark)
-	if !sealed {
-		return stored, nil
-	}
-	content, _ := base64.StdEncoding.DecodeString(encoded) // opening finds any damage
-	key, err := h.App.Home.Key(false)
-	if err == nil {
-		content, err = key.Open(content, "workflow\x00"+id)
-	}
-	if err != nil {
-		return "", fmt.Errorf("it holds a secret, and needs the encryption key that it was stored with: %w", err)
-	}
-	return string(content), nil
+	return h.Store.Unseal(stored, workflowLabel(id))
 }

@@ -59,6 +59,12 @@ type staged struct {
 	plan      *engine.Plan
 }
 
+// Secrets returns the process's redactor, after it has learned the credentials that are stored now.
+func (a *App) Secrets(ctx context.Context) (*secret.Redactor, error) {
+	_, err := a.ReadCredentials(ctx)
+	return a.Redactor, err
+}
+
 // OpenSession opens the database. The session is closed with the app.
 func (a *App) OpenSession() (*Session, error) {
 	db, err := a.store()
@@ -67,7 +73,7 @@ func (a *App) OpenSession() (*Session, error) {
 	}
 	s := &Session{App: a, Store: db, apps: map[string]*App{a.access.key(): a}, staged: map[string]*staged{}}
 	s.Worker = worker.New(db, a.Home, s.stage)
-	s.Service = service.New(db, s.Worker, a.Home)
+	s.Service = service.New(db, s.Worker, a.Home, a.Secrets)
 	a.closers = append(a.closers, s.Worker.Close)
 	return s, nil
 }
@@ -88,15 +94,15 @@ func (s *Session) AppFor(ctx context.Context, access Access) (*App, error) {
 }
 
 // Request returns what has the worker run a workflow by hand, as a recorded execution.
-func (s *Session) Request(w *Workflow, input []value.Item) (r worker.Request, err error) {
+func (s *Session) Request(ctx context.Context, w *Workflow, input []value.Item) (r worker.Request, err error) {
 	r = worker.Request{Workflow: cmp.Or(w.Plan.Workflow().Name, filepath.Base(w.Plan.File)), Mode: "cli", Input: input}
 	r.Start, _ = w.Plan.Start()
-	r.Definition, err = s.define(w, nil)
+	r.Definition, err = s.define(ctx, w, nil)
 	return r, err
 }
 
 // define freezes a workflow, with all those that it leads to.
-func (s *Session) define(w *Workflow, protected []string) (*store.Definition, error) {
+func (s *Session) define(ctx context.Context, w *Workflow, protected []string) (*store.Definition, error) {
 	a := w.app
 	d := Definition{
 		Snapshot: w.catalog.Snapshot(), File: w.Plan.File, Pinned: w.pinned,
@@ -111,9 +117,9 @@ func (s *Session) define(w *Workflow, protected []string) (*store.Definition, er
 	frozen := &store.Definition{Hash: fmt.Sprintf("%x", sha256.Sum256(content)), Content: content}
 	for _, document := range d.Documents {
 		if frozen.KeyID == "" && a.Redactor.Text(document) != document { // redacting it would break it
-			key, err := a.Home.Key(true)
+			key, err := s.Store.SharedKey(ctx)
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("store the workflow, which holds a secret: %w", err)
 			}
 			frozen.KeyID, frozen.Content = key.ID, key.Seal(content, definitionLabel+frozen.Hash)
 		}

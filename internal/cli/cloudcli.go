@@ -113,7 +113,7 @@ func (c *remoteCall) run(ctx context.Context) error {
 	result := e.run(ctx, plan, []value.Item{input}, display.Observe)
 	display.Close()
 	if result.Status == engine.Success {
-		return c.print(e, result.Last.Outputs[0])
+		return c.print(e, result.Items)
 	}
 	if known, ok := errors.AsType[*node.Failure](failure); ok && known.Result != nil {
 		_ = printJSON([]any{a.Redactor.Value(known.Result)}) // the failure matters more

@@ -92,7 +92,7 @@ func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value
 	if s, err = a.OpenSession(); err != nil {
 		return nil, o, err
 	}
-	r, err := s.Request(w, input)
+	r, err := s.Request(ctx, w, input)
 	if err != nil {
 		return nil, o, err
 	}

@@ -26,8 +26,7 @@ func (c *Client) Scrubber(arguments any) *Scrubber {
 	s := &Scrubber{known: &c.secrets}
 	walk(arguments, func(name string, v any) (any, bool) {
 		if text, isText := v.(string); isText && secretName(name) {
-			s.sent.Add(text)
-			s.sent.Add(strings.TrimPrefix(text, "Bearer "))
+			s.sent.Give(text, strings.TrimPrefix(text, "Bearer "))
 		}
 		return nil, false
 	})

@@ -18,11 +18,11 @@ func (p *Plan) ConcurrencyKey(ctx context.Context, options Options) (string, err
 		options.States = newDraft(nil)
 		e := newExecution(p, options, &family{custom: newDraft(nil)})
 		defer e.evaluator.Close()
-		step := &Step{Node: p.start.Name}
+		step := &Step{Node: p.start.Name, Redactor: options.Redactor.Child()}
 		step.receive(arrival{node: p.start, given: options.Input})
 		parts, err := e.evaluator.Evaluate(ctx, template, &scope{e, p.start, step, step.input, func(node.Event) {}, e.watch(p.start, step)}, 0, func(error) {})
 		if err != nil {
-			return "", fmt.Errorf("settings.concurrency.key: %w", err)
+			return "", fmt.Errorf("settings.concurrency.key: %s", step.Redactor.Text(err.Error()))
 		}
 		key = parts.Value()
 	}

@@ -40,6 +40,8 @@ type family struct {
 	steps  int
 	shared node.Shared
 	custom *draft // each one's $execution.customData
+	// words has, for the JSON of an item, the secrets in it that are ordinary words.
+	words map[*value.Object][]string
 
 	// pause is why the leg is ending, and stop ends its context.
 	pause *node.Pause
@@ -148,6 +150,9 @@ func (e *execution) runWorkflow(ctx context.Context, caller *Step, key string, r
 	if err == nil {
 		err = child.run(ctx)
 	}
+	if err != nil && child.last != nil { // the caller's error quotes the child's
+		caller.Redactor.Give(child.last.Redactor.Own()...)
+	}
 	switch {
 	case errors.Is(err, errTooDeep):
 		return nil, errTooDeep // without the name of each workflow on the way
@@ -217,7 +222,11 @@ func (e *execution) handle(ctx context.Context, failure error) {
 		}
 	}
 	if err == nil && p != nil && e.last != nil {
-		child := e.child(p, e.last, fmt.Sprint(HandlerKey, e.last.Attempt), label, []value.Item{{JSON: e.describeFailure(failure)}})
+		description := e.describeFailure(failure)
+		if words := e.last.Redactor.Own(); words != nil {
+			e.family.words[description] = words
+		}
+		child := e.child(p, e.last, fmt.Sprint(HandlerKey, e.last.Attempt), label, []value.Item{{JSON: description}})
 		child.handling = true
 		if err = child.checkCredentials(p, map[*Plan]bool{}); err == nil {
 			err = child.run(ctx)
@@ -235,7 +244,7 @@ func (e *execution) describeFailure(err error) *value.Object {
 		err = failed.err
 		failure.Set("node", value.NewObject("name", failed.node.Name, "type", failed.node.typ.Name))
 	}
-	failure.Set("message", e.Redactor.Text(err.Error()))
+	failure.Set("message", err.Error())
 	return value.NewObject(
 		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", e.mode()),
 		"workflow", value.NewObject("id", e.plan.workflow.ID, "name", e.plan.workflow.Name),

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
@@ -31,6 +32,10 @@ type Step struct {
 	CallsBegin bool
 	// Place returns where it can run.
 	Place func() Placement
+	// Redactor masks the execution's secrets, and those that the step has been given. A step that
+	// has been restored has none, but the journal sets Secrets to those that its record holds.
+	Redactor *secret.Redactor
+	Secrets  []string
 
 	// Sources says where the items came from that [value.Item.From] counts: one
 	// for each input that had any, then those that the node recalled from its
@@ -65,8 +70,9 @@ func (s *Step) Items() []value.Item {
 // run of its node.
 func (s *Step) Idle() bool { return s.Outputs == nil && s.Error == "" }
 
-// Journal records steps, without secrets. The engine waits for it, and stops if
-// it fails: nothing is done that could not be written down first.
+// Journal records steps. It is given them exactly, and must keep their secrets out of what it shows.
+// The engine waits for it, and stops if it fails:
+// nothing is done that could not be written down first.
 type Journal interface {
 	// Recorded returns the step with a key, if an earlier leg has finished it.
 	Recorded(key string) *Step

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -21,7 +22,9 @@ type traces struct {
 
 // Record returns all that a later leg needs of a finished step. This is a stored format.
 // An item that the step passed on unchanged is only the number of its origin.
-func (s *Step) Record() *value.Object {
+//
+// The record is exact if redactor is nil. Otherwise it is for people, and its data is masked.
+func (s *Step) Record(redactor *secret.Redactor) *value.Object {
 	r := value.NewObject("key", s.Key, "node", s.Node, "run", value.Int(s.Run), "attempt", value.Int(s.Attempt),
 		"started", value.Int(s.Started.UnixMilli()), "finished", value.Int(s.Finished.UnixMilli()))
 	set := func(key string, present bool, v any) {
@@ -38,7 +41,7 @@ func (s *Step) Record() *value.Object {
 			if s.passed(item) {
 				return value.Int(item.From[0])
 			}
-			stored := item.Stored()
+			stored := redactor.Item(item).Stored()
 			if item.Marks != nil {
 				if _, known := numbers[item.Marks]; !known {
 					numbers[item.Marks], marks = len(marks), append(marks, recordMarks(item.Marks))
@@ -48,24 +51,24 @@ func (s *Step) Record() *value.Object {
 			return stored
 		})
 	}))
-	set("marks", len(marks) > 0, marks)
+	set("marks", len(marks) > 0, redactor.Value(marks))
 	set("unwired", s.unwired > 0, value.Int(s.unwired))
-	set("error", s.Error != "", s.Error)
+	set("error", s.Error != "", redactor.Text(s.Error))
 	set("permanent", s.permanent, true)
 	set("refused", s.refused, true)
 
-	set("state", s.state.Len() > 0, s.state)
+	set("state", s.state.Len() > 0, redactor.Object(s.state))
 	set("children", s.children > 0, value.Int(s.children))
-	set("untrusted", s.untrusted != nil, recordOrigin(s.untrusted))
-	set("wrote", s.wrote != nil, value.Strings(s.wrote))
+	set("untrusted", s.untrusted != nil, redactor.Value(recordOrigin(s.untrusted)))
+	set("wrote", s.wrote != nil, redactor.Value(value.Strings(s.wrote)))
 	if s.custom != nil {
-		r.Set("custom", value.NewObject("data", s.custom.state, "untrusted", s.custom.untrusted))
+		r.Set("custom", value.NewObject("data", redactor.Object(s.custom.state), "untrusted", s.custom.untrusted))
 	}
 	files := &value.Object{}
 	for path, origin := range s.files.All {
 		files.Set(path, recordOrigin(origin))
 	}
-	set("files", files.Len() > 0, files)
+	set("files", files.Len() > 0, redactor.Object(files))
 	return r
 }
 

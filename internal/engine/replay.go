@@ -9,7 +9,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // An execution is resumed by running it again from its start. The order of its steps
@@ -22,6 +21,9 @@ func (e *execution) replay(n *planned, fresh, past *Step) error {
 		return node.Permanent(fmt.Errorf("the journal has node %q in its place, so the execution cannot be resumed; has a sub-workflow changed?", past.Node))
 	}
 	past.Caller, past.input, past.wired = e.caller, fresh.input, fresh.wired
+	past.Redactor = fresh.Redactor
+	past.Redactor.Give(past.Secrets...)
+	e.noteWords(past)
 	e.children += past.children
 	e.states[n.Name] = cmp.Or(past.state, e.states[n.Name]).Clone()
 	if past.custom != nil {
@@ -55,7 +57,7 @@ func (e *execution) trace(n *planned) func() traces {
 	f := e.family
 	custom, children, untrusted, files, wrote := f.custom.changed[e.customKey()], e.children, f.untrusted, len(f.files), len(f.wrote)
 	return func() traces {
-		t := traces{state: e.Redactor.Value(e.states[n.Name].Clone()).(*value.Object), children: e.children - children, files: f.files[files:]}
+		t := traces{state: e.states[n.Name].Clone(), children: e.children - children, files: f.files[files:]}
 		if now := f.custom.changed[e.customKey()]; now != custom {
 			t.custom = &now
 		}

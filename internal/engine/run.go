@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,7 +38,9 @@ type Options struct {
 	Journal     Journal
 	Credentials Credentials
 	Workflows   Workflows
+	// Redactor knows the execution's secrets. SecretEnv lists the values in Variables that are secret.
 	Redactor    *secret.Redactor
+	SecretEnv   []string
 	Expressions js.Limits
 	Variables   expr.Variables
 	// Evaluator, if set, is one that [Plan.Prepare] has made. The execution closes it.
@@ -69,9 +72,11 @@ type Result struct {
 	Status Status
 	Error  string // without secrets
 	Cause  error  // of an Error; it may hold secrets
-	// Last is the last step that ran, if any did.
+	// FailedItem is what is known of the item that it has failed on, without secrets. It may be nil.
+	FailedItem *value.Object
+	// Last is the last step that ran, if any did. It may hold secrets.
 	Last *Step
-	// Items is what that step gave, on the outputs that can have a wire.
+	// Items is what that step gave, on the outputs that can have a wire, without secrets.
 	Items []value.Item
 	Pause *node.Pause // for Paused
 }
@@ -127,7 +132,7 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	e := newExecution(p, options, &family{custom: newDraft(nil), stop: stop})
+	e := newExecution(p, options, &family{custom: newDraft(nil), stop: stop, words: map[*value.Object][]string{}})
 	defer e.evaluator.Close()
 	e.family.root = e
 	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
@@ -139,14 +144,22 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 		return Result{Status: Paused, Last: e.last, Pause: e.family.pause}
 	case err == nil:
 		e.family.shared.Close() // after any other end it may be resumed
-		return Result{Status: Success, Last: e.last, Items: e.last.Items()}
+		return Result{Status: Success, Last: e.last, Items: e.maskedItems(e.last.Items())}
 	case ctx.Err() != nil && node.IsUnsettled(err):
-		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.Redactor.Text(err.Error()), Last: e.last}
+		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.errorRedactor().Text(err.Error()), Last: e.last}
 	case ctx.Err() != nil:
 		return Result{Status: Cancelled, Error: "the execution was cancelled", Last: e.last}
 	default:
-		return Result{Status: Error, Error: e.Redactor.Text(err.Error()), Cause: err, Last: e.last}
+		return Result{Status: Error, Error: e.errorRedactor().Text(err.Error()), Cause: err, FailedItem: e.failedItem(err), Last: e.last}
 	}
+}
+
+func (e *execution) failedItem(err error) *value.Object {
+	failure, ok := errors.AsType[*node.Failure](err)
+	if !ok || failure.Result == nil {
+		return nil
+	}
+	return e.errorRedactor().Object(node.ErrorItem(0, failure).JSON)
 }
 
 // run takes the steps and, if one fails, runs the error workflow.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -30,7 +31,17 @@ func (s *scope) Blobs() blob.Store { return s.execution.Blobs }
 
 func (s *scope) Log(line string) { s.report(node.Event{Kind: node.Log, Text: line}) }
 
+// Credential gives the step a credential, and with it the secrets that are ordinary words.
 func (s *scope) Credential(typ string) (*value.Object, error) {
+	fields, err := s.findCredential(typ)
+	if err != nil {
+		return nil, err
+	}
+	s.step.Redactor.Give(credential.Credential{Type: typ, Fields: fields}.Secrets()...)
+	return fields, nil
+}
+
+func (s *scope) findCredential(typ string) (*value.Object, error) {
 	name := s.node.Credentials[typ]
 	fields, err := s.execution.Credentials.Find(typ, name)
 	if err != nil {
@@ -99,7 +110,11 @@ func (s *scope) Env(name string) (any, error) {
 	if err := s.execution.Policy.Check(policy.Env(name)); err != nil {
 		return nil, err
 	}
-	return s.execution.Variables.LookupEnv(name)
+	v, err := s.execution.Variables.LookupEnv(name)
+	if text := value.Text(v); slices.Contains(s.execution.SecretEnv, text) {
+		s.step.Redactor.Give(text)
+	}
+	return v, err
 }
 
 func (s *scope) Vars() (*value.Object, error) { return s.execution.Variables.Vars, nil }

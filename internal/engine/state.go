@@ -98,6 +98,6 @@ func (s *scope) UpdateState(ctx context.Context, place expr.Place, update func(*
 		if size := len(value.JSON(state)); size > maxState {
 			return nil, fmt.Errorf("the static data would take %.1f MiB, and the limit is %d MiB", float64(size)/(1<<20), maxState>>20)
 		}
-		return s.execution.Redactor.Value(state).(*value.Object), nil
+		return state, nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -17,14 +18,19 @@ import (
 // step runs one node on one arrival, between the two entries of the journal.
 func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	n := a.node
+	redactor := e.Redactor.Child()
 	report := func(event node.Event) {
-		event.Node, event.Text = e.prefix+n.Name, e.Redactor.Text(event.Text)
+		event.Node, event.Text = e.prefix+n.Name, redactor.Text(event.Text)
+		if event.Kind == node.Activity {
+			event.Text = shorten(event.Text)
+		}
 		e.Observe(event)
 	}
 	step := &Step{
 		Key: fmt.Sprint(e.key, e.steps), Node: n.Name, Run: len(e.history[n.Name]), Caller: e.caller, Started: time.Now(),
 		Label: e.prefix + n.Name, HasSideEffects: n.acts(), Tries: n.Tries, CallsBegin: n.typ.CallsBegin,
-		Place: func() Placement { return e.plan.placements()[n] },
+		Redactor: redactor,
+		Place:    func() Placement { return e.plan.placements()[n] },
 	}
 	if n.typ.NeverRepeats {
 		step.Tries = 1
@@ -47,6 +53,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 
 	dir := filepath.Join(e.Dir, fmt.Sprintf("step%d", e.steps))
 	w, changed, children := e.watch(n, step), e.trace(n), e.children
+	view := &scope{e, n, step, input, report, w}
 	outputs, err := e.call(ctx, n, &node.Call{
 		Node: n.Node, Binding: n.binding, Input: input, Inputs: inputs,
 		Run: step.Run, State: e.states[n.Name], Zone: e.plan.workflow.Zone,
@@ -55,7 +62,8 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 			w.hand(input)
 			return e.runWorkflow(ctx, step, fmt.Sprint(e.children-children+1), ref, input)
 		},
-		Evaluator: e.evaluator, Scope: &scope{e, n, step, input, report, w}, Inspector: w,
+		Evaluator: e.evaluator, Scope: view, Inspector: w,
+		Redactor: redactor, MaskedScope: view.masked(), GatewayCredential: view.findCredential,
 		HandlesErrors: n.handlesErrors(),
 		Dir:           dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, HasSideEffects: step.HasSideEffects, Checkpoint: checkpoint,
@@ -68,7 +76,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	step.Finished, step.traces = time.Now(), changed()
 	event := node.Event{Kind: node.Finished, Duration: step.Finished.Sub(step.Started)}
 	if err != nil {
-		step.Error, step.permanent, event.Kind = e.Redactor.Text(err.Error()), node.IsPermanent(err), node.Failed
+		step.Error, step.permanent, event.Kind = err.Error(), node.IsPermanent(err), node.Failed
 		step.refused = guard.IsRefusal(err)
 	} else {
 		if step.Outputs = outputs; n.ports.Outputs > 0 {
@@ -76,10 +84,8 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		}
 		for _, items := range outputs {
 			event.Items += len(items)
-			for i := range items {
-				items[i] = e.Redactor.Item(items[i])
-			}
 		}
+		e.noteWords(step)
 	}
 	if journalErr := e.Journal.StepFinished(context.WithoutCancel(ctx), step); journalErr != nil {
 		return nil, errors.Join(err, fmt.Errorf("record the step: %w", journalErr))
@@ -87,6 +93,16 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 	e.remember(step)
 	report(event)
 	return step, err
+}
+
+// maxActivity is the length, in bytes, of the longest text of an activity.
+const maxActivity = 220
+
+// shorten returns the start of an activity's first line. The text must have been masked, since half
+// a secret would not be found.
+func shorten(activity string) string {
+	line, _, _ := strings.Cut(activity, "\n")
+	return strings.ToValidUTF8(line[:min(len(line), maxActivity)], "")
 }
 
 func (e *execution) remember(step *Step) {

@@ -89,8 +89,12 @@ func (d Dir) OpenStore(ctx context.Context) (*store.Store, error) {
 	if err := d.Create(); err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, d.Database())
+	return store.Open(ctx, d.Database(), d.Key)
 }
+
+// SharesDatabase reports whether the database lies outside the folder, where processes with other
+// folders, and so with other keys, may use it too.
+func (d Dir) SharesDatabase() bool { return d.Database() != d.join(databaseFile) }
 
 // HasStore reports whether there may be a database.
 func (d Dir) HasStore() bool {

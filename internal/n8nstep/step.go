@@ -22,6 +22,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -36,7 +37,7 @@ func Run(ctx context.Context, s *app.Session, in io.Reader, out io.Writer) error
 		return errors.Join(err, os.RemoveAll(s.App.Home.Execution(id)))
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	g := &guest{request: req, session: s, id: id, answer: &answer{out: out, gone: cancel}}
+	g := &guest{request: req, session: s, id: id, answer: &answer{out: out, gone: cancel}, redactor: s.App.Redactor.Child()}
 	var beating sync.WaitGroup
 	beating.Go(func() { g.answer.beat(ctx) })
 	defer beating.Wait()
@@ -45,7 +46,7 @@ func Run(ctx context.Context, s *app.Session, in io.Reader, out io.Writer) error
 	o := g.run(ctx)
 	last := end{Execution: o.ID, Status: string(o.Status), Error: o.Detail, Logins: g.Logins}
 	if err := cmp.Or(o.Err, g.answer.items(o.Items, s.App.Home.Blobs(id))); err != nil {
-		last.Status, last.Error = string(store.Error), s.App.Redactor.Text(err.Error())
+		last.Status, last.Error = string(store.Error), g.redactor.Text(err.Error())
 	}
 	if o.ID == "" {
 		_ = os.RemoveAll(s.App.Home.Execution(id)) // pruning takes what stays
@@ -60,6 +61,8 @@ type guest struct {
 	session *app.Session
 	id      string
 	answer  *answer
+	// redactor knows the request's own secrets. They end with it, and touch no other request's data.
+	redactor *secret.Redactor
 	// prefix is how messages about the node begin, which n8n says by itself.
 	prefix string
 }
@@ -77,26 +80,30 @@ func (g *guest) run(ctx context.Context) worker.Outcome {
 	for _, name := range t.Form.Masked {
 		typed, _ := value.Path{node.FormOptions, name}.Get(n.Parameters)
 		if text := value.Text(cmp.Or(typed, n.Parameters.Get(name))); !strings.HasPrefix(text, "=") {
-			a.Redactor.Add(text) // so the record of the node is encrypted
+			g.redactor.Give(text)
 		}
 	}
 	credentials, err := g.credentials(n.Credentials)
 	if err != nil {
 		return worker.Outcome{Err: err}
 	}
-	a.Redact(credentials)
-	// The record has the node as `run` would load it from a file, for the web page to draw.
-	r, err := g.session.Request(a.Load(app.Source{File: "/n8n/step.json", Document: document}), g.input)
-	if err == nil {
-		_, err = a.ReadCredentials(ctx) // for the redactor
+	for _, c := range credentials {
+		c.AddTo(g.redactor)
 	}
+	if _, err := a.Secrets(ctx); err != nil {
+		return worker.Outcome{Err: err}
+	}
+	// The record has the node as `run` would load it from a file. It is only for the web page to
+	// draw, so it is masked.
+	recorded := app.Source{File: "/n8n/step.json", Document: g.redactor.Value(document)}
+	r, err := g.session.Request(ctx, a.Load(recorded), g.input)
 	if err != nil {
 		return worker.Outcome{Err: err}
 	}
 	r.ID = g.id
 	stage := func(context.Context, *store.Definition, string) (*engine.Plan, engine.Options, error) {
 		options := a.Options()
-		options.Credentials = credentials
+		options.Credentials, options.Redactor = credentials, g.redactor
 		return plan, options, nil
 	}
 	return g.session.Worker.RunGuest(ctx, r, strings.Join(t.Requires, ","), stage, func(e node.Event) {
@@ -132,7 +139,7 @@ func (g *guest) load(document any, types node.Types) (*engine.Plan, error) {
 	}
 	var errs []error
 	for _, p := range problems {
-		text := g.session.App.Redactor.Text(workflow.Problem{Field: p.Field, Message: p.Message}.String())
+		text := g.redactor.Text(workflow.Problem{Field: p.Field, Message: p.Message}.String())
 		if p.Warning {
 			g.answer.warn(text)
 		} else {

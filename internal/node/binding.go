@@ -139,7 +139,7 @@ func (b *Binding) resolve(ctx context.Context, c *Call, index int) (Args, error)
 		}
 		return conformer.conform(s.param, s.field, v)
 	})
-	args := Args{filled.(*value.Object)}
+	args := c.maskOutbound(Args{filled.(*value.Object)})
 	if first == nil && b.typ.Permissions != nil {
 		first = c.Inspector.Inspect(index, args)
 	}
@@ -190,7 +190,7 @@ func (b *Binding) parts(ctx context.Context, c *Call, s *slot, index int) (expr.
 	if !b.typ.strictExpressions() {
 		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
 	}
-	return c.Evaluator.Evaluate(ctx, s.template, c.Scope, index, swallow)
+	return c.Evaluator.Evaluate(ctx, s.template, c.scopeFor(s.field), index, swallow)
 }
 
 // fill returns v with each slot replaced, sharing the parts that have none.

@@ -9,6 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -55,6 +56,17 @@ type Call struct {
 	Inspector  Inspector
 	Checkpoint Checkpoint
 
+	// Redactor masks the execution's secrets, and those that the step has been given. The engine
+	// applies it to all that it shows or stores. A node needs it only for the files that it writes
+	// for people, and before it shortens a text for a message, since half a secret is not found.
+	Redactor *secret.Redactor
+	// MaskedScope is Scope with the secrets in its data masked. See [Permissions.Outbound]. It is
+	// nil if there is no secret to mask.
+	MaskedScope expr.Scope
+	// GatewayCredential is Scope.Credential for a key that stays outside the step, in the gateway.
+	// The step does not count as having been given it.
+	GatewayCredential func(typ string) (*value.Object, error)
+
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string
 	// ExecutionDir is the folder that it has in common with every step of the execution,
@@ -69,6 +81,9 @@ type Call struct {
 
 	mu     sync.Mutex
 	warned map[string]bool
+
+	findMasking  sync.Once
+	foundMasking masking
 }
 
 // Event is something that happened, for whoever is watching.

@@ -53,6 +53,14 @@ type Permissions struct {
 	// Reads and Writes list the real paths that its work can read and write.
 	Reads, Writes []string
 
+	// Outbound lists the parameters that go to a model, a commit, a pull request or a chat message.
+	// Their expressions see the data with its secrets masked, and so is what they give.
+	Outbound []string
+	// AgentInput lists the parameters of a command that starts an agent, any of which may become
+	// its prompt. Their expressions see masked data too, but can still hand the command a secret
+	// from $credentials or $env.
+	AgentInput []string
+
 	// Requires adds to [Type.Requires].
 	Requires []string
 
@@ -77,13 +85,15 @@ func (r *Permissions) Guard(g Guard, parameters ...string) {
 	}
 }
 
-// Two names that are no parameter's and no field's.
+// These are names that are no parameter's and no field's.
 const (
 	// Kept stands, among parameters, for what the input item has: in [Permissions.Assigns] the
 	// field of the same name, and in [Permissions.Guards] all of it.
 	Kept = "\x00input"
 	// AnyField stands, in [Permissions.Assigns], for fields whose names are not known.
 	AnyField = "\x00any"
+	// AllParameters stands, in [Permissions.Outbound], for every parameter.
+	AllParameters = "\x00all"
 )
 
 // Gives returns the Permissions function of a type whose items all come from outside.

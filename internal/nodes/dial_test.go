@@ -22,7 +22,7 @@ func TestEveryConnectionComesFromTheDialer(t *testing.T) {
 		{Type: credential.GitHub, Fields: value.NewObject("accessToken", "t", "server", "https://127.0.0.1:2")},
 		{Type: credential.SSHPassword, Fields: value.NewObject("host", "127.0.0.1", "port", "3", "username", "me", "password", "p", "hostKey", hostKey)},
 	}
-	services := nodes.Services{Redactor: &secret.Redactor{}, Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+	services := nodes.Services{Dial: func(_ context.Context, _, address string) (net.Conn, error) {
 		return nil, errors.New("the guard refuses " + address)
 	}}
 	for port, n := range map[string]string{
@@ -39,7 +39,7 @@ func TestEveryConnectionComesFromTheDialer(t *testing.T) {
 		}
 		result := plan.Run(t.Context(), engine.Options{
 			Input: []value.Item{{JSON: &value.Object{}}}, Dir: t.TempDir(), Journal: &engine.Memory{},
-			Credentials: credentials, Redactor: services.Redactor, Observe: func(node.Event) {},
+			Credentials: credentials, Redactor: &secret.Redactor{}, Observe: func(node.Event) {},
 		})
 		if want := "the guard refuses 127.0.0.1:" + port; !strings.Contains(result.Error, want) {
 			t.Errorf("%s: got %q, want %q", n, result.Error, want)

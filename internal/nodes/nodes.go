@@ -20,8 +20,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
-	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // Services is what nodes need in order to run. To only describe them, the zero
@@ -29,7 +27,6 @@ import (
 type Services struct {
 	Sandbox  *sandbox.Runner
 	Agents   *agent.Runner
-	Redactor *secret.Redactor
 	Code     js.Limits
 	Commands command.Settings
 	// Dial makes every connection of the nodes that use the network themselves.
@@ -42,7 +39,7 @@ func All(s Services) node.Types { return NewLibrary(s, nil).All() }
 
 // builtIn lists the node types, in the order of the docs.
 func builtIn(s Services) Library {
-	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents, Redactor: s.Redactor}
+	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents}
 	return Library{
 		{"claudeCode", func() *node.Type { return agents.Node(agent.Claude(), s.Agents) }},
 		{"codex", func() *node.Type { return agents.Node(agent.Codex(), s.Agents) }},
@@ -57,7 +54,7 @@ func builtIn(s Services) Library {
 		{"cliExecute", func() *node.Type { return command.CLIExecute(runners) }},
 		{"agent", func() *node.Type { return agents.Any(s.Agents) }},
 		{"workspace", func() *node.Type { return change.Workspace(s.Sandbox) }},
-		{"verify", func() *node.Type { return change.Verify(workspace.Checker{Sandbox: s.Sandbox, Redactor: s.Redactor}) }},
+		{"verify", func() *node.Type { return change.Verify(s.Sandbox) }},
 		{"bestOf", change.BestOf},
 		{"publish", func() *node.Type { return change.Publish(s.Sandbox, s.Dial) }},
 		{"aggregate", transform.Aggregate},
@@ -89,7 +86,7 @@ func builtIn(s Services) Library {
 		{"sort", func() *node.Type { return transform.Sort(s.Code) }},
 		{"splitInBatches", flow.SplitInBatches},
 		{"splitOut", core.SplitOut},
-		{"ssh", func() *node.Type { return ssh.Node(s.Dial, s.Redactor) }},
+		{"ssh", func() *node.Type { return ssh.Node(s.Dial) }},
 		{"start", core.Start},
 		{"stickyNote", core.StickyNote},
 		{"stopAndError", flow.StopAndError},

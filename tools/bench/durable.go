@@ -118,7 +118,7 @@ func (b *bench) history(count int) []string {
 	check(err)
 	env := []string{"NIGHTHERD_HOME=" + dir}
 	b.run(command{args: []string{testenv.Binary(), "run", workload("three-nodes.json")}, env: env})
-	s, err := store.Open(context.Background(), dir+"/nightherd.db")
+	s, err := store.Open(context.Background(), dir+"/nightherd.db", nil)
 	check(err)
 	defer s.Close()
 	_, err = s.DB().Exec(`

@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -38,9 +39,13 @@ func (l *checkpoint) Noted(key string) any {
 }
 
 func (l *checkpoint) Note(ctx context.Context, key string, v any) error {
-	v = l.redactor.Value(v)
 	l.notes.Store(key, v)
-	l.add(noteEntry, l.step.Key, "name", key, "value", v)
+	err := l.addData(l.step, func(r *secret.Redactor) *value.Object {
+		return value.NewObject(noteEntry, l.step.Key, "name", key, "value", r.Value(v))
+	})
+	if err != nil {
+		return err
+	}
 	return l.Flush(ctx, nil)
 }
 
@@ -50,11 +55,16 @@ func (l *checkpoint) Done(index int) ([]value.Item, bool) {
 }
 
 func (l *checkpoint) Finish(ctx context.Context, index int, result []value.Item) error {
-	if err := l.files.share(ctx, result, true); err != nil {
+	if err := l.files.share(ctx, result, true, l.step.Redactor); err != nil {
 		l.leg.Broken(err)
 		return err
 	}
-	l.add(itemEntry, l.step.Key, "index", value.Int(index), "result", stored(result, l.redactor))
+	err := l.addData(l.step, func(r *secret.Redactor) *value.Object {
+		return value.NewObject(itemEntry, l.step.Key, "index", value.Int(index), "result", storedItems(result, r))
+	})
+	if err != nil {
+		return err
+	}
 	return l.Flush(ctx, nil)
 }
 
@@ -75,7 +85,7 @@ func (l *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node
 	for a.Decision == nil {
 		switch {
 		case !a.Deadline.IsZero() && time.Now().After(a.Deadline):
-			_, err = l.store.Decide(ctx, a.ID, node.Decision{TimedOut: true, At: a.Deadline})
+			_, err = l.store.Decide(ctx, a.ID, node.Decision{TimedOut: true, At: a.Deadline}, nil)
 		case !q.Live:
 			message, _, _ := strings.Cut(a.Message, "\n")
 			detail := fmt.Sprintf("waiting for approval: %.200s", message)
@@ -95,13 +105,13 @@ func (l *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node
 			return node.Decision{}, errors.Join(err, errors.New("the question has been withdrawn"))
 		}
 	}
-	return *a.Decision, nil
+	return l.store.ExactDecision(a)
 }
 
 func (l *checkpoint) put(ctx context.Context, key string, q node.Question) (*store.Approval, error) {
 	a := store.Approval{
 		ID: uuid.Must(uuid.NewV7()).String(), Execution: l.id, Key: key, Node: l.step.Label, Live: q.Live, Created: time.Now(),
-		Message: l.redactor.Text(q.Message), Details: l.redactor.Text(q.Details),
+		Message: l.step.Redactor.Text(q.Message), Details: l.step.Redactor.Text(q.Details),
 	}
 	if q.Timeout > 0 {
 		a.Deadline = a.Created.Add(q.Timeout)
@@ -110,11 +120,11 @@ func (l *checkpoint) put(ctx context.Context, key string, q node.Question) (*sto
 }
 
 func (l *checkpoint) Respond(_ context.Context, r node.Response) error {
-	r.Body = l.redactor.Text(r.Body)
+	r.Body = l.step.Redactor.Text(r.Body)
 	header := map[string][]string{}
 	for name, values := range r.Header {
 		for _, v := range values {
-			header[name] = append(header[name], l.redactor.Text(v))
+			header[name] = append(header[name], l.step.Redactor.Text(v))
 		}
 	}
 	r.Header = header

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
@@ -30,11 +31,11 @@ type Files struct {
 func NewFiles(s *store.Store, id, dir string) *Files { return &Files{store: s, id: id, dir: dir} }
 
 // Share stores the binary data of an execution's first items, if other machines may need it.
-func (f *Files) Share(ctx context.Context, items []value.Item) error {
-	return f.share(ctx, items, false)
+func (f *Files) Share(ctx context.Context, items []value.Item, redactor *secret.Redactor) error {
+	return f.share(ctx, items, false, redactor)
 }
 
-func (f *Files) share(ctx context.Context, items []value.Item, paths bool) error {
+func (f *Files) share(ctx context.Context, items []value.Item, paths bool, redactor *secret.Redactor) error {
 	if !f.store.Shared() {
 		return nil
 	}
@@ -55,12 +56,24 @@ func (f *Files) share(ctx context.Context, items []value.Item, paths bool) error
 		if err != nil {
 			continue // a folder, or text that only looks like a path
 		}
-		err = f.store.PutFile(ctx, f.id, name, file)
+		err = f.put(ctx, name, file, redactor)
 		if file.Close(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// put stores a file in the database, sealed if it holds a secret.
+func (f *Files) put(ctx context.Context, name string, file *os.File, redactor *secret.Redactor) error {
+	holdsSecret, err := redactor.FindsIn(file)
+	if err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return f.store.PutFile(ctx, f.id, name, file, holdsSecret)
 }
 
 // named adds the names of the paths in v that lead into the folder.

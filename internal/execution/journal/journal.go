@@ -55,7 +55,7 @@ type Journal struct {
 	leg      Leg
 	redactor *secret.Redactor
 	files    *Files
-	id       string
+	id, mode string
 	past     *Past
 	began    time.Time
 
@@ -79,48 +79,81 @@ type Journal struct {
 
 // running is a step that is under way. It is in doubt if one that it runs within is.
 type running struct {
-	key   string
-	doubt bool
+	key      string
+	doubt    bool
+	redactor *secret.Redactor
 }
 
-// Open reads what earlier legs have stored. For a new execution, input is the first items.
+// Open reads what earlier legs have stored. For a new execution, input is the first items. The
+// redactor must be the execution's own, since it learns the secrets that earlier legs have met.
 func Open(ctx context.Context, s *store.Store, lease *store.Lease, leg Leg, files *Files, redactor *secret.Redactor, input []value.Item) (j *Journal, err error) {
-	j = &Journal{store: s, lease: lease, leg: leg, files: files, redactor: redactor, id: lease.ID, label: lease.Step, past: newPast(), began: time.Now()}
+	j = &Journal{
+		store: s, lease: lease, leg: leg, files: files, redactor: redactor,
+		id: lease.ID, mode: lease.Mode, label: lease.Step, past: newPast(), began: time.Now(),
+	}
 	if lease.Unborn() {
-		j.past.Input = input
-		j.entries.WriteString(Input(input, redactor))
-		err = files.share(ctx, input, false)
-	} else if j.past, err = Read(ctx, s, lease.ID); err == nil {
-		if j.past.failed {
-			j.past.reopen()
-		}
-		err = errors.Join(j.memos.restore(lease.Memo), files.fetch(ctx))
+		err = j.begin(ctx, input)
+	} else {
+		err = j.resume(ctx)
 	}
 	j.events = append(j.events, store.StatusEvent(store.Running, ""))
 	return j, err
 }
 
-// Input returns the entry for an execution's first items.
-func Input(items []value.Item, redactor *secret.Redactor) string {
-	if items == nil {
-		return ""
+func (j *Journal) begin(ctx context.Context, input []value.Item) error {
+	j.past.Input = input
+	line, err := Input(j.store, j.lease.Execution, input, j.redactor)
+	if err != nil {
+		return err
 	}
-	return value.JSON(value.NewObject(inputEntry, stored(items, redactor))) + "\n"
+	j.entries.WriteString(line)
+	return j.files.Share(ctx, input, j.redactor)
 }
 
-func stored(items []value.Item, redactor *secret.Redactor) []any {
-	return value.List(items, func(item value.Item) any { return redactor.Item(item).Stored() })
+func (j *Journal) resume(ctx context.Context) (err error) {
+	if j.past, err = ReadExact(ctx, j.store, j.id); err != nil {
+		return err
+	}
+	for _, known := range j.past.secrets {
+		j.redactor.Add(known)
+	}
+	if j.past.failed {
+		j.past.reopen()
+	}
+	return errors.Join(j.restoreMemos(), j.files.fetch(ctx))
+}
+
+// Input returns the entry for an execution's first items.
+func Input(s *store.Store, e store.Execution, items []value.Item, redactor *secret.Redactor) (string, error) {
+	if items == nil {
+		return "", nil
+	}
+	return encode(s, e, redactor, func(r *secret.Redactor) *value.Object {
+		return value.NewObject(inputEntry, storedItems(items, r))
+	})
 }
 
 // Past returns what there was when the leg began.
 func (j *Journal) Past() *Past { return j.past }
 
-func (j *Journal) add(members ...any) {
-	line := value.JSON(value.NewObject(members...))
+// add adds an entry that has no data, and so no secret.
+func (j *Journal) add(members ...any) { j.addLine(value.JSON(value.NewObject(members...)) + "\n") }
+
+// addData adds an entry with data of a step. If that fails, the leg stops.
+func (j *Journal) addData(step *engine.Step, build entry) error {
+	line, err := encode(j.store, store.Execution{ID: j.id, Mode: j.mode}, step.Redactor, build)
+	if err != nil {
+		j.leg.Broken(err)
+		return err
+	}
+	j.addLine(line)
+	return nil
+}
+
+func (j *Journal) addLine(line string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.entries.WriteString(line)
-	j.entries.WriteByte('\n')
 	j.flushSoonLocked(flushAfter)
 }
 
@@ -176,9 +209,10 @@ func (j *Journal) StepStarted(ctx context.Context, step *engine.Step) (node.Chec
 	if err := j.leg.Admit(step); err != nil {
 		return nil, err
 	}
+	step.Redactor.Give(known.secrets...) // of the items that an earlier attempt has finished
 	l := &checkpoint{Journal: j, step: step, known: known}
 	j.mu.Lock()
-	j.running = append(j.running, running{step.Key, j.inDoubtLocked() || step.HasSideEffects && known.begun+1 >= step.Tries})
+	j.running = append(j.running, running{step.Key, j.inDoubtLocked() || step.HasSideEffects && known.begun+1 >= step.Tries, step.Redactor})
 	j.mu.Unlock()
 	if !step.HasSideEffects {
 		return l, nil
@@ -196,7 +230,7 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 		return nil
 	}
 	for _, items := range step.Outputs {
-		if err := j.files.share(ctx, items, step.HasSideEffects); err != nil {
+		if err := j.files.share(ctx, items, step.HasSideEffects, step.Redactor); err != nil {
 			j.leg.Broken(err)
 			return err
 		}
@@ -204,7 +238,10 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 	// No commit may see one of these without the others.
 	j.committing.Lock()
 	defer j.committing.Unlock()
-	j.add(stepEntry, step.Record())
+	record := func(r *secret.Redactor) *value.Object { return value.NewObject(stepEntry, step.Record(r)) }
+	if err := j.addData(step, record); err != nil {
+		return err
+	}
 	j.mu.Lock()
 	if j.running = j.running[:len(j.running)-1]; step.HasSideEffects {
 		j.flushSoonLocked(moment)

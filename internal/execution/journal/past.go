@@ -33,7 +33,8 @@ type Past struct {
 	order    []*engine.Step // as they finished
 	open     map[string]*progress
 	anchors  map[string]string
-	failed   bool // the last entry says so
+	secrets  []string // that the entries hold, if they were read exactly
+	failed   bool     // the last entry says so
 }
 
 // progress is what is known of a step that has not finished, or that failed.
@@ -42,22 +43,39 @@ type progress struct {
 	begun    int // since a leg last ended in good order
 	notes    map[string]any
 	items    map[int][]value.Item
+	secrets  []string // that those items hold
 }
 
 func newPast() *Past {
 	return &Past{finished: map[string]*engine.Step{}, open: map[string]*progress{}, anchors: map[string]string{}}
 }
 
-// Read returns what has been stored of an execution.
+// Read returns what has been stored of an execution, with its secrets masked.
 func Read(ctx context.Context, s *store.Store, id string) (*Past, error) {
+	return read(ctx, s, id, parseEntry)
+}
+
+// ReadExact returns what has been stored of an execution, for running it. That needs the encryption
+// key if it holds a secret.
+func ReadExact(ctx context.Context, s *store.Store, id string) (*Past, error) {
+	return read(ctx, s, id, func(line string) (*value.Object, error) {
+		masked, err := parseEntry(line)
+		if err != nil {
+			return nil, err
+		}
+		return unseal(s, id, masked)
+	})
+}
+
+func read(ctx context.Context, s *store.Store, id string, parse func(line string) (*value.Object, error)) (*Past, error) {
 	p := newPast()
 	return p, s.Entries(ctx, id, func(entries string) error {
 		for line := range strings.Lines(entries) {
-			v, err := value.ParseStored(line)
-			if entry, _ := v.(*value.Object); err == nil {
-				err = p.add(entry)
-			}
+			entry, err := parse(line)
 			if err != nil {
+				return err
+			}
+			if err := p.add(entry); err != nil {
 				return err
 			}
 		}
@@ -69,6 +87,8 @@ func (p *Past) add(entry *value.Object) error {
 	if p.failed {
 		p.reopen()
 	}
+	secrets := value.Each(entry.Get(secretsMember), value.Text)
+	p.secrets = append(p.secrets, secrets...)
 	for kind, v := range entry.All() {
 		key, _ := v.(string)
 		switch kind {
@@ -80,12 +100,14 @@ func (p *Past) add(entry *value.Object) error {
 			p.progress(key).notes[value.Text(entry.Get("name"))] = entry.Get("value")
 		case itemEntry:
 			p.progress(key).items[value.Whole(entry.Get("index"))] = value.Each(entry.Get("result"), value.RestoreItem)
+			p.progress(key).secrets = append(p.progress(key).secrets, secrets...)
 		case stepEntry:
 			record, _ := v.(*value.Object)
 			step, err := engine.Restore(record, p.finished)
 			if err != nil {
 				return err
 			}
+			step.Secrets = secrets
 			if p.finished[step.Key], p.order = step, append(p.order, step); step.Error == "" {
 				delete(p.open, step.Key)
 			}

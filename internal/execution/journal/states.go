@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -18,7 +20,7 @@ import (
 // memo is what one step has done to one state.
 type memo struct {
 	Step, Workflow, Key string
-	Old                 string // JSON
+	Old                 string // JSON, sealed if it holds a secret
 	Changes             int
 
 	// These are for a step that is being done again.
@@ -28,17 +30,45 @@ type memo struct {
 
 type memos []*memo
 
-func (ms *memos) restore(encoded string) error {
-	if encoded == "" {
+func (j *Journal) restoreMemos() error {
+	if j.lease.Memo == "" {
 		return nil
 	}
-	err := json.Unmarshal([]byte(encoded), ms)
-	for _, m := range *ms {
-		old, parseErr := value.ParseStored(m.Old)
-		m.state, _ = old.(*value.Object)
-		m.redo, err = m.Changes, errors.Join(err, parseErr)
+	if err := json.Unmarshal([]byte(j.lease.Memo), &j.memos); err != nil {
+		return err
 	}
-	return err
+	for _, m := range j.memos {
+		old, err := j.store.Unseal(m.Old, sealLabel(j.id))
+		if err != nil {
+			return fmt.Errorf("read the workflow's state: %w", err)
+		}
+		if m.state, err = parseEntry(old); err != nil {
+			return err
+		}
+		m.redo = m.Changes
+	}
+	return nil
+}
+
+// encodeOld returns a state as [memo.Old] has it.
+func (j *Journal) encodeOld(state *value.Object, redactor *secret.Redactor) (string, error) {
+	if state == nil {
+		return "null", nil
+	}
+	if redactor.Find(state) == nil {
+		return value.JSON(state), nil
+	}
+	return j.store.SealOwn(value.JSON(state), sealLabel(j.id))
+}
+
+// runningStep returns the innermost step that is under way, if there is one.
+func (j *Journal) runningStep() running {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.running) == 0 {
+		return running{redactor: j.redactor}
+	}
+	return j.running[len(j.running)-1]
 }
 
 func (ms *memos) encode() string {
@@ -55,11 +85,7 @@ func (ms *memos) forget(step string) {
 
 // memo returns that of the running step, which may be new. It needs j.committing.
 func (j *Journal) memo(workflow, key string) *memo {
-	m := &memo{Workflow: workflow, Key: key}
-	if j.mu.Lock(); len(j.running) > 0 {
-		m.Step = j.running[len(j.running)-1].key
-	}
-	j.mu.Unlock()
+	m := &memo{Step: j.runningStep().key, Workflow: workflow, Key: key}
 	if i := slices.IndexFunc(j.memos, func(o *memo) bool { return o.Step == m.Step && o.Workflow == workflow && o.Key == key }); i >= 0 {
 		return j.memos[i]
 	}
@@ -89,17 +115,22 @@ func (j *Journal) UpdateState(ctx context.Context, workflow, key, untrusted stri
 		}
 		return err
 	}
-	changes := m.Changes
-	err := j.commit(ctx, store.Change{Status: store.Running, Also: func(tx store.Tx, _ store.Execution) error {
-		err := tx.UpdateState(ctx, workflow, key, untrusted, func(old *value.Object) (state *value.Object, _ error) {
-			if changes == 0 {
-				if m.Old = "null"; old != nil {
-					m.Old = value.JSON(old)
-				}
+	changes, redactor := m.Changes, j.runningStep().redactor
+	change := store.StateChange{Workflow: workflow, Key: key, Untrusted: untrusted, Redactor: redactor}
+	change.Update = func(old *value.Object) (state *value.Object, err error) {
+		if changes == 0 {
+			if m.Old, err = j.encodeOld(old, redactor); err != nil {
+				return nil, err
 			}
-			state, refusal = update(old)
-			return state, refusal
-		})
+		}
+		state, refusal = update(old)
+		return state, refusal
+	}
+	err := j.commit(ctx, store.Change{Status: store.Running, Also: func(tx store.Tx, _ store.Execution) error {
+		err := tx.UpdateState(ctx, change)
+		if errors.Is(err, store.ErrWrongKey) {
+			refusal = err
+		}
 		if refusal != nil {
 			return nil // the rest of the commit stands
 		} else if err != nil {

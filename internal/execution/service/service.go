@@ -12,6 +12,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -19,13 +20,19 @@ import (
 // [store.ErrNotFound], [store.ErrDecided], [store.ErrAmbiguous], [worker.ErrConflict] and
 // [worker.ErrBacklog].
 type Service struct {
-	store  *store.Store
-	worker *worker.Worker
-	home   home.Dir
+	store   *store.Store
+	worker  *worker.Worker
+	home    home.Dir
+	secrets Secrets
 }
 
 // New returns a service. Only [Service.Start] needs the worker to be serving.
-func New(s *store.Store, w *worker.Worker, dir home.Dir) *Service { return &Service{s, w, dir} }
+func New(s *store.Store, w *worker.Worker, dir home.Dir, secrets Secrets) *Service {
+	return &Service{store: s, worker: w, home: dir, secrets: secrets}
+}
+
+// Secrets returns a redactor that knows the secrets which are stored now.
+type Secrets func(ctx context.Context) (*secret.Redactor, error)
 
 // List lists executions, newest first.
 func (s *Service) List(ctx context.Context, f store.Filter) ([]store.Execution, error) {
@@ -199,7 +206,11 @@ func (s *Service) Approvals(ctx context.Context) ([]store.Approval, error) {
 func (s *Service) Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error) {
 	defer s.worker.Nudge()
 	d.At, d.TimedOut = time.Now().UTC().Truncate(time.Millisecond), false
-	return s.store.Decide(ctx, id, d)
+	redactor, err := s.secrets(ctx)
+	if err != nil {
+		return store.Approval{}, err
+	}
+	return s.store.Decide(ctx, id, d, redactor)
 }
 
 // Workers lists those that are alive.

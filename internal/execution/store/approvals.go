@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // Approval is a question that a step has put to a person.
@@ -26,6 +27,47 @@ type Approval struct {
 	Decision *node.Decision `json:"decision,omitempty"`
 	// Key is what the step knows it by.
 	Key string `json:"-"`
+
+	sealedComment string
+}
+
+// storedDecision is the column decision. A comment that holds a secret is masked in the
+// decision, and sealed beside it.
+type storedDecision struct {
+	node.Decision
+	SealedComment string `json:"sealedComment,omitempty"`
+}
+
+func commentLabel(approval string) string { return "comment\x00" + approval }
+
+// ExactDecision returns the decision of an approval that has one, with its comment as it was written.
+func (s *Store) ExactDecision(a *Approval) (node.Decision, error) {
+	decision := *a.Decision
+	if a.sealedComment == "" {
+		return decision, nil
+	}
+	comment, err := s.Unseal(a.sealedComment, commentLabel(a.ID))
+	if err != nil {
+		return node.Decision{}, fmt.Errorf("read the approval's comment: %w", err)
+	}
+	decision.Comment = comment
+	return decision, nil
+}
+
+// storeDecision stores the decision of an approval, and sets that to the masked one.
+func (tx Tx) storeDecision(ctx context.Context, a *Approval, d node.Decision, redactor *secret.Redactor) (err error) {
+	stored := storedDecision{Decision: d}
+	stored.By = redactor.Text(d.By)
+	stored.Comment = redactor.Text(d.Comment)
+	if stored.Comment != d.Comment {
+		if stored.SealedComment, err = tx.seal(ctx, d.Comment, commentLabel(a.ID)); err != nil {
+			return fmt.Errorf("store the comment, which holds a secret: %w", err)
+		}
+	}
+	a.Decision = &stored.Decision
+	encoded, _ := json.Marshal(stored) // nothing in it can fail
+	_, err = tx.ExecContext(ctx, `UPDATE approvals SET decision = $2 WHERE id = $1`, a.ID, string(encoded))
+	return err
 }
 
 // ErrDecided is wrapped by the error for a decision that comes too late.
@@ -36,7 +78,9 @@ func approvals(ctx context.Context, q querier, where string, args ...any) ([]App
 		var decision []byte
 		err := rows.Scan(&a.ID, &a.Execution, &a.Workflow, &a.Key, &a.Node, &a.Message, &a.Details, &a.Live, instant{&a.Created}, instant{&a.Deadline}, &decision)
 		if err == nil && decision != nil {
-			err = json.Unmarshal(decision, &a.Decision)
+			var stored storedDecision
+			err = json.Unmarshal(decision, &stored)
+			a.Decision, a.sealedComment = &stored.Decision, stored.SealedComment
 		}
 		return err
 	}, `SELECT a.id, a.execution, e.workflow, a.key, a.node, a.message, a.details, a.live, a.created_at, a.deadline, a.decision
@@ -83,9 +127,9 @@ func (s *Store) Retract(ctx context.Context, id string) error {
 }
 
 // Decide settles a question, given its id or that of an execution with only one open, and
-// makes the execution due. Of two decisions, the first counts.
-func (s *Store) Decide(ctx context.Context, id string, d node.Decision) (decided Approval, err error) {
-	decision, _ := json.Marshal(d) // nothing in it can fail
+// makes the execution due. Of two decisions, the first counts. The redactor finds the secrets
+// in the comment.
+func (s *Store) Decide(ctx context.Context, id string, d node.Decision, redactor *secret.Redactor) (decided Approval, err error) {
 	err = s.Write(ctx, func(tx Tx) error {
 		execution := text(id)
 		if err := tx.QueryRowContext(ctx, `SELECT execution FROM approvals WHERE id = $1`, execution).Scan(&execution); err != nil && !errors.Is(err, sql.ErrNoRows) {
@@ -108,8 +152,8 @@ func (s *Store) Decide(ctx context.Context, id string, d node.Decision) (decided
 		case !d.TimedOut && !open[0].Deadline.IsZero() && d.At.After(open[0].Deadline):
 			return fmt.Errorf("the approval timed out at %s, so %w", open[0].Deadline.Format(time.RFC3339), ErrDecided)
 		}
-		decided, decided.Decision = open[0], &d
-		if _, err = tx.ExecContext(ctx, `UPDATE approvals SET decision = $2 WHERE id = $1`, decided.ID, string(decision)); err == nil && !decided.Live && !d.TimedOut {
+		decided = open[0]
+		if err = tx.storeDecision(ctx, &decided, d, redactor); err == nil && !decided.Live && !d.TimedOut {
 			err = tx.MakeDue(ctx, e.ID)
 		}
 		return err

@@ -24,7 +24,7 @@ func label(typ, name string) string { return "credential\x00" + typ + "\x00" + n
 // Open decrypts the credential.
 func (c SealedCredential) Open(key *secret.Key) (credential.Credential, error) {
 	if c.keyID != key.ID {
-		return credential.Credential{}, fmt.Errorf("the credential %q was stored with another encryption key; restore that key, or set or delete the credential", c.Name)
+		return credential.Credential{}, fmt.Errorf("the credential %q was stored with another encryption key; restore that key, or delete the credential", c.Name)
 	}
 	var fields *value.Object
 	plain, err := key.Open(c.sealed, label(c.Type, c.Name))
@@ -37,12 +37,23 @@ func (c SealedCredential) Open(key *secret.Key) (credential.Credential, error) {
 	return credential.Credential{Name: c.Name, Type: c.Type, Fields: fields}, nil
 }
 
-// SetCredential stores c, in place of any other of its name.
+// SetCredential stores c, in place of any other of its name. It fails with [ErrWrongKey] if the
+// others who use the database could not open it.
 func (s *Store) SetCredential(ctx context.Context, c credential.Credential, key *secret.Key) error {
-	_, err := s.db.ExecContext(ctx, `
-		INSERT INTO credentials (name, type, key_id, sealed, updated_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (name) DO UPDATE SET type = $2, key_id = $3, sealed = $4, updated_at = $5`,
-		c.Name, c.Type, key.ID, key.Seal([]byte(value.JSON(c.Fields)), label(c.Type, c.Name)), time.Now().UnixMilli())
+	sealed := key.Seal([]byte(value.JSON(c.Fields)), label(c.Type, c.Name))
+	err := s.Write(ctx, func(tx Tx) error {
+		if err := tx.Lock(ctx, keyLock); err != nil {
+			return err
+		}
+		if err := checkKey(ctx, tx, key); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO credentials (name, type, key_id, sealed, updated_at) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (name) DO UPDATE SET type = $2, key_id = $3, sealed = $4, updated_at = $5`,
+			c.Name, c.Type, key.ID, sealed, time.Now().UnixMilli())
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("store the credential: %w", err)
 	}

@@ -11,22 +11,60 @@ import (
 // partSize is how much of a file is in memory at a time.
 const partSize = 1 << 20
 
-// PutFile stores one of an execution's files for other machines. It can be read once it is
-// whole. Files do not change, so storing one again does no harm.
-func (s *Store) PutFile(ctx context.Context, execution, name string, content io.Reader) error {
+// PutFile stores one of an execution's files for other machines, sealed if it holds a secret. It
+// can be read once it is whole. Files do not change, so storing one again does no harm.
+func (s *Store) PutFile(ctx context.Context, execution, name string, content io.Reader, holdsSecret bool) error {
 	buffer := make([]byte, partSize)
 	for part, last := 0, false; !last; part++ {
 		n, err := io.ReadFull(content, buffer)
-		if last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err == nil || last {
-			_, err = s.db.ExecContext(ctx, `
-				INSERT INTO files (execution, name, part, last, content) VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (execution, name, part) DO UPDATE SET last = $4, content = $5`, execution, text(name), part, last, buffer[:n])
+		last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err == nil || last {
+			err = s.putPart(ctx, filePart{execution, text(name), part, last, holdsSecret, buffer[:n]})
 		}
 		if err != nil {
 			return fmt.Errorf("store the file %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// filePart is a row of the table files.
+type filePart struct {
+	execution, name string
+	number          int
+	last, sealed    bool
+	content         []byte
+}
+
+func (p filePart) label() string {
+	return fmt.Sprintf("file\x00%s\x00%s\x00%d", p.execution, p.name, p.number)
+}
+
+func (s *Store) putPart(ctx context.Context, p filePart) error {
+	if p.sealed {
+		key, err := s.key(true)
+		if err != nil {
+			return err
+		}
+		p.content = key.Seal(p.content, p.label())
+	}
+	_, err := s.db.ExecContext(ctx, `
+		INSERT INTO files (execution, name, part, last, sealed, content) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (execution, name, part) DO UPDATE SET last = $4, sealed = $5, content = $6`,
+		p.execution, p.name, p.number, p.last, p.sealed, p.content)
+	return err
+}
+
+func (s *Store) readPart(ctx context.Context, p *filePart) error {
+	err := s.read.QueryRowContext(ctx, `SELECT last, sealed, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`,
+		p.execution, p.name, p.number).Scan(&p.last, &p.sealed, &p.content)
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrNotFound
+	}
+	if err == nil && p.sealed {
+		p.content, err = s.open(p.content, p.label())
+	}
+	return err
 }
 
 // Files lists the names of an execution's stored files.
@@ -36,13 +74,10 @@ func (s *Store) Files(ctx context.Context, execution string) ([]string, error) {
 
 // CopyFile writes a stored file to w.
 func (s *Store) CopyFile(ctx context.Context, w io.Writer, execution, name string) error {
-	for part, last := 0, false; !last; part++ {
-		var content []byte
-		err := s.read.QueryRowContext(ctx, `SELECT last, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`, execution, text(name), part).Scan(&last, &content)
-		if errors.Is(err, sql.ErrNoRows) {
-			err = ErrNotFound
-		} else if err == nil {
-			_, err = w.Write(content)
+	for part := (filePart{execution: execution, name: text(name)}); !part.last; part.number++ {
+		err := s.readPart(ctx, &part)
+		if err == nil {
+			_, err = w.Write(part.content)
 		}
 		if err != nil {
 			return fmt.Errorf("the file %s: %w", name, err)

@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 //go:embed migrations/*.sql
@@ -26,6 +29,9 @@ type Store struct {
 	url, path string // of PostgreSQL, or else of SQLite
 	// now is the database's clock, and forUpdate locks the rows that a query gives.
 	now, forUpdate string
+
+	keys     KeySource
+	knownKey atomic.Pointer[secret.Key]
 }
 
 // Tx is a transaction, which [Store.Write] begins and ends.
@@ -36,7 +42,8 @@ type Tx struct {
 
 // Open opens a postgres:// URL, or else the SQLite file at a path, creating or upgrading
 // the tables as needed. A database that a newer release has upgraded is refused untouched.
-func Open(ctx context.Context, location string) (*Store, error) {
+// With nil keys, nothing can be sealed or unsealed.
+func Open(ctx context.Context, location string, keys KeySource) (*Store, error) {
 	open, name := openSQLite, location
 	if IsURL(location) {
 		open, name = openPostgres, "in PostgreSQL" // the URL may hold a password
@@ -45,6 +52,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database %s: %w", name, err)
 	}
+	s.keys = keys
 	return s, nil
 }
 

@@ -40,7 +40,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 		t.Fatalf("%d formats, but dumps of %d", len(migrations), len(dumps))
 	}
 	for _, dump := range dumps {
-		s := must(store.Open(t.Context(), restore(t, dump)))
+		s := must(store.Open(t.Context(), restore(t, dump), nil))
 		defer s.Close()
 		c := must(must(s.Credentials(t.Context()))[0].Open(key("1")))
 		if got, want := c.Name+" "+c.Type+" "+value.JSON(c.Fields), `work anthropicApi {"apiKey":"sk-test-stored","url":"http://127.0.0.1:9"}`; got != want {
@@ -52,7 +52,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	path := restore(t, "testdata/format-1.sql", "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
 	before := must(os.ReadFile(path))
-	if _, err := store.Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "upgrade nightherd") {
+	if _, err := store.Open(t.Context(), path, nil); err == nil || !strings.Contains(err.Error(), "upgrade nightherd") {
 		t.Errorf("got %v", err)
 	}
 	if !bytes.Equal(before, must(os.ReadFile(path))) {
@@ -61,7 +61,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 }
 
 func TestACredentialThatWillNotOpenSaysWhy(t *testing.T) {
-	s := must(store.Open(t.Context(), restore(t, "testdata/format-1.sql", "UPDATE credentials SET name = 'renamed'")))
+	s := must(store.Open(t.Context(), restore(t, "testdata/format-1.sql", "UPDATE credentials SET name = 'renamed'"), nil))
 	defer s.Close()
 	sealed := must(s.Credentials(t.Context()))[0]
 	for digit, want := range map[string]string{"1": "is damaged", "2": "another encryption key"} {
@@ -76,7 +76,7 @@ func TestFirstUsesMayRace(t *testing.T) {
 	var users sync.WaitGroup
 	for name := range strings.SplitSeq("abcdefgh", "") {
 		users.Go(func() {
-			s := must(store.Open(t.Context(), path))
+			s := must(store.Open(t.Context(), path, nil))
 			defer s.Close()
 			if err := s.SetCredential(t.Context(), credential.Credential{Name: name, Type: credential.OpenAI, Fields: value.NewObject("apiKey", "sk-plain")}, key("1")); err != nil {
 				t.Error(err)
@@ -84,7 +84,7 @@ func TestFirstUsesMayRace(t *testing.T) {
 		})
 	}
 	users.Wait()
-	s := must(store.Open(t.Context(), path))
+	s := must(store.Open(t.Context(), path, nil))
 	defer s.Close()
 	if n := len(must(s.Credentials(t.Context()))); n != 8 || bytes.Contains(must(os.ReadFile(path)), []byte("sk-plain")) {
 		t.Errorf("%d of 8 credentials were stored, or one is in the clear", n)
@@ -96,15 +96,18 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 	var users sync.WaitGroup
 	for i := range 8 {
 		users.Go(func() {
-			s := must(store.Open(t.Context(), path))
+			s := must(store.Open(t.Context(), path, nil))
 			defer s.Close()
 			var refusal error
 			if i%2 == 1 {
 				refusal = errors.New("no")
 			}
 			err := s.Write(t.Context(), func(tx store.Tx) error {
-				return tx.UpdateState(t.Context(), "id:w1", "global", map[int]string{4: "a webhook"}[i], func(old *value.Object) (*value.Object, error) {
-					return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
+				return tx.UpdateState(t.Context(), store.StateChange{
+					Workflow: "id:w1", Key: "global", Untrusted: map[int]string{4: "a webhook"}[i],
+					Update: func(old *value.Object) (*value.Object, error) {
+						return value.NewObject("runs", value.Float(old.Get("runs").(value.Number).Float()+1)), refusal
+					},
 				})
 			})
 			if !errors.Is(err, refusal) {
@@ -113,7 +116,7 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 		})
 	}
 	users.Wait()
-	s := must(store.Open(t.Context(), path))
+	s := must(store.Open(t.Context(), path, nil))
 	defer s.Close()
 	if got, untrusted, err := s.State(t.Context(), "id:w1", "global"); value.JSON(got) != `{"runs":5}` || untrusted != "a webhook" || err != nil {
 		t.Errorf("got %s from %q, %v", value.JSON(got), untrusted, err)

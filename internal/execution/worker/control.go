@@ -81,7 +81,7 @@ func resumable(e *store.Execution) error {
 		return conflict(fmt.Sprintf("execution %s is still running", e.ID))
 	case e.Status == store.Success:
 		return conflict(fmt.Sprintf("execution %s has succeeded, so there is nothing to resume", e.ID))
-	case e.Mode == guestMode:
+	case e.Mode == store.StepMode:
 		return conflict(fmt.Sprintf("execution %s is a step of n8n's, which has its input and its credentials; run it again there", e.ID))
 	}
 	return nil
@@ -110,6 +110,11 @@ func (w *Worker) Resume(ctx context.Context, was store.Execution, observe func(n
 	var lease *store.Lease
 	if err := w.owner.arrive(); err != nil {
 		return Outcome{}, err
+	}
+	if was.Host == "" && w.home.SharesDatabase() { // the workers may have to go on with what this leg seals
+		if _, err := w.store.SharedKey(ctx); err != nil {
+			return Outcome{}, err
+		}
 	}
 	_, err := w.change(ctx, was.ID, func(tx store.Tx, e *store.Execution) (err error) {
 		if err = resumable(e); err == nil && e.Epoch != was.Epoch {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
-
-// guestMode marks an execution that is one step of another engine's.
-const guestMode = "step"
 
 // RunGuest is [Worker.Run] for one step of another engine's. Its stage holds what is never stored,
 // so it stays in this process and cannot be resumed. On a worker that is serving it first waits for
@@ -32,6 +30,6 @@ func (w *Worker) RunGuest(ctx context.Context, r Request, needs string, stage St
 			}
 		}
 	}
-	r.Mode = guestMode
+	r.Mode = store.StepMode
 	return w.runByHand(ctx, r, stage, observe)
 }

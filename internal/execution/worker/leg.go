@@ -47,8 +47,10 @@ type Leg struct {
 // Outcome is how a leg ended.
 type Outcome struct {
 	store.Execution
-	// Items is the result, if the execution has succeeded.
+	// Items is the result, if the execution has succeeded. Its secrets are masked.
 	Items []value.Item
+	// FailedItem is as in [engine.Result].
+	FailedItem *value.Object
 	// Cause is the error that it has failed with, which may hold secrets.
 	Cause error
 	// Err is set if the end could not be stored. The execution is then as it was last stored,
@@ -89,6 +91,7 @@ func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(
 	w, lease := leg.worker, leg.lease
 	plan, options, stageErr := leg.stage(leg.ctx, lease.Frozen(), lease.Start)
 	options.ID, options.Dir, options.Blobs, options.Used = lease.ID, w.home.Execution(lease.ID), w.home.Blobs(lease.ID), lease.Used
+	options.Redactor = options.Redactor.Child() // for the secrets that only this execution has
 	j, err := journal.Open(leg.ctx, w.store, lease, leg, journal.NewFiles(w.store, lease.ID, options.Dir), options.Redactor, input)
 	err = errors.Join(stageErr, err, w.owner.arrive())
 	leg.journal, options.Journal, options.States, options.Input = j, j, j, j.Past().Input
@@ -106,7 +109,7 @@ func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(
 		case store.Unreachable(err):
 			leg.Execution, leg.Err = lease.Execution, err
 		case err != nil:
-			leg.finish(engine.Result{Status: engine.Error, Error: err.Error()})
+			leg.finish(engine.Result{Status: engine.Error, Error: options.Redactor.Text(err.Error())})
 		default:
 			leg.finish(plan.Run(leg.ctx, options))
 		}
@@ -117,7 +120,7 @@ func (leg *Leg) prepare(input []value.Item, observe func(node.Event)) (run func(
 func (leg *Leg) finish(result engine.Result) {
 	w, ctx := leg.worker, context.WithoutCancel(leg.ctx)
 	c := store.Change{Status: store.Status(result.Status), Detail: result.Error}
-	leg.Cause = result.Cause
+	leg.Cause, leg.FailedItem = result.Cause, result.FailedItem
 	switch cause := context.Cause(leg.ctx); {
 	case result.Status == engine.Success:
 		leg.Items = result.Items

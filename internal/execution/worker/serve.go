@@ -44,6 +44,11 @@ func (w *Worker) Serve(ctx context.Context, c Config, log *slog.Logger) error {
 	if err := w.owner.arrive(); err != nil {
 		return err
 	}
+	if w.home.SharesDatabase() {
+		if err := w.store.RegisterWorkerKey(ctx); err != nil {
+			return err
+		}
+	}
 	unlock, err := w.home.LockMigrations(ctx)
 	if err != nil {
 		return err

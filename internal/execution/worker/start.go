@@ -95,11 +95,15 @@ func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err 
 		}
 	}
 
-	if err := journal.NewFiles(w.store, lease.ID, w.home.Execution(lease.ID)).Share(ctx, r.Input); err != nil {
+	if err := journal.NewFiles(w.store, lease.ID, w.home.Execution(lease.ID)).Share(ctx, r.Input, options.Redactor); err != nil {
+		return "", nil, err
+	}
+	input, err := journal.Input(w.store, lease.Execution, r.Input, options.Redactor)
+	if err != nil {
 		return "", nil, err
 	}
 	return lease.ID, nil, w.store.Commit(ctx, lease, store.Change{
-		Status: store.Queued, Entries: journal.Input(r.Input, options.Redactor), Events: []store.Event{store.StatusEvent(store.Queued, "")},
+		Status: store.Queued, Entries: input, Events: []store.Event{store.StatusEvent(store.Queued, "")},
 		Also: func(tx store.Tx, e store.Execution) error {
 			if err := w.accept(ctx, tx, e.Workflow, 0, r.Also); err != nil {
 				return err

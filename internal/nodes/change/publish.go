@@ -59,6 +59,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			r := node.Permissions{Source: "the repository in", Keeps: true, Own: []string{"commit", "pushed"}}
 			r.Needs = []policy.Need{policy.Node("publish", "it adds branches to your repositories, and pushes with your logins")}
 			r.Guard(node.Guard{As: "where a change is published", Instead: "Set it in the workflow"}, "branch", "remote", "push", "pull_request", "require_verified")
+			r.Outbound = []string{"title", "body", "branch"}
 			isolation.TouchWorkspaces(&r)
 			return r
 		},
@@ -138,6 +139,9 @@ func (p *publisher) publish(ctx context.Context) (*value.Object, error) {
 	case p.args.Bool("require_verified") && !w.Proved(change):
 		return nil, guard.Refusef("the change in %s has not passed a verify node as it is now; "+
 			"set require_verified: false to publish it all the same", w.PatchFile())
+	}
+	if err := refuseSecrets(w.PatchFile(), p.call.Redactor); err != nil {
+		return nil, err
 	}
 	if pull.Commit, err = w.Commit(ctx, change, strings.TrimSpace(pull.Title+"\n\n"+pull.Body)); err != nil {
 		return nil, err

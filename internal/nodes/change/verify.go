@@ -21,7 +21,7 @@ import (
 const MaxAttempts = 100
 
 // Verify describes the node that runs a check on a workspace's patch.
-func Verify(checker workspace.Checker) *node.Type {
+func Verify(runner *sandbox.Runner) *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-nightherd.verify",
 		Summary: "Runs a check on a workspace's patch in a fresh sandbox, and sends the agent back to work while it fails.",
@@ -66,6 +66,7 @@ func Verify(checker workspace.Checker) *node.Type {
 		Flow:        node.Makes,
 		Permissions: verifyPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			checker := workspace.Checker{Sandbox: runner, Redactor: call.Redactor}
 			return verifier{checker, call}.run(ctx)
 		},
 	}

@@ -23,6 +23,10 @@ func (c catalogue) reach(args node.Args) node.Permissions {
 		r.Own = []string{"status"}
 	}
 	r.Needs = []policy.Need{policy.Node("cloudCli", "it runs agents and changes files on a server, with a stored login")}
+	r.Outbound = []string{"message", "initialMessage", "prompt", "title", "description", "details", "command", "branchName"}
+	if args.String("resource") != "file" { // a file's content is data, and any other is for an agent to read
+		r.Outbound = append(r.Outbound, "content")
+	}
 	r.Guard(asSetting, "confirm")
 	if !op.opaque { // they can stand in for any parameter, and for some that the node lacks
 		r.Guard(node.Guard{As: "the further fields of a request", Instead: "Use the operation's own parameters"}, "query", "body")

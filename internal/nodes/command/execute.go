@@ -27,10 +27,10 @@ import (
 type Settings struct {
 	Level  sandbox.Level
 	Mounts []sandbox.Mount
-	// Env is what its lines get of nightherd's environment. HasSecrets is set if some
-	// of that is secret.
-	Env        map[string]string
-	HasSecrets bool
+	// Env is what its lines get of nightherd's environment. Secrets lists the values in
+	// it that are secret.
+	Env     map[string]string
+	Secrets []string
 }
 
 // ExecuteCommand describes n8n's node.
@@ -85,7 +85,7 @@ func (x *lineRunner) mounts() []sandbox.Mount {
 }
 
 func (x *lineRunner) reach(args node.Args) node.Permissions {
-	r := node.Permissions{Own: []string{"exitCode"}, Open: true, Secrets: x.HasSecrets}
+	r := node.Permissions{Own: []string{"exitCode"}, Open: true, Secrets: len(x.Secrets) > 0}
 	r.Needs = []policy.Need{policy.Node("executeCommand", "it has the current folder and the host's network")}
 	if x.Level == sandbox.None {
 		isolation.Unsandboxed(&r, "")
@@ -143,6 +143,7 @@ func (x *lineRunner) spec(call *node.Call, args node.Args) (sandbox.Spec, error)
 		Level: x.Level, Network: sandbox.Host, Limits: isolation.AgentLimits().Read(node.Args{}, x.Level), Hidden: agent.HostConfigs(), Spared: agent.Worktrees,
 	}
 	maps.Copy(spec.Env, x.Env)
+	call.Redactor.Give(x.Secrets...)
 	maps.Copy(spec.Env, script.Env)
 	if dir, mounted := x.folder(); mounted {
 		spec.Dir = dir

@@ -79,6 +79,7 @@ func guardCommand(r *node.Permissions, args node.Args) (programs []string) {
 func noteAgents(r *node.Permissions, programs []string, level sandbox.Level, parameters ...string) {
 	for _, a := range agent.Among(programs) {
 		r.Source, r.Requires = isolation.ByAgent, append(r.Requires, a.Binary)
+		r.AgentInput = parameters
 		r.Needs = append(r.Needs, policy.Node(a.Node, "this command runs "+a.Title+", which spends the host's login"))
 		if level == sandbox.None {
 			r.Guard(isolation.AsPrompt, parameters...)

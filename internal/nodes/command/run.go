@@ -21,9 +21,8 @@ import (
 
 // Runners is what the nodes need in order to run commands.
 type Runners struct {
-	Sandbox  *sandbox.Runner
-	Agents   *agent.Runner
-	Redactor *secret.Redactor
+	Sandbox *sandbox.Runner
+	Agents  *agent.Runner
 }
 
 // start runs a command to its end, and gives the agent CLIs in it their logins. Output
@@ -37,8 +36,8 @@ func (r Runners) start(ctx context.Context, call *node.Call, spec sandbox.Spec, 
 	if err != nil {
 		return nil, out, complaints, err
 	}
-	stdout := newStream(filepath.Join(dir, "stdout"), r.Redactor)
-	stderr := newStream(filepath.Join(dir, "stderr"), r.Redactor)
+	stdout := newStream(filepath.Join(dir, "stdout"), call.Redactor)
+	stderr := newStream(filepath.Join(dir, "stderr"), call.Redactor)
 	spec.Stdout, spec.Stderr, spec.Permit = stdout, stderr, call.Checkpoint.Begin
 	result, err := r.Sandbox.Run(ctx, spec)
 	out, outErr := stdout.Finish()
@@ -52,7 +51,7 @@ func (r Runners) run(ctx context.Context, call *node.Call) (node.Outputs, error)
 	once := first.Bool("inputFromPrevious")
 	count, stdin := len(call.Input), ""
 	if once {
-		count, stdin = 1, value.JSON(value.Wrapped(call.Input))
+		count, stdin = 1, value.JSON(value.Wrapped(call.CommandInput()))
 	}
 	outputs, err := call.Work(ctx, count, 1, func(_ int, args node.Args) (node.Task, error) {
 		spec, err := newSpec(args)
@@ -172,7 +171,7 @@ func (r Runners) execute(ctx context.Context, call *node.Call, spec sandbox.Spec
 		call.Warn("stdout stays text, since it is not JSON: %v", err)
 	}
 	if result.ExitCode != 0 {
-		call.Warn("the command ended with exit code %d%s", result.ExitCode, cause(result, complaints.Text))
+		call.Warn("the command ended with exit code %d%s", result.ExitCode, cause(result, call.Redactor.Text(complaints.Text)))
 	}
 	return json, nil
 }

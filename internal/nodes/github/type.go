@@ -26,8 +26,10 @@ func Node(dial outbound.Dialer) *node.Type {
 			outbound.Locator("owner", "The user or organization.", true, "name", "url", "list"),
 			outbound.Locator("repository", "The repository.", true, "name", "url", "list"),
 		},
-		Flow:        node.Makes,
-		Permissions: node.Gives("GitHub's reply to"),
+		Flow: node.Makes,
+		Permissions: func(node.Args) node.Permissions {
+			return node.Permissions{Source: "GitHub's reply to", Outbound: []string{node.AllParameters}}
+		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()

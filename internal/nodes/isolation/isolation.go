@@ -112,7 +112,7 @@ func HoldsHome(dir string) bool { return taint.Within(realPath(dir), realPath("~
 func Key(call *node.Call, a *agent.Adapter, model string) (*agent.Key, error) {
 	for _, typ := range a.Credentials(model) {
 		if _, named := call.Node.Credentials[typ]; named {
-			fields, err := call.Scope.Credential(typ)
+			fields, err := call.GatewayCredential(typ)
 			return &agent.Key{Secret: value.Text(fields.Get("apiKey")), Type: typ, URL: value.Text(cmp.Or(fields.Get("url"), fields.Get("host")))}, err
 		}
 	}

@@ -65,8 +65,10 @@ func Node(dial outbound.Dialer) *node.Type {
 			Params:  []node.Param{channel(true), timestamp("timestamp")},
 			Fields:  []node.Field{{Name: "permalink", Type: "string", Doc: "The address."}},
 		}},
-		Flow:        node.Makes,
-		Permissions: node.Gives("Slack's reply to"),
+		Flow: node.Makes,
+		Permissions: func(node.Args) node.Permissions {
+			return node.Permissions{Source: "Slack's reply to", Outbound: []string{node.AllParameters}}
+		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			client := outbound.NewClient(dial)
 			defer client.Close()

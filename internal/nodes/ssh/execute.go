@@ -65,8 +65,8 @@ func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
 		return nil, fmt.Errorf("parameters.command: %w", err)
 	}
 	return func(ctx context.Context, dir string) ([]value.Item, error) {
-		stdout := capture.NewLarge(filepath.Join(dir, "stdout"), r.redactor)
-		stderr := capture.NewLarge(filepath.Join(dir, "stderr"), r.redactor)
+		stdout := capture.NewLarge(filepath.Join(dir, "stdout"), r.call.Redactor)
+		stderr := capture.NewLarge(filepath.Join(dir, "stderr"), r.call.Redactor)
 		json, err := r.run(ctx, start+script.Inline(), stdout, stderr)
 		out, outErr := stdout.Finish()
 		complaints, complaintsErr := stderr.Finish()

@@ -14,7 +14,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // loginTimeout bounds connecting and logging in. After that, TCP's keep-alive
@@ -25,7 +24,6 @@ const loginTimeout = 30 * time.Second
 type remote struct {
 	call           *node.Call
 	dial           outbound.Dialer
-	redactor       *secret.Redactor
 	authentication string
 
 	client  *ssh.Client

@@ -11,11 +11,10 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // Node describes the node.
-func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
+func Node(dial outbound.Dialer) *node.Type {
 	fileParams := func(path, field, name string) []node.Param {
 		return []node.Param{
 			{Name: "path", Kind: node.String, Required: true, Doc: path + " It may start with `~/`."},
@@ -62,7 +61,7 @@ func Node(dial outbound.Dialer, redactor *secret.Redactor) *node.Type {
 		Flow:        node.Makes,
 		Permissions: reach,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			r := &remote{call: call, dial: dial, redactor: redactor}
+			r := &remote{call: call, dial: dial}
 			defer r.disconnect()
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
 				r.authentication = args.String("authentication")

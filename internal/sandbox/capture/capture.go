@@ -1,8 +1,11 @@
-// Package capture keeps a step's output: without secrets, whole on disk, and
-// with only a bounded part in memory.
+// Package capture receives what a step prints, and keeps only a bounded part of it in memory.
+//
+// Output that goes into an item is exact, since later steps work on it. Output that goes into a
+// file is for people, so its secrets are masked.
 package capture
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,87 +19,138 @@ import (
 const (
 	// MaxWhole is the size up to which output goes into an item whole.
 	MaxWhole = 10 << 20
+	// MaxLarge is the same for a stream from [NewLarge].
+	MaxLarge = 64 << 20
 	// CutTo is how much of larger output goes into the item.
 	CutTo = 1 << 20
 	// MaxFile is the size at which a step is stopped, before it fills the disk.
 	MaxFile = 4 << 30
 )
 
-// Stream receives one stream of a step.
+// Stream receives one stream of a step, such as its stdout.
 type Stream struct {
-	io.Writer // redacts, then stores
-	redactor  io.Closer
-	sink      *sink
+	redactor *secret.Redactor
+	// limit is how much output stays in memory.
+	limit int
+	// exact is the output so far, or only its start once there is too much. A log has none.
+	exact []byte
+	// usesFile is set for a log, and once there is too much output for memory.
+	usesFile bool
+	file     *logFile
+	masker   io.WriteCloser // writes to file
+	// reader is set for a log, and is given the exact output.
+	reader io.Writer
 }
 
-// New returns a stream that moves to a file at path if it grows large.
+// New returns a stream for an item. If it grows beyond [MaxWhole], it moves to a file at path.
 func New(path string, redactor *secret.Redactor) *Stream {
-	s := &sink{path: path, limit: MaxWhole}
-	w := redactor.Writer(s)
-	return &Stream{Writer: w, redactor: w, sink: s}
+	file := &logFile{path: path}
+	return &Stream{redactor: redactor, limit: MaxWhole, file: file, masker: redactor.Writer(file)}
 }
 
-// NewLog returns a stream that always goes to a file at path, and to also.
-func NewLog(path string, redactor *secret.Redactor, also io.Writer) *Stream {
-	s := &sink{path: path}
-	w := redactor.Writer(io.MultiWriter(s, also))
-	return &Stream{Writer: w, redactor: w, sink: s}
+// NewLarge is [New] for a node whose item has to hold all of the output.
+func NewLarge(path string, redactor *secret.Redactor) *Stream {
+	s := New(path, redactor)
+	s.limit = MaxLarge
+	return s
+}
+
+// NewLog returns a stream that always goes to a file at path. Its [Output.Text] is the start of
+// that file, and so is masked. The exact output goes to reader.
+func NewLog(path string, redactor *secret.Redactor, reader io.Writer) *Stream {
+	s := New(path, redactor)
+	s.usesFile = true
+	s.reader = reader
+	return s
+}
+
+func (s *Stream) Write(p []byte) (int, error) {
+	if !s.usesFile {
+		return len(p), s.keep(p)
+	}
+	if _, err := s.masker.Write(p); err != nil {
+		return 0, err
+	}
+	if s.reader != nil {
+		return s.reader.Write(p)
+	}
+	return len(p), nil
+}
+
+// keep adds p to the output in memory, and moves all of that to the file if it is now too large.
+func (s *Stream) keep(p []byte) error {
+	s.exact = append(s.exact, p...)
+	if len(s.exact) <= s.limit {
+		return nil
+	}
+	all := s.exact
+	s.exact = bytes.Clone(s.redactor.TrimCut(all[:CutTo]))
+	s.usesFile = true
+	_, err := s.masker.Write(all)
+	return err
 }
 
 // Output is what a stream received.
 type Output struct {
 	Text string
-	// Bytes is the whole size. File, if set, holds all of it.
-	Bytes int64
-	File  string
 	// Cut is set when Text is only the start.
 	Cut bool
+	// File, if set, holds all of the output with its secrets masked.
+	File string
+	// Bytes is the size of File, or if there is none, that of the output.
+	Bytes int64
 }
 
 // Finish ends the stream.
 func (s *Stream) Finish() (Output, error) {
-	err := s.redactor.Close()
-	out := Output{Bytes: s.sink.size, Cut: s.sink.size > int64(len(s.sink.head))}
-	out.Text = strings.ToValidUTF8(string(s.sink.head), "\uFFFD")
-	if s.sink.file != nil {
-		out.File, err = s.sink.path, errors.Join(err, s.sink.file.Close())
+	if !s.usesFile {
+		return Output{Text: validText(s.exact), Bytes: int64(len(s.exact))}, nil
+	}
+	err := s.masker.Close()
+	out := Output{Text: validText(s.exact), Cut: true, Bytes: s.file.size}
+	if s.reader != nil {
+		out.Text = validText(s.file.start)
+		out.Cut = s.file.size > CutTo
+	}
+	if s.file.handle != nil {
+		out.File = s.file.path
+		err = errors.Join(err, s.file.handle.Close())
 	}
 	return out, err
 }
 
-type sink struct {
-	path  string
-	limit int64 // above which it uses the file
-	head  []byte
-	size  int64
-	file  *os.File
+func validText(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
+
+// logFile is a file that is created when something is first written to it.
+type logFile struct {
+	path   string
+	handle *os.File
+	size   int64
+	start  []byte // up to CutTo bytes
 }
 
-func (s *sink) Write(p []byte) (int, error) {
-	if s.size += int64(len(p)); s.size <= s.limit {
-		s.head = append(s.head, p...)
-		return len(p), nil
+func (f *logFile) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
 	}
-	if s.size > MaxFile {
-		return 0, fmt.Errorf("it has passed the limit of %d GiB; the start is in %s", MaxFile>>30, s.path)
+	f.size += int64(len(p))
+	if f.size > MaxFile {
+		return 0, fmt.Errorf("it has passed the limit of %d GiB; the start is in %s", MaxFile>>30, f.path)
 	}
-	if s.file == nil {
-		if err := s.spill(); err != nil {
+	if f.handle == nil {
+		if err := f.create(); err != nil {
 			return 0, err
 		}
 	}
-	s.head = append(s.head, p[:min(len(p), CutTo-len(s.head))]...)
-	return s.file.Write(p)
+	room := CutTo - len(f.start)
+	f.start = append(f.start, p[:min(len(p), room)]...)
+	return f.handle.Write(p)
 }
 
-func (s *sink) spill() (err error) {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+func (f *logFile) create() (err error) {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return err
 	}
-	if s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-		return err
-	}
-	_, err = s.file.Write(s.head)
-	s.head = append([]byte(nil), s.head[:min(len(s.head), CutTo)]...)
+	f.handle, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	return err
 }

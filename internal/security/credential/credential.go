@@ -179,22 +179,6 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Secrets returns the values that must never be shown.
-func (c Credential) Secrets() []string {
-	t, _ := FindType(c.Type) // every field of an unknown type counts as secret
-	var secrets []string
-	for name, v := range c.Fields.All() {
-		i := slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == name })
-		if i < 0 || t.Fields[i].Secret {
-			secrets = append(secrets, value.Text(v))
-		}
-		if i >= 0 && t.Fields[i].parts != nil {
-			secrets = append(secrets, t.Fields[i].parts(value.Text(v))...)
-		}
-	}
-	return secrets
-}
-
 // Set is the stored credentials.
 type Set []Credential
 

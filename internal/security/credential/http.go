@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -14,13 +13,13 @@ func httpTypes() []Type {
 		{Name: "user", Prompt: "User name", check: checkKey},
 		{Name: "password", Prompt: "Password", Secret: true, check: checkKey, keepSpaces: true},
 	}
-	content := Field{Name: "value", Prompt: "Value", Required: true, Secret: true, check: checkKey, parts: withoutScheme}
+	content := Field{Name: "value", Prompt: "Value", Required: true, Secret: true, check: checkKey, parts: headerParts}
 	return []Type{
 		{HTTPBasic, login},
 		{HTTPBearer, []Field{{Name: "token", Prompt: "Token", Required: true, Secret: true, check: checkKey}}},
 		{HTTPCustom, []Field{{
 			Name: "json", Prompt: `JSON with any of "headers", "qs" and "body"`, Required: true, Secret: true,
-			check: checkCustom, parts: customSecrets,
+			check: checkCustom, parts: customParts,
 		}}},
 		{HTTPDigest, login},
 		{HTTPHeader, []Field{{Name: "name", Prompt: "Header name", Required: true, check: checkHeaderName}, content}},
@@ -52,14 +51,6 @@ func checkHeaderName(name string) error {
 	return nil
 }
 
-// withoutScheme returns the token of a value such as "Bearer abc".
-func withoutScheme(text string) []string {
-	if _, token, _ := strings.Cut(text, " "); len(token) >= secret.MinLength {
-		return []string{token}
-	}
-	return nil
-}
-
 func checkCustom(text string) error {
 	wrong := errors.New(`expected a JSON object with any of the objects "headers", "qs" and "body"`)
 	custom, err := value.AsObject(text)
@@ -72,31 +63,4 @@ func checkCustom(text string) error {
 		}
 	}
 	return nil
-}
-
-// customSecrets returns every text in custom authentication, but for the headers
-// that only describe a request: redacting "application/json" would spoil output.
-func customSecrets(text string) (secrets []string) {
-	var collect func(v any)
-	collect = func(v any) {
-		switch v := v.(type) {
-		case string:
-			if len(v) >= secret.MinLength {
-				secrets = append(append(secrets, v), withoutScheme(v)...)
-			}
-		case []any:
-			for _, e := range v {
-				collect(e)
-			}
-		case *value.Object:
-			for key, e := range v.All() {
-				if !slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(key)) {
-					collect(e)
-				}
-			}
-		}
-	}
-	custom, _ := value.AsObject(text) // checked when it was stored
-	collect(custom)
-	return secrets
 }

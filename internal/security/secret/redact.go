@@ -1,10 +1,6 @@
 package secret
 
 import (
-	"bytes"
-	"encoding/base64"
-	"io"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -16,150 +12,178 @@ const (
 	// Mask stands where a secret was.
 	Mask = "[redacted]"
 
-	// MinLength is the length of the shortest secret that is redacted. Shorter
-	// ones are the dummy keys of local model servers, and masking "x" would
-	// ruin all output.
+	// MinLength is the length of the shortest secret that is masked. Shorter ones are the dummy
+	// keys of local model servers, and masking "x" would ruin all output.
 	MinLength = 6
 )
 
-// Redactor replaces known secrets with [Mask]. The zero value knows none. It is
-// safe for concurrent use.
+// Redactor replaces the secrets that it knows with [Mask]. It is safe for concurrent use. The zero
+// value knows no secret, and a nil Redactor can be read as one that knows none.
+//
+// Redactors form a tree. The process has one for the stored credentials, each execution has a
+// child of that, and each step has a child of its execution's. What a child learns ends with it.
 type Redactor struct {
-	mu       sync.RWMutex
-	patterns [][]byte // replaced, never changed, so readers can keep a snapshot
+	parent *Redactor
+
+	mu sync.RWMutex
+	// patterns is replaced and never changed, so that a reader can keep it without the lock.
+	patterns []pattern
 }
 
-// Add makes a secret known, together with the forms that it takes in JSON, in a
-// URL and in base64.
+// pattern is a secret in one of the forms in which it can turn up.
+type pattern struct {
+	form   []byte
+	text   string // the same as form
+	secret string
+}
+
+// Child returns a redactor that knows all that r does, now and later. What the child is told does
+// not reach r.
+func (r *Redactor) Child() *Redactor { return &Redactor{parent: r} }
+
+// Parent returns the redactor that r is a child of, or nil.
+func (r *Redactor) Parent() *Redactor { return r.parent }
+
+// Add makes a secret known, together with the forms that it takes in JSON, in a URL and in base64.
+//
+// It passes over an ordinary word such as "postgres", since most text that holds such a word has
+// nothing to do with the secret. Use [Redactor.Give] for a step that has received one.
 func (r *Redactor) Add(secret string) {
-	if len(secret) < MinLength {
-		return
+	if !IsOrdinary(secret) {
+		r.Give(secret)
 	}
-	quoted := value.JSON(secret)
-	forms := []string{secret, quoted[1 : len(quoted)-1], url.QueryEscape(secret)}
-	for skip := range 3 {
-		// The encoding depends on where the secret starts within a group of
-		// three bytes; its whole groups are the same whatever surrounds them.
-		if groups := (len(secret) - skip) / 3; groups >= 3 {
-			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[skip:skip+3*groups])))
+}
+
+// Give is [Redactor.Add] for the redactor of a step that has been given the secrets. They are
+// masked even if they are ordinary words.
+func (r *Redactor) Give(secrets ...string) {
+	for _, secret := range secrets {
+		if len(secret) >= MinLength {
+			r.learn(secret, append(textForms(secret), base64Forms(secret)...))
 		}
 	}
+}
+
+// AddEncoded makes only the base64 forms of a text known. It is for "user:password" as HTTP's Basic
+// authentication sends it, where the password alone may be too short or too ordinary to mask.
+func (r *Redactor) AddEncoded(text string) {
+	for _, form := range base64Forms(text) {
+		r.learn(form, []string{form})
+	}
+}
+
+func (r *Redactor) learn(secret string, forms []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, form := range forms {
-		if !slices.ContainsFunc(r.patterns, func(p []byte) bool { return string(p) == form }) {
-			r.patterns = append(slices.Clip(r.patterns), []byte(form))
+		isForm := func(p pattern) bool { return p.text == form }
+		if slices.ContainsFunc(r.patterns, isForm) || slices.ContainsFunc(r.parent.allPatterns(), isForm) {
+			continue
 		}
+		r.patterns = append(slices.Clip(r.patterns), pattern{form: []byte(form), text: form, secret: secret})
 	}
 }
 
-func (r *Redactor) snapshot() [][]byte {
+func (r *Redactor) ownPatterns() []pattern {
+	if r == nil {
+		return nil
+	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.patterns
 }
 
-// Text returns s without secrets.
-func (r *Redactor) Text(s string) string {
-	if !slices.ContainsFunc(r.snapshot(), func(p []byte) bool { return len(p) <= len(s) && strings.Contains(s, string(p)) }) {
-		return s
+func (r *Redactor) allPatterns() []pattern {
+	if r == nil {
+		return nil
 	}
-	var out strings.Builder
-	w := r.Writer(&out)
-	_, _ = io.WriteString(w, s) // a Builder does not fail
-	_ = w.Close()
-	return out.String()
+	inherited := r.parent.allPatterns()
+	own := r.ownPatterns()
+	if len(own) == 0 {
+		return inherited
+	}
+	if len(inherited) == 0 {
+		return own
+	}
+	return slices.Concat(inherited, own)
 }
 
-// Item returns an item without secrets. It leaves the content of files alone, since
+// Empty reports whether the redactor knows no secret.
+func (r *Redactor) Empty() bool { return len(r.allPatterns()) == 0 }
+
+// Own returns the secrets that the redactor knows and its parent does not.
+func (r *Redactor) Own() []string {
+	var secrets []string
+	for _, p := range r.ownPatterns() {
+		secrets = append(secrets, p.secret)
+	}
+	return slices.Compact(secrets)
+}
+
+// Find returns the secrets that the JSON value v holds in any form, or nil.
+func (r *Redactor) Find(v any) []string {
+	patterns := r.allPatterns()
+	if len(patterns) == 0 {
+		return nil
+	}
+	var found []string
+	value.MapStrings(v, func(text string) string {
+		for _, p := range patterns {
+			if strings.Contains(text, p.text) && !slices.Contains(found, p.secret) {
+				found = append(found, p.secret)
+			}
+		}
+		return text
+	})
+	return found
+}
+
+// Text returns text with its secrets masked.
+func (r *Redactor) Text(text string) string { return maskText(text, r.allPatterns()) }
+
+func maskText(text string, patterns []pattern) string {
+	if !slices.ContainsFunc(patterns, func(p pattern) bool { return strings.Contains(text, p.text) }) {
+		return text
+	}
+	data := []byte(text)
+	masked, _ := mask(data, 0, len(data), patterns)
+	return string(masked)
+}
+
+// Value returns the JSON value v with its secrets masked, also in keys and numbers. It does not
+// change v.
+func (r *Redactor) Value(v any) any {
+	patterns := r.allPatterns()
+	if len(patterns) == 0 {
+		return v
+	}
+	return value.MapStrings(v, func(text string) string { return maskText(text, patterns) })
+}
+
+// Object is [Redactor.Value] for an object, which may be nil.
+func (r *Redactor) Object(o *value.Object) *value.Object {
+	if o == nil {
+		return nil
+	}
+	return r.Value(o).(*value.Object)
+}
+
+// Item returns an item with its secrets masked. It leaves the content of files alone, since
 // changing it would break them.
 func (r *Redactor) Item(item value.Item) value.Item {
-	item.JSON, item.Binary = r.Value(item.JSON).(*value.Object), slices.Clone(item.Binary)
+	item.JSON = r.Object(item.JSON)
+	item.Binary = slices.Clone(item.Binary)
 	for i := range item.Binary {
-		f := &item.Binary[i]
-		for _, text := range []*string{&f.Field, &f.MIMEType, &f.Name, &f.Extension, &f.Directory} {
+		file := &item.Binary[i]
+		for _, text := range []*string{&file.Field, &file.MIMEType, &file.Name, &file.Extension, &file.Directory} {
 			*text = r.Text(*text)
 		}
 	}
 	return item
 }
 
-// Value returns the JSON value v without secrets.
-func (r *Redactor) Value(v any) any {
-	if len(r.snapshot()) == 0 {
-		return v
-	}
-	return value.MapStrings(v, r.Text)
-}
-
-// Writer returns a writer that passes everything on to w without secrets, even
-// those split across writes. Close passes on what was held back.
-func (r *Redactor) Writer(w io.Writer) io.WriteCloser { return &writer{redactor: r, out: w} }
-
-type writer struct {
-	redactor *Redactor
-	out      io.Writer
-	held     []byte // the end of the stream, which may be the start of a secret
-	masked   int    // how much of held the last mask already stands for
-}
-
-type span struct{ start, end int }
-
-func (w *writer) Write(p []byte) (int, error) {
-	patterns := w.redactor.snapshot()
-	data := p
-	if len(w.held) > 0 {
-		w.held = append(w.held, p...)
-		data = w.held
-	}
-	return len(p), w.emit(data, len(data)-openEnd(data, patterns), patterns)
-}
-
-func (w *writer) Close() error { return w.emit(w.held, len(w.held), w.redactor.snapshot()) }
-
-// emit writes data[:settled] and holds the rest. Secrets that overlap share one
-// mask.
-func (w *writer) emit(data []byte, settled int, patterns [][]byte) error {
-	var spans []span
-	for _, p := range patterns {
-		for at := 0; ; at++ {
-			i := bytes.Index(data[at:], p)
-			if at += i; i < 0 || at >= settled {
-				break
-			}
-			spans = append(spans, span{at, at + len(p)})
-		}
-	}
-	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
-
-	var out []byte
-	done := w.masked
-	for _, s := range spans {
-		if s.start >= done {
-			out = append(append(out, data[done:s.start]...), Mask...)
-		}
-		done = max(done, s.end)
-	}
-	if rest := data[min(done, settled):settled]; out == nil {
-		out = rest
-	} else {
-		out = append(out, rest...)
-	}
-	_, err := w.out.Write(out)
-	w.held, w.masked = append(w.held[:0], data[settled:]...), max(0, done-settled)
-	return err
-}
-
-// openEnd returns the length of the longest end of data that more bytes could
-// complete to a pattern.
-func openEnd(data []byte, patterns [][]byte) int {
-	longest := 0
-	for _, p := range patterns {
-		for n := min(len(p)-1, len(data)); n > longest; n-- {
-			if tail := data[len(data)-n:]; tail[0] == p[0] && bytes.HasPrefix(p, tail) {
-				longest = n
-			}
-		}
-	}
-	return longest
+// TrimCut returns data that has been cut short, without an end that could be the start of a
+// secret. Such a part would not be recognised later.
+func (r *Redactor) TrimCut(data []byte) []byte {
+	return data[:len(data)-unfinishedLength(data, r.allPatterns())]
 }

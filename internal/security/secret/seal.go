@@ -1,4 +1,8 @@
-// Package secret encrypts stored secrets and keeps them out of output.
+// Package secret keeps secrets from where they do not belong, in two ways.
+//
+// A [Redactor] masks them in what is shown to people or sent to a model. That cannot be undone, so
+// it is never applied to the data that passes between steps. A [Key] seals, that is encrypts, what
+// has to be stored exactly: credentials, and the data that a resumed execution needs.
 package secret
 
 import (

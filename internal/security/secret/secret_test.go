@@ -17,7 +17,7 @@ import (
 func letters(r *rand.Rand, n int) string {
 	b := make([]byte, n)
 	for i := range b {
-		b[i] = "xyz"[r.IntN(3)]
+		b[i] = "xwz"[r.IntN(3)]
 	}
 	return string(b)
 }

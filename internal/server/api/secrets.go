@@ -73,9 +73,7 @@ func (s *Server) addSecrets(to registrar) {
 			if err != nil {
 				return nil, err
 			}
-			for _, secret := range c.Secrets() {
-				s.Redactor.Add(secret)
-			}
+			c.AddTo(s.Redactor)
 			return nil, s.Store.SetCredential(ctx, c, key)
 		})
 

@@ -25,7 +25,7 @@ func (r *Roster) Again(ctx context.Context, was store.Execution) (service.Ticket
 	} else if _, err := e.Serving.plan.From(was.Start); err != nil {
 		return service.Ticket{}, invalid("trigger", err)
 	}
-	past, err := journal.Read(ctx, r.store, was.ID)
+	past, err := journal.ReadExact(ctx, r.store, was.ID)
 	if err != nil {
 		return service.Ticket{}, err
 	} else if slices.ContainsFunc(past.Input, func(item value.Item) bool { return len(item.Binary) > 0 }) {

@@ -120,7 +120,7 @@ func (r *Roster) save(ctx context.Context, d *draft, replace bool) error {
 	if d.err != nil { // there is no document to store again
 		return invalid("", d.err)
 	}
-	text, err := r.host.Seal(d.ID, value.JSON(d.Document))
+	text, err := r.host.Seal(ctx, d.ID, value.JSON(d.Document))
 	if err != nil {
 		return err
 	}

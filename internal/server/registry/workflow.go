@@ -30,7 +30,7 @@ type Host interface {
 	// Credentials returns those that are stored, or those of them that restricted mode grants.
 	Credentials(ctx context.Context, restricted bool) (engine.Credentials, error)
 	// Seal returns a document as it may be stored, which Open undoes.
-	Seal(id, document string) (string, error)
+	Seal(ctx context.Context, id, document string) (string, error)
 	Open(id, stored string) (string, error)
 }
 

@@ -47,9 +47,7 @@ func (v *visit) putCredential() error {
 	if err != nil {
 		return err
 	}
-	for _, secret := range c.Secrets() {
-		v.Redactor.Add(secret)
-	}
+	c.AddTo(v.Redactor)
 	if err := v.Store.SetCredential(v.ctx, c, key); err != nil {
 		return err
 	}

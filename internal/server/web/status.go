@@ -22,7 +22,7 @@ func Explain(err error) (status int, text string) {
 	case errors.Is(err, store.ErrNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, store.ErrExists), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrAmbiguous),
-		errors.Is(err, worker.ErrConflict), errors.Is(err, registry.ErrInFolder):
+		errors.Is(err, worker.ErrConflict), errors.Is(err, registry.ErrInFolder), errors.Is(err, store.ErrWrongKey):
 		status = http.StatusConflict
 	case errors.Is(err, worker.ErrBacklog), errors.Is(err, auth.ErrGuessing):
 		status = http.StatusTooManyRequests

@@ -1,0 +1,82 @@
+package node
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// masking is how one step masks the parameters that leave for a model or for people. Its zero
+// value masks nothing.
+type masking struct {
+	// outbound and agentInput are as in [Permissions].
+	outbound, agentInput []string
+}
+
+// masking returns what the step has to mask. That must be known before any expression is
+// evaluated, so it goes by the parameters as they are written.
+func (c *Call) masking() masking {
+	if c.MaskedScope == nil {
+		return masking{}
+	}
+	c.findMasking.Do(func() {
+		trusted := func([]expr.Reference) *taint.Origin { return nil }
+		permissions := c.Binding.Permissions(c.Binding.Sketch(trusted))
+		c.foundMasking = masking{outbound: permissions.Outbound, agentInput: permissions.AgentInput}
+	})
+	return c.foundMasking
+}
+
+// scopeFor returns what the expressions in a field can see.
+func (c *Call) scopeFor(field string) expr.Scope {
+	m := c.masking()
+	overlaps := func(parameter string) bool {
+		return parameter == AllParameters || Use{Field: field}.Overlaps(parameter)
+	}
+	if slices.ContainsFunc(m.outbound, overlaps) || slices.ContainsFunc(m.agentInput, overlaps) {
+		return c.MaskedScope
+	}
+	return c.Scope
+}
+
+// CommandInput returns the input items for a command's stdin. They are masked if the command
+// starts an agent.
+func (c *Call) CommandInput() []value.Item {
+	if slices.Contains(c.masking().agentInput, Kept) {
+		return c.MaskedScope.Input()[:len(c.Input)]
+	}
+	return c.Input
+}
+
+// maskOutbound masks the secrets that outbound parameters still have after their expressions have
+// been evaluated: those that are written in the workflow, or that an expression has read itself.
+func (c *Call) maskOutbound(args Args) Args {
+	outbound := c.masking().outbound
+	if outbound == nil {
+		return args
+	}
+	// An ordinary word stays, also if the step has it as its own password.
+	redactor := c.Redactor.Parent()
+	masked := args.Clone()
+	for name, v := range args.All() {
+		if slices.Contains(outbound, AllParameters) || slices.Contains(outbound, name) {
+			masked.Set(name, redactor.Value(v))
+			c.warnIfMasked(name, masked.Get(name))
+		}
+	}
+	return Args{masked}
+}
+
+// warnIfMasked tells the workflow's author why a parameter is not what they may expect.
+func (c *Call) warnIfMasked(parameter string, v any) {
+	value.MapStrings(v, func(text string) string {
+		if strings.Contains(text, secret.Mask) {
+			c.Warn("parameters.%s is sent with %s in place of a secret", parameter, secret.Mask)
+		}
+		return text
+	})
+}
