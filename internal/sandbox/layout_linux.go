@@ -173,7 +173,7 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 // addPrograms shows host programs at their own paths, as far as nothing else is
 // there.
 func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
-	in := &install{links: map[string]string{}, env: l.env}
+	in := &install{runner: r, links: map[string]string{}, env: l.env}
 	for _, name := range names {
 		if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 			name = filepath.Join(cmp.Or(l.dir, scratchDir), name)

@@ -1,32 +1,31 @@
 package sandbox
 
 import (
-	"bufio"
-	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
-// maxInterpreters bounds a chain of scripts that run under one another.
-const maxInterpreters = 4
+// maxIndirections bounds a chain of shims and scripts that start one another.
+const maxIndirections = 6
 
-// install is what a host program needs in order to run in a sandbox.
+// install is what host programs need in order to run in a sandbox.
 type install struct {
-	names []string          // the paths by which it and its interpreters are run
-	paths []string          // real files and folders, to show read-only
-	links map[string]string // from a name to the real file
-	env   map[string]string
+	runner *Runner
+	names  []string          // the paths by which they and their interpreters are run
+	paths  []string          // real files and folders, to show read-only
+	links  map[string]string // from a name to the real file
+	env    map[string]string
 }
 
 // add finds a program as the host's shell would. One that is not there is left
 // for the supervisor to report.
 func (in *install) add(name string, depth int) {
 	path, err := exec.LookPath(name)
-	if err != nil || !filepath.IsAbs(path) || depth > maxInterpreters || slices.Contains(in.names, path) {
+	if err != nil || !filepath.IsAbs(path) || depth > maxIndirections || slices.Contains(in.names, path) {
 		return
 	}
 	real, err := filepath.EvalSymlinks(path)
@@ -34,35 +33,53 @@ func (in *install) add(name string, depth int) {
 		return
 	}
 	in.names = append(in.names, path)
-	for hop := filepath.Clean(path); hop != real; {
-		in.links[hop] = real
-		dir, err := filepath.EvalSymlinks(filepath.Dir(hop))
+
+	// In the sandbox a shim is a link to its program, so the manager and its settings stay outside.
+	if target := in.runner.followShim(path); target != "" {
+		in.links[path] = target
+		in.add(target, depth+1)
+		return
+	}
+	in.addLinks(filepath.Clean(path), real)
+	in.paths = append(in.paths, in.surroundings(real)...)
+	for _, interpreter := range interpreters(real) {
+		in.add(interpreter, depth+1)
+	}
+	// A script that a step may have written does not get to choose what the next step sees.
+	if wrapped := wrappedPrograms(real, readScript(real)); len(wrapped) > 0 && !in.runner.Written(path) {
+		for _, program := range wrapped {
+			in.add(program, depth+1)
+		}
+	}
+}
+
+// addLinks makes each symbolic link on the way from path lead straight to the real file.
+func (in *install) addLinks(path, real string) {
+	for path != real {
+		in.links[path] = real
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
 		if err != nil {
-			break
+			return
 		}
 		// A virtual environment's python is a link out of it.
 		if prefix := filepath.Dir(dir); exists(prefix, "pyvenv.cfg") {
 			in.paths = append(in.paths, prefix)
 		}
-		target, err := os.Readlink(hop)
+		target, err := os.Readlink(path)
 		if err != nil {
-			break
+			return
 		}
-		if hop = target; !filepath.IsAbs(target) {
-			hop = filepath.Join(dir, target)
+		path = target
+		if !filepath.IsAbs(target) {
+			path = filepath.Join(dir, target)
 		}
-	}
-	in.paths = append(in.paths, in.surroundings(real)...)
-	for _, interpreter := range interpreters(real) {
-		in.add(interpreter, depth+1)
 	}
 }
 
 // surroundings returns the least around a real file that it is likely to need.
 func (in *install) surroundings(file string) []string {
-	// Packages find their dependencies anywhere in the outermost node_modules.
-	if before, _, ok := strings.Cut(file, "/node_modules/"); ok {
-		return []string{before + "/node_modules"}
+	if strings.Contains(file, "/node_modules/") {
+		return nodePackages(file)
 	}
 	for _, store := range []string{"/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew"} {
 		if within(store, file) {
@@ -70,22 +87,20 @@ func (in *install) surroundings(file string) []string {
 		}
 	}
 	dir := filepath.Dir(file)
-	prefix, home := filepath.Dir(dir), realHome()
+	prefix := filepath.Dir(dir)
+	isBin := filepath.Base(dir) == "bin"
 	switch {
-	case within(prefix, home) || filepath.Base(prefix) == ".local":
-		// The user's own prefix holds everything else that they have. Only
-		// what `pip install --user` put there goes with a script.
-		packages, _ := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages"))
-		if len(packages) == 0 || !strings.Contains(strings.Join(interpreters(file), " "), "python") {
-			return []string{file}
-		}
-		in.env["PYTHONUSERBASE"] = prefix
-		return append(packages, file)
-	case filepath.Base(dir) == "shims" && exists(prefix, "versions"), // pyenv and its kin
-		filepath.Base(dir) == "bin" && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules"): // the last is a JDK
+	case within(prefix, realHome()) || filepath.Base(prefix) == ".local":
+		return in.personalProgram(prefix, file)
+	case filepath.Base(dir) == "shims" && exists(prefix, "versions"): // pyenv and its kin
 		return []string{prefix}
-	case filepath.Base(dir) == "bin":
-		// Not the whole prefix: etc/npmrc and credentials.toml live there.
+	case isBin && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules", "codex-package.json"):
+		// These mark a folder that holds one installation: lib/modules is a JDK's.
+		return []string{prefix}
+	case exists(dir, "codex-resources"): // An older release of Codex has no bin folder.
+		return []string{dir}
+	case isBin:
+		// The rest of the prefix stays outside, since etc/npmrc and credentials.toml live there.
 		paths := []string{dir}
 		for _, name := range []string{"lib", "lib64", "libexec"} {
 			if info, err := os.Lstat(filepath.Join(prefix, name)); err == nil && info.IsDir() {
@@ -97,31 +112,51 @@ func (in *install) surroundings(file string) []string {
 	return []string{file}
 }
 
-// interpreters reads a script's first line: "#!/usr/bin/env node" gives both
-// programs.
-func interpreters(file string) []string {
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a named pipe
-	if err != nil {
-		return nil
+// personalProgram returns what goes with a program in the user's own prefix, which also holds
+// everything else that they have. That is only what `pip install --user` put there for a script.
+func (in *install) personalProgram(prefix, file string) []string {
+	packages, _ := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages"))
+	if len(packages) == 0 || !strings.Contains(strings.Join(interpreters(file), " "), "python") {
+		return []string{file}
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
+	in.env["PYTHONUSERBASE"] = prefix
+	return append(packages, file)
+}
+
+// nodePackages returns the folders in which a file of a Node package finds its dependencies.
+// With npm that is the outermost node_modules. pnpm gives each package a node_modules of its
+// own, in which the dependencies are links to theirs.
+func nodePackages(file string) []string {
+	outermost := outermostModules(file)
+	if store, _, ok := strings.Cut(outermost, "/.pnpm/"); ok {
+		return []string{store + "/.pnpm"}
 	}
-	line, _ := bufio.NewReader(io.LimitReader(f, 256)).ReadString('\n')
-	line, isScript := strings.CutPrefix(line, "#!")
-	words := strings.Fields(line)
-	if !isScript || len(words) == 0 {
-		return nil
+	// pnpm's shared store has the packages of all the user's projects, so only those are shown
+	// that this one needs.
+	store, _, ok := strings.Cut(outermost, "/links/")
+	if !ok {
+		return []string{outermost}
 	}
-	if filepath.Base(words[0]) == "env" {
-		for _, word := range words[1:] {
-			if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-				return []string{words[0], word}
+	folders := []string{outermost}
+	for i := 0; i < len(folders); i++ {
+		packages, _ := fs.Glob(os.DirFS(folders[i]), "[^@.]*") // The patterns are well formed.
+		scoped, _ := fs.Glob(os.DirFS(folders[i]), "@*/*")
+		for _, name := range append(packages, scoped...) {
+			real, err := filepath.EvalSymlinks(filepath.Join(folders[i], name))
+			if err != nil || !within(store+"/links", real) || !strings.Contains(real, "/node_modules/") {
+				continue
+			}
+			if folder := outermostModules(real); !slices.Contains(folders, folder) {
+				folders = append(folders, folder)
 			}
 		}
 	}
-	return words[:1]
+	return folders
+}
+
+func outermostModules(path string) string {
+	before, _, _ := strings.Cut(path, "/node_modules/")
+	return before + "/node_modules"
 }
 
 // exists reports whether dir holds any of the names.
@@ -130,12 +165,4 @@ func exists(dir string, names ...string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	})
-}
-
-func realHome() string {
-	home, _ := os.UserHomeDir()
-	if real, err := filepath.EvalSymlinks(home); err == nil && home != "" {
-		return real
-	}
-	return "/"
 }
