@@ -153,12 +153,12 @@ func countAt(v any, path string) int64 {
 	return int64(n.Float())
 }
 
-// describeTool names a tool call by its most telling argument.
+// describeTool names a tool call by its most telling argument. The engine shortens that after it
+// has masked it, since half a secret would not be found.
 func describeTool(name string, input any, arguments ...string) string {
 	for _, argument := range arguments {
 		if s := textAt(input, argument); s != "" {
-			first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
-			return name + ": " + first[:min(len(first), 200)]
+			return name + ": " + strings.TrimSpace(s)
 		}
 	}
 	return name

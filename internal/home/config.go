@@ -90,7 +90,7 @@ func ConfigParams() []node.Param {
 		{Name: "vars", Kind: node.Map, Of: &node.Param{Kind: node.String}, Doc: "What workflows read as `$vars`. Each value is text."},
 		{Name: "env", Kind: node.Object, Fields: []node.Param{
 			{Name: "allow", Kind: node.List, Of: name, Doc: "The variables of nightherd's environment that workflows may read as `$env`. Execute Command's lines get them too."},
-			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are redacted from all output."},
+			{Name: "secret", Kind: node.List, Of: name, Doc: "More of them, whose values are masked wherever people or models would see them."},
 		}},
 		budgetParams(),
 		restrictedParams(),

@@ -149,6 +149,9 @@ func options() []node.Param {
 func reach(args node.Args) node.Permissions {
 	r := node.Permissions{Source: "the reply to"}
 	r.Guard(node.Guard{As: "a proxy", Instead: "Name the proxy in the workflow"}, "options.proxy")
+	if sendsMessages(args) {
+		r.AgentInput = []string{"bodyParameters", "jsonBody", "body"}
+	}
 	written, _ := args.Get("url").(string) // An expression gives parts instead.
 	for _, address := range [][2]string{{"url", written}, {"options.proxy", args.Nested("options").String("proxy")}} {
 		if u, err := url.Parse(strings.TrimSpace(address[1])); err == nil && u.Host != "" {

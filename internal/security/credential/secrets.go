@@ -111,6 +111,8 @@ func isSecret(key, text string) bool {
 	switch {
 	case keyEndsWith(key, "version type method scheme format language encoding accept agent region model scope name user"):
 		return false
+	case keyEndsWith(key, "url uri endpoint host"):
+		return !isPlainText(text)
 	case keyContains(key, "token secret pass pwd key auth cookie session sig credential jwt bearer hmac otp pin code"):
 		return true
 	case keyEndsWith(key, "-id _id clientid organization project tenant account"):

@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -100,5 +102,81 @@ func TestSealedValuesOpenOnlyWithTheirKeyAndLabel(t *testing.T) {
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the key file is %v, %v; want mode 0600", info, err)
+	}
+}
+
+func TestALoginInBase64IsMaskedAtEveryAlignment(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	printable := func(n int) string {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = byte('!' + r.IntN(94))
+		}
+		return string(b)
+	}
+	for range 2000 {
+		login := printable(3+r.IntN(5)) + ":" + printable(2+r.IntN(9))
+		var redactor secret.Redactor
+		redactor.AddEncoded(login)
+		before, after := printable(r.IntN(7)), printable(r.IntN(7))
+		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
+			masked := redactor.Text(encoding.EncodeToString([]byte(before + login + after)))
+			// What stays is the text around the login, and the one character on each side that it shares.
+			left, right, found := strings.Cut(masked, secret.Mask)
+			if !found || len(left) > (8*len(before)+5)/6 || len(strings.TrimRight(right, "=")) > (8*len(after)+5)/6+1 {
+				t.Fatalf("%q between %q and %q gives %q", login, before, after, masked)
+			}
+		}
+		if redactor.Text(login) != login {
+			t.Fatalf("the plain text %q is masked", login)
+		}
+	}
+}
+
+func TestOrdinaryWordsAreToldFromRealSecrets(t *testing.T) {
+	for _, word := range []string{"ollama", "postgres", "Password", "CHANGEME", "minioadmin", "123456", "not-needed", "lm-studio"} {
+		if !secret.IsOrdinary(word) {
+			t.Errorf("%q counts as a real secret", word)
+		}
+	}
+	for _, strong := range []string{"Xk4!pQ9z", "hunter22", "pAssWord", "xkqzvbnm", "abcdefghijklmnop", "correct-horse", "4829103755", "pässword"} {
+		if secret.IsOrdinary(strong) {
+			t.Errorf("%q counts as an ordinary word", strong)
+		}
+	}
+}
+
+func TestWhatAChildLearnsStaysWithIt(t *testing.T) {
+	var process secret.Redactor
+	process.Add("postgres")
+	step := process.Child()
+	step.Give("postgres")
+	step.Add("request-key-1")
+	process.Add("stored-key-1")
+
+	const text = "postgres request-key-1 stored-key-1"
+	if got, want := step.Text(text), "[redacted] [redacted] [redacted]"; got != want {
+		t.Errorf("the child gives %q, want %q", got, want)
+	}
+	if got, want := process.Text(text), "postgres request-key-1 [redacted]"; got != want {
+		t.Errorf("the parent gives %q, want %q", got, want)
+	}
+	if got, want := step.Own(), []string{"postgres", "request-key-1"}; !slices.Equal(got, want) {
+		t.Errorf("the child's own secrets are %q, want %q", got, want)
+	}
+}
+
+func TestSecretsAreFoundInValuesAndStreams(t *testing.T) {
+	const key = "sk-test-secret"
+	var redactor secret.Redactor
+	redactor.Add(key)
+	encoded := base64.StdEncoding.EncodeToString([]byte("a" + key))
+	if got := redactor.Find(value.NewObject("a", []any{encoded})); !slices.Equal(got, []string{key}) {
+		t.Errorf("found %q", got)
+	}
+	for text, want := range map[string]bool{"a " + key: true, key + " b": true, key[1:] + key[:9]: false} {
+		if got, err := redactor.FindsIn(iotest.OneByteReader(strings.NewReader(text))); got != want || err != nil {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
 	}
 }
