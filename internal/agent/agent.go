@@ -35,6 +35,8 @@ type Adapter struct {
 	// name of one.
 	MCP   bool
 	Tools string
+	// SavesPrompts is set if a prompt is known to stay in the conversation although the model never answered it.
+	SavesPrompts bool
 
 	// apis are those that it can use through the gateway.
 	apis []api
@@ -159,6 +161,8 @@ type Result struct {
 	Kind    ErrorKind
 	Problem string
 	Limit   Limit // for KindRateLimit
+	// AccountRefused is set if every turn with the same login or key would fail, until a person acts.
+	AccountRefused bool
 
 	Output     string
 	OutputCut  bool

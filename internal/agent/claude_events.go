@@ -43,9 +43,7 @@ func claudeEvent(event *value.Object, t *turn) {
 			}
 		}
 	case "rate_limit_event":
-		if info := event.Get("rate_limit_info"); textAt(info, "status") == "rejected" && countAt(info, "resetsAt") > 0 {
-			t.reset = time.Unix(countAt(info, "resetsAt"), 0)
-		}
+		t.reset = claudeLimitReset(event.Get("rate_limit_info"))
 	case "result":
 		claudeResult(event, t)
 	}
@@ -66,11 +64,42 @@ func claudeResult(event *value.Object, t *turn) {
 	subtype := textAt(event, "subtype")
 	t.failed = event.Get("is_error") == true || strings.HasPrefix(subtype, "error")
 	t.status = int(countAt(event, "api_error_status"))
-	t.message = cmp.Or(t.text, value.Text(event.Get("errors")), subtype)
+	t.message = claudeFailure(event)
 	switch {
 	case subtype == "error_max_structured_output_retries":
 		t.kind = KindSchema
 	case !t.failed && event.Get("num_turns") == value.Number("0"):
 		t.failed, t.kind, t.message = true, KindNoAnswer, "it answered without calling the model: "+t.text
 	}
+}
+
+// claudeLimitReset returns when the usage limit that stops the CLI ends, or zero if none does.
+// A plan that is used up does not stop it while it may pay for extra usage.
+func claudeLimitReset(info any) time.Time {
+	resetsAt := countAt(info, "resetsAt")
+	if textAt(info, "status") != "rejected" || at(info, "isUsingOverage") == true || resetsAt <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(resetsAt, 0)
+}
+
+// claudeFailure returns the reason in a result event, or "" if it has none that would help.
+func claudeFailure(event *value.Object) string {
+	if text := strings.TrimSpace(textAt(event, "result")); text != "" {
+		return text
+	}
+	var reasons []string
+	for _, reason := range listAt(event, "errors") {
+		reasons = append(reasons, value.Text(reason))
+	}
+	if len(reasons) > 0 {
+		return strings.Join(reasons, "; ")
+	}
+	if subtype := textAt(event, "subtype"); subtype != "success" {
+		return subtype
+	}
+	if reason := textAt(event, "terminal_reason"); reason != "" && reason != "completed" && reason != "api_error" {
+		return "it stopped with the reason " + reason
+	}
+	return ""
 }

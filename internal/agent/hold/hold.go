@@ -47,8 +47,8 @@ type Hold struct {
 	Account
 	// Fingerprint is a short hash of the secret that was refused last.
 	Fingerprint string
-	// Problem is the latest refusal, with its remedy.
-	Problem string
+	// Kind and Problem describe the latest refusal. Kind is "auth" or "credit", and Problem ends with the remedy.
+	Kind, Problem string
 
 	// Opened tells this hold from an earlier one on the same account.
 	Opened    time.Time
@@ -58,9 +58,16 @@ type Hold struct {
 }
 
 // New returns the hold for an account that has just been refused.
-func New(account Account, fingerprint, problem string) Hold {
+func New(account Account, fingerprint, kind, problem string) Hold {
 	now := time.Now().Truncate(time.Millisecond)
-	return Hold{Account: account, Fingerprint: fingerprint, Problem: problem, Opened: now, NextProbe: now.Add(minProbeInterval)}
+	return Hold{
+		Account:     account,
+		Fingerprint: fingerprint,
+		Kind:        kind,
+		Problem:     problem,
+		Opened:      now,
+		NextProbe:   now.Add(minProbeInterval),
+	}
 }
 
 // Waiter is one item of one step that waits for a hold to be released.

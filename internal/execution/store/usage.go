@@ -15,11 +15,14 @@ func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 		estimated = 1
 	}
 	_, err := s.db.ExecContext(ctx, `
-		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model, input, cache_read, cache_write, output, estimated, usd)
-		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-		ON CONFLICT (id) DO UPDATE SET input = $8, cache_read = $9, cache_write = $10, output = $11, estimated = $12, usd = $13`,
+		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model,
+			input, cache_read, cache_write, output, estimated, usd, premium, fees)
+		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7,
+			$8, $9, $10, $11, $12, $13, $14, $15)
+		ON CONFLICT (id) DO UPDATE SET
+			input = $8, cache_read = $9, cache_write = $10, output = $11, estimated = $12, usd = $13, premium = $14, fees = $15`,
 		c.ID, c.Day, c.Payer.Execution, c.Payer.Step, c.Payer.Item, c.Agent, text(c.Model),
-		c.Input, c.CacheRead, c.CacheWrite, c.Output, estimated, c.USD)
+		c.Input, c.CacheRead, c.CacheWrite, c.Output, estimated, c.USD, c.Premium(), c.Fees())
 	if err != nil {
 		return fmt.Errorf("store a charge: %w", err)
 	}
@@ -47,15 +50,21 @@ func (s *Store) Charges(ctx context.Context, scope budget.Scope) ([]budget.Line,
 	and(scope.Execution != "", "execution =", scope.Execution)
 	and(scope.Step != "", "step =", scope.Step)
 	and(scope.Item != nil, "item =", scope.Item)
-	lines, err := all(ctx, s.read, func(rows *sql.Rows, l *budget.Line) error {
-		return rows.Scan(&l.Day, &l.Workflow, &l.Agent, &l.Model, &l.Calls, &l.Estimated, &l.Unpriced, &l.USD, &l.Input, &l.CacheRead, &l.CacheWrite, &l.Output)
-	}, `
+	lines, err := all(ctx, s.read, scanLine, `
 		SELECT day, workflow, agent, model, COUNT(*), CAST(SUM(estimated) AS BIGINT), COUNT(*) - COUNT(usd), COALESCE(SUM(usd), 0),
-			CAST(SUM(input) AS BIGINT), CAST(SUM(cache_read) AS BIGINT), CAST(SUM(cache_write) AS BIGINT), CAST(SUM(output) AS BIGINT)
+			CAST(SUM(input) AS BIGINT), CAST(SUM(cache_read) AS BIGINT), CAST(SUM(cache_write) AS BIGINT), CAST(SUM(output) AS BIGINT),
+			CAST(SUM(input * premium) AS BIGINT), CAST(SUM(cache_read * premium) AS BIGINT),
+			CAST(SUM(cache_write * premium) AS BIGINT), CAST(SUM(output * premium) AS BIGINT), SUM(fees)
 		FROM charges WHERE `+where+`
 		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the charges: %w", err)
 	}
 	return lines, nil
+}
+
+func scanLine(rows *sql.Rows, l *budget.Line) error {
+	return rows.Scan(&l.Day, &l.Workflow, &l.Agent, &l.Model, &l.Calls, &l.Estimated, &l.Unpriced, &l.USD,
+		&l.Input, &l.CacheRead, &l.CacheWrite, &l.Output,
+		&l.Weighted.Input, &l.Weighted.CacheRead, &l.Weighted.CacheWrite, &l.Weighted.Output, &l.Fees)
 }

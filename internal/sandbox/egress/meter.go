@@ -2,7 +2,6 @@ package egress
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"slices"
@@ -12,127 +11,124 @@ import (
 
 const (
 	// maxEvent is the size of the largest event, or unstreamed reply, that is read for its
-	// usage. A larger one is passed on all the same.
+	// usage. A larger one is still passed on.
 	maxEvent = 32 << 20
 
 	// bytesPerToken is for estimates.
 	bytesPerToken = 4
 )
 
-// counts is the usage in a reply. It has the fields of Anthropic's API, of OpenAI's two
-// and of Google's, whose names do not clash.
-type counts struct {
-	Input         int64 `json:"input_tokens"`
-	Output        int64 `json:"output_tokens"`
-	CacheRead     int64 `json:"cache_read_input_tokens"`
-	CacheWrite    int64 `json:"cache_creation_input_tokens"`
-	CacheCreation struct {
-		Hour int64 `json:"ephemeral_1h_input_tokens"`
-	} `json:"cache_creation"`
-
-	Prompt        int64  `json:"prompt_tokens"`
-	Completion    int64  `json:"completion_tokens"`
-	InputDetails  cached `json:"input_tokens_details"`
-	PromptDetails cached `json:"prompt_tokens_details"`
-
-	PromptTokenCount, ToolUsePromptTokenCount, CachedContentTokenCount, CandidatesTokenCount, ThoughtsTokenCount int64
-}
-
-// cached is a part of a prompt's tokens, where Anthropic's figures come on top of them.
-type cached struct {
-	Read  int64 `json:"cached_tokens"`
-	Write int64 `json:"cache_write_tokens"`
-}
-
-func (c *counts) usage() budget.Usage {
-	read, written := c.InputDetails.Read+c.PromptDetails.Read+c.CachedContentTokenCount, c.InputDetails.Write+c.PromptDetails.Write
-	return budget.Usage{
-		Input:     cmp.Or(c.Input, c.Prompt, c.PromptTokenCount+c.ToolUsePromptTokenCount) - read - written,
-		CacheRead: cmp.Or(read, c.CacheRead), CacheWrite: cmp.Or(written, c.CacheWrite),
-		Output: cmp.Or(c.Output, c.Completion, c.CandidatesTokenCount+c.ThoughtsTokenCount),
-	}
-}
-
-// event is one event of a stream, or a whole reply.
-type event struct {
-	Type                 string
-	Usage, UsageMetadata *counts
-	Message, Response    struct{ Usage *counts }
-	Candidates           []struct{ FinishReason string }
-}
-
-// tap reads a reply's usage as the reply passes. It reports the figures before it hands
-// on the event that has them, so the client's next request finds them counted.
+// tap reads a reply's usage as the reply passes. It reports the figures before it hands on
+// the event that has them, so they are counted before the client's next request arrives.
 type tap struct {
 	io.ReadCloser
 	alive  func()
 	report func(budget.Charge)
 
-	charge  budget.Charge
-	events  int64
-	line    []byte
-	started bool
-	whole   bool // the reply is one JSON value
-	exact   bool
-	tool    bool // the model asks for one
+	// pending is the event that is being read: one line of a stream, or all of an unstreamed reply.
+	pending    []byte
+	started    bool
+	unstreamed bool
+	events     int64
+	// searches counts the web searches that a stream has announced one by one.
+	searches int64
+
+	charge budget.Charge
+	// exact is set once the API has given its final figures.
+	exact bool
+	// tool is set if the model asks for a tool.
+	tool bool
 }
 
 func (t *tap) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
 	t.alive()
 	for line := range bytes.Lines(p[:n]) {
-		if first := bytes.TrimSpace(line); !t.started && len(first) > 0 {
-			t.started, t.whole = true, first[0] == '{'
-		}
-		t.line = append(t.line, line[:min(len(line), maxEvent-len(t.line))]...)
-		if !t.whole && line[len(line)-1] == '\n' {
-			t.take()
-		}
+		t.add(line)
 	}
 	if err == io.EOF {
-		t.take()
+		t.endEvent()
 	}
 	return n, err
 }
 
-func (t *tap) take() {
-	data, isData := bytes.CutPrefix(t.line, []byte("data:"))
-	if t.line = t.line[:0]; !isData && !t.whole {
+// add takes a line of the reply, or as much of one as has arrived.
+func (t *tap) add(line []byte) {
+	if text := bytes.TrimSpace(line); !t.started && len(text) > 0 {
+		t.started = true
+		t.unstreamed = text[0] == '{'
+	}
+	room := maxEvent - len(t.pending)
+	t.pending = append(t.pending, line[:min(len(line), room)]...)
+	if !t.unstreamed && line[len(line)-1] == '\n' {
+		t.endEvent()
+	}
+}
+
+func (t *tap) endEvent() {
+	data, isData := bytes.CutPrefix(t.pending, []byte("data:"))
+	t.pending = t.pending[:0]
+	if !isData && !t.unstreamed {
 		return
 	}
+	t.events++
 	t.tool = t.tool || asksForTool(data)
-	if t.events++; !bytes.Contains(data, []byte(`"usage`)) {
+
+	// Most events are pieces of text, and are not worth parsing.
+	if !bytes.Contains(data, []byte(`"usage`)) && !bytes.Contains(data, []byte(`"web_search_call"`)) {
 		return
 	}
 	var e event
 	_ = json.Unmarshal(data, &e) // a field of another shape is passed over
-	c := cmp.Or(e.Usage, e.UsageMetadata, e.Message.Usage, e.Response.Usage)
-	if c == nil {
-		return
+	if e.Type == "response.output_item.done" && e.Item.isWebSearch() {
+		t.searches++
+		t.charge.WebSearches = max(t.charge.WebSearches, t.searches)
 	}
-	// Each API gives running totals, and may leave out what has not changed.
-	seen, u := &t.charge, c.usage()
-	if u.Prompt() > 0 && u.Prompt() >= seen.Prompt() {
-		seen.Input, seen.CacheRead, seen.CacheWrite = max(0, u.Input), max(0, u.CacheRead), max(0, u.CacheWrite)
-	}
-	seen.Output, seen.HourCacheWrite = max(seen.Output, u.Output), max(seen.HourCacheWrite, c.CacheCreation.Hour)
-	partial := e.Message.Usage != nil || e.UsageMetadata != nil && !t.whole && (len(e.Candidates) == 0 || e.Candidates[0].FinishReason == "")
-	if !partial && seen.Total() > 0 {
-		t.exact = true
-		t.report(*seen)
+	if e.counts() != nil {
+		t.count(&e)
 	}
 }
 
-// asksForTool looks for the values with which the APIs say so. The model's own text cannot
-// hold them, since its quotes are escaped.
+func (t *tap) count(e *event) {
+	own, advisors := e.counts().charges()
+	own.Extras = e.extras()
+	t.update(own)
+	for model, advice := range advisors {
+		// An advisor runs in the same region as the call, but at standard speed.
+		advice.Advisor = true
+		advice.Model = model
+		advice.USOnly = t.charge.USOnly
+		t.report(advice)
+	}
+	if (t.unstreamed || e.isFinal()) && t.charge.Total() > 0 {
+		t.exact = true
+		t.report(t.charge)
+	}
+}
+
+// update takes the latest figures. Each API gives running totals, and may leave out what has not changed.
+func (t *tap) update(latest budget.Charge) {
+	c := &t.charge
+	if latest.Prompt() >= c.Prompt() {
+		c.Input, c.CacheRead, c.CacheWrite = latest.Input, latest.CacheRead, latest.CacheWrite
+	}
+	c.Output = max(c.Output, latest.Output)
+	c.HourCacheWrite = max(c.HourCacheWrite, latest.HourCacheWrite)
+	c.Speed = max(c.Speed, latest.Speed)
+	c.USOnly = c.USOnly || latest.USOnly
+	c.WebSearches = max(c.WebSearches, latest.WebSearches)
+}
+
+// asksForTool looks for the values with which the APIs say that the model calls a tool.
+// The model's own text cannot hold them, since its quotes are escaped.
 func asksForTool(data []byte) bool {
 	return slices.ContainsFunc([]string{`"tool_use"`, `"tool_calls"`, `"function_call"`}, func(word string) bool {
 		return bytes.Contains(data, []byte(":"+word)) || bytes.Contains(data, []byte(": "+word))
 	})
 }
 
-// finish reports what is known of a reply that ended without its figures. An event holds
-// a token at least.
+// finish reports an estimate for a reply that has ended without its final figures.
+// It counts one token of output for each event.
 func (t *tap) finish(estimate budget.Usage) {
 	if t.exact {
 		return
@@ -140,6 +136,7 @@ func (t *tap) finish(estimate budget.Usage) {
 	if t.charge.Prompt() == 0 {
 		t.charge.Usage = estimate.Plus(t.charge.Usage)
 	}
-	t.charge.Output, t.charge.Estimated = max(t.charge.Output, t.events), true
+	t.charge.Output = max(t.charge.Output, t.events)
+	t.charge.Estimated = true
 	t.report(t.charge)
 }

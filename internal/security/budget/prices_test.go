@@ -29,7 +29,7 @@ func TestAPriceIsFoundByNameAndNeverByLikeness(t *testing.T) {
 }
 
 func TestANewVersionCountsAsTheDearestOfItsFamily(t *testing.T) {
-	for model, want := range map[string]float64{"gpt-6.3-astra": 50, "anthropic/claude-opus-9-20300101": 25, "gpt-9": 30, "gpt-5": 10, "gpt-9-zenith": 0, "7": 0, "#": 0} {
+	for model, want := range map[string]float64{"gpt-6.9-astra": 50, "anthropic/claude-opus-9-20300101": 25, "gpt-9": 30, "gpt-5": 10, "gpt-9-zenith": 0, "7": 0, "#": 0} {
 		if p, ok := (Prices{}).Ceiling(model); p.Output != want || ok != (want > 0) {
 			t.Errorf("%q gave %+v, %v", model, p, ok)
 		}

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -24,7 +25,11 @@ type Figures struct {
 
 // Figures returns t as it is printed.
 func (t Total) Figures() Figures {
-	f := Figures{t.Calls, t.Input, t.CacheRead, t.CacheWrite, t.Output, t.Total(), nil, t.USD, t.Unpriced, t.Estimated}
+	f := Figures{
+		Calls: t.Calls, Unpriced: t.Unpriced, Estimated: t.Estimated,
+		Input: t.Input, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, Output: t.Output, Tokens: t.Total(),
+		Priced: t.USD,
+	}
 	if t.Unpriced == 0 {
 		f.Cost = &t.USD
 	}
@@ -33,13 +38,23 @@ func (t Total) Figures() Figures {
 
 // Total is the reverse of [Total.Figures].
 func (f Figures) Total() Total {
-	return Total{Usage{f.Input, f.CacheRead, f.CacheWrite, f.Output}, f.Priced, f.Calls, f.Estimated, f.Unpriced}
+	usage := Usage{Input: f.Input, CacheRead: f.CacheRead, CacheWrite: f.CacheWrite, Output: f.Output}
+	return Total{Usage: usage, USD: f.Priced, Calls: f.Calls, Estimated: f.Estimated, Unpriced: f.Unpriced}
 }
 
-// Report returns the charges of an execution, or if that is "", of the last days with today.
+// Report returns the charges of an execution. If that is "", it returns those of the last days, today included.
 func (k *Keeper) Report(ctx context.Context, days int, execution string) ([]Line, error) {
 	if execution != "" {
 		return k.Lines(ctx, Scope{Execution: execution})
 	}
-	return k.Lines(ctx, Scope{Since: k.Day(time.Now().In(k.Zone).AddDate(0, 0, 1-days))})
+	firstDay := time.Now().In(k.Zone).AddDate(0, 0, 1-days)
+	return k.Lines(ctx, Scope{Since: k.Day(firstDay)})
+}
+
+// Dollars writes an amount for people: to the cent, unless that would round it to nothing.
+func Dollars(usd float64) string {
+	if usd > 0 && usd < 0.01 {
+		return fmt.Sprintf("$%.4f", max(usd, 0.0001))
+	}
+	return fmt.Sprintf("$%.2f", usd)
 }

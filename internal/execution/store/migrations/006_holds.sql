@@ -5,6 +5,7 @@ CREATE TABLE holds (
     account       TEXT PRIMARY KEY,
     source        TEXT NOT NULL, -- JSON: where the secret is
     fingerprint   TEXT NOT NULL,
+    kind          TEXT NOT NULL DEFAULT '', -- auth or credit
     problem       TEXT NOT NULL,
     opened_at     BIGINT NOT NULL,
     next_probe_at BIGINT NOT NULL,
@@ -27,3 +28,7 @@ CREATE TABLE hold_audiences (
     audience TEXT NOT NULL,
     PRIMARY KEY (account, audience)
 );
+
+-- What a call cost beyond its model's ordinary price, so that a call without a price can be given one later.
+ALTER TABLE charges ADD COLUMN premium DOUBLE PRECISION NOT NULL DEFAULT 1; -- a factor on the price of its tokens
+ALTER TABLE charges ADD COLUMN fees DOUBLE PRECISION NOT NULL DEFAULT 0; -- dollars for its web searches

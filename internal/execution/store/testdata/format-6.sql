@@ -29,8 +29,8 @@ CREATE TABLE charges (
     output      BIGINT NOT NULL,
     estimated   BIGINT NOT NULL, -- 0 or 1
     usd         DOUBLE PRECISION -- null if the price was unknown
-);
-INSERT INTO "charges" VALUES('c1','2026-12-26','e1','nightly','/step1',0,'claudeCode','claude-opus-5-6',100,0,0,20,0,0.0008);
+, premium DOUBLE PRECISION NOT NULL DEFAULT 1, fees DOUBLE PRECISION NOT NULL DEFAULT 0);
+INSERT INTO "charges" VALUES('c1','2026-12-26','e1','nightly','/step1',0,'claudeCode','claude-opus-5-6',100,0,0,20,0,0.0008,1.0,0.0);
 CREATE TABLE credentials (
     name       TEXT PRIMARY KEY,
     type       TEXT NOT NULL,
@@ -88,7 +88,7 @@ CREATE TABLE files ( -- only PostgreSQL has any
     name      TEXT NOT NULL,
     part      BIGINT NOT NULL,
     last      BOOLEAN NOT NULL,
-    content   BYTEA NOT NULL,
+    content   BYTEA NOT NULL, sealed BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (execution, name, part)
 );
 CREATE TABLE goose_db_version (
@@ -103,7 +103,8 @@ INSERT INTO "goose_db_version" VALUES(3,2,1,'2026-12-25 21:07:58');
 INSERT INTO "goose_db_version" VALUES(4,3,1,'2026-12-26 07:22:26');
 INSERT INTO "goose_db_version" VALUES(5,4,1,'2026-12-26 07:45:00');
 INSERT INTO "goose_db_version" VALUES(6,5,1,'2026-12-26 07:45:00');
-INSERT INTO "goose_db_version" VALUES(7,6,1,'2026-12-30 06:02:06');
+INSERT INTO "goose_db_version" VALUES(7,6,1,'2026-12-30 06:12:10');
+INSERT INTO "goose_db_version" VALUES(8,7,1,'2026-12-30 06:12:10');
 CREATE TABLE hold_audiences (
     account  TEXT NOT NULL,
     audience TEXT NOT NULL,
@@ -121,12 +122,13 @@ CREATE TABLE holds (
     account       TEXT PRIMARY KEY,
     source        TEXT NOT NULL, -- JSON: where the secret is
     fingerprint   TEXT NOT NULL,
+    kind          TEXT NOT NULL DEFAULT '', -- auth or credit
     problem       TEXT NOT NULL,
     opened_at     BIGINT NOT NULL,
     next_probe_at BIGINT NOT NULL,
     probing       BOOLEAN NOT NULL
 );
-INSERT INTO "holds" VALUES('the credential "work"','{"credentialType":"anthropicApi","credentialName":"work"}','0a1b2c3d','claude was stopped: Your credit balance is too low',1798610400000,1798610415000,0);
+INSERT INTO "holds" VALUES('the credential "work"','{"credentialType":"anthropicApi","credentialName":"work"}','0a1b2c3d','credit','claude was stopped: Your credit balance is too low',1798610400000,1798610415000,0);
 CREATE TABLE journal (
     execution  TEXT NOT NULL,
     page       BIGINT NOT NULL,
@@ -165,6 +167,10 @@ CREATE TABLE tokens (
     hash       TEXT NOT NULL UNIQUE, -- SHA-256
     created_at BIGINT NOT NULL
 );
+CREATE TABLE worker_key (
+    id     BIGINT PRIMARY KEY,
+    key_id TEXT NOT NULL
+);
 CREATE TABLE workers (
     owner   TEXT PRIMARY KEY,
     name    TEXT NOT NULL,
@@ -187,5 +193,5 @@ CREATE UNIQUE INDEX executions_by_delivery ON executions (workflow, delivery) WH
 CREATE INDEX charges_by_day ON charges (day);
 CREATE INDEX charges_by_execution ON charges (execution, step);
 DELETE FROM "sqlite_sequence";
-INSERT INTO "sqlite_sequence" VALUES('goose_db_version',7);
+INSERT INTO "sqlite_sequence" VALUES('goose_db_version',8);
 COMMIT;
