@@ -9,7 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// maxQuestion is the size of a question's message and details together.
+// maxQuestion is the most bytes that a question's message and details may have together.
 const maxQuestion = 16 << 20
 
 // Approval describes the node that asks a person.
@@ -23,17 +23,28 @@ func Approval() *node.Type {
 		Params: []node.Param{
 			{Name: "message", Kind: node.String, Default: "Go on?", Doc: "The question."},
 			{Name: "details", Kind: node.String, Doc: "Longer text to judge by, such as a diff."},
-			{Name: "timeoutSeconds", Kind: node.Number, Default: value.Int(0), Max: 1e9, Doc: "If nobody has decided by then, it is rejected. With 0 it waits for good."},
+			{
+				Name:    "timeoutSeconds",
+				Kind:    node.Number,
+				Default: value.Int(0),
+				Max:     1e9,
+				Doc:     "If nobody has decided by then, it is rejected. With 0 it waits for good.",
+			},
 		},
-		Fields: []node.Field{{Name: "approval", Type: "object", Doc: "Added to each item: `approved`, `comment`, `by`, `at` and `timedOut`."}},
-		Flow:   node.Moves,
-		// Whoever may decide is trusted.
+		Fields: []node.Field{{
+			Name: "approval",
+			Type: "object",
+			Doc:  "Added to each item: `approved`, `comment`, `by`, `at` and `timedOut`.",
+		}},
+		Flow: node.Moves,
+		// The approval field is trusted, because whoever may decide is.
 		Permissions: func(node.Args) node.Permissions {
 			return node.Permissions{Keeps: true, Assigns: map[string][]string{"approval": {"timeoutSeconds"}}}
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			outputs, err := approve(ctx, call)
-			if err != nil && call.ContinuesAfter(ctx, err) { // passing the items on would approve them
+			// After an error the engine would pass the items on to the first output, which would approve them.
+			if err != nil && call.ContinuesAfter(ctx, err) {
 				return node.Outputs{nil, {node.ErrorItem(0, err)}}, nil
 			}
 			return outputs, err
@@ -46,21 +57,31 @@ func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := node.Question{Message: args.String("message"), Details: args.String("details"), Timeout: time.Duration(args.Float("timeoutSeconds") * float64(time.Second))}
-	if len(q.Message)+len(q.Details) > maxQuestion {
+	question := node.Question{
+		Message: args.String("message"),
+		Details: args.String("details"),
+		Timeout: time.Duration(args.Float("timeoutSeconds") * float64(time.Second)),
+	}
+	if len(question.Message)+len(question.Details) > maxQuestion {
 		return nil, fmt.Errorf("parameters.details: a question may have %d MiB at most", maxQuestion>>20)
 	}
-	d, err := call.Checkpoint.Ask(ctx, "", q)
+	decision, err := call.Checkpoint.Ask(ctx, "", question)
 	if err != nil {
 		return nil, err
 	}
-	decision := value.NewObject("approved", d.Approved, "comment", d.Comment, "by", d.By, "at", d.At.UTC().Format(time.RFC3339), "timedOut", d.TimedOut)
+	summary := value.NewObject(
+		"approved", decision.Approved,
+		"comment", decision.Comment,
+		"by", decision.By,
+		"at", decision.At.UTC().Format(time.RFC3339),
+		"timedOut", decision.TimedOut,
+	)
 	items := node.Passed(call.Input, 0)
 	for i := range items {
 		items[i].JSON = items[i].JSON.Clone()
-		items[i].JSON.Set("approval", decision)
+		items[i].JSON.Set("approval", summary)
 	}
-	if d.Approved {
+	if decision.Approved {
 		return node.Outputs{items, nil}, nil
 	}
 	return node.Outputs{nil, items}, nil

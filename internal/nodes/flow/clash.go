@@ -3,24 +3,40 @@ package flow
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// clash is how Merge makes one item of several.
-type clash struct {
-	resolve         string
-	shallow, filled bool // filled: an empty value replaces nothing
+// combiner makes one item of several, by Merge's rules for fields that more than one of them has.
+type combiner struct {
+	// resolve is the resolveClash option: preferLast, addSuffix, or preferInput1 and so on.
+	resolve string
+	// shallow says that objects and lists are replaced whole, and not merged.
+	shallow bool
+	// skipEmpty says that null and empty text never replace a value.
+	skipEmpty bool
 }
 
-func newClash(args node.Args) clash {
-	return clash{args.String("resolveClash"), args.String("mergeMode") == "shallowMerge", args.Bool("overrideEmpty")}
+func newCombiner(options node.Args) combiner {
+	handling := options.Nested("clashHandling").Nested("values")
+	return combiner{
+		resolve:   handling.String("resolveClash"),
+		shallow:   handling.String("mergeMode") == "shallowMerge",
+		skipEmpty: handling.Bool("overrideEmpty"),
+	}
 }
 
-// suffixed returns items with the number of their input after each field's name,
-// if that is the way.
-func (c clash) suffixed(items []value.Item, input int) []value.Item {
+// preferredInput returns the index of the input that a resolveClash option names, or -1.
+func preferredInput(resolve string) int {
+	n, _ := strconv.Atoi(strings.TrimPrefix(resolve, "preferInput"))
+	return max(0, n) - 1
+}
+
+// suffixed returns the items with the number of their input after each field's name. It returns
+// them unchanged unless clashes are resolved by addSuffix.
+func (c combiner) suffixed(items []value.Item, input int) []value.Item {
 	if c.resolve != "addSuffix" {
 		return items
 	}
@@ -34,61 +50,68 @@ func (c clash) suffixed(items []value.Item, input int) []value.Item {
 	return items
 }
 
-// arrange returns two inputs as they are to be joined: the preferred one last.
-func (c clash) arrange(a, b []value.Item) (under, over []value.Item) {
+// arrange returns two inputs in the order in which to combine their items, with the preferred one last.
+func (c combiner) arrange(input1, input2 []value.Item) (base, preferred []value.Item) {
 	if c.resolve == "preferInput1" {
-		return b, a
+		return input2, input1
 	}
-	return c.suffixed(a, 1), c.suffixed(b, 2)
+	return c.suffixed(input1, 1), c.suffixed(input2, 2)
 }
 
-// join lays each item over those before it.
-func (c clash) join(items ...value.Item) value.Item {
-	joined := value.Item{JSON: &value.Object{}}
+// combine makes one item with the fields and files of all the items. Where they clash, the later item wins.
+func (c combiner) combine(items ...value.Item) value.Item {
+	combined := value.Item{JSON: &value.Object{}}
 	for _, item := range items {
-		c.lay(joined.JSON, item.JSON)
+		c.mergeInto(combined.JSON, item.JSON)
 		for _, f := range item.Binary {
-			joined.Binary = joined.Binary.With(f)
+			combined.Binary = combined.Binary.With(f)
 		}
-		if !slices.Contains(joined.From, item.From[0]) {
-			joined.From = append(joined.From, item.From[0])
+		if !slices.Contains(combined.From, item.From[0]) {
+			combined.From = append(combined.From, item.From[0])
 		}
 	}
-	return joined
+	return combined
 }
 
-// lay changes under, but nothing inside it.
-func (c clash) lay(under, over *value.Object) {
-	for key, v := range over.All() {
-		if old, ok := under.Lookup(key); ok {
-			v = c.settle(old, v)
+// mergeInto sets the fields of later on target. It changes target itself, but not the values in it, which may be shared.
+func (c combiner) mergeInto(target, later *value.Object) {
+	for key, v := range later.All() {
+		if earlier, clashes := target.Lookup(key); clashes {
+			v = c.mergeValues(earlier, v)
 		}
-		under.Set(key, v)
+		target.Set(key, v)
 	}
 }
 
-func (c clash) settle(under, over any) any {
-	if c.filled && (over == nil || over == "") {
-		return under
-	} else if c.shallow {
-		return over
+// mergeValues returns the value of a field that two items have.
+func (c combiner) mergeValues(earlier, later any) any {
+	if c.skipEmpty && (later == nil || later == "") {
+		return earlier
 	}
-	switch under := under.(type) {
+	if c.shallow {
+		return later
+	}
+	switch earlier := earlier.(type) {
 	case *value.Object:
-		if over, ok := over.(*value.Object); ok {
-			under = under.Clone()
-			c.lay(under, over)
-			return under
+		if later, ok := later.(*value.Object); ok {
+			merged := earlier.Clone()
+			c.mergeInto(merged, later)
+			return merged
 		}
 	case []any:
-		if over, ok := over.([]any); ok {
-			both := min(len(under), len(over))
-			list := append(slices.Clone(over), under[both:]...)
-			for i := range both {
-				list[i] = c.settle(under[i], over[i])
-			}
-			return list
+		if later, ok := later.([]any); ok {
+			return c.mergeLists(earlier, later)
 		}
 	}
-	return over
+	return later
+}
+
+// mergeLists merges the elements at each index, and keeps the rest of the longer list.
+func (c combiner) mergeLists(earlier, later []any) []any {
+	shared := min(len(earlier), len(later))
+	merged := append(slices.Clone(later), earlier[shared:]...)
+	for i := range shared {
+		merged[i] = c.mergeValues(earlier[i], later[i])
+	}
+	return merged
 }

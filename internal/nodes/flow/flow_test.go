@@ -25,7 +25,15 @@ func newCall(t testing.TB, typ *node.Type, version float64, parameters string, i
 	if err != nil || problems != nil {
 		t.Fatal(err, problems)
 	}
-	return &node.Call{Node: n, Binding: binding, Inputs: inputs, Input: slices.Concat(inputs...), Zone: time.FixedZone("", -3600), Report: func(node.Event) {}, Checkpoint: node.NoCheckpoint{}}
+	return &node.Call{
+		Node:       n,
+		Binding:    binding,
+		Inputs:     inputs,
+		Input:      slices.Concat(inputs...),
+		Zone:       time.FixedZone("", -3600),
+		Report:     func(node.Event) {},
+		Checkpoint: node.NoCheckpoint{},
+	}
 }
 
 func numbered(count int) (items []value.Item) {
@@ -51,11 +59,14 @@ func TestHowLongAWaitLasts(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			outputs, err := wait(t.Context(), newCall(t, Wait(), tt.version, tt.parameters, numbered(2)))
-			if pause, _ := errors.AsType[*node.Pause](err); tt.want >= longWait {
+			if tt.want >= longWait {
+				pause, _ := errors.AsType[*node.Pause](err)
 				if pause == nil || pause.Until.Sub(start) != tt.want || time.Since(start) != 0 {
 					t.Errorf("%s: got %v, want a pause of %v", tt.parameters, err, tt.want)
 				}
-			} else if got := time.Since(start); err != nil || got != tt.want || len(outputs[0]) != 2 {
+				return
+			}
+			if got := time.Since(start); err != nil || got != tt.want || len(outputs[0]) != 2 {
 				t.Errorf("%s: got %v, %v after %v, want both items after %v", tt.parameters, outputs, err, got, tt.want)
 			}
 		})
@@ -88,7 +99,7 @@ func TestTheIndexFindsWhatComparingEveryPairWould(t *testing.T) {
 	for _, key := range keys {
 		var want []int
 		for i, v := range values {
-			if resembles(key[0], v) {
+			if fuzzyEqual(key[0], v) {
 				want = append(want, i)
 			}
 		}
@@ -106,17 +117,60 @@ func TestMergeLeavesItsInputAlone(t *testing.T) {
 	const under = `{"id":1,"o":{"a":"x","l":[1,2]}}`
 	a, b := item(under), item(`{"id": 1, "o": {"a": "", "b": 2, "l": [null, 3, 4]}}`)
 	a[0].Binary, b[0].Binary = value.Binary{{Field: "one"}}, value.Binary{{Field: "two"}}
-	outputs, err := merge(t.Context(), newCall(t, Merge(), 3.2,
-		`{"mode": "combine", "fieldsToMatchString": "id", "options": {"clashHandling": {"values": {"resolveClash": "preferInput2", "overrideEmpty": true}}}}`, a, b))
+	const options = `{"clashHandling": {"values": {"resolveClash": "preferInput2", "overrideEmpty": true}}}`
+	const parameters = `{"mode": "combine", "fieldsToMatchString": "id", "options": ` + options + `}`
+	outputs, err := merge(t.Context(), newCall(t, Merge(), 3.2, parameters, a, b))
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := outputs[0][0]
-	if want := `{"id":1,"o":{"a":"x","l":[1,3,4],"b":2}}`; value.JSON(got.JSON) != want || len(got.Binary) != 2 || !slices.Equal(got.From, []int{0, 1}) {
+	const want = `{"id":1,"o":{"a":"x","l":[1,3,4],"b":2}}`
+	if value.JSON(got.JSON) != want || len(got.Binary) != 2 || !slices.Equal(got.From, []int{0, 1}) {
 		t.Errorf("got %s with %v from %v, want %s with both files from both items", value.JSON(got.JSON), got.Binary, got.From, want)
 	}
 	if value.JSON(a[0].JSON) != under {
 		t.Errorf("input 1 became %s", value.JSON(a[0].JSON))
+	}
+}
+
+func TestEachJoinModeGivesItsItems(t *testing.T) {
+	left, right := numbered(2), numbered(3)[1:]
+	for parameters, want := range map[string]string{
+		`"joinMode": "keepMatches"`:    `[{"id":1}]`,
+		`"joinMode": "keepEverything"`: `[{"id":1},{"id":0},{"id":2}]`,
+		`"joinMode": "enrichInput1"`:   `[{"id":1},{"id":0}]`,
+		`"joinMode": "enrichInput2"`:   `[{"id":1},{"id":2}]`,
+		`"joinMode": "keepNonMatches"`: `[{"id":0,"_source":"input1"},{"id":2,"_source":"input2"}]`,
+
+		`"joinMode": "keepNonMatches", "outputDataFrom": "input2"`: `[{"id":2}]`,
+	} {
+		call := newCall(t, Merge(), 3, `{"mode": "combine", "fieldsToMatchString": "id", `+parameters+`}`, left, right)
+		outputs, err := merge(t.Context(), call)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := value.JSON(value.Bare(outputs[0])); got != want {
+			t.Errorf("%s: got %s, want %s", parameters, got, want)
+		}
+	}
+}
+
+func TestALoopGivesEachBatchAndThenAllThatCameBack(t *testing.T) {
+	inputs := [][]value.Item{numbered(3)}
+	state := &value.Object{}
+	for run, want := range []string{`[[],[{"id":0},{"id":1}]]`, `[[],[{"id":2}]]`, `[[{"id":0},{"id":1},{"id":2}],[]]`} {
+		call := newCall(t, SplitInBatches(), 3, `{"batchSize": 2}`, inputs[run])
+		call.Run = run
+		call.State = state
+		call.Recall = func(run int) ([]value.Item, int) { return inputs[run], 0 }
+		outputs, err := loop(t.Context(), call)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := value.JSON([]any{value.Bare(outputs[0]), value.Bare(outputs[1])}); got != want {
+			t.Fatalf("run %d: got %s, want %s", run, got, want)
+		}
+		inputs = append(inputs, outputs[1])
 	}
 }
 
@@ -130,7 +184,8 @@ func TestMergeRefusesTooManyPairs(t *testing.T) {
 func BenchmarkMergeByFields(b *testing.B) {
 	for _, count := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			call := newCall(b, Merge(), 3, `{"mode": "combine", "fieldsToMatchString": "id", "options": {"fuzzyCompare": true}}`, numbered(count), numbered(count))
+			const parameters = `{"mode": "combine", "fieldsToMatchString": "id", "options": {"fuzzyCompare": true}}`
+			call := newCall(b, Merge(), 3, parameters, numbered(count), numbered(count))
 			for b.Loop() {
 				if outputs, err := merge(b.Context(), call); err != nil || len(outputs[0]) != count {
 					b.Fatal(err)

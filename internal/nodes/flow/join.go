@@ -5,232 +5,225 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// side is one input of a merge by fields.
-type side struct {
-	items   []value.Item
-	names   []string
-	keys    [][]any // the values of those fields, for each item
+// The values of Merge's joinMode parameter.
+const (
+	keepMatches    = "keepMatches"
+	keepNonMatches = "keepNonMatches"
+	keepEverything = "keepEverything"
+	enrichInput1   = "enrichInput1"
+	enrichInput2   = "enrichInput2"
+)
+
+// join is a merge by fields, which pairs the items of two inputs whose fields are equal.
+type join struct {
+	left, right *joinInput
+	combiner    combiner
+	// mode is the joinMode parameter.
+	mode string
+	// from says whose items are given: "input1", "input2" or "both".
+	from string
+	// fuzzy says that values such as 2 and "2" are equal.
+	fuzzy bool
+	// firstOnly says that an item of input 1 is combined with its first match only.
+	firstOnly bool
+}
+
+// joinInput is one input of a join.
+type joinInput struct {
+	items []value.Item
+	// fields names the fields to match on, and keys holds their values for each item.
+	fields []string
+	keys   [][]any
+	// matched says, for each item, whether the other input has a match for it.
 	matched []bool
 }
 
-func (s *side) read(dots bool) {
-	s.keys, s.matched = make([][]any, len(s.items)), make([]bool, len(s.items))
-	for _, name := range s.names {
-		field := value.Reader(name, dots)
-		for i, item := range s.items {
-			s.keys[i] = append(s.keys[i], field(item.JSON))
+func newJoinInput(items []value.Item, fields []string, dots bool) *joinInput {
+	in := &joinInput{items: items, fields: fields, keys: make([][]any, len(items)), matched: make([]bool, len(items))}
+	for _, name := range fields {
+		read := value.Reader(name, dots)
+		for i, item := range items {
+			in.keys[i] = append(in.keys[i], read(item.JSON))
 		}
 	}
+	return in
 }
 
-// lacks returns a field that no item has, or "".
-func (s *side) lacks() string {
-	for f, name := range s.names {
-		if !slices.ContainsFunc(s.keys, func(key []any) bool { return key[f] != value.Undefined{} }) {
+// missingField returns the name of a field that no item has, or "".
+func (in *joinInput) missingField() string {
+	for i, name := range in.fields {
+		hasField := func(key []any) bool { return key[i] != value.Undefined{} }
+		if !slices.ContainsFunc(in.keys, hasField) {
 			return name
 		}
 	}
 	return ""
 }
 
-func (s *side) those(matched bool) (items []value.Item) {
-	for i, item := range s.items {
-		if s.matched[i] == matched {
+// filter returns the items that have a match, or those that have none.
+func (in *joinInput) filter(matched bool) []value.Item {
+	var items []value.Item
+	for i, item := range in.items {
+		if in.matched[i] == matched {
 			items = append(items, item)
 		}
 	}
 	return items
 }
 
-func matchFields(version float64, args node.Args) (a, b []string, err error) {
+func (in *joinInput) unmatched() []value.Item { return in.filter(false) }
+
+// fieldsToMatch returns the names of the fields that must be equal, for each input.
+func fieldsToMatch(version float64, args node.Args) (left, right []string, err error) {
 	if version >= 3 && !args.Bool("advanced") {
-		if a = args.Names("fieldsToMatchString"); a == nil {
-			err = errors.New("parameters.fieldsToMatchString: name at least one field to match on")
+		names := args.Names("fieldsToMatchString")
+		if names == nil {
+			return nil, nil, errors.New("parameters.fieldsToMatchString: name at least one field to match on")
 		}
-		return a, a, err
+		return names, names, nil
 	}
 	for _, pair := range args.Nested("mergeByFields").Objects("values") {
-		a, b = append(a, pair.String("field1")), append(b, pair.String("field2"))
+		left = append(left, pair.String("field1"))
+		right = append(right, pair.String("field2"))
 	}
-	if a == nil || slices.Contains(a, "") || slices.Contains(b, "") {
-		err = errors.New("parameters.mergeByFields.values: give at least one pair, each with field1 and field2")
+	if left == nil || slices.Contains(left, "") || slices.Contains(right, "") {
+		return nil, nil, errors.New("parameters.mergeByFields.values: give at least one pair, each with field1 and field2")
 	}
-	return a, b, err
+	return left, right, nil
 }
 
-func mergeByFields(ctx context.Context, version float64, args node.Args, c clash, input1, input2 []value.Item) (_ node.Outputs, err error) {
-	a, b, options := &side{items: input1}, &side{items: input2}, args.Nested("options")
-	if a.names, b.names, err = matchFields(version, args); err != nil {
+func mergeByFields(ctx context.Context, version float64, args node.Args, input1, input2 []value.Item) (node.Outputs, error) {
+	j, err := newJoin(version, args, input1, input2)
+	if err != nil {
 		return nil, err
 	}
-	for i, s := range []*side{a, b} {
-		if s.read(!options.Bool("disableDotNotation")); version == 2 && s.lacks() != "" {
-			return nil, fmt.Errorf("no item of input %d has the field %q", i+1, s.lacks())
+	if len(input1) == 0 || len(input2) == 0 {
+		return j.outputsWithEmptyInput(version), nil
+	}
+	pairs, err := j.match(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return node.Outputs{j.result(pairs)}, nil
+}
+
+func newJoin(version float64, args node.Args, input1, input2 []value.Item) (*join, error) {
+	leftFields, rightFields, err := fieldsToMatch(version, args)
+	if err != nil {
+		return nil, err
+	}
+	options := args.Nested("options")
+	dots := !options.Bool("disableDotNotation")
+	j := &join{
+		left:      newJoinInput(input1, leftFields, dots),
+		right:     newJoinInput(input2, rightFields, dots),
+		combiner:  newCombiner(options),
+		mode:      args.String("joinMode"),
+		from:      args.String("outputDataFrom"),
+		fuzzy:     options.Bool("fuzzyCompare"),
+		firstOnly: options.String("multipleMatches") == "first",
+	}
+	if j.mode != keepMatches && j.mode != keepNonMatches {
+		j.from = "both"
+	}
+	if j.mode == enrichInput2 && j.combiner.resolve == "" {
+		j.combiner.resolve = "preferInput1"
+	}
+	if version != 2 {
+		return j, nil
+	}
+	// Only version 2 fails for a field that no item has.
+	for i, in := range []*joinInput{j.left, j.right} {
+		if field := in.missingField(); field != "" {
+			return nil, fmt.Errorf("no item of input %d has the field %q", i+1, field)
 		}
 	}
-	mode, from := args.String("joinMode"), args.String("outputDataFrom")
-	if mode != "keepMatches" && mode != "keepNonMatches" {
-		from = "both"
-	}
-	if len(input1) == 0 || len(input2) == 0 {
-		return mergeWithNothing(version, mode, from, input1, input2), nil
-	}
+	return j, nil
+}
 
-	if c.resolve == "" && mode == "enrichInput2" {
-		c.resolve = "preferInput1"
-	}
-	joins := from == "both" && mode != "keepNonMatches"
-	left, right := c.suffixed(input1, 1), c.suffixed(input2, 2)
-	var joined []value.Item
-	index := newIndex(b.keys, options.Bool("fuzzyCompare"))
-	for i, key := range a.keys {
+// match marks the items that have a match. If the output has combined items, it also returns those.
+func (j *join) match(ctx context.Context) ([]value.Item, error) {
+	combines := j.from == "both" && j.mode != keepNonMatches
+	oneMatchIsEnough := j.from == "input1" || combines && j.firstOnly
+	leftItems := j.combiner.suffixed(j.left.items, 1)
+	rightItems := j.combiner.suffixed(j.right.items, 2)
+	index := newIndex(j.right.keys, j.fuzzy)
+
+	var pairs []value.Item
+	for l, key := range j.left.keys {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		for j := range index.matches(key) {
-			a.matched[i], b.matched[j] = true, true
-			switch {
-			case len(joined) == maxPairs:
+		for r := range index.matches(key) {
+			j.left.matched[l] = true
+			j.right.matched[r] = true
+			if len(pairs) == maxPairs {
 				return nil, errTooManyPairs
-			case joins && c.resolve == "preferInput1":
-				joined = append(joined, c.join(right[j], left[i]))
-			case joins:
-				joined = append(joined, c.join(left[i], right[j]))
 			}
-			if from == "input1" || joins && options.String("multipleMatches") == "first" {
+			if combines {
+				pairs = append(pairs, j.combine(leftItems[l], rightItems[r]))
+			}
+			if oneMatchIsEnough {
 				break
 			}
 		}
 	}
-
-	switch {
-	case from == "input1":
-		return node.Outputs{a.those(mode == "keepMatches")}, nil
-	case from == "input2":
-		return node.Outputs{b.those(mode == "keepMatches")}, nil
-	case mode == "keepNonMatches":
-		return node.Outputs{append(labelled(a.those(false), "input1"), labelled(b.those(false), "input2")...)}, nil
-	}
-	if mode == "enrichInput1" || mode == "keepEverything" {
-		joined = append(joined, c.suffixed(a.those(false), 1)...)
-	}
-	if mode == "enrichInput2" || mode == "keepEverything" {
-		joined = append(joined, c.suffixed(b.those(false), 2)...)
-	}
-	return node.Outputs{joined}, nil
+	return pairs, nil
 }
 
-// mergeWithNothing is n8n's answer when an input is empty.
-func mergeWithNothing(version float64, mode, from string, input1, input2 []value.Item) node.Outputs {
-	empty := "1"
-	if len(input1) > 0 {
-		empty = "2"
+func (j *join) combine(left, right value.Item) value.Item {
+	if j.combiner.resolve == "preferInput1" {
+		return j.combiner.combine(right, left)
 	}
-	switch {
-	case mode == "keepMatches" || mode == "enrichInput"+empty:
-		if version >= 3 {
-			return node.Outputs{}
-		}
-		return node.Outputs{nil}
-	case from == "input"+empty:
-		return node.Outputs{nil}
-	}
-	return node.Outputs{slices.Concat(input1, input2)}
+	return j.combiner.combine(left, right)
 }
 
-func labelled(items []value.Item, source string) []value.Item {
+// result returns the output items, given the combined items that [join.match] returned.
+func (j *join) result(pairs []value.Item) []value.Item {
+	switch {
+	case j.from == "input1":
+		return j.left.filter(j.mode == keepMatches)
+	case j.from == "input2":
+		return j.right.filter(j.mode == keepMatches)
+	case j.mode == keepNonMatches:
+		return append(withSource(j.left.unmatched(), "input1"), withSource(j.right.unmatched(), "input2")...)
+	}
+	items := pairs
+	if j.mode == enrichInput1 || j.mode == keepEverything {
+		items = append(items, j.combiner.suffixed(j.left.unmatched(), 1)...)
+	}
+	if j.mode == enrichInput2 || j.mode == keepEverything {
+		items = append(items, j.combiner.suffixed(j.right.unmatched(), 2)...)
+	}
+	return items
+}
+
+// outputsWithEmptyInput returns what n8n gives when an input has no items.
+func (j *join) outputsWithEmptyInput(version float64) node.Outputs {
+	emptyInput := "1"
+	if len(j.left.items) > 0 {
+		emptyInput = "2"
+	}
+	givesNothing := j.mode == keepMatches || j.mode == "enrichInput"+emptyInput
+	if givesNothing && version >= 3 {
+		return node.Outputs{} // There is not even an empty output.
+	}
+	if givesNothing || j.from == "input"+emptyInput {
+		return node.Outputs{nil}
+	}
+	return node.Outputs{slices.Concat(j.left.items, j.right.items)}
+}
+
+// withSource adds to each item the field _source, which names its input.
+func withSource(items []value.Item, source string) []value.Item {
 	for i := range items {
 		items[i].JSON = items[i].JSON.Clone()
 		items[i].JSON.Set("_source", source)
 	}
 	return items
-}
-
-// index finds the items that have a key, without looking at the rest.
-type index struct {
-	keys    [][]any
-	fuzzy   bool
-	buckets map[string][]int
-}
-
-func newIndex(keys [][]any, fuzzy bool) *index {
-	x := &index{keys, fuzzy, map[string][]int{}}
-	for i, key := range keys {
-		bucket := x.bucket(key)
-		x.buckets[bucket] = append(x.buckets[bucket], i)
-	}
-	return x
-}
-
-// bucket is the same for any two keys that match.
-func (x *index) bucket(key []any) string {
-	if x.fuzzy {
-		key = slices.Clone(key)
-		for i := range key {
-			key[i] = blur(key[i])
-		}
-	}
-	return value.Fingerprint(key)
-}
-
-func (x *index) matches(key []any) func(yield func(int) bool) {
-	return func(yield func(int) bool) {
-		if slices.Contains(key, any(value.Undefined{})) {
-			return
-		}
-		for _, i := range x.buckets[x.bucket(key)] {
-			if (!x.fuzzy || slices.EqualFunc(key, x.keys[i], resembles)) && !yield(i) {
-				return
-			}
-		}
-	}
-}
-
-// blur gives the same for all values that may resemble each other.
-func blur(v any) any {
-	if text, ok := v.(string); ok {
-		if lower := strings.ToLower(text); lower == "true" || lower == "false" {
-			v = lower == "true"
-		} else if parsed, err := value.Parse(text); err == nil {
-			v = parsed
-		}
-	}
-	if is, ok := v.(bool); ok {
-		return value.Float(value.Numeric(is))
-	} else if isBlank(v) {
-		return nil
-	}
-	return v
-}
-
-func isBlank(v any) bool {
-	list, isList := v.([]any)
-	return value.Missing(v) || v == "" || isList && len(list) == 0
-}
-
-// resembles is n8n's fuzzy comparison.
-func resembles(a, b any) bool {
-	return value.Fingerprint(a) == value.Fingerprint(b) || isBlank(a) && isBlank(b) || spells(a, b) || spells(b, a)
-}
-
-// spells reports whether b is a way to write a.
-func spells(a, b any) bool {
-	text, isText := b.(string)
-	switch a := a.(type) {
-	case value.Number:
-		return isText && text == value.Text(a)
-	case bool:
-		digit := value.Float(value.Numeric(a))
-		return strings.EqualFold(text, value.Text(a)) || text == string(digit) || value.Identical(digit, b)
-	case []any, *value.Object:
-		parsed, err := value.Parse(text)
-		return err == nil && value.Fingerprint(parsed) == value.Fingerprint(a)
-	}
-	return false
 }

@@ -16,12 +16,24 @@ func StopAndError() *node.Type {
 		Summary:  "Fails the execution, with a message of your own.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{Name: "errorType", Kind: node.String, Choices: []string{"errorMessage", "errorObject"}, Default: "errorMessage", Literal: true, Doc: "Which of the following says why."},
+			{
+				Name:    "errorType",
+				Kind:    node.String,
+				Choices: []string{"errorMessage", "errorObject"},
+				Default: "errorMessage",
+				Literal: true,
+				Doc:     "Which of the following says why.",
+			},
 			{Name: "errorMessage", Kind: node.Any, Doc: "The message."},
-			{Name: "errorObject", Kind: node.Any, Doc: "An object, or JSON text. The message is its `message`, `description` or `error`, or else all of it."},
+			{
+				Name: "errorObject",
+				Kind: node.Any,
+				Doc:  "An object, or JSON text. The message is its `message`, `description` or `error`, or else all of it.",
+			},
 		},
 		Check: func(args node.Args, refuse func(field, message string)) {
-			if field := args.String("errorType"); args.String(field) == "" {
+			field := args.String("errorType")
+			if args.String(field) == "" {
 				refuse(field, "it is required")
 			}
 		},
@@ -33,7 +45,8 @@ func StopAndError() *node.Type {
 			}
 			reason := args.Get(args.String("errorType"))
 			if args.String("errorType") == "errorObject" {
-				if reason, err = value.AsObject(reason); err != nil {
+				reason, err = value.AsObject(reason)
+				if err != nil {
 					return nil, fmt.Errorf("parameters.errorObject: %w", err)
 				}
 			}
@@ -42,6 +55,7 @@ func StopAndError() *node.Type {
 	}
 }
 
+// message returns the text of the error, given the node's message or its error object.
 func message(reason any) string {
 	o, isObject := reason.(*value.Object)
 	for _, v := range []any{reason, o.Get("message"), o.Get("description"), o.Get("error")} {

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxWait = 100 * 365 * 24 * time.Hour
-	// longWait is the shortest for which the execution is set aside, as in n8n.
+	// longWait is the shortest wait for which the execution is paused, and holds no goroutine. n8n has the same threshold.
 	longWait = 65 * time.Second
 )
 
@@ -20,19 +20,34 @@ func Wait() *node.Type {
 	interval := func(since, before float64, amount int, unit string) []node.Param {
 		return node.Versioned(since, before,
 			node.Param{Name: "amount", Kind: node.Number, Max: 1e9, Default: value.Int(amount), Doc: "For `timeInterval`: how long."},
-			node.Param{Name: "unit", Kind: node.String, Choices: []string{"seconds", "minutes", "hours", "days"}, Default: unit, Doc: "In what."},
+			node.Param{
+				Name:    "unit",
+				Kind:    node.String,
+				Choices: []string{"seconds", "minutes", "hours", "days"},
+				Default: unit,
+				Doc:     "In what.",
+			},
 		)
 	}
-	params := append([]node.Param{
-		{Name: "resume", Kind: node.String, Default: "timeInterval", Literal: true, Check: checkResume, Doc: "`timeInterval` or `specificTime`. Waiting for a `webhook` or a `form` is not supported."},
+	params := []node.Param{
+		{
+			Name:    "resume",
+			Kind:    node.String,
+			Default: "timeInterval",
+			Literal: true,
+			Check:   checkResume,
+			Doc:     "`timeInterval` or `specificTime`. Waiting for a `webhook` or a `form` is not supported.",
+		},
 		{Name: "dateTime", Kind: node.String, Doc: "For `specificTime`: until when, by default in the workflow's time zone."},
 		{Name: "options", Kind: node.Any, Ignored: true},
-	}, append(interval(1.1, 0, 5, "seconds"), interval(0, 1.1, 1, "hours")...)...)
-	// These go with the ways of resuming that are refused, and would only bury the
-	// reason.
+	}
+	params = append(params, interval(1.1, 0, 5, "seconds")...)
+	params = append(params, interval(0, 1.1, 1, "hours")...)
+	// These belong to the ways of resuming that are not supported. An error for each of them would
+	// hide the one error that matters.
 	for _, name := range []string{
-		"formDescription", "formFields", "formTitle", "httpMethod", "incomingAuthentication", "limitType", "limitWaitTime", "maxDateAndTime",
-		"responseBinaryPropertyName", "responseCode", "responseData", "responseMode", "resumeAmount", "resumeUnit",
+		"formDescription", "formFields", "formTitle", "httpMethod", "incomingAuthentication", "limitType", "limitWaitTime",
+		"maxDateAndTime", "responseBinaryPropertyName", "responseCode", "responseData", "responseMode", "resumeAmount", "resumeUnit",
 	} {
 		params = append(params, node.Ignored(name))
 	}
@@ -43,7 +58,10 @@ func Wait() *node.Type {
 		Versions: []float64{1, 1.1},
 		Params:   params,
 		Check: func(args node.Args, refuse func(field, message string)) {
-			if _, err := deadline(args, time.UTC); err != nil && args.String("resume") == "specificTime" && args.Get("dateTime") != node.Unknown {
+			if args.String("resume") != "specificTime" || args.Get("dateTime") == node.Unknown {
+				return
+			}
+			if _, err := deadline(args, time.UTC); err != nil {
 				refuse("dateTime", err.Error())
 			}
 		},
@@ -71,17 +89,16 @@ func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters.dateTime: %w", err)
 	}
-	if noted, again := call.Checkpoint.Noted("until").(value.Number); again {
-		until = time.UnixMilli(int64(noted.Float()))
-	} else if time.Until(until) >= time.Second {
-		if err := call.Checkpoint.Note(ctx, "until", value.Int(until.UnixMilli())); err != nil {
-			return nil, err
-		}
+	until, err = rememberDeadline(ctx, call.Checkpoint, until)
+	if err != nil {
+		return nil, err
 	}
-	left, reason := time.Until(until), "waiting until "+until.In(call.Zone).Format(time.RFC3339)
+	left := time.Until(until)
+	reason := "waiting until " + until.In(call.Zone).Format(time.RFC3339)
 	if left >= longWait {
 		return nil, &node.Pause{Reason: node.WaitForTime, Until: until, Detail: reason}
-	} else if left >= time.Second {
+	}
+	if left >= time.Second {
 		call.Report(node.Event{Kind: node.Activity, Text: reason})
 	}
 	select {
@@ -92,10 +109,25 @@ func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	}
 }
 
+// rememberDeadline returns the deadline of an earlier attempt if there was one, so that a resumed
+// wait does not start again. Otherwise it saves the given one, unless that is under a second away.
+func rememberDeadline(ctx context.Context, checkpoint node.Checkpoint, until time.Time) (time.Time, error) {
+	if saved, ok := checkpoint.Noted("until").(value.Number); ok {
+		return time.UnixMilli(int64(saved.Float())), nil
+	}
+	if time.Until(until) < time.Second {
+		return until, nil
+	}
+	return until, checkpoint.Note(ctx, "until", value.Int(until.UnixMilli()))
+}
+
+// deadline returns when a wait that starts now ends.
 func deadline(args node.Args, zone *time.Location) (time.Time, error) {
 	if args.String("resume") == "specificTime" {
 		return value.AsTime(args.Get("dateTime"), zone)
 	}
-	unit := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}[args.String("unit")]
-	return time.Now().Round(0).Add(time.Duration(min(args.Float("amount")*float64(unit), float64(maxWait)))), nil
+	units := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}
+	length := min(args.Float("amount")*float64(units[args.String("unit")]), float64(maxWait))
+	// Round(0) drops the monotonic reading, so that the deadline follows the wall clock.
+	return time.Now().Round(0).Add(time.Duration(length)), nil
 }

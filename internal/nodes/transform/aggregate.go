@@ -1,4 +1,3 @@
-// Package transform has the n8n nodes that work on all their items together.
 package transform
 
 import (
@@ -12,35 +11,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-func flag(name, doc string) node.Param {
-	return node.Param{Name: name, Kind: node.Boolean, Default: false, Doc: doc}
-}
-
-func noDots() node.Param { return flag("disableDotNotation", "Read `a.b` as one name.") }
-
-// whole makes the Run of a node that reads its parameters once, for the first item.
-func whole(f func(ctx context.Context, call *node.Call, args node.Args) ([]value.Item, error)) func(context.Context, *node.Call) (node.Outputs, error) {
-	return func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-		args, err := call.Args(ctx, 0)
-		if err != nil {
-			return nil, err
-		}
-		items, err := f(ctx, call, args)
-		return node.Outputs{items}, err
-	}
-}
-
-// column returns a field of every item, and whether any has it.
-func column(call *node.Call, args node.Args, name string) (values []any, found bool) {
-	field := value.Reader(name, !args.Nested("options").Bool("disableDotNotation"))
-	values = make([]any, len(call.Input))
-	for i, item := range call.Input {
-		values[i] = field(item.JSON)
-		found = found || values[i] != value.Undefined{}
-	}
-	return values, found
-}
-
 // Aggregate describes the node that makes one item of all.
 func Aggregate() *node.Type {
 	return &node.Type{
@@ -48,97 +18,149 @@ func Aggregate() *node.Type {
 		Summary:  "Makes one item, with lists of the items' fields or of the items themselves.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{Name: "aggregate", Kind: node.String, Choices: []string{"aggregateIndividualFields", "aggregateAllItemData"}, Default: "aggregateIndividualFields", Doc: "What to list."},
-			{Name: "fieldsToAggregate", Kind: node.Object, Default: value.NewObject("fieldToAggregate", []any{&value.Object{}}), Fields: []node.Param{
-				{Name: "fieldToAggregate", Kind: node.List, Doc: "The individual fields.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-					{Name: "fieldToAggregate", Kind: node.String, Doc: "The field. Its list is named after its last part."},
-					flag("renameField", "Name the list otherwise."),
-					{Name: "outputFieldName", Kind: node.String, Doc: "That name."},
-				}}},
-			}},
+			{
+				Name:    "aggregate",
+				Kind:    node.String,
+				Choices: []string{"aggregateIndividualFields", "aggregateAllItemData"},
+				Default: "aggregateIndividualFields",
+				Doc:     "What to list.",
+			},
+			fieldsToAggregateParam(),
 			{Name: "destinationFieldName", Kind: node.String, Default: "data", Doc: "For all data: the field to list the items in."},
-			{Name: "include", Kind: node.String, Choices: []string{"allFields", "specifiedFields", "allFieldsExcept"}, Default: "allFields", Doc: "Which of their fields. An item that is left with none is dropped."},
+			{
+				Name:    "include",
+				Kind:    node.String,
+				Choices: []string{"allFields", "specifiedFields", "allFieldsExcept"},
+				Default: "allFields",
+				Doc:     "Which of their fields. An item that is left with none is dropped.",
+			},
 			{Name: "fieldsToInclude", Kind: node.String, Doc: "For `specifiedFields`: names, separated by commas."},
 			{Name: "fieldsToExclude", Kind: node.String, Doc: "For `allFieldsExcept`: names, separated by commas."},
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
-				noDots(),
-				flag("mergeLists", "Make one list of a field that holds lists."),
-				flag("keepMissing", "List a null where a field is null or missing."),
-				flag("includeBinaries", "Gather the binary data too. A name that is taken gets `_1`, `_2` and so on."),
-				flag("keepOnlyUnique", "Leave out files with the content of an earlier one."),
+				dotNotationParam(),
+				node.Flag("mergeLists", "Make one list of a field that holds lists."),
+				node.Flag("keepMissing", "List a null where a field is null or missing."),
+				node.Flag("includeBinaries", "Gather the binary data too. A name that is taken gets `_1`, `_2` and so on."),
+				node.Flag("keepOnlyUnique", "Leave out files with the content of an earlier one."),
 			}},
 		},
 		Flow: node.Mixes,
-		Run: whole(func(_ context.Context, call *node.Call, args node.Args) (_ []value.Item, err error) {
-			var item value.Item
-			if args.String("aggregate") == "aggregateAllItemData" {
-				item = listItems(call, args)
-			} else if item, err = listFields(call, args); err != nil {
-				return nil, err
-			}
-			if options := args.Nested("options"); options.Bool("includeBinaries") {
-				item.Binary = gather(call.Input, item.From, options.Bool("keepOnlyUnique"))
-			}
-			return []value.Item{item}, nil
-		}),
+		Run:  runOnAll(aggregate),
 	}
 }
 
+func fieldsToAggregateParam() node.Param {
+	field := node.ObjectOf(
+		node.Param{Name: "fieldToAggregate", Kind: node.String, Doc: "The field. Its list is named after its last part."},
+		node.Flag("renameField", "Name the list otherwise."),
+		node.Param{Name: "outputFieldName", Kind: node.String, Doc: "That name."},
+	)
+	return node.Param{
+		Name:    "fieldsToAggregate",
+		Kind:    node.Object,
+		Default: value.NewObject("fieldToAggregate", []any{&value.Object{}}),
+		Fields:  []node.Param{{Name: "fieldToAggregate", Kind: node.List, Doc: "The individual fields.", Of: field}},
+	}
+}
+
+func aggregate(_ context.Context, call *node.Call, args node.Args) ([]value.Item, error) {
+	var item value.Item
+	var err error
+	if args.String("aggregate") == "aggregateAllItemData" {
+		item = listItems(call, args)
+	} else {
+		item, err = listFields(call, args)
+	}
+	if err != nil {
+		return nil, err
+	}
+	options := args.Nested("options")
+	if options.Bool("includeBinaries") {
+		item.Binary = gatherFiles(call.Input, item.From, options.Bool("keepOnlyUnique"))
+	}
+	return []value.Item{item}, nil
+}
+
+// listItems makes an item with one list, which holds the JSON of the input items.
 func listItems(call *node.Call, args node.Args) value.Item {
 	var names []string
-	only := args.String("include") == "specifiedFields"
-	if only {
+	var keepNamed bool
+	switch args.String("include") {
+	case "specifiedFields":
 		names = args.Names("fieldsToInclude")
-	} else if args.String("include") == "allFieldsExcept" {
+		keepNamed = true
+	case "allFieldsExcept":
 		names = args.Names("fieldsToExclude")
 	}
 	list, from := []any{}, []int{}
 	for i, item := range call.Input {
 		json := item.JSON
 		if names != nil {
-			json = &value.Object{}
-			for key, v := range item.JSON.All() {
-				if slices.Contains(names, key) == only {
-					json.Set(key, v)
-				}
+			json = filterFields(json, names, keepNamed)
+			if json.Len() == 0 {
+				continue
 			}
 		}
-		if names == nil || json.Len() > 0 {
-			list, from = append(list, json), append(from, i)
-		}
+		list = append(list, json)
+		from = append(from, i)
 	}
 	return value.Item{JSON: value.NewObject(args.String("destinationFieldName"), list), From: from}
 }
 
+// filterFields returns only the named fields of json or, without keepNamed, only the others.
+func filterFields(json *value.Object, names []string, keepNamed bool) *value.Object {
+	filtered := &value.Object{}
+	for key, v := range json.All() {
+		if slices.Contains(names, key) == keepNamed {
+			filtered.Set(key, v)
+		}
+	}
+	return filtered
+}
+
+// listFields makes an item with a list for each field that the node names.
 func listFields(call *node.Call, args node.Args) (value.Item, error) {
 	item := value.Item{JSON: &value.Object{}, From: node.Indexes(0, len(call.Input))}
-	fields, options := args.Nested("fieldsToAggregate").Objects("fieldToAggregate"), args.Nested("options")
+	fields := args.Nested("fieldsToAggregate").Objects("fieldToAggregate")
 	if fields == nil {
 		return item, errors.New("parameters.fieldsToAggregate: name at least one field")
 	}
+	options := args.Nested("options")
 	dots := !options.Bool("disableDotNotation")
-	var taken []string
+	taken := map[string]bool{}
 	for _, field := range fields {
+		written, destination := listName(field, dots)
+		if taken[written] {
+			return item, fmt.Errorf("parameters.fieldsToAggregate: two fields are to be listed as %q", written)
+		}
+		taken[written] = true
+
 		name := field.String("fieldToAggregate")
-		given, destination := name, name
-		if dots {
-			destination = name[strings.LastIndexByte(name, '.')+1:]
-		}
-		if field.Bool("renameField") && field.Has("outputFieldName") {
-			given, destination = field.String("outputFieldName"), field.String("outputFieldName")
-		}
-		if slices.Contains(taken, given) {
-			return item, fmt.Errorf("parameters.fieldsToAggregate: two fields are to be listed as %q", given)
-		} else if taken = append(taken, given); name == "" {
+		if name == "" {
 			continue
 		}
 		values, found := column(call, args, name)
 		if !found {
 			call.Warn("no item has the field %q", name)
 		}
-		value.Field(destination, dots).Set(item.JSON, listValues(values, options.Bool("keepMissing"), options.Bool("mergeLists")))
+		list := listValues(values, options.Bool("keepMissing"), options.Bool("mergeLists"))
+		value.Field(destination, dots).Set(item.JSON, list)
 	}
 	return item, nil
+}
+
+// listName returns the name that the workflow gives a field's list, which must be unique, and the
+// field that the list goes in. They differ for a nested field: a.b is listed as b.
+func listName(field node.Args, dots bool) (written, destination string) {
+	if field.Bool("renameField") && field.Has("outputFieldName") {
+		name := field.String("outputFieldName")
+		return name, name
+	}
+	name := field.String("fieldToAggregate")
+	if !dots {
+		return name, name
+	}
+	return name, name[strings.LastIndexByte(name, '.')+1:]
 }
 
 func listValues(values []any, keepMissing, mergeLists bool) []any {
@@ -149,27 +171,36 @@ func listValues(values []any, keepMissing, mergeLists bool) []any {
 			inner = slices.DeleteFunc(slices.Clone(inner), value.Missing)
 			v = inner
 		}
-		if isList && mergeLists {
+		switch {
+		case isList && mergeLists:
 			list = append(list, inner...)
-		} else if keepMissing || !value.Missing(v) {
+		case keepMissing || !value.Missing(v):
 			list = append(list, value.OrNull(v))
 		}
 	}
 	return list
 }
 
-func gather(input []value.Item, indexes []int, unique bool) (binary value.Binary) {
-	seen, taken, tried := map[string]bool{}, map[string]bool{}, map[string]int{}
+// gatherFiles returns the files of some input items. A field name that is taken gets _1, _2 and
+// so on. With unique, a file that has the content of an earlier one is left out.
+func gatherFiles(input []value.Item, indexes []int, unique bool) value.Binary {
+	var binary value.Binary
+	seenIDs := map[string]bool{}
+	takenFields := map[string]bool{}
+	lastSuffix := map[string]int{}
 	for _, i := range indexes {
 		for _, f := range input[i].Binary {
-			if unique && seen[f.ID] {
+			if unique && seenIDs[f.ID] {
 				continue
 			}
-			for field := f.Field; taken[f.Field]; {
-				tried[field]++
-				f.Field = fmt.Sprint(field, "_", tried[field])
+			original := f.Field
+			for takenFields[f.Field] {
+				lastSuffix[original]++
+				f.Field = fmt.Sprintf("%s_%d", original, lastSuffix[original])
 			}
-			seen[f.ID], taken[f.Field], binary = true, true, append(binary, f)
+			seenIDs[f.ID] = true
+			takenFields[f.Field] = true
+			binary = append(binary, f)
 		}
 	}
 	return binary

@@ -15,27 +15,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Limit describes the node that keeps a few items.
-func Limit() *node.Type {
-	return &node.Type{
-		Name:     "n8n-nodes-base.limit",
-		Summary:  "Keeps the first or the last few items.",
-		Versions: []float64{1},
-		Params: []node.Param{
-			{Name: "maxItems", Kind: node.Integer, Max: 1e15, Default: value.Int(1), Doc: "How many."},
-			{Name: "keep", Kind: node.String, Choices: []string{"firstItems", "lastItems"}, Default: "firstItems", Doc: "From which end."},
-		},
-		Flow: node.Moves,
-		Run: whole(func(_ context.Context, call *node.Call, args node.Args) ([]value.Item, error) {
-			first, count := 0, min(args.Int("maxItems"), len(call.Input))
-			if args.String("keep") == "lastItems" {
-				first = len(call.Input) - count
-			}
-			return node.Passed(call.Input[first:first+count], first), nil
-		}),
-	}
-}
-
 // Sort describes the node that orders items. Its code has the given limits.
 func Sort(limits js.Limits) *node.Type {
 	return &node.Type{
@@ -44,15 +23,35 @@ func Sort(limits js.Limits) *node.Type {
 		Doc:      "Text is compared without regard to case, and `a10` comes before `a9`. Equal items keep their order.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{Name: "type", Kind: node.String, Choices: []string{"simple", "random", "code"}, Default: "simple", Literal: true, Doc: "How to order them."},
+			{
+				Name:    "type",
+				Kind:    node.String,
+				Choices: []string{"simple", "random", "code"},
+				Default: "simple",
+				Literal: true,
+				Doc:     "How to order them.",
+			},
 			{Name: "sortFieldsUi", Kind: node.Object, Fields: []node.Param{
-				{Name: "sortField", Kind: node.List, Doc: "For `simple`: the fields, the most important first.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-					{Name: "fieldName", Kind: node.String, Required: true, Doc: "The field, which some item must have."},
-					{Name: "order", Kind: node.String, Choices: []string{"ascending", "descending"}, Default: "ascending", Doc: "The direction."},
-				}}},
+				{Name: "sortField", Kind: node.List, Doc: "For `simple`: the fields, the most important first.", Of: node.ObjectOf(
+					node.Param{Name: "fieldName", Kind: node.String, Required: true, Doc: "The field, which some item must have."},
+					node.Param{
+						Name:    "order",
+						Kind:    node.String,
+						Choices: []string{"ascending", "descending"},
+						Default: "ascending",
+						Doc:     "The direction.",
+					},
+				)},
 			}},
-			{Name: "code", Kind: node.String, Literal: true, Script: true, Doc: "For `code`: the body of a JavaScript function of the items `a` and `b`, which returns a negative number if `a` comes first."},
-			{Name: "options", Kind: node.Object, Fields: []node.Param{noDots()}},
+			{
+				Name:    "code",
+				Kind:    node.String,
+				Literal: true,
+				Script:  true,
+				Doc: "For `code`: the body of a JavaScript function of the items `a` and `b`, " +
+					"which returns a negative number if `a` comes first.",
+			},
+			{Name: "options", Kind: node.Object, Fields: []node.Param{dotNotationParam()}},
 		},
 		Check: func(args node.Args, refuse func(field, message string)) {
 			if args.String("type") == "code" && !strings.Contains(args.String("code"), "return") {
@@ -60,56 +59,71 @@ func Sort(limits js.Limits) *node.Type {
 			}
 		},
 		Flow: node.Moves,
-		Run: whole(func(ctx context.Context, call *node.Call, args node.Args) (items []value.Item, err error) {
-			var order []int
-			switch args.String("type") {
-			case "random":
-				order = rand.Perm(len(call.Input))
-			case "code":
-				order, err = orderByCode(ctx, call, args.String("code"), limits)
-			default:
-				order, err = orderByFields(call, args)
+		Run: runOnAll(func(ctx context.Context, call *node.Call, args node.Args) ([]value.Item, error) {
+			order, err := sortOrder(ctx, call, args, limits)
+			if err != nil {
+				return nil, err
 			}
+			var items []value.Item
 			for _, i := range order {
 				items = append(items, call.Input[i].Passed(i))
 			}
-			return items, err
+			return items, nil
 		}),
 	}
 }
 
-func orderByFields(call *node.Call, args node.Args) ([]int, error) {
-	type key struct {
-		values     []any
-		prints     []string
-		descending bool
+// sortOrder returns the indexes of the input items, in the order in which to give them.
+func sortOrder(ctx context.Context, call *node.Call, args node.Args, limits js.Limits) ([]int, error) {
+	switch args.String("type") {
+	case "random":
+		return rand.Perm(len(call.Input)), nil
+	case "code":
+		return orderByCode(ctx, call, args.String("code"), limits)
 	}
-	var keys []key
+	return orderByFields(call, args)
+}
+
+// sortKey is one field to sort by, with its value for each item.
+type sortKey struct {
+	values []any
+	// fingerprints tell quickly whether two values are equal.
+	fingerprints []string
+	descending   bool
+}
+
+func newSortKey(values []any, descending bool) sortKey {
+	key := sortKey{values: values, fingerprints: make([]string, len(values)), descending: descending}
+	for i, v := range values {
+		if text, ok := v.(string); ok {
+			key.values[i] = strings.ToLower(text)
+		}
+		key.fingerprints[i] = value.Fingerprint(key.values[i])
+	}
+	return key
+}
+
+func orderByFields(call *node.Call, args node.Args) ([]int, error) {
+	var keys []sortKey
 	for _, field := range args.Nested("sortFieldsUi").Objects("sortField") {
 		values, found := column(call, args, field.String("fieldName"))
 		if !found {
 			return nil, fmt.Errorf("no item has the field %q", field.String("fieldName"))
 		}
-		prints := make([]string, len(values))
-		for i, v := range values {
-			if text, ok := v.(string); ok {
-				values[i] = strings.ToLower(text)
-			}
-			prints[i] = value.Fingerprint(values[i])
-		}
-		keys = append(keys, key{values, prints, field.String("order") == "descending"})
+		keys = append(keys, newSortKey(values, field.String("order") == "descending"))
 	}
 	if keys == nil {
 		return nil, errors.New("parameters.sortFieldsUi.sortField: name at least one field")
 	}
-	return sorted(node.Indexes(0, len(call.Input)), func(a, b int) bool {
-		for _, k := range keys {
-			if k.prints[a] != k.prints[b] {
-				return less(k.values[a], k.values[b]) != k.descending
+	before := func(a, b int) bool {
+		for _, key := range keys {
+			if key.fingerprints[a] != key.fingerprints[b] {
+				return less(key.values[a], key.values[b]) != key.descending
 			}
 		}
 		return false
-	}), nil
+	}
+	return sorted(node.Indexes(0, len(call.Input)), before), nil
 }
 
 // less compares two texts as text, and anything else as numbers.
@@ -124,23 +138,26 @@ func less(a, b any) bool {
 // shortList is the length below which n8n's JavaScript engine sorts by insertion.
 const shortList = 64
 
-// sorted is a stable sort. Items of mixed types have no true order, so where they
-// end up depends on which are compared; for a short list, those are the same as in
-// n8n.
+// sorted sorts list stably, in place. Values of mixed types have no true order, so where they end
+// up depends on which pairs are compared. For a short list, sorted compares the same pairs as n8n:
+// it finds the run that the list starts with, and inserts the rest by binary search.
 func sorted(list []int, before func(a, b int) bool) []int {
 	if len(list) >= shortList {
 		sort.SliceStable(list, func(i, j int) bool { return before(list[i], list[j]) })
 		return list
 	}
-	run := min(2, len(list))
-	falls := run == 2 && before(list[1], list[0])
-	for run < len(list) && before(list[run], list[run-1]) == falls {
-		run++
+	if len(list) < 2 {
+		return list
 	}
-	if falls {
-		slices.Reverse(list[:run])
+	descending := before(list[1], list[0])
+	runLength := 2
+	for runLength < len(list) && before(list[runLength], list[runLength-1]) == descending {
+		runLength++
 	}
-	for i := run; i < len(list); i++ {
+	if descending {
+		slices.Reverse(list[:runLength])
+	}
+	for i := runLength; i < len(list); i++ {
 		next := list[i]
 		at := sort.Search(i, func(j int) bool { return before(next, list[j]) })
 		copy(list[at+1:i+1], list[at:i])
@@ -149,8 +166,8 @@ func sorted(list []int, before func(a, b int) bool) []int {
 	return list
 }
 
-// sortScript follows the user's function. QuickJS's own sort would turn the equal
-// items of a function that never returns 0 the other way round from n8n's.
+// sortScript closes the user's function, and then does a merge sort with it. QuickJS's own sort
+// will not do: if the function never returns 0, it orders equal items the opposite way to n8n.
 const sortScript = `
 }, all = $input.all();
 const sorted = (list) => {
@@ -175,9 +192,10 @@ func orderByCode(ctx context.Context, call *node.Call, body string, limits js.Li
 	for _, v := range (node.Args{Object: o}).List("order") {
 		order = append(order, int(value.Numeric(v)))
 	}
-	// The code shares its realm with the sorting, and may have upset it.
+	// The user's code runs in the same runtime as the sorting, and may have interfered with it.
 	if !slices.Equal(slices.Sorted(slices.Values(order)), node.Indexes(0, len(call.Scope.Input()))) {
 		return nil, errors.New("parameters.code: it may only compare a and b")
 	}
+	// With executeOnce, the script sees all the input, but the node has only the first item.
 	return slices.DeleteFunc(order, func(i int) bool { return i >= len(call.Input) }), nil
 }

@@ -17,111 +17,175 @@ func Summarize() *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-base.summarize",
 		Summary: "Counts, adds up or gathers fields, over all the items or for each group.",
-		Doc: "A result is named after its field, with `appended_`, `average_`, `concatenated_`, `count_`, `unique_count_`, `max_`, `min_` or `sum_` " +
-			"in front. Sums and averages pass over what is not a number. Version 1 turns the values that it groups by into text.",
+		Doc: "A result is named after its field, " +
+			"with `appended_`, `average_`, `concatenated_`, `count_`, `unique_count_`, `max_`, `min_` or `sum_` in front. " +
+			"Sums and averages pass over what is not a number. Version 1 turns the values that it groups by into text.",
 		Versions: []float64{1, 1.1},
 		Params: []node.Param{
 			{Name: "fieldsToSummarize", Kind: node.Object, Fields: []node.Param{
-				{Name: "values", Kind: node.List, Doc: "What to work out.", Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-					{Name: "aggregation", Kind: node.String, Choices: []string{"append", "average", "concatenate", "count", "countUnique", "max", "min", "sum"}, Default: "count", Doc: "How."},
-					{Name: "field", Kind: node.String, Doc: "Of which field."},
-					flag("includeEmpty", "Take in null, empty text and missing values."),
-					{Name: "separateBy", Kind: node.String, Default: ",", KeepBlank: true, Doc: "For `concatenate`: what goes between, or `other`."},
-					{Name: "customSeparator", Kind: node.String, KeepBlank: true, Doc: "For `other`."},
-				}}},
+				{Name: "values", Kind: node.List, Doc: "What to work out.", Of: node.ObjectOf(
+					node.Param{
+						Name:    "aggregation",
+						Kind:    node.String,
+						Choices: []string{"append", "average", "concatenate", "count", "countUnique", "max", "min", "sum"},
+						Default: "count",
+						Doc:     "How.",
+					},
+					node.Param{Name: "field", Kind: node.String, Doc: "Of which field."},
+					node.Flag("includeEmpty", "Take in null, empty text and missing values."),
+					node.Param{
+						Name:      "separateBy",
+						Kind:      node.String,
+						Default:   ",",
+						KeepBlank: true,
+						Doc:       "For `concatenate`: what goes between, or `other`.",
+					},
+					node.Param{Name: "customSeparator", Kind: node.String, KeepBlank: true, Doc: "For `other`."},
+				)},
 			}},
 			{Name: "fieldsToSplitBy", Kind: node.String, Doc: "The fields to group by, separated by commas."},
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
-				{Name: "outputFormat", Kind: node.String, Choices: []string{"separateItems", "singleItem"}, Default: "separateItems", Doc: "An item for each group, or one with the groups as keys."},
-				flag("skipEmptySplitFields", "Leave out the items that have nothing to be grouped by."),
-				flag("continueIfFieldNotFound", "Only warn of a field that no item has, as version 1.1 always does."),
-				noDots(),
+				{
+					Name:    "outputFormat",
+					Kind:    node.String,
+					Choices: []string{"separateItems", "singleItem"},
+					Default: "separateItems",
+					Doc:     "An item for each group, or one with the groups as keys.",
+				},
+				node.Flag("skipEmptySplitFields", "Leave out the items that have nothing to be grouped by."),
+				node.Flag("continueIfFieldNotFound", "Only warn of a field that no item has, as version 1.1 always does."),
+				dotNotationParam(),
 			}},
 		},
 		Flow: node.Mixes,
-		Run:  whole(summarize),
+		Run:  runOnAll(summarize),
 	}
 }
 
-// summary holds the columns that a Summarize works on.
+// summary is the input of a Summarize as columns. A row is the index of an input item.
 type summary struct {
-	measures  []node.Args
-	measured  [][]any
-	splits    []string
-	splitBy   [][]any
+	measures []measure
+	groupBy  []groupField
+	// skipEmpty says that rows with nothing to be grouped by are left out.
 	skipEmpty bool
 }
 
+// measure is one result to work out: an entry of fieldsToSummarize, and its field's value in each row.
+type measure struct {
+	args   node.Args
+	values []any
+}
+
+// groupField is a field to group by, and its value in each row.
+type groupField struct {
+	name   string
+	values []any
+}
+
 func summarize(_ context.Context, call *node.Call, args node.Args) ([]value.Item, error) {
-	options, old := args.Nested("options"), call.Node.Version == 1
-	s := summary{measures: args.Nested("fieldsToSummarize").Objects("values"), splits: args.Names("fieldsToSplitBy"), skipEmpty: options.Bool("skipEmptySplitFields")}
-	if !slices.ContainsFunc(s.measures, func(m node.Args) bool { return m.Has("field") }) {
+	measures, err := readMeasures(call, args)
+	if err != nil {
+		return nil, err
+	}
+	options := args.Nested("options")
+	s := summary{measures: measures, groupBy: readGroupFields(call, args), skipEmpty: options.Bool("skipEmptySplitFields")}
+	rows := node.Indexes(0, len(call.Input))
+	if options.String("outputFormat") == "singleItem" {
+		return []value.Item{{JSON: s.asObject(rows, 0), From: rows}}, nil
+	}
+	return s.asItems(rows, 0), nil
+}
+
+func readMeasures(call *node.Call, args node.Args) ([]measure, error) {
+	entries := args.Nested("fieldsToSummarize").Objects("values")
+	if !slices.ContainsFunc(entries, func(entry node.Args) bool { return entry.Has("field") }) {
 		return nil, errors.New("parameters.fieldsToSummarize.values: name at least one field")
 	}
-	for _, m := range s.measures {
-		values, found := column(call, args, m.String("field"))
-		if s.measured = append(s.measured, values); found || !m.Has("field") {
+	mustExist := call.Node.Version == 1 && !args.Nested("options").Bool("continueIfFieldNotFound")
+	var measures []measure
+	for _, entry := range entries {
+		name := entry.String("field")
+		values, found := column(call, args, name)
+		measures = append(measures, measure{args: entry, values: values})
+		if found || !entry.Has("field") {
 			continue
-		} else if old && !options.Bool("continueIfFieldNotFound") {
-			return nil, fmt.Errorf("no item has the field %q", m.String("field"))
 		}
-		call.Warn("no item has the field %q", m.String("field"))
+		if mustExist {
+			return nil, fmt.Errorf("no item has the field %q", name)
+		}
+		call.Warn("no item has the field %q", name)
 	}
-	for _, name := range s.splits {
+	return measures, nil
+}
+
+func readGroupFields(call *node.Call, args node.Args) []groupField {
+	var fields []groupField
+	for _, name := range args.Names("fieldsToSplitBy") {
 		values, _ := column(call, args, name)
 		for i, v := range values {
-			if old || isContainer(v) {
-				values[i] = spell(v)
+			if call.Node.Version == 1 || isContainer(v) {
+				values[i] = asText(v)
 			}
 		}
-		s.splitBy = append(s.splitBy, values)
+		fields = append(fields, groupField{name: name, values: values})
 	}
-	all := node.Indexes(0, len(call.Input))
-	if options.String("outputFormat") == "singleItem" {
-		return []value.Item{{JSON: s.nested(all, 0), From: all}}, nil
-	}
-	return s.separate(all, 0), nil
+	return fields
 }
 
 func isContainer(v any) bool {
-	return value.HasType(v, "array") || !value.Missing(v) && value.HasType(v, "object")
+	switch v.(type) {
+	case []any, *value.Object:
+		return true
+	}
+	return false
 }
 
-// spell writes any value as text, with JavaScript's words for those that are missing.
-func spell(v any) string {
+func isEmpty(v any) bool { return value.Missing(v) || v == "" }
+
+// asText writes any value as text. Missing values become "null" and "undefined", as in JavaScript.
+func asText(v any) string {
 	if v == (value.Undefined{}) {
 		return "undefined"
-	} else if v == nil || isContainer(v) {
+	}
+	if v == nil || isContainer(v) {
 		return value.JSON(v)
 	}
 	return value.Text(v)
 }
 
-// groups divides rows by one of the fields, in the order that its values appear.
-func (s *summary) groups(rows []int, level int) (groups [][]int) {
-	places := map[string]int{}
+// groups divides rows by their value of a field, in the order in which the values first appear.
+func (s *summary) groups(rows []int, field groupField) [][]int {
+	var groups [][]int
+	positions := map[string]int{}
 	for _, row := range rows {
-		v := s.splitBy[level][row]
+		v := field.values[row]
 		if s.skipEmpty && !value.Truthy(v) && !value.HasType(v, "number") {
 			continue
 		}
 		key := value.Fingerprint(v)
-		if _, known := places[key]; !known {
-			places[key], groups = len(groups), append(groups, nil)
+		position, known := positions[key]
+		if !known {
+			position = len(groups)
+			positions[key] = position
+			groups = append(groups, nil)
 		}
-		groups[places[key]] = append(groups[places[key]], row)
+		groups[position] = append(groups[position], row)
 	}
 	return groups
 }
 
-func (s *summary) separate(rows []int, level int) (items []value.Item) {
-	if level == len(s.splits) {
-		return []value.Item{{JSON: s.measure(rows), From: rows}}
+// asItems returns an item for each group of rows. It groups by the fields from the index level on.
+func (s *summary) asItems(rows []int, level int) []value.Item {
+	if level == len(s.groupBy) {
+		return []value.Item{{JSON: s.results(rows), From: rows}}
 	}
-	name := resultName(s.splits[level])
-	for _, group := range s.groups(rows, level) {
-		for _, item := range s.separate(group, level+1) {
-			if v := s.splitBy[level][group[0]]; v != (value.Undefined{}) {
+	field := s.groupBy[level]
+	name := resultName(field.name)
+	var items []value.Item
+	for _, group := range s.groups(rows, field) {
+		v := field.values[group[0]]
+		for _, item := range s.asItems(group, level+1) {
+			if v != (value.Undefined{}) {
 				item.JSON.Set(name, v)
 			}
 			items = append(items, item)
@@ -130,32 +194,37 @@ func (s *summary) separate(rows []int, level int) (items []value.Item) {
 	return items
 }
 
-func (s *summary) nested(rows []int, level int) *value.Object {
-	if level == len(s.splits) {
-		return s.measure(rows)
+// asObject returns an object with a key for each group of rows, nested once for each field from the index level on.
+func (s *summary) asObject(rows []int, level int) *value.Object {
+	if level == len(s.groupBy) {
+		return s.results(rows)
 	}
+	field := s.groupBy[level]
 	o := &value.Object{}
-	for _, group := range s.groups(rows, level) {
-		o.Set(spell(s.splitBy[level][group[0]]), s.nested(group, level+1))
+	for _, group := range s.groups(rows, field) {
+		o.Set(asText(field.values[group[0]]), s.asObject(group, level+1))
 	}
 	return o
 }
 
-func (s *summary) measure(rows []int) *value.Object {
+// results works out each measure for one group of rows.
+func (s *summary) results(rows []int) *value.Object {
 	o := &value.Object{}
-	for i, m := range s.measures {
+	for _, m := range s.measures {
+		includeEmpty := m.args.Bool("includeEmpty")
 		values := []any{}
 		for _, row := range rows {
-			if v := s.measured[i][row]; m.Bool("includeEmpty") || !value.Missing(v) && v != "" {
-				values = append(values, v)
+			if includeEmpty || !isEmpty(m.values[row]) {
+				values = append(values, m.values[row])
 			}
 		}
-		prefix, result := aggregation(m, values)
-		o.Set(resultName(prefix+"_"+m.String("field")), result)
+		prefix, result := aggregation(m.args, values)
+		o.Set(resultName(prefix+"_"+m.args.String("field")), result)
 	}
 	return o
 }
 
+// resultName makes a plain field name, as n8n does: a["b"].c becomes ab_c.
 func resultName(field string) string {
 	return strings.Map(func(r rune) rune {
 		switch r {
@@ -168,54 +237,80 @@ func resultName(field string) string {
 	}, field)
 }
 
-func aggregation(m node.Args, values []any) (prefix string, result any) {
-	switch how := m.String("aggregation"); how {
+// aggregation works out one measure. It returns the result and the prefix of its name.
+func aggregation(args node.Args, values []any) (prefix string, result any) {
+	switch args.String("aggregation") {
 	case "append":
-		for i := range values {
-			values[i] = value.OrNull(values[i])
-		}
-		return "appended", values
+		return "appended", value.List(values, value.OrNull)
 	case "concatenate":
-		texts, separator := make([]string, len(values)), m.String("separateBy")
-		for i, v := range values {
-			texts[i] = spell(v)
-		}
-		if separator == "other" {
-			separator = m.String("customSeparator")
-		}
-		return "concatenated", strings.Join(texts, separator)
+		return "concatenated", concatenate(args, values)
 	case "countUnique":
-		seen, containers := map[string]bool{}, 0
-		for _, v := range values {
-			if isContainer(v) {
-				containers++ // no two are the same to n8n
-			} else {
-				seen[value.Fingerprint(v)] = true
-			}
-		}
-		return "unique_count", value.Int(len(seen) + containers)
-	case "min", "max":
-		for _, v := range values {
-			order, ok := value.Order(v, result)
-			if !value.Missing(v) && v != "" && (result == nil || ok && order != 0 && order < 0 == (how == "min")) {
-				result = v
-			}
-		}
-		return how, result
-	case "sum", "average":
-		var total, count float64
-		for _, v := range values {
-			if n, ok := v.(value.Number); ok {
-				total, count = total+n.Float(), count+1
-			}
-		}
-		if how == "average" {
-			total /= count
-		}
-		if math.IsNaN(total) || math.IsInf(total, 0) {
-			return how, nil
-		}
-		return how, value.Float(total)
+		return "unique_count", value.Int(countUnique(values))
+	case "min":
+		return "min", extreme(values, func(order int) bool { return order < 0 })
+	case "max":
+		return "max", extreme(values, func(order int) bool { return order > 0 })
+	case "sum":
+		total, _ := sum(values)
+		return "sum", finiteOrNull(total)
+	case "average":
+		total, count := sum(values)
+		return "average", finiteOrNull(total / count)
 	}
 	return "count", value.Int(len(values))
+}
+
+func concatenate(args node.Args, values []any) string {
+	separator := args.String("separateBy")
+	if separator == "other" {
+		separator = args.String("customSeparator")
+	}
+	return strings.Join(value.Each(values, asText), separator)
+}
+
+// countUnique counts the different values. To n8n, no two lists or objects are the same.
+func countUnique(values []any) int {
+	seen := map[string]bool{}
+	containers := 0
+	for _, v := range values {
+		if isContainer(v) {
+			containers++
+			continue
+		}
+		seen[value.Fingerprint(v)] = true
+	}
+	return len(seen) + containers
+}
+
+// extreme returns the best value that is not empty, or nil. better is given the order of a value and the best so far.
+func extreme(values []any, better func(order int) bool) any {
+	var best any
+	for _, v := range values {
+		if isEmpty(v) {
+			continue
+		}
+		order, ordered := value.Order(v, best)
+		if best == nil || ordered && better(order) {
+			best = v
+		}
+	}
+	return best
+}
+
+// sum adds up and counts the values that are numbers.
+func sum(values []any) (total, count float64) {
+	for _, v := range values {
+		if n, ok := v.(value.Number); ok {
+			total += n.Float()
+			count++
+		}
+	}
+	return total, count
+}
+
+func finiteOrNull(f float64) any {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return nil
+	}
+	return value.Float(f)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 func TestSortingIsStableAtEveryLength(t *testing.T) {
@@ -29,7 +30,8 @@ func TestSortingIsStableAtEveryLength(t *testing.T) {
 
 func TestARandomOrderKeepsEveryItem(t *testing.T) {
 	typ, n := Sort(js.Limits{}), &workflow.Node{Parameters: value.NewObject("type", "random")}
-	outputs, err := typ.Run(t.Context(), &node.Call{Node: n, Binding: node.Bind(typ, n, &workflow.Problems{}), Input: make([]value.Item, 100)})
+	call := &node.Call{Node: n, Binding: node.Bind(typ, n, &workflow.Problems{}), Input: make([]value.Item, 100)}
+	outputs, err := typ.Run(t.Context(), call)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,15 +46,74 @@ func TestARandomOrderKeepsEveryItem(t *testing.T) {
 
 func TestGatheredFilesGetNamesOfTheirOwn(t *testing.T) {
 	input := []value.Item{
-		{Binary: value.Binary{{Field: "data", ID: "a"}, {Field: "data_1", ID: "b"}}}, {}, {Binary: value.Binary{{Field: "data", ID: "a"}}}, {Binary: value.Binary{{Field: "data", ID: "c"}}},
+		{Binary: value.Binary{{Field: "data", ID: "a"}, {Field: "data_1", ID: "b"}}},
+		{},
+		{Binary: value.Binary{{Field: "data", ID: "a"}}},
+		{Binary: value.Binary{{Field: "data", ID: "c"}}},
 	}
-	for unique, want := range map[bool][]string{false: {"data=a", "data_1=b", "data_2=a", "data_3=c"}, true: {"data=a", "data_1=b", "data_2=c"}} {
+	for unique, want := range map[bool][]string{
+		false: {"data=a", "data_1=b", "data_2=a", "data_3=c"},
+		true:  {"data=a", "data_1=b", "data_2=c"},
+	} {
 		var got []string
-		for _, f := range gather(input, node.Indexes(0, len(input)), unique) {
+		for _, f := range gatherFiles(input, node.Indexes(0, len(input)), unique) {
 			got = append(got, f.Field+"="+f.ID)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("unique %t: got %v, want %v", unique, got, want)
 		}
 	}
+}
+
+// checkOutput runs a node on three items, and compares the JSON of its output. Its parameters and want are YAML.
+func checkOutput(t *testing.T, typ *node.Type, parameters, want string) {
+	t.Helper()
+	parse := func(text string) any {
+		v, err := document.ParseYAML(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+	n := &workflow.Node{Version: slices.Max(typ.Versions), Parameters: parse(parameters).(*value.Object)}
+	var problems workflow.Problems
+	call := &node.Call{Node: n, Binding: node.Bind(typ, n, &problems)}
+	for _, json := range parse("[{g: b, v: 3}, {g: A, v: ''}, {g: b, v: 1}]").([]any) {
+		call.Input = append(call.Input, value.Item{JSON: json.(*value.Object)})
+	}
+	outputs, err := typ.Run(t.Context(), call)
+	if err != nil || problems != nil {
+		t.Fatal(parameters, err, problems)
+	}
+	if got := value.JSON(value.Bare(outputs[0])); got != value.JSON(parse(want)) {
+		t.Errorf("%s:\n got %s\nwant %s", parameters, got, want)
+	}
+}
+
+func TestSummarizeWorksOutEachAggregationForEachGroup(t *testing.T) {
+	for aggregation, want := range map[string]string{
+		"append":      "{b: {appended_v: [3, 1]}, A: {appended_v: []}}",
+		"average":     "{b: {average_v: 2}, A: {average_v: null}}",
+		"concatenate": "{b: {concatenated_v: '3,1'}, A: {concatenated_v: ''}}",
+		"count":       "{b: {count_v: 2}, A: {count_v: 0}}",
+		"countUnique": "{b: {unique_count_v: 2}, A: {unique_count_v: 0}}",
+		"max":         "{b: {max_v: 3}, A: {max_v: null}}",
+		"min":         "{b: {min_v: 1}, A: {min_v: null}}",
+		"sum":         "{b: {sum_v: 4}, A: {sum_v: 0}}",
+	} {
+		measure := "fieldsToSummarize: {values: [{field: v, aggregation: " + aggregation + "}]}"
+		checkOutput(t, Summarize(), "{fieldsToSplitBy: g, options: {outputFormat: singleItem}, "+measure+"}", "["+want+"]")
+	}
+}
+
+func TestAggregateListsFieldsOrItems(t *testing.T) {
+	const renamed = "{fieldToAggregate: g, renameField: true, outputFieldName: all}"
+	checkOutput(t, Aggregate(), "fieldsToAggregate: {fieldToAggregate: ["+renamed+"]}", "[{all: [b, A, b]}]")
+	const withoutV = "{aggregate: aggregateAllItemData, include: allFieldsExcept, fieldsToExclude: v}"
+	checkOutput(t, Aggregate(), withoutV, "[{data: [{g: b}, {g: A}, {g: b}]}]")
+}
+
+func TestSortIgnoresCaseAndFallsBackOnTheNextField(t *testing.T) {
+	const parameters = "sortFieldsUi: {sortField: [{fieldName: g, order: descending}, {fieldName: v}]}"
+	checkOutput(t, Sort(js.Limits{}), parameters, "[{g: b, v: 1}, {g: b, v: 3}, {g: A, v: ''}]")
 }
