@@ -209,7 +209,7 @@ func (e *execution) inputsOf(step *Step, item value.Item) []int {
 // handle runs the error workflow: the one that the settings name, or else this one
 // from its own errorTrigger. What becomes of that is only worth a warning, since
 // the execution has failed already.
-func (e *execution) handle(ctx context.Context, failure error) {
+func (e *execution) handle(ctx context.Context, failed *Step, failure error) {
 	if e.handling || e.plan.pinned || e.plan.start.typ.Occasion == node.OnFailure {
 		return
 	}
@@ -221,12 +221,12 @@ func (e *execution) handle(ctx context.Context, failure error) {
 			p, err = p.AsErrorWorkflow()
 		}
 	}
-	if err == nil && p != nil && e.last != nil {
-		description := e.describeFailure(failure)
-		if words := e.last.Redactor.Own(); words != nil {
+	if err == nil && p != nil && failed != nil {
+		description := e.describeFailure(failed, failure)
+		if words := failed.Redactor.Own(); words != nil {
 			e.family.words[description] = words
 		}
-		child := e.child(p, e.last, fmt.Sprint(HandlerKey, e.last.Attempt), label, []value.Item{{JSON: description}})
+		child := e.child(p, failed, fmt.Sprint(HandlerKey, failed.Attempt), label, []value.Item{{JSON: description}})
 		child.handling = true
 		if err = child.checkCredentials(p, map[*Plan]bool{}); err == nil {
 			err = child.run(ctx)
@@ -237,8 +237,17 @@ func (e *execution) handle(ctx context.Context, failure error) {
 	}
 }
 
+// alert runs the outermost workflow's error workflow if a step is about to pause with news for a person.
+func (e *execution) alert(ctx context.Context, n *planned, step *Step, err error) {
+	pause, pauses := errors.AsType[*node.Pause](err)
+	if !pauses || pause.Alert == "" || e.handling || e.family.pause != nil {
+		return
+	}
+	e.family.root.handle(ctx, step, &stepError{n, errors.New(pause.Alert)})
+}
+
 // describeFailure returns the item that n8n gives an errorTrigger.
-func (e *execution) describeFailure(err error) *value.Object {
+func (e *execution) describeFailure(last *Step, err error) *value.Object {
 	failure := &value.Object{}
 	if failed, ok := errors.AsType[*stepError](err); ok {
 		err = failed.err
@@ -246,7 +255,7 @@ func (e *execution) describeFailure(err error) *value.Object {
 	}
 	failure.Set("message", err.Error())
 	return value.NewObject(
-		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", e.last.Node, "mode", e.mode()),
+		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", last.Node, "mode", e.mode()),
 		"workflow", value.NewObject("id", e.plan.workflow.ID, "name", e.plan.workflow.Name),
 	)
 }

@@ -167,7 +167,7 @@ func (e *execution) run(ctx context.Context) error {
 	defer e.evaluator.Close()
 	err := e.takeSteps(ctx)
 	if err != nil && ctx.Err() == nil {
-		e.handle(ctx, err)
+		e.handle(ctx, e.last, err)
 	}
 	return err
 }

@@ -68,6 +68,7 @@ func (e *execution) step(ctx context.Context, a arrival) (*Step, error) {
 		Dir:           dir, ExecutionDir: e.family.root.Dir, Blobs: e.Blobs, Shared: &e.family.shared, Report: report,
 		Execution: e.family.root.ID, Workflow: e.family.root.plan.workflow, Attempt: step.Attempt, HasSideEffects: step.HasSideEffects, Checkpoint: checkpoint,
 	})
+	e.alert(ctx, n, step, err)
 	if e.family.pauses(err) {
 		report(node.Event{Kind: node.Paused, Text: e.family.pause.Detail})
 		return nil, e.family.pause
