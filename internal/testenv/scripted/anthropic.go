@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 )
@@ -20,13 +21,17 @@ func (m *Model) messages(body []byte) ([]object, error) {
 		return nil, err
 	}
 	var called []string // since the last answer
+	makesCalls := len(request.Messages) > 0 && bytes.Contains(request.Messages[0].Content, []byte(m.CallsFor))
 	for _, message := range request.Messages {
 		var blocks []named
 		_ = json.Unmarshal(message.Content, &blocks) // plain text has none
 		if i := slices.IndexFunc(blocks, func(b named) bool { return b.Type == "tool_use" }); i >= 0 {
 			called = append(called, blocks[i].Name)
-		} else if message.Role == "assistant" {
+			continue
+		}
+		if message.Role == "assistant" {
 			called = nil
+			makesCalls = false
 		}
 	}
 	offered := func(name string) bool {
@@ -38,9 +43,12 @@ func (m *Model) messages(body []byte) ([]object, error) {
 		block = object{"type": "tool_use", "id": newID("toolu_"), "name": tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": input}, "tool_use"
 	}
+	nextCall := len(called) - len(m.Commands)
 	switch shell := shellAmong(offered); {
 	case len(called) < len(m.Commands) && shell != "":
 		call(shell, encode(shellInput(shell, m.Commands[len(called)])))
+	case makesCalls && nextCall >= 0 && nextCall < len(m.Calls):
+		call(m.Calls[nextCall].Tool, encode(m.Calls[nextCall].Input))
 	case m.Question != "" && offered("AskUserQuestion") && !slices.Contains(called, "AskUserQuestion"):
 		options := []object{{"label": "Yes", "description": "Do it"}, {"label": "No", "description": "Leave it"}}
 		call("AskUserQuestion", encode(object{"questions": []object{{"question": m.Question, "header": "Choice", "options": options, "multiSelect": false}}}))

@@ -27,6 +27,11 @@ const (
 // resumed conversations.
 type Model struct {
 	Commands []string
+	// Calls are further tools for Claude Code to use after the commands. They are made only
+	// before a conversation's first answer, and only if its prompt holds CallsFor. So a subagent,
+	// or a turn that a background command wakes, does not repeat them.
+	Calls    []Call
+	CallsFor string
 	// Question, if set, is put to the user after the commands, by a CLI that can.
 	Question string
 	// Answer is the final text. If it is JSON, it is also given to a CLI that
@@ -40,6 +45,12 @@ type Model struct {
 
 	mu       sync.Mutex
 	requests []Request
+}
+
+// Call is one use of a tool.
+type Call struct {
+	Tool  string
+	Input map[string]any
 }
 
 // Request is one that the model received.

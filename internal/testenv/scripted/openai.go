@@ -21,12 +21,16 @@ func (m *Model) responses(body []byte) ([]object, error) {
 	var request struct {
 		Model string
 		Tools []tool
+		Text  struct{ Format responseFormat }
 		Input []struct {
 			Type, Role string
 			Tools      []tool
 		}
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, err
+	}
+	if err := request.Text.Format.check(); err != nil {
 		return nil, err
 	}
 	tools, called := request.Tools, 0
