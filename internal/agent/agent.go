@@ -143,6 +143,9 @@ type Request struct {
 	Started func(sessionID string)
 	// Warn, if set, is told what does not fail the turn.
 	Warn func(format string, args ...any)
+
+	// closing is set for the turn that follows when background commands had to be stopped.
+	closing bool
 }
 
 func (r *Request) warn(format string, args ...any) {
@@ -185,4 +188,7 @@ type Result struct {
 	Transcript string // the file that holds every event
 	// Process is nil if the turn was refused before the CLI started.
 	Process *sandbox.Result
+
+	// stoppedCommands describes the background commands that were stopped for lack of time.
+	stoppedCommands []string
 }

@@ -109,6 +109,10 @@ type turn struct {
 	status        int       // of the model API, if the event says
 	reset         time.Time // of a usage limit, likewise
 	denied        []string
+	// answered is set by the first final event, and stays set if the CLI wakes again.
+	answered bool
+	// background describes the commands and subagents that are running in the background.
+	background []string
 	// hopeless is set when the CLI is to be stopped, and stalled when it was for its silence.
 	hopeless, stalled bool
 }

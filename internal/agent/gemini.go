@@ -51,7 +51,11 @@ func geminiCommand(in *invocation) error {
 	in.option("--model", in.Model)
 	in.option("--resume", in.SessionID)
 	in.add(in.ExtraArgs...)
-	in.stdin = in.wholeTask()
+	checkedDir := in.Dir
+	if in.RepoSettings || in.Level == sandbox.None {
+		checkedDir = "" // Other settings may turn the search for similar names on again.
+	}
+	in.stdin = escapeGeminiMentions(in.wholeTask(), checkedDir)
 	return nil
 }
 
@@ -65,7 +69,10 @@ func geminiSettings(in *invocation, home string) {
 		"general", value.NewObject("maxAttempts", value.Int(3), "enableAutoUpdate", false),
 		"privacy", value.NewObject("usageStatisticsEnabled", false),
 		"advanced", value.NewObject("ignoreLocalEnv", !in.RepoSettings, "autoConfigureMemory", false),
-		"context", value.NewObject("fileName", value.Strings([]string{"GEMINI.md", "AGENTS.md"})),
+		"context", value.NewObject(
+			"fileName", value.Strings([]string{"GEMINI.md", "AGENTS.md"}),
+			"fileFiltering", value.NewObject("enableRecursiveFileSearch", false),
+		),
 		"mcpServers", in.servers(MCPServer.usual),
 	)
 	if in.AllowedTools != nil {

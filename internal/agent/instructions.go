@@ -6,68 +6,147 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 )
 
-// maxInstructions is the size of the largest instruction file.
-const maxInstructions = 1 << 20
+const (
+	// maxInstructions is the size of the largest instruction file.
+	maxInstructions = 1 << 20
+	// maxImportDepth is how far Claude Code follows one import to the next.
+	maxImportDepth = 5
+)
 
-// readInstructions returns, as one text, the instruction files of the repository at
-// dir, in each folder from there down to deepest.
-//
-// They are read on the host, and the repository chooses what they link to. So only
-// Markdown files inside it are read: CLAUDE.md -> AGENTS.md works, and
-// CLAUDE.md -> ~/.ssh/id_rsa is passed over.
-func readInstructions(dir, deepest string, patterns ...string) (string, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", err
+var (
+	markdownCode   = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	markdownImport = regexp.MustCompile(`(?:^|\s)@((?:\\ |[^\s\\#])+)`)
+)
+
+// imports returns the paths that a Markdown text imports, as in "See @docs/style.md".
+// Text that is formatted as code imports nothing.
+func imports(markdown string) []string {
+	var paths []string
+	prose := markdownCode.ReplaceAllString(markdown, " ")
+	for _, match := range markdownImport.FindAllStringSubmatch(prose, -1) {
+		paths = append(paths, strings.ReplaceAll(match[1], `\ `, " "))
 	}
-	defer root.Close()
-	var text strings.Builder
-	var seen []string
-	folder := "."
-	for part := range strings.SplitSeq(strings.TrimPrefix(deepest, dir), "/") {
-		folder = filepath.Join(folder, part)
-		for _, name := range matches(filepath.Join(dir, folder), patterns) {
-			name = filepath.Join(folder, name)
-			real, err := filepath.EvalSymlinks(filepath.Join(dir, name))
-			rel, inside := strings.CutPrefix(real, dir+"/")
-			if err != nil || !inside || filepath.Ext(rel) != ".md" || slices.Contains(seen, rel) {
-				continue
+	return paths
+}
+
+// foldersDownTo returns top, dir and the folders between them, outermost first.
+func foldersDownTo(top, dir string) []string {
+	folders := []string{dir}
+	for dir != top && dir != "/" {
+		dir = filepath.Dir(dir)
+		folders = append(folders, dir)
+	}
+	slices.Reverse(folders)
+	return folders
+}
+
+// foldersAbove returns the repository's folders that lie above the working directory,
+// outermost first.
+func (in *invocation) foldersAbove() []string {
+	folders := foldersDownTo(in.top, in.Dir)
+	return folders[:len(folders)-1]
+}
+
+// passInstructions puts the repository's instruction files before the system prompt. It is
+// for a CLI that leaves them out along with the repository's settings.
+func (in *invocation) passInstructions(names ...string) error {
+	var paths []string
+	for _, folder := range foldersDownTo(in.top, in.Dir) {
+		for _, name := range names {
+			found, _ := fs.Glob(os.DirFS(folder), name)
+			for _, name := range found {
+				paths = append(paths, filepath.Join(folder, name))
 			}
-			seen = append(seen, rel)
-			content, err := readRegular(root, rel)
-			if err != nil {
-				return "", fmt.Errorf("read %s: %w", real, err)
-			}
-			fmt.Fprintf(&text, "The repository's instructions in %s:\n\n%s\n\n", name, content)
 		}
 	}
-	return text.String(), nil
+	return in.prependToSystemPrompt(paths)
 }
 
-func matches(dir string, patterns []string) (names []string) {
-	for _, pattern := range patterns {
-		found, _ := fs.Glob(os.DirFS(dir), pattern) // the pattern is well formed
-		names = append(names, found...)
+// prependToSystemPrompt puts some of the repository's Markdown files before the system
+// prompt. It passes over those that are missing, or are links out of the repository.
+func (in *invocation) prependToSystemPrompt(paths []string) error {
+	repository := in.repositoryFiles()
+	var text strings.Builder
+	var seen []string
+	for _, path := range paths {
+		real := repository.findFile(path, ".md")
+		if real == "" || slices.Contains(seen, real) {
+			continue
+		}
+		seen = append(seen, real)
+		content, err := repository.read(real)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&text, "The repository's instructions in %s:\n\n%s\n\n", strings.TrimPrefix(path, in.top+"/"), content)
 	}
-	return names
+	in.SystemPrompt = strings.TrimSpace(text.String() + in.SystemPrompt)
+	return nil
 }
 
-// readRegular reads a small file that a step may have made, and that could be a
-// pipe or very large.
+// importsOutsideWorkingDirectory returns the files that some instruction files import, directly
+// or through each other, from those parts of the repository that are not in the working directory.
+func (in *invocation) importsOutsideWorkingDirectory(paths []string) ([]string, error) {
+	repository := in.repositoryFiles()
+	seen := map[string]bool{}
+	var importers, imported []string
+	for _, path := range paths {
+		real := repository.findFile(path, ".md")
+		// A step can write the working directory, so a file there must not choose what is read.
+		if real != "" && !within(in.Dir, real) {
+			seen[real] = true
+			importers = append(importers, real)
+		}
+	}
+	for range maxImportDepth {
+		var next []string
+		for _, importer := range importers {
+			content, err := repository.read(importer)
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range imports(content) {
+				real := repository.findFile(filepath.Join(filepath.Dir(importer), name), ".md")
+				if real != "" && !seen[real] && !within(in.Dir, real) {
+					seen[real] = true
+					next = append(next, real)
+				}
+			}
+		}
+		imported = append(imported, next...)
+		importers = next
+	}
+	return imported, nil
+}
+
+// readRegular reads a small file that a step may have made. Such a file could be a pipe,
+// or very large.
 func readRegular(root *os.Root, name string) (string, error) {
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return "", err
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxInstructions {
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxInstructions {
 		return "", fmt.Errorf("it is not a regular file of at most %d MiB", maxInstructions>>20)
 	}
-	content, err := io.ReadAll(io.LimitReader(f, maxInstructions))
+	content, err := io.ReadAll(io.LimitReader(file, maxInstructions))
 	return string(content), err
+}
+
+// readInstructions returns, as one text, the named files in each folder from top down to deepest.
+func readInstructions(top, deepest string, names ...string) (string, error) {
+	in := &invocation{Request: &Request{Dir: deepest}, top: top}
+	err := in.passInstructions(names...)
+	return in.SystemPrompt + "\n\n", err
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
 // errNoSession is for an adapter that can tell beforehand.
@@ -15,7 +17,8 @@ var errNoSession = errors.New("there is no such conversation")
 // invocation is what an adapter makes of a request.
 type invocation struct {
 	*Request
-	access *access
+	sandbox *sandbox.Runner
+	access  *access
 	// dirAsGiven is the way to Dir, which by now is a real path. The sandbox
 	// checks it for links that an earlier step could have planted.
 	dirAsGiven string
@@ -35,6 +38,12 @@ type invocation struct {
 	stdin  string
 	files  map[string][]byte
 	hidden []string // parts of the repository to keep from the CLI
+	// mounts are the folders that the CLI needs besides those that the request names.
+	mounts []sandbox.Mount
+	// shared counts the instruction files and skills that the sandbox shows.
+	shared int
+	// tempDirs are the host folders to remove after the turn.
+	tempDirs []string
 	// resumable is set when the conversation to continue is known to exist.
 	resumable bool
 	// began is the folder of its first turn, if that is known.
@@ -69,12 +78,27 @@ func (in *invocation) ignore(names ...string) {
 	}
 }
 
-// passInstructions puts the repository's instruction files before the system prompt, for a
-// CLI that leaves them out along with the repository's settings.
-func (in *invocation) passInstructions(patterns ...string) error {
-	instructions, err := readInstructions(in.top, in.Dir, patterns...)
-	in.SystemPrompt = strings.TrimSpace(instructions + in.SystemPrompt)
-	return err
+// tempDir creates a host folder that lasts until [invocation.removeTempDirs].
+func (in *invocation) tempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "nightherd-agent-")
+	if err == nil {
+		in.tempDirs = append(in.tempDirs, dir)
+	}
+	return dir, err
+}
+
+func (in *invocation) removeTempDirs() {
+	for _, dir := range in.tempDirs {
+		_ = os.RemoveAll(dir) // Only this user can read what is left.
+	}
+}
+
+// placeOf returns a host path as the CLI sees it. The two differ only in a workspace.
+func (in *invocation) placeOf(path string) string {
+	if in.Workspace == nil || !within(in.Dir, path) {
+		return path
+	}
+	return filepath.Join(in.place, strings.TrimPrefix(path, in.Dir))
 }
 
 // nameSession gives a new conversation a random UUID. That moves its folder on the host.
@@ -91,7 +115,7 @@ func (in *invocation) nameSession() string {
 func (in *invocation) wholeTask() string {
 	prompt := in.Prompt
 	if in.Schema != nil {
-		prompt += "\n\nGive your final answer as one JSON value and nothing else. It must fit this JSON Schema:\n" + in.Schema.text
+		prompt += in.Schema.inWords()
 	}
 	return task(in.SystemPrompt, prompt)
 }

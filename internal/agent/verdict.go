@@ -134,7 +134,7 @@ func (v *verdict) checkAnswer() {
 			v.fail(KindSchema, "%s did not answer with the JSON that output_schema asks for%s", name, quote(v.result.Output))
 			return
 		}
-		answer = parsed
+		answer = v.request.Schema.withoutPlaceholders(parsed)
 	}
 	if strings.Contains(value.JSON(answer), cutMark) {
 		v.fail(KindSchema, "the answer of %s holds a text of more than %d MiB", name, maxText>>20)

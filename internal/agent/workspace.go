@@ -18,14 +18,14 @@ import (
 func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, error) {
 	w := req.Workspace
 	if w == nil {
-		return r.Run(ctx, a, req)
+		return r.runToTheEnd(ctx, a, req)
 	}
 	unlock, err := w.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	result, err := r.Run(ctx, a, req)
+	result, err := r.runToTheEnd(ctx, a, req)
 	if result != nil {
 		result.Workspace = w.ID
 	}

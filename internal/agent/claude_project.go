@@ -1,0 +1,120 @@
+package agent
+
+// This file gives Claude Code a repository's skills, subagents and slash commands without the
+// repository's settings, which can run hooks and send the key elsewhere.
+//
+// One switch, --setting-sources, covers all of these and the instructions too. But with
+// --project-config-root the CLI takes its .claude folder from another place, and still reads
+// the instructions in the working directory. So nightherd writes a .claude folder that has no
+// settings, and whose definitions have lost their hooks and MCP servers.
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+)
+
+// claudeProjectPlace is where a sandbox has the folder that nightherd writes.
+const claudeProjectPlace = "/run/nightherd-project"
+
+// claudeProject writes the folder, and returns the path at which the CLI will find it.
+func claudeProject(in *invocation) (string, error) {
+	root, err := in.tempDir()
+	if err != nil {
+		return "", err
+	}
+	// The innermost folder comes first, since its definition of a name is the one that counts.
+	for _, folder := range slices.Backward(foldersDownTo(in.top, in.Dir)) {
+		for _, kind := range []string{".claude/skills", ".claude/agents", ".claude/commands"} {
+			if err := copyClaudeDefinitions(in, filepath.Join(folder, kind), filepath.Join(root, kind)); err != nil {
+				return "", err
+			}
+		}
+	}
+	if in.Level == sandbox.None {
+		return root, nil
+	}
+	in.mounts = append(in.mounts, sandbox.Mount{Source: root, Destination: claudeProjectPlace, Own: true})
+	return claudeProjectPlace, nil
+}
+
+func copyClaudeDefinitions(in *invocation, dir, destination string) error {
+	found, err := in.repositoryFiles().findDefinitions(dir, ".md")
+	if err != nil {
+		return err
+	}
+	for _, d := range found {
+		target := filepath.Join(destination, d.name)
+		if _, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) || insideCopiedSkill(destination, target) {
+			continue
+		}
+		if d.isSkill {
+			err = copyClaudeSkill(in, d.real, in.placeOf(filepath.Join(dir, d.name)), target)
+		} else {
+			err = copyClaudeDefinition(in, d.real, in.placeOf(filepath.Dir(d.real)), target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insideCopiedSkill reports whether target lies in a skill that is already below destination.
+// Such a skill holds links into the repository, and nothing may be written through those.
+func insideCopiedSkill(destination, target string) bool {
+	for dir := filepath.Dir(target); dir != destination; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, skillFile)); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// copyClaudeSkill copies a skill's SKILL.md, and links to the rest of its files at place.
+func copyClaudeSkill(in *invocation, real, place, target string) error {
+	if within(in.Dir, real) || in.Level == sandbox.None {
+		place = in.placeOf(real)
+	}
+	if err := copyClaudeDefinition(in, filepath.Join(real, skillFile), place, filepath.Join(target, skillFile)); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(real)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		// Hidden files would make the skill a plugin, which can have hooks and MCP servers.
+		if strings.EqualFold(entry.Name(), skillFile) || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if err := os.Symlink(filepath.Join(place, entry.Name()), filepath.Join(target, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyClaudeDefinition copies one Markdown file, whose folder the CLI sees at place.
+func copyClaudeDefinition(in *invocation, real, place, target string) error {
+	text, err := in.repositoryFiles().read(real)
+	if err != nil {
+		return err
+	}
+	unwanted := []string{"hooks", "mcpServers"}
+	if in.AllowedTools != nil || in.AskPermission {
+		// With these a definition would grant itself tools that the step has withheld.
+		unwanted = append(unwanted, "allowed-tools", "permissionMode")
+	}
+	// The CLI would fill in the copy's folders.
+	text = strings.NewReplacer("${CLAUDE_SKILL_DIR}", place, "${CLAUDE_PROJECT_DIR}", in.place).Replace(text)
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(target, []byte(withoutFrontMatterFields(text, unwanted)), 0o644)
+}
