@@ -105,8 +105,8 @@ func (e *executor) runCommunity(ctx context.Context, call *node.Call) (node.Outp
 				}
 			}
 			req.Payer.Item = i
-			s := &shift{runner: e.runner, call: call, item: i, candidates: []candidate{{e.adapter, req}}, maxWait: defaultLimitWait}
-			_, result, err := s.work(ctx, dir)
+			r := &itemRun{runner: e.runner, call: call, item: i, candidates: []candidate{{e.adapter, req}}, maxWait: defaultLimitWait}
+			_, result, err := r.run(ctx, dir)
 			if err != nil {
 				return nil, err
 			}

@@ -41,8 +41,8 @@ func run(ctx context.Context, call *node.Call, choose func(node.Args) (*executor
 		}
 		candidates, err := e.candidates(call, args, req)
 		return func(ctx context.Context, dir string) (*value.Object, error) {
-			s := &shift{runner: e.runner, call: call, item: i, candidates: candidates, maxWait: isolation.Timeout(args, "limit_wait_seconds")}
-			a, result, err := s.work(ctx, dir)
+			r := &itemRun{runner: e.runner, call: call, item: i, candidates: candidates, maxWait: isolation.Timeout(args, "limit_wait_seconds")}
+			a, result, err := r.run(ctx, dir)
 			if err != nil {
 				return nil, err
 			}
