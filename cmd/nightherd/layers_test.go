@@ -17,7 +17,7 @@ var layers = []string{
 	// Executions
 	"execution", "home", "nodes", "engine",
 	// What steps do
-	"agent", "workspace", "cloudcli", "node", "sandbox",
+	"agent", "proof", "workspace", "cloudcli", "node", "sandbox",
 	// Foundations
 	"workflow", "expr", "security", "value", "suggest", "filelock",
 }
