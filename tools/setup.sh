@@ -12,6 +12,8 @@ fi
 # The option is in bubblewrap 0.10, and in the security updates of earlier ones.
 bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
 need curl curl
+need git-crypt git-crypt
+need git-lfs git-lfs
 npm_install tools/agents
 
 # unpack_sshd DIR makes DIR/bin/sshd of Debian's package, and installs only the libraries that it lacks.

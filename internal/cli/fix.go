@@ -142,7 +142,7 @@ func (j *job) checkPullRequest(ctx context.Context, repository string) (err erro
 
 func fixResult(item node.Args, took time.Duration) *value.Object {
 	result := &value.Object{}
-	for name := range strings.FieldsSeq(`passed verdict reason branch commit pull_request agent output attempts change patch_file test_edits protected
+	for name := range strings.FieldsSeq(`passed verdict reason branch commit pull_request agent output attempts change patch_file test_edits protected files_left_out
 		before after with_original_tests total_cost_usd total_tokens candidates`) {
 		result.Set(name, value.OrNull(item.Get(name)))
 	}

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -22,6 +21,10 @@ import (
 // keptOutput is how much of each end of a check's output is given to be read.
 const keptOutput = 6 << 10
 
+// checkScript runs the line $1 in the folder $0. A folder that the change has removed fails the
+// check, and not the step.
+const checkScript = `exec 2>&1; cd "./$0" && exec /bin/sh -c -- "$1"`
+
 // Check is a shell line whose exit code says whether a change is right.
 type Check struct {
 	Line string
@@ -33,7 +36,7 @@ type Check struct {
 	Level   sandbox.Level
 	Timeout time.Duration
 	Limits  sandbox.Limits
-	// Hidden are host paths that it must not see, but for a folder named Spared in them.
+	// Hidden are host paths that it must not see, except for a folder named Spared in them.
 	Hidden []string
 	Spared string
 }
@@ -56,7 +59,7 @@ type Checker struct {
 	Redactor *secret.Redactor
 }
 
-// Baseline runs a check on the base, once for all the copies of a repository.
+// Baseline runs a check on the starting commit, once for all the copies of a repository.
 func (c Checker) Baseline(ctx context.Context, w *Workspace, check Check) (*Outcome, error) {
 	key, err := json.Marshal(check)
 	if err != nil {
@@ -68,57 +71,81 @@ func (c Checker) Baseline(ctx context.Context, w *Workspace, check Check) (*Outc
 		return nil, err
 	}
 	defer unlock()
-	outcome := &Outcome{}
-	if load(stem+".json", outcome) == nil {
-		return outcome, nil
+	var saved Outcome
+	if loadJSON(stem+".json", &saved) == nil {
+		return &saved, nil
 	}
-	if outcome, err = c.run(ctx, w, check, w.Base, stem+".log"); err != nil {
+	outcome, err := c.run(ctx, w, check, w.WorkingBase, stem+".log")
+	if err != nil {
 		return nil, err
 	}
-	return outcome, save(stem+".json", outcome)
+	return outcome, saveJSON(stem+".json", outcome)
 }
 
-// Run runs a check on a tree of the workspace's, with its output going to the file log.
+// Run runs a check on a tree whose files are in their working form. Its output goes to the file log.
 func (c Checker) Run(ctx context.Context, w *Workspace, check Check, tree, log string) (*Outcome, error) {
-	commit, err := w.commit(ctx, w.git(), tree, w.Base, "The change")
+	commit, err := w.commit(ctx, w.repository(), tree, w.WorkingBase, "The change")
 	if err != nil {
 		return nil, err
 	}
 	return c.run(ctx, w, check, commit, log)
 }
 
-// run checks a commit out afresh, so that nothing but the patch can have a say: no ignored
+// run checks a commit out afresh, so that only the patch can affect the result: no ignored
 // file that a step has made, and nothing that it did to a dependency or a cache.
 func (c Checker) run(ctx context.Context, w *Workspace, check Check, commit, log string) (*Outcome, error) {
 	dir := w.path("check")
-	if err := cmp.Or(RemoveAll(dir), os.RemoveAll(log)); err != nil { // which a crash may have left
+	// A crash may have left these.
+	for _, path := range []string{dir, log} {
+		if err := RemoveAll(path); err != nil {
+			return nil, err
+		}
+	}
+	defer RemoveAll(dir) //nolint:errcheck // What stays only takes up room.
+
+	tree := filepath.Join(dir, "tree")
+	index := filepath.Join(dir, "index")
+	objects := append(slices.Clone(w.Objects), w.path("objects"))
+	if err := w.repository().git().checkOut(ctx, commit, tree, index); err != nil {
 		return nil, err
 	}
-	defer RemoveAll(dir) //nolint:errcheck // what stays only takes up room
-	tree, index, objects := filepath.Join(dir, "tree"), filepath.Join(dir, "index"), append(slices.Clone(w.Objects), w.path("objects"))
-	if err := w.git().checkOut(ctx, commit, tree, index); err != nil {
-		return nil, err
-	} else if err := w.addGit(ctx, tree, index, commit, objects); err != nil {
+	if err := w.addGit(ctx, tree, index, commit, objects); err != nil {
 		return nil, err
 	}
-	output := capture.NewLog(log, c.Redactor, io.Discard)
 	spec := sandbox.Spec{
-		// A folder that the change has removed fails the check, and not the step.
-		Args: []string{"/bin/sh", "-c", `exec 2>&1; cd "./$0" && exec /bin/sh -c -- "$1"`, check.Folder, check.Line}, Programs: check.Programs, Env: check.Env,
-		Stdout: output, Level: check.Level, Timeout: check.Timeout, Limits: check.Limits, Hidden: check.Hidden, Spared: check.Spared, Network: sandbox.Allowlist,
+		Args:     []string{"/bin/sh", "-c", checkScript, check.Folder, check.Line},
+		Programs: check.Programs,
+		Env:      check.Env,
+		Level:    check.Level,
+		Timeout:  check.Timeout,
+		Limits:   check.Limits,
+		Hidden:   check.Hidden,
+		Spared:   check.Spared,
+		Network:  sandbox.Allowlist,
 	}
-	w.furnish(&spec, tree, filepath.Join(dir, "layers"), objects, true)
-	process, err := c.Sandbox.Run(ctx, spec)
-	kept, keepErr := output.Finish()
-	if err := cmp.Or(context.Cause(ctx), err, keepErr); err != nil {
-		return nil, err
+	w.mount(&spec, tree, filepath.Join(dir, "layers"), objects, true)
+	return c.runLogged(ctx, spec, log)
+}
+
+func (c Checker) runLogged(ctx context.Context, spec sandbox.Spec, log string) (*Outcome, error) {
+	output := capture.NewLog(log, c.Redactor, io.Discard)
+	spec.Stdout = output
+	process, runErr := c.Sandbox.Run(ctx, spec)
+	kept, logErr := output.Finish()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case runErr != nil:
+		return nil, runErr
+	case logErr != nil:
+		return nil, logErr
 	}
 	text, err := excerpt(kept)
 	return &Outcome{Process: process, Output: text, Log: kept.File}, err
 }
 
-// excerpt returns both ends of long output: a compiler's news is at the start, and a test
-// runner's at the end.
+// excerpt returns both ends of long output, because a compiler's errors are at the start, and
+// a test runner's at the end.
 func excerpt(out capture.Output) (string, error) {
 	if out.Bytes <= 2*keptOutput {
 		return out.Text, nil
@@ -129,13 +156,37 @@ func excerpt(out capture.Output) (string, error) {
 	}
 	defer f.Close()
 	end := make([]byte, keptOutput)
-	_, err = f.ReadAt(end, out.Bytes-keptOutput)
+	if _, err := f.ReadAt(end, out.Bytes-keptOutput); err != nil {
+		return "", err
+	}
 	start := out.Text[:min(len(out.Text), keptOutput)]
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[cut: %d bytes]\n%s", start, out.Bytes-2*keptOutput, end), "\uFFFD"), err
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[cut: %d bytes]\n%s", start, out.Bytes-2*keptOutput, end), "\uFFFD"), nil
 }
 
-// SetProved notes the tree that has passed its check, or with "" that none has.
-func (w *Workspace) SetProved(tree string) error { return writeFile(w.path("proved"), []byte(tree)) }
+// Proof is the record that a change has passed its check.
+type Proof struct {
+	// LeftOut lists the untracked files that it has passed without.
+	LeftOut []string
+}
+
+// SetProved records that a change has passed its check.
+func (w *Workspace) SetProved(change *Change, proof Proof) error {
+	if err := saveJSON(w.path("proof.json"), proof); err != nil {
+		return err
+	}
+	return writeText(w.path("proved"), change.Tree)
+}
+
+// ClearProved records that no change has passed.
+func (w *Workspace) ClearProved() error { return writeText(w.path("proved"), "") }
 
 // Proved reports whether a change is the very one that has passed its check.
-func (w *Workspace) Proved(change *Change) bool { return readText(w.path("proved")) == change.Tree }
+func (w *Workspace) Proved(change *Change) (Proof, bool) {
+	var proof Proof
+	if readText(w.path("proved")) != change.Tree {
+		return proof, false
+	}
+	// A workspace without untracked files has nothing to leave out, and may have no such record.
+	err := loadJSON(w.path("proof.json"), &proof)
+	return proof, err == nil || len(w.Untracked) == 0
+}

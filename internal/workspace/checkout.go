@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -12,15 +11,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 )
 
-// A large checkout is shared out among several gits, each with a copy of the index. Git's own
-// checkout.workers report every file to their parent, which on two cores costs all that they gain.
+// A large checkout is split into shards, each written by a git with its own copy of the index. Git's
+// own checkout.workers report every file to their parent, which on two cores costs all that they gain.
 const (
-	minShare  = 1000 // files
-	maxShares = 8
+	minShardFiles = 1000
+	maxShards     = 8
 )
 
 // checkOut writes the files of a commit to a new folder, and their index to a new file.
@@ -28,73 +26,59 @@ func (g git) checkOut(ctx context.Context, commit, dir, index string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	g = g.with("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
-	if err := g.run(ctx, "read-tree", commit); err != nil { // which also refuses names such as .git
+	g = g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
+	// This also refuses names such as .git.
+	if err := g.run(ctx, "read-tree", commit); err != nil {
 		return err
 	}
-	listing, err := g.text(ctx, "ls-files", "-z")
+	listing, err := g.output(ctx, "ls-files", "-z")
 	if err != nil {
 		return err
 	}
-	files := records(listing)
-	if shares := min(len(files)/minShare, runtime.GOMAXPROCS(0), maxShares); shares > 1 {
-		// This fails where names collide, as they may on a file system that ignores case.
-		if g.checkOutShares(ctx, dir, index, files, shares, len(commit)/2) == nil {
-			return nil
-		}
+	files := splitRecords(listing)
+	shards := min(len(files)/minShardFiles, runtime.GOMAXPROCS(0), maxShards)
+	// Shards fail where names collide, as they may on a file system that ignores case.
+	if shards > 1 && g.checkOutShards(ctx, dir, index, files, shards, len(commit)/2) == nil {
+		return nil
 	}
 	return g.run(ctx, "read-tree", "--reset", "-u", commit)
 }
 
-// checkOutShares never replaces a file or a folder, so one git cannot put a link where another
+// checkOutShards never replaces a file or a folder, so one git cannot put a link where another
 // has seen a folder.
-func (g git) checkOutShares(ctx context.Context, dir, index string, files []string, count, hashSize int) error {
-	write := func(index string, files []string) error {
-		_, err := g.with("GIT_INDEX_FILE="+index).feed(ctx, strings.Join(files, "\x00")+"\x00", "checkout-index", "--index", "--stdin", "-z")
-		return err
-	}
-	// Every git reads these from the folder, and must not find one half written.
-	var attributes, others []string
+func (g git) checkOutShards(ctx context.Context, dir, index string, files []string, count, hashSize int) error {
+	// Every git reads the attributes from the folder, and must not find them half written.
+	var attributeFiles, others []string
 	for _, name := range files {
 		if path.Base(name) == ".gitattributes" {
-			attributes = append(attributes, name)
+			attributeFiles = append(attributeFiles, name)
 		} else {
 			others = append(others, name)
 		}
 	}
-	if attributes != nil {
-		if err := write(index, attributes); err != nil {
-			return err
-		}
+	if err := g.writeFiles(ctx, index, attributeFiles); err != nil {
+		return err
 	}
 	blank, err := os.ReadFile(index)
 	if err != nil {
 		return err
 	}
-	shares := slices.Collect(slices.Chunk(others, len(others)/count+1))
-	for _, share := range shares {
-		// Only these folders can be in two shares, and git fails if it loses a race to make one.
-		if err := makePlace(dir, filepath.Dir(share[0]), true); err != nil {
+	shards := slices.Collect(slices.Chunk(others, len(others)/count+1))
+	for _, shard := range shards {
+		// Only these folders can be in two shards, and git fails if it loses a race to make one.
+		if err := createWithin(dir, filepath.Dir(shard[0]), true); err != nil {
 			return err
 		}
 	}
 
-	filled, errs := make([][]byte, len(shares)), make([]error, len(shares))
+	filled := make([][]byte, len(shards))
+	errs := make([]error, len(shards))
 	var writing sync.WaitGroup
-	for i, share := range shares {
-		writing.Go(func() {
-			own := fmt.Sprint(index, ".", i)
-			defer os.Remove(own)
-			if errs[i] = os.WriteFile(own, blank, 0o600); errs[i] == nil {
-				errs[i] = write(own, share)
-			}
-			if errs[i] == nil {
-				filled[i], errs[i] = os.ReadFile(own)
-			}
-		})
+	for i, shard := range shards {
+		writing.Go(func() { filled[i], errs[i] = g.writeShard(ctx, fmt.Sprint(index, ".", i), blank, shard) })
 	}
 	writing.Wait()
-	if err := cmp.Or(errs...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	merged, err := mergeIndexes(blank, filled, hashSize)
@@ -102,6 +86,22 @@ func (g git) checkOutShares(ctx context.Context, dir, index string, files []stri
 		return err
 	}
 	return os.WriteFile(index, merged, 0o644)
+}
+
+// writeShard writes some files with a copy of the index, and returns that copy as git has left it.
+func (g git) writeShard(ctx context.Context, index string, blank []byte, files []string) ([]byte, error) {
+	defer os.Remove(index)
+	if err := os.WriteFile(index, blank, 0o600); err != nil {
+		return nil, err
+	}
+	if err := g.writeFiles(ctx, index, files); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(index)
+}
+
+func (g git) writeFiles(ctx context.Context, index string, files []string) error {
+	return g.withEnv("GIT_INDEX_FILE="+index).runOn(ctx, files, "checkout-index", "--index", "--stdin", "-z")
 }
 
 // mergeIndexes joins copies of an index in which git has noted the times and sizes of different

@@ -30,9 +30,9 @@ func varied(t *testing.T, format string, files int) (g git, commit string) {
 	for i := range files {
 		add("100644", fmt.Sprintf("src/deep/%d/%d.%s", i%7, i, []string{"txt", "bat"}[i%2]), fmt.Sprintln(i))
 	}
-	empty, _ := g.text(t.Context(), "hash-object", "--stdin")
+	empty, _ := g.output(t.Context(), "hash-object", "--stdin")
 	fmt.Fprintf(&stream, "M 160000 %s src/module\n", strings.Repeat("1", len(empty)))
-	if _, err := g.feed(t.Context(), stream.String(), "fast-import", "--quiet"); err != nil {
+	if _, err := g.pipe(t.Context(), stream.String(), "fast-import", "--quiet"); err != nil {
 		t.Fatal(err)
 	}
 	return g, g.commitOf(t.Context(), "main")
@@ -61,16 +61,16 @@ func contents(t *testing.T, dir string) map[string]string {
 func wantAsOneGit(t *testing.T, g git, commit, dir, index string) {
 	t.Helper()
 	plain := t.TempDir()
-	if err := g.with("GIT_WORK_TREE="+plain, "GIT_INDEX_FILE="+index+".plain").run(t.Context(), "read-tree", "--reset", "-u", commit); err != nil {
+	if err := g.withEnv("GIT_WORK_TREE="+plain, "GIT_INDEX_FILE="+index+".plain").run(t.Context(), "read-tree", "--reset", "-u", commit); err != nil {
 		t.Fatal(err)
 	}
 	got := contents(t, dir)
 	if diff := cmp.Diff(contents(t, plain), got); diff != "" || !strings.HasSuffix(got["src/deep/1/1.bat"], "1\r\n") {
 		t.Errorf("1.bat is %q; -want +got:\n%s", got["src/deep/1/1.bat"], diff)
 	}
-	g = g.with("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
+	g = g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
 	for _, args := range [][]string{{"diff-files", "--name-only"}, {"diff-index", "--cached", commit}, {"fsck", "--cache", "--no-dangling"}} {
-		if out, err := g.text(t.Context(), args...); out != "" || err != nil {
+		if out, err := g.output(t.Context(), args...); out != "" || err != nil {
 			t.Errorf("git %s: %.200q, %v", args[0], out, err)
 		}
 	}
@@ -79,13 +79,13 @@ func wantAsOneGit(t *testing.T, g git, commit, dir, index string) {
 func TestSeveralGitsCheckOutAsOneDoes(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
 		g, commit := varied(t, format, 100)
-		for _, shares := range []int{2, 3, maxShares} {
+		for _, shards := range []int{2, 3, maxShards} {
 			dir, index := t.TempDir(), filepath.Join(t.TempDir(), "index")
-			in := g.with("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
+			in := g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
 			if err := in.run(t.Context(), "read-tree", commit); err != nil {
 				t.Fatal(err)
 			}
-			if err := in.checkOutShares(t.Context(), dir, index, records(in.ask(t.Context(), "ls-files", "-z")), shares, len(commit)/2); err != nil {
+			if err := in.checkOutShards(t.Context(), dir, index, splitRecords(in.lookup(t.Context(), "ls-files", "-z")), shards, len(commit)/2); err != nil {
 				t.Fatal(err)
 			}
 			wantAsOneGit(t, g, commit, dir, index)
@@ -95,7 +95,7 @@ func TestSeveralGitsCheckOutAsOneDoes(t *testing.T) {
 
 func TestACheckoutSurvivesALinkInAFoldersPlace(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	for _, files := range []int{10, 2 * minShare} {
+	for _, files := range []int{10, 2 * minShardFiles} {
 		g, commit := varied(t, "sha1", files)
 		dir, elsewhere, index := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "index")
 		if err := os.MkdirAll(dir+"/src/deep", 0o755); err != nil {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,123 +16,166 @@ import (
 	"time"
 )
 
-// git runs git on the host. It is never pointed at a folder that a step has had.
+// git runs git on the host. It is never pointed at a folder that a step could write.
 type git struct {
 	dir string
 	env []string
+	// settings are pairs such as "core.eol=lf", which override every configuration file.
+	settings []string
 }
+
+// repositoryVariables choose the repository that git works on. They are set when nightherd is
+// run from a hook.
+const repositoryVariables = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_PREFIX " +
+	"GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES"
+
+// fixedSettings keep git from running hooks and from starting work in the background.
+const fixedSettings = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false " +
+	"gc.auto=0 maintenance.auto=false"
 
 // usersGit has the user's configuration, which holds their name and their logins.
 func usersGit(dir string) git {
-	// These are set when nightherd is run from a hook, and would choose another repository.
-	located := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX"}
+	unwanted := strings.Fields(repositoryVariables)
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(located, name)
+		return slices.Contains(unwanted, name)
 	})
-	return git{dir, append(env, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")}
+	return git{dir: dir, env: env}.withEnv("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
 }
 
-// bareGit has no configuration at all, so no attribute in a patch can name a program. It
-// reads objects from each of the given folders, and writes them to the first.
+// bareGit has none of the user's configuration, so no attribute in a patch can name a program.
 func bareGit(gitDir string, objects ...string) git {
-	g := git{"/", []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1", "GIT_LITERAL_PATHSPECS=1"}}
+	g := git{dir: "/"}.withEnv("PATH="+os.Getenv("PATH"), "LC_ALL=C", "GIT_LITERAL_PATHSPECS=1")
+	g = g.withEnv("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1")
 	if gitDir != "" {
-		g = g.with("GIT_DIR=" + gitDir)
+		g = g.withEnv("GIT_DIR=" + gitDir)
 	}
-	return g.reading(objects)
+	return g.withObjects(objects)
 }
 
-func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, env)} }
+func (g git) withEnv(env ...string) git {
+	g.env = slices.Concat(g.env, env)
+	return g
+}
 
-func (g git) reading(objects []string) git {
-	if len(objects) == 0 {
+func (g git) withSettings(settings ...string) git {
+	g.settings = slices.Concat(g.settings, settings)
+	return g
+}
+
+// withObjects has git read objects from each of the given folders, and write them to the first.
+func (g git) withObjects(folders []string) git {
+	if len(folders) == 0 {
 		return g
 	}
-	quoted := make([]string, len(objects))
-	for i, dir := range objects {
-		quoted[i] = strconv.Quote(dir) // a path may hold the separator
+	var alternates []string
+	for _, dir := range folders[1:] {
+		// A path may hold the separator.
+		alternates = append(alternates, strconv.Quote(dir))
 	}
-	return g.with("GIT_OBJECT_DIRECTORY="+objects[0], "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(quoted[1:], ":"))
+	return g.withEnv("GIT_OBJECT_DIRECTORY="+folders[0], "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(alternates, ":"))
 }
 
 // stream runs a command with the given input and output, either of which may be nil.
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	var settings []string
-	for _, setting := range []string{"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.quotePath=false", "gc.auto=0", "maintenance.auto=false"} {
-		settings = append(settings, "-c", setting)
+	var options []string
+	for _, setting := range slices.Concat(strings.Fields(fixedSettings), g.settings) {
+		options = append(options, "-c", setting)
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.env, stdin, stdout, &stderr
+	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
+	cmd.Dir = g.dir
+	cmd.Env = g.env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	// With no terminal, ssh cannot wait for a password.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 2*time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = 2 * time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	switch err := cmd.Run(); {
+
+	err := cmd.Run()
+	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("git was not found on PATH")
-	default:
-		return fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()))
 	}
+	message := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: ")
+	return fmt.Errorf("git %s: %s", args[0], cmp.Or(message, err.Error()))
 }
 
-// feed returns a command's output for the given input, without its last line break.
-func (g git) feed(ctx context.Context, stdin string, args ...string) (string, error) {
+// pipe returns a command's output for the given input, without its last line break.
+func (g git) pipe(ctx context.Context, stdin string, args ...string) (string, error) {
 	var stdout strings.Builder
 	err := g.stream(ctx, strings.NewReader(stdin), &stdout, args...)
 	return strings.TrimSuffix(stdout.String(), "\n"), err
 }
 
-func (g git) text(ctx context.Context, args ...string) (string, error) {
-	return g.feed(ctx, "", args...)
+// output returns a command's output, without its last line break.
+func (g git) output(ctx context.Context, args ...string) (string, error) {
+	return g.pipe(ctx, "", args...)
 }
 
-// ask is for a question whose answer may be that there is none.
-func (g git) ask(ctx context.Context, args ...string) string {
-	answer, err := g.text(ctx, args...)
+// lookup returns a command's output, or "" if it fails. It is for what may not exist.
+func (g git) lookup(ctx context.Context, args ...string) string {
+	answer, err := g.output(ctx, args...)
 	if err != nil {
 		return ""
 	}
 	return answer
 }
 
-func (g git) run(ctx context.Context, args ...string) error { return g.stream(ctx, nil, nil, args...) }
+func (g git) run(ctx context.Context, args ...string) error {
+	return g.stream(ctx, nil, nil, args...)
+}
+
+// runOn runs a command that takes a list on its input, as git does with -z --stdin.
+func (g git) runOn(ctx context.Context, list []string, args ...string) error {
+	if len(list) == 0 {
+		return nil
+	}
+	return g.stream(ctx, strings.NewReader(joinRecords(list)), nil, args...)
+}
 
 // commitOf returns the commit that a name stands for, or "".
 func (g git) commitOf(ctx context.Context, name string) string {
-	return g.ask(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
+	return g.lookup(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
+}
+
+func (g git) treeOf(ctx context.Context, commit string) (string, error) {
+	return g.output(ctx, "rev-parse", commit+"^{tree}")
+}
+
+// config is git's configuration. Its keys are in lower case, except for subsections.
+type config map[string]string
+
+// readConfig returns the settings that are in effect, from all of git's files.
+func (g git) readConfig(ctx context.Context) (config, error) {
+	listing, err := g.output(ctx, "config", "--null", "--list")
+	if err != nil {
+		return nil, err
+	}
+	settings := config{}
+	for _, record := range splitRecords(listing) {
+		key, text, hasValue := strings.Cut(record, "\n")
+		if !hasValue {
+			text = "true"
+		}
+		settings[key] = text
+	}
+	return settings, nil
 }
 
 func initRepository(ctx context.Context, gitDir, format string) error {
 	return bareGit("").run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, gitDir)
 }
 
-// records splits what a command has printed with -z.
-func records(text string) []string {
+// splitRecords splits what a command has printed with -z.
+func splitRecords(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
 }
 
-// copyIndex keeps the time of the file, by which git tells which entries it may trust.
-func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(from)
-	if err == nil {
-		err = os.WriteFile(to, content, 0o644)
-	}
-	return cmp.Or(err, os.Chtimes(to, info.ModTime(), info.ModTime()))
-}
-
-// writeFile replaces a file as a whole, so that a crash leaves the old one or the new.
-func writeFile(path string, content []byte) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", content, 0o600)); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+func joinRecords(records []string) string {
+	return strings.Join(records, "\x00") + "\x00"
 }

@@ -16,11 +16,16 @@ import (
 // maxShown is how many ignored files and folders a workspace can have. Each is a mount.
 const maxShown = 500
 
+// dependencyFolders are the usual names of folders with installed packages.
+const dependencyFolders = `node_modules bower_components vendor deps Pods __pypackages__ *.egg-info
+	**/vendor/bundle **/.yarn/cache **/.yarn/unplugged`
+
 // Matches reports whether a path, or a folder above it, fits one of the patterns. As in
 // .gitignore, a pattern with no slash but at its end fits at any depth.
 func Matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
+		pattern = strings.TrimSuffix(pattern, "/")
+		if !strings.Contains(pattern, "/") {
 			pattern = "**/" + pattern
 		}
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
@@ -39,32 +44,36 @@ func CheckPattern(pattern string) error {
 // isDependency reports whether an ignored folder holds installed packages. Other ignored
 // files are where secrets are kept, or what an old build has left.
 func isDependency(dir string) bool {
-	names := []string{"node_modules", "bower_components", "vendor", "deps", "Pods", "__pypackages__", "*.egg-info", "**/vendor/bundle", "**/.yarn/cache", "**/.yarn/unplugged"}
-	return isDir(dir) && Matches(names, path.Base(path.Dir(dir))+"/"+path.Base(dir)) || readText(filepath.Join(dir, "pyvenv.cfg")) != ""
+	if readText(filepath.Join(dir, "pyvenv.cfg")) != "" {
+		return true
+	}
+	lastTwoParts := path.Base(path.Dir(dir)) + "/" + path.Base(dir)
+	return isDir(dir) && Matches(strings.Fields(dependencyFolders), lastTwoParts)
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// readStatus sorts what the user has beside the commit into what is shown and what is not.
-func (s *Source) readStatus(ctx context.Context, user git, o Options) error {
-	status, err := user.text(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal")
+// readStatus sorts what the user has beside the commit into what steps are shown and what they are not.
+func (s *Source) readStatus(ctx context.Context, o Options) error {
+	user := s.usersGit()
+	status, err := user.output(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal")
 	if err != nil {
 		return err
 	}
-	for _, entry := range records(status) {
-		state, name := entry[:2], strings.TrimSuffix(entry[3:], "/")
-		switch {
-		case state != "!!":
-			if o.Ref == "" && (!o.Uncommitted || slices.Contains(s.Modules, name)) {
-				s.Uncommitted = append(s.Uncommitted, entry[3:])
-			}
-		case Matches(o.Include, name) || isDependency(filepath.Join(s.Repository, name)):
-			s.Shown = append(s.Shown, name)
-		default:
-			s.Ignored, s.Shown = append(s.Ignored, entry[3:]), append(s.Shown, s.includedBelow(name, o.Include)...)
+	var untouched map[string]entry
+	if s.Conversion.Needed && strings.Contains(status, " M ") {
+		untouched = byPath(user.untouchedFiles(ctx))
+	}
+	for _, record := range splitRecords(status) {
+		state, listed := record[:2], record[3:]
+		if state == "!!" {
+			s.addIgnored(listed, o.Include)
+			continue
+		}
+		if _, ok := untouched[listed]; ok && state == " M" {
+			continue
+		}
+		// Changes within a submodule are never taken in.
+		if o.Ref == "" && (!o.Uncommitted || slices.Contains(s.Modules, strings.TrimSuffix(listed, "/"))) {
+			s.Uncommitted = append(s.Uncommitted, listed)
 		}
 	}
 	if len(s.Shown) > maxShown {
@@ -73,11 +82,24 @@ func (s *Source) readStatus(ctx context.Context, user git, o Options) error {
 	return nil
 }
 
+// addIgnored takes a name as git lists it, with a slash after a folder.
+func (s *Source) addIgnored(listed string, include []string) {
+	name := strings.TrimSuffix(listed, "/")
+	if Matches(include, name) || isDependency(filepath.Join(s.Repository, name)) {
+		s.Shown = append(s.Shown, name)
+		return
+	}
+	s.Ignored = append(s.Ignored, listed)
+	s.Shown = append(s.Shown, s.includedBelow(name, include)...)
+}
+
 // includedBelow returns what patterns name within an ignored folder, which git lists as one.
-func (s *Source) includedBelow(dir string, patterns []string) (names []string) {
+func (s *Source) includedBelow(dir string, patterns []string) []string {
+	var names []string
 	for _, pattern := range patterns {
-		if pattern = strings.Trim(strings.TrimPrefix(pattern, "./"), "/"); strings.HasPrefix(pattern, dir+"/") {
-			found, _ := fs.Glob(os.DirFS(s.Repository), pattern) // a pattern that it cannot read finds nothing
+		pattern = strings.Trim(strings.TrimPrefix(pattern, "./"), "/")
+		if strings.HasPrefix(pattern, dir+"/") {
+			found, _ := fs.Glob(os.DirFS(s.Repository), pattern) // A pattern that it cannot read finds nothing.
 			names = append(names, found...)
 		}
 	}

@@ -12,98 +12,125 @@ import (
 // maxModuleDepth ends submodules that hold themselves.
 const maxModuleDepth = 8
 
-// repository is one that may have submodules: the source's own, or one of those.
-type repository struct {
-	git         git
+// module is a submodule, or at depth 0 the repository itself.
+type module struct {
+	repository  repository
 	commit, url string
-	path        string // below the top
-	depth       int
+	// path is relative to the top of the outermost repository.
+	path  string
+	depth int
 }
 
 // addModules writes the files of every submodule, once for all the workspaces. A patch
 // cannot hold a change to them, so steps only read them.
-func (s *Source) addModules(ctx context.Context, token Token) error {
-	queue := []repository{{git: s.git(), commit: s.Base, url: s.Repository}}
-	for n := 0; n < len(queue); n++ {
-		for _, module := range queue[n].modules(ctx) {
-			dir := s.path("modules", fmt.Sprint(len(queue)+len(s.MissingModules)))
-			if module.depth > maxModuleDepth || !s.findModule(ctx, &module, dir, token) {
-				s.MissingModules = append(s.MissingModules, module.path)
+func (s *Source) addModules(ctx context.Context) error {
+	queue := []module{{repository: s.repository(), commit: s.Base, url: s.Repository}}
+	for i := 0; i < len(queue); i++ {
+		for _, m := range queue[i].submodules(ctx) {
+			gitDir := s.path("modules", fmt.Sprint(len(queue)+len(s.MissingModules)))
+			user, found := s.openModule(ctx, &m, gitDir)
+			if !found {
+				s.MissingModules = append(s.MissingModules, m.path)
 				continue
 			}
-			if err := module.git.checkOut(ctx, module.commit, s.path("modules", "files", module.path), filepath.Join(dir, "index")); err != nil {
-				return fmt.Errorf("the submodule %s: %w", module.path, err)
+			if err := s.checkOutModule(ctx, m, user); err != nil {
+				return fmt.Errorf("the submodule %s: %w", m.path, err)
 			}
-			if queue = append(queue, module); module.depth == 1 {
-				s.Modules = append(s.Modules, module.path)
+			queue = append(queue, m)
+			if m.depth == 1 {
+				s.Modules = append(s.Modules, m.path)
 			}
 		}
 	}
 	return ctx.Err()
 }
 
-// modules lists those that .gitmodules names and the commit has.
-func (r repository) modules(ctx context.Context) (found []repository) {
-	settings, names := map[string]string{}, []string{}
-	for _, setting := range records(r.git.ask(ctx, "config", "--null", "--no-includes", "--blob", r.commit+":.gitmodules", "--list")) {
-		key, v, _ := strings.Cut(setting, "\n")
+// submodules lists those that .gitmodules names and the commit has.
+func (m module) submodules(ctx context.Context) []module {
+	g := m.repository.git()
+	settings := config{}
+	var names []string
+	for _, record := range splitRecords(g.lookup(ctx, "config", "--null", "--no-includes", "--blob", m.commit+":.gitmodules", "--list")) {
+		key, text, _ := strings.Cut(record, "\n")
 		if name, ok := strings.CutSuffix(key, ".path"); ok && settings[key] == "" {
 			names = append(names, name)
 		}
-		settings[key] = v
+		settings[key] = text
 	}
+
+	var found []module
 	for _, name := range names {
-		place, url := settings[name+".path"], settings[name+".url"]
-		entry := strings.Fields(r.git.ask(ctx, "ls-tree", r.commit, "--", place))
-		if !filepath.IsLocal(place) || place != path.Clean(place) || len(entry) < 3 || entry[0] != gitlink {
+		dir := settings[name+".path"]
+		words := strings.Fields(g.lookup(ctx, "ls-tree", m.commit, "--", dir))
+		if !filepath.IsLocal(dir) || dir != path.Clean(dir) || len(words) < 3 || words[0] != submoduleMode {
 			continue
 		}
-		if strings.HasPrefix(url, "./") || strings.HasPrefix(url, "../") {
-			url = relativeURL(r.url, url)
-		}
-		found = append(found, repository{commit: entry[2], url: url, path: path.Join(r.path, place), depth: r.depth + 1})
+		url := resolveURL(m.url, settings[name+".url"])
+		found = append(found, module{commit: words[2], url: url, path: path.Join(m.path, dir), depth: m.depth + 1})
 	}
 	return found
 }
 
-// gitlink is the mode of a submodule.
-const gitlink = "160000"
-
-func relativeURL(base, relative string) string {
-	for part := range strings.SplitSeq(relative, "/") {
-		if part == ".." {
-			base = base[:max(0, strings.LastIndexByte(base, '/'))]
-		} else if part != "." {
-			base += "/" + part
+// resolveURL returns a submodule's URL, which may be relative to that of its parent.
+func resolveURL(parent, url string) string {
+	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
+		return url
+	}
+	resolved := parent
+	for part := range strings.SplitSeq(url, "/") {
+		switch part {
+		case ".":
+		case "..":
+			resolved = resolved[:max(0, strings.LastIndexByte(resolved, '/'))]
+		default:
+			resolved += "/" + part
 		}
 	}
-	return base
+	return resolved
 }
 
-// findModule gives a submodule a repository in dir that has its commit, if it can. The user's
-// must have been checked out. A remote one is fetched only from the server that was named,
-// since the repository chooses the URL and the host would go there with the user's logins.
-func (s *Source) findModule(ctx context.Context, module *repository, dir string, token Token) bool {
-	if initRepository(ctx, dir, s.Format) != nil {
-		return false
+// openModule gives a submodule a repository in gitDir that has its commit, if it can, and returns
+// git with the user's configuration for it.
+//
+// The user's submodule must have been checked out. A remote one is fetched only from the server
+// that was named, since the repository chooses the URL and the host would go there with the user's logins.
+func (s *Source) openModule(ctx context.Context, m *module, gitDir string) (user git, found bool) {
+	if m.depth > maxModuleDepth || initRepository(ctx, gitDir, s.Format) != nil {
+		return git{}, false
 	}
-	module.git = bareGit(dir)
-	if s.local() {
-		checkout := filepath.Join(s.Repository, module.path)
+	m.repository = repository{gitDir: gitDir, objects: []string{filepath.Join(gitDir, "objects")}, token: s.token}
+	if s.isLocal() {
+		checkout := filepath.Join(s.Repository, m.path)
 		if _, err := os.Lstat(filepath.Join(checkout, ".git")); err != nil {
-			return false
+			return git{}, false
 		}
-		objects := usersGit(checkout).ask(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-		module.git = bareGit(dir, filepath.Join(dir, "objects"), objects)
-	} else if server(module.url) != server(s.Repository) ||
-		fetchRef(ctx, usersGit("/").with("GIT_DIR="+dir).online(token), module.url, module.commit, "refs/start") != nil {
-		return false
+		user = usersGit(checkout)
+		objects := user.lookup(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+		m.repository.objects = append(m.repository.objects, objects)
+	} else {
+		user = usersGit("/").withEnv("GIT_DIR=" + gitDir).online(s.token)
+		if serverOf(m.url) != serverOf(s.Repository) || user.fetchStart(ctx, m.url, m.commit) != nil {
+			return git{}, false
+		}
 	}
-	return module.git.commitOf(ctx, module.commit) != ""
+	return user, m.repository.git().commitOf(ctx, m.commit) != ""
 }
 
-// server returns a URL up to its path.
-func server(repository string) string {
+// checkOutModule writes a submodule's files in their working form.
+func (s *Source) checkOutModule(ctx context.Context, m module, user git) error {
+	settings, err := user.readConfig(ctx)
+	if err != nil {
+		return err
+	}
+	r := m.repository
+	if r.conversion, err = setUpConversion(ctx, r.gitDir, user, settings); err != nil {
+		return err
+	}
+	return r.convertingGit().checkOut(ctx, m.commit, s.path("modules", "files", m.path), filepath.Join(r.gitDir, "index"))
+}
+
+// serverOf returns a URL up to its path.
+func serverOf(repository string) string {
 	if scheme, rest, ok := strings.Cut(repository, "://"); ok {
 		authority, _, _ := strings.Cut(rest, "/")
 		return scheme + "://" + authority

@@ -6,19 +6,48 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
-// Commit returns a commit of the change. A step that is run again gets the same one.
-func (w *Workspace) Commit(ctx context.Context, change *Change, message string) (commit string, err error) {
-	note := w.path("commit-" + change.Tree)
-	if commit = readText(note); commit != "" {
-		return commit, nil
+// Commit returns a commit of the change, which lacks the untracked files in leftOut. So does the
+// commit of uncommitted changes below it. A step that is run again gets the same commit.
+func (w *Workspace) Commit(ctx context.Context, change *Change, leftOut []string, message string) (string, error) {
+	if len(change.Refusals) > 0 {
+		return "", fmt.Errorf("the change in %s cannot be committed: %s", w.PatchFile(), change.Refusals[0])
 	}
-	if commit, err = w.commit(ctx, w.git(), change.Tree, w.Base, message); err != nil {
+	if err := w.storeLFSObjects(ctx, change); err != nil {
 		return "", err
 	}
-	return commit, writeFile(note, []byte(commit))
+	tree, err := w.WithoutUntracked(ctx, change.Tree, leftOut)
+	if err != nil {
+		return "", err
+	}
+	record := w.path("commit-" + tree)
+	if commit := readText(record); commit != "" {
+		return commit, nil
+	}
+	parent, err := w.baseWithout(ctx, slices.Concat(leftOut, w.removedUntracked(change)))
+	if err != nil {
+		return "", err
+	}
+	commit, err := w.commit(ctx, w.repository(), tree, parent, message)
+	if err != nil {
+		return "", err
+	}
+	return commit, writeText(record, commit)
+}
+
+// baseWithout returns the starting commit without some untracked files.
+func (w *Workspace) baseWithout(ctx context.Context, untracked []string) (string, error) {
+	if len(untracked) == 0 {
+		return w.Base, nil
+	}
+	tree, err := w.WithoutUntracked(ctx, w.Base, untracked)
+	if err != nil {
+		return "", err
+	}
+	return w.commitOnHead(ctx, w.repository(), tree)
 }
 
 // CheckBranch refuses what cannot be the name of a branch.
@@ -32,31 +61,42 @@ func CheckBranch(ctx context.Context, branch string) error {
 // AddBranch gives the user's repository a new branch at a commit of the workspace's. It
 // moves none that is there, and touches nothing else.
 func (w *Workspace) AddBranch(ctx context.Context, branch, commit string) error {
-	user, ref := usersGit(w.Repository), "refs/heads/"+branch
-	if existing := user.commitOf(ctx, ref); existing == commit {
+	user := w.usersGit()
+	ref := "refs/heads/" + branch
+	existing := user.commitOf(ctx, ref)
+	if existing == commit {
 		return nil
-	} else if existing != "" {
+	}
+	if existing != "" {
 		return fmt.Errorf("%s already has a branch %s; the change is in %s", w.Repository, branch, w.PatchFile())
 	}
+	if err := w.copyObjects(ctx, commit); err != nil {
+		return err
+	}
+	return user.run(ctx, "update-ref", "-m", "nightherd", ref, commit, "")
+}
+
+// copyObjects gives the user's repository the objects that a commit needs, and no others.
+func (w *Workspace) copyObjects(ctx context.Context, commit string) error {
 	pack, err := os.CreateTemp(w.dir, "pack-")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(pack.Name())
 	defer pack.Close()
-	if err := w.git().stream(ctx, strings.NewReader(commit+"\n^"+w.Head+"\n"), pack, "pack-objects", "--quiet", "--revs", "--stdout"); err != nil {
-		return err
-	} else if _, err := pack.Seek(0, io.SeekStart); err != nil {
-		return err
-	} else if err := user.stream(ctx, pack, nil, "unpack-objects", "-q", "--strict"); err != nil {
+	revisions := strings.NewReader(commit + "\n^" + w.Head + "\n")
+	if err := w.repository().git().stream(ctx, revisions, pack, "pack-objects", "--quiet", "--revs", "--stdout"); err != nil {
 		return err
 	}
-	return user.run(ctx, "update-ref", "-m", "nightherd", ref, commit, "")
+	if _, err := pack.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return w.usersGit().stream(ctx, pack, nil, "unpack-objects", "-q", "--strict")
 }
 
 // RemoteURL returns where [Workspace.Push] would go.
 func (s *Source) RemoteURL(ctx context.Context, remote string) (string, error) {
-	if !s.local() {
+	if !s.isLocal() {
 		return s.Repository, nil
 	}
 	return RemoteURL(ctx, s.Repository, remote)
@@ -64,7 +104,7 @@ func (s *Source) RemoteURL(ctx context.Context, remote string) (string, error) {
 
 // RemoteURL returns where the repository that dir is in pushes to a remote.
 func RemoteURL(ctx context.Context, dir, remote string) (string, error) {
-	url, err := usersGit(dir).text(ctx, "remote", "get-url", "--push", "--", remote)
+	url, err := usersGit(dir).output(ctx, "remote", "get-url", "--push", "--", remote)
 	if err != nil {
 		return "", errors.Join(context.Cause(ctx), fmt.Errorf("%s has no remote named %q", dir, remote))
 	}
@@ -74,9 +114,16 @@ func RemoteURL(ctx context.Context, dir, remote string) (string, error) {
 // Push sends a commit to a branch of a remote, or of the URL that the workspace came from.
 // It never forces. For the user's repository, [Workspace.AddBranch] comes first.
 func (w *Workspace) Push(ctx context.Context, remote, branch, commit string, token Token) error {
-	g := usersGit(w.Repository).online(token).with("GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
-	if !w.local() {
-		g, remote = usersGit("/").with("GIT_DIR="+w.Source.path("git")).reading([]string{w.path("objects"), w.Objects[0]}).online(token), w.Repository
+	g := w.usersGit().online(token)
+	if w.isLocal() {
+		g = g.withEnv("GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+	} else {
+		g = g.withObjects(w.repository().objects)
+		remote = w.Repository
 	}
-	return g.run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "--", remote, commit+":refs/heads/"+branch)
+	ref := "refs/heads/" + branch
+	if err := w.uploadLFSObjects(ctx, g, remote, ref, commit); err != nil {
+		return err
+	}
+	return g.run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "--", remote, commit+":"+ref)
 }

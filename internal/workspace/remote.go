@@ -19,72 +19,106 @@ type Token struct {
 	Secret string
 }
 
-// comparedRef holds what [Options.CompareWith] names in a remote repository.
-const comparedRef = "refs/compared"
+const (
+	// remotePlace is the [Source.Place] of a repository that was given as a URL.
+	remotePlace = "/workspace"
+	// startRef and comparedRef hold what [Options.Ref] and [Options.CompareWith] name there.
+	startRef    = "refs/start"
+	comparedRef = "refs/compared"
+)
 
-// online lets g reach remote repositories. The token goes in the environment, which keeps
-// it out of the process list and off the disk, and git sends it only to its own server.
-func (g git) online(t Token) git {
-	g = g.with("GIT_ALLOW_PROTOCOL=https:http:ssh:git")
-	if t.Secret == "" {
-		return g
-	}
-	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT")) // of the user's own settings, if any
-	return g.with(
-		fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+1),
-		fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraHeader", n, t.Origin),
-		fmt.Sprintf("GIT_CONFIG_VALUE_%d=Authorization: Basic %s", n, base64.StdEncoding.EncodeToString([]byte("x-access-token:"+t.Secret))),
-	)
+// IsURL reports whether a repository is named as git names a remote one.
+func IsURL(repository string) bool {
+	before, _, found := strings.Cut(repository, ":")
+	return found && !strings.Contains(before, "/")
 }
 
 // Address splits the URL of a repository, in either of git's forms, into its host and its
 // path without ".git".
 func Address(repository string) (host, path string) {
-	if u, err := url.Parse(repository); err == nil && u.Host != "" {
+	u, err := url.Parse(repository)
+	switch {
+	case err == nil && u.Host != "":
 		host, path = u.Hostname(), u.Path
-	} else if IsURL(repository) {
+	case IsURL(repository):
 		host, path, _ = strings.Cut(repository, ":")
 		host = host[strings.LastIndexByte(host, '@')+1:]
 	}
 	return host, strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }
 
-// fetch brings the history of a remote repository into nightherd's own.
-func (s *Source) fetch(ctx context.Context, o Options) (git, error) {
-	if u, err := url.Parse(o.Repository); err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") {
-		return git{}, errors.New("the URL holds a login; store it as a credential, or leave it to git's credential helper")
+// online lets git reach remote repositories. The token goes in the environment, which keeps
+// it out of the process list and off the disk, and git sends it only to its own server.
+func (g git) online(t Token) git {
+	g = g.withEnv("GIT_ALLOW_PROTOCOL=https:http:ssh:git")
+	if t.Secret == "" {
+		return g
 	}
-	s.Repository, s.Place, s.Format, s.Objects = o.Repository, remotePlace, "sha1", []string{s.path("git", "objects")}
-	if err := initRepository(ctx, s.path("git"), s.Format); err != nil {
-		return git{}, err
-	}
-	user := usersGit("/").with("GIT_DIR=" + s.path("git")).online(o.Token)
-	ref := cmp.Or(o.Ref, "HEAD")
-	if err := fetchRef(ctx, user, o.Repository, ref, "refs/start"); err != nil {
-		return user, err
-	}
-	s.Head = user.commitOf(ctx, "refs/start")
-	for line := range strings.Lines(user.ask(ctx, "ls-remote", "--symref", "--", o.Repository, ref)) {
-		words := strings.Fields(line)
-		if len(words) < 2 {
-			continue
-		}
-		if branch, ok := strings.CutPrefix(words[1], "refs/heads/"); ok && (branch == ref || words[1] == ref || words[0] == "ref:") {
-			s.Branch = branch
-		}
-	}
-	switch o.CompareWith {
-	case "":
-		return user, nil
-	case "auto":
-		o.CompareWith = "HEAD"
-	}
-	return user, fetchRef(ctx, user, o.Repository, o.CompareWith, comparedRef)
+	// The user may have settings of their own in the environment.
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + t.Secret))
+	return g.withEnv(
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
+		fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraHeader", count, t.Origin),
+		fmt.Sprintf("GIT_CONFIG_VALUE_%d=Authorization: Basic %s", count, login),
+	)
 }
 
-func fetchRef(ctx context.Context, g git, repository, ref, into string) error {
+// fetch brings the history of a remote repository into nightherd's own.
+func (s *Source) fetch(ctx context.Context, o Options) error {
+	if u, err := url.Parse(o.Repository); err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") {
+		return errors.New("the URL holds a login; store it as a credential, or leave it to git's credential helper")
+	}
+	s.Repository = o.Repository
+	s.Place = remotePlace
+	s.Format = "sha1"
+	s.Objects = []string{s.path("git", "objects")}
+	if err := initRepository(ctx, s.path("git"), s.Format); err != nil {
+		return err
+	}
+	user := s.usersGit()
+	ref := cmp.Or(o.Ref, "HEAD")
+	if err := user.fetchStart(ctx, o.Repository, ref); err != nil {
+		return err
+	}
+	s.Head = user.commitOf(ctx, startRef)
+	s.Branch = user.remoteBranch(ctx, o.Repository, ref)
+	switch o.CompareWith {
+	case "":
+		return nil
+	case autoBase:
+		return user.fetchRef(ctx, o.Repository, "HEAD", comparedRef)
+	}
+	return user.fetchRef(ctx, o.Repository, o.CompareWith, comparedRef)
+}
+
+// fetchStart fetches a commit into [startRef], and records the URL, where Git LFS will look for it.
+func (g git) fetchStart(ctx context.Context, repository, ref string) error {
+	if err := g.fetchRef(ctx, repository, ref, startRef); err != nil {
+		return err
+	}
+	return g.run(ctx, "config", "--", "remote.origin.url", repository)
+}
+
+func (g git) fetchRef(ctx context.Context, repository, ref, into string) error {
 	if ref[0] == '-' || ref[0] == '+' || g.run(ctx, "check-ref-format", "--allow-onelevel", ref) != nil {
 		return fmt.Errorf("%q cannot be the name of a branch, a tag or a commit", ref)
 	}
 	return g.run(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", repository, ref+":"+into)
+}
+
+// remoteBranch returns the branch that a name stands for in a remote repository, or "".
+func (g git) remoteBranch(ctx context.Context, repository, ref string) string {
+	found := ""
+	for line := range strings.Lines(g.lookup(ctx, "ls-remote", "--symref", "--", repository, ref)) {
+		words := strings.Fields(line)
+		if len(words) < 2 {
+			continue
+		}
+		branch, isBranch := strings.CutPrefix(words[1], "refs/heads/")
+		if isBranch && (branch == ref || words[1] == ref || words[0] == "ref:") {
+			found = branch
+		}
+	}
+	return found
 }

@@ -11,37 +11,61 @@ import (
 )
 
 // testFiles are where tests and their data are kept.
-const testFiles = `test tests spec specs __tests__ __mocks__ __snapshots__ testdata e2e test.* tests.* test_*.* test-*.* *_test.* *_tests.* *-test.*
-	*.test.* *.spec.* *_spec.* *Test.* *Tests.* *.snap *.bats`
+const testFiles = `test tests spec specs __tests__ __mocks__ __snapshots__ testdata e2e
+	test.* tests.* test_*.* test-*.* *_test.* *_tests.* *-test.* *.test.* *.spec.* *_spec.* *Test.* *Tests.* *.snap *.bats`
 
-// testSettings choose which tests run and how, so that even a new one can switch a test off.
-const testSettings = `conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py sitecustomize.py jest.config.* jest.setup.* vitest.config.* vitest.setup.*
-	vitest.workspace.* .mocharc* karma.conf.* playwright.config.* cypress.config.* ava.config.* .npmrc .rspec phpunit.xml* nextest.toml`
+// testSettings choose which tests run and how, so even a new one can switch a test off.
+const testSettings = `conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py sitecustomize.py
+	jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* .mocharc* karma.conf.*
+	playwright.config.* cypress.config.* ava.config.* .npmrc .rspec phpunit.xml* nextest.toml`
+
+// maxSettingsFile is how much of a file is searched for the settings of tests.
+const maxSettingsFile = 1 << 20
 
 // TestEdits returns the changes that could make a check pass without the work being done: to
-// tests that the base has, to the settings of a test runner, and to what the check runs. more
-// has further patterns for tests.
-func (w *Workspace) TestEdits(ctx context.Context, change *Change, check Check, more []string) (edits []File) {
-	tests, settings := slices.Concat(strings.Fields(testFiles), more), strings.Fields(testSettings)
-	for program, file := range map[string]string{"make": "{Makefile,makefile,GNUmakefile,*.mk}", "just": "{justfile,Justfile}", "task": "Taskfile.*"} {
-		if slices.Contains(check.Programs, program) {
-			settings = append(settings, file)
-		}
-	}
-	scripts := slices.Clone(check.Programs)
-	for _, found := range regexp.MustCompile(`\b(?:ba|da|z)?sh\s+(?:-\w+\s+)*([\w./-]+)`).FindAllStringSubmatch(check.Line, -1) {
-		scripts = append(scripts, found[1])
-	}
-	for i := range scripts {
-		scripts[i] = path.Join(check.Folder, scripts[i])
-	}
+// tests that the starting commit has, to the settings of a test runner, and to what the check
+// runs. moreTests has further patterns for tests.
+func (w *Workspace) TestEdits(ctx context.Context, change *Change, check Check, moreTests []string) []File {
+	settings := append(strings.Fields(testSettings), check.recipeFiles()...)
+	testsAndSettings := slices.Concat(strings.Fields(testFiles), moreTests, settings)
+	scripts := check.scripts()
+	var edits []File
 	for _, f := range change.Files {
-		existing := f.From != "" && (Matches(tests, f.From) || Matches(settings, f.From) || slices.Contains(scripts, f.From))
-		if existing || Matches(settings, f.Path) || w.editsTestSection(ctx, change, f) {
+		editsExisting := f.From != "" && (Matches(testsAndSettings, f.From) || slices.Contains(scripts, f.From))
+		if editsExisting || Matches(settings, f.Path) || w.editsTestSection(ctx, change, f) {
 			edits = append(edits, f)
 		}
 	}
 	return edits
+}
+
+// recipeFiles returns patterns for the files of the task runners that the check names.
+func (c Check) recipeFiles() []string {
+	var patterns []string
+	for _, program := range c.Programs {
+		switch program {
+		case "make":
+			patterns = append(patterns, "Makefile", "makefile", "GNUmakefile", "*.mk")
+		case "just":
+			patterns = append(patterns, "justfile", "Justfile")
+		case "task":
+			patterns = append(patterns, "Taskfile.*")
+		}
+	}
+	return patterns
+}
+
+// scripts returns the paths in the repository of what the check runs, directly or with a shell.
+func (c Check) scripts() []string {
+	var scripts []string
+	for _, program := range c.Programs {
+		scripts = append(scripts, path.Join(c.Folder, program))
+	}
+	shellCall := regexp.MustCompile(`\b(?:ba|da|z)?sh\s+(?:-\w+\s+)*([\w./-]+)`)
+	for _, match := range shellCall.FindAllStringSubmatch(c.Line, -1) {
+		scripts = append(scripts, path.Join(c.Folder, match[1]))
+	}
+	return scripts
 }
 
 // editsTestSection looks into a file that holds the settings of tests among other things, so
@@ -53,55 +77,54 @@ func (w *Workspace) editsTestSection(ctx context.Context, change *Change, f File
 		section = packageTestSettings
 	case name == "pyproject.toml" || name == "setup.cfg":
 		section = pythonTestSettings
-	case strings.HasSuffix(name, "_test.go"): // a new one, in which TestMain could end the run
+	case strings.HasSuffix(name, "_test.go"):
+		// Even in a new file, a TestMain could end the run.
 		section = regexp.MustCompile(`func TestMain\b`).FindString
 	default:
 		return false
 	}
 	read := func(tree string) string {
-		content := &head{limit: 1 << 20}
-		_ = w.git().stream(ctx, nil, content, "cat-file", "blob", tree+":"+f.Path) // it may be new, or gone
+		content := &prefixWriter{limit: maxSettingsFile}
+		// A file that is new or deleted reads as empty in the tree that lacks it.
+		_ = w.repository().git().stream(ctx, nil, content, "cat-file", "blob", tree+":"+f.Path)
 		return section(content.String())
 	}
-	return read(w.Base) != read(change.Tree)
+	return read(w.WorkingBase) != read(change.WorkingTree)
 }
 
 func packageTestSettings(content string) string {
 	var manifest map[string]any
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(content, "\uFEFF")), &manifest) // a broken one has none
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(content, "\uFEFF")), &manifest) // A broken one has no settings.
 	return fmt.Sprint([]any{manifest["scripts"], manifest["jest"], manifest["mocha"], manifest["ava"], manifest["vitest"]})
 }
 
 func pythonTestSettings(content string) string {
 	var kept []string
-	inside := false
+	inTestSection := false
 	for line := range strings.Lines(content) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
-			inside = strings.Contains(line, "pytest") || strings.Contains(line, "tox")
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "[") {
+			inTestSection = strings.Contains(line, "pytest") || strings.Contains(line, "tox")
 		}
-		if line != "" && (inside || strings.Contains(line, "addopts")) {
+		if line != "" && (inTestSection || strings.Contains(line, "addopts")) {
 			kept = append(kept, line)
 		}
 	}
 	return strings.Join(kept, "\n")
 }
 
-// Without returns the tree of a change in which some files are as the base has them.
-func (w *Workspace) Without(ctx context.Context, change *Change, files []File) (string, error) {
-	listing, err := w.git().text(ctx, "ls-tree", "-r", "-z", w.Base)
+// Undo returns the working tree of a change in which some files are as the starting commit has them.
+func (w *Workspace) Undo(ctx context.Context, change *Change, files []File) (string, error) {
+	var removals []entry
+	var oldPaths []string
+	for _, f := range files {
+		removals = append(removals, entry{path: f.Path, object: w.Base}.removed())
+		oldPaths = append(oldPaths, f.From)
+	}
+	r := w.repository()
+	originals, err := r.find(ctx, w.WorkingBase, oldPaths)
 	if err != nil {
 		return "", err
 	}
-	var orders strings.Builder
-	restore := map[string]bool{}
-	for _, f := range files {
-		fmt.Fprintf(&orders, "0 %s\t%s\x00", strings.Repeat("0", len(w.Base)), f.Path)
-		restore[f.From] = true
-	}
-	for _, entry := range records(listing) {
-		if _, name, _ := strings.Cut(entry, "\t"); restore[name] {
-			orders.WriteString(entry + "\x00")
-		}
-	}
-	return w.edit(ctx, change.Tree, orders.String(), "update-index", "-z", "--index-info")
+	return r.edit(ctx, change.WorkingTree, append(removals, originals...))
 }

@@ -23,18 +23,22 @@ type tools struct {
 	Hosts    []string
 }
 
+// toolFolder is a folder of the host's, and where steps find it.
 type toolFolder struct {
 	Source, Destination string
-	Use                 use
+	Kind                folderKind `json:"Use"`
 }
 
-// use says how a tool uses a folder, and so what becomes of it where there are no overlays.
-type use string
+// folderKind says how a tool uses a folder, and so what becomes of it where there are no overlays.
+type folderKind string
 
 const (
-	installed use = "installed" // never written
-	store     use = "store"     // of use even if it can only be read
-	cache     use = "cache"     // of no use unless it can be written
+	// An installation is never written.
+	installation folderKind = "installed"
+	// A packageStore is of use even if it can only be read.
+	packageStore folderKind = "store"
+	// A buildCache is of no use unless it can be written.
+	buildCache folderKind = "cache"
 )
 
 // usualPrograms are shown wherever PATH finds them, so that a Makefile can run them.
@@ -43,69 +47,90 @@ const usualPrograms = `git make just task cmake ninja bazel go gofmt golangci-li
 
 // homeFolder is a folder that a tool keeps below the home folder.
 type homeFolder struct {
-	variable, usual string // the variable moves it
-	// parts are what is shown of it. Logins are kept beside them.
+	// variable moves the folder from its usual place.
+	variable, usual string
+	// parts are what is shown of it. The tool keeps its logins beside them.
 	parts string
-	use   use
+	kind  folderKind
 }
 
 func homeFolders() []homeFolder {
 	return []homeFolder{
-		{"RUSTUP_HOME", ".rustup", ".", installed},
-		{"PYENV_ROOT", ".pyenv", ".", installed},
-		{"ASDF_DATA_DIR", ".asdf", ".", installed},
-		{"MISE_DATA_DIR", ".local/share/mise", "installs shims", installed},
-		{"VOLTA_HOME", ".volta", "bin tools", installed},
-		{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ".", installed},
-		{"CARGO_HOME", ".cargo", "registry git", store},
-		{"", ".m2", "repository wrapper", store},
-		{"GRADLE_USER_HOME", ".gradle", "caches wrapper", cache},
-		{"npm_config_cache", ".npm", "_cacache", cache},
-		{"COREPACK_HOME", ".cache/node/corepack", ".", store},
-		{"PIP_CACHE_DIR", ".cache/pip", ".", cache},
-		{"UV_CACHE_DIR", ".cache/uv", ".", cache},
+		{"RUSTUP_HOME", ".rustup", ".", installation},
+		{"PYENV_ROOT", ".pyenv", ".", installation},
+		{"ASDF_DATA_DIR", ".asdf", ".", installation},
+		{"MISE_DATA_DIR", ".local/share/mise", "installs shims", installation},
+		{"VOLTA_HOME", ".volta", "bin tools", installation},
+		{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ".", installation},
+		{"CARGO_HOME", ".cargo", "registry git", packageStore},
+		{"", ".m2", "repository wrapper", packageStore},
+		{"GRADLE_USER_HOME", ".gradle", "caches wrapper", buildCache},
+		{"npm_config_cache", ".npm", "_cacache", buildCache},
+		{"COREPACK_HOME", ".cache/node/corepack", ".", packageStore},
+		{"PIP_CACHE_DIR", ".cache/pip", ".", buildCache},
+		{"UV_CACHE_DIR", ".cache/uv", ".", buildCache},
 	}
 }
 
-// addToolchains finds the user's compilers and caches. What the operator's policy keeps
-// from steps is passed over.
+// addToolchains finds the user's compilers and caches.
 func (t *tools) addToolchains(ctx context.Context, runner *sandbox.Runner, s *Source) {
 	t.Programs = slices.Concat(t.Programs, strings.Fields(usualPrograms))
-	add := func(source, destination string, u use) bool {
-		real, err := runner.Admit(source, false)
-		if err != nil || !isDir(real) || taint.Within(real, s.Place) || taint.Within(s.Place, destination) || u == cache && !s.Overlays {
-			return false
-		}
-		t.Folders = append(t.Folders, toolFolder{real, destination, u})
-		return true
-	}
 	for _, f := range homeFolders() {
-		dir := cmp.Or(os.Getenv(f.variable), filepath.Join(os.Getenv("HOME"), f.usual))
-		for part := range strings.FieldsSeq(f.parts) {
-			// An installation has its own path written into it. A cache goes where the tool
-			// will look, which leaves the folder around it free for locks.
-			if source := filepath.Join(dir, part); !filepath.IsAbs(dir) {
-				break
-			} else if f.use != installed {
-				add(source, filepath.Join(sandbox.Home, f.usual, part), f.use)
-			} else if add(source, source, f.use) {
-				t.Env[f.variable] = dir
-			}
+		t.addHomeFolder(runner, s, f)
+	}
+	t.addGo(ctx, runner, s)
+	t.addInterpreters(s)
+	// With a new home folder, these would look for a newer version of themselves at every start.
+	t.Env["npm_config_update_notifier"] = "false"
+	t.Env["PIP_DISABLE_PIP_VERSION_CHECK"] = "1"
+}
+
+// addFolder reports whether it has added the folder. It passes over one that the operator's
+// policy keeps from steps, and one that holds the repository or lies in it.
+func (t *tools) addFolder(runner *sandbox.Runner, s *Source, f toolFolder) bool {
+	resolved, err := runner.Admit(f.Source, false)
+	if err != nil || !isDir(resolved) || taint.Within(resolved, s.Place) || taint.Within(s.Place, f.Destination) {
+		return false
+	}
+	if f.Kind == buildCache && !s.Overlays {
+		return false
+	}
+	f.Source = resolved
+	t.Folders = append(t.Folders, f)
+	return true
+}
+
+func (t *tools) addHomeFolder(runner *sandbox.Runner, s *Source, f homeFolder) {
+	dir := cmp.Or(os.Getenv(f.variable), filepath.Join(os.Getenv("HOME"), f.usual))
+	if !filepath.IsAbs(dir) {
+		return
+	}
+	for part := range strings.FieldsSeq(f.parts) {
+		source := filepath.Join(dir, part)
+		if f.kind != installation {
+			// A cache goes where the tool will look, which leaves the folder around it free for locks.
+			t.addFolder(runner, s, toolFolder{source, filepath.Join(sandbox.Home, f.usual, part), f.kind})
+			continue
+		}
+		// An installation has its own path written into it, so it stays where it is.
+		if t.addFolder(runner, s, toolFolder{source, source, f.kind}) {
+			t.Env[f.variable] = dir
 		}
 	}
-	// Go's build cache is keyed by the paths of the modules, so they stay where they are.
+}
+
+// addGo leaves Go's folders where they are, because its build cache is keyed by the paths of the modules.
+func (t *tools) addGo(ctx context.Context, runner *sandbox.Runner, s *Source) {
 	settings := goSettings(ctx, "GOMODCACHE", "GOCACHE", "GOFLAGS")
-	for _, f := range []homeFolder{{variable: "GOMODCACHE", use: store}, {variable: "GOCACHE", use: cache}} {
-		if dir := settings[f.variable]; filepath.IsAbs(dir) && add(dir, dir, f.use) {
+	for _, f := range []homeFolder{{variable: "GOMODCACHE", kind: packageStore}, {variable: "GOCACHE", kind: buildCache}} {
+		dir := settings[f.variable]
+		if filepath.IsAbs(dir) && t.addFolder(runner, s, toolFolder{dir, dir, f.kind}) {
 			t.Env[f.variable] = dir
 		}
 	}
 	if flags := settings["GOFLAGS"]; flags != "" {
 		t.Env["GOFLAGS"] = flags
 	}
-	// With a new home folder, these would look for a newer self at every start.
-	t.Env["npm_config_update_notifier"], t.Env["PIP_DISABLE_PIP_VERSION_CHECK"] = "false", "1"
-	t.addInterpreters(s)
 }
 
 // addInterpreters shows the Python that each virtual environment links to, and the
@@ -114,7 +139,8 @@ func (t *tools) addInterpreters(s *Source) {
 	for _, name := range s.Shown {
 		for line := range strings.Lines(readText(filepath.Join(s.Repository, name, "pyvenv.cfg"))) {
 			if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
-				t.Programs = append(t.Programs, filepath.Join(strings.TrimSpace(dir), "python3"), filepath.Join(strings.TrimSpace(dir), "python"))
+				dir = strings.TrimSpace(dir)
+				t.Programs = append(t.Programs, filepath.Join(dir, "python3"), filepath.Join(dir, "python"))
 			}
 		}
 	}
@@ -123,18 +149,23 @@ func (t *tools) addInterpreters(s *Source) {
 	}
 }
 
-// askTool returns what one of the user's tools prints, or "" if they do not have it. It runs
-// in no project, whose files could choose what is run.
-func askTool(ctx context.Context, name string, args ...string) string {
+// toolOutput returns what one of the user's tools prints, or "" if they do not have it. It runs
+// outside any project, whose files could choose what is run.
+func toolOutput(ctx context.Context, name string, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", append(os.Environ(), "GOTOOLCHAIN=local", "COLUMNS=1000", "npm_config_update_notifier=false"), time.Second
+	cmd.Dir = "/"
+	cmd.Env = append(os.Environ(), "GOTOOLCHAIN=local", "COLUMNS=1000", "npm_config_update_notifier=false")
+	cmd.WaitDelay = time.Second
 	printed, _ := cmd.Output()
 	return string(printed)
 }
 
-func goSettings(ctx context.Context, names ...string) (settings map[string]string) {
-	_ = json.Unmarshal([]byte(askTool(ctx, "go", append([]string{"env", "-json"}, names...)...)), &settings) // there may be no Go
+// goSettings returns some of Go's variables, or none if the user has no Go.
+func goSettings(ctx context.Context, names ...string) map[string]string {
+	var settings map[string]string
+	printed := toolOutput(ctx, "go", append([]string{"env", "-json"}, names...)...)
+	_ = json.Unmarshal([]byte(printed), &settings)
 	return settings
 }

@@ -67,7 +67,7 @@ func TestWithoutOverlaysTheHostsFoldersAreReadOnly(t *testing.T) {
 			t.Fatal(err)
 		}
 		var spec sandbox.Spec
-		s.furnish(&spec, "/state/tree", "/state/layers", nil, true)
+		s.mount(&spec, "/state/tree", "/state/layers", nil, true)
 		var takesWrites []string
 		for _, m := range spec.Mounts {
 			if m.Own && m.Writable || !m.Writable && m.Changes != "" {

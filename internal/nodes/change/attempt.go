@@ -4,175 +4,219 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// The verdicts.
-const (
-	passed      = "passed"
-	failed      = "failed"
-	unchanged   = "unchanged"
-	testsEdited = "tests_edited"
-	protected   = "protected"
-)
-
-// attempt is one visit of a workspace to the verify node.
-type attempt struct {
-	verifier
-	w     *workspace.Workspace
-	check workspace.Check
-	// input is the agent's result, and earlier what the last visit has left, if there was one.
-	args, input, earlier node.Args
-
-	change               *workspace.Change
-	testEdits, forbidden []string
-	// These are runs of the check, as the item has them. They may be nil.
-	before, after, original node.Args
+// verification gathers the evidence on one workspace's change. [proof.Decide] gives the verdict on it.
+type verification struct {
+	checker   workspace.Checker
+	call      *node.Call
+	workspace *workspace.Workspace
+	params    verifyParams
+	turn      turn
+	previous  previousAttempt
+	// logDir takes the output of the check.
+	logDir string
 }
 
-func (a *attempt) say(text string) {
-	if len(a.call.Input) > 1 {
-		text = a.w.ID + ": " + text
-	}
-	a.call.Report(node.Event{Kind: node.Log, Text: text})
+// judgement is an attempt, with the change that it is about.
+type judgement struct {
+	proof.Attempt
+	change *workspace.Change
+	// Of the user's untracked files that are no part of the change, the check needs those in
+	// needed, and passes without those in leftOut.
+	needed, leftOut []string
 }
 
-func (a *attempt) judge(ctx context.Context, dir string) (*value.Object, error) {
-	unlock, err := a.w.Lock(ctx)
+// run returns the fields that the item gains.
+func (v *verification) run(ctx context.Context) (*value.Object, error) {
+	w := v.workspace
+	unlock, err := w.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	before, err := a.Baseline(ctx, a.w, a.check)
+	baseline, err := v.checker.Baseline(ctx, w, v.params.check)
 	if err != nil {
 		return nil, err
 	}
-	if a.before = a.describe(before); a.args.Bool("baseline") {
-		if code := before.Process.ExitCode; code == 126 || code == 127 {
-			a.call.Warn("the check could not run a program: %.300s", strings.TrimSpace(before.Output))
-		}
-		a.say("without a change, the check " + outcome(a.before))
-		return extended(a.input.Object, value.NewObject("workspace", a.w.ID, "before", a.before.Object, "feedback", nil)), nil
+	before := v.runOf(baseline)
+	if v.params.baselineOnly {
+		v.reportBaseline(before)
+		return value.NewObject("workspace", w.ID, "before", runField(before), "feedback", nil), nil
 	}
-	if err := a.gather(ctx, dir); err != nil {
+
+	if err := w.ClearProved(); err != nil {
 		return nil, err
 	}
-	proved := ""
-	if a.verdict() == passed {
-		proved = a.change.Tree
+	j, err := v.judge(ctx, before)
+	if err != nil {
+		return nil, err
 	}
-	json := a.result()
-	a.say(fmt.Sprintf("attempt %d: %s", a.number(), a.finding()))
-	return json, a.w.SetProved(proved)
-}
-
-// gather reads the change, and runs the checks that can decide anything.
-func (a *attempt) gather(ctx context.Context, dir string) (err error) {
-	if a.change, err = a.w.Snapshot(ctx, a.Sandbox); err != nil {
-		return err
-	} else if a.change.Complaints != "" {
-		a.call.Warn("some files are not in the patch: %s", a.change.Complaints)
-	}
-	for _, f := range a.change.Files {
-		if protect := a.args.Strings("protect"); f.From != "" && workspace.Matches(protect, f.From) {
-			a.forbidden = append(a.forbidden, f.From)
-		} else if workspace.Matches(protect, f.Path) {
-			a.forbidden = append(a.forbidden, f.Path)
+	if j.Verdict() == proof.Passed {
+		if err := v.leaveOutStrayFiles(ctx, &j); err != nil {
+			return nil, err
+		}
+		if err := w.SetProved(j.change, workspace.Proof{LeftOut: j.leftOut}); err != nil {
+			return nil, err
 		}
 	}
-	edits := a.w.TestEdits(ctx, a.change, a.check, a.args.Strings("tests"))
-	for _, f := range edits {
-		a.testEdits = append(a.testEdits, f.Path)
+	v.log(fmt.Sprintf("attempt %d: %s", j.Number, j.Finding()))
+	return judgementFields(w, j), nil
+}
+
+func (v *verification) reportBaseline(before *proof.Run) {
+	const notExecutable, notFound = 126, 127
+	if before.ExitCode == notExecutable || before.ExitCode == notFound {
+		v.call.Warn("the check could not run a program: %.300s", strings.TrimSpace(before.Output))
 	}
-	switch {
-	case len(a.change.Files) == 0 || a.forbidden != nil:
-		return nil
-	case a.repeats(): // a flaky check must not get a second chance on the same files
-		a.after, a.original = a.earlier.Nested("after"), a.earlier.Nested("with_original_tests")
-		return nil
+	v.log("without a change, the check " + before.Outcome())
+}
+
+func (v *verification) log(text string) {
+	if len(v.call.Input) > 1 {
+		text = v.workspace.ID + ": " + text
 	}
-	after, err := a.Run(ctx, a.w, a.check, a.change.Tree, filepath.Join(dir, "after.log"))
+	v.call.Report(node.Event{Kind: node.Log, Text: text})
+}
+
+// judge reads the change, and runs the checks that can decide anything.
+func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement, error) {
+	change, err := v.workspace.Snapshot(ctx, v.checker.Sandbox)
 	if err != nil {
-		return err
-	} else if a.after = a.describe(after); !after.Passed() || edits == nil || a.args.Bool("allow_test_edits") {
-		return nil
+		return judgement{}, err
 	}
-	tree, err := a.w.Without(ctx, a.change, edits)
+	if change.Warnings != "" {
+		v.call.Warn("some files are not in the patch: %s", change.Warnings)
+	}
+	testEdits := v.workspace.TestEdits(ctx, change, v.params.check, v.params.tests)
+	j := judgement{change: change, Attempt: proof.Attempt{
+		Evidence: v.inspect(change, testEdits, before),
+		Check:    v.params.check.Line,
+		Number:   v.previous.number + 1,
+		Limit:    v.params.attempts,
+		Repeated: change.Tree == v.previous.tree,
+		Stat:     change.Stat,
+		Cost:     v.previous.cost.Plus(v.turn.cost),
+	}}
+	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected {
+		return j, nil
+	}
+	// A flaky check must not get a second chance on the same files.
+	if j.Repeated && v.previous.after != nil {
+		j.After = v.previous.after
+		j.WithOriginalTests = v.previous.withOriginalTests
+		return j, nil
+	}
+
+	if j.After, err = v.check(ctx, change.WorkingTree, "after.log"); err != nil {
+		return j, err
+	}
+	if !j.After.Passed || len(testEdits) == 0 || v.params.allowTestEdits {
+		return j, nil
+	}
+	tree, err := v.workspace.Undo(ctx, change, testEdits)
 	if err != nil {
-		return err
+		return j, err
 	}
-	original, err := a.Run(ctx, a.w, a.check, tree, filepath.Join(dir, "original-tests.log"))
-	if err == nil {
-		a.original = a.describe(original)
-	}
-	return err
+	j.WithOriginalTests, err = v.check(ctx, tree, "original-tests.log")
+	return j, err
 }
 
-func (a *attempt) describe(o *workspace.Outcome) node.Args {
-	p := o.Process
-	json := value.NewObject(
-		"passed", o.Passed(), "exit_code", value.Int(p.ExitCode), "timed_out", p.TimedOut, "duration_seconds", value.Float(float64(p.Duration.Milliseconds())/1000),
-		"output", o.Output, "log_file", orNull(o.Log), "refused_hosts", value.Strings(p.Refused), "sandbox", isolation.Report(a.call, p),
-	)
-	if p.Limit != "" {
-		json.Set("limit", p.Limit)
-	}
-	return node.Args{Object: json}
-}
-
-func (a *attempt) number() int { return a.earlier.Int("attempts") + 1 }
-
-// repeats reports whether the files are as they were at the last visit.
-func (a *attempt) repeats() bool { return a.change.Tree == a.earlier.String("tree") }
-
-func (a *attempt) verdict() string {
-	switch {
-	case len(a.change.Files) == 0:
-		return unchanged
-	case a.forbidden != nil:
-		return protected
-	case !a.after.Bool("passed"):
-		return failed
-	case a.original.Object != nil && !a.original.Bool("passed"):
-		return testsEdited
-	}
-	return passed
-}
-
-// goesOn reports whether another turn could help. It cannot once an agent has failed, or has
-// had a turn and changed nothing.
-func (a *attempt) goesOn() bool {
-	verdict := a.verdict()
-	return verdict != passed && verdict != unchanged && !a.repeats() && !a.input.Has("error") && a.number() < a.args.Int("attempts")
-}
-
-func (a *attempt) result() *value.Object {
-	object := func(run node.Args) any {
-		if run.Object == nil {
-			return nil
+// inspect returns the evidence that needs no further run of the check.
+func (v *verification) inspect(change *workspace.Change, testEdits []workspace.File, before *proof.Run) proof.Evidence {
+	e := proof.Evidence{Changed: !v.workspace.IsEmpty(change), Before: before, Interruption: v.turn.interruption}
+	for _, f := range change.Files {
+		switch {
+		case f.From != "" && workspace.Matches(v.params.protect, f.From):
+			e.Protected = append(e.Protected, f.From)
+		case workspace.Matches(v.params.protect, f.Path):
+			e.Protected = append(e.Protected, f.Path)
 		}
-		return run.Object
 	}
-	json := extended(a.input.Object, value.NewObject(
-		"workspace", a.w.ID, "passed", a.verdict() == passed, "verdict", a.verdict(), "reason", a.reason(), "attempts", value.Int(a.number()),
-		"before", object(a.before), "after", object(a.after), "with_original_tests", object(a.original),
-		"change", extended(describeChange(a.change), value.NewObject("tree", a.change.Tree)), "patch_file", a.w.PatchFile(),
-		"test_edits", listed(a.testEdits), "protected", listed(a.forbidden), "feedback", nil,
-		"total_cost_usd", total(a.earlier, "total_cost_usd", a.input.Get("cost_usd")),
-		"total_tokens", total(a.earlier, "total_tokens", a.input.Nested("usage").Get("total_tokens")),
-	))
-	summary := a.summary(node.Args{Object: json})
-	json.Set("evidence", strings.ReplaceAll("    "+strings.ReplaceAll(summary, "\n", "\n    "), "\n    \n", "\n\n"))
-	if a.w.Uncommitted != nil {
-		summary += "\nLeft out  uncommitted changes to " + some(a.w.Uncommitted)
+	for _, refusal := range change.Refusals {
+		e.Uncommittable = append(e.Uncommittable, refusal.String())
 	}
-	if json.Set("summary", summary); a.goesOn() {
-		json.Set("feedback", a.feedback())
+	for _, f := range testEdits {
+		e.TestEdits = append(e.TestEdits, f.Path)
 	}
-	return json
+	return e
+}
+
+// leaveOutStrayFiles finds the user's untracked files that a change passes without. The run
+// without them becomes the evidence, since that is what will be committed.
+func (v *verification) leaveOutStrayFiles(ctx context.Context, j *judgement) error {
+	stray := v.workspace.StrayFiles(j.change, v.params.tests)
+	trials := 0
+	leftOut, err := proof.Unneeded(stray, func(files []string) (bool, error) {
+		tree, err := v.workspace.WithoutUntracked(ctx, j.change.WorkingTree, files)
+		if err != nil {
+			return false, err
+		}
+		trials++
+		run, err := v.check(ctx, tree, fmt.Sprintf("without-untracked-%d.log", trials))
+		if err != nil || !run.Passed {
+			return false, err
+		}
+		j.After = run
+		return true, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w. The change is in %s", err, v.workspace.PatchFile())
+	}
+	j.leftOut = leftOut
+	j.needed = slices.DeleteFunc(stray, func(file string) bool {
+		_, found := slices.BinarySearch(leftOut, file)
+		return found
+	})
+	return nil
+}
+
+func (v *verification) check(ctx context.Context, tree, logName string) (*proof.Run, error) {
+	outcome, err := v.checker.Run(ctx, v.workspace, v.params.check, tree, filepath.Join(v.logDir, logName))
+	if err != nil {
+		return nil, err
+	}
+	return v.runOf(outcome), nil
+}
+
+func (v *verification) runOf(o *workspace.Outcome) *proof.Run {
+	return &proof.Run{
+		Passed:       o.Passed(),
+		ExitCode:     o.Process.ExitCode,
+		TimedOut:     o.Process.TimedOut,
+		Limit:        o.Process.Limit,
+		Duration:     o.Process.Duration,
+		Output:       o.Output,
+		LogFile:      o.Log,
+		RefusedHosts: o.Process.Refused,
+		Sandbox:      isolation.Report(v.call, o.Process),
+	}
+}
+
+// filesLeftOut lists the files in which the user's working tree has something that the commit will not.
+func (j judgement) filesLeftOut(w *workspace.Workspace) []string {
+	return slices.Concat(w.Uncommitted, j.leftOut)
+}
+
+// summaryForUser adds to the summary what it may not tell others: the names of the user's own files.
+func (j judgement) summaryForUser(w *workspace.Workspace) string {
+	rows := []string{j.Summary()}
+	if len(j.needed) > 0 {
+		rows = append(rows, proof.Row("Taken in", "untracked files that the check needs: "+strings.Join(j.needed, ", ")))
+	}
+	if len(j.leftOut) > 0 {
+		rows = append(rows, proof.Row("Left out", "untracked files that are no part of the work: "+proof.AbridgeTo(j.leftOut, 50)))
+	}
+	if len(w.Uncommitted) > 0 {
+		rows = append(rows, proof.Row("Left out", "uncommitted changes to "+proof.Abridge(w.Uncommitted)))
+	}
+	return strings.Join(rows, "\n")
 }

@@ -5,13 +5,12 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // The engine keeps a step on one worker if it reads that worker's files.
 func TestStepsStayWithTheirWorkspace(t *testing.T) {
 	args := node.Args{Object: value.NewObject("repository", "https://example.com/a/b", "command", "true")}
-	for _, typ := range []*node.Type{Workspace(nil), Verify(workspace.Checker{}), Publish(nil, nil)} {
+	for _, typ := range []*node.Type{Workspace(nil), Verify(nil), Publish(nil, nil)} {
 		if len(typ.Permissions(args).Reads) == 0 {
 			t.Errorf("%s could run on any worker", typ.ShortName())
 		}

@@ -60,6 +60,10 @@ func (f *Forge) serveGit(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
+	if repository, rest, isLFS := strings.Cut(r.URL.Path, "/info/lfs/"); isLFS {
+		f.serveLFS(w, r, repository, rest)
+		return
+	}
 	(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + f.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + User}}).ServeHTTP(w, r)
 }
 

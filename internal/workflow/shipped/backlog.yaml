@@ -50,7 +50,7 @@ nodes:
 
   - name: Verify
     type: verify
-    onError: continueRegularOutput
+    onError: continueErrorOutput
     parameters:
       command: make test # EDIT
       attempts: 3
@@ -65,7 +65,7 @@ nodes:
 
   - name: Publish
     type: publish
-    onError: continueRegularOutput
+    onError: continueErrorOutput
     parameters:
       title: "{{ $('Choose').item.json.title }}"
       body: "{{ $json.output }}\n\n{{ $json.evidence }}\n\nCloses #{{ $('Choose').item.json.number }}"
@@ -78,7 +78,9 @@ nodes:
       mode: runOnceForEachItem
       jsCode: |
         const {number, title, updated_at} = $('Choose').item.json;
-        const note = {number, title, updated_at, url: $json.pull_request?.url, reason: $json.reason ?? $json.error, cost: $json.total_cost_usd};
+        // A change that has passed can still be refused when it is published.
+        const reason = $json.passed ? $json.error : $json.reason ?? $json.error;
+        const note = {number, title, updated_at, url: $json.pull_request?.url, reason, cost: $json.total_cost_usd};
         $getWorkflowStaticData('global')[number] = note;
         return note;
 
@@ -118,9 +120,9 @@ connections:
   Choose: {main: [[{node: Workspace}]]}
   Workspace: {main: [[{node: Agent}]]}
   Agent: {main: [[{node: Verify}]]}
-  Verify: {main: [[{node: Passed}], [{node: Agent}]]}
+  Verify: {main: [[{node: Passed}], [{node: Agent}], [{node: Note}]]}
   Passed: {main: [[{node: Publish}], [{node: Note}]]}
-  Publish: {main: [[{node: Note}]]}
+  Publish: {main: [[{node: Note}], [{node: Note}]]}
   Morning: {main: [[{node: Digest}]]}
   Digest: {main: [[{node: Post}]]}
   Post: {main: [[{node: Told}]]}

@@ -35,7 +35,7 @@ nodes:
         {{ ['wrong behaviour and missed cases', 'weaknesses in security and in the handling of errors', 'missing tests and needless complexity'][$json.copy % 3] }}.
         Read the code around it. Report only what you have confirmed and what the change brings in; no finding at all is a good answer.
       prompt: |-
-        Review this change. `git diff {{ $json.comparison.commit }} HEAD` shows all of it.
+        Review this change. `git diff {{ $json.comparison.workspace_commit }} HEAD` shows all of it.
 
         {{ $json.comparison.diff }}
       output_schema:

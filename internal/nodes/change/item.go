@@ -1,0 +1,182 @@
+package change
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/proof"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
+)
+
+// This file turns typed values into the fields of items, and back.
+
+// maxListed is how many paths one list in an item has.
+const maxListed = 1000
+
+// turn is what an item says of the agent's turn that led to it.
+type turn struct {
+	// output is the agent's last text. After an interruption it may be an error's.
+	output       string
+	interruption *proof.Interruption
+	cost         proof.Cost
+}
+
+func readTurn(item *value.Object) turn {
+	fields := node.Args{Object: item}
+	t := turn{
+		output: fields.String("output"),
+		cost:   proof.Cost{USD: readFigure(fields, "cost_usd"), Tokens: readFigure(fields.Nested("usage"), "total_tokens")},
+	}
+	if fields.Has("error") || fields.Has("error_kind") {
+		t.interruption = &proof.Interruption{Kind: fields.String("error_kind"), Message: fields.String("error")}
+	}
+	return t
+}
+
+func readFigure(fields node.Args, name string) *float64 {
+	number, ok := fields.Get(name).(value.Number)
+	if !ok {
+		return nil
+	}
+	return new(number.Float())
+}
+
+func readTotalCost(fields node.Args) proof.Cost {
+	return proof.Cost{USD: readFigure(fields, "total_cost_usd"), Tokens: readFigure(fields, "total_tokens")}
+}
+
+func figureField(figure *float64) any {
+	if figure == nil {
+		return nil
+	}
+	return value.Float(*figure)
+}
+
+// runField returns null for a check that was not run.
+func runField(run *proof.Run) any {
+	if run == nil {
+		return nil
+	}
+	fields := value.NewObject(
+		"passed", run.Passed,
+		"exit_code", value.Int(run.ExitCode),
+		"timed_out", run.TimedOut,
+		"duration_seconds", value.Float(float64(run.Duration.Milliseconds())/1000),
+		"output", run.Output,
+		"log_file", orNull(run.LogFile),
+		"refused_hosts", value.Strings(run.RefusedHosts),
+		"sandbox", run.Sandbox,
+	)
+	if run.Limit != "" {
+		fields.Set("limit", run.Limit)
+	}
+	return fields
+}
+
+// readRun is the reverse of [runField].
+func readRun(fields node.Args) *proof.Run {
+	if fields.Object == nil {
+		return nil
+	}
+	return &proof.Run{
+		Passed:       fields.Bool("passed"),
+		ExitCode:     fields.Int("exit_code"),
+		TimedOut:     fields.Bool("timed_out"),
+		Limit:        fields.String("limit"),
+		Duration:     time.Duration(math.Round(fields.Float("duration_seconds")*1000)) * time.Millisecond,
+		Output:       fields.String("output"),
+		LogFile:      fields.String("log_file"),
+		RefusedHosts: fields.Strings("refused_hosts"),
+		Sandbox:      fields.Get("sandbox"),
+	}
+}
+
+func changeFields(c *workspace.Change) *value.Object {
+	files := []any{}
+	for _, f := range c.Files[:min(len(c.Files), maxListed)] {
+		file := value.NewObject(
+			"path", f.Path,
+			"status", string(f.Status),
+			"additions", value.Int(f.Additions),
+			"deletions", value.Int(f.Deletions),
+		)
+		if f.Status == workspace.Renamed {
+			file.Set("from", f.From)
+		}
+		files = append(files, file)
+	}
+	additions, deletions := c.Lines()
+	return value.NewObject(
+		"files", files,
+		"additions", value.Int(additions),
+		"deletions", value.Int(deletions),
+		"stat", c.Stat,
+		"diff", c.Diff,
+	)
+}
+
+// judgementFields returns what the verify node adds to an item.
+func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
+	change := changeFields(j.change)
+	change.Set("tree", j.change.Tree)
+	protected := j.Protected
+	for _, refusal := range j.change.Refusals {
+		protected = append(protected, refusal.Path)
+	}
+	var feedback any
+	if j.ShouldRetry() {
+		feedback = j.Feedback()
+	}
+	return value.NewObject(
+		"workspace", w.ID,
+		"passed", j.Verdict() == proof.Passed,
+		"verdict", string(j.Verdict()),
+		"reason", j.Reason(),
+		"attempts", value.Int(j.Number),
+		"before", runField(j.Before),
+		"after", runField(j.After),
+		"with_original_tests", runField(j.WithOriginalTests),
+		"change", change,
+		"patch_file", w.PatchFile(),
+		"test_edits", listField(j.TestEdits),
+		"protected", listField(protected),
+		"files_left_out", listField(j.filesLeftOut(w)),
+		"feedback", feedback,
+		"total_cost_usd", figureField(j.Cost.USD),
+		"total_tokens", figureField(j.Cost.Tokens),
+		"evidence", markdownBlock(j.Summary()),
+		"summary", j.summaryForUser(w),
+	)
+}
+
+// markdownBlock indents a text, which Markdown then shows as it is.
+func markdownBlock(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if line != "" {
+			lines[i] = "    " + line
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// withFields returns a copy of an object with the fields of others.
+func withFields(o *value.Object, others ...*value.Object) *value.Object {
+	o = o.Clone()
+	for _, other := range others {
+		o.Merge(other)
+	}
+	return o
+}
+
+func orNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}
+
+func listField(paths []string) []any { return value.Strings(paths[:min(len(paths), maxListed)]) }

@@ -1,0 +1,181 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/github"
+	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
+)
+
+// publisher publishes one workspace's change. Each of its steps may be repeated.
+type publisher struct {
+	runner    *sandbox.Runner
+	dial      outbound.Dialer
+	call      *node.Call
+	workspace *workspace.Workspace
+	params    publishParams
+	turn      turn
+
+	// prepare sets these, if the change is to be pushed.
+	token             workspace.Token
+	owner, repository string
+}
+
+// prepare checks all that can be checked before anything is changed.
+func (p *publisher) prepare(ctx context.Context) error {
+	if p.params.branch != "" {
+		if err := workspace.CheckBranch(ctx, p.params.branch); err != nil {
+			return fmt.Errorf("parameters.branch: %w", err)
+		}
+	}
+	if !p.params.push {
+		return nil
+	}
+	url, err := p.workspace.RemoteURL(ctx, p.params.remote)
+	if err != nil {
+		return err
+	}
+	if p.token, err = forgeToken(p.call, p.params.pullRequest); err != nil {
+		return err
+	}
+	if !p.params.pullRequest {
+		return nil
+	}
+	p.owner, p.repository, err = RepositoryName(url)
+	return err
+}
+
+// RepositoryName returns the owner and the name in the URL of a repository on GitHub.
+func RepositoryName(url string) (owner, name string, err error) {
+	host, path := workspace.Address(url)
+	owner, name, _ = strings.Cut(path, "/")
+	if host == "" || name == "" || strings.Contains(name, "/") {
+		return "", "", fmt.Errorf("a pull request needs a remote on GitHub, whose path is OWNER/NAME; this one's is %q", path)
+	}
+	return owner, name, nil
+}
+
+func (p *publisher) publish(ctx context.Context) (publication, error) {
+	w := p.workspace
+	unlock, err := w.Lock(ctx)
+	if err != nil {
+		return publication{}, err
+	}
+	defer unlock()
+	change, err := w.Snapshot(ctx, p.runner)
+	if err != nil {
+		return publication{}, err
+	}
+	leftOut, err := p.admit(change)
+	if err != nil {
+		return publication{}, err
+	}
+	text, err := p.message(ctx, change)
+	if err != nil {
+		return publication{}, err
+	}
+	commit, err := w.Commit(ctx, change, leftOut, text.String())
+	if err != nil {
+		return publication{}, err
+	}
+	result := publication{branch: cmp.Or(p.params.branch, "nightherd/"+text.slug()+w.ID), commit: commit, pushed: p.params.push}
+	if err := p.makeBranch(ctx, result); err != nil {
+		return publication{}, err
+	}
+	if !p.params.pullRequest {
+		return result, nil
+	}
+	return p.openPullRequest(ctx, result, text)
+}
+
+// admit refuses a change that must not be published. It returns the untracked files to leave out of one that may.
+func (p *publisher) admit(change *workspace.Change) (leftOut []string, err error) {
+	w := p.workspace
+	proof, proved := w.Proved(change)
+	switch {
+	case len(change.Refusals) > 0:
+		return nil, guard.Refusef("the change in %s cannot be committed: %s", w.PatchFile(), change.Refusals[0])
+	case w.IsEmpty(change):
+		return nil, node.Permanent(errors.New("there is no change to publish"))
+	case p.params.requireVerified && !proved:
+		return nil, guard.Refusef("the change in %s has not passed a verify node as it is now; "+
+			"set require_verified: false to publish it all the same", w.PatchFile())
+	}
+	if err := refuseSecrets(w.PatchFile(), p.call.Redactor); err != nil {
+		return nil, err
+	}
+	if proved {
+		return proof.LeftOut, nil
+	}
+	// No check has shown that any of them is needed.
+	leftOut = w.StrayFiles(change, nil)
+	if len(leftOut) > 0 {
+		p.call.Warn("untracked files are left out: %s", strings.Join(leftOut, ", "))
+	}
+	return leftOut, nil
+}
+
+// message returns the title and the body, without what must not be published: the last text of an
+// agent that was cut off, which is usually an error's, and whatever could come from an encrypted file.
+func (p *publisher) message(ctx context.Context, change *workspace.Change) (message, error) {
+	secrets, err := p.workspace.Secrets(ctx, change)
+	if err != nil {
+		return message{}, err
+	}
+	text := p.params.message
+	// The stored secrets in the parameters have been masked, so the answer is there in its masked form.
+	answer := p.call.Redactor.Parent().Text(p.turn.output)
+	switch {
+	case p.turn.interruption != nil:
+		text = text.withoutAnswer(answer, cutOffNotice)
+	case secrets.Exist():
+		text = text.withoutAnswer(answer, encryptedNotice)
+	}
+	return message{title: secrets.Mask(text.title), body: secrets.Mask(text.body)}.shortened(), nil
+}
+
+// makeBranch adds the branch to the user's repository, to the remote, or to both.
+func (p *publisher) makeBranch(ctx context.Context, result publication) error {
+	w := p.workspace
+	keptIn := w.PatchFile()
+	if !workspace.IsURL(w.Repository) {
+		if err := w.AddBranch(ctx, result.branch, result.commit); err != nil {
+			return err
+		}
+		keptIn = "the branch " + result.branch
+	}
+	if !p.params.push {
+		return nil
+	}
+	if err := w.Push(ctx, p.params.remote, result.branch, result.commit, p.token); err != nil {
+		return fmt.Errorf("%w\nThe change is in %s", err, keptIn)
+	}
+	return nil
+}
+
+func (p *publisher) openPullRequest(ctx context.Context, result publication, text message) (publication, error) {
+	opened, err := github.OpenPull(ctx, p.call, p.dial, github.Pull{
+		Owner:      p.owner,
+		Repository: p.repository,
+		Base:       p.params.base,
+		Branch:     result.branch,
+		Commit:     result.commit,
+		Title:      text.title,
+		Body:       text.body,
+		Draft:      p.params.draft,
+	})
+	if err != nil {
+		// The error is not wrapped, so that a request whose answer was lost may be tried again. The next try looks first.
+		return result, fmt.Errorf("the branch %s is pushed, but it may have no pull request: %s", result.branch, err) //nolint:errorlint
+	}
+	result.pullRequest = opened
+	return result, nil
+}
