@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -11,13 +10,12 @@ import (
 
 // Endpoint is where a trigger takes requests, and what it makes of them.
 type Endpoint struct {
-	// Path follows "/webhook/". A segment that starts with a colon stands for any.
+	// Path follows "/webhook/". A segment that starts with a colon matches any text.
 	Path    string
 	Methods []string
 	// Origins lists the sites whose pages may call it, or holds "*".
 	Origins []string
-	// Ready says why no request could be checked against the stored credentials, if that
-	// is so.
+	// Ready returns an error if the stored credentials lack what it takes to check a request.
 	Ready func(find FindCredential) error
 	// Receive checks a request and reads it. An error is the server's own fault.
 	Receive func(ctx context.Context, r *Request) (Delivery, error)
@@ -31,7 +29,7 @@ type Request struct {
 	*http.Request
 	// Path is that of the endpoint, as the server has it.
 	Path string
-	// Params has what stood in the path's open segments.
+	// Params has the text that matched each segment with a colon.
 	Params *value.Object
 	Time   time.Time
 	// Content reads the whole body, once. It fails beyond the server's limit.
@@ -39,7 +37,7 @@ type Request struct {
 	Credential FindCredential
 }
 
-// Delivery is what becomes of a [Request].
+// Delivery is what an endpoint makes of a [Request].
 type Delivery struct {
 	// Input is the item for the trigger. With none, nothing is started.
 	Input *value.Object
@@ -48,8 +46,8 @@ type Delivery struct {
 	// Response, if set, is sent as soon as the delivery is stored. Otherwise the caller
 	// waits until a step responds.
 	Response *Response
-	// Conclude makes the response of an execution that has succeeded without giving one,
-	// from the items of its last node.
+	// Conclude makes a response from the items of the last node. It is used if the execution
+	// succeeds and no step has responded.
 	Conclude func(items []value.Item) Response
 }
 
@@ -61,24 +59,4 @@ func JSONResponse(status int, v any) *Response {
 // Message returns a response in the form that n8n gives its own.
 func Message(status int, text string) *Response {
 	return JSONResponse(status, value.NewObject("message", text))
-}
-
-// Items returns the input for a trigger of this occasion, from what a person has given.
-func (o Occasion) Items(content any) ([]value.Item, error) {
-	if o == OnRequest {
-		return []value.Item{{JSON: value.NewObject("body", content)}}, nil
-	}
-	list, isList := content.([]any)
-	if !isList {
-		list = []any{content}
-	}
-	items := make([]value.Item, len(list))
-	for i, v := range list {
-		json, ok := v.(*value.Object)
-		if !ok {
-			return nil, fmt.Errorf("item %d is %s; the input is an object or a list of objects", i, value.Describe(v))
-		}
-		items[i].JSON = json
-	}
-	return items, nil
 }

@@ -14,15 +14,15 @@ import (
 // Package is the community package that offers the types with a [Form] in n8n.
 const Package = "n8n-nodes-nightherd"
 
-// What a node that was built in a form has, besides its type's parameters.
+// A node that was built in n8n's form has these names, besides its type's parameters.
 const (
 	// FormOptions holds the parameters that are not shown at once.
 	FormOptions = "options"
 	// FormRows holds the entries of a list of objects, or of a map, as in {"values": […]}.
 	FormRows = "values"
-	// FormHost says which nightherd n8n turns to.
+	// FormHost says which nightherd does the work: a local one, or a server.
 	FormHost = "runWith"
-	// FormKey says which credential it asks for.
+	// FormKey says which type of credential the form asks for.
 	FormKey = "apiKey"
 	// FormPicker is the empty field that marks where the credentials are chosen.
 	FormPicker = "credentials"
@@ -33,21 +33,21 @@ const (
 // Form says how a type looks in n8n's editor. Each list names parameters.
 type Form struct {
 	Title string
-	// Upfront is shown at once, like those that are required. The others are options.
+	// Upfront lists those that are shown at once, like the required ones. The others are options.
 	Upfront []string
-	// Required has a default that makes no sense in n8n.
+	// Required lists those that must be set in n8n, since their default makes no sense there.
 	Required []string
-	// Omit is left out, unless an operation has it upfront.
+	// Omit lists those that are left out, unless an operation shows them at once.
 	Omit []string
-	// JSON is typed as JSON, which an expression can give whole, though rows would do.
+	// JSON lists those that are typed as JSON instead of in rows, so that an expression can give them whole.
 	JSON []string
-	// Long has several lines, and Masked is typed unseen.
+	// Long lists those that have several lines, and Masked those that are typed like a password.
 	Long, Masked []string
-	// Input has the node read its items, beyond what expressions give, if it is set.
+	// Input lists those that, when they are set, make the node read its input items itself.
 	Input []string
 
-	// Labels holds the titles that a name does not give, by that name. For a choice it is as in
-	// "parameter.choice", and for an operation "resource.operation".
+	// Labels holds the titles that cannot be derived from a name. The key is that name, or
+	// "parameter.choice" for a choice, or "resource.operation" for an operation.
 	Labels map[string]string
 
 	// Keys lists the types of credential that the form offers, and OwnKey is the one, if any,
@@ -56,15 +56,24 @@ type Form struct {
 	OwnKey string
 }
 
-// HasRows reports whether a form gives the parameter as [FormRows].
+// HasRows reports whether a form gives the parameter as [FormRows]. That is so for a map of texts,
+// and for a list of objects that hold no further list or map.
 func (p *Param) HasRows() bool {
-	return p.Kind == Map && p.Of.Kind == String ||
-		p.Kind == List && p.Of.Kind == Object && !slices.ContainsFunc(p.Of.Fields, func(f Param) bool { return f.Of != nil })
+	switch p.Kind {
+	case Map:
+		return p.Of.Kind == String
+	case List:
+		return p.Of.Kind == Object && !slices.ContainsFunc(p.Of.Fields, func(f Param) bool { return f.Of != nil })
+	}
+	return false
 }
 
 // PairParams describes one of the rows of a map.
 func PairParams() []Param {
-	return []Param{{Name: "name", Kind: String, Required: true, Literal: true}, {Name: "value", Kind: String, KeepBlank: true, Default: ""}}
+	return []Param{
+		{Name: "name", Kind: String, Required: true, Literal: true},
+		{Name: "value", Kind: String, KeepBlank: true, Default: ""},
+	}
 }
 
 // Settings describes the parameters that are only for n8n.
@@ -78,8 +87,11 @@ func (f *Form) Settings() []Param {
 	}
 	// If each choice had a credential, n8n would move the field into its dialog for credentials.
 	return append(settings, Param{
-		Name: FormKey, Kind: String, Literal: true, Choices: slices.Concat([]string{"none"}, f.Keys, []string{SeveralKeys}), Default: cmp.Or(f.OwnKey, "none"),
-		Doc: "Which of n8n's credentials an agent spends. It never sees the key. With none, it uses the login of the user who runs nightherd.",
+		Name: FormKey, Kind: String, Literal: true,
+		Choices: slices.Concat([]string{"none"}, f.Keys, []string{SeveralKeys}),
+		Default: cmp.Or(f.OwnKey, "none"),
+		Doc: "Which of n8n's credentials an agent spends. It never sees the key. " +
+			"With none, it uses the login of the user who runs nightherd.",
 	})
 }
 
@@ -88,23 +100,20 @@ const SeveralKeys = "several"
 
 // flatten returns a node's parameters with the options among them, and without what is only for n8n.
 func (f *Form) flatten(n *workflow.Node, report func(field string, err error)) *value.Object {
-	given, flat := n.Parameters, n.Parameters.Clone()
+	flat := n.Parameters.Clone()
 	flat.Delete(FormOptions)
-	for _, p := range f.Settings() {
-		// What is wrong may be a key itself, which no message may quote.
-		switch choice := value.Text(given.Get(p.Name)); {
-		case given.Has(p.Name) && !slices.Contains(p.Choices, choice):
-			report("parameters."+p.Name, fmt.Errorf("it is for n8n's form, and is one of %s", strings.Join(p.Choices, ", ")))
-		case slices.Contains(f.Keys, choice) && n.Credentials[choice] == "":
-			report("parameters."+p.Name, fmt.Errorf("no credential of type %s is chosen; choose one, or set this to none to use the host's login", choice))
+	for _, setting := range f.Settings() {
+		if err := f.checkSetting(n, setting); err != nil {
+			report("parameters."+setting.Name, err)
 		}
-		flat.Delete(p.Name)
+		flat.Delete(setting.Name)
 	}
-	if flat.Get(FormPicker) == "" { // with anything in it, it is a mistake
+	if flat.Get(FormPicker) == "" { // anything else stays, and is reported as an unknown parameter
 		flat.Delete(FormPicker)
 	}
-	options, err := value.AsObject(given.Get(FormOptions))
-	if err != nil && given.Get(FormOptions) != nil {
+	written := n.Parameters.Get(FormOptions)
+	options, err := value.AsObject(written)
+	if err != nil && written != nil {
 		report("parameters."+FormOptions, err)
 	}
 	for name, v := range options.All() {
@@ -116,32 +125,50 @@ func (f *Form) flatten(n *workflow.Node, report func(field string, err error)) *
 	return flat
 }
 
-// unwrapRows turns the rows among flat into the lists and maps that they stand for.
+// checkSetting checks one of [Form.Settings]. Its errors do not quote the value, since someone may
+// have pasted a key there.
+func (f *Form) checkSetting(n *workflow.Node, setting Param) error {
+	choice := value.Text(n.Parameters.Get(setting.Name))
+	if n.Parameters.Has(setting.Name) && !slices.Contains(setting.Choices, choice) {
+		return fmt.Errorf("it is for n8n's form, and is one of %s", strings.Join(setting.Choices, ", "))
+	}
+	if slices.Contains(f.Keys, choice) && n.Credentials[choice] == "" {
+		return fmt.Errorf("no credential of type %s is chosen; choose one, or set this to none to use the host's login", choice)
+	}
+	return nil
+}
+
+// unwrapRows turns the rows among the parameters into the lists and maps that they stand for.
 func unwrapRows(params []Param, flat *value.Object, report func(field string, err error)) {
 	for _, p := range params {
 		wrapper, _ := flat.Get(p.Name).(*value.Object)
-		rows, wrapped := wrapper.Get(FormRows).([]any)
+		if wrapper == nil || !p.HasRows() {
+			continue
+		}
+		rows, hasRows := wrapper.Get(FormRows).([]any)
+		hasOnlyRows := hasRows && wrapper.Len() == 1
+		hasNoRow := wrapper.Len() == 0 || hasOnlyRows && len(rows) == 0
 		switch {
-		case wrapper == nil || !p.HasRows():
-		case p.Kind == List && (wrapper.Len() == 0 || wrapped && wrapper.Len() == 1 && len(rows) == 0):
+		case p.Kind == List && hasNoRow:
 			flat.Delete(p.Name)
-		case !wrapped || wrapper.Len() > 1:
-		case p.Kind == List:
+		case p.Kind == List && hasOnlyRows:
 			flat.Set(p.Name, rows)
-		default:
-			flat.Set(p.Name, namedRows("parameters."+p.Name, rows, report))
+		case hasOnlyRows:
+			flat.Set(p.Name, rowsToMap("parameters."+p.Name, rows, report))
 		}
 	}
 }
 
-func namedRows(field string, rows []any, report func(field string, err error)) *value.Object {
+func rowsToMap(field string, rows []any, report func(field string, err error)) *value.Object {
 	members := &value.Object{}
 	for i, row := range rows {
-		at := fmt.Sprintf("%s.%s[%d]", field, FormRows, i)
-		pair := Conform(PairParams(), row, func(part string, err error) { report(at+"."+part, err) })
-		if name := pair.String("name"); members.Has(name) {
-			report(at+".name", fmt.Errorf("%s has come before", value.Describe(name)))
-		} else if name != "" {
+		rowField := fmt.Sprintf("%s.%s[%d]", field, FormRows, i)
+		pair := Conform(PairParams(), row, func(part string, err error) { report(rowField+"."+part, err) })
+		name := pair.String("name")
+		switch {
+		case members.Has(name):
+			report(rowField+".name", fmt.Errorf("%s has come before", value.Describe(name)))
+		case name != "":
 			members.Set(name, pair.String("value"))
 		}
 	}

@@ -2,10 +2,11 @@ package node
 
 import "github.com/nightherd-dev/nightherd/internal/security/budget"
 
-// LimitParam describes a budget. who is what it holds for, as in "this step".
+// LimitParam describes a budget. who is what it limits, as in "this step".
 func LimitParam(name, who string) Param {
+	dollarsDoc := "The [budget](limits.md#budgets) of " + who + ", in dollars."
 	return Param{Name: name, Kind: Object, Fields: []Param{
-		{Name: "usd", Kind: Number, Min: budget.MinUSD, Max: budget.MaxUSD, Doc: "The [budget](limits.md#budgets) of " + who + ", in dollars."},
+		{Name: "usd", Kind: Number, Min: budget.MinUSD, Max: budget.MaxUSD, Doc: dollarsDoc},
 		{Name: "tokens", Kind: Integer, Min: 1, Max: budget.MaxTokens, Doc: "The same in tokens, cached ones included."},
 	}}
 }

@@ -22,7 +22,7 @@ type Operation struct {
 	// Params and Fields add to those of the type.
 	Params []Param
 	Fields []Field
-	// Upfront adds to that of the type's [Form], and has a hint for each parameter.
+	// Upfront names further parameters that the type's [Form] shows at once, each with a hint.
 	Upfront map[string]string
 }
 
@@ -37,57 +37,63 @@ func (t *Type) Resources() []string {
 	return names
 }
 
-// Selectors describes the parameters that choose among the operations of a
-// resource. For the resource "", the operation's choices are left open.
+// Selectors describes the parameters that choose among the operations of a resource. For the
+// resource "", the operation's choices are left open.
 func (t *Type) Selectors(resource string) []Param {
 	if t.Operations == nil {
 		return nil
 	}
-	selectors := []Param{
-		{Name: "resource", Kind: String, Literal: true, Choices: t.Resources(), Doc: "What to work on."},
-		{Name: "operation", Kind: String, Literal: true, Doc: "What to do."},
+	if t.Resources() == nil {
+		return []Param{t.operationSelector(resource)}
 	}
-	for _, op := range t.Operations {
-		if op.Default && selectors[0].Default == nil {
-			selectors[0].Default = op.Resource
-		}
-		if op.Resource == resource {
-			selectors[1].Choices = append(selectors[1].Choices, op.Name)
-			if op.Default {
-				selectors[1].Default = op.Name
-			}
-		}
-	}
-	for i := range selectors {
-		selectors[i].Required = selectors[i].Default == nil
-	}
-	if selectors[0].Choices == nil {
-		return selectors[1:]
-	}
-	return selectors
+	return []Param{t.resourceSelector(), t.operationSelector(resource)}
 }
 
-// paramsFor returns the parameters of a node that has the given ones. It reports
-// false if they choose no operation, so that the rest cannot be judged.
-func (t *Type) paramsFor(given *value.Object, c conformer) ([]Param, bool) {
+func (t *Type) resourceSelector() Param {
+	selector := Param{Name: "resource", Kind: String, Literal: true, Choices: t.Resources(), Doc: "What to work on."}
+	if i := slices.IndexFunc(t.Operations, func(op Operation) bool { return op.Default }); i >= 0 {
+		selector.Default = t.Operations[i].Resource
+	}
+	selector.Required = selector.Default == nil
+	return selector
+}
+
+func (t *Type) operationSelector(resource string) Param {
+	selector := Param{Name: "operation", Kind: String, Literal: true, Doc: "What to do."}
+	for _, op := range t.Operations {
+		if op.Resource != resource {
+			continue
+		}
+		selector.Choices = append(selector.Choices, op.Name)
+		if op.Default {
+			selector.Default = op.Name
+		}
+	}
+	selector.Required = selector.Default == nil
+	return selector
+}
+
+// paramsFor describes the parameters of the operation that a node's written ones choose. It reports
+// false if they choose none, in which case the others cannot be checked.
+func (t *Type) paramsFor(written *value.Object, c converter) ([]Param, bool) {
 	if t.Operations == nil {
 		return t.Params, true
 	}
-	choose := func(p Param) string {
-		only := value.NewObject(p.Name, given.Get(p.Name))
-		return value.Text(c.object([]Param{p}, "parameters", only).Get(p.Name))
+	choice := func(selector Param) string {
+		only := value.NewObject(selector.Name, written.Get(selector.Name))
+		return value.Text(c.object([]Param{selector}, "parameters", only).Get(selector.Name))
 	}
 	resource := ""
 	if t.Resources() != nil {
-		if resource = choose(t.Selectors("")[0]); resource == "" {
+		resource = choice(t.resourceSelector())
+		if resource == "" {
 			return nil, false
 		}
 	}
-	selectors := t.Selectors(resource)
-	name := choose(selectors[len(selectors)-1])
+	name := choice(t.operationSelector(resource))
 	for _, op := range t.Operations {
 		if op.Resource == resource && op.Name == name {
-			return slices.Concat(selectors, op.Params, t.Params), true
+			return slices.Concat(t.Selectors(resource), op.Params, t.Params), true
 		}
 	}
 	return nil, false

@@ -9,14 +9,14 @@ import (
 // to a server. It is kept in memory only, so a resumed execution starts with none. The
 // zero value is ready to use.
 type Shared struct {
-	// Logins holds session tokens by name, both text. It is what an execution of another
-	// engine carries from one of its steps to the next.
+	// Logins maps a name to a session token, both as strings. When n8n runs the workflow, it
+	// carries these from one step to the next.
 	Logins sync.Map
 
 	values sync.Map
 }
 
-// Close closes what is an [io.Closer]. It is called once the execution has succeeded.
+// Close closes each kept value that is an [io.Closer]. It is called once the execution has succeeded.
 func (s *Shared) Close() {
 	for _, v := range s.values.Range {
 		if closer, ok := v.(io.Closer); ok {
@@ -25,9 +25,8 @@ func (s *Shared) Close() {
 	}
 }
 
-// Keep returns what the execution holds under key. If that is nothing yet, it
-// holds fresh from now on. As with a context's, a key should be of the caller's
-// own type.
+// Keep returns what the execution holds under key. If that is nothing yet, Keep stores
+// fresh there and returns it. As with a context's keys, a key should be of the caller's own type.
 func Keep[T any](s *Shared, key any, fresh T) T {
 	kept, _ := s.values.LoadOrStore(key, fresh)
 	return kept.(T)

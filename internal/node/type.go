@@ -1,19 +1,19 @@
 // Package node is the contract between the engine and the node types.
 //
-// A type describes itself once. Checking a workflow, converting parameters,
-// `nightherd nodes` and the node reference all come from that description.
+// A [Type] describes a kind of node once. Checking a workflow, converting parameters, the command
+// `nightherd nodes` and the node reference all come from that description. When a workflow is
+// loaded, [Bind] checks each node's parameters against its type. When the engine runs a node, it
+// hands the type's Run function a [Call], which has the input items and evaluates the parameters
+// for each of them.
 package node
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 	"github.com/nightherd-dev/nightherd/internal/workflow/schedule"
@@ -21,87 +21,95 @@ import (
 
 // Type is a kind of node.
 type Type struct {
-	Name     string // in full, as in "n8n-nodes-base.set"
-	Summary  string // one sentence
-	Doc      string // Markdown
+	// Name is the full name, as in "n8n-nodes-base.set".
+	Name string
+	// Summary is one sentence, and Doc is further Markdown.
+	Summary  string
+	Doc      string
 	Versions []float64
-	// AnyScope marks a community package that has been published under several of npm's
-	// scopes. It goes only by its whole name.
+	// AnyScope marks a community package that has been published under several of npm's scopes.
+	// A workflow names it in full, with any scope in front.
 	AnyScope bool
 	Role     Role
-	Occasion Occasion // that a Trigger waits for
+	// Occasion is what a Trigger waits for.
+	Occasion Occasion
 
-	Params      []Param
-	Credentials []string // the types that a node may name
-	Outputs     []string // their names; nil means one
-	Fields      []Field  // of the items that it gives
+	Params []Param
+	// Credentials lists the types of credential that a node may name.
+	Credentials []string
+	// Outputs has the names of the outputs. Nil means that there is one.
+	Outputs []string
+	// Fields documents the items that the node gives.
+	Fields []Field
 
-	// Form is set for a type that [Package] offers.
+	// Form is set for a type that our package for n8n offers.
 	Form *Form
-	// Evaluated is set where another engine has evaluated the expressions. It returns what
-	// one of them, as it is written, gave for an input item.
+	// Evaluated is set when n8n has already evaluated the expressions. Given an expression as it is
+	// written, it returns what that gave for an input item.
 	Evaluated func(index int, expression string) (expr.Parts, error)
 
-	// Ports is for a type that has several inputs, or whose outputs depend on its
-	// version or parameters. It is given those that hold no expression.
+	// Ports is for a type that has several inputs, or whose outputs depend on its version or
+	// parameters. It is given [Binding.Constants].
 	Ports func(version float64, args Args) Ports
 
-	// Operations, if there are any, each have parameters of their own.
+	// Operations is for a type that can do several things, each with parameters of its own.
 	Operations []Operation
-	// OperationsPage is the page of the docs that describes them, where they are
-	// too many for the node reference.
+	// OperationsPage is the page of the docs that describes the operations, if there are too many
+	// for the node reference.
 	OperationsPage string
-	// NeedsCredential means that a node which names none uses the only stored one
-	// of the first type in Credentials.
+	// NeedsCredential means that a node which names no credential uses the only stored one of the
+	// first type in Credentials.
 	NeedsCredential bool
-	// ServingCredentials means that its credentials matter only to a server that
-	// takes requests, so that a run needs none of them.
+	// ServingCredentials means that the credentials only serve to check incoming requests, so
+	// running the workflow needs none of them.
 	ServingCredentials bool
 
-	// Effects marks a type whose work reaches outside and may cost money. Its
-	// parameters may hold {{ $json.x }} with no leading "=", an expression that
-	// throws fails the step, and a retry repeats only the items that failed. Its
-	// Run must go through [Call.Work] or [Call.WorkItems].
+	// Effects marks a type whose work reaches outside and may cost money. Its parameters may hold
+	// {{ $json.x }} with no leading "=", an expression that throws fails the step, and a retry
+	// repeats only the items that failed. Its Run must go through [Call.Work] or [Call.WorkItems].
 	Effects bool
-	// N8nExpressions gives a type with effects the expressions of n8n all the
-	// same: only after a leading "=", and with no value where one throws.
+	// N8nExpressions keeps n8n's rules for expressions in a type with Effects: an expression needs
+	// a leading "=", and one that throws gives no value.
 	N8nExpressions bool
 
-	// Requires lists the labels of a worker that can run it, such as the agent "claude".
+	// Requires lists the labels that a worker needs to run the type, such as the agent "claude".
 	Requires []string
-	// NeverRepeats keeps retryOnFail from repeating a step that a crash has left in doubt.
+	// NeverRepeats keeps retryOnFail from repeating a step whose outcome a crash has left unknown.
 	NeverRepeats bool
-	// CallsBegin marks a type that calls [Checkpoint.Begin] before it does anything that counts.
+	// CallsBegin marks a type that calls [Checkpoint.Begin] itself, before its first side effect.
 	// It can then get ready while its start is being stored.
 	CallsBegin bool
 
-	// Flow and Permissions say what the type does with data, and what it may touch. Before a
-	// run, Permissions is given the parameters as [Binding.Sketch] has them.
+	// Flow says what the type's items are made of, and Permissions what it may touch. Before a run,
+	// Permissions is given the parameters as [Binding.Sketch] has them.
 	Flow        Flow
 	Permissions func(args Args) Permissions
 
-	// Check refuses parameters that do not go together. It is given those that
-	// hold no expression.
+	// Check refuses parameters that do not go together. It is given [Binding.Constants].
 	Check func(args Args, refuse func(field, message string))
-	// Lint warns of parameters that are valid but probably not meant. It is
-	// given those that hold no expression.
+	// Lint warns of parameters that are valid but probably not meant. It is given the same.
 	Lint func(args Args, warn func(field, message string))
 
-	// Calls returns the workflow that a node will run. What an expression gives is
-	// [Unknown] in it.
+	// Calls returns the sub-workflow that a node will run. It is given [Binding.Constants].
 	Calls func(args Args) WorkflowRef
 
-	// Listen and Timetable tell a server when a trigger starts an execution. What an
-	// expression gives is [Unknown] in their parameters.
+	// Listen and Timetable tell a server when a trigger starts an execution. They are given
+	// [Binding.Constants].
 	Listen    func(workflowID string, n *workflow.Node, args Args) (*Endpoint, error)
 	Timetable func(args Args) (schedule.Timetable, error)
 
+	// Run does the work of one step.
 	Run func(ctx context.Context, call *Call) (Outputs, error)
 }
 
-// Recheck applies a [Type.Check] to parameters whose expressions have been evaluated.
+// Recheck applies a [Type.Check] to parameters whose expressions have been evaluated. It returns
+// the first refusal.
 func Recheck(check func(Args, func(field, message string)), args Args) (err error) {
-	check(args, func(field, message string) { err = cmp.Or(err, fmt.Errorf("parameters.%s: %s", field, message)) })
+	check(args, func(field, message string) {
+		if err == nil {
+			err = fmt.Errorf("parameters.%s: %s", field, message)
+		}
+	})
 	return err
 }
 
@@ -115,23 +123,11 @@ const (
 	Note         // never runs
 )
 
-// Occasion is what makes a trigger start an execution.
-type Occasion int
-
-// The occasions. Of several triggers, a run by hand prefers the earlier kind.
-const (
-	ByHand    Occasion = iota
-	OnRequest          // its input is a request, with the payload as "body"
-	OnSchedule
-	OnCall    // from another workflow
-	OnFailure // of an execution
-)
-
 // Ports is the number of a node's inputs and of its regular outputs.
 type Ports struct {
 	Inputs, Outputs int
 	// NeedsBoth keeps the node from running without its first two inputs, where
-	// it would otherwise make do with those that have come.
+	// it would otherwise run with those that have arrived.
 	NeedsBoth bool
 }
 
@@ -141,8 +137,8 @@ type WorkflowRef struct {
 	Document any // the workflow itself, decoded
 }
 
-// ReturnsAllRuns is the key of [Call.State] with which the trigger of a
-// sub-workflow has it answer with every run of its last node, and not only the last.
+// ReturnsAllRuns is a key of [Call.State]. A sub-workflow's trigger sets it to true if the
+// sub-workflow is to return the items of every run of its last node, and not only of the last run.
 const ReturnsAllRuns = "returnsAllRuns"
 
 // Field documents one field of a node's items.
@@ -179,11 +175,21 @@ type Types []*Type
 // Find returns the type with the given full or short name, or nil.
 func (ts Types) Find(name string) *Type {
 	for _, t := range ts {
-		if t.Name == name || t.ShortName() == name || t.AnyScope && strings.HasSuffix(name, "/"+t.Name) || t.Form != nil && name == Package+"."+t.ShortName() {
+		if t.isNamed(name) {
 			return t
 		}
 	}
 	return nil
+}
+
+func (t *Type) isNamed(name string) bool {
+	if name == t.Name || name == t.ShortName() {
+		return true
+	}
+	if t.AnyScope && strings.HasSuffix(name, "/"+t.Name) {
+		return true
+	}
+	return t.Form != nil && name == Package+"."+t.ShortName()
 }
 
 // ShortNames lists the short name of each type.
@@ -193,47 +199,4 @@ func (ts Types) ShortNames() []string {
 		names[i] = t.ShortName()
 	}
 	return names
-}
-
-// Failure is an error that says more than its text.
-type Failure struct {
-	Err error
-	// Permanent means that trying again cannot help.
-	Permanent bool
-	// Unsettled means that the work may still be going on, somewhere else. It is
-	// not tried again, and it is reported even if the execution was cancelled.
-	Unsettled bool
-	// Result holds what is known all the same. It joins the error's item when
-	// the workflow goes on.
-	Result *value.Object
-}
-
-func (f *Failure) Error() string { return f.Err.Error() }
-func (f *Failure) Unwrap() error { return f.Err }
-
-// Permanent marks err as one that trying again cannot help.
-func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
-
-// IsPermanent reports whether trying again cannot help with err.
-func IsPermanent(err error) bool {
-	f, ok := errors.AsType[*Failure](err)
-	return ok && (f.Permanent || f.Unsettled) || IsPause(err) || guard.IsRefusal(err)
-}
-
-// IsUnsettled reports whether err is about work that may still be going on.
-func IsUnsettled(err error) bool {
-	f, ok := errors.AsType[*Failure](err)
-	return ok && f.Unsettled
-}
-
-// ErrorItem returns the item that stands for the failure of an input item.
-func ErrorItem(index int, err error) value.Item {
-	json := &value.Object{}
-	if f, ok := errors.AsType[*Failure](err); ok {
-		json = f.Result.Clone()
-	}
-	json.Set("error", err.Error())
-	item := value.Derive(index, json)
-	item.Failed = true
-	return item
 }

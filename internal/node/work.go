@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,79 +21,118 @@ type ItemsTask func(ctx context.Context, dir string) ([]value.Item, error)
 func (c *Call) Work(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (Task, error)) (Outputs, error) {
 	return c.WorkItems(ctx, count, concurrency, func(index int, args Args) (ItemsTask, error) {
 		task, err := prepare(index, args)
+		if err != nil {
+			return nil, err
+		}
 		return func(ctx context.Context, dir string) ([]value.Item, error) {
 			json, err := task(ctx, dir)
 			return []value.Item{{JSON: json}}, err
-		}, err
+		}, nil
 	})
 }
 
-// WorkItems runs a task for each of the first count input items, up to concurrency
-// at a time, and gives their results in order, with their origin set.
+// PrepareFunc returns the task for the input item with the given index. It must have no side effects.
+type PrepareFunc func(index int, args Args) (ItemsTask, error)
+
+// WorkItems runs a task for each of the first count input items, up to concurrency at a time. It
+// gives their results in order, with their origin set.
 //
-// Every task is prepared before any starts, so a bad expression for the last
-// item costs nothing. Each is retried on its own. When one fails for good, no
-// other starts, but those under way may finish: they are paid for. So it is when one
-// pauses. Those that an earlier attempt of the step finished are not run again.
-func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare func(index int, args Args) (ItemsTask, error)) (Outputs, error) {
-	tasks, errs, made := make([]ItemsTask, count), make([]error, count), make([][]value.Item, count)
-	for i := range count {
-		args, err := c.Args(ctx, i)
-		var done bool
-		if made[i], done = c.Checkpoint.Done(i); done {
-			continue
-		} else if err == nil {
-			tasks[i], err = prepare(i, args)
-		}
-		if errs[i] = err; err != nil && !c.ContinuesAfter(ctx, err) {
+// Every task is prepared before any starts, so a bad expression for the last item costs nothing.
+// Each task is retried on its own. When one fails for good or pauses, no other starts, but those
+// under way may finish, since they are paid for. A task that an earlier attempt of the step has
+// finished is not run again.
+func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare PrepareFunc) (Outputs, error) {
+	jobs := make([]job, count)
+	for i := range jobs {
+		jobs[i] = c.prepareJob(ctx, i, prepare)
+		if err := jobs[i].err; err != nil && !c.ContinuesAfter(ctx, err) {
 			return nil, c.itemError(i, err)
 		}
 	}
+	c.runJobs(ctx, jobs, concurrency)
+	return c.collectResults(ctx, jobs)
+}
 
+// job is the work for one input item, and its outcome.
+type job struct {
+	// task is nil if there is nothing to run: the item is finished, or could not be prepared.
+	task    ItemsTask
+	results []value.Item
+	err     error
+}
+
+func (c *Call) prepareJob(ctx context.Context, index int, prepare PrepareFunc) job {
+	// The parameters are evaluated for a finished item too, since the engine learns from them which
+	// of its results are untrusted.
+	args, err := c.Args(ctx, index)
+	if results, done := c.Checkpoint.Done(index); done {
+		return job{results: results}
+	}
+	if err != nil {
+		return job{err: err}
+	}
+	task, err := prepare(index, args)
+	if err != nil {
+		return job{err: err}
+	}
+	return job{task: task}
+}
+
+// runJobs runs the tasks and fills in their outcomes.
+func (c *Call) runJobs(ctx context.Context, jobs []job, concurrency int) {
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
 	var running sync.WaitGroup
 	slots := make(chan struct{}, concurrency)
-	for i, task := range tasks {
-		if errs[i] != nil || task == nil {
+	for i := range jobs {
+		j := &jobs[i]
+		if j.task == nil {
 			continue
 		}
-		if slots <- struct{}{}; starting.Err() != nil {
+		slots <- struct{}{}
+		if starting.Err() != nil {
 			break
+		}
+		withRetries := func() (results []value.Item, err error) {
+			err = c.Retry(starting, func(try int) (err error) {
+				results, err = j.task(ctx, c.itemDir(i, try))
+				return err
+			})
+			return results, err
 		}
 		running.Go(func() {
 			defer func() { <-slots }()
-			made[i], errs[i] = c.once(ctx, i, count, func() (items []value.Item, err error) {
-				err = c.Retry(starting, func(try int) (err error) {
-					items, err = task(ctx, c.itemDir(i, try))
-					return err
-				})
-				return items, err
-			})
-			if errs[i] != nil {
+			j.results, j.err = c.checkpointed(ctx, i, len(jobs), withRetries)
+			if j.err != nil {
 				stopStarting()
 			}
 		})
 	}
 	running.Wait()
+}
 
-	if i := slices.IndexFunc(errs, IsUnsettled); i >= 0 && !c.ContinuesAfter(ctx, errs[i]) {
-		return nil, c.itemError(i, errs[i])
-	} else if ctx.Err() != nil {
+// collectResults returns the items of all the jobs, or the error or pause that ends the step.
+func (c *Call) collectResults(ctx context.Context, jobs []job) (Outputs, error) {
+	for i, j := range jobs {
+		if IsUnsettled(j.err) && !c.ContinuesAfter(ctx, j.err) {
+			return nil, c.itemError(i, j.err)
+		}
+	}
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	items := make([]value.Item, 0, count)
+	items := make([]value.Item, 0, len(jobs))
 	var pause error
-	for i, err := range errs {
+	for i, j := range jobs {
 		switch {
-		case err == nil:
-			items = appendMade(items, made[i], i)
-		case IsPause(err):
-			pause = sooner(pause, err)
-		case c.ContinuesAfter(ctx, err):
-			items = append(items, ErrorItem(i, err))
+		case j.err == nil:
+			items = appendResults(items, j.results, i)
+		case IsPause(j.err):
+			pause = sooner(pause, j.err)
+		case c.ContinuesAfter(ctx, j.err):
+			items = append(items, ErrorItem(i, j.err))
 		default:
-			return nil, c.itemError(i, err)
+			return nil, c.itemError(i, j.err)
 		}
 	}
 	return Outputs{items}, pause

@@ -12,7 +12,7 @@ import (
 
 func TestACallBeginsWithItsTellingArgument(t *testing.T) {
 	input, _ := value.Parse(`{"limit": [1], "command": "echo \"a\"\nls"}`)
-	if got, want := Called("1", "Bash", input), (Part{Call, "Bash: echo \"a\"\nls\nlimit: [1]", tie("1")}); got != want {
+	if got, want := Called("1", "Bash", input), (Part{Call, "Bash: echo \"a\"\nls\nlimit: [1]", callKey("1")}); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -21,7 +21,11 @@ func TestAResultKeepsOnlyPicturesThatHoldNoScript(t *testing.T) {
 	const blocks = `[{"type":"text","text":"two"},{"type":"image","source":{"media_type":"image/png","data":"AA"}},` +
 		`{"type":"image","mimeType":"image/jpeg","data":"BB"},{"type":"image","mimeType":"image/svg+xml","data":"CC"}]`
 	list, _ := value.Parse(blocks)
-	want := []Part{{Result, "two", tie("1")}, {Picture, "data:image/png;base64,AA", tie("1")}, {Picture, "data:image/jpeg;base64,BB", tie("1")}}
+	want := []Part{
+		{Result, "two", callKey("1")},
+		{Picture, "data:image/png;base64,AA", callKey("1")},
+		{Picture, "data:image/jpeg;base64,BB", callKey("1")},
+	}
 	for _, content := range []any{list, blocks} {
 		if diff := cmp.Diff(want, Returned("1", content, false)); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)

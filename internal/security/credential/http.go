@@ -10,42 +10,45 @@ import (
 
 func httpTypes() []Type {
 	login := []Field{
-		{Name: "user", Prompt: "User name", check: checkKey},
-		{Name: "password", Prompt: "Password", Secret: true, check: checkKey, keepSpaces: true},
+		{Name: "user", Prompt: "User name", check: checkOneLine},
+		{Name: "password", Prompt: "Password", Secret: true, check: checkOneLine, keepSpaces: true},
 	}
-	content := Field{Name: "value", Prompt: "Value", Required: true, Secret: true, check: checkKey, parts: headerParts}
+	headerName := Field{Name: "name", Prompt: "Header name", Required: true, check: checkHeaderName}
+	queryName := Field{Name: "name", Prompt: "Query parameter name", Required: true, check: checkOneLine}
+	content := Field{Name: "value", Prompt: "Value", Required: true, Secret: true, check: checkOneLine, parts: headerParts}
 	return []Type{
-		{HTTPBasic, login},
-		{HTTPBearer, []Field{{Name: "token", Prompt: "Token", Required: true, Secret: true, check: checkKey}}},
-		{HTTPCustom, []Field{{
+		{Name: HTTPBasic, Fields: login},
+		{Name: HTTPBearer, Fields: []Field{{Name: "token", Prompt: "Token", Required: true, Secret: true, check: checkOneLine}}},
+		{Name: HTTPCustom, Fields: []Field{{
 			Name: "json", Prompt: `JSON with any of "headers", "qs" and "body"`, Required: true, Secret: true,
-			check: checkCustom, parts: customParts,
+			check: checkCustom, parts: customParts, takesObject: true,
 		}}},
-		{HTTPDigest, login},
-		{HTTPHeader, []Field{{Name: "name", Prompt: "Header name", Required: true, check: checkHeaderName}, content}},
-		{HTTPQuery, []Field{{Name: "name", Prompt: "Query parameter name", Required: true, check: checkKey}, content}},
+		{Name: HTTPDigest, Fields: login},
+		{Name: HTTPHeader, Fields: []Field{headerName, content}},
+		{Name: HTTPQuery, Fields: []Field{queryName, content}},
 	}
 }
 
 func serviceTypes() []Type {
-	token := Field{Name: "accessToken", Prompt: "Access token", Required: true, Secret: true, check: checkKey}
+	token := Field{Name: "accessToken", Prompt: "Access token", Required: true, Secret: true, check: checkOneLine}
 	return []Type{
-		{Slack, []Field{
+		{Name: Slack, Fields: []Field{
 			token,
-			{Name: "signatureSecret", Prompt: "Signing secret (empty for none)", Secret: true, check: checkKey},
+			{Name: "signatureSecret", Prompt: "Signing secret (empty for none)", Secret: true, check: checkOneLine},
 			{Name: "url", Prompt: "API address, ending in /api (empty for Slack's)", check: checkRootURL},
 		}},
-		{GitHub, []Field{
+		{Name: GitHub, Fields: []Field{
 			token,
-			{Name: "user", Prompt: "User name (may be empty)", check: checkKey},
+			{Name: "user", Prompt: "User name (may be empty)", check: checkOneLine},
 			{Name: "server", Prompt: "API address (empty for GitHub's)", check: checkRootURL},
-			{Name: "webhookSecret", Prompt: "Webhook secret, for githubTrigger (empty for none)", Secret: true, check: checkKey},
+			{Name: "webhookSecret", Prompt: "Webhook secret, for githubTrigger (empty for none)", Secret: true, check: checkOneLine},
 		}},
 	}
 }
 
 func checkHeaderName(name string) error {
-	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) {
+	isForbidden := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
+	if strings.ContainsFunc(name, isForbidden) {
 		return errors.New("expected the name of a header, such as X-Api-Key, with no space or colon")
 	}
 	return nil

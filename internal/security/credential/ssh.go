@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,32 +15,36 @@ import (
 )
 
 func sshTypes() []Type {
-	with := func(own ...Field) []Field {
-		fields := append([]Field{
-			{Name: "host", Prompt: "Host", Required: true, check: checkHost},
-			{Name: "port", Prompt: "Port (empty for 22)", check: checkPort},
-			{Name: "username", Prompt: "User name", Required: true, check: checkKey},
-		}, own...)
-		return append(fields, Field{Name: "hostKey", Prompt: "The server's public key (empty to use known_hosts)", check: func(text string) error {
-			_, err := HostKeys(text)
-			return err
-		}})
+	server := []Field{
+		{Name: "host", Prompt: "Host", Required: true, check: checkHost},
+		{Name: "port", Prompt: "Port (empty for 22)", check: checkPort},
+		{Name: "username", Prompt: "User name", Required: true, check: checkOneLine},
 	}
+	password := Field{Name: "password", Prompt: "Password", Required: true, Secret: true, check: checkOneLine, keepSpaces: true}
+	privateKey := Field{Name: "privateKey", Prompt: "File with the private key", Required: true, Secret: true, File: true}
+	passphrase := Field{Name: "passphrase", Prompt: "Passphrase (empty for none)", Secret: true, check: checkOneLine, keepSpaces: true}
+	hostKey := Field{Name: "hostKey", Prompt: "The server's public key (empty to use known_hosts)", check: checkHostKeys}
 	return []Type{
-		{SSHPassword, with(Field{Name: "password", Prompt: "Password", Required: true, Secret: true, check: checkKey, keepSpaces: true})},
-		{SSHPrivateKey, with(
-			// It is checked together with its passphrase.
-			Field{Name: "privateKey", Prompt: "File with the private key", Required: true, Secret: true, File: true, check: func(string) error { return nil }},
-			Field{Name: "passphrase", Prompt: "Passphrase (empty for none)", Secret: true, check: checkKey, keepSpaces: true},
-		)},
+		{Name: SSHPassword, Fields: slices.Concat(server, []Field{password, hostKey})},
+		{Name: SSHPrivateKey, Fields: slices.Concat(server, []Field{privateKey, passphrase, hostKey}), checkTogether: checkSigner},
 	}
+}
+
+func checkHostKeys(text string) error {
+	_, err := HostKeys(text)
+	return err
+}
+
+func checkSigner(fields *value.Object) error {
+	_, err := Signer(fields)
+	return err
 }
 
 func checkHost(host string) error {
 	if _, err := netip.ParseAddr(host); err != nil && strings.ContainsAny(host, ":/@[] ") {
 		return errors.New("expected only a name or an address; the port and the user have fields of their own")
 	}
-	return checkKey(host)
+	return checkOneLine(host)
 }
 
 func checkPort(text string) error {
@@ -58,7 +63,8 @@ func HostKeys(text string) ([]ssh.PublicKey, error) {
 		if err != nil {
 			break
 		}
-		keys, rest = append(keys, key), after
+		keys = append(keys, key)
+		rest = after
 	}
 	if keys == nil {
 		return nil, errors.New(`expected a public key such as "ssh-ed25519 AAAA…", not its fingerprint`)
@@ -68,7 +74,8 @@ func HostKeys(text string) ([]ssh.PublicKey, error) {
 
 // Signer returns the key of an sshPrivateKey credential.
 func Signer(fields *value.Object) (ssh.Signer, error) {
-	key, passphrase := restoreLines(value.Text(fields.Get("privateKey"))), value.Text(fields.Get("passphrase"))
+	key := restoreLines(value.Text(fields.Get("privateKey")))
+	passphrase := value.Text(fields.Get("passphrase"))
 	signer, err := ssh.ParsePrivateKey(key)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		if passphrase == "" {
@@ -93,5 +100,6 @@ func restoreLines(key string) []byte {
 	if len(parts) != 5 || strings.Contains(parts[2], ":") { // the headers of an old encrypted key have spaces
 		return []byte(key)
 	}
-	return fmt.Appendf(nil, "-----%s-----\n%s\n-----%s-----\n", parts[1], strings.Join(strings.Fields(parts[2]), "\n"), parts[3])
+	begin, body, end := parts[1], parts[2], parts[3]
+	return fmt.Appendf(nil, "-----%s-----\n%s\n-----%s-----\n", begin, strings.Join(strings.Fields(body), "\n"), end)
 }

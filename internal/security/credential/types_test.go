@@ -23,8 +23,10 @@ func TestAKeyIsReadHoweverItWasPasted(t *testing.T) {
 	_, private, _ := ed25519.GenerateKey(nil)
 	block, _ := ssh.MarshalPrivateKey(private, "")
 	key := string(pem.EncodeToMemory(block))
-	for _, pasted := range []string{key, "\uFEFF" + strings.ReplaceAll(key, "\n", "\r\n"), strings.ReplaceAll(key, "\n", " "), strings.ReplaceAll(key, "\n", `\n`)} {
-		if _, err := check(SSHPrivateKey, "host", "::1", "port", value.Int(22), "username", "me", "privateKey", pasted, "passphrase", "unneeded"); err != nil {
+	withBreaks := func(lineBreak string) string { return strings.ReplaceAll(key, "\n", lineBreak) }
+	login := []any{"host", "::1", "port", value.Int(22), "username", "me", "passphrase", "unneeded"}
+	for _, pasted := range []string{key, "\uFEFF" + withBreaks("\r\n"), withBreaks(" "), withBreaks(`\n`)} {
+		if _, err := check(SSHPrivateKey, append(login, "privateKey", pasted)...); err != nil {
 			t.Errorf("%.50q: %v", pasted, err)
 		}
 	}
@@ -55,9 +57,31 @@ func TestMistakesAreNamedWhenACredentialIsStored(t *testing.T) {
 }
 
 func TestThePartsOfASecretAreSecrets(t *testing.T) {
-	json := value.NewObject("headers", value.NewObject("Accept", "application/json", "Authorization", "Token abcdefgh"), "qs", value.NewObject("v", "2"))
+	headers := value.NewObject("Accept", "application/json", "Authorization", "Token abcdefgh")
+	json := value.NewObject("headers", headers, "qs", value.NewObject("v", "2"))
 	c, err := check(HTTPCustom, "json", json)
 	if got, want := c.Secrets(), []string{value.JSON(json), "Token abcdefgh", "abcdefgh"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestACredentialIsFoundByItsNameOrAsTheOnlyOne(t *testing.T) {
+	stored := Set{
+		{Name: "work", Type: OpenAI, Fields: value.NewObject("apiKey", "first")},
+		{Name: "home", Type: OpenAI, Fields: value.NewObject("apiKey", "second")},
+		{Name: "only", Type: Anthropic, Fields: value.NewObject("apiKey", "third")},
+	}
+	for _, c := range []struct{ typ, name, want string }{
+		{OpenAI, "home", "second"},
+		{Anthropic, "", "third"},
+		{OpenAI, "", "there are 2 credentials"},
+		{OpenAI, "wrok", `did you mean "work"?`},
+		{Anthropic, "home", "add it with"},
+		{Google, "", "add one with"},
+	} {
+		fields, err := stored.Find(c.typ, c.name)
+		if got := fmt.Sprint(fields.Get("apiKey"), err); !strings.Contains(got, c.want) {
+			t.Errorf("%s %q: got %s, want %s", c.typ, c.name, got, c.want)
+		}
 	}
 }

@@ -1,5 +1,8 @@
-// Package policy is restricted mode: what a workflow by an author who is not trusted
-// may have. That is nothing of the host's, except what the operator grants by name.
+// Package policy decides what a workflow may do in restricted mode, which is for workflows whose
+// author is not trusted. Such a workflow gets nothing of the host, except what the operator grants
+// by name.
+//
+// A node states what it asks for as a [Need], and a [Policy] grants or refuses that.
 package policy
 
 import (
@@ -18,8 +21,12 @@ type Need struct {
 	// as a whole.
 	Field string
 
-	grant      string // the setting that can allow it
-	name, what string
+	// setting is the key, under "restricted" in the configuration, that can grant it.
+	setting string
+	// name is what that setting must list, such as a path.
+	name string
+	// description words the need for a message.
+	description string
 }
 
 // In returns the need as that of a parameter.
@@ -30,38 +37,38 @@ func (n Need) In(parameter string) Need {
 
 // Node is the need of a node that is refused as a whole, for the given reason.
 func Node(typ, reason string) Need {
-	return Need{grant: "nodes", name: typ, what: fmt.Sprintf("the %s node: %s", typ, reason)}
+	return Need{setting: "nodes", name: typ, description: fmt.Sprintf("the %s node: %s", typ, reason)}
 }
 
 // Unsandboxed is the need of a step that has no sandbox.
-func Unsandboxed() Need { return Need{grant: "unsandboxed", what: "a step with no sandbox"} }
+func Unsandboxed() Need { return Need{setting: "unsandboxed", description: "a step with no sandbox"} }
 
 // HostNetwork is the need of a step that can reach all that the host can.
-func HostNetwork() Need { return Need{grant: "hostNetwork", what: "the host's network"} }
+func HostNetwork() Need { return Need{setting: "hostNetwork", description: "the host's network"} }
 
-// The needs below take "" for what is not known before the run. That is refused at once
-// only if no value could be granted.
+// The needs below take "" for a name that an expression will give. Before the run, such a need is
+// refused only if no name could be granted.
 
 // File is the need to read, or also write, a real path.
 func File(path string, write bool) Need {
 	if write {
-		return Need{grant: "write", name: path, what: "writing " + named("the host's files", path)}
+		return Need{setting: "write", name: path, description: "writing " + named("the host's files", path)}
 	}
-	return Need{grant: "read", name: path, what: "reading " + named("the host's files", path)}
+	return Need{setting: "read", name: path, description: "reading " + named("the host's files", path)}
 }
 
 // Env is the need of a variable of nightherd's environment.
-func Env(name string) Need { return Need{grant: "env", name: name, what: named("$env", name)} }
+func Env(name string) Need { return Need{setting: "env", name: name, description: named("$env", name)} }
 
 // Credential is the need of a stored credential.
 func Credential(name string) Need {
-	return Need{grant: "credentials", name: name, what: named("credentials", name)}
+	return Need{setting: "credentials", name: name, description: named("credentials", name)}
 }
 
 // Host is the need to reach a host, given as an allow-list gives it. Only a private
 // address has to be granted.
 func Host(host string) Need {
-	return Need{grant: "addresses", name: host, what: named("private addresses", host)}
+	return Need{setting: "addresses", name: host, description: named("private addresses", host)}
 }
 
 func named(what, name string) string {
@@ -78,7 +85,7 @@ type Policy struct {
 	Addresses                egress.Rules
 	Unsandboxed, HostNetwork bool
 
-	// Source names where this is settled, for messages.
+	// Source names the configuration file, for messages.
 	Source string
 }
 
@@ -92,18 +99,11 @@ func (p *Policy) Check(n Need) error {
 
 // Refusal returns the error for a need that is not granted.
 func (p *Policy) Refusal(n Need) error {
-	return guard.Refusef("restricted mode refuses %s; only restricted.%s in %s can grant it", n.what, n.grant, p.Source)
+	return guard.Refusef("restricted mode refuses %s; only restricted.%s in %s can grant it", n.description, n.setting, p.Source)
 }
 
 func (p *Policy) grants(n Need) bool {
-	listed := func(names []string) bool { return slices.Contains(names, n.name) || n.name == "" && len(names) > 0 }
-	below := func(dirs []string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool {
-			real, err := filepath.EvalSymlinks(dir)
-			return n.name == "" || err == nil && taint.Within(real, n.name)
-		})
-	}
-	switch n.grant {
+	switch n.setting {
 	case "nodes":
 		return slices.Contains(p.Nodes, n.name)
 	case "unsandboxed":
@@ -111,16 +111,41 @@ func (p *Policy) grants(n Need) bool {
 	case "hostNetwork":
 		return p.HostNetwork
 	case "read":
-		return below(p.Read) || below(p.Write)
+		return n.liesIn(p.Read) || n.liesIn(p.Write)
 	case "write":
-		return below(p.Write)
+		return n.liesIn(p.Write)
 	case "env":
-		return listed(p.Env)
+		return n.isAmong(p.Env)
 	case "credentials":
-		return listed(p.Credentials)
+		return n.isAmong(p.Credentials)
 	case "addresses":
-		rule, err := egress.ParseRule(n.name)
-		return p.HostNetwork || err != nil || !rule.IsPrivate() || p.Addresses.Cover(rule)
+		return p.HostNetwork || p.grantsHost(n.name)
 	}
 	return false
+}
+
+func (p *Policy) grantsHost(host string) bool {
+	rule, err := egress.ParseRule(host)
+	if err != nil {
+		return true // the node refuses what is no host, and says why
+	}
+	return !rule.IsPrivate() || p.Addresses.Cover(rule)
+}
+
+func (n Need) isAmong(names []string) bool {
+	if n.name == "" {
+		return len(names) > 0
+	}
+	return slices.Contains(names, n.name)
+}
+
+// liesIn reports whether the need's path is in one of the folders.
+func (n Need) liesIn(dirs []string) bool {
+	if n.name == "" {
+		return len(dirs) > 0
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		resolved, err := filepath.EvalSymlinks(dir)
+		return err == nil && taint.Within(resolved, n.name)
+	})
 }

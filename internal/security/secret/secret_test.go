@@ -139,7 +139,7 @@ func TestOrdinaryWordsAreToldFromRealSecrets(t *testing.T) {
 			t.Errorf("%q counts as a real secret", word)
 		}
 	}
-	for _, strong := range []string{"Xk4!pQ9z", "hunter22", "pAssWord", "xkqzvbnm", "abcdefghijklmnop", "correct-horse", "4829103755", "pässword"} {
+	for strong := range strings.FieldsSeq("Xk4!pQ9z hunter22 pAssWord xkqzvbnm abcdefghijklmnop correct-horse 4829103755 pässword") {
 		if secret.IsOrdinary(strong) {
 			t.Errorf("%q counts as an ordinary word", strong)
 		}

@@ -1,0 +1,54 @@
+package node
+
+import (
+	"errors"
+
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Failure is an error with instructions for the engine.
+type Failure struct {
+	Err error
+	// Permanent means that trying again cannot help.
+	Permanent bool
+	// Unsettled means that the work may still be going on, on another machine. It is not tried
+	// again, and it is reported even if the execution was cancelled.
+	Unsettled bool
+	// Result holds what is known in spite of the failure. It becomes part of the error's item if
+	// the workflow goes on.
+	Result *value.Object
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Permanent marks err as one that trying again cannot help.
+func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
+
+// IsPermanent reports whether a step that has returned err must not be tried again.
+func IsPermanent(err error) bool {
+	if IsPause(err) || guard.IsRefusal(err) {
+		return true
+	}
+	f, ok := errors.AsType[*Failure](err)
+	return ok && (f.Permanent || f.Unsettled)
+}
+
+// IsUnsettled reports whether err is about work that may still be going on.
+func IsUnsettled(err error) bool {
+	f, ok := errors.AsType[*Failure](err)
+	return ok && f.Unsettled
+}
+
+// ErrorItem returns the item that stands for the failure of an input item.
+func ErrorItem(index int, err error) value.Item {
+	json := &value.Object{}
+	if f, ok := errors.AsType[*Failure](err); ok {
+		json = f.Result.Clone()
+	}
+	json.Set("error", err.Error())
+	item := value.Derive(index, json)
+	item.Failed = true
+	return item
+}
