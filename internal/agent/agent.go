@@ -16,6 +16,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -105,6 +106,10 @@ type Request struct {
 	MCPServers           []MCPServer
 	// AllowedTools, if not nil, are the only ones that it may use.
 	AllowedTools []string
+
+	// Redactor is the step's. It masks the transcript, and knows the secrets that only this
+	// execution has. It must descend from the runner's, which learns the host's logins.
+	Redactor *secret.Redactor
 
 	// Key, if set, is used in place of the host's login.
 	Key *Key

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -119,7 +120,10 @@ func quote(text string) string {
 		return ""
 	}
 	if len(text) > maxQuote {
-		text = "…" + strings.ToValidUTF8(text[len(text)-maxQuote:], "")
+		// The word that the cut goes through is left out. It may be a secret, and half of one would
+		// not be masked.
+		end := strings.TrimLeftFunc(text[len(text)-maxQuote:], func(r rune) bool { return !unicode.IsSpace(r) })
+		text = "…" + cmp.Or(end, " (a long text with no spaces)")
 	}
 	return ": " + text
 }

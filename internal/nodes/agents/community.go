@@ -139,6 +139,7 @@ func (e *executor) communityRequest(call *node.Call, args node.Args) (req agent.
 		Level: sandbox.Standard, Limits: isolation.AgentLimits().Read(node.Args{}, sandbox.Standard),
 		Timeout:       cmp.Or(isolation.Timeout(either("timeout"), "timeout"), 5*time.Minute),
 		Payer:         isolation.Payer(call),
+		Redactor:      call.Redactor,
 		AskPermission: mode != "bypassPermissions" && (mode != "" || options.Bool("requirePermissions")),
 	}
 	if tokens := options.Int("maxThinkingTokens"); tokens > 0 {

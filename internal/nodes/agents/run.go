@@ -59,7 +59,7 @@ func (e *executor) request(call *node.Call, item int, args node.Args) (req agent
 		Env: isolation.Env(args), MCPServers: servers(args),
 		Level: sandbox.Level(args.String("sandbox")), Timeout: isolation.Timeout(args, "timeout_seconds"), IdleTimeout: isolation.Timeout(args, "idle_timeout_seconds"),
 		AllowHosts: isolation.Hosts(args, "allow_hosts"), GitWritable: args.Bool("git_writable"), RepoSettings: args.Bool("repo_settings"),
-		Payer: isolation.Payer(call),
+		Payer: isolation.Payer(call), Redactor: call.Redactor,
 	}
 	req.Limits, req.Payer.Item, req.Payer.StepLimit = isolation.AgentLimits().Read(args, req.Level), item, args.Limit("budget")
 	if err := node.Recheck(e.check, args); err != nil {
