@@ -27,7 +27,8 @@ func TestFixInARepositoryWithGitCrypt(t *testing.T) {
 	f.login(scripted.Cases{{When: "it cannot be committed", Model: careful}, {Model: careless}})
 	result := f.fix(0, "--agent", "claude", "--pr", "--verify", "grep -q horse secrets/db.conf && "+runTest)
 	wantFields(t, result, object{"attempts": 2, "before.exit_code": 1, "change.files[0].path": "secrets/api.conf"})
-	wantText(t, (&realAgent{model: careful}).sent(), "secrets/api.conf would lose the filter", "db.conf would publish the text", "+port = 1")
+	sent := (&realAgent{model: careful}).sent()
+	wantText(t, sent, "secrets/api.conf would lose the filter", "db.conf would publish the text", "+port = 1")
 	wantText(t, result["change"].(object)["diff"], "+"+newKey)
 
 	pull := f.onlyPull()

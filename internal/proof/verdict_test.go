@@ -25,12 +25,12 @@ func TestDecide(t *testing.T) {
 		"harmless test edits":  {Evidence{Changed: true, After: pass(), WithOriginalTests: pass()}, Passed},
 		"allowed test edits":   {Evidence{Changed: true, After: pass(), TestEdits: []string{"a_test.go"}}, Passed},
 
-		"cut off, but fixed":          {Evidence{Changed: true, Before: fail(), After: pass(), Interruption: cutOff()}, Passed},
-		"cut off, and passed before":  {Evidence{Changed: true, Before: pass(), After: pass(), Interruption: cutOff()}, Unfinished},
-		"cut off, with no baseline":   {Evidence{Changed: true, After: pass(), Interruption: cutOff()}, Unfinished},
-		"cut off, and failing":        {Evidence{Changed: true, Before: pass(), After: fail(), Interruption: cutOff()}, Failed},
-		"cut off before any change":   {Evidence{Before: pass(), Interruption: cutOff()}, Unchanged},
-		"cut off after editing tests": {Evidence{Changed: true, After: pass(), WithOriginalTests: fail(), Interruption: cutOff()}, TestsEdited},
+		"cut off, but fixed":     {Evidence{Changed: true, Before: fail(), After: pass(), Interruption: cutOff()}, Passed},
+		"cut off, passed before": {Evidence{Changed: true, Before: pass(), After: pass(), Interruption: cutOff()}, Unfinished},
+		"cut off, no baseline":   {Evidence{Changed: true, After: pass(), Interruption: cutOff()}, Unfinished},
+		"cut off, and failing":   {Evidence{Changed: true, Before: pass(), After: fail(), Interruption: cutOff()}, Failed},
+		"cut off, no change":     {Evidence{Before: pass(), Interruption: cutOff()}, Unchanged},
+		"cut off, edited":        {Evidence{Changed: true, After: pass(), WithOriginalTests: fail(), Interruption: cutOff()}, TestsEdited},
 	} {
 		if got := Decide(tt.evidence); got != tt.want {
 			t.Errorf("%s: got %s, want %s", name, got, tt.want)

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// varied makes a commit with every kind of entry, whose files are all below one folder.
-func varied(t *testing.T, format string, files int) (g git, commit string) {
+// variedCommit makes a commit with every kind of entry, whose files are all below one folder.
+func variedCommit(t *testing.T, format string, files int) (g git, commit string) {
 	dir := filepath.Join(t.TempDir(), "git")
 	if err := initRepository(t.Context(), dir, format); err != nil {
 		t.Fatal(err)
@@ -46,7 +46,8 @@ func contents(t *testing.T, dir string) map[string]string {
 		}
 		info, err := entry.Info()
 		target, _ := os.Readlink(filepath.Join(dir, name))
-		if found[name] = entry.Type().String() + target; err == nil && entry.Type().IsRegular() {
+		found[name] = entry.Type().String() + target
+		if err == nil && entry.Type().IsRegular() {
 			found[name] = info.Mode().String() + readText(filepath.Join(dir, name))
 		}
 		return err
@@ -61,7 +62,8 @@ func contents(t *testing.T, dir string) map[string]string {
 func wantAsOneGit(t *testing.T, g git, commit, dir, index string) {
 	t.Helper()
 	plain := t.TempDir()
-	if err := g.withEnv("GIT_WORK_TREE="+plain, "GIT_INDEX_FILE="+index+".plain").run(t.Context(), "read-tree", "--reset", "-u", commit); err != nil {
+	single := g.withEnv("GIT_WORK_TREE="+plain, "GIT_INDEX_FILE="+index+".plain")
+	if err := single.run(t.Context(), "read-tree", "--reset", "-u", commit); err != nil {
 		t.Fatal(err)
 	}
 	got := contents(t, dir)
@@ -69,23 +71,24 @@ func wantAsOneGit(t *testing.T, g git, commit, dir, index string) {
 		t.Errorf("1.bat is %q; -want +got:\n%s", got["src/deep/1/1.bat"], diff)
 	}
 	g = g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
-	for _, args := range [][]string{{"diff-files", "--name-only"}, {"diff-index", "--cached", commit}, {"fsck", "--cache", "--no-dangling"}} {
-		if out, err := g.output(t.Context(), args...); out != "" || err != nil {
-			t.Errorf("git %s: %.200q, %v", args[0], out, err)
+	for _, command := range []string{"diff-files --name-only", "diff-index --cached " + commit, "fsck --cache --no-dangling"} {
+		if out, err := g.output(t.Context(), strings.Fields(command)...); out != "" || err != nil {
+			t.Errorf("git %s: %.200q, %v", command, out, err)
 		}
 	}
 }
 
 func TestSeveralGitsCheckOutAsOneDoes(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
-		g, commit := varied(t, format, 100)
+		g, commit := variedCommit(t, format, 100)
 		for _, shards := range []int{2, 3, maxShards} {
 			dir, index := t.TempDir(), filepath.Join(t.TempDir(), "index")
 			in := g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
 			if err := in.run(t.Context(), "read-tree", commit); err != nil {
 				t.Fatal(err)
 			}
-			if err := in.checkOutShards(t.Context(), dir, index, splitRecords(in.lookup(t.Context(), "ls-files", "-z")), shards, len(commit)/2); err != nil {
+			files := splitRecords(in.lookup(t.Context(), "ls-files", "-z"))
+			if err := in.checkOutShards(t.Context(), dir, index, files, shards, len(commit)/2); err != nil {
 				t.Fatal(err)
 			}
 			wantAsOneGit(t, g, commit, dir, index)
@@ -96,11 +99,13 @@ func TestSeveralGitsCheckOutAsOneDoes(t *testing.T) {
 func TestACheckoutSurvivesALinkInAFoldersPlace(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	for _, files := range []int{10, 2 * minShardFiles} {
-		g, commit := varied(t, "sha1", files)
+		g, commit := variedCommit(t, "sha1", files)
 		dir, elsewhere, index := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "index")
 		if err := os.MkdirAll(dir+"/src/deep", 0o755); err != nil {
 			t.Fatal(err)
-		} else if err := os.Symlink(elsewhere, dir+"/src/deep/1"); err != nil { // as two names that differ in case can leave
+		}
+		// Two names that differ only in case can leave such a link.
+		if err := os.Symlink(elsewhere, dir+"/src/deep/1"); err != nil {
 			t.Fatal(err)
 		}
 		if err := g.checkOut(t.Context(), commit, dir, index); err != nil {

@@ -8,6 +8,7 @@ import (
 func TestTheBaseOfAComparisonIsFoundOrRefused(t *testing.T) {
 	t.Parallel()
 	const feature = "git tag start; git checkout -qb feature; echo 2 > value" + commitAll
+	const renamed = feature + "git branch -m main live; "
 	const edit = "; echo 3 > value"
 	clone := func(options string) string {
 		return "mv ../project ../origin; git clone -q " + options + " file://$(cd ../origin; pwd -P) ../project; cd ../project"
@@ -16,15 +17,15 @@ func TestTheBaseOfAComparisonIsFoundOrRefused(t *testing.T) {
 	for name, tt := range map[string]struct{ setUp, with, want string }{
 		"main":                        {feature, autoBase, "start"},
 		"trunk":                       {feature + "git branch -m main trunk", autoBase, "start"},
-		"the configured name":         {feature + "git branch -m main live; git config init.defaultBranch live", autoBase, "start"},
-		"the remote's default":        {feature + "git branch -m main live; git checkout -q live;" + clone("-b feature"), autoBase, "start"},
+		"the configured name":         {renamed + "git config init.defaultBranch live", autoBase, "start"},
+		"the remote's default":        {renamed + "git checkout -q live;" + clone("-b feature"), autoBase, "start"},
 		"a clone made on a feature":   {feature + clone(""), autoBase, "start"},
 		"on main":                     {"", autoBase, "HEAD"},
 		"on the only branch":          {"git branch -m live" + edit, autoBase, "HEAD"},
 		"edits on main, shallow":      {clone("--depth 1") + edit, autoBase, "HEAD"},
 		"a branch of the remote":      {feature + clone(""), "main", "start"},
-		"an unknown name":             {feature + "git branch -m main live", autoBase, "--base"},
-		"an unknown name, with edits": {feature + "git branch -m main live" + edit, autoBase, "--base"},
+		"an unknown name":             {renamed, autoBase, "--base"},
+		"an unknown name, with edits": {renamed + ":" + edit, autoBase, "--base"},
 		"nothing on the only branch":  {"git branch -m live", autoBase, "--base"},
 		"one branch":                  {feature + clone("--single-branch --no-tags"), autoBase, "--base"},
 		"shallow":                     {feature + clone("--depth 1"), autoBase, "is shallow"},

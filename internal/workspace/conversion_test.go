@@ -15,25 +15,26 @@ func TestFilesAreCommittedAsTheUsersGitWould(t *testing.T) {
 	t.Parallel()
 	const crlfFile = `printf 'a\r\nb\r\n' > old.txt` + commitAll
 	const lfFile = `printf 'a\nb\n' > old.txt` + commitAll
+	const upperCase = "git config filter.up.clean 'tr a-z A-Z'; "
 	const textEdit = `printf 'c\r\nd\r\n' > new.txt; printf 'e\n' > other.txt`
 	for name, tt := range map[string]struct{ setUp, edit string }{
-		"a filter":                     {withCipher, "echo more >> kept/conf; echo new > kept/new; chmod +x kept/new; ln -s conf kept/link"},
-		"only the mode":                {withCipher, "chmod +x kept/conf"},
-		"a file that becomes a folder": {withCipher, "rm kept/conf; mkdir kept/conf; echo in > kept/conf/file"},
-		"info/attributes":              {withCipher + "echo '*.txt filter=cipher' > .git/info/attributes", textEdit},
+		"a filter":           {withCipher, "echo more >> kept/conf; echo new > kept/new; chmod +x kept/new; ln -s conf kept/link"},
+		"only the mode":      {withCipher, "chmod +x kept/conf"},
+		"a file to a folder": {withCipher, "rm kept/conf; mkdir kept/conf; echo in > kept/conf/file"},
+		"info/attributes":    {withCipher + "echo '*.txt filter=cipher' > .git/info/attributes", textEdit},
 		"core.attributesFile": {
-			`git config filter.up.clean 'tr a-z A-Z'; echo '*.txt filter=up' > ../attributes; git config core.attributesFile ../attributes`, textEdit,
+			upperCase + `echo '*.txt filter=up' > ../attributes; git config core.attributesFile ../attributes`, textEdit,
 		},
 		"a script in the repository": {
-			`echo 'tr a-z A-Z' > clean; git config filter.up.clean 'sh ./clean'; echo '*.txt filter=up' > .gitattributes` + commitAll, textEdit,
+			`echo 'tr a-z A-Z' > clean; git config filter.up.clean 'sh ./clean'` + withAttributes("*.txt filter=up"), textEdit,
 		},
-		"eol=crlf":           {lfFile + "echo '*.txt eol=crlf' > .gitattributes" + commitAll, textEdit},
-		"text=auto and CRLF": {crlfFile + "echo '* text=auto' > .gitattributes" + commitAll, textEdit + `; printf 'z\r\n' >> old.txt`},
+		"eol=crlf":           {lfFile + withAttributes("*.txt eol=crlf"), textEdit},
+		"text=auto and CRLF": {crlfFile + withAttributes("* text=auto"), textEdit + `; printf 'z\r\n' >> old.txt`},
 		"autocrlf":           {lfFile + "git config core.autocrlf true", textEdit},
 		"autocrlf=input":     {crlfFile + "git config core.autocrlf input", textEdit},
 		"ident":              {`echo '$Id$' > id.txt; echo '*.txt ident' > .gitattributes` + commitAll, "echo more >> id.txt"},
 		"an encoding": {
-			`echo '*.txt working-tree-encoding=UTF-16LE' > .gitattributes; printf 'a\0\n\0' > wide.txt` + commitAll, `printf 'b\0\n\0' >> wide.txt`,
+			`printf 'a\0\n\0' > wide.txt` + withAttributes("*.txt working-tree-encoding=UTF-16LE"), `printf 'b\0\n\0' >> wide.txt`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,24 +84,26 @@ func TestTheCheckSeesWhatACheckoutOfTheCommitWould(t *testing.T) {
 
 func TestWhatCannotBeCommittedIsRefusedByName(t *testing.T) {
 	t.Parallel()
+	const locked = withCipher + "git config --remove-section filter.cipher"
+	const withPins = withCipher + "echo 1234 > kept/pin; seq 50 > kept/pins" + commitAll
 	const picky = withCipher + `git config filter.cipher.clean 'x=$(cat); case $x in *bad*) exit 1;; esac; echo "$x" | base64'` + "\n"
 	for name, tt := range map[string]struct{ setUp, edit, want string }{
 		"attributes removed":  {withCipher, "rm .gitattributes", `kept/conf would lose the filter "cipher"`},
-		"nested attributes":   {withCipher, "mkdir kept/in; echo '* -filter' > kept/in/.gitattributes; echo a > kept/in/a", "kept/in/a would lose"},
+		"nested attributes":   {withCipher, "echo '* -filter' > kept/.gitattributes; echo a > kept/a", "kept/a would lose"},
 		"a filter turned on":  {withCipher, "echo 'value filter=cipher' >> .gitattributes", "value would get the filter"},
 		"moved out":           {withCipher, "mv kept/conf conf", "conf would publish the text of kept/conf"},
-		"short and copied":    {withCipher + "echo 1234 > kept/pin" + commitAll, "cp kept/pin pin", "pin would publish the text of kept/pin"},
-		"moved out and added": {withCipher + "seq 50 > kept/pins" + commitAll, "mv kept/pins pins; echo 51 >> pins", "pins would publish"},
+		"short and copied":    {withPins, "cp kept/pin pin", "pin would publish the text of kept/pin"},
+		"moved out and added": {withPins, "mv kept/pins pins; echo 51 >> pins", "pins would publish"},
 		"quoted":              {withCipher, "echo '# password = correct-horse.' >> app", "app would publish the text of kept/conf"},
-		"a missing filter":    {withCipher + "git config --remove-section filter.cipher", "echo a > kept/a", `kept/a needs the filter "cipher"`},
+		"a missing filter":    {locked, "echo a > kept/a", `kept/a needs the filter "cipher"`},
 		"a failing filter":    {picky, "echo good > kept/a; echo bad > kept/b; echo good > kept/c", "kept/b cannot be stored"},
-		"an option":           {withCipher + "echo '*.key filter=cipher' >> .gitattributes" + commitAll, "echo a > ./-o.key", "-o.key has a name"},
-		"a wrong encoding":    {"echo '*.txt working-tree-encoding=UTF-16' > .gitattributes" + commitAll, "echo ab > a.txt", "a.txt is not in"},
+		"an option":           {withCipher + withAttributes("*.key filter=cipher"), "echo a > ./-o.key", "-o.key has a name"},
+		"a wrong encoding":    {withAttributes("*.txt working-tree-encoding=UTF-16"), "echo ab > a.txt", "a.txt is not in"},
 
 		"moved within":        {withCipher, "mv kept/conf kept/other", ""},
 		"a public line":       {withCipher, "echo 'import settings' > other", ""},
 		"other attributes":    {withCipher, "echo '*.png binary' >> .gitattributes", ""},
-		"locked but not used": {withCipher + "git config --remove-section filter.cipher", "echo 2 > value", ""},
+		"locked but not used": {locked, "echo 2 > value", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	if err := writeText(home+"/.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[protocol.file]\nallow = always\n"); err != nil {
+	const settings = "[user]\nname = Tester\nemail = tester@example.com\n[protocol.file]\nallow = always\n"
+	if err := writeText(home+"/.gitconfig", settings); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -115,6 +116,9 @@ func publish(t *testing.T, w *Workspace, change *Change, leftOut ...string) {
 		t.Fatal(err)
 	}
 }
+
+// withAttributes ends a script by committing a line of .gitattributes, and all else that it has made.
+func withAttributes(line string) string { return "\necho '" + line + "' >> .gitattributes" + commitAll }
 
 func wantList[T any](t *testing.T, what string, got []T, want string) {
 	t.Helper()

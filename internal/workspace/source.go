@@ -233,6 +233,7 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 
 // commit returns a new commit in the user's name.
 func (s *Source) commit(ctx context.Context, r repository, tree, parent, message string) (string, error) {
-	g := r.git().withEnv("GIT_AUTHOR_NAME="+s.Name, "GIT_AUTHOR_EMAIL="+s.Email, "GIT_COMMITTER_NAME="+s.Name, "GIT_COMMITTER_EMAIL="+s.Email)
+	g := r.git().withEnv("GIT_AUTHOR_NAME="+s.Name, "GIT_AUTHOR_EMAIL="+s.Email)
+	g = g.withEnv("GIT_COMMITTER_NAME="+s.Name, "GIT_COMMITTER_EMAIL="+s.Email)
 	return g.pipe(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", "commit-tree", "-p", parent, tree)
 }

@@ -17,6 +17,9 @@ const (
 	keyTemplates = `*.example *.sample *.template *.dist`
 )
 
+// scratchFiles are what editors and people leave lying about, even if they are named like tests.
+const scratchFiles = `*~ *.swp *.bak *.orig *.rej *.tmp *.log .DS_Store /test*.{txt,json,csv,md,out,db,sql,yaml,yml}`
+
 func looksLikeKey(path string) bool {
 	return Matches(strings.Fields(keyFiles), path) && !Matches(strings.Fields(keyTemplates), path)
 }
@@ -161,7 +164,9 @@ func (w *Workspace) StrayFiles(change *Change, tests []string) []string {
 	for _, f := range change.Files {
 		touched[f.From] = true
 	}
-	return slices.DeleteFunc(slices.Clone(w.Untracked), func(path string) bool { return touched[path] || Matches(tests, path) })
+	return slices.DeleteFunc(slices.Clone(w.Untracked), func(path string) bool {
+		return touched[path] || Matches(tests, path) && !Matches(strings.Fields(scratchFiles), path)
+	})
 }
 
 // removedUntracked returns the untracked files that a change deletes or moves away.

@@ -7,7 +7,9 @@ import (
 
 func TestUntrackedFilesThatAreLeftOutAreInNoCommit(t *testing.T) {
 	t.Parallel()
-	dir := newRepository(t, `for file in notes old gone a_test.go server.pem .env.example; do echo "$file of mine" > $file; done
+	dir := newRepository(t, `for file in notes old gone a_test.go a_test.go~ test.txt server.pem .env.example; do
+			echo "$file of mine" > $file
+		done
 		git init -q nested`)
 	w := newWorkspace(t, Options{Repository: dir, Uncommitted: true})
 	wantList(t, "not in the workspace", w.Uncommitted, "nested/ server.pem")
@@ -16,7 +18,7 @@ func TestUntrackedFilesThatAreLeftOutAreInNoCommit(t *testing.T) {
 	}
 	change := changeBy(t, w, "mv old new")
 	stray := w.StrayFiles(change, nil)
-	wantList(t, "the stray files", stray, ".env.example notes")
+	wantList(t, "the stray files", stray, ".env.example a_test.go~ notes test.txt")
 	publish(t, w, change, stray...)
 	wantOutput(t, dir, "git log --format= --name-only --no-renames main..result", "new\na_test.go")
 }

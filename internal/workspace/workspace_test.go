@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
@@ -74,7 +72,8 @@ func TestWithoutOverlaysTheHostsFoldersAreReadOnly(t *testing.T) {
 				takesWrites = append(takesWrites, filepath.Base(m.Source))
 			}
 		}
-		if diff := cmp.Diff(want, takesWrites); diff != "" || len(spec.Mounts) != 2 || slices.ContainsFunc(spec.Mounts, func(m sandbox.Mount) bool { return m.Writable && !m.Own }) {
+		writesToHost := slices.ContainsFunc(spec.Mounts, func(m sandbox.Mount) bool { return m.Writable && !m.Own })
+		if !slices.Equal(want, takesWrites) || len(spec.Mounts) != 2 || writesToHost {
 			t.Errorf("with overlays = %v, the mounts are %+v", overlays, spec.Mounts)
 		}
 	}

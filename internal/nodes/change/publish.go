@@ -40,7 +40,8 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 					return nil, err
 				}
 				input := call.Input[i].JSON
-				p := &publisher{runner: runner, dial: dial, call: call, workspace: w, params: readPublishParams(args, w), turn: readTurn(input)}
+				params := readPublishParams(args, w)
+				p := &publisher{runner: runner, dial: dial, call: call, workspace: w, params: params, turn: readTurn(input)}
 				if err := p.prepare(ctx); err != nil {
 					return nil, err
 				}
@@ -62,7 +63,10 @@ func publishParamList() []node.Param {
 			Name: "title", Kind: node.String, Required: true,
 			Doc: "Its first line is the subject of the commit, and the title of the pull request.",
 		},
-		{Name: "body", Kind: node.String, MayBeEmpty: true, Doc: "The rest of the commit's message, and the description of the pull request."},
+		{
+			Name: "body", Kind: node.String, MayBeEmpty: true,
+			Doc: "The rest of the commit's message, and the description of the pull request.",
+		},
 		workspaceParam(),
 		{Name: "branch", Kind: node.String, MayBeEmpty: true, Doc: "The default is `nightherd/`, the title and the workspace's id."},
 		{
@@ -70,7 +74,10 @@ func publishParamList() []node.Param {
 			Doc: "Push the branch. A workspace that came from a URL is always pushed, to that URL.",
 		},
 		{Name: "remote", Kind: node.String, Default: "origin", Doc: "The remote of your repository to push to."},
-		{Name: "pull_request", Kind: node.Boolean, Default: false, Doc: "Push, and open a pull request on GitHub. It needs the credential."},
+		{
+			Name: "pull_request", Kind: node.Boolean, Default: false,
+			Doc: "Push, and open a pull request on GitHub. It needs the credential.",
+		},
 		{
 			Name: "base", Kind: node.String, MayBeEmpty: true,
 			Doc: "The branch to merge into. The default is the one that the workspace came from, or else the repository's main one.",

@@ -69,7 +69,8 @@ func route(call *node.Call, items []value.Item) node.Outputs {
 func hold(call *node.Call, items []value.Item) {
 	held := slices.Clone(node.Args{Object: call.State}.List("held"))
 	for _, item := range items {
-		held = append(held, value.NewObject("run", value.Int(call.Run), "index", value.Int(item.From[0]), "failed", item.Failed, "json", item.JSON))
+		saved := value.NewObject("run", value.Int(call.Run), "index", value.Int(item.From[0]), "failed", item.Failed, "json", item.JSON)
+		held = append(held, saved)
 	}
 	call.State.Set("held", held)
 }

@@ -50,10 +50,16 @@ func verifyParamList() []node.Param {
 			Name: "baseline", Kind: node.Boolean, Default: false,
 			Doc: "Only run the check without the change, and give `before`. A later node with the same check does not repeat that.",
 		},
-		{Name: "attempts", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: MaxAttempts, Doc: "How often a workspace may come here."},
+		{
+			Name: "attempts", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: MaxAttempts,
+			Doc: "How often a workspace may come here.",
+		},
 		patternsParam("protect", "Files that the change must not touch."),
 		patternsParam("tests", "Further files that count as tests."),
-		{Name: "allow_test_edits", Kind: node.Boolean, Default: false, Doc: "Accept a pass that depends on edits to tests or their settings."},
+		{
+			Name: "allow_test_edits", Kind: node.Boolean, Default: false,
+			Doc: "Accept a pass that depends on edits to tests or their settings.",
+		},
 		isolation.TimeoutParam("timeout_seconds", 1800, "Seconds for each run of the check."),
 		isolation.EnvParam("Environment variables for the check."),
 		{

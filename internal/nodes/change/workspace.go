@@ -174,7 +174,8 @@ func warnOfGaps(call *node.Call, s *workspace.Source) {
 		call.Warn("submodules are left empty: %s", proof.Abridge(s.MissingModules))
 	}
 	if !s.Overlays && len(s.Shown)+len(s.Tools.Folders) > 0 {
-		call.Warn("dependencies and caches can only be read here; writing to them needs bubblewrap 0.11, and a state folder on a local disk")
+		call.Warn("dependencies and caches can only be read here; " +
+			"writing to them needs bubblewrap 0.11, and a state folder on a local disk")
 	}
 }
 
