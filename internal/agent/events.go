@@ -3,137 +3,107 @@ package agent
 import (
 	"bytes"
 	"strings"
-	"time"
+	"unicode/utf8"
 
-	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 const (
-	// maxText is where a text inside an event is cut. It is what lets an event of
-	// any size be read in bounded memory; the transcript has all of it.
+	// maxText is where a text inside an event is cut. That lets an event of any size be read in
+	// bounded memory. The transcript has the whole text.
 	maxText = 4 << 20
-	// maxEvent is the size from which an event keeps no more text at all, and half
-	// that at which one without texts is passed over.
+	// maxEvent is the size from which an event keeps only its short texts. An event that is
+	// still twice this size is passed over.
 	maxEvent = 8 << 20
-	// maxStray is how much output that is no event is kept, for error messages.
+	// maxShortText is the length of a text that is never cut. Keys, types and ids are that short.
+	maxShortText = 256
+	// maxStray is how much of the output that is not an event is kept, for error messages.
 	maxStray = 16 << 10
 
 	// cutMark ends a text that was cut. It is a Unicode noncharacter.
 	cutMark = "\uFDD0"
+
+	// afterBackslash is the value of [eventReader.escape] before the kind of escape is known.
+	afterBackslash = -1
 )
 
-// lines splits a stream of JSON lines into events.
-type lines struct {
-	event func(*value.Object)
+// eventReader splits a CLI's output into events, which are JSON objects on a line each.
+type eventReader struct {
+	onEvent func(*value.Object)
+	// stray holds the lines that were not events.
 	stray strings.Builder
 
 	line     []byte
-	inText   bool
+	inText   bool // whether the line so far ends inside a JSON string
 	textSize int
-	escape   int // bytes of an escape still to come; -1 just after the backslash
-	cutting  bool
+	escape   int  // how many bytes of an escape are still to come
+	cutting  bool // whether the rest of this string is being dropped
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+func (r *eventReader) Write(p []byte) (int, error) {
 	for _, c := range p {
 		if c == '\n' {
-			l.flush()
-		} else if l.keep(c) && len(l.line) < 2*maxEvent {
-			l.line = append(l.line, c)
+			r.flush()
+			continue
+		}
+		if r.keep(c) && len(r.line) < 2*maxEvent {
+			r.line = append(r.line, c)
 		}
 	}
 	return len(p), nil
 }
 
-// keep follows the JSON far enough to know where texts are, and reports whether c
-// stays.
-func (l *lines) keep(c byte) bool {
-	if !l.inText {
-		l.inText, l.textSize = c == '"', 0
+// keep reports whether a byte stays in the line. It follows the JSON just far enough to know
+// where the strings are.
+func (r *eventReader) keep(c byte) bool {
+	if !r.inText {
+		r.inText = c == '"'
+		r.textSize = 0
 		return true
 	}
-	between := l.escape == 0 && c&0xC0 != 0x80 // not within an escape or a character
+	// A text is never cut within an escape or a character.
+	canCut := r.escape == 0 && utf8.RuneStart(c)
 	switch {
-	case l.escape < 0 && c == 'u':
-		l.escape = 4
-	case l.escape < 0:
-		l.escape = 0
-	case l.escape > 0:
-		l.escape--
+	case r.escape == afterBackslash && c == 'u':
+		r.escape = 4
+	case r.escape == afterBackslash:
+		r.escape = 0
+	case r.escape > 0:
+		r.escape--
 	case c == '\\':
-		l.escape = -1
+		r.escape = afterBackslash
 	case c == '"':
-		l.inText, l.cutting = false, false
+		r.inText = false
+		r.cutting = false
 		return true
 	}
-	// Short texts always stay: they are keys, types and ids.
-	if l.textSize++; between && !l.cutting && (l.textSize > maxText || l.textSize > 256 && len(l.line) > maxEvent) {
-		l.line, l.cutting = append(l.line, cutMark...), true
+	r.textSize++
+	tooLong := r.textSize > maxText || r.textSize > maxShortText && len(r.line) > maxEvent
+	if tooLong && canCut && !r.cutting {
+		r.line = append(r.line, cutMark...)
+		r.cutting = true
 	}
-	return !l.cutting
+	return !r.cutting
 }
 
 // flush ends the current line.
-func (l *lines) flush() {
-	line := bytes.TrimSpace(l.line)
-	l.line, l.inText, l.escape, l.cutting = l.line[:0], false, 0, false
-	if event, err := value.AsObject(string(line)); err == nil {
-		l.event(event)
-	} else if room := maxStray - l.stray.Len(); room > 0 && len(line) > 0 {
-		l.stray.Write(line[:min(len(line), room)])
-		l.stray.WriteByte('\n')
+func (r *eventReader) flush() {
+	line := bytes.TrimSpace(r.line)
+	r.line = r.line[:0]
+	r.inText = false
+	r.escape = 0
+	r.cutting = false
+
+	event, err := value.AsObject(string(line))
+	if err == nil {
+		r.onEvent(event)
+		return
 	}
-}
-
-// turn is what the events have said so far.
-type turn struct {
-	servers []string // the names of the step's MCP servers
-
-	events           int
-	sessionID, model string
-	activity         string
-	liveTokens       int64
-	lastReply        string // the id of the model reply that liveTokens counts last
-
-	text       string
-	structured any
-	pieces     strings.Builder // of a text that comes in some
-	usage      *budget.Usage
-	cost       *float64
-
-	// final is set by the event that ends a turn, and failed if it was not clean.
-	final, failed bool
-	kind          ErrorKind // if the event says
-	message       string
-	status        int       // of the model API, if the event says
-	reset         time.Time // of a usage limit, likewise
-	denied        []string
-	// answered is set by the first final event, and stays set if the CLI wakes again.
-	answered bool
-	// background describes the commands and subagents that are running in the background.
-	background []string
-	// hopeless is set when the CLI is to be stopped, and stalled when it was for its silence.
-	hopeless, stalled bool
-}
-
-func (t *turn) giveUp(kind ErrorKind, message string) {
-	t.hopeless, t.failed, t.kind, t.message = true, true, kind, message
-}
-
-// write adds a piece of text, up to [maxText].
-func (t *turn) write(piece string) {
-	if room := maxText - t.pieces.Len(); room >= len(piece) {
-		t.pieces.WriteString(piece)
-	} else if room >= 0 {
-		t.pieces.WriteString(piece[:room] + cutMark)
+	room := maxStray - r.stray.Len()
+	if room > 0 && len(line) > 0 {
+		r.stray.Write(line[:min(len(line), room)])
+		r.stray.WriteByte('\n')
 	}
-}
-
-// Write takes the output of a CLI that prints prose.
-func (t *turn) Write(p []byte) (int, error) {
-	t.write(string(p))
-	return len(p), nil
 }
 
 // at returns the value at a dotted path, or nil.

@@ -12,7 +12,7 @@ import (
 )
 
 func split(r *rand.Rand, stream string) (events []*value.Object, stray string) {
-	l := &lines{event: func(e *value.Object) { events = append(events, e) }}
+	l := &eventReader{onEvent: func(e *value.Object) { events = append(events, e) }}
 	for stream != "" {
 		n := 1 + r.IntN(len(stream))
 		_, _ = l.Write([]byte(stream[:n]))
@@ -26,12 +26,13 @@ func TestEventsSurviveAnySplitAndAnyNoise(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
 		var want []string
-		stream := "a warning with an open \" quote\r\n"
+		const warning = `a warning with an open " quote`
 		for range 1 + r.IntN(4) {
 			want = append(want, value.JSON(value.NewObject("type", random.Text(r), "body", random.Value(r, 3))))
 		}
-		events, stray := split(r, stream+strings.Join(want, "\n\n"))
-		if !slices.EqualFunc(events, want, func(e *value.Object, text string) bool { return value.JSON(e) == text }) || stray != "a warning with an open \" quote\n" {
+		events, stray := split(r, warning+"\r\n"+strings.Join(want, "\n\n"))
+		same := slices.EqualFunc(events, want, func(e *value.Object, text string) bool { return value.JSON(e) == text })
+		if !same || stray != warning+"\n" {
 			t.Fatalf("%q gave %d events and the stray text %q", want, len(events), stray)
 		}
 	}
@@ -45,7 +46,8 @@ func TestAHugeTextIsCutWholeAndTheRestOfItsEventIsKept(t *testing.T) {
 		if len(events) != 1 || events[0].Get("is_error") != true {
 			t.Fatalf("shift %d: the event was lost", shift)
 		}
-		if kept, cut := strings.CutSuffix(textAt(events[0], "result"), cutMark); !cut || !utf8.ValidString(kept) || !strings.HasPrefix(text, kept) {
+		kept, cut := strings.CutSuffix(textAt(events[0], "result"), cutMark)
+		if !cut || !utf8.ValidString(kept) || !strings.HasPrefix(text, kept) {
 			t.Errorf("shift %d: the text ends in %q", shift, kept[len(kept)-20:])
 		}
 	}

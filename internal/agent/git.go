@@ -11,12 +11,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// RepositoryRoot returns the top of the repository that a real path is in, or else the
-// path. One that holds the home folder does not count.
+// RepositoryRoot returns the top of the repository that a real path is in, or else the path
+// itself. A repository that holds the home folder does not count.
 func RepositoryRoot(dir string) string {
 	home := realPath("/", homePath("", ""))
-	for top := dir; top != "/" && !strings.HasPrefix(home+"/", top+"/"); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+	for top := dir; top != "/" && !within(top, home); top = filepath.Dir(top) {
+		if pathExists(filepath.Join(top, ".git")) {
 			return top
 		}
 	}
@@ -28,7 +28,7 @@ func RepositoryRoot(dir string) string {
 func ShareGitIdentity(spec *sandbox.Spec) {
 	cmd := exec.Command("git", "config", "--global", "--includes", "--get-regexp", `^user\.(name|email)$`)
 	cmd.Dir = "/"
-	found, _ := cmd.Output() // there may be no git, and no identity
+	found, _ := cmd.Output() // There may be no git, or no identity.
 	config := []byte("[user]\n")
 	for line := range strings.Lines(string(found)) {
 		key, v, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -49,8 +49,9 @@ func worktreeMounts(dir string, writable bool) []sandbox.Mount {
 	}
 	private = realPath(dir, private)
 	common := filepath.Dir(filepath.Dir(private))
-	if filepath.Base(filepath.Dir(private)) != "worktrees" || strings.HasPrefix(private, dir+"/") ||
-		realPath(private, readPointer(private, "gitdir")) != filepath.Join(dir, ".git") {
+	isWorktree := filepath.Base(filepath.Dir(private)) == "worktrees"
+	pointsBack := realPath(private, readPointer(private, "gitdir")) == filepath.Join(dir, ".git")
+	if !isWorktree || !pointsBack || within(dir, private) {
 		return nil
 	}
 	return []sandbox.Mount{{Source: common, Destination: common, Writable: writable}}

@@ -11,16 +11,18 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
-// errNoSession is for an adapter that can tell beforehand.
+// errNoSession is returned by an adapter that can tell, without starting the CLI, that a
+// conversation cannot be continued.
 var errNoSession = errors.New("there is no such conversation")
 
-// invocation is what an adapter makes of a request.
+// invocation is how a CLI is to be started for a request. The runner fills in where it runs and
+// how it reaches its model, and the adapter adds its arguments, variables and files.
 type invocation struct {
 	*Request
 	sandbox *sandbox.Runner
 	access  *access
-	// dirAsGiven is the way to Dir, which by now is a real path. The sandbox
-	// checks it for links that an earlier step could have planted.
+	// dirAsGiven is Dir before its symbolic links were resolved. The sandbox checks it for links
+	// that an earlier step could have planted.
 	dirAsGiven string
 	// top is the root of the repository that Dir is in, or else Dir.
 	top string
@@ -46,9 +48,10 @@ type invocation struct {
 	tempDirs []string
 	// resumable is set when the conversation to continue is known to exist.
 	resumable bool
-	// began is the folder of its first turn, if that is known.
+	// began is the folder of the conversation's first turn, if that is known.
 	began string
-	// name is for a CLI that does not say in time which conversation it has.
+	// name tells the runner the conversation's id. An adapter calls it if the CLI does not
+	// print the id at its start.
 	name func(id string)
 }
 
@@ -68,13 +71,14 @@ func (in *invocation) file(name, content string) string {
 	return path
 }
 
-// ignore hides settings of the repository that the CLI has no switch for, unless they are
-// to be obeyed.
+// ignore hides files of the repository's settings from a CLI that has no switch to leave them
+// out. It does nothing if the step asks for those settings.
 func (in *invocation) ignore(names ...string) {
+	if in.RepoSettings {
+		return
+	}
 	for _, name := range names {
-		if !in.RepoSettings {
-			in.hidden = append(in.hidden, filepath.Join(in.Dir, name), filepath.Join(in.top, name))
-		}
+		in.hidden = append(in.hidden, filepath.Join(in.Dir, name), filepath.Join(in.top, name))
 	}
 }
 
@@ -101,17 +105,19 @@ func (in *invocation) placeOf(path string) string {
 	return filepath.Join(in.place, strings.TrimPrefix(path, in.Dir))
 }
 
-// nameSession gives a new conversation a random UUID. That moves its folder on the host.
+// nameSession gives a new conversation a random UUID. That also moves its folder on the host.
 func (in *invocation) nameSession() string {
 	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	_, _ = rand.Read(b[:])  // It never fails.
+	b[6] = b[6]&0x0f | 0x40 // version 4
+	b[8] = b[8]&0x3f | 0x80 // the usual variant
 	id := fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 	in.name(id)
 	return id
 }
 
-// wholeTask is [task] for a CLI that has no flag for a schema either.
+// wholeTask returns the system prompt, the prompt and the schema as one text, for a CLI that
+// has no flags for them.
 func (in *invocation) wholeTask() string {
 	prompt := in.Prompt
 	if in.Schema != nil {
@@ -120,27 +126,26 @@ func (in *invocation) wholeTask() string {
 	return task(in.SystemPrompt, prompt)
 }
 
-// task returns the prompt, with the system prompt folded in for a CLI that has no
-// flag for one. It never starts with "/" or "!", which a CLI would run as its own command.
+// task returns the prompt, with the system prompt before it for a CLI that has no flag for one.
+// The result never starts with "/" or "!", which a CLI would run as one of its own commands.
 func task(systemPrompt, prompt string) string {
 	if systemPrompt != "" {
 		return "System instructions:\n" + systemPrompt + "\n\nTask:\n" + prompt
 	}
-	for _, r := range prompt {
-		if r == '/' || r == '!' {
-			return "Task:\n" + prompt
-		} else if r > ' ' {
-			break
-		}
+	start := strings.TrimLeftFunc(prompt, func(r rune) bool { return r <= ' ' })
+	if strings.HasPrefix(start, "/") || strings.HasPrefix(start, "!") {
+		return "Task:\n" + prompt
 	}
 	return prompt
 }
 
-// homePath returns a place in the host's home folder, unless variable moves it.
+// homePath returns a path in the host's home folder, unless an environment variable moves it.
 func homePath(variable, name string) string {
-	if path, err := filepath.Abs(os.Getenv(variable)); err == nil && os.Getenv(variable) != "" {
-		return path
+	if moved := os.Getenv(variable); moved != "" {
+		if path, err := filepath.Abs(moved); err == nil {
+			return path
+		}
 	}
-	home, _ := os.UserHomeDir() // with none, nothing is found there
+	home, _ := os.UserHomeDir() // Without a home folder, nothing will be found at this path.
 	return filepath.Join("/", home, name)
 }

@@ -12,31 +12,52 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// PruneConversations deletes the conversations below root whose last turn was before a time,
-// and then what led to them. The history that command lines share stays.
-func PruneConversations(root string, before time.Time) (err error) {
-	agents, _ := os.ReadDir(root) // there may be none yet
+// PruneConversations deletes the conversations below root whose last turn was before a given
+// time, and the references to them. The history that shell lines share stays.
+func PruneConversations(root string, before time.Time) error {
+	var errs []error
+	agents, _ := os.ReadDir(root) // There may be none yet.
 	for _, agent := range agents {
 		dir := filepath.Join(root, agent.Name())
 		entries, _ := os.ReadDir(dir)
-		for _, e := range entries {
-			path := filepath.Join(dir, e.Name())
-			// Each turn replaces the totals, and so touches the folder.
-			if info, statErr := e.Info(); statErr == nil && e.IsDir() && e.Name() != sharedHistory && info.ModTime().Before(before) && !filelock.Held(filepath.Join(path, "lock")) {
-				err = errors.Join(err, workspace.RemoveAll(path))
+		for _, entry := range entries {
+			if isIdleSince(dir, entry, before) {
+				errs = append(errs, workspace.RemoveAll(filepath.Join(dir, entry.Name())))
 			}
 		}
-		for _, e := range entries {
-			path := filepath.Join(dir, e.Name())
-			target := path // a fork is a link
-			if strings.HasPrefix(e.Name(), latestPrefix) {
-				id, _ := os.ReadFile(path)
-				target = filepath.Join(dir, string(id))
-			}
-			if _, statErr := os.Stat(target); !e.IsDir() && errors.Is(statErr, fs.ErrNotExist) {
-				err = errors.Join(err, os.RemoveAll(path))
+		for _, entry := range entries {
+			if isDanglingReference(dir, entry) {
+				errs = append(errs, os.RemoveAll(filepath.Join(dir, entry.Name())))
 			}
 		}
 	}
-	return err
+	return errors.Join(errs...)
+}
+
+// isIdleSince reports whether an entry is a conversation that has had no turn since a given time.
+// Each turn replaces the totals, which changes the folder's modification time.
+func isIdleSince(dir string, entry fs.DirEntry, since time.Time) bool {
+	if !entry.IsDir() || entry.Name() == sharedHistory {
+		return false
+	}
+	info, err := entry.Info()
+	if err != nil || !info.ModTime().Before(since) {
+		return false
+	}
+	return !filelock.Held(filepath.Join(dir, entry.Name(), "lock"))
+}
+
+// isDanglingReference reports whether an entry refers to a conversation that is gone. A reference
+// is the link of a fork, or the file that names a folder's latest conversation.
+func isDanglingReference(dir string, entry fs.DirEntry) bool {
+	if entry.IsDir() {
+		return false
+	}
+	target := filepath.Join(dir, entry.Name())
+	if strings.HasPrefix(entry.Name(), latestPrefix) {
+		id, _ := os.ReadFile(target)
+		target = filepath.Join(dir, string(id))
+	}
+	_, err := os.Stat(target)
+	return errors.Is(err, fs.ErrNotExist)
 }

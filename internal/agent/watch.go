@@ -71,7 +71,7 @@ func (r *Runner) watch(ctx context.Context, w *watcher, spec sandbox.Spec) (_ *R
 	stalled := false
 	guard.Go(func() { stalled = w.guard(running) })
 
-	events := &lines{event: w.event}
+	events := &eventReader{onEvent: w.event}
 	var reader io.Writer = events
 	transcriptName := "transcript.jsonl"
 	if w.adapter.readText != nil {
@@ -103,7 +103,7 @@ func (r *Runner) watch(ctx context.Context, w *watcher, spec sandbox.Spec) (_ *R
 		// Prose has no final event. It is complete only if the CLI exited by itself.
 		w.turn.final = w.turn.final && !process.Stopped && !process.TimedOut
 	}
-	w.tellEnd()
+	w.recordAnswer()
 	result := &Result{Process: process, Stderr: errorOutput, Transcript: transcript.File}
 	if commands := w.stopped.Load(); commands != nil {
 		result.stoppedCommands = *commands
@@ -147,11 +147,11 @@ func (w *watcher) event(event *value.Object) {
 	if w.request.Event != nil {
 		w.request.Event(event)
 	}
-	w.tellEvent(event)
+	w.recordEvent(event)
 	if !hadID && t.sessionID != "" {
 		w.named(t.sessionID)
 	}
-	if t.hopeless {
+	if t.aborted {
 		w.stop()
 	}
 	w.followPhase()

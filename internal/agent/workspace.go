@@ -11,10 +11,11 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// Turn is [Runner.Run] for a request that may name a workspace. It has that to itself, and
-// keeps the patch however the turn ends.
+// Turn runs one turn of an agent, and is how a step does so. In a workspace it waits until no
+// other step is working there, and it saves the patch however the turn ends.
 func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, error) {
 	w := req.Workspace
 	if w == nil {
@@ -25,28 +26,40 @@ func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, er
 		return nil, err
 	}
 	defer unlock()
+
 	result, err := r.runToTheEnd(ctx, a, req)
+	patch := r.savePatch(ctx, w)
 	if result != nil {
 		result.Workspace = w.ID
-	}
-	if !w.ReadOnly {
-		// Whatever needs the patch reads it again, and then says why it cannot.
-		if change, _ := w.Snapshot(context.WithoutCancel(ctx), r.sandbox); change != nil && len(change.Files) > 0 && result != nil {
-			result.Patch = w.PatchFile()
-		}
+		result.Patch = patch
 	}
 	return result, err
 }
 
-// coverInWorkspace mounts something empty, from scratch, on what is to be kept from the CLI.
-// The sandbox itself hides nothing within nightherd's own folders.
+// savePatch returns the file that holds the workspace's change, or "" if nothing has changed.
+func (r *Runner) savePatch(ctx context.Context, w *workspace.Workspace) string {
+	if w.ReadOnly {
+		return ""
+	}
+	// An error can wait. Whatever needs the patch makes it again, and then says why it cannot.
+	change, _ := w.Snapshot(context.WithoutCancel(ctx), r.sandbox)
+	if change == nil || len(change.Files) == 0 {
+		return ""
+	}
+	return w.PatchFile()
+}
+
+// coverInWorkspace hides the files that the CLI must not see, by mounting an empty file or folder
+// on each. It makes those in scratch. The sandbox itself hides nothing within nightherd's own
+// folders, and a workspace is one of them.
 func coverInWorkspace(spec *sandbox.Spec, in *invocation, scratch string) error {
 	for _, path := range slices.Compact(in.hidden) {
 		name, inside := strings.CutPrefix(path, in.Dir+"/")
 		info, err := os.Stat(path)
 		if !inside || err != nil {
 			continue
-		} else if realPath("/", path) != path {
+		}
+		if realPath("/", path) != path {
 			return fmt.Errorf("%s must be kept from the agent, but is a symbolic link; remove it, or set repo_settings", name)
 		}
 		empty := filepath.Join(scratch, "empty")

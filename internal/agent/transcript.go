@@ -7,32 +7,39 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-func (w *watcher) tell(parts ...transcript.Part) {
+// record adds parts to the conversation that people can read in the logs and on the web page.
+func (w *watcher) record(parts ...transcript.Part) {
+	if w.request.Tell == nil {
+		return
+	}
 	for _, part := range parts {
-		if w.request.Tell != nil && (part.Text != "" || part.Call != "") {
+		if part.Text != "" || part.Call != "" {
 			w.request.Tell(part)
 		}
 	}
 }
 
-// tellEvent passes on what an event adds to the conversation. Of a CLI whose adapter cannot say,
-// that is its activities.
-func (w *watcher) tellEvent(event *value.Object) {
+// recordEvent records what an event adds to the conversation. If the adapter cannot say, the
+// CLI's activities stand in for its tool calls.
+func (w *watcher) recordEvent(event *value.Object) {
 	if w.adapter.parts != nil {
-		w.tell(w.adapter.parts(event)...)
-	} else if w.turn.activity != w.shown.activity {
-		w.tell(transcript.Part{Kind: transcript.Call, Text: w.turn.activity})
+		w.record(w.adapter.parts(event)...)
+		return
+	}
+	if w.turn.activity != w.shown.activity {
+		w.record(transcript.Part{Kind: transcript.Call, Text: w.turn.activity})
 	}
 }
 
-// tellEnd passes on the answer, unless the events have.
-func (w *watcher) tellEnd() {
+// recordAnswer records the answer, unless the events already have.
+func (w *watcher) recordAnswer() {
 	if w.adapter.parts == nil {
-		w.tell(transcript.Part{Kind: transcript.Message, Text: w.turn.text})
+		w.record(transcript.Part{Kind: transcript.Message, Text: w.turn.text})
 	}
 }
 
-func claudeParts(event *value.Object) (parts []transcript.Part) {
+func claudeParts(event *value.Object) []transcript.Part {
+	var parts []transcript.Part
 	for _, block := range listAt(event, "message.content") {
 		switch textAt(block, "type") {
 		case "text":
@@ -50,32 +57,39 @@ func claudeParts(event *value.Object) (parts []transcript.Part) {
 	return parts
 }
 
-func codexParts(event *value.Object) (parts []transcript.Part) {
-	item, done := event.Get("item"), event.Get("type") == "item.completed"
-	id, text := textAt(item, "id"), textAt(item, "text")
+func codexParts(event *value.Object) []transcript.Part {
+	item := event.Get("item")
+	id := textAt(item, "id")
+	text := textAt(item, "text")
+	kind := textAt(item, "type")
+	done := event.Get("type") == "item.completed"
+
 	var call transcript.Part
 	var result any
-	switch kind := textAt(item, "type"); {
+	switch {
 	case kind == "agent_message" && done:
 		return []transcript.Part{{Kind: transcript.Message, Text: text}}
 	case kind == "reasoning" && done:
 		return []transcript.Part{{Kind: transcript.Thinking, Text: text}}
 	case kind == "command_execution":
-		call, result = transcript.Called(id, "Shell", value.NewObject("command", textAt(item, "command"))), at(item, "aggregated_output")
+		call = transcript.Called(id, "Shell", value.NewObject("command", textAt(item, "command")))
+		result = at(item, "aggregated_output")
 	case kind == "file_change":
 		call = transcript.Called(id, "Edit", value.NewObject("path", textAt(item, "changes[0].path"), "changes", listAt(item, "changes")))
 	case kind == "web_search":
 		call = transcript.Called(id, "Search", value.NewObject("query", textAt(item, "query")))
 	case kind == "mcp_tool_call":
-		call, result = transcript.Called(id, textAt(item, "tool"), at(item, "arguments")), at(item, "result.content")
+		call = transcript.Called(id, textAt(item, "tool"), at(item, "arguments"))
+		result = at(item, "result.content")
 		if result == nil {
 			result = cmp.Or(textAt(item, "error.message"), text)
 		}
 	default:
 		return nil
 	}
-	// Some items come only once, when they are complete.
-	if parts = append(parts, call); done {
+	// The call is given with its result too, since some items come only when they are complete.
+	parts := []transcript.Part{call}
+	if done {
 		parts = append(parts, transcript.Returned(id, result, textAt(item, "status") == "failed")...)
 	}
 	return parts
