@@ -1,4 +1,5 @@
-// Package filelock lets processes, and goroutines within one, take turns.
+// Package filelock has exclusive locks on files, which work between processes and between the
+// goroutines of one process.
 package filelock
 
 import (
@@ -10,35 +11,43 @@ import (
 	"time"
 )
 
-// Lock waits until it holds the lock file at path, which it creates. The kernel
+// maxPollInterval is the longest pause between two tries for a lock.
+const maxPollInterval = 50 * time.Millisecond
+
+// Lock waits until it holds the lock file at path, which it creates if need be. The kernel
 // releases the lock if the process dies.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	// A blocking flock cannot be cancelled.
-	for wait := time.Millisecond; ; wait = min(2*wait, 50*time.Millisecond) {
-		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return func() { f.Close() }, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			select {
-			case <-time.After(wait):
-				continue
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			}
-		}
+	if err := acquire(ctx, f); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
+	return func() { f.Close() }, nil
 }
 
-// Create makes a lock file that is locked from the moment that it has its name.
+// acquire polls for the lock, because a blocking flock cannot be cancelled.
+func acquire(ctx context.Context, f *os.File) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, maxPollInterval) {
+		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Create makes a lock file and holds it. The file is locked before it gets its name, so [Held]
+// never finds it unlocked in between.
 func Create(path string) (unlock func(), err error) {
-	if unlock, err = Lock(context.Background(), path+".new"); err != nil {
+	unlock, err = Lock(context.Background(), path+".new")
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Rename(path+".new", path); err != nil {
@@ -48,7 +57,7 @@ func Create(path string) (unlock func(), err error) {
 	return unlock, nil
 }
 
-// Held reports whether someone holds a lock file, or may.
+// Held reports whether someone holds the lock file at path. If it cannot tell, it reports true.
 func Held(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {

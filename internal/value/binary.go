@@ -18,8 +18,9 @@ type File struct {
 	ID   string
 	Size int64
 
-	MIMEType                   string
-	Name, Extension, Directory string // each may be empty
+	MIMEType string
+	// Name, Extension and Directory describe the file that the content came from. Each may be empty.
+	Name, Extension, Directory string
 }
 
 // Binary is the files of one item, in order. Like a JSON value, it is shared and
@@ -30,9 +31,10 @@ type Binary []File
 func (b Binary) Find(field string) (File, error) {
 	fields := make([]string, len(b))
 	for i, f := range b {
-		if fields[i] = f.Field; f.Field == field {
+		if f.Field == field {
 			return f, nil
 		}
+		fields[i] = f.Field
 	}
 	return File{}, fmt.Errorf("the item has no binary field %q%s", field, suggest.Hint(field, fields))
 }
@@ -54,29 +56,36 @@ func (b Binary) Describe() *Object {
 	return o
 }
 
-// Describe returns the file's properties, under n8n's names.
+// Describe returns the file's properties, under n8n's names. Those that are empty are left out.
 func (f File) Describe() *Object {
 	o := &Object{}
-	for _, p := range [][2]string{
-		{"mimeType", f.MIMEType}, {"fileType", f.kind()}, {"fileName", f.Name}, {"directory", f.Directory},
-		{"fileExtension", f.Extension}, {"fileSize", readableSize(f.Size)},
-	} {
-		if p[1] != "" {
-			o.Set(p[0], p[1])
+	setUnlessEmpty := func(key, text string) {
+		if text != "" {
+			o.Set(key, text)
 		}
 	}
-	o.Merge(NewObject("bytes", Int(f.Size), "id", f.ID))
+	setUnlessEmpty("mimeType", f.MIMEType)
+	setUnlessEmpty("fileType", f.kind())
+	setUnlessEmpty("fileName", f.Name)
+	setUnlessEmpty("directory", f.Directory)
+	setUnlessEmpty("fileExtension", f.Extension)
+	o.Set("fileSize", readableSize(f.Size))
+	o.Set("bytes", Int(f.Size))
+	o.Set("id", f.ID)
 	return o
 }
 
-// kind is n8n's coarse class of a media type, or "".
+// kind returns n8n's coarse class of the file's media type, such as "image", or "".
 func (f File) kind() string {
-	switch family, subtype, _ := strings.Cut(f.MIMEType, "/"); {
-	case f.MIMEType == "application/json", f.MIMEType == "application/pdf", f.MIMEType == "text/html":
+	family, subtype, _ := strings.Cut(f.MIMEType, "/")
+	switch f.MIMEType {
+	case "application/json", "application/pdf", "text/html":
 		return subtype
-	case f.MIMEType == "application/javascript":
+	case "application/javascript":
 		return "text"
-	case family == "image", family == "audio", family == "video", family == "text":
+	}
+	switch family {
+	case "image", "audio", "video", "text":
 		return family
 	}
 	return ""
@@ -87,9 +96,10 @@ func readableSize(bytes int64) string {
 	amount, unit := float64(bytes), "B"
 	for _, larger := range []string{"kB", "MB", "GB", "TB"} {
 		if amount >= 1000 {
-			amount, unit = amount/1000, larger
+			amount /= 1000
+			unit = larger
 		}
 	}
-	amount, _ = strconv.ParseFloat(strconv.FormatFloat(amount, 'g', 3, 64), 64) // it has just been written
-	return string(Float(amount)) + " " + unit
+	rounded := Number(strconv.FormatFloat(amount, 'g', 3, 64))
+	return string(Float(rounded.Float())) + " " + unit
 }

@@ -30,19 +30,20 @@ func Identical(a, b any) bool {
 	return a == b
 }
 
-// Order compares as JavaScript's < and > do: two texts as text, and anything else
-// as numbers. It reports false if either is no number, and so neither is less.
+// Order compares as JavaScript's < and > do: two texts as text, and anything else as numbers. ok
+// is false if either is not a number, because then neither is less than the other.
 func Order(a, b any) (order int, ok bool) {
 	a, b = primitive(a), primitive(b)
-	if a, isText := a.(string); isText {
-		if b, isText := b.(string); isText {
-			return compareUTF16(a, b), true
-		}
+	textA, aIsText := a.(string)
+	textB, bIsText := b.(string)
+	if aIsText && bIsText {
+		return compareUTF16(textA, textB), true
 	}
 	x, y := Numeric(a), Numeric(b)
 	return cmp.Compare(x, y), !math.IsNaN(x) && !math.IsNaN(y)
 }
 
+// primitive turns a list or an object into text, as JavaScript does before it compares one.
 func primitive(v any) any {
 	switch v.(type) {
 	case []any, *Object:
@@ -64,13 +65,17 @@ func Numeric(v any) float64 {
 	case Number:
 		return v.Float()
 	case string:
-		if n, ok := ParseNumber(v); ok || strings.TrimSpace(v) == "" {
+		if strings.TrimSpace(v) == "" {
+			return 0
+		}
+		if n, ok := ParseNumber(v); ok {
 			return n.Float()
 		}
 	}
 	return math.NaN()
 }
 
+// compareUTF16 orders texts by their UTF-16 code units, as JavaScript does. Go's order, by bytes, differs for emoji.
 func compareUTF16(a, b string) int {
 	for a != "" && b != "" {
 		x, i := utf8.DecodeRuneInString(a)
@@ -83,8 +88,8 @@ func compareUTF16(a, b string) int {
 	return cmp.Compare(len(a), len(b))
 }
 
-// Fingerprint returns a text that two values share just if they have the same
-// content, in whatever order their keys are.
+// Fingerprint returns a text that is the same for two values if and only if they have the same
+// content. The order of an object's keys does not count.
 func Fingerprint(v any) string { return string(appendFingerprint(nil, v)) }
 
 func appendFingerprint(b []byte, v any) []byte {
@@ -98,7 +103,8 @@ func appendFingerprint(b []byte, v any) []byte {
 	case []any:
 		b = append(b, '[')
 		for _, e := range v {
-			b = append(appendFingerprint(b, e), ',')
+			b = appendFingerprint(b, e)
+			b = append(b, ',')
 		}
 		return append(b, ']')
 	case *Object:
@@ -106,7 +112,9 @@ func appendFingerprint(b []byte, v any) []byte {
 		slices.SortFunc(members, func(x, y member) int { return strings.Compare(x.key, y.key) })
 		b = append(b, '{')
 		for _, m := range members {
-			b = append(appendFingerprint(strconv.AppendQuote(b, m.key), m.value), ',')
+			b = strconv.AppendQuote(b, m.key)
+			b = appendFingerprint(b, m.value)
+			b = append(b, ',')
 		}
 		return append(b, '}')
 	}

@@ -51,18 +51,21 @@ func AsList(v any) ([]any, error) { return asContainer[[]any](v, "a list", "[") 
 // AsObject accepts an object, or JSON text that holds one.
 func AsObject(v any) (*Object, error) { return asContainer[*Object](v, "an object", "{") }
 
+// asContainer returns v as a T. If v is text that starts with the opening bracket, it parses that first.
 func asContainer[T any](v any, name, opening string) (T, error) {
 	var none T
 	if text, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(text), opening) {
-		var err error
-		if v, err = Parse(text); err != nil {
+		parsed, err := Parse(text)
+		if err != nil {
 			return none, fmt.Errorf("invalid JSON: %w", err)
 		}
+		v = parsed
 	}
-	if t, ok := v.(T); ok {
-		return t, nil
+	container, ok := v.(T)
+	if !ok {
+		return none, expected(name, v)
 	}
-	return none, expected(name, v)
+	return container, nil
 }
 
 func expected(what string, got any) error {

@@ -20,7 +20,8 @@ func Convert(v any, typ string) (any, error) {
 	case "number":
 		if v == true {
 			return Int(1), nil
-		} else if v == false || isText && strings.TrimSpace(text) == "" {
+		}
+		if v == false || isText && strings.TrimSpace(text) == "" {
 			return Int(0), nil
 		}
 		return AsNumber(v)
@@ -37,7 +38,7 @@ func Convert(v any, typ string) (any, error) {
 	return v, nil
 }
 
-// AsTime reads a moment. One that names no zone is in the given one.
+// AsTime reads a date, with or without a time. If it names no time zone, it is in the given one.
 func AsTime(v any, zone *time.Location) (time.Time, error) {
 	text, _ := v.(string)
 	text = strings.TrimSpace(text)
@@ -67,7 +68,7 @@ func HasType(v any, typ string) bool {
 	return typ == "object"
 }
 
-// Field reads the name of a field, in which dots nest unless that is switched off.
+// Field returns the path that a field's name stands for. With dots, a.b is b inside a; without, it is one key.
 func Field(name string, dots bool) Path {
 	if dots {
 		return ParsePath(name)
@@ -82,14 +83,15 @@ func Reader(name string, dots bool) func(*Object) any {
 	return func(o *Object) any {
 		if v, ok := o.Lookup(name); ok {
 			return v
-		} else if v, ok := path.Get(o); ok {
+		}
+		if v, ok := path.Get(o); ok {
 			return v
 		}
 		return Undefined{}
 	}
 }
 
-// OrNull returns v as it is written in a list: null, if it is undefined.
+// OrNull returns null if v is undefined, and otherwise v. Lists and objects cannot hold undefined.
 func OrNull(v any) any {
 	if Missing(v) {
 		return nil

@@ -23,7 +23,7 @@ type Item struct {
 // Derive returns an item made from the input item with the given index.
 func Derive(index int, json *Object) Item { return Item{JSON: json, From: []int{index}} }
 
-// Passed returns the input item with the given index as an output item.
+// Passed returns the item as an output item that descends from the input item with the given index.
 func (it Item) Passed(index int) Item {
 	return Item{JSON: it.JSON, Binary: it.Binary, Marks: it.Marks, From: []int{index}}
 }

@@ -29,38 +29,51 @@ func ParseStrict(text string) (any, error) {
 	return parse(text, MaxDepth, jsontext.AllowInvalidUTF8(true))
 }
 
-func parse(text string, depth int, options ...jsontext.Options) (any, error) {
+func parse(text string, maxDepth int, options ...jsontext.Options) (any, error) {
 	// The decoder reads a bytes.Buffer in place.
 	dec := jsontext.NewDecoder(bytes.NewBufferString(text), options...)
-	v, err := decode(dec, depth)
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("there is no JSON value")
+	v, err := decode(dec, maxDepth)
+	if err != nil {
+		return nil, explain(err, text, int(dec.InputOffset()))
 	}
-	offset := int(dec.InputOffset())
-	if err == nil {
-		rest := strings.TrimLeft(text[offset:], " \t\r\n")
-		if rest == "" {
-			return v, nil
-		}
-		offset, err = len(text)-len(rest), errors.New("text follows the JSON value")
+	rest := strings.TrimLeft(text[dec.InputOffset():], " \t\r\n")
+	if rest != "" {
+		return nil, errorAt(text, len(text)-len(rest), errors.New("text follows the JSON value"))
 	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = int(syntax.ByteOffset), syntax.Err
-		if errors.Is(err, jsontext.ErrDuplicateName) {
-			err = fmt.Errorf("the key %q appears twice", syntax.JSONPointer.LastToken())
-		}
-	}
-	before := text[:min(offset, len(text))]
-	line, column := strings.Count(before, "\n")+1, len(before)-strings.LastIndexByte(before, '\n')
-	return nil, fmt.Errorf("line %d, column %d: %w", line, column, err)
+	return v, nil
 }
 
-func decode(dec *jsontext.Decoder, depth int) (any, error) {
+// explain rewords an error of the decoder, which had read text up to an offset.
+func explain(err error, text string, offset int) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("there is no JSON value")
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return errorAt(text, offset, err)
+	}
+	cause := syntax.Err
+	if errors.Is(cause, jsontext.ErrDuplicateName) {
+		cause = fmt.Errorf("the key %q appears twice", syntax.JSONPointer.LastToken())
+	}
+	return errorAt(text, int(syntax.ByteOffset), cause)
+}
+
+// errorAt adds to err the line and column of an offset in text.
+func errorAt(text string, offset int, err error) error {
+	before := text[:min(offset, len(text))]
+	line := strings.Count(before, "\n") + 1
+	column := len(before) - strings.LastIndexByte(before, '\n')
+	return fmt.Errorf("line %d, column %d: %w", line, column, err)
+}
+
+// decode reads the next value.
+func decode(dec *jsontext.Decoder, maxDepth int) (any, error) {
 	token, err := dec.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if dec.StackDepth() > depth {
+	if dec.StackDepth() > maxDepth {
 		return nil, ErrTooDeep
 	}
 	switch token.Kind() {
@@ -71,34 +84,44 @@ func decode(dec *jsontext.Decoder, depth int) (any, error) {
 	case 't', 'f':
 		return token.Bool(), nil
 	case '[':
-		list := []any{}
-		for dec.PeekKind() != ']' {
-			e, err := decode(dec, depth)
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, e)
-		}
-		_, err = dec.ReadToken()
-		return list, err
+		return decodeList(dec, maxDepth)
 	case '{':
-		o := &Object{}
-		for dec.PeekKind() != '}' {
-			name, err := dec.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			key := name.String()
-			e, err := decode(dec, depth)
-			if err != nil {
-				return nil, err
-			}
-			o.Set(key, e)
-		}
-		_, err = dec.ReadToken()
-		return o, err
+		return decodeObject(dec, maxDepth)
 	}
 	return nil, nil
+}
+
+// decodeList reads the elements of a list, and its closing bracket.
+func decodeList(dec *jsontext.Decoder, maxDepth int) (any, error) {
+	list := []any{}
+	for dec.PeekKind() != ']' {
+		element, err := decode(dec, maxDepth)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, element)
+	}
+	_, err := dec.ReadToken()
+	return list, err
+}
+
+// decodeObject reads the members of an object, and its closing brace.
+func decodeObject(dec *jsontext.Decoder, maxDepth int) (any, error) {
+	o := &Object{}
+	for dec.PeekKind() != '}' {
+		name, err := dec.ReadToken()
+		if err != nil {
+			return nil, err
+		}
+		key := name.String() // The token is valid only until the next read.
+		v, err := decode(dec, maxDepth)
+		if err != nil {
+			return nil, err
+		}
+		o.Set(key, v)
+	}
+	_, err := dec.ReadToken()
+	return o, err
 }
 
 // JSON returns v as compact JSON. Bytes that are not UTF-8 become U+FFFD.
@@ -110,39 +133,50 @@ func Write(w io.Writer, v any) error {
 	return encode(enc, v)
 }
 
-// encode streams, so that printing many items does not hold them all as text.
+// encode writes v token by token, so that printing many items does not hold them all as text.
 func encode(enc *jsontext.Encoder, v any) error {
 	switch v := v.(type) {
-	case []any:
-		err := enc.WriteToken(jsontext.BeginArray)
-		for i := 0; i < len(v) && err == nil; i++ {
-			err = encode(enc, v[i])
-		}
-		if err != nil {
-			return err
-		}
-		return enc.WriteToken(jsontext.EndArray)
 	case string:
 		return enc.WriteToken(jsontext.String(v))
+	case []any:
+		return encodeList(enc, v)
 	case *Object:
-		err := enc.WriteToken(jsontext.BeginObject)
-		for i := 0; i < v.Len() && err == nil; i++ {
-			if err = encode(enc, v.members[i].key); err == nil {
-				err = encode(enc, v.members[i].value)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		return enc.WriteToken(jsontext.EndObject)
+		return encodeObject(enc, v)
 	}
 	return enc.WriteValue(appendJSON(nil, v))
+}
+
+func encodeList(enc *jsontext.Encoder, list []any) error {
+	if err := enc.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	for _, element := range list {
+		if err := encode(enc, element); err != nil {
+			return err
+		}
+	}
+	return enc.WriteToken(jsontext.EndArray)
+}
+
+func encodeObject(enc *jsontext.Encoder, o *Object) error {
+	if err := enc.WriteToken(jsontext.BeginObject); err != nil {
+		return err
+	}
+	for key, v := range o.All() {
+		if err := enc.WriteToken(jsontext.String(key)); err != nil {
+			return err
+		}
+		if err := encode(enc, v); err != nil {
+			return err
+		}
+	}
+	return enc.WriteToken(jsontext.EndObject)
 }
 
 func appendJSON(b []byte, v any) []byte {
 	switch v := v.(type) {
 	case string:
-		b, _ = jsontext.AppendQuote(b, v) // the error only says that U+FFFD was used
+		b, _ = jsontext.AppendQuote(b, v) // The error only says that U+FFFD was used.
 		return b
 	case Number:
 		return append(b, v...)
@@ -164,7 +198,8 @@ func appendJSON(b []byte, v any) []byte {
 				b = append(b, ',')
 			}
 			b, _ = jsontext.AppendQuote(b, v.members[i].key)
-			b = appendJSON(append(b, ':'), v.members[i].value)
+			b = append(b, ':')
+			b = appendJSON(b, v.members[i].value)
 		}
 		return append(b, '}')
 	case nil, Undefined:

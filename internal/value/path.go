@@ -9,7 +9,7 @@ import (
 // A larger index is an ordinary key.
 const maxPathIndex = 100_000
 
-// Path addresses a value inside an object, one key or array index a segment.
+// Path addresses a value inside an object. Each segment is a key or an index into a list.
 type Path []string
 
 // ParsePath splits n8n's dot notation: a.b[0].c, or a["odd.key"].
@@ -34,6 +34,7 @@ func ParsePath(s string) Path {
 	return path
 }
 
+// arrayIndex reads a segment as an index into a list, if it is a number in its plain form.
 func arrayIndex(segment string) (int, bool) {
 	i, err := strconv.Atoi(segment)
 	return i, err == nil && i >= 0 && i <= maxPathIndex && strconv.Itoa(i) == segment
@@ -62,6 +63,8 @@ func (p Path) Get(v any) (any, bool) {
 // itself but copies everything below it, which may be shared.
 func (p Path) Set(o *Object, v any) { o.Set(p[0], p[1:].with(o.Get(p[0]), v)) }
 
+// with returns a copy of parent that has v at p. A parent that is missing becomes a list if the
+// segment is an index, and otherwise an object.
 func (p Path) with(parent, v any) any {
 	if len(p) == 0 {
 		return v
@@ -90,7 +93,8 @@ func (p Path) Delete(o *Object) {
 		o.Delete(p[0])
 		return
 	}
-	switch parent, _ := p[:last].Get(o); parent := parent.(type) {
+	parent, _ := p[:last].Get(o)
+	switch parent := parent.(type) {
 	case *Object:
 		parent = parent.Clone()
 		parent.Delete(p[last])

@@ -8,6 +8,7 @@ package value
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,7 @@ func ParseNumber(s string) (Number, bool) {
 	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) || strings.ContainsAny(s, "_xX") {
 		return "", false
 	}
+	// An integer keeps all its digits, provided that JSON allows it as written, which it does not for 007.
 	if n := Number(s); n.isInteger() && jsontext.Value(s).IsValid() {
 		return n, true
 	}
@@ -51,7 +53,7 @@ func ParseNumber(s string) (Number, bool) {
 
 // Float returns the nearest float64.
 func (n Number) Float() float64 {
-	f, _ := strconv.ParseFloat(string(n), 64) // out of range gives ±Inf, as in JavaScript
+	f, _ := strconv.ParseFloat(string(n), 64) // A number out of range gives ±Inf, as in JavaScript.
 	return f
 }
 
@@ -124,38 +126,51 @@ func mapStrings(v any, f func(string) string) (mapped any, changed bool) {
 			return s, true
 		}
 	case []any:
-		var list []any
-		for i, e := range t {
-			if e, changed := mapStrings(e, f); changed {
-				if list == nil {
-					list = append(list, t...)
-				}
-				list[i] = e
-			}
-		}
-		if list != nil {
+		if list := mapList(t, f); list != nil {
 			return list, true
 		}
 	case *Object:
-		var o *Object
-		for i, m := range t.members {
-			key := f(m.key)
-			e, changed := mapStrings(m.value, f)
-			if o == nil && (changed || key != m.key) {
-				o = &Object{}
-				for _, kept := range t.members[:i] {
-					o.Set(kept.key, kept.value)
-				}
-			}
-			if o != nil {
-				o.Set(key, e)
-			}
-		}
-		if o != nil {
+		if o := mapObject(t, f); o != nil {
 			return o, true
 		}
 	}
 	return v, false
+}
+
+// mapList returns a changed copy of list, or nil if f changes nothing in it.
+func mapList(list []any, f func(string) string) []any {
+	var mapped []any
+	for i, element := range list {
+		element, changed := mapStrings(element, f)
+		if !changed {
+			continue
+		}
+		if mapped == nil {
+			mapped = slices.Clone(list)
+		}
+		mapped[i] = element
+	}
+	return mapped
+}
+
+// mapObject returns a changed copy of o, or nil if f changes nothing in it.
+func mapObject(o *Object, f func(string) string) *Object {
+	var mapped *Object
+	for i, m := range o.members {
+		key := f(m.key)
+		v, changed := mapStrings(m.value, f)
+		if mapped == nil && (changed || key != m.key) {
+			// This is the first change, so copy the members before it.
+			mapped = &Object{}
+			for _, kept := range o.members[:i] {
+				mapped.Set(kept.key, kept.value)
+			}
+		}
+		if mapped != nil {
+			mapped.Set(key, v)
+		}
+	}
+	return mapped
 }
 
 // Strings returns list as a JSON array.

@@ -121,7 +121,8 @@ func TestPathsCopyWhatTheyChange(t *testing.T) {
 
 func TestNumbersAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]value.Number{
-		" 30 ": "30", "1.50": "1.5", "007": "7", "1e3": "1000", "9007199254740993": "9007199254740993", //nolint:gocritic // the spaces are what is tested
+		" 30 ": "30", //nolint:gocritic // the spaces are what is tested
+		"1.50": "1.5", "007": "7", "1e3": "1000", "9007199254740993": "9007199254740993",
 		"1,5": "", "0x10": "", "1_000": "", "NaN": "", "Inf": "", "": "",
 	} {
 		if got, err := value.AsNumber(text); got != want || (err == nil) != (want != "") {

@@ -7,13 +7,21 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// fields reads the members of one object of a document, reporting what is wrong
-// with them and remembering which were asked for.
+// fields reads the members of one object in a document. It reports what is wrong with them, and
+// remembers which were asked for, so that it can report the others as unknown.
 type fields struct {
-	object       *value.Object
-	node, prefix string
-	problems     *Problems
-	known        []string
+	object *value.Object
+	// node is the name of the node that the object belongs to, if any.
+	node string
+	// prefix is the object's path with a final dot, as in "settings.budget.", for messages.
+	prefix   string
+	problems *Problems
+	known    []string
+}
+
+// child returns a reader for the object in a member.
+func (f *fields) child(key string) *fields {
+	return &fields{object: f.nested(key), node: f.node, prefix: f.prefix + key + ".", problems: f.problems}
 }
 
 // read converts the member key. It gives fallback if the member is absent, null
@@ -74,9 +82,9 @@ func (f *fields) refuseUnknown() {
 	}
 }
 
-// refuseTypos is for objects to which every n8n release adds bookkeeping of its
-// own. A stranger there is only worth a warning, but a near miss is refused:
-// "conections" would silently run the nodes in listed order.
+// refuseTypos is for objects to which every n8n release adds fields of its own. An unknown field
+// there gets only a warning, unless it is close to a meaningful one. That is refused, because
+// "conections" would silently run the nodes in the order that they are listed.
 func (f *fields) refuseTypos(meaningful ...string) {
 	for _, key := range f.unknown() {
 		if best, ok := suggest.Closest(key, meaningful); ok {

@@ -11,5 +11,6 @@ var (
 		"availableInMCP", "binaryMode", "callerIds", "callerPolicy", "saveDataErrorExecution", "saveDataSuccessExecution",
 		"saveExecutionProgress", "saveManualExecutions", "timeSavedMode", "timeSavedPerExecution",
 	}
-	IgnoredInNode = []string{"$schema", "color", "notes", "notesInFlow"} // a node may be the whole file
+	// A node can have "$schema" too, because it may be the whole file.
+	IgnoredInNode = []string{"$schema", "color", "notes", "notesInFlow"}
 )

@@ -4,9 +4,6 @@
 package workflow
 
 import (
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
@@ -18,8 +15,8 @@ type Workflow struct {
 	ID, Name string
 	Nodes    []*Node
 
-	// Listed is set when the document has no connections, and so means its
-	// nodes to run in the order given.
+	// Listed is set when the document has no connections. Its nodes then run one after another,
+	// in the order that they are listed.
 	Listed bool
 
 	// DepthFirst is n8n's execution order "v1", which finishes one branch
@@ -35,44 +32,49 @@ type Workflow struct {
 	// Concurrency limits how many of its executions a server runs at a time.
 	Concurrency Concurrency
 
-	// Zone is where the workflow's clocks are.
+	// Zone is the time zone of the workflow's schedules and dates.
 	Zone *time.Location
 
 	// ErrorWorkflow is the id of the workflow to run when this one fails.
 	ErrorWorkflow string
 
-	// StaticData is what the workflow remembers until it has stored something else.
+	// StaticData is the static data that the workflow starts with, until it has stored its own.
 	StaticData *value.Object
 
-	pins        any // pinData, which is read only on request
+	// pins is the document's pinData, which only [Workflow.Pins] reads.
+	pins        any
 	hasSettings bool
 }
 
 // Concurrency is a limit on executions that run at the same time.
 type Concurrency struct {
-	// Limit is 0 for none. With a Key, it holds for each value of that.
+	// Limit is 0 for no limit. With a Key, it applies to each value of the key separately.
 	Limit int
 	// Key is a template, evaluated on the trigger's item.
 	Key string
 }
 
-// Under returns the workflow as it runs inside another, whose order and time zone
-// it takes if it has no settings.
+// Under returns the workflow as it runs as a sub-workflow of caller. If it has no settings of its
+// own, it takes the caller's execution order and time zone.
 func (w *Workflow) Under(caller *Workflow) *Workflow {
-	under := *w
+	sub := *w
 	if !w.hasSettings {
-		under.DepthFirst, under.Zone = caller.DepthFirst, caller.Zone
+		sub.DepthFirst = caller.DepthFirst
+		sub.Zone = caller.Zone
 	}
-	return &under
+	return &sub
 }
 
 // Node is one node of a workflow, as the document gives it.
 type Node struct {
-	Name, Type  string
-	Version     float64 // 0 means the newest
-	X, Y        float64
-	Parameters  *value.Object
-	Credentials map[string]string // credential type to name
+	Name, Type string
+	// Version is the version of the type, or 0 for the newest.
+	Version float64
+	// X and Y are the node's position in n8n's editor.
+	X, Y       float64
+	Parameters *value.Object
+	// Credentials maps a type of credential to the name of the one to use.
+	Credentials map[string]string
 
 	// Expressions, unless it is nil, lists the only fields that are evaluated, as in
 	// "parameters.args[0]". All other text is data, whatever it looks like.
@@ -90,9 +92,10 @@ type Node struct {
 	ExecuteOnce      bool
 	AlwaysOutputData bool
 	OnError          OnError
-	Tries            int // 1 unless retryOnFail is set
-	BetweenTries     time.Duration
-	// RunsOn lists labels that the worker which runs it must have.
+	// Tries is how often the node is tried in all. It is 1 unless retryOnFail is set.
+	Tries        int
+	BetweenTries time.Duration
+	// RunsOn lists the labels that a worker must have to run the node.
 	RunsOn []string
 }
 
@@ -111,39 +114,3 @@ const (
 	ContinueRegular     OnError = "continueRegularOutput"
 	ContinueErrorOutput OnError = "continueErrorOutput"
 )
-
-// Problem is one thing that is wrong with a workflow.
-type Problem struct {
-	Node, Field string // either may be empty
-	Message     string
-	Warning     bool // the workflow can run all the same
-}
-
-func (p Problem) String() string {
-	var parts []string
-	if p.Node != "" {
-		parts = append(parts, fmt.Sprintf("node %q", p.Node))
-	}
-	if p.Field != "" {
-		parts = append(parts, p.Field)
-	}
-	return strings.Join(append(parts, p.Message), ": ")
-}
-
-// Problems collects everything that is wrong, so that it is reported together.
-type Problems []Problem
-
-// Errorf adds a problem that keeps the workflow from running.
-func (ps *Problems) Errorf(node, field, format string, args ...any) {
-	*ps = append(*ps, Problem{Node: node, Field: field, Message: fmt.Sprintf(format, args...)})
-}
-
-// Warnf adds a problem that does not.
-func (ps *Problems) Warnf(node, field, format string, args ...any) {
-	*ps = append(*ps, Problem{Node: node, Field: field, Message: fmt.Sprintf(format, args...), Warning: true})
-}
-
-// Fatal reports whether any problem keeps the workflow from running.
-func (ps *Problems) Fatal() bool {
-	return slices.ContainsFunc(*ps, func(p Problem) bool { return !p.Warning })
-}

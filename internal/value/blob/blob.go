@@ -24,6 +24,8 @@ const MaxBytes = 4 << 30
 // ErrTooLarge reports content beyond [MaxBytes].
 var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d GiB for binary data", MaxBytes>>30)
 
+var errUnknownID = errors.New("this execution has no binary data with that id")
+
 // Folder is the name of an execution's [Store] among its files.
 const Folder = "binary"
 
@@ -43,21 +45,30 @@ func (s Store) Put(ctx context.Context, f value.File, r io.Reader) (value.File, 
 		return f, err
 	}
 	defer os.Remove(temp.Name())
+	defer temp.Close()
 
-	hash, head := sha256.New(), make([]byte, sniffBytes)
-	f.Size, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(cancellable{ctx, r}, MaxBytes+1))
-	n, _ := temp.ReadAt(head, 0) // a short file has a short head
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	hash := sha256.New()
+	content := io.LimitReader(cancellable{ctx, r}, MaxBytes+1)
+	f.Size, err = io.Copy(io.MultiWriter(temp, hash), content)
+	if err != nil {
 		return f, err
 	}
 	if f.Size > MaxBytes {
 		return f, ErrTooLarge
 	}
+	head := make([]byte, sniffBytes)
+	n, _ := temp.ReadAt(head, 0) // This fails for a file shorter than head, and n then says how long it is.
+	if err := temp.Sync(); err != nil {
+		return f, err
+	}
+	if err := temp.Close(); err != nil {
+		return f, err
+	}
 	f.ID = hex.EncodeToString(hash.Sum(nil))
 	return identify(f, head[:n]), os.Rename(temp.Name(), s.Path(f.ID))
 }
 
-// Path returns where the content with an id from [Store.Put] is.
+// Path returns the path of some content. It does not check the id, which must come from [Store.Put].
 func (s Store) Path(id string) string { return filepath.Join(string(s), id) }
 
 // Open opens content for reading. The id may come from a script.
@@ -68,18 +79,23 @@ func (s Store) Open(id string) (*os.File, error) {
 	return os.Open(s.Path(id))
 }
 
-// Size returns the size of content. The id may come from a script.
+// Size returns the size of some content. The id may come from a script, so it is checked before it is used in a path.
 func (s Store) Size(id string) (int64, error) {
-	if len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == "" {
-		if info, err := os.Stat(s.Path(id)); err == nil {
-			return info.Size(), nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return 0, err
-		}
+	isHash := len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == ""
+	if !isHash {
+		return 0, errUnknownID
 	}
-	return 0, errors.New("this execution has no binary data with that id")
+	info, err := os.Stat(s.Path(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, errUnknownID
+	}
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
 }
 
+// cancellable is a reader that fails once its context has ended.
 type cancellable struct {
 	ctx context.Context
 	r   io.Reader

@@ -52,7 +52,8 @@ func TestTypeAndExtensionAreWorkedOut(t *testing.T) {
 
 func TestAFailedPutLeavesNothing(t *testing.T) {
 	dir, broken := t.TempDir(), errors.New("broken")
-	if _, err := blob.Store(dir).Put(t.Context(), value.File{}, io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+	content := io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken))
+	if _, err := blob.Store(dir).Put(t.Context(), value.File{}, content); !errors.Is(err, broken) {
 		t.Errorf("a broken stream gave %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

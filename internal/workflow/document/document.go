@@ -33,7 +33,7 @@ func ReadFile(path string) (any, error) {
 	}
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".yaml", ".yml":
-		return parseYAML(text)
+		return ParseYAML(text)
 	case ".json":
 		return parseJSON(text)
 	}
@@ -49,15 +49,13 @@ func Read(r io.Reader) (any, error) {
 	return parseEither(text)
 }
 
+// parseEither reads text as JSON if it starts with a bracket, and otherwise as YAML.
 func parseEither(text string) (any, error) {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 		return parseJSON(text)
 	}
-	return parseYAML(text)
+	return ParseYAML(text)
 }
-
-// ParseYAML reads a document that is already in memory.
-func ParseYAML(text string) (any, error) { return parseYAML(text) }
 
 // ReadJSON reads one JSON document from r.
 func ReadJSON(r io.Reader) (any, error) {
@@ -68,17 +66,20 @@ func ReadJSON(r io.Reader) (any, error) {
 	return parseJSON(text)
 }
 
+// readText reads UTF-8 text. It drops a byte order mark, and decodes UTF-16 that has one.
 func readText(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
-	if path, ok := errors.AsType[*os.PathError](err); ok {
-		err = path.Err
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, MaxBytes+1))
+	if pathError, ok := errors.AsType[*os.PathError](err); ok {
+		return "", pathError.Err
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case len(data) > MaxBytes:
+	}
+	if len(data) > MaxBytes {
 		return "", fmt.Errorf("it is larger than the limit of %d MiB", MaxBytes>>20)
-	case !utf8.Valid(data):
+	}
+	if !utf8.Valid(data) {
 		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
 	return string(data), nil

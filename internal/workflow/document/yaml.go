@@ -15,23 +15,26 @@ import (
 // can stand for billions of values.
 const maxAliasedValues = 1_000_000
 
-func parseYAML(text string) (any, error) {
+// ParseYAML reads a YAML document that is already in memory.
+func ParseYAML(text string) (any, error) {
 	v, err := decodeYAML(text)
-	if err != nil {
-		problem, fromParser := strings.CutPrefix(err.Error(), "yaml: ")
-		if fromParser {
-			problem += likelyCause(text)
-		}
-		return nil, fmt.Errorf("invalid YAML: %s", problem)
+	if err == nil {
+		return v, nil
 	}
-	return v, nil
+	problem, fromParser := strings.CutPrefix(err.Error(), "yaml: ")
+	if fromParser {
+		problem += likelyCause(text)
+	}
+	return nil, fmt.Errorf("invalid YAML: %s", problem)
 }
 
-// likelyCause names what editors and chat windows leave in a file, and the parser does not.
+// likelyCause looks for what editors and chat windows leave in a file, because the parser's own
+// message does not name it. It returns the end of a sentence, or "".
 func likelyCause(text string) string {
 	number := 0
 	for line := range strings.Lines(text) {
-		switch number++; {
+		number++
+		switch {
 		case strings.HasPrefix(line, "```"):
 			return fmt.Sprintf("; line %d is a Markdown fence", number)
 		case strings.HasPrefix(line, "\t"):
@@ -43,33 +46,43 @@ func likelyCause(text string) string {
 	return ""
 }
 
+// decodeYAML returns the one document in text. Empty documents, as a stray "---" makes, do not count.
 func decodeYAML(text string) (any, error) {
-	dec := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var result any
 	for {
 		var root yaml.Node
-		if err := dec.Decode(&root); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&root)
+		if errors.Is(err, io.EOF) {
 			return result, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		v, err := new(converter).convert(root.Content[0], 0, false)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case v != nil && result != nil:
-			return nil, fmt.Errorf("line %d: a second document begins; a file holds one", root.Line)
-		case v != nil:
-			result = v
 		}
+		if v == nil {
+			continue
+		}
+		if result != nil {
+			return nil, fmt.Errorf("line %d: a second document begins; a file holds one", root.Line)
+		}
+		result = v
 	}
 }
 
-type converter struct{ aliased int }
+// converter turns YAML nodes into JSON values.
+type converter struct {
+	// aliased counts the values that aliases have expanded to.
+	aliased int
+}
 
 func (c *converter) convert(n *yaml.Node, depth int, viaAlias bool) (any, error) {
 	if viaAlias {
-		if c.aliased++; c.aliased > maxAliasedValues {
+		c.aliased++
+		if c.aliased > maxAliasedValues {
 			return nil, fmt.Errorf("line %d: aliases expand to more than %d values", n.Line, maxAliasedValues)
 		}
 	}
@@ -82,21 +95,26 @@ func (c *converter) convert(n *yaml.Node, depth int, viaAlias bool) (any, error)
 	case yaml.MappingNode:
 		return c.mapping(n, depth, viaAlias)
 	case yaml.SequenceNode:
-		list := make([]any, len(n.Content))
-		for i, e := range n.Content {
-			var err error
-			if list[i], err = c.convert(e, depth+1, viaAlias); err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
+		return c.sequence(n, depth, viaAlias)
 	}
 	return scalar(n)
 }
 
+func (c *converter) sequence(n *yaml.Node, depth int, viaAlias bool) (any, error) {
+	list := make([]any, len(n.Content))
+	for i, element := range n.Content {
+		v, err := c.convert(element, depth+1, viaAlias)
+		if err != nil {
+			return nil, err
+		}
+		list[i] = v
+	}
+	return list, nil
+}
+
 func (c *converter) mapping(n *yaml.Node, depth int, viaAlias bool) (any, error) {
 	o := &value.Object{}
-	var merged []any
+	var merged []any // These are the values of "<<" keys.
 	for i := 0; i < len(n.Content); i += 2 {
 		key := n.Content[i]
 		if key.Kind != yaml.ScalarNode {
@@ -106,7 +124,8 @@ func (c *converter) mapping(n *yaml.Node, depth int, viaAlias bool) (any, error)
 		if err != nil {
 			return nil, err
 		}
-		switch list, isList := v.([]any); {
+		list, isList := v.([]any)
+		switch {
 		case key.Tag == "!!merge" && isList:
 			merged = append(merged, list...)
 		case key.Tag == "!!merge":
@@ -117,6 +136,7 @@ func (c *converter) mapping(n *yaml.Node, depth int, viaAlias bool) (any, error)
 			o.Set(key.Value, v)
 		}
 	}
+	// A merged mapping gives only the keys that are not set yet.
 	for _, m := range merged {
 		defaults, ok := m.(*value.Object)
 		if !ok {

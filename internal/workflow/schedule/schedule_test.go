@@ -33,20 +33,90 @@ func TestTicks(t *testing.T) {
 		zone, from string
 		want       string
 	}{
-		"a skipped time fires at the change":  {cronRule(t, "30 2 * * *"), "Europe/Berlin", "2026-03-28T12:00:00+01", "2026-03-29T03:00:00+02 2026-03-30T02:30:00+02"},
-		"skipped times fire as one":           {cronRule(t, "0,30 2,3 * * *"), "Europe/Berlin", "2026-03-28T12:00:00+01", "2026-03-29T03:00:00+02 2026-03-29T03:30:00+02"},
-		"a repeated time fires once":          {cronRule(t, "30 2 * * *"), "Europe/Berlin", "2026-10-24T12:00:00+02", "2026-10-25T02:30:00+02 2026-10-26T02:30:00+01"},
-		"a start in the repeated hour":        {cronRule(t, "30 2 * * *"), "Europe/Berlin", "2026-10-25T02:10:00+01", "2026-10-26T02:30:00+01"},
-		"every hour, as clocks go back":       {cronRule(t, "30 * * * *"), "Europe/Berlin", "2026-10-25T02:00:00+02", "2026-10-25T02:30:00+02 2026-10-25T02:30:00+01 2026-10-25T03:30:00+01"},
-		"every hour, as clocks go forward":    {[]Rule{Every(1, time.Hour, 30*time.Minute)}, "Europe/Berlin", "2026-03-29T01:00:00+01", "2026-03-29T01:30:00+01 2026-03-29T03:30:00+02"},
-		"a midnight that does not exist":      {[]Rule{Every(1, day, 0)}, "America/Santiago", "2026-09-05T12:00:00-04", "2026-09-06T01:00:00-03 2026-09-07T00:00:00-03"},
-		"an interval that divides no minute":  {[]Rule{Every(45, time.Second, 0)}, "UTC", "2026-01-01T00:00:00Z", "2026-01-01T00:00:45Z 2026-01-01T00:01:30Z"},
-		"two days of every other week":        {Weekly(2, []time.Weekday{time.Friday, time.Sunday}, 9*time.Hour), "UTC", "2026-01-03T00:00:00Z", "2026-01-11T09:00:00Z 2026-01-16T09:00:00Z 2026-01-25T09:00:00Z"},
-		"months that are too short":           {[]Rule{Monthly(1, 31, time.Hour)}, "UTC", "2026-01-31T01:00:00Z", "2026-03-31T01:00:00Z 2026-05-31T01:00:00Z"},
-		"quarters":                            {[]Rule{Monthly(3, 1, 0)}, "Asia/Tokyo", "2026-02-01T00:00:00+09", "2026-04-01T00:00:00+09 2026-07-01T00:00:00+09"},
-		"a day of the month or of the week":   {cronRule(t, "0 0 13 * 5"), "UTC", "2026-01-08T00:00:00Z", "2026-01-09T00:00:00Z 2026-01-13T00:00:00Z"},
-		"two rules that meet make one tick":   {[]Rule{Every(20, time.Second, 0), Every(1, time.Minute, 0)}, "UTC", "2026-01-01T00:00:50Z", "2026-01-01T00:01:00Z 2026-01-01T00:01:20Z"},
-		"seconds first, and Sunday as a name": {cronRule(t, " 15 0  6 * * sun"), "UTC", "2026-01-01T00:00:00Z", "2026-01-04T06:00:15Z"},
+		"a skipped time fires at the change": {
+			rules: cronRule(t, "30 2 * * *"),
+			zone:  "Europe/Berlin",
+			from:  "2026-03-28T12:00:00+01",
+			want:  "2026-03-29T03:00:00+02 2026-03-30T02:30:00+02",
+		},
+		"skipped times fire as one": {
+			rules: cronRule(t, "0,30 2,3 * * *"),
+			zone:  "Europe/Berlin",
+			from:  "2026-03-28T12:00:00+01",
+			want:  "2026-03-29T03:00:00+02 2026-03-29T03:30:00+02",
+		},
+		"a repeated time fires once": {
+			rules: cronRule(t, "30 2 * * *"),
+			zone:  "Europe/Berlin",
+			from:  "2026-10-24T12:00:00+02",
+			want:  "2026-10-25T02:30:00+02 2026-10-26T02:30:00+01",
+		},
+		"a start in the repeated hour": {
+			rules: cronRule(t, "30 2 * * *"),
+			zone:  "Europe/Berlin",
+			from:  "2026-10-25T02:10:00+01",
+			want:  "2026-10-26T02:30:00+01",
+		},
+		"every hour, as clocks go back": {
+			rules: cronRule(t, "30 * * * *"),
+			zone:  "Europe/Berlin",
+			from:  "2026-10-25T02:00:00+02",
+			want:  "2026-10-25T02:30:00+02 2026-10-25T02:30:00+01 2026-10-25T03:30:00+01",
+		},
+		"every hour, as clocks go forward": {
+			rules: []Rule{Every(1, time.Hour, 30*time.Minute)},
+			zone:  "Europe/Berlin",
+			from:  "2026-03-29T01:00:00+01",
+			want:  "2026-03-29T01:30:00+01 2026-03-29T03:30:00+02",
+		},
+		"a midnight that does not exist": {
+			rules: []Rule{Every(1, day, 0)},
+			zone:  "America/Santiago",
+			from:  "2026-09-05T12:00:00-04",
+			want:  "2026-09-06T01:00:00-03 2026-09-07T00:00:00-03",
+		},
+		"an interval that divides no minute": {
+			rules: []Rule{Every(45, time.Second, 0)},
+			zone:  "UTC",
+			from:  "2026-01-01T00:00:00Z",
+			want:  "2026-01-01T00:00:45Z 2026-01-01T00:01:30Z",
+		},
+		"two days of every other week": {
+			rules: Weekly(2, []time.Weekday{time.Friday, time.Sunday}, 9*time.Hour),
+			zone:  "UTC",
+			from:  "2026-01-03T00:00:00Z",
+			want:  "2026-01-11T09:00:00Z 2026-01-16T09:00:00Z 2026-01-25T09:00:00Z",
+		},
+		"months that are too short": {
+			rules: []Rule{Monthly(1, 31, time.Hour)},
+			zone:  "UTC",
+			from:  "2026-01-31T01:00:00Z",
+			want:  "2026-03-31T01:00:00Z 2026-05-31T01:00:00Z",
+		},
+		"quarters": {
+			rules: []Rule{Monthly(3, 1, 0)},
+			zone:  "Asia/Tokyo",
+			from:  "2026-02-01T00:00:00+09",
+			want:  "2026-04-01T00:00:00+09 2026-07-01T00:00:00+09",
+		},
+		"a day of the month or of the week": {
+			rules: cronRule(t, "0 0 13 * 5"),
+			zone:  "UTC",
+			from:  "2026-01-08T00:00:00Z",
+			want:  "2026-01-09T00:00:00Z 2026-01-13T00:00:00Z",
+		},
+		"two rules that meet make one tick": {
+			rules: []Rule{Every(20, time.Second, 0), Every(1, time.Minute, 0)},
+			zone:  "UTC",
+			from:  "2026-01-01T00:00:50Z",
+			want:  "2026-01-01T00:01:00Z 2026-01-01T00:01:20Z",
+		},
+		"seconds first, and Sunday as a name": {
+			rules: cronRule(t, " 15 0  6 * * sun"),
+			zone:  "UTC",
+			from:  "2026-01-01T00:00:00Z",
+			want:  "2026-01-04T06:00:15Z",
+		},
 	} {
 		at, err := time.Parse(layout, c.from)
 		if err != nil {
@@ -101,7 +171,8 @@ func TestMissedTicksAreOwedAsOne(t *testing.T) {
 }
 
 func TestBadCronExpressionsAreRefused(t *testing.T) {
-	for _, expression := range []string{"", "@daily", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e"} {
+	invalid := []string{"", "@daily", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e"}
+	for _, expression := range invalid {
 		if _, err := Cron(expression); err == nil {
 			t.Errorf("%q was accepted", expression)
 		}

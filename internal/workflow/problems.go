@@ -1,0 +1,45 @@
+package workflow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Problem is one thing that is wrong with a workflow.
+type Problem struct {
+	// Node and Field say where the problem is. Either may be empty.
+	Node, Field string
+	Message     string
+	// Warning says that the workflow can run despite the problem.
+	Warning bool
+}
+
+func (p Problem) String() string {
+	var parts []string
+	if p.Node != "" {
+		parts = append(parts, fmt.Sprintf("node %q", p.Node))
+	}
+	if p.Field != "" {
+		parts = append(parts, p.Field)
+	}
+	return strings.Join(append(parts, p.Message), ": ")
+}
+
+// Problems collects everything that is wrong, so that it is reported together.
+type Problems []Problem
+
+// Errorf adds a problem that keeps the workflow from running.
+func (ps *Problems) Errorf(node, field, format string, args ...any) {
+	*ps = append(*ps, Problem{Node: node, Field: field, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warnf adds a problem that still lets the workflow run.
+func (ps *Problems) Warnf(node, field, format string, args ...any) {
+	*ps = append(*ps, Problem{Node: node, Field: field, Message: fmt.Sprintf(format, args...), Warning: true})
+}
+
+// Fatal reports whether any problem keeps the workflow from running.
+func (ps *Problems) Fatal() bool {
+	return slices.ContainsFunc(*ps, func(p Problem) bool { return !p.Warning })
+}
