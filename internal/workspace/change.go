@@ -20,7 +20,9 @@ type Change struct {
 	// Refusals name the files that keep the change from being committed.
 	Refusals []Refusal
 
-	encrypted []filteredFile
+	// readableTree is the one that Diff leads to. It identifies the change, whatever a filter makes of the files.
+	readableTree string
+	encrypted    []filteredFile
 }
 
 // Status says what has happened to a file.
