@@ -41,6 +41,12 @@ func isAttributesFile(name string) bool {
 	return strings.EqualFold(path.Base(name), ".gitattributes")
 }
 
+// hasAttributesFile may also say yes for a similar name, which only costs time.
+func (r repository) hasAttributesFile(ctx context.Context, tree string) (bool, error) {
+	names, err := r.git().output(ctx, "ls-tree", "-r", "-z", "--name-only", tree)
+	return strings.Contains(names, ".gitattributes\x00"), err
+}
+
 // attributes returns what a tree's .gitattributes and the user's own files say of some paths.
 func (r repository) attributes(ctx context.Context, tree string, paths []string) (map[string]attributes, error) {
 	if len(paths) == 0 {

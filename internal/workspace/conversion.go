@@ -197,15 +197,17 @@ const workingFormMessage = "The files as a checkout has them"
 func (s *Source) makeWorkingBase(ctx context.Context, keepStored func(path string, a attributes) bool) error {
 	s.WorkingBase = s.Base
 	r := s.repository()
-	entries, err := r.list(ctx, s.Base)
+	hasAttributes, err := r.hasAttributesFile(ctx, s.Base)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(entries, func(e entry) bool { return isAttributesFile(e.path) }) {
-		s.Conversion.Needed = true
-	}
+	s.Conversion.Needed = s.Conversion.Needed || hasAttributes
 	if !s.Conversion.Needed {
 		return nil
+	}
+	entries, err := r.list(ctx, s.Base)
+	if err != nil {
+		return err
 	}
 	attrs, err := r.attributes(ctx, s.Base, pathsOf(entries))
 	if err != nil {
