@@ -191,8 +191,12 @@ func least(op node.Operation, params []node.Param, version float64) *value.Objec
 // The parser has no description of its own fields to generate from. Its source names them.
 func TestTheSchemaHasEveryFieldThatTheParserReads(t *testing.T) {
 	text := value.JSON(docgen.Schema(nil))
-	source := string(must(os.ReadFile("../../workflow/parse.go"))) + string(must(os.ReadFile("../../workflow/budget.go")))
-	reads := regexp.MustCompile(`(?:\.(?:text|flag|list|nested|number|choice|ignore)\(|read\(f, |amount\()"(\w+)"`).FindAllStringSubmatch(source, -1)
+	var source strings.Builder
+	for _, file := range must(filepath.Glob("../../workflow/*.go")) {
+		source.Write(must(os.ReadFile(file)))
+	}
+	fieldRead := regexp.MustCompile(`(?:\.(?:text|flag|list|nested|child|number|choice|ignore)\(|read\(f, |amount\()"(\w+)"`)
+	reads := fieldRead.FindAllStringSubmatch(source.String(), -1)
 	for _, read := range reads {
 		if !strings.Contains(text, fmt.Sprintf("%q:{", read[1])) {
 			t.Errorf("the schema lacks %q", read[1])
