@@ -59,7 +59,8 @@ func TestWhichNodesCarryBinaryData(t *testing.T) {
 			t.Errorf("%s (-want +got):\n%s", n, diff)
 		}
 	}
-	got := carried(h, code("return [{json: {}, binary: {a: {data: 'QQ'}, b: {data: 'Qg'}}}]"), "type: splitOut, parameters: {fieldToSplitOut: $binary}")
+	twoFiles := code("return [{json: {}, binary: {a: {data: 'QQ'}, b: {data: 'Qg'}}}]")
+	got := carried(h, twoFiles, "type: splitOut, parameters: {fieldToSplitOut: $binary}")
 	if diff := cmp.Diff([]string{"0 a  A", "1 b  B"}, got); diff != "" {
 		t.Errorf("splitting $binary (-want +got):\n%s", diff)
 	}
@@ -72,7 +73,8 @@ func TestScriptsSeeBinaryData(t *testing.T) {
 	got := h.Run(chain(read("a.txt"), `type: set, parameters: {mode: raw, jsonOutput: "={{ ({
 		name: $binary.data.fileName, bytes: $input.item.binary.data.bytes, content: $('N0').item.binary.data.data,
 		old: $node.N0.binary.data.mimeType, listed: JSON.stringify($binary).includes('aGVs') }) }}"}`)).Item()
-	if diff := cmp.Diff(map[string]any{"name": "a.txt", "bytes": 5.0, "content": "aGVsbG8=", "old": "text/plain", "listed": false}, got); diff != "" {
+	wantFile := map[string]any{"name": "a.txt", "bytes": 5.0, "content": "aGVsbG8=", "old": "text/plain", "listed": false}
+	if diff := cmp.Diff(wantFile, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -95,7 +97,8 @@ func TestAScriptPassesOnWhatItCannotRead(t *testing.T) {
 	if err := os.Truncate(h.Write("big", ""), 65<<20); err != nil {
 		t.Fatal(err)
 	}
-	h.Run(chain(read("big"), code("return items"), code("return [{json: {n: $binary.data.data.length}}]"))).WantCode(1, `node "N2"`, "up to 64 MiB")
+	readContent := code("return [{json: {n: $binary.data.data.length}}]")
+	h.Run(chain(read("big"), code("return items"), readContent)).WantCode(1, `node "N2"`, "up to 64 MiB")
 }
 
 func TestSecretsInFileNamesAreRedacted(t *testing.T) {

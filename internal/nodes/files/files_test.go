@@ -58,7 +58,8 @@ func TestAppendAndOptions(t *testing.T) {
 	h.Write("b.txt", "B")
 	h.Write("a.txt", "A")
 	items := h.Run(chain(
-		`type: readWriteFile, parameters: {fileSelector: "*.txt", options: {dataPropertyName: doc, mimeType: application/pdf, fileExtension: pdf}}`,
+		`type: readWriteFile, parameters: {fileSelector: "*.txt", `+
+			`options: {dataPropertyName: doc, mimeType: application/pdf, fileExtension: pdf}}`,
 		`type: readWriteFile, parameters: {operation: write, fileName: "~/all", dataPropertyName: doc, options: {append: "true"}}`,
 	)).Items()
 	if got := h.Read(h.Home + "/all"); got != "AB" || items[1]["fileType"] != "pdf" || items[1]["fileExtension"] != "pdf" {
@@ -103,7 +104,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	h.Run(chain(read("dir/a.txt"), write("no/b.txt"))).WantCode(1, "write no/b.txt: its folder does not exist")
 	h.Run(chain(write("dir/a.txt"))).WantCode(1, `the item has no binary field "data"`)
 	h.Run(chain(read("dir/a.txt"), write("={{ $json.nothing }}"))).WantCode(1, "the expression gave no value")
-	if items := h.Run(chain("typeVersion: 1, "+read("*.none"))).WantCode(0, "as in n8n").Items(); len(items) != 0 || h.Read("dir/a.txt") != "A" {
+	versionOne := h.Run(chain("typeVersion: 1, "+read("*.none"))).WantCode(0, "as in n8n")
+	if items := versionOne.Items(); len(items) != 0 || h.Read("dir/a.txt") != "A" {
 		t.Errorf("got %v, and a.txt holds %q", items, h.Read("dir/a.txt"))
 	}
 }
@@ -123,7 +125,8 @@ func TestItReachesOnlyWhatAMountMay(t *testing.T) {
 	h.Nightherd("run", h.Write("self.yaml", chain(read("a.txt"), write("self.yaml")))).WantCode(1, "no step may change")
 
 	plant := func(name, target string) string {
-		return fmt.Sprintf("type: cliExecute, parameters: {command: ln, args: [-s, %q, %s], additionalMounts: [{source: ., readWrite: true}]}", target, name)
+		const mounts = "additionalMounts: [{source: ., readWrite: true}]"
+		return fmt.Sprintf("type: cliExecute, parameters: {command: ln, args: [-s, %q, %s], %s}", target, name, mounts)
 	}
 	h.Run(chain(plant("report", outside), read("report"))).WantCode(1, "leads out of a folder that steps can write")
 	h.Run(chain(plant("result", outside), read("a.txt"), write("result"))).WantCode(1, "leads out of a folder that steps can write")

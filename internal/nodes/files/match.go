@@ -20,32 +20,47 @@ const maxMatches = 100_000
 
 var errNoMatch = errors.New("no file matches")
 
-// match returns the paths that a selector stands for, sorted.
+// match returns the paths of the files that a selector matches, sorted. It returns errNoMatch if there are none.
 func (d disk) match(ctx context.Context, selector string) ([]string, error) {
 	literal, err := isolation.HostPath(selector)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(literal); err == nil && info.IsDir() {
+	info, err := os.Stat(literal)
+	if err != nil {
+		return d.matchPattern(ctx, selector) // Nothing has exactly that name.
+	}
+	if info.IsDir() {
 		return nil, fmt.Errorf("%w: it is a folder, whose files are %s", errNoMatch, filepath.Join(selector, "*"))
-	} else if err == nil {
-		return []string{literal}, nil
 	}
+	return []string{literal}, nil
+}
 
-	// As in n8n, square brackets are part of a name. The folder is made absolute
-	// apart from the pattern, since its own name may look like one.
-	base, pattern := doublestar.SplitPattern(strings.NewReplacer("[", `\[`, "]", `\]`).Replace(selector))
-	if base, err = isolation.HostPath(base); err != nil {
+func (d disk) matchPattern(ctx context.Context, selector string) ([]string, error) {
+	// As in n8n, square brackets are part of a name.
+	escaped := strings.NewReplacer("[", `\[`, "]", `\]`).Replace(selector)
+	// The folder is made absolute after the pattern is split off, because the working directory's
+	// own name may look like a pattern.
+	folder, pattern := doublestar.SplitPattern(escaped)
+	folder, err := isolation.HostPath(folder)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := d.runner.Admit(base, false); errors.Is(err, fs.ErrNotExist) {
+	_, err = d.runner.Admit(folder, false)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoMatch
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+	return glob(ctx, folder, pattern)
+}
+
+// glob finds the regular files below a folder that match a pattern.
+func glob(ctx context.Context, folder, pattern string) ([]string, error) {
 	var paths []string
-	err = doublestar.GlobWalk(cancellable{ctx, os.DirFS(base)}, pattern, func(name string, _ fs.DirEntry) error {
-		path := filepath.Join(base, name)
+	collect := func(name string, _ fs.DirEntry) error {
+		path := filepath.Join(folder, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			paths = append(paths, path)
 		}
@@ -53,12 +68,22 @@ func (d disk) match(ctx context.Context, selector string) ([]string, error) {
 			return fmt.Errorf("it matches more than the limit of %d files", maxMatches)
 		}
 		return nil
-	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+	}
+	options := []doublestar.GlobOption{
+		doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors(),
+	}
+	if err := doublestar.GlobWalk(cancellable{ctx, os.DirFS(folder)}, pattern, collect, options...); err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return nil, errNoMatch
+	}
 	slices.Sort(paths)
-	return slices.Compact(paths), err
+	return slices.Compact(paths), nil
 }
 
-// cancellable ends a walk over a large tree in which nothing matches.
+// cancellable is a file system that fails once its context has ended. That stops a walk over a
+// large tree even when nothing in it matches.
 type cancellable struct {
 	ctx context.Context
 	fs.FS
