@@ -44,6 +44,7 @@ var libraryOwners = map[string]string{
 	"github.com/coder/websocket":         "cloudcli",
 	"mvdan.cc/sh":                        "sandbox/shell",
 	"modernc.org/quickjs":                "expr/js",
+	"github.com/tdewolff/parse":          "expr",
 	"go.yaml.in/yaml":                    "workflow/document",
 	"github.com/netresearch/go-cron":     "workflow/schedule",
 	"github.com/go-json-experiment/json": "value",
