@@ -130,18 +130,3 @@ func (n *Node) parsePosition(position []any, f *fields) {
 	}
 	f.errorf("position", "expected two numbers, [x, y]")
 }
-
-func (n *Node) parseCredentials(credentials *value.Object, f *fields) {
-	n.Credentials = map[string]string{}
-	for typ, ref := range credentials.All() {
-		if o, ok := ref.(*value.Object); ok {
-			ref = o.Get("name")
-		}
-		name, err := value.AsText(ref)
-		if err != nil || name == "" {
-			f.errorf("credentials."+typ, `expected {"name": "…"}, with a name from `+"`nightherd credentials list`")
-			continue
-		}
-		n.Credentials[typ] = name
-	}
-}

@@ -29,8 +29,9 @@ func (w *Workflow) parseSettings(f *fields) {
 		w.ErrorWorkflow = id
 	}
 	w.Concurrency = parseConcurrency(f.child("concurrency"))
+	w.parseDefaultCredentials(f)
 	f.ignore(IgnoredInSettings...)
-	f.refuseTypos("budget", "concurrency", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
+	f.refuseTypos("budget", "concurrency", "credentials", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 
 // parseZone reads settings.timezone, which is UTC by default. It refuses "Local", which differs between hosts.

@@ -75,6 +75,11 @@ type Node struct {
 	Parameters *value.Object
 	// Credentials maps a type of credential to the name of the one to use.
 	Credentials map[string]string
+	// CredentialIsOptional is set for a node that some runs never reach, and that names no
+	// credential. The workflow can then start without the one that the node needs.
+	CredentialIsOptional bool
+	// defaultCredentials is the workflow's settings.credentials.
+	defaultCredentials map[string]string
 
 	// Expressions, unless it is nil, lists the only fields that are evaluated, as in
 	// "parameters.args[0]". All other text is data, whatever it looks like.
