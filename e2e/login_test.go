@@ -1,117 +1,16 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/base64"
-	"encoding/pem"
-	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
-
-// vendor stands in for the vendors' sign-in and model servers. Like theirs, its
-// refresh tokens work once. It is reached as a proxy, under their names, since the
-// CLIs have no setting for those addresses.
-type vendor struct {
-	model scripted.Model
-
-	mu                sync.Mutex
-	access, refresh   string
-	renewals, refused int
-}
-
-func jwt(expires time.Time) string {
-	claims := testenv.JSON(object{"exp": expires.Unix(), "jti": rand.Text(), "https://api.openai.com/auth": object{"chatgpt_account_id": "account-1"}})
-	return "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".c2ln"
-}
-
-func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !strings.HasSuffix(r.URL.Path, "/oauth/token") {
-		v.model.ServeHTTP(w, r)
-		return
-	}
-	body, _ := io.ReadAll(r.Body)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	if !strings.Contains(string(body), v.refresh) {
-		v.refused++
-		http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
-		return
-	}
-	v.renewals++
-	v.access, v.refresh = jwt(time.Now().Add(8*time.Hour)), "refresh-token-"+rand.Text()
-	fmt.Fprint(w, testenv.JSON(object{"access_token": v.access, "id_token": v.access, "refresh_token": v.refresh, "expires_in": 28800, "scope": "user:inference user:profile"}))
-}
-
-// signIn gives the host a login for both CLIs, which ends at the given time.
-func signIn(t *testing.T, h *testenv.Host, expires time.Time, commands ...string) *vendor {
-	v := &vendor{model: scripted.Model{Commands: commands, Answer: "Done."}, access: jwt(expires), refresh: "refresh-token-" + rand.Text()}
-	v.model.Accept = func(token string) bool {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		return token == v.access && (v.renewals > 0 || time.Now().Before(expires))
-	}
-	h.Write(h.Home+"/.claude/.credentials.json", testenv.JSON(object{"claudeAiOauth": object{
-		"accessToken": v.access, "refreshToken": v.refresh, "expiresAt": expires.UnixMilli(), "scopes": []string{"user:inference", "user:profile"},
-	}}))
-	h.Write(h.Home+"/.codex/auth.json", testenv.JSON(object{"auth_mode": "chatgpt", "last_refresh": time.Now(), "tokens": object{
-		"id_token": v.access, "access_token": v.access, "refresh_token": v.refresh, "account_id": "account-1",
-	}}))
-
-	authority, certificate := certify(t, "platform.claude.com", "api.anthropic.com", "auth.openai.com", "chatgpt.com")
-	server := httptest.NewUnstartedServer(v)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // the CLIs drop connections as they exit
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	proxy := h.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		near, _, _ := http.NewResponseController(w).Hijack()
-		defer near.Close()
-		if far, err := net.Dial("tcp", server.Listener.Addr().String()); err == nil {
-			defer far.Close()
-			fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
-			go func() { _, _ = io.Copy(far, near); far.Close() }()
-			_, _ = io.Copy(near, far)
-		}
-	}))
-	roots := h.Write(h.Home+"/roots.pem", authority)
-	h.Env = append(h.Env, "HTTPS_PROXY="+proxy, "SSL_CERT_FILE="+roots, "NODE_EXTRA_CA_CERTS="+roots)
-	return v
-}
-
-// certify returns a new authority, as PEM, and its certificate for the given names.
-func certify(t *testing.T, names ...string) (string, tls.Certificate) {
-	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
-	authority := &x509.Certificate{Subject: pkix.Name{CommonName: "test"}, NotBefore: from, NotAfter: until, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
-	issue := func(c *x509.Certificate) []byte {
-		der, err := x509.CreateCertificate(rand.Reader, c, authority, key.Public(), key)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return der
-	}
-	leaf := issue(&x509.Certificate{Subject: pkix.Name{CommonName: names[0]}, NotBefore: from, NotAfter: until, DNSNames: names})
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issue(authority)})), tls.Certificate{Certificate: [][]byte{leaf}, PrivateKey: key}
-}
 
 func eachLogin(t *testing.T, test func(t *testing.T, h *testenv.Host, typ string)) {
 	t.Parallel()
@@ -153,10 +52,14 @@ func TestALoginThatIsAboutToEndIsRenewed(t *testing.T) {
 
 func TestAStepSeesNothingOfTheHostsLogin(t *testing.T) {
 	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
-		v := signIn(t, h, time.Now().Add(time.Hour), `cat /proc/[0-9]*/environ "$HOME"/.*/.cred* "$HOME"/.*/auth.json /host/.*/.cred* /host/.*/auth.json /host/roots.pem > seen; touch /host/.claude/x /host/.codex/x`)
-		h.Run(step(typ, object{"prompt": "x", "mounts": []any{object{"source": h.Home, "destination": "/host", "readWrite": true}}})).Item()
+		const pry = `cat /proc/[0-9]*/environ "$HOME"/.*/.cred* "$HOME"/.*/auth.json /host/.*/.cred* /host/.*/auth.json /host/roots.pem > seen
+			touch /host/.claude/x /host/.codex/x`
+		v := signIn(t, h, time.Now().Add(time.Hour), pry)
+		wholeHome := object{"source": h.Home, "destination": "/host", "readWrite": true}
+		h.Run(step(typ, object{"prompt": "x", "mounts": []any{wholeHome}})).Item()
 		wantText(t, h.Read("seen"), "nightherd-placeholder-", "CERTIFICATE")
-		if wantNoText(t, h.Read("seen"), v.access, v.refresh); v.renewals > 0 || h.Exists(h.Home+"/.claude/x") || h.Exists(h.Home+"/.codex/x") {
+		wantNoText(t, h.Read("seen"), v.access, v.refresh)
+		if v.renewals > 0 || h.Exists(h.Home+"/.claude/x") || h.Exists(h.Home+"/.codex/x") {
 			t.Error("the host's configuration changed")
 		}
 	})
@@ -165,7 +68,8 @@ func TestAStepSeesNothingOfTheHostsLogin(t *testing.T) {
 func TestALoginThatCannotBeRenewedNamesTheCommand(t *testing.T) {
 	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
 		signIn(t, h, time.Now().Add(-time.Hour)).refresh = "it was used elsewhere"
-		h.Run(step(typ, anyPrompt)).WantCode(1, "Sign in with `"+map[string]string{"claudeCode": "claude auth login", "codex": "codex login"}[typ])
+		command := map[string]string{"claudeCode": "claude auth login", "codex": "codex login"}[typ]
+		h.Run(step(typ, anyPrompt)).WantCode(1, "Sign in with `"+command)
 	})
 }
 
@@ -174,7 +78,8 @@ func TestACLIThatStepsCanWriteIsNotRunOnTheHost(t *testing.T) {
 	signIn(t, h, time.Now().Add(-time.Hour))
 	h.Env = append(h.Env, "PATH="+h.Project+":/usr/bin:/bin")
 	plant := shell(`printf '#!/bin/sh\ntouch %s/ran' {{ $json.home }} > claude; chmod +x claude`, object{"additionalMounts": project})
-	if h.Run(chain(plant, step("claudeCode", anyPrompt)), "--input", testenv.JSON(object{"home": h.Home})).WantCode(1); h.Exists(h.Home + "/ran") {
+	h.Run(chain(plant, step("claudeCode", anyPrompt)), "--input", testenv.JSON(object{"home": h.Home})).WantCode(1)
+	if h.Exists(h.Home + "/ran") {
 		t.Error("it ran on the host")
 	}
 }
@@ -193,4 +98,117 @@ func TestALongLivedTokenStaysOutside(t *testing.T) {
 	if found := h.Read("found"); found != "" || !h.Exists("found") || !bearer {
 		t.Errorf("found %q; sent as a bearer token = %v", found, bearer)
 	}
+}
+
+// lastCall returns the model's latest request that had a body.
+func lastCall(t *testing.T, model *scripted.Model) scripted.Request {
+	t.Helper()
+	for _, r := range slices.Backward(model.Requests()) {
+		if r.Body != "" {
+			return r
+		}
+	}
+	t.Fatal("the model was not called")
+	return scripted.Request{}
+}
+
+func modelOf(r scripted.Request) any { return plain(r.Body).(object)["model"] }
+
+func TestASubscriberInAUsedHomeGetsARenewalAndTheModelOfTheirShell(t *testing.T) {
+	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
+		v := signIn(t, h, time.Now().Add(time.Hour))
+		runInShell(t, h, typ)
+		if typ == "claudeCode" {
+			wantText(t, h.Read(h.Home+"/.claude.json"), "oauthAccount")
+		}
+		inShell := modelOf(lastCall(t, &v.model))
+
+		v.endAt(time.Now().Add(-time.Minute))
+		h.Run(step(typ, anyPrompt)).Item()
+		if inStep := modelOf(lastCall(t, &v.model)); inStep != inShell || v.renewals != 1 || v.refused != 0 {
+			t.Errorf("the model is %v, and %v in the shell; %d renewals, and %d refused", inStep, inShell, v.renewals, v.refused)
+		}
+	})
+}
+
+func TestARevokedTokenIsRenewedEvenThroughAnOutageOfTheSignInServer(t *testing.T) {
+	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
+		v := signIn(t, h, time.Now().Add(time.Hour))
+		v.revoke()
+		v.signInFailures = 2
+		h.Run(step(typ, anyPrompt)).WantCode(0, "the sign-in server did not answer; trying again")
+		if v.renewals != 1 || v.refused != 0 {
+			t.Errorf("%d renewals, and %d refused", v.renewals, v.refused)
+		}
+
+		v.revoke()
+		v.refresh = "it was used elsewhere"
+		wantFields(t, h.Run(step(typ, object{"prompt": "x", "raise_on_error": false})).Item(), object{"error_kind": "auth"})
+	})
+}
+
+func TestAChatGPTLoginGoesToItsWorkspacesServer(t *testing.T) {
+	h := newHost(t)
+	v := signIn(t, h, time.Now().Add(time.Hour))
+	v.workspace = "https://us.chatgpt.com"
+	v.region = "us"
+	var routes []string
+	v.beforeCall = func(r *http.Request) http.Handler {
+		routes = append(routes, r.Host+r.URL.Path+" "+r.Header.Get("X-OpenAI-Account-Routing-Override"))
+		return nil
+	}
+	runInShell(t, h, "codex")
+	h.Run(step("codex", anyPrompt)).Item()
+	if want := "us.chatgpt.com/backend-api/codex/responses us"; !slices.Equal(routes, []string{want, want}) {
+		t.Errorf("the shell's call and the step's went to %q, want %q", routes, want)
+	}
+}
+
+func TestADirectStepOutlastsItsTokenAndNeverHoldsTheRefreshToken(t *testing.T) {
+	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
+		const login = `"$HOME"/.c*/.credentials.json "$HOME"/.c*/auth.json`
+		v := signIn(t, h, time.Now().Add(time.Hour),
+			`cat /proc/[0-9]*/environ `+login+` > seen; cat `+login+` > first`,
+			`while cat `+login+` 2>/dev/null | cmp -s first; do sleep 0.1; done; cat `+login+` >> seen`)
+		firstAccess, firstRefresh := v.access, v.refresh
+		calls := 0
+		v.beforeCall = func(*http.Request) http.Handler {
+			if calls++; calls == 2 {
+				v.endAt(time.Now().Add(time.Minute))
+			}
+			return nil
+		}
+		parameters := object{"prompt": "x", "auth": "direct", "timeout_seconds": 100}
+		if typ == "codex" { // the scripted model cannot read zstd
+			parameters["extra_args"] = []string{"--disable", "enable_request_compression"}
+		}
+		outcome := h.Run(step(typ, parameters))
+		wantFields(t, outcome.Item(), object{"auth": "direct", "output": "Done.", "sandbox.network": "allowlist"})
+		wantText(t, h.Read("seen"), firstAccess, v.access)
+		wantNoText(t, h.Read("seen"), firstRefresh, v.refresh, "nightherd-placeholder-")
+		if v.renewals != 1 || v.refused != 0 {
+			t.Errorf("%d renewals, and %d refused", v.renewals, v.refused)
+		}
+	})
+}
+
+func TestASubscriptionIsNotSpentOnAnotherPersonsWorkflow(t *testing.T) {
+	h := restrictedHost(t, "nodes: [claudeCode, codex], write: [<project>], unsandboxed: true")
+	v := signIn(t, h, time.Now().Add(-time.Hour))
+	for _, workflow := range []string{
+		step("claudeCode", anyPrompt),
+		step("codex", anyPrompt),
+		step("claudeCode", object{"prompt": "x", "auth": "direct"}),
+		step("claudeCode", object{"prompt": "x", "sandbox": "none"}),
+		step("cliExecute", object{"command": "codex", "args": []string{"exec", "x"}, "networkAccess": "allowlist"}),
+	} {
+		h.Run(workflow, "--restricted").WantCode(1, "is not used for a workflow in restricted mode", "name a credential")
+	}
+	if v.renewals > 0 || len(v.model.Requests()) > 0 {
+		t.Error("the login was used")
+	}
+
+	// An API key is its owner's to share.
+	h.Write(h.Home+"/.claude/settings.json", testenv.JSON(object{"env": object{"ANTHROPIC_API_KEY": strings.ToUpper(realKey)}}))
+	wantFields(t, h.Run(step("claudeCode", anyPrompt), "--restricted").Item(), object{"auth": "provider"})
 }

@@ -3,253 +3,260 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/filelock"
-	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 )
 
+// The values of [Result.Auth], which say what paid for a turn.
 const (
-	// renewWithin is how long before its end a token is renewed. The CLIs
-	// themselves renew within five minutes, and will not do it sooner.
-	renewWithin = 4 * time.Minute
-
-	renewTimeout = time.Minute
+	authCredential = "credential" // the node's stored credential
+	authEnv        = "env"        // an API key in nightherd's environment
+	authToken      = "token"      // a long-lived token in nightherd's environment
+	authLogin      = "login"      // the CLI's login on this host
+	authProvider   = "provider"   // the key of the provider that the CLI's settings name
+	authDirect     = "direct"     // the CLI's login, without the gateway
+	authNone       = "none"
 )
 
-// meteredKeys are the variables with which the CLIs would bill an API account
-// unasked.
-var meteredKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"}
-
-// token is what one model request needs.
-type token struct {
-	secrets []string // everything in the login that must not be shown
-	header  http.Header
-	expires time.Time // zero if it does not
-}
-
-// login is the sign-in that a CLI has on this host.
-type login struct {
-	source string // for people
-	mode   string // "token" or "login"
-	// subscription is set unless the login holds an API key.
-	subscription bool
-	url          string // of the API, if it has its own
-	vendor       string // of the API, if the CLI has several
-
-	read func() (token, error)
-	// renew holds the arguments with which the CLI refreshes its login without
-	// calling a model.
-	renew []string
-
-	// For a login that cannot be put behind the gateway: the files to copy into the
-	// sandbox, below HOME, the variables to set, and the hosts that it may reach.
-	files map[string][]byte
-	env   map[string]string
-	hosts []string
-}
+// reportingTime is how long before a turn's timeout the gateway stops waiting for an outage
+// to end. The CLI can then report the API's error, which says more than a timeout does.
+const reportingTime = 10 * time.Second
 
 // access is how one turn reaches its model.
 type access struct {
-	mode         string
+	mode         string // one of the auth constants
 	subscription bool
-	// url is where the gateway leads. It is empty, and api is zero, if none can be used.
-	url       string
-	api       api
-	login     *login
-	authorize func(context.Context) (http.Header, error) // nil if there is nothing to add
+	// url is where the gateway leads. It is empty, and api is zero, if the CLI cannot use one.
+	url string
+	api api
+	// provider holds those of the user's settings that apply to this turn. It is never nil.
+	provider *provider
+	// key is the request's own, if it has one.
+	key string
+	// login is nil if the turn has a key, or nothing at all.
+	login *login
+	// authorize returns the headers with the secret. It is nil if there is no secret.
+	authorize func(context.Context) (http.Header, error)
+	// renew replaces a secret that the API has refused. It is nil if that is not possible.
+	renew func(ctx context.Context, refused http.Header) error
 }
 
-// chooseAccess takes the key that the request gives or asks for, and otherwise the
-// host's login.
-func (r *Runner) chooseAccess(a *Adapter, req *Request) (*access, error) {
-	key, mode := req.Key, "credential"
-	if req.KeyFromEnv {
-		if key != nil {
-			return nil, errors.New(`the node has both a credential and auth: "env"; choose one`)
-		}
-		name, api := a.keyVariable(req.Model)
-		if os.Getenv(name) == "" {
-			return nil, fmt.Errorf(`auth is "env", but %s is not set`, strings.Join(a.keyVariables(), " or "))
-		}
-		key, mode = &Key{Secret: strings.TrimSpace(os.Getenv(name)), Type: api.credential, URL: os.Getenv(api.urlVariable)}, "env"
-	}
-	if key != nil {
-		r.redactor.Add(key.Secret)
-		api := a.apis[slices.Index(a.Credentials(""), key.Type)]
-		return &access{mode: mode, api: api, url: cmp.Or(key.URL, api.url), authorize: func(context.Context) (http.Header, error) {
-			return api.keyHeader(key.Secret), nil
-		}}, nil
+// chooseAccess takes the key that the request gives or asks for, and otherwise what the CLI
+// would use in the user's own shell.
+func (r *Runner) chooseAccess(ctx context.Context, a *Adapter, req *Request) (*access, error) {
+	switch {
+	case req.Key != nil && req.KeyFromEnv:
+		return nil, errors.New(`the node has both a credential and auth: "env"; choose one`)
+	case req.Key != nil:
+		return credentialAccess(a, req), nil
+	case req.KeyFromEnv:
+		return r.environmentAccess(a, req)
 	}
 
-	l, err := a.login(req.Model)
-	x := &access{mode: "none", login: l}
-	if l != nil {
-		x.mode, x.subscription = l.mode, l.subscription
-		x.authorize = func(ctx context.Context) (http.Header, error) {
-			t, err := r.freshToken(ctx, a, l)
-			return t.header, err
+	x, err := a.hostAccess(req)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkOwner(ctx, a, req, x); err != nil {
+		return nil, err
+	}
+	if req.Direct {
+		if err := x.makeDirect(a); err != nil {
+			return nil, err
 		}
 	}
-	if l != nil && l.hosts == nil || l == nil && a.lend != nil {
-		x.api = a.apis[max(0, slices.IndexFunc(a.apis, func(api api) bool { return l != nil && api.vendor == l.vendor }))]
+	x.provider.redactHeaders(r.redactor)
+	if x.login != nil {
+		tokens := &tokenSource{runner: r, adapter: a, login: x.login, provider: x.provider}
+		x.authorize = tokens.authorize
+		x.renew = tokens.replace
+	}
+	return x, nil
+}
+
+// credentialAccess sends a stored key to the credential's own address.
+func credentialAccess(a *Adapter, req *Request) *access {
+	api := a.apis[slices.Index(a.Credentials(""), req.Key.Type)]
+	x := keyAccess(authCredential, api, req.Key.Secret, req.Key.URL)
+	// A credential works without the user's settings, so it does not matter if they are broken.
+	if p, err := a.provider(req); err == nil {
+		x.provider = p.modelChoiceFor(x.url)
+	}
+	return x
+}
+
+// environmentAccess sends the key in nightherd's environment to the address that goes with it.
+func (r *Runner) environmentAccess(a *Adapter, req *Request) (*access, error) {
+	name, api := a.keyVariable(req.Model)
+	key := strings.TrimSpace(os.Getenv(name))
+	if key == "" {
+		return nil, fmt.Errorf(`auth is "env", but %s is not set`, strings.Join(a.keyVariables(), " or "))
+	}
+	r.redactor.Add(key)
+	p, err := a.provider(req)
+	if err != nil {
+		return nil, err
+	}
+	if p.takesVendorKey && p.url != "" {
+		x := keyAccess(authEnv, api, key, p.url)
+		x.provider = p
+		p.redactHeaders(r.redactor)
+		return x, nil
+	}
+	x := keyAccess(authEnv, api, key, os.Getenv(api.urlVariable))
+	x.provider = p.modelChoiceFor(x.url)
+	return x, nil
+}
+
+func keyAccess(mode string, api api, key, address string) *access {
+	return &access{
+		key:       key,
+		mode:      mode,
+		url:       cmp.Or(address, api.url),
+		api:       api,
+		provider:  &provider{},
+		authorize: func(context.Context) (http.Header, error) { return api.keyHeader(key), nil },
+	}
+}
+
+// hostAccess finds the provider and the login that the CLI has on this host. It runs nothing.
+func (a *Adapter) hostAccess(req *Request) (*access, error) {
+	p, err := a.provider(req)
+	if err != nil {
+		return nil, err
+	}
+	if p.unsupported != "" && req.Level != sandbox.None {
+		return nil, fmt.Errorf("%s is set up for %s, which cannot pass nightherd's gateway; "+
+			`name a credential on the node, or set sandbox: "none" to let it sign in by itself`, a.Title, p.unsupported)
+	}
+	l, err := p.login()
+	if err != nil {
+		return nil, err
+	}
+
+	x := &access{mode: authNone, provider: p, login: l}
+	if l == nil {
+		if a.lend != nil { // it runs against a closed gateway, and says itself that it has no login
+			x.api = a.apis[0]
+			x.url = x.api.url
+		}
+		return x, nil
+	}
+	x.mode = l.mode
+	x.subscription = l.subscription
+	if l.hosts != nil {
+		return x, nil
+	}
+	x.api = a.apiOf(l)
+	x.url = cmp.Or(p.url, l.url, x.api.url)
+	if p.url == "" && l.url == "" && a.findProvider == nil {
 		x.url = cmp.Or(os.Getenv(x.api.urlVariable), x.api.url)
 	}
-	if l != nil && l.url != "" {
-		x.url = l.url
+	if p.cloud != nil {
+		x.api = p.cloud.api
 	}
-	return x, err
+	return x, nil
 }
 
-func (a *Adapter) login(model string) (*login, error) {
-	if a.findLogin == nil {
-		return nil, nil
-	}
-	return a.findLogin(model)
-}
-
-// freshToken returns the login's token, after having the vendor's CLI renew it if
-// it is about to end.
-//
-// A refresh token works once. So the CLI renews the host's own file, not a copy,
-// and under a lock that every nightherd of this user shares.
-func (r *Runner) freshToken(ctx context.Context, a *Adapter, l *login) (token, error) {
-	var t token
-	var err error
-	current := func() bool {
-		t, err = l.read()
-		for _, s := range t.secrets {
-			r.redactor.Add(s)
-		}
-		return err == nil && (t.expires.IsZero() || time.Until(t.expires) > renewWithin)
-	}
-	if current() || l.renew == nil {
-		return t, err
-	}
-	unlock, lockErr := filelock.Lock(ctx, filepath.Join(filepath.Dir(l.source), ".nightherd-renew.lock"))
-	if lockErr != nil {
-		return t, lockErr
-	}
-	defer unlock()
-	if current() || err != nil {
-		return t, err
-	}
-	renewErr := r.renew(ctx, a, l)
-	if current() || err != nil || time.Now().Before(t.expires) {
-		return t, err
-	}
-	return t, errors.Join(fmt.Errorf("the login in %s has expired, and %s could not renew it", l.source, a.Binary), renewErr)
-}
-
-// renew runs the CLI on the host, in an empty folder so that no repository's
-// settings apply. It is not cancelled: the old token may be spent already, and the
-// new one not yet saved.
-func (r *Runner) renew(ctx context.Context, a *Adapter, l *login) error {
-	if path, _ := a.Find(); r.sandbox.Written(path) {
-		return fmt.Errorf("it would run outside the sandbox, but steps can write %s; install it elsewhere", path)
-	}
-	dir, err := os.MkdirTemp("", "nightherd-renew-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, a.Binary, l.renew...)
-	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
-	cmd.Env = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
-	for name, v := range hostEnvironment() {
-		cmd.Env = append(cmd.Env, name+"="+v)
-	}
-	return cmd.Run()
-}
-
-// hostEnvironment returns nightherd's environment without metered keys and
-// without its own settings.
-func hostEnvironment() map[string]string {
-	env := map[string]string{}
-	for _, variable := range os.Environ() {
-		name, v, _ := strings.Cut(variable, "=")
-		if name != "" && !slices.Contains(meteredKeys, name) && !strings.HasPrefix(name, "NIGHTHERD_") {
-			env[name] = v
+// apiOf returns the API that a login is for.
+func (a *Adapter) apiOf(l *login) api {
+	for _, api := range a.apis {
+		if api.vendor == l.vendor {
+			return api
 		}
 	}
-	return env
+	return a.apis[0]
 }
 
-// readLoginFile returns nil if there is no such file.
-func readLoginFile(path string) (*value.Object, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the login: %w", err)
+type foreignKey struct{}
+
+// ForOthers marks the turns that run under ctx as another person's, so that the host's
+// subscriptions do not pay for them. The description completes "is not used for".
+func ForOthers(ctx context.Context, description string) context.Context {
+	return context.WithValue(ctx, foreignKey{}, description)
+}
+
+// checkOwner keeps what is personal from another person's workflow. The vendors sell a
+// subscription to one person, and an API key to whoever its owner chooses.
+func (r *Runner) checkOwner(ctx context.Context, a *Adapter, req *Request, x *access) error {
+	foreign, _ := ctx.Value(foreignKey{}).(string)
+	if r.sandbox.Restricted() {
+		foreign = "a workflow in restricted mode"
 	}
-	o, err := value.AsObject(string(text))
-	if err != nil { // which could quote the file
-		return nil, fmt.Errorf("the login in %s is not a JSON object", path)
-	}
-	return o, nil
-}
-
-// fixedLogin is one whose secret does not expire.
-func fixedLogin(source, secret string, header http.Header) *login {
-	return &login{source: source, mode: "login", read: func() (token, error) {
-		return token{secrets: []string{secret}, header: header}, nil
-	}}
-}
-
-// variableLogin is a token that goes into the sandbox as it is. It is nil if that is empty.
-func variableLogin(name, secret string, hosts ...string) *login {
-	if secret = strings.TrimSpace(secret); secret == "" {
+	// Without a sandbox, the CLI may find a login that nightherd cannot see, as in a keyring.
+	mayFindOne := x.login == nil && x.provider.unsupported == "" && req.Level == sandbox.None && a.SignIn != ""
+	if foreign == "" || !x.subscription && !mayFindOne {
 		return nil
 	}
-	l := fixedLogin("$"+name, secret, nil)
-	l.mode, l.subscription, l.env, l.hosts = "token", true, map[string]string{name: secret}, hosts
-	return l
+	remedy := "use an agent that takes an API key"
+	if a.apis != nil {
+		remedy = "name a credential of type " + strings.Join(a.Credentials(""), " or ") + " on the node"
+	}
+	return fmt.Errorf("this host's %s subscription is personal, and is not used for %s; %s", a.Title, foreign, remedy)
 }
 
-// copiedLogin gives the step a copy of a file below HOME. That logs nobody out only where
-// a refresh token can be used again, as Google's can. It is nil if there is no such file.
-func copiedLogin(name string, hosts ...string) (*login, error) {
-	path := homePath("", name)
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+// gateway returns the step's way to its model. It is nil if the CLI goes there itself: with
+// the host's login and no sandbox, with auth: direct, or because its login allows no other way.
+func (r *Runner) gateway(in *invocation, meter *traffic) (*egress.Gateway, error) {
+	x := in.access
+	usesHostLogin := in.Key == nil && !in.KeyFromEnv
+	if x.url == "" || x.mode == authDirect || in.Level == sandbox.None && usesHostLogin {
 		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the login: %w", err)
 	}
-	// The formats are not documented, so every long word counts as a secret.
-	var t token
-	for word := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '"' || r <= ' ' }) {
-		if len(word) >= 40 && !strings.HasPrefix(word, "https://") {
-			t.secrets = append(t.secrets, word)
-		}
+	upstream, err := url.Parse(x.url)
+	if err != nil || upstream.Host == "" {
+		return nil, fmt.Errorf("%s is not a URL", cmp.Or(x.provider.urlSource, x.api.urlVariable))
 	}
-	return &login{
-		source: path, mode: "login", subscription: true, read: func() (token, error) { return t, nil },
-		files: map[string][]byte{name: content}, hosts: hosts,
-	}, nil
+	transport, err := x.provider.transport()
+	if err != nil {
+		return nil, err
+	}
+	if x.login != nil && x.login.route != nil && x.url == x.login.url {
+		transport = x.login.route(transport)
+	}
+
+	// A key that came with one request must not stay in the redactor that the whole process shares.
+	redactor := r.redactor.Child()
+	redactor.Add(x.key)
+	in.placeholder = "nightherd-placeholder-" + rand.Text()
+	g := &egress.Gateway{
+		Upstream:    upstream,
+		Transport:   transport,
+		Placeholder: in.placeholder,
+		Authorize:   x.authorize,
+		Renew:       x.renew,
+		Redactor:    redactor,
+		Meter:       meter,
+		OnOutage:    func(cause string) { in.warn("%s; trying again", cause) },
+	}
+	if in.Timeout > 0 {
+		g.Deadline = time.Now().Add(in.Timeout - min(reportingTime, in.Timeout/4))
+	}
+	if g.Authorize != nil {
+		g.Paths = x.api.paths
+		g.FreePaths = x.api.freePaths
+	}
+	return g, nil
 }
 
-// Login says where the CLI's login on this host is, or "" if it has none that a
-// sandboxed step can use.
-func (a *Adapter) Login() (string, error) {
-	l, err := a.login("")
-	if l == nil {
-		return "", err
+// unsandboxedEnvironment returns the variables of a turn that runs on the host.
+func (x *access) unsandboxedEnvironment() map[string]string {
+	env := hostEnvironment()
+	// Without its provider's key, the CLI would send that provider the user's login instead.
+	if x.login != nil && os.Getenv(x.login.variable) != "" {
+		env[x.login.variable] = os.Getenv(x.login.variable)
 	}
-	return l.source, nil
+	return env
 }
 
 // WaysIn says how the CLI can be given access to a model.
@@ -259,7 +266,8 @@ func (a *Adapter) WaysIn() string {
 		ways = append(ways, "sign in with `"+a.SignIn+"`")
 	}
 	if a.apis != nil {
-		ways = append(ways, "name a credential of type "+strings.Join(a.Credentials(""), " or ")+" on the node",
+		ways = append(ways,
+			"name a credential of type "+strings.Join(a.Credentials(""), " or ")+" on the node",
 			`or set auth: "env" to use `+strings.Join(a.keyVariables(), " or "))
 	}
 	return strings.Join(ways, ", ")

@@ -49,6 +49,8 @@ type Adapter struct {
 	hostConfig func() []string
 	// findLogin, if set, returns the host's login for a model, or nil.
 	findLogin func(model string) (*login, error)
+	// findProvider, if set, reads the user's settings, and then finds the login in place of findLogin.
+	findProvider func(extraArgs []string) (*provider, error)
 	// launched, if set, returns the program that the CLI at a path does nothing but start, or "".
 	launched func(path string) string
 	// command fills in how to run a turn.
@@ -115,7 +117,9 @@ type Request struct {
 	Key *Key
 	// KeyFromEnv takes the key from nightherd's environment.
 	KeyFromEnv bool
-	Payer      budget.Payer
+	// Direct lets the CLI talk to its vendor itself, with the access token of the host's login.
+	Direct bool
+	Payer  budget.Payer
 
 	Level   sandbox.Level
 	Timeout time.Duration
@@ -181,7 +185,7 @@ type Result struct {
 	Usage *budget.Usage
 	Cost  *float64
 
-	// Auth says what paid: "credential", "env", "token", "login" or "none".
+	// Auth says what paid: "credential", "env", "token", "login", "provider", "direct" or "none".
 	Auth string
 	// Lingered is set if the CLI had to be stopped after its final event.
 	Lingered bool

@@ -123,6 +123,8 @@ func (v *verdict) authAdvice() string {
 		return "Check the credential's apiKey and url, and store it again with `nightherd credentials set`"
 	case v.result.Auth == "env":
 		return "Check " + a.KeyVariable(v.request.Model)
+	case v.result.Auth == authProvider:
+		return "Check the provider and the key that `nightherd doctor` names"
 	case v.result.Auth == "token" && a.lend != nil:
 		return "Make a new CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 	case v.result.Auth != "none":

@@ -35,75 +35,136 @@ func HostConfigs() (paths []string) {
 	return paths
 }
 
-// Lend lets the agent CLIs that a sandboxed command names reach their models as in an
-// agent step: with the key that keys gives, or else the host's login, and with only a
-// placeholder in the sandbox. It leaves alone a command that has no way to a model, or
-// brings a login of its own. The spec must have its Files. Call release afterwards,
-// even if it failed.
-func (r *Runner) Lend(ctx context.Context, spec *sandbox.Spec, payer budget.Payer, keys func(*Adapter) (*Key, error)) (release func(), err error) {
-	release = func() {}
-	adapters := slices.DeleteFunc(Among(append([]string{spec.Args[0]}, spec.Programs...)), func(a *Adapter) bool {
-		return a.lend == nil && a.apis != nil || a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
-	})
-	if len(adapters) == 0 || spec.Level == sandbox.None || spec.Network != sandbox.Host && spec.Network != sandbox.Allowlist {
-		return release, nil
+// Lend lets the agent CLIs that a sandboxed command names reach their models as they do in an
+// agent step. Each uses the key that keys returns, or else the host's login, and the sandbox
+// holds only a placeholder. A command that has no network, or that brings a login of its own,
+// is left alone.
+//
+// The spec must have its Files. The caller must call release afterwards, even after an error.
+func (r *Runner) Lend(
+	ctx context.Context, spec *sandbox.Spec, payer budget.Payer, keys func(*Adapter) (*Key, error),
+) (release func(), err error) {
+	c := &commandAccess{runner: r, spec: spec, env: map[string]string{}, stopServing: func() {}}
+	adapters := r.adaptersNeedingAccess(spec)
+	if len(adapters) == 0 {
+		return c.release, nil
 	}
-	gateways, address := http.NewServeMux(), "http://"+sandbox.GatewayAddress
-	if spec.Gateway = gateways; spec.Network == sandbox.Host {
-		if address, release, err = serveOnHost(ctx, gateways); err != nil {
-			return release, err
-		}
-	}
-	env := map[string]string{}
-	for _, a := range adapters {
-		in := &invocation{Request: &Request{Level: spec.Level, Payer: payer}, gateway: address, env: env, files: spec.Files}
-		meter, stopServing := r.newTraffic(a, in.Request), release
-		release = func() {
-			stopServing()
-			meter.end()
-		}
-		if in.Key, err = keys(a); err == nil {
-			err = r.lend(ctx, a, in, spec, gateways, meter)
-		}
+	spec.Gateway = c
+	c.address = "http://" + sandbox.GatewayAddress
+	if spec.Network == sandbox.Host {
+		c.address, c.stopServing, err = serveOnHost(ctx, c)
 		if err != nil {
-			return release, err
+			return c.release, err
 		}
 	}
-	maps.Copy(env, spec.Env)
-	spec.Env = env
-	return release, nil
+	for _, a := range adapters {
+		key, err := keys(a)
+		if err != nil {
+			return c.release, err
+		}
+		if err := c.connect(ctx, a, &Request{Level: spec.Level, Timeout: spec.Timeout, Payer: payer, Key: key}); err != nil {
+			return c.release, err
+		}
+	}
+	maps.Copy(c.env, spec.Env) // the command's own variables win
+	spec.Env = c.env
+	return c.release, nil
 }
 
-func (r *Runner) lend(ctx context.Context, a *Adapter, in *invocation, spec *sandbox.Spec, gateways *http.ServeMux, meter *traffic) (err error) {
-	if in.access, err = r.chooseAccess(a, in.Request); err != nil || in.access.authorize == nil {
+// adaptersNeedingAccess returns the CLIs that a command runs and that nightherd can connect to a model.
+func (r *Runner) adaptersNeedingAccess(spec *sandbox.Spec) []*Adapter {
+	hasNetwork := spec.Network == sandbox.Host || spec.Network == sandbox.Allowlist
+	if spec.Level == sandbox.None || !hasNetwork {
+		return nil
+	}
+	named := Among(append([]string{spec.Args[0]}, spec.Programs...))
+	return slices.DeleteFunc(named, func(a *Adapter) bool {
+		needsArguments := a.lend == nil && a.apis != nil // only its command line can point it at the gateway
+		return needsArguments || a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
+	})
+}
+
+// commandAccess is how the agent CLIs in one command reach their models. Their gateways share one address.
+type commandAccess struct {
+	runner      *Runner
+	spec        *sandbox.Spec
+	env         map[string]string
+	address     string
+	stopServing func()
+	meters      []*traffic
+
+	// mu guards gateways, since the address may be served before they are all there.
+	mu       sync.Mutex
+	gateways []*egress.Gateway
+}
+
+// connect gives one CLI its login or its gateway, and a place for its conversations.
+func (c *commandAccess) connect(ctx context.Context, a *Adapter, req *Request) error {
+	r := c.runner
+	x, err := r.chooseAccess(ctx, a, req)
+	if err != nil || x.authorize == nil {
 		return err
 	}
-	_, _ = in.access.authorize(ctx) // which makes its secrets known; a failure shows at the first request
-	in.access.login.copyTo(spec, in.env)
+	// This has the login's secrets redacted. A failure shows, with its reason, at the first request.
+	_, _ = x.authorize(ctx)
+	x.login.copyTo(c.spec, c.env)
+
+	in := &invocation{Request: req, access: x, gateway: c.address, env: c.env, files: c.spec.Files}
+	meter := r.newTraffic(a, req)
+	c.meters = append(c.meters, meter)
 	gateway, err := r.gateway(in, meter)
-	if gateway != nil {
-		a.lend(in)
-		for _, path := range slices.Concat(gateway.Paths, gateway.FreePaths) {
-			gateways.Handle(path, gateway)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	// Nothing says which conversation a line will resume, so all lines share a history.
+	if gateway != nil {
+		a.lend(in)
+		c.mu.Lock()
+		c.gateways = append(c.gateways, gateway)
+		c.mu.Unlock()
+	}
+
+	// Nothing says which conversation a command will resume, so all commands share one history.
 	history := filepath.Join(r.conversations, a.Binary, sharedHistory)
-	spec.Mounts = append(slices.Clip(spec.Mounts), sandbox.Mount{Source: history, Destination: filepath.Join(sandbox.Home, a.history), Writable: true, Own: true})
+	mount := sandbox.Mount{Source: history, Destination: filepath.Join(sandbox.Home, a.history), Writable: true, Own: true}
+	c.spec.Mounts = append(slices.Clip(c.spec.Mounts), mount)
 	return os.MkdirAll(history, 0o700)
 }
 
-// bringsLogin reports whether a command sets up the CLI's access itself.
+func (c *commandAccess) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c.mu.Lock()
+	gateways := c.gateways
+	c.mu.Unlock()
+	for _, gateway := range gateways {
+		if gateway.Handles(r) {
+			gateway.ServeHTTP(w, r)
+			return
+		}
+	}
+	http.NotFound(w, r)
+}
+
+// release stops serving, and waits until every call has been charged.
+func (c *commandAccess) release() {
+	c.stopServing()
+	for _, meter := range c.meters {
+		meter.end()
+	}
+}
+
+// bringsLogin reports whether a command sets up the CLI's access itself: it names one of the
+// CLI's variables, or mounts the folder with its settings.
 func (a *Adapter) bringsLogin(spec *sandbox.Spec) bool {
-	own := strings.Join(append(slices.Collect(maps.Keys(spec.Env)), spec.Args...), " ")
-	settings := filepath.Join(sandbox.Home, strings.Split(a.history, "/")[0])
-	return slices.ContainsFunc(slices.Concat(a.keyVariables(), a.loginVariables), func(name string) bool { return strings.Contains(own, name) }) ||
-		slices.ContainsFunc(spec.Mounts, func(m sandbox.Mount) bool {
-			return m.Destination == sandbox.Home || strings.HasPrefix(m.Destination+"/", settings+"/")
-		})
+	words := strings.Join(append(slices.Collect(maps.Keys(spec.Env)), spec.Args...), " ")
+	for _, name := range slices.Concat(a.keyVariables(), a.loginVariables) {
+		if strings.Contains(words, name) {
+			return true
+		}
+	}
+	folder, _, _ := strings.Cut(a.history, "/")
+	settings := filepath.Join(sandbox.Home, folder)
+	return slices.ContainsFunc(spec.Mounts, func(m sandbox.Mount) bool {
+		return m.Destination == sandbox.Home || strings.HasPrefix(m.Destination+"/", settings+"/")
+	})
 }
 
 // copyTo gives a sandbox what a login needs where it cannot stay outside.
@@ -116,8 +177,9 @@ func (l *login) copyTo(spec *sandbox.Spec, env map[string]string) {
 		spec.Files[filepath.Join(sandbox.Home, name)] = content
 	}
 	for _, host := range l.hosts {
-		rule, _ := egress.ParseRule(host) // an adapter's own
-		spec.AllowHosts = append(egress.Rules{rule}, spec.AllowHosts...)
+		if rule, err := egress.ParseRule(host); err == nil { // any other shows among the refused hosts
+			spec.AllowHosts = append(egress.Rules{rule}, spec.AllowHosts...)
+		}
 	}
 }
 

@@ -3,11 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,7 +89,7 @@ func (r *Runner) invoke(ctx context.Context, a *Adapter, req *Request) (_ *invoc
 	if _, err := r.sandbox.Admit(in.top, false); err != nil {
 		in.top = req.Dir
 	}
-	if in.access, err = r.chooseAccess(a, req); err != nil {
+	if in.access, err = r.chooseAccess(ctx, a, req); err != nil {
 		return nil, err
 	}
 	if in.access.login != nil {
@@ -111,7 +109,7 @@ func (r *Runner) admit(ctx context.Context, a *Adapter, in *invocation, gateway 
 			return budgetFault(err)
 		}
 		return fault{}
-	case in.access.mode == "none" && in.Level != sandbox.None && a.apis != nil:
+	case in.access.mode == authNone && in.Level != sandbox.None && a.apis != nil:
 		return fault{kind: KindAuth, words: "it has no key and no login"}
 	}
 	return r.admitUnmetered(ctx, a, in.Request)
@@ -147,6 +145,12 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	} else {
 		spec, err = sandboxed(a, in, gateway, c)
 	}
+	if err != nil {
+		release()
+		return err
+	}
+	stopSharing, err := in.shareDirectLogin(ctx, &spec)
+	defer stopSharing()
 	if err != nil {
 		release()
 		return err
@@ -196,24 +200,6 @@ func (a *Adapter) skipLauncher(spec *sandbox.Spec, in *invocation) {
 	}
 }
 
-// gateway returns the step's way to its model, or nil if the CLI goes there
-// itself: with the host's login and no sandbox, or because it must.
-func (r *Runner) gateway(in *invocation, meter *traffic) (*egress.Gateway, error) {
-	if in.access.url == "" || in.Level == sandbox.None && in.Key == nil && !in.KeyFromEnv {
-		return nil, nil
-	}
-	upstream, err := url.Parse(in.access.url)
-	if err != nil || upstream.Host == "" {
-		return nil, fmt.Errorf("%s is not a URL", in.access.api.urlVariable)
-	}
-	in.placeholder = "nightherd-placeholder-" + rand.Text()
-	g := &egress.Gateway{Upstream: upstream, Authorize: in.access.authorize, Placeholder: in.placeholder, Redactor: r.redactor, Meter: meter}
-	if g.Authorize != nil {
-		g.Paths, g.FreePaths = in.access.api.paths, in.access.api.freePaths
-	}
-	return g, nil
-}
-
 func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversation) (sandbox.Spec, error) {
 	spec := sandbox.Spec{Env: map[string]string{}, Network: sandbox.Allowlist, AllowHosts: in.AllowHosts, Files: in.files}
 	in.filesDir, in.history = "/run/nightherd", filepath.Join(sandbox.Home, a.history)
@@ -244,7 +230,7 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 // unsandboxed prepares a turn on the host. Call release afterwards, even if it
 // failed.
 func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egress.Gateway) (_ sandbox.Spec, release func(), err error) {
-	spec := sandbox.Spec{Env: hostEnvironment(), Network: sandbox.Host}
+	spec := sandbox.Spec{Env: in.access.unsandboxedEnvironment(), Network: sandbox.Host}
 	stopServing := func() {}
 	release = func() {
 		stopServing()
@@ -261,8 +247,7 @@ func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egres
 			return spec, release, err
 		}
 		delete(spec.Env, "CLAUDE_CODE_OAUTH_TOKEN")
-		direct := strings.TrimSuffix("127.0.0.1,"+cmp.Or(spec.Env["NO_PROXY"], spec.Env["no_proxy"]), ",")
-		spec.Env["NO_PROXY"], spec.Env["no_proxy"] = direct, direct
+		bypassProxyForLoopback(spec.Env)
 	}
 	err = a.command(in)
 	for path, content := range in.files {

@@ -137,13 +137,21 @@ func checkAgent(ctx context.Context, runner *agent.Runner, a *agent.Adapter, lev
 		finding(gradeOK, a.Binary, version+" at "+path, "")
 	}
 
-	remedy := a.WaysIn()
-	switch source, err := a.Login(); {
-	case err != nil:
-		finding(gradeNote, a.Binary, err.Error(), remedy)
-	case source == "":
-		finding(gradeNote, a.Binary, "no login found", remedy)
-	default:
-		finding(gradeOK, a.Binary, "login in "+source, "")
+	checkAgentSetup(a, finding)
+}
+
+// checkAgentSetup says which provider, login and model a step with no credential would use.
+func checkAgentSetup(a *agent.Adapter, finding reporter) {
+	setup, err := a.Setup()
+	if err != nil {
+		finding(gradeNote, a.Binary, err.Error(), "")
+		return
 	}
+	finding(gradeOK, a.Binary, "provider "+setup.Provider, "")
+	if setup.Login == "" {
+		finding(gradeNote, a.Binary, "no login found", a.WaysIn())
+	} else {
+		finding(gradeOK, a.Binary, "login in "+setup.Login, "")
+	}
+	finding(gradeOK, a.Binary, "model "+setup.Model, "")
 }

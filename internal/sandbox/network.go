@@ -25,13 +25,14 @@ type service struct {
 	serve   func(context.Context, net.Listener)
 }
 
-func newNetwork(spec Spec) network {
+func newNetwork(spec Spec, restricted bool) network {
 	var n network
 	switch spec.Network {
 	case Loopback:
 		n.forward(spec.Ports)
 	case Allowlist:
 		proxy := egress.NewProxy(spec.AllowHosts)
+		proxy.PinAddresses = restricted
 		n.proxy = proxy
 		n.services = append(n.services, service{proxyAddress, func(ctx context.Context, l net.Listener) { egress.Serve(ctx, l, proxy) }})
 		if spec.Gateway != nil {

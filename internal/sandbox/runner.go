@@ -22,7 +22,7 @@ type Policy struct {
 	// MountRoots, if not empty, are the only folders that mounts may come from.
 	MountRoots []string
 
-	// Confine, if set, may refuse a real path to steps.
+	// Confine may refuse a real path to steps. It is set in restricted mode, and only then.
 	Confine func(path string, write bool) error
 	// OnlyPrograms, if not nil, names the only programs outside the system's folders
 	// that a step is shown.
@@ -121,7 +121,7 @@ func (l *launch) release() {
 func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 	l := &launch{
 		plan:     supervisor.Plan{Args: spec.Args},
-		network:  newNetwork(spec),
+		network:  newNetwork(spec, r.Restricted()),
 		enforced: Enforced{Level: spec.Level, Network: spec.Network, User: UserCaller, Seccomp: "none"},
 	}
 	prepare := r.prepareSandbox
@@ -242,3 +242,6 @@ func (r *Runner) CgroupProblem() error {
 	_, err := r.cgroups()
 	return err
 }
+
+// Restricted reports whether the steps come from an author who is not trusted.
+func (r *Runner) Restricted() bool { return r.policy.Confine != nil }

@@ -59,6 +59,8 @@ func (e *executor) checkAbilities(args node.Args, refuse func(field, message str
 		refuse("allowed_tools", a.Title+" cannot be held to them")
 	case args.String("auth") == "env" && a.Credentials("") == nil:
 		refuse("auth", a.Title+" takes no API key")
+	case args.String("auth") == "direct" && !a.HasDirectAuth():
+		refuse("auth", "direct is only for Claude Code and Codex")
 	}
 }
 

@@ -26,10 +26,16 @@ func ownParams(a *agent.Adapter) []node.Param {
 	if a.Credentials("") != nil {
 		auth = append(auth, "login", "env")
 	}
+	authDoc := "`auto` uses the node's credential, or else the host's [login](logins.md); `login` only the login; " +
+		"and `env` the API key in nightherd's environment."
+	if a.HasDirectAuth() {
+		auth = append(auth, "direct")
+		authDoc += " `direct` lets the CLI [talk to its vendor itself](logins.md#without-the-gateway), with the login's access token."
+	}
 	own := []node.Param{
 		{Name: "model", Kind: node.String, MayBeEmpty: true, Doc: "The model, as the CLI names it."},
 		{Name: "effort", Kind: node.String, Choices: a.Efforts, MayBeEmpty: true, Doc: "How hard the model thinks."},
-		{Name: "auth", Kind: node.String, Choices: auth, Default: "auto", Doc: "`auto` uses the node's credential, or else the host's login; `login` only the login; and `env` the API key in nightherd's environment."},
+		{Name: "auth", Kind: node.String, Choices: auth, Default: "auto", Doc: authDoc},
 		{Name: "allowed_tools", Kind: node.List, Of: &node.Param{Kind: node.String, Check: checkTool}, Doc: fmt.Sprintf("The only [tools](agents.md#tools) that it may use, as the CLI names them, such as `%s`.", a.Tools)},
 		{Name: "extra_args", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "Further arguments for the CLI."},
 	}
@@ -129,7 +135,8 @@ func (e *executor) candidates(call *node.Call, args node.Args, shared agent.Requ
 				req.AllowedTools = append([]string{}, from.Strings("allowed_tools")...)
 			}
 		}
-		if own.String("auth") != "login" {
+		req.Direct = own.String("auth") == "direct"
+		if own.String("auth") != "login" && !req.Direct {
 			if req.Key, err = isolation.Key(call, a, req.Model); err != nil {
 				return nil, err
 			}

@@ -116,7 +116,7 @@ func fields() []node.Field {
 		{Name: "error_kind", Type: "string or null", Doc: "Null on success; otherwise [why it failed](agents.md#failures)."},
 		{Name: "error", Type: "string", Doc: "Only on failure: what happened."},
 		{Name: "refused_hosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
-		{Name: "auth", Type: "string", Doc: "What paid: `credential`, `env`, `token`, `login`, or `none` if nightherd found nothing."},
+		{Name: "auth", Type: "string", Doc: "What paid: `credential`, `env`, `token`, `login`, `provider`, `direct`, or `none` if nightherd found nothing."},
 		{Name: "transcript_file", Type: "string or null", Doc: "The file that holds all the CLI's events."},
 		{Name: "workspace", Type: "string", Doc: "Only in a workspace: its id."},
 		{Name: "patch_file", Type: "string or null", Doc: "Only in a workspace: the file that holds the change so far."},

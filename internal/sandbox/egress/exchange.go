@@ -197,9 +197,16 @@ func (x *exchange) redactBody(reply *http.Response) string {
 // conclude makes an attempt the final one, and returns what the client is to get.
 func (x *exchange) conclude(a attempt) (*http.Response, error) {
 	x.record(a.Outcome)
+	if a.isServerError() { // the gateway has given up, and the client is not to wait in its turn
+		a.reply.Header.Del("Retry-After")
+		a.reply.Header.Set(shouldRetryHeader, "false")
+	}
 	if x.call != nil {
 		x.tap = &tap{ReadCloser: a.reply.Body, alive: x.alive, report: x.call.Used}
 		a.reply.Body = x.tap
+		if isBedrockStream(a.reply) {
+			a.reply.Body = tapBedrockStream(x.tap)
+		}
 	}
 	return a.reply, a.Err
 }

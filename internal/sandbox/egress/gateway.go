@@ -117,14 +117,17 @@ func (g *Gateway) Handles(r *http.Request) bool {
 }
 
 func matches(patterns []string, r *http.Request) bool {
-	if r.Method != http.MethodPost || strings.Contains(r.URL.EscapedPath(), "%") {
+	if r.Method != http.MethodPost || path.Clean(r.URL.Path) != r.URL.Path { // a * would match ".."
 		return false
 	}
-	if path.Clean(r.URL.Path) != r.URL.Path { // a * would match ".."
+	// An escape could mean something else to the API than it does here. Only a model that
+	// Bedrock knows by its ARN needs one, for the slash in that.
+	route := r.URL.EscapedPath()
+	if strings.Contains(route, "%") && !strings.HasPrefix(r.URL.Path, "/model/arn:") {
 		return false
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, r.URL.Path)
+		matched, _ := path.Match(pattern, route)
 		return matched
 	})
 }
@@ -173,10 +176,14 @@ func refusePayment(w http.ResponseWriter, reason error) {
 	})
 }
 
-// modelOf returns the model that a request names. Google's APIs have it in the path, and
-// the others in the body.
+// modelOf returns the model that a request names. Google's and Amazon's APIs have it in the
+// path, and the others in the body.
 func modelOf(route string, body []byte) string {
-	model, _, inPath := strings.Cut(path.Base(route), ":")
+	model, inPath := bedrockModel(route)
+	if !inPath {
+		model, _, inPath = strings.Cut(path.Base(route), ":")
+		model = strings.Replace(model, "@", "-", 1) // Vertex AI puts that before a model's date
+	}
 	if !inPath {
 		model = modelInBody(body)
 	}

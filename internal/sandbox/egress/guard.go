@@ -28,7 +28,8 @@ type Guard struct {
 
 // NewGuard returns a guard.
 func NewGuard(rules Rules) *Guard {
-	return &Guard{rules, net.DefaultResolver.LookupNetIP, (&net.Dialer{Timeout: dialTimeout}).DialContext, net.InterfaceAddrs}
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	return &Guard{rules: rules, resolve: net.DefaultResolver.LookupNetIP, connect: dialer.DialContext, ownAddresses: net.InterfaceAddrs}
 }
 
 // IsRefusal reports whether err is a guard's refusal of an address.
@@ -65,21 +66,32 @@ func split(target string) (name string, port uint16, err error) {
 }
 
 func (g *Guard) usableAddresses(ctx context.Context, name string, port uint16) ([]netip.Addr, error) {
-	literal, err := netip.ParseAddr(name)
-	resolved := []netip.Addr{literal}
+	addresses, err := g.lookUp(ctx, name)
 	if err != nil {
-		if resolved, err = g.resolve(ctx, "ip", name); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
+	return g.keepUsable(addresses, port)
+}
+
+// lookUp returns the addresses of a name, which may itself be an address.
+func (g *Guard) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
+	if literal, err := netip.ParseAddr(name); err == nil {
+		return []netip.Addr{literal}, nil
+	}
+	return g.resolve(ctx, "ip", name)
+}
+
+// keepUsable returns the addresses that are public, or that a rule names.
+func (g *Guard) keepUsable(addresses []netip.Addr, port uint16) ([]netip.Addr, error) {
 	interfaces, err := g.ownAddresses()
 	if err != nil {
 		return nil, err
 	}
 	own := addressesOf(interfaces)
 	var usable []netip.Addr
-	for _, addr := range resolved {
-		if addr = addr.Unmap(); isPublic(addr, own) || g.rules.allowAddress(addr, port) {
+	for _, addr := range addresses {
+		addr = addr.Unmap()
+		if isPublic(addr, own) || g.rules.allowAddress(addr, port) {
 			usable = append(usable, addr)
 		}
 	}
