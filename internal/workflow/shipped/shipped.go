@@ -1,21 +1,28 @@
 // Package shipped has the workflows that come with nightherd. They are made of the same nodes
 // as any other.
+//
+// Two of them are also commands. fix.go and review.go have the input that each of those takes
+// and the result that it gives, as Go types. No command changes a workflow's nodes.
 package shipped
 
 import (
 	"embed"
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 //go:embed *.yaml
 var files embed.FS
 
 // Names lists the workflows.
-func Names() (names []string) {
-	entries, _ := files.ReadDir(".") // it is built in
+func Names() []string {
+	entries, _ := files.ReadDir(".") // The folder is built in.
+	var names []string
 	for _, entry := range entries {
 		names = append(names, strings.TrimSuffix(entry.Name(), ".yaml"))
 	}
@@ -31,9 +38,65 @@ func Text(name string) (string, error) {
 	return string(text), nil
 }
 
-// Summary returns the comment with which a workflow opens.
+// Summary returns the comment with which a workflow opens, or "" if there is no such workflow.
 func Summary(name string) string {
-	text, _ := Text(name) // an unknown one has none
+	text, _ := Text(name)
 	line, _, _ := strings.Cut(text, "\n")
 	return strings.TrimPrefix(line, "# ")
+}
+
+// Settings say what one run of a workflow may spend, and whose keys it uses. They are not part
+// of the input, because whoever may give a workflow its input may not always choose those.
+type Settings struct {
+	// BudgetUSD is 0 for no limit.
+	BudgetUSD float64
+	// Credentials has the name of a stored credential, by its type.
+	Credentials map[string]string
+}
+
+// Document returns a workflow with the given settings.
+func Document(name string, settings Settings) (*value.Object, error) {
+	text, err := Text(name)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := document.ParseYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	workflow := parsed.(*value.Object)
+	if settings.BudgetUSD > 0 {
+		value.Path{"settings", "budget", "usd"}.Set(workflow, value.Float(settings.BudgetUSD))
+	}
+	if len(settings.Credentials) > 0 {
+		value.Path{"settings", "credentials"}.Set(workflow, toItem(settings.Credentials))
+	}
+	return workflow, nil
+}
+
+// CommonInput is the part of the input that fix and review share.
+type CommonInput struct {
+	// Repository is a folder in the repository, or its URL.
+	Repository string `json:"repository"`
+	// Agents are the names of their CLIs. The copies of the repository take them in turn.
+	Agents []string `json:"agents"`
+	Model  string   `json:"model"`
+}
+
+// toItem returns the fields of a struct or a map that holds only strings, numbers and lists of those.
+func toItem(v any) *value.Object {
+	text, _ := json.Marshal(v) // Such a value always has a JSON form.
+	item, _ := value.AsObject(string(text))
+	return item
+}
+
+// fromItem fills in the structs that targets point to.
+func fromItem(item *value.Object, targets ...any) error {
+	text := []byte(value.JSON(item))
+	for _, target := range targets {
+		if err := json.Unmarshal(text, target); err != nil {
+			return fmt.Errorf("read the workflow's result: %w", err)
+		}
+	}
+	return nil
 }
