@@ -10,21 +10,31 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// ConcurrencyKey returns a digest of settings.concurrency.key, evaluated on the first item of
-// the input.
+// ConcurrencyKey returns a digest of settings.concurrency.key, evaluated on the first item of the input.
 func (p *Plan) ConcurrencyKey(ctx context.Context, options Options) (string, error) {
-	var key any = p.workflow.Concurrency.Key
-	if template := expr.Compile(p.workflow.Concurrency.Key, true); template != nil {
-		options.States = newDraft(nil)
-		e := newExecution(p, options, &family{custom: newDraft(nil)})
-		defer e.evaluator.Close()
-		step := &Step{Node: p.start.Name, Redactor: options.Redactor.Child()}
-		step.receive(arrival{node: p.start, given: options.Input})
-		parts, err := e.evaluator.Evaluate(ctx, template, &scope{e, p.start, step, step.input, func(node.Event) {}, e.watch(p.start, step)}, 0, func(error) {})
-		if err != nil {
-			return "", fmt.Errorf("settings.concurrency.key: %s", step.Redactor.Text(err.Error()))
-		}
-		key = parts.Value()
+	key, err := p.evaluateConcurrencyKey(ctx, options)
+	if err != nil {
+		return "", err
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(value.Text(key)))), nil
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))), nil
+}
+
+func (p *Plan) evaluateConcurrencyKey(ctx context.Context, options Options) (string, error) {
+	written := p.workflow.Concurrency.Key
+	template := expr.Compile(written, true)
+	if template == nil {
+		return written, nil
+	}
+	// The expression sees what the first step would, but can neither store nor log anything.
+	options.States = newMemoryStates(nil)
+	options.Observe = func(node.Event) {}
+	e := newRootExecution(p, options)
+	defer e.evaluator.Close()
+	step := e.newStep(p.start)
+	step.receive(readyStep{node: p.start, items: options.Input})
+	parts, err := e.evaluator.Evaluate(ctx, template, e.newScope(p.start, step), 0, func(error) {})
+	if err != nil {
+		return "", fmt.Errorf("settings.concurrency.key: %s", step.Redactor.Text(err.Error()))
+	}
+	return value.Text(parts.Value()), nil
 }

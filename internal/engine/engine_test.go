@@ -20,33 +20,34 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
-// What n8n does is tested against its recorded answers, in e2e. This is the rest.
+// What n8n does as well is tested against its recorded answers, in e2e. These tests cover the rest.
 
-// bench is a journal, and a node type "work", that write down what happens to them.
-type bench struct {
+// recorder is a journal, and a node type "work", that write down what happens to them.
+type recorder struct {
 	log        []string
 	failToNote string
 	work       func(context.Context) error
 }
 
-func (b *bench) note(entry string) error {
-	if b.log = append(b.log, entry); entry == b.failToNote {
+func (b *recorder) note(entry string) error {
+	b.log = append(b.log, entry)
+	if entry == b.failToNote {
 		return errors.New("the disk is full")
 	}
 	return nil
 }
 
-func (b *bench) Recorded(string) *engine.Step { return nil }
+func (b *recorder) Recorded(string) *engine.Step { return nil }
 
-func (b *bench) StepStarted(_ context.Context, s *engine.Step) (node.Checkpoint, error) {
+func (b *recorder) StepStarted(_ context.Context, s *engine.Step) (node.Checkpoint, error) {
 	return node.NoCheckpoint{}, b.note("start " + s.Node)
 }
 
-func (b *bench) StepFinished(ctx context.Context, s *engine.Step) error {
+func (b *recorder) StepFinished(ctx context.Context, s *engine.Step) error {
 	return errors.Join(ctx.Err(), b.note("finish "+s.Node))
 }
 
-func (b *bench) load(t *testing.T, text string) (*engine.Plan, string) {
+func (b *recorder) load(t *testing.T, text string) (*engine.Plan, string) {
 	t.Helper()
 	content, err := document.ReadJSON(strings.NewReader(text))
 	if err != nil {
@@ -57,7 +58,8 @@ func (b *bench) load(t *testing.T, text string) (*engine.Plan, string) {
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			return call.Work(ctx, len(call.Input), 1, func(int, node.Args) (node.Task, error) {
 				return func(ctx context.Context, _ string) (*value.Object, error) {
-					if _ = b.note("work " + call.Node.Name); b.work != nil {
+					_ = b.note("work " + call.Node.Name)
+					if b.work != nil {
 						return nil, b.work(ctx)
 					}
 					return &value.Object{}, nil
@@ -72,7 +74,7 @@ func (b *bench) load(t *testing.T, text string) (*engine.Plan, string) {
 	return plan, strings.Join(found, "\n")
 }
 
-func (b *bench) run(ctx context.Context, t *testing.T, text string) engine.Result {
+func (b *recorder) run(ctx context.Context, t *testing.T, text string) engine.Result {
 	t.Helper()
 	plan, problems := b.load(t, text)
 	if problems != "" {
@@ -89,7 +91,7 @@ const twoSteps = `[{"name": "A", "type": "work"}, {"type": "stickyNote"}, {"name
 func TestNothingHappensThatCouldNotBeWrittenDown(t *testing.T) {
 	all := []string{"start A", "work A", "finish A", "start B", "work B", "finish B"}
 	for fail, entries := range map[string]int{"": 6, "start A": 1, "finish A": 3, "start B": 4} {
-		b := &bench{failToNote: fail}
+		b := &recorder{failToNote: fail}
 		result := b.run(t.Context(), t, twoSteps)
 		if !slices.Equal(b.log, all[:entries]) || strings.Contains(result.Error, "the disk is full") != (fail != "") {
 			t.Errorf("failing at %q: %q, %+v", fail, b.log, result)
@@ -99,7 +101,7 @@ func TestNothingHappensThatCouldNotBeWrittenDown(t *testing.T) {
 
 func TestACancelledStepIsRecordedAndNeverRetriedOrPassedOver(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	b := &bench{work: func(context.Context) error {
+	b := &recorder{work: func(context.Context) error {
 		cancel()
 		return errors.New("it was stopped")
 	}}
@@ -111,7 +113,7 @@ func TestACancelledStepIsRecordedAndNeverRetriedOrPassedOver(t *testing.T) {
 
 func TestRetriesWaitAndTheExecutionTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began, b := time.Now(), &bench{work: func(context.Context) error { return errors.New("no") }}
+		began, b := time.Now(), &recorder{work: func(context.Context) error { return errors.New("no") }}
 		result := b.run(t.Context(), t, `{"type": "work", "retryOnFail": true, "maxTries": "4", "waitBetweenTries": 2000}`)
 		if took := time.Since(began); result.Status != engine.Error || took != 6*time.Second || len(b.log) != 6 {
 			t.Errorf("after %v: %q, %+v", took, b.log, result)
@@ -129,7 +131,7 @@ func TestRetriesWaitAndTheExecutionTimesOut(t *testing.T) {
 }
 
 func TestALoopWithNoWayOutEnds(t *testing.T) {
-	result := new(bench).run(t.Context(), t, `{"nodes": [{"name": "S", "type": "manualTrigger"}, {"name": "A", "type": "noOp"}],
+	result := new(recorder).run(t.Context(), t, `{"nodes": [{"name": "S", "type": "manualTrigger"}, {"name": "A", "type": "noOp"}],
 		"connections": {"S": {"main": [[{"node": "A"}]]}, "A": {"main": [[{"node": "A"}]]}}}`)
 	if !strings.Contains(result.Error, "limit of 100000 steps") {
 		t.Errorf("%+v", result)
@@ -154,16 +156,17 @@ func TestProblemsOfStructure(t *testing.T) {
 		`{` + ab + `, "connections": {"A": {"main": [[], [{"node": "B"}]]}}}`: "it has no output 1",
 		"[" + strings.Repeat(`{"type": "noOp"},`, 5000) + `{"type": "noOp"}]`: "this one has 5001",
 	} {
-		if _, got := new(bench).load(t, text); !strings.Contains(got, want) {
+		if _, got := new(recorder).load(t, text); !strings.Contains(got, want) {
 			t.Errorf("%.80s: got %q, want %q", text, got, want)
 		}
 	}
 }
 
 func TestATypeThatDeclaresNothingIsRestrictedAndUntrusted(t *testing.T) {
-	b := &bench{}
+	b := &recorder{}
 	plan, _ := b.load(t, `[{"type": "noOp"}, {"type": "work"}]`)
-	if got := plan.CheckRestricted(&policy.Policy{}); len(got) != 1 || !strings.Contains(got[0].String(), `node "work": restricted mode refuses the work node`) {
+	const refusal = `node "work": restricted mode refuses the work node`
+	if got := plan.CheckRestricted(&policy.Policy{}); len(got) != 1 || !strings.Contains(got[0].String(), refusal) {
 		t.Errorf("got %v", got)
 	}
 	if got := plan.CheckRestricted(&policy.Policy{Nodes: []string{"work"}}); got != nil {

@@ -8,11 +8,15 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Source is an output of a step, as the input of another.
+// Each item says which of its step's input items it was made from, by their indexes in
+// [value.Item.From]. Following those from step to step gives the item's ancestors, which is how
+// $('Node').item finds its answer.
+
+// Source is an output of one step, as the input of another.
 type Source struct {
 	Step   *Step
 	Output int
-	// First is the index by which the other step counts the first of the items.
+	// First is the index by which the receiving step counts the first of the items.
 	First int
 }
 
@@ -24,48 +28,53 @@ func (s Source) Items() []value.Item {
 	return s.Step.Outputs[s.Output]
 }
 
-// receive notes where the step's items came from, and returns them by input.
-func (s *Step) receive(a arrival) [][]value.Item {
-	inputs := make([][]value.Item, max(1, len(a.sources), a.node.ports.Inputs))
-	if a.sources == nil {
-		if inputs[0] = a.given; a.given == nil {
+// receive notes where the step's items came from, and returns them for each input.
+func (s *Step) receive(ready readyStep) [][]value.Item {
+	inputs := make([][]value.Item, max(1, len(ready.sources), ready.node.ports.Inputs))
+	if ready.sources == nil {
+		inputs[0] = ready.items
+		if ready.items == nil {
 			inputs[0] = []value.Item{{JSON: &value.Object{}}}
 		}
 	}
-	for i, source := range a.sources {
-		if inputs[i] = source.Items(); len(inputs[i]) > 0 {
-			s.draw(source)
+	for i, source := range ready.sources {
+		inputs[i] = source.Items()
+		if len(inputs[i]) > 0 {
+			s.addSource(source)
 		}
 	}
-	if s.input, s.wired = inputs[0], len(s.Sources); len(inputs) > 1 {
+	s.inputSources = len(s.Sources)
+	s.input = inputs[0]
+	if len(inputs) > 1 {
 		s.input = slices.Concat(inputs...)
 	}
 	return inputs
 }
 
-// counted returns how many items the step can name as origins.
-func (s *Step) counted() int {
-	if last := len(s.Sources) - 1; last >= 0 {
-		return s.Sources[last].First + len(s.Sources[last].Items())
+// originCount returns how many items the step can name as origins.
+func (s *Step) originCount() int {
+	if len(s.Sources) == 0 {
+		return len(s.input)
 	}
-	return len(s.input)
+	last := s.Sources[len(s.Sources)-1]
+	return last.First + len(last.Items())
 }
 
-func (s *Step) draw(source Source) {
-	source.First = s.counted()
+func (s *Step) addSource(source Source) {
+	source.First = s.originCount()
 	s.Sources = append(s.Sources, source)
 }
 
-// recall lets the step name the input of an earlier one as origins.
+// recall implements [node.Call.Recall]. It lets the step name the input of an earlier one as origins.
 func (s *Step) recall(earlier *Step) (input []value.Item, first int) {
-	first = s.counted()
-	for _, source := range earlier.Sources[:earlier.wired] {
-		s.draw(source)
+	first = s.originCount()
+	for _, source := range earlier.Sources[:earlier.inputSources] {
+		s.addSource(source)
 	}
 	return earlier.input, first
 }
 
-// Place is where an item was given.
+// Place is where among the outputs of a step an item is.
 type Place struct {
 	Step          *Step
 	Output, Index int
@@ -74,60 +83,81 @@ type Place struct {
 // Item returns the item itself.
 func (p Place) Item() value.Item { return p.Step.Outputs[p.Output][p.Index] }
 
-// Origin finds the item that an index in [value.Item.From] names, among the items
-// that the step gave. It reports false for the workflow's own input, and for an
-// index that a script made up.
+// Origin finds the item that an index in the [value.Item.From] of one of the step's items names. It
+// reports false for the workflow's own input, and for an index that a script made up.
 func (s *Step) Origin(index int) (Place, bool) {
 	i := sort.Search(len(s.Sources), func(i int) bool { return s.Sources[i].First > index }) - 1
-	if i < 0 || index >= s.counted() {
+	if i < 0 || index >= s.originCount() {
 		return Place{}, false
 	}
-	return Place{s.Sources[i].Step, s.Sources[i].Output, index - s.Sources[i].First}, true
+	source := s.Sources[i]
+	return Place{Step: source.Step, Output: source.Output, Index: index - source.First}, true
 }
 
-// trace follows the given origins back, on every way, as far as the first step
-// that is wanted. It returns the items that it finds there, up to limit, and a
-// step at which a way was lost, if any was.
-func (s *Step) trace(origins []int, wanted func(*Step) bool, limit int) (found []Place, lost *Step) {
-	var seen map[Place]bool // needed only once ways have parted
-	var ahead []Place
-	follow := func(step *Step, origins []int) {
-		if len(origins) == 0 && step.Sources != nil {
-			lost = step
-		} else if len(origins) > 1 && seen == nil {
-			seen = map[Place]bool{}
-		}
-		for _, index := range origins {
-			switch place, ok := step.Origin(index); {
-			case !ok && step.Sources != nil:
-				lost = step
-			case ok && !seen[place]:
-				if ahead = append(ahead, place); seen != nil {
-					seen[place] = true
-				}
-			}
-		}
-	}
-	for follow(s, origins); len(ahead) > 0 && len(found) < limit; {
-		place := ahead[len(ahead)-1]
-		if ahead = ahead[:len(ahead)-1]; wanted(place.Step) {
+// findAncestors follows origins back, each as far as the first step that is wanted. It returns up to
+// limit items that it finds in such steps, and a step at which a chain of origins broke off, if any did.
+func (s *Step) findAncestors(origins []int, wanted func(*Step) bool, limit int) (found []Place, brokenAt *Step) {
+	var search ancestorSearch
+	search.follow(s, origins)
+	for len(search.pending) > 0 && len(found) < limit {
+		last := len(search.pending) - 1
+		place := search.pending[last]
+		search.pending = search.pending[:last]
+		if wanted(place.Step) {
 			found = append(found, place)
 		} else {
-			follow(place.Step, place.Item().From)
+			search.follow(place.Step, place.Item().From)
 		}
 	}
-	return found, lost
+	return found, search.brokenAt
+}
+
+type ancestorSearch struct {
+	pending []Place
+	// seen is made only once an item has had several origins. Until then, no place can come twice.
+	seen     map[Place]bool
+	brokenAt *Step
+}
+
+// follow adds the items that a step names as origins to those that are still to be visited.
+func (a *ancestorSearch) follow(step *Step, origins []int) {
+	if step.Sources == nil { // it is the first step
+		return
+	}
+	if len(origins) == 0 {
+		a.brokenAt = step
+	}
+	if len(origins) > 1 && a.seen == nil {
+		a.seen = map[Place]bool{}
+	}
+	for _, index := range origins {
+		place, ok := step.Origin(index)
+		if !ok {
+			a.brokenAt = step
+			continue
+		}
+		if a.seen[place] {
+			continue
+		}
+		a.pending = append(a.pending, place)
+		if a.seen != nil {
+			a.seen[place] = true
+		}
+	}
 }
 
 // ancestor returns the one item of the named node that an input item came from.
 func (s *Step) ancestor(name string, index int) (value.Item, error) {
-	switch found, lost := s.trace([]int{index}, func(step *Step) bool { return step.Node == name }, 2); {
+	const advice = "use .first() or .all()"
+	found, brokenAt := s.findAncestors([]int{index}, func(step *Step) bool { return step.Node == name }, 2)
+	switch {
 	case len(found) == 1:
 		return found[0].Item(), nil
 	case len(found) > 1:
-		return value.Item{}, fmt.Errorf("this item came from several items of %q; use .first() or .all()", name)
-	case lost != nil:
-		return value.Item{}, fmt.Errorf("node %q did not say which input item this one came from (pairedItem), so it cannot be traced to %q; use .first() or .all()", lost.Node, name)
+		return value.Item{}, fmt.Errorf("this item came from several items of %q; %s", name, advice)
+	case brokenAt != nil:
+		const message = "node %q did not say which input item this one came from (pairedItem), so it cannot be traced to %q; %s"
+		return value.Item{}, fmt.Errorf(message, brokenAt.Node, name, advice)
 	}
-	return value.Item{}, fmt.Errorf("this item did not come through %q; use .first() or .all()", name)
+	return value.Item{}, fmt.Errorf("this item did not come through %q; %s", name, advice)
 }

@@ -7,174 +7,157 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// arrival is a node with the items for one step.
-type arrival struct {
-	node    *planned
-	sources []Source     // by input; zero where nothing came
-	given   []value.Item // for a node that starts with no sources; nil is one empty item
+// n8n has two orders of execution, and a workflow's settings choose one. The newer, "v1", is depth
+// first: it follows one branch to its end before it begins the next. The older, "v0", is breadth
+// first, and has further rules, which are in breadthfirst.go.
+
+// readyStep is a node that can run, with its input.
+type readyStep struct {
+	node *planNode
+	// sources has what has arrived at each input, or the zero Source where nothing has.
+	sources []Source
+	// items is the input of a node that starts with no sources. Nil means one empty item.
+	items []value.Item
 }
 
-// agenda is what is left to do.
-type agenda struct {
-	ready   []arrival
-	waiting []*junction // in the order that they began to wait
+// stepQueue is what is left to do.
+type stepQueue struct {
+	ready []readyStep
+	// joins are in the order in which they began to wait.
+	joins []*join
 }
 
-// junction is a node with wires to several inputs, of which some have items.
-type junction struct {
-	node   *planned
-	queues [][]Source // by input
+// join is a node with wires to several inputs, which has items on some and waits for the others.
+type join struct {
+	node *planNode
+	// arrived has, for each input, what has arrived there and has not been used yet.
+	arrived [][]Source
 }
 
-// take removes what came first to each input.
-func (a *agenda) take(j *junction) arrival {
-	sources, left := make([]Source, len(j.queues)), 0
-	for i, queue := range j.queues {
-		if len(queue) > 0 {
-			sources[i], j.queues[i] = queue[0], queue[1:]
-			left += len(queue) - 1
+func (j *join) lacks(input int) bool { return len(j.arrived[input]) == 0 }
+
+func (j *join) isComplete() bool {
+	return !slices.ContainsFunc(j.arrived, func(sources []Source) bool { return len(sources) == 0 })
+}
+
+// joinOf returns nil if the node is not waiting.
+func (q *stepQueue) joinOf(n *planNode) *join {
+	for _, j := range q.joins {
+		if j.node == n {
+			return j
 		}
-	}
-	if left == 0 {
-		a.waiting = slices.DeleteFunc(a.waiting, func(other *junction) bool { return other == j })
-	}
-	return arrival{node: j.node, sources: sources}
-}
-
-func (a *agenda) junction(n *planned) *junction {
-	if i := slices.IndexFunc(a.waiting, func(j *junction) bool { return j.node == n }); i >= 0 {
-		return a.waiting[i]
 	}
 	return nil
 }
 
-// next chooses the next step. Only when no other is left does a junction make do
-// without some of its inputs.
-func (e *execution) next() (next arrival, ok bool) {
-	switch last := len(e.ready) - 1; {
-	case last >= 0 && e.plan.workflow.DepthFirst:
-		next, e.ready = e.ready[last], e.ready[:last]
-		return next, true
-	case last >= 0:
-		next, e.ready = e.ready[0], e.ready[1:]
-		return next, true
+// take removes what arrived first at each of a join's inputs, and returns the step for that.
+func (q *stepQueue) take(j *join) readyStep {
+	sources := make([]Source, len(j.arrived))
+	left := 0
+	for input, arrived := range j.arrived {
+		if len(arrived) > 0 {
+			sources[input] = arrived[0]
+			j.arrived[input] = arrived[1:]
+			left += len(arrived) - 1
+		}
+	}
+	if left == 0 {
+		q.joins = slices.DeleteFunc(q.joins, func(other *join) bool { return other == j })
+	}
+	return readyStep{node: j.node, sources: sources}
+}
+
+// pop removes the newest step that is ready, or the oldest.
+func (q *stepQueue) pop(newest bool) readyStep {
+	if newest {
+		last := len(q.ready) - 1
+		next := q.ready[last]
+		q.ready = q.ready[:last]
+		return next
+	}
+	next := q.ready[0]
+	q.ready = q.ready[1:]
+	return next
+}
+
+// nextStep chooses the next step. Only when no other is left does a join run without some of its
+// inputs.
+func (e *execution) nextStep() (next readyStep, ok bool) {
+	if len(e.queue.ready) > 0 {
+		return e.queue.pop(e.plan.workflow.DepthFirst), true
 	}
 	for {
-		i := slices.IndexFunc(e.waiting, e.makesDo)
+		i := slices.IndexFunc(e.queue.joins, e.mayRunIncomplete)
 		if i < 0 {
-			return arrival{}, false
+			return readyStep{}, false
 		}
-		next = e.take(e.waiting[i])
+		next = e.queue.take(e.queue.joins[i])
 		if slices.ContainsFunc(next.sources, func(s Source) bool { return len(s.Items()) > 0 }) {
 			return next, true
 		}
 	}
 }
 
-func (e *execution) makesDo(j *junction) bool {
-	if e.plan.workflow.DepthFirst && j.node.ports.NeedsBoth && (len(j.queues[0]) == 0 || len(j.queues[1]) == 0) {
+// mayRunIncomplete reports whether a join may run with the inputs that it has.
+func (e *execution) mayRunIncomplete(j *join) bool {
+	if e.plan.workflow.DepthFirst && j.node.ports.NeedsBoth && (j.lacks(0) || j.lacks(1)) {
 		return false
 	}
-	// A junction further up may yet send something.
-	return !slices.ContainsFunc(j.node.upstream(), func(n *planned) bool { return e.junction(n) != nil })
+	// A join further up may yet send something.
+	return !slices.ContainsFunc(j.node.upstream(), func(n *planNode) bool { return e.queue.joinOf(n) != nil })
 }
 
-// follow sends a step's items along the wires. An output with no items ends its
-// branch, though in the old order a later input is told of it.
-func (e *execution) follow(n *planned, step *Step) {
-	type delivery struct {
-		to     *planned
-		input  int
-		source Source
-	}
+// delivery is a step's output on its way to an input of another node.
+type delivery struct {
+	to     *planNode
+	input  int
+	source Source
+}
+
+// sendOutputs sends a step's items along the wires. An output with no items ends its branch. In the
+// breadth-first order it is still delivered, unless it leads to a first input.
+func (e *execution) sendOutputs(n *planNode, step *Step) {
 	var deliveries []delivery
 	depthFirst := e.plan.workflow.DepthFirst
 	for output, items := range step.Outputs[:min(len(step.Outputs), len(n.wires))] {
+		source := Source{Step: step, Output: output}
 		for _, wire := range n.wires[output] {
 			if len(items) > 0 || wire.Input > 0 && !depthFirst {
-				deliveries = append(deliveries, delivery{e.plan.nodes[wire.To.Name], wire.Input, Source{Step: step, Output: output}})
+				deliveries = append(deliveries, delivery{e.plan.nodes[wire.To.Name], wire.Input, source})
 			}
 		}
 	}
 	if depthFirst {
-		// Highest on the canvas first, then leftmost, whichever the output.
+		// The node that is highest on the canvas runs first, then the leftmost, whichever output
+		// leads to it. The last to be delivered is the first to run.
 		slices.SortStableFunc(deliveries, func(a, b delivery) int {
 			return cmp.Or(cmp.Compare(a.to.Y, b.to.Y), cmp.Compare(a.to.X, b.to.X))
 		})
 		slices.Reverse(deliveries)
 	}
 	for _, d := range deliveries {
-		e.deliver(d.to, d.input, d.source)
+		e.deliver(d)
 	}
 }
 
-func (e *execution) deliver(to *planned, input int, source Source) {
-	if len(to.feeds) == 1 {
-		e.ready = append(e.ready, arrival{node: to, sources: []Source{source}})
+func (e *execution) deliver(d delivery) {
+	q := &e.queue
+	if len(d.to.senders) == 1 {
+		q.ready = append(q.ready, readyStep{node: d.to, sources: []Source{d.source}})
 		return
 	}
-	j := e.junction(to)
-	fresh := j == nil
-	if fresh {
-		j = &junction{to, make([][]Source, len(to.feeds))}
-		e.waiting = append(e.waiting, j)
+	j := q.joinOf(d.to)
+	isNew := j == nil
+	if isNew {
+		j = &join{node: d.to, arrived: make([][]Source, len(d.to.senders))}
+		q.joins = append(q.joins, j)
 	}
-	j.queues[input] = append(j.queues[input], source)
-	if !slices.ContainsFunc(j.queues, func(queue []Source) bool { return len(queue) == 0 }) {
-		e.ready = append(e.ready, e.take(j))
-	} else if fresh && !e.plan.workflow.DepthFirst {
-		e.pull(to, source)
+	j.arrived[d.input] = append(j.arrived[d.input], d.source)
+	if j.isComplete() {
+		q.ready = append(q.ready, q.take(j))
+		return
 	}
-}
-
-// pull is a habit of the old order. A junction that begins to wait starts, with an
-// empty item, each branch that leads to it and shows no sign of life: even the side
-// of an If that was not taken.
-func (e *execution) pull(to *planned, came Source) {
-	sender := e.plan.nodes[came.Step.Node]
-	follows := func(n *planned) bool {
-		return slices.ContainsFunc(slices.Concat(n.feeds...), func(f feed) bool { return f.node == sender })
+	if isNew && !e.plan.workflow.DepthFirst {
+		e.startIdleBranches(d.to, d.source)
 	}
-	due := func(n *planned) bool {
-		return slices.ContainsFunc(e.ready, func(a arrival) bool { return a.node == n })
-	}
-	fed := func(n *planned) bool {
-		return n.feeds != nil && slices.ContainsFunc(n.feeds[0], func(f feed) bool {
-			runs, run := e.history[f.node.Name], came.Step.Run
-			return run < len(runs) && f.output < len(runs[run].Outputs) && len(runs[run].Outputs[f.output]) > 0
-		})
-	}
-	for _, f := range slices.Concat(to.feeds...) {
-		head := f.node
-		if head == sender || due(head) || e.history[head.Name] != nil || follows(head) && fed(head) {
-			continue
-		}
-		for _, n := range head.upstream() {
-			if follows(n) || due(n) {
-				head = nil
-			}
-			if head == nil || e.history[n.Name] != nil {
-				break
-			}
-			head = n
-		}
-		if head != nil && !fed(head) && (len(came.Items()) > 0 || !slices.Contains(head.upstream(), sender)) {
-			e.ready = append(e.ready, arrival{node: head})
-		}
-	}
-}
-
-// starved reports whether the old order keeps a junction from running, for want
-// of items on its first input. It makes an exception for the way back of a loop.
-func (e *execution) starved(n *planned, inputs [][]value.Item) bool {
-	if e.plan.workflow.DepthFirst || len(inputs[0]) > 0 {
-		return false
-	}
-	for i, feeds := range n.feeds {
-		loops := func(f feed) bool { return f.node == n || slices.Contains(f.node.upstream(), n) }
-		if len(inputs[i]) > 0 && slices.ContainsFunc(feeds, loops) {
-			return false
-		}
-	}
-	return true
 }

@@ -5,48 +5,53 @@ import (
 	"slices"
 )
 
-// Placement says where a step can run.
+// Placement says on which workers a step can run.
 type Placement struct {
-	// Needs lists the labels of a worker that can run it, in order.
+	// Needs lists, sorted, the labels that a worker needs to run the step.
 	Needs []string
-	// Group is not empty for a step that uses the worker's files, and is the same for those
-	// that may share them. Others lists what all of those need.
-	Group  string
+	// Group is not empty for a step that uses the worker's files. Steps that may share files have
+	// the same group, and so must run on the same worker.
+	Group string
+	// Others lists the labels that all the steps of the group need together.
 	Others []string
 }
 
-// place works out the placement of each node that has one.
-func (p *Plan) place() map[*planned]Placement {
-	placements, others := map[*planned]Placement{}, map[string][]string{}
-	for n := range p.active {
-		if !n.acts() && n.RunsOn == nil {
+// findPlacements works out the placement of each node that cannot run just anywhere.
+func (p *Plan) findPlacements() map[*planNode]Placement {
+	placements := map[*planNode]Placement{}
+	groupNeeds := map[string][]string{}
+	for n := range p.runnable {
+		if !n.hasSideEffects() && n.RunsOn == nil {
 			continue
 		}
-		reach := (&sight{node: n}).reach()
-		at := Placement{Needs: union(n.RunsOn, n.typ.Requires, reach.Requires)}
-		if len(reach.Reads)+len(reach.Writes)+len(n.typ.Requires) > 0 {
-			at.Group = fmt.Sprint(union(n.RunsOn))
-			others[at.Group] = union(others[at.Group], at.Needs)
+		permissions := n.writtenPermissions()
+		placement := Placement{Needs: sortedUnion(n.RunsOn, n.typ.Requires, permissions.Requires)}
+		usesFiles := len(permissions.Reads) > 0 || len(permissions.Writes) > 0 || len(n.typ.Requires) > 0
+		if usesFiles {
+			placement.Group = fmt.Sprint(sortedUnion(n.RunsOn))
+			groupNeeds[placement.Group] = sortedUnion(groupNeeds[placement.Group], placement.Needs)
 		}
-		placements[n] = at
+		placements[n] = placement
 	}
-	for n, at := range placements {
-		at.Others = others[at.Group]
-		placements[n] = at
+	for n, placement := range placements {
+		placement.Others = groupNeeds[placement.Group]
+		placements[n] = placement
 	}
 	return placements
 }
 
-// NeedsLabels reports whether any step asks something of its worker.
+// NeedsLabels reports whether any step needs a worker with certain labels.
 func (p *Plan) NeedsLabels() bool {
-	for _, at := range p.placements() {
-		if len(at.Needs) > 0 {
+	for _, placement := range p.placements() {
+		if len(placement.Needs) > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-func union(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+func sortedUnion(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

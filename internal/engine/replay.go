@@ -1,75 +1,119 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
+	"github.com/nightherd-dev/nightherd/internal/security/taint"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// An execution is resumed by running it again from its start. The order of its steps
-// depends only on what they gave, so each has the same key as before, and those that the
-// journal has finished are taken from there.
+// An execution is resumed by running it again from its start. The order of its steps depends only on
+// what they gave, so each has the same key as before, and those that the journal has finished are
+// taken from there.
 
-// replay puts a recorded step in the place of one that was about to start.
-func (e *execution) replay(n *planned, fresh, past *Step) error {
-	if past.Node != n.Name {
-		return node.Permanent(fmt.Errorf("the journal has node %q in its place, so the execution cannot be resumed; has a sub-workflow changed?", past.Node))
+// changes is what a step has changed in its execution, besides giving items. A replay of the step
+// makes the same changes. Each field is zero if the step left that alone.
+type changes struct {
+	// nodeState is the node's [node.Call.State] after the step.
+	nodeState *value.Object
+	// customData is $execution.customData after the step.
+	customData *stateEntry
+	// children is how many executions the step started.
+	children int
+	// These are what the step added to the fields of the same names in the executionTree.
+	untrusted      *taint.Origin
+	untrustedFiles taint.Places
+	writablePaths  []string
+}
+
+// snapshot is how an execution stood before a step, so that its changes can be told afterwards.
+type snapshot struct {
+	customData    stateEntry
+	untrusted     *taint.Origin
+	childCount    int
+	fileCount     int
+	writableCount int
+}
+
+func (e *execution) snapshot() snapshot {
+	return snapshot{
+		customData:    e.tree.customData.entries[e.customDataKey()],
+		untrusted:     e.tree.untrusted,
+		childCount:    e.childCount,
+		fileCount:     len(e.tree.untrustedFiles),
+		writableCount: len(e.tree.writablePaths),
 	}
-	past.Caller, past.input, past.wired = e.caller, fresh.input, fresh.wired
-	past.Redactor = fresh.Redactor
-	past.Redactor.Give(past.Secrets...)
-	e.noteWords(past)
-	e.children += past.children
-	e.states[n.Name] = cmp.Or(past.state, e.states[n.Name]).Clone()
-	if past.custom != nil {
-		e.family.custom.changed[e.customKey()] = *past.custom
+}
+
+func (e *execution) customDataKey() stateKey {
+	return stateKey{workflow: e.ID, key: string(expr.CustomData)}
+}
+
+func (e *execution) changesSince(before snapshot, n *planNode) changes {
+	c := changes{
+		nodeState:      e.nodeStates[n.Name].Clone(),
+		children:       e.childCount - before.childCount,
+		untrustedFiles: e.tree.untrustedFiles[before.fileCount:],
 	}
-	e.family.untrusted, e.family.files = cmp.Or(past.untrusted, e.family.untrusted), e.family.files.Union(past.files)
-	for _, item := range slices.Concat(past.Outputs...) {
-		if item.Marks != nil {
-			e.marks[n.Name] = e.marks[n.Name].Union(item.Marks)
-		}
+	c.writablePaths = append(c.writablePaths, e.tree.writablePaths[before.writableCount:]...)
+	if now := e.tree.customData.entries[e.customDataKey()]; now != before.customData {
+		c.customData = new(now)
 	}
+	if e.tree.untrusted != before.untrusted {
+		c.untrusted = e.tree.untrusted
+	}
+	return c
+}
+
+// replay puts a recorded step in the place of a fresh one that was about to start. It returns the
+// error that the step had.
+func (e *execution) replay(n *planNode, fresh, recorded *Step) error {
+	if recorded.Node != n.Name {
+		const message = "the journal has node %q in its place, so the execution cannot be resumed; has a sub-workflow changed?"
+		return node.Permanent(fmt.Errorf(message, recorded.Node))
+	}
+	recorded.Caller = fresh.Caller
+	recorded.input = fresh.input
+	recorded.inputSources = fresh.inputSources
+	recorded.Redactor = fresh.Redactor
+	recorded.Redactor.Give(recorded.Secrets...)
+
+	e.applyChanges(n, recorded.changes)
+	e.noteMarks(n, recorded.Outputs)
+	e.noteSecretWords(recorded)
+	e.remember(recorded)
+	return recorded.restoredError()
+}
+
+func (e *execution) applyChanges(n *planNode, c changes) {
+	e.childCount += c.children
+	if c.nodeState != nil {
+		e.nodeStates[n.Name] = c.nodeState.Clone()
+	}
+	if c.customData != nil {
+		e.tree.customData.entries[e.customDataKey()] = *c.customData
+	}
+	if c.untrusted != nil {
+		e.tree.untrusted = c.untrusted
+	}
+	e.tree.untrustedFiles = e.tree.untrustedFiles.Union(c.untrustedFiles)
 	if e.Wrote != nil {
-		for _, path := range past.wrote {
+		for _, path := range c.writablePaths {
 			e.Wrote(path)
 		}
 	}
-	e.remember(past)
-	if past.Error == "" {
+}
+
+func (s *Step) restoredError() error {
+	if s.Error == "" {
 		return nil
 	}
-	if past.refused {
-		return guard.Refuse(errors.New(past.Error))
+	if s.refused {
+		return guard.Refuse(errors.New(s.Error))
 	}
-	return &node.Failure{Err: errors.New(past.Error), Permanent: past.permanent}
-}
-
-func (e *execution) customKey() [2]string { return [2]string{e.ID, string(expr.CustomData)} }
-
-// trace returns a function that gives what has changed since.
-func (e *execution) trace(n *planned) func() traces {
-	f := e.family
-	custom, children, untrusted, files, wrote := f.custom.changed[e.customKey()], e.children, f.untrusted, len(f.files), len(f.wrote)
-	return func() traces {
-		t := traces{state: e.states[n.Name].Clone(), children: e.children - children, files: f.files[files:]}
-		if now := f.custom.changed[e.customKey()]; now != custom {
-			t.custom = &now
-		}
-		if f.untrusted != untrusted {
-			t.untrusted = f.untrusted
-		}
-		t.wrote = append(t.wrote, f.wrote[wrote:]...)
-		return t
-	}
-}
-
-// acts reports whether running the node reaches outside.
-func (n *planned) acts() bool {
-	return n.binding != nil && n.pins == nil && n.typ.Role == node.Step && (n.typ.Effects || n.typ.Flow == node.Makes || n.typ.Flow == node.Undeclared)
+	return &node.Failure{Err: errors.New(s.Error), Permanent: s.permanent}
 }

@@ -17,18 +17,24 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-// maxSteps ends a loop that would otherwise fill the memory.
-const maxSteps = 100_000
+const (
+	// maxSteps ends a loop that would otherwise fill the memory.
+	maxSteps = 100_000
+	// maxTotalSteps is the same for an execution together with its sub-workflows. It ends workflows
+	// that run each other without end, but never nest deeply.
+	maxTotalSteps = 10 * maxSteps
+)
+
+var errTooManySteps = node.Permanent(fmt.Errorf("the execution and its sub-workflows have reached their limit of %d steps", maxTotalSteps))
 
 // Options is what an execution needs besides its plan.
 type Options struct {
 	ID string
-	// Mode is n8n's word for how it came about, if that was not by hand.
+	// Mode is n8n's word for what started the execution, such as "webhook". It is empty for a local run.
 	Mode string
-	// Used is how long earlier legs have taken.
+	// Used is how long earlier segments have taken.
 	Used time.Duration
-	// Input is for the first node. Nil means one empty item, or the node's pinned
-	// data.
+	// Input is for the first node. Nil means one empty item, or the node's pinned data.
 	Input []value.Item
 	// Dir is where steps keep files.
 	Dir string
@@ -38,83 +44,128 @@ type Options struct {
 	Journal     Journal
 	Credentials Credentials
 	Workflows   Workflows
-	// Redactor knows the execution's secrets. SecretEnv lists the values in Variables that are secret.
-	Redactor    *secret.Redactor
-	SecretEnv   []string
-	Expressions js.Limits
-	Variables   expr.Variables
-	// Evaluator, if set, is one that [Plan.Prepare] has made. The execution closes it.
-	Evaluator *expr.Evaluator
-	// Policy, if set, is that of restricted mode. Credentials must then hold only those
-	// that it grants, and the limits of JavaScript must isolate it.
-	Policy *policy.Policy
 	// States may be nil, and then nothing outlasts the execution.
 	States States
-	// Observe takes events, without secrets, from any goroutine.
+
+	// Redactor knows the execution's secrets.
+	Redactor *secret.Redactor
+	// SecretEnv lists the values in Variables that are secret.
+	SecretEnv   []string
+	Variables   expr.Variables
+	Expressions js.Limits
+	// Evaluator, if set, is one that [Plan.Prepare] has made. The execution closes it.
+	Evaluator *expr.Evaluator
+	// Policy, if set, is that of restricted mode. Credentials must then hold only those that it
+	// grants, and Expressions must isolate JavaScript.
+	Policy *policy.Policy
+
+	// Observe takes events, with their secrets masked, from any goroutine.
 	Observe func(node.Event)
-	// Wrote, if set, is told of each path that a step of an earlier leg could write.
+	// Wrote, if set, is told of each path that a step of an earlier segment could write.
 	Wrote func(path string)
 }
 
-// Status is how a leg of an execution ended.
+// Status is how a segment of an execution ended.
 type Status string
 
-// The statuses.
+// The statuses. After Paused, another segment can go on with the execution.
 const (
 	Success   Status = "success"
 	Error     Status = "error"
 	Cancelled Status = "cancelled"
-	Paused    Status = "paused" // and another leg can go on with it
+	Paused    Status = "paused"
 )
 
-// Result is the end of an execution.
+// Result is the end of a segment. Its secrets are masked, except where a field says otherwise.
 type Result struct {
 	Status Status
-	Error  string // without secrets
-	Cause  error  // of an Error; it may hold secrets
-	// FailedItem is what is known of the item that it has failed on, without secrets. It may be nil.
+	// Items is what the last step gave, on the outputs that can have a wire. It is set for Success.
+	Items []value.Item
+	// Pause is set for Paused.
+	Pause *node.Pause
+	// Error is set for Error and Cancelled.
+	Error string
+	// FailedItem is what is known of the item that the execution has failed on, or nil.
 	FailedItem *value.Object
+
+	// Cause is the error behind an Error. It may hold secrets.
+	Cause error
 	// Last is the last step that ran, if any did. It may hold secrets.
 	Last *Step
-	// Items is what that step gave, on the outputs that can have a wire, without secrets.
-	Items []value.Item
-	Pause *node.Pause // for Paused
 }
 
+// execution is one run of one workflow. A sub-workflow or an error workflow has its own.
 type execution struct {
 	Options
 	plan      *Plan
 	evaluator *expr.Evaluator
-	history   map[string][]*Step
-	states    map[string]*value.Object
-	marks     map[string]*taint.Marks // of all that each node has given
-	last      *Step
-	steps     int
-	agenda
+	tree      *executionTree
+	queue     stepQueue
 
-	// These place it among the executions that run each other.
-	family   *family
-	caller   *Step
-	prefix   string // of its nodes' names, in events
-	key      string // and of its steps' keys
-	depth    int
-	children int
-	handling bool // it is part of the answer to a failure
+	stepCount int
+	last      *Step
+	// These are by the name of a node.
+	history    map[string][]*Step
+	nodeStates map[string]*value.Object // see [node.Call.State]
+	nodeMarks  map[string]*taint.Marks  // of all the items that the node has given
+
+	// These place the execution in its tree. They are zero for the outermost one.
+	caller      *Step
+	labelPrefix string // of its nodes' names, in events
+	keyPrefix   string // of its steps' keys
+	depth       int
+	// inErrorWorkflow is set for an error workflow, and for the sub-workflows of one.
+	inErrorWorkflow bool
+	childCount      int
 }
 
-func newExecution(p *Plan, options Options, f *family) *execution {
+// executionTree is what the outermost execution shares with all those that it starts.
+type executionTree struct {
+	root      *execution
+	stepCount int
+	shared    node.Shared
+	// customData has each execution's $execution.customData.
+	customData *memoryStates
+	// secretWords has, for the JSON of an item, the secrets in it that are ordinary words.
+	secretWords map[*value.Object][]string
+
+	// pause is why the segment is ending, if a step has paused. stop ends the segment's context.
+	pause *node.Pause
+	stop  context.CancelCauseFunc
+
+	// untrusted is set once any step has met untrusted data, and untrustedFiles is where such data
+	// may have been written.
+	untrusted      *taint.Origin
+	untrustedFiles taint.Places
+	// writablePaths lists the paths that steps could write.
+	writablePaths []string
+}
+
+// newRootExecution returns an execution with a tree of its own.
+func newRootExecution(p *Plan, options Options) *execution {
+	tree := &executionTree{customData: newMemoryStates(nil), secretWords: map[*value.Object][]string{}}
+	tree.root = newExecution(p, options, tree)
+	return tree.root
+}
+
+func newExecution(p *Plan, options Options, tree *executionTree) *execution {
 	evaluator := cmp.Or(options.Evaluator, expr.NewEvaluator(options.Expressions))
 	options.Evaluator = nil // the workflows that this one runs get their own
 	return &execution{
-		Options: options, plan: p, evaluator: evaluator, family: f,
-		history: map[string][]*Step{}, states: map[string]*value.Object{}, marks: map[string]*taint.Marks{},
+		Options:    options,
+		plan:       p,
+		evaluator:  evaluator,
+		tree:       tree,
+		history:    map[string][]*Step{},
+		nodeStates: map[string]*value.Object{},
+		nodeMarks:  map[string]*taint.Marks{},
 	}
 }
 
 // Prepare starts JavaScript in the background, if an expression is going to need it, and returns
 // the evaluator for one execution. Otherwise it returns nil.
 func (p *Plan) Prepare(ctx context.Context, limits js.Limits) *expr.Evaluator {
-	for n := range p.active {
+	for n := range p.runnable {
 		if n.binding.NeedsRuntime() {
 			evaluator := expr.NewEvaluator(limits)
 			evaluator.Prepare(ctx)
@@ -124,34 +175,40 @@ func (p *Plan) Prepare(ctx context.Context, limits js.Limits) *expr.Evaluator {
 	return nil
 }
 
-// Run runs the plan until nothing is left to do, a node fails or ctx ends. When
-// it returns, nothing that it started is still running.
+// Run runs the plan until nothing is left to do, a node fails or pauses, or ctx ends. When it
+// returns, nothing that it started is still running.
 func (p *Plan) Run(ctx context.Context, options Options) Result {
 	if p.pinned || options.States == nil {
-		options.States = newDraft(options.States) // a dry run leaves no trace
+		options.States = newMemoryStates(options.States) // a dry run stores nothing
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	e := newExecution(p, options, &family{custom: newDraft(nil), stop: stop, words: map[*value.Object][]string{}})
-	defer e.evaluator.Close()
-	e.family.root = e
-	err := e.checkCredentials(p, map[*Plan]bool{}) // before earlier steps are paid for
-	if err == nil {
-		err = e.run(ctx)
-	}
+	e := newRootExecution(p, options)
+	e.tree.stop = stop
+	err := e.run(ctx)
+
+	result := Result{Last: e.last}
 	switch {
-	case e.family.pause != nil:
-		return Result{Status: Paused, Last: e.last, Pause: e.family.pause}
+	case e.tree.pause != nil:
+		result.Status = Paused
+		result.Pause = e.tree.pause
 	case err == nil:
-		e.family.shared.Close() // after any other end it may be resumed
-		return Result{Status: Success, Last: e.last, Items: e.maskedItems(e.last.Items())}
-	case ctx.Err() != nil && node.IsUnsettled(err):
-		return Result{Status: Cancelled, Error: "the execution was cancelled: " + e.errorRedactor().Text(err.Error()), Last: e.last}
+		e.tree.shared.Close() // after any other end, the execution may be resumed
+		result.Status = Success
+		result.Items = e.maskedItems(e.last.Items())
 	case ctx.Err() != nil:
-		return Result{Status: Cancelled, Error: "the execution was cancelled", Last: e.last}
+		result.Status = Cancelled
+		result.Error = "the execution was cancelled"
+		if node.IsUnsettled(err) {
+			result.Error += ": " + e.errorRedactor().Text(err.Error())
+		}
 	default:
-		return Result{Status: Error, Error: e.errorRedactor().Text(err.Error()), Cause: err, FailedItem: e.failedItem(err), Last: e.last}
+		result.Status = Error
+		result.Error = e.errorRedactor().Text(err.Error())
+		result.FailedItem = e.failedItem(err)
+		result.Cause = err
 	}
+	return result
 }
 
 func (e *execution) failedItem(err error) *value.Object {
@@ -165,41 +222,67 @@ func (e *execution) failedItem(err error) *value.Object {
 // run takes the steps and, if one fails, runs the error workflow.
 func (e *execution) run(ctx context.Context) error {
 	defer e.evaluator.Close()
+	if err := e.requireCredentials(e.plan, map[*Plan]bool{}); err != nil {
+		return err
+	}
 	err := e.takeSteps(ctx)
 	if err != nil && ctx.Err() == nil {
-		e.handle(ctx, e.last, err)
+		e.runErrorWorkflow(ctx, e.last, err)
 	}
 	return err
 }
 
 func (e *execution) takeSteps(ctx context.Context) error {
 	if timeout := e.plan.workflow.Timeout; timeout > 0 {
+		cause := fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout)
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout-e.Used, fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout-e.Used, cause)
 		defer cancel()
 	}
-	for next, more := (arrival{node: e.plan.start, given: e.Input}), true; more; next, more = e.next() {
+	next := readyStep{node: e.plan.start, items: e.Input}
+	for more := true; more; next, more = e.nextStep() {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if e.steps++; e.steps > maxSteps {
-			return fmt.Errorf("node %q: the execution has reached its limit of %d steps; is there a loop with no way out?", next.node.Name, maxSteps)
+		if err := e.countStep(next.node); err != nil {
+			return err
 		}
-		if e.family.steps++; e.family.steps > maxFamilySteps {
-			return errFamilySteps
-		}
-		step, err := e.step(ctx, next)
+		step, err := e.takeStep(ctx, next)
 		if err != nil {
 			return &stepError{next.node, err}
 		}
-		e.follow(next.node, step)
+		e.sendOutputs(next.node, step)
 	}
 	return nil
 }
 
+// countStep counts a step that is about to be taken, and refuses one too many.
+func (e *execution) countStep(n *planNode) error {
+	e.stepCount++
+	if e.stepCount > maxSteps {
+		return fmt.Errorf("node %q: the execution has reached its limit of %d steps; is there a loop with no way out?", n.Name, maxSteps)
+	}
+	e.tree.stepCount++
+	if e.tree.stepCount > maxTotalSteps {
+		return errTooManySteps
+	}
+	return nil
+}
+
+// notePause reports whether the segment is pausing, now that a step has returned err. A pause ends
+// the context, so that the steps which run the workflow as a sub-workflow do not take it for a
+// failure that they may go on after.
+func (t *executionTree) notePause(err error) bool {
+	if pause, ok := errors.AsType[*node.Pause](err); ok && t.pause == nil {
+		t.pause = pause
+		t.stop(pause)
+	}
+	return t.pause != nil
+}
+
 // stepError is the failure of a node.
 type stepError struct {
-	node *planned
+	node *planNode
 	err  error
 }
 

@@ -15,21 +15,23 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-// scope is what the scripts of one step can see. It implements [expr.Scope].
+// scope is what the expressions and scripts of one step can see. It implements [expr.Scope].
 type scope struct {
 	execution *execution
-	node      *planned
+	node      *planNode
 	step      *Step
-	input     []value.Item
-	report    func(node.Event)
-	watch     *watch
+	tracker   *taintTracker
 }
 
-func (s *scope) Input() []value.Item { return s.input }
+func (e *execution) newScope(n *planNode, step *Step) *scope {
+	return &scope{execution: e, node: n, step: step, tracker: e.newTaintTracker(n, step)}
+}
+
+func (s *scope) Input() []value.Item { return s.step.input }
 
 func (s *scope) Blobs() blob.Store { return s.execution.Blobs }
 
-func (s *scope) Log(line string) { s.report(node.Event{Kind: node.Log, Text: line}) }
+func (s *scope) Log(line string) { s.execution.report(s.step, node.Event{Kind: node.Log, Text: line}) }
 
 // Credential gives the step a credential, and with it the secrets that are ordinary words.
 func (s *scope) Credential(typ string) (*value.Object, error) {
@@ -44,10 +46,14 @@ func (s *scope) Credential(typ string) (*value.Object, error) {
 func (s *scope) findCredential(typ string) (*value.Object, error) {
 	name := s.node.Credentials[typ]
 	fields, err := s.execution.Credentials.Find(typ, name)
-	if err != nil {
-		err = cmp.Or(s.execution.Policy.Check(policy.Credential(cmp.Or(name, "of type "+typ))), err)
+	if err == nil {
+		return fields, nil
 	}
-	return fields, err
+	// In restricted mode, a credential that is not granted is not found either.
+	if refusal := s.execution.Policy.Check(policy.Credential(cmp.Or(name, "of type "+typ))); refusal != nil {
+		return nil, refusal
+	}
+	return nil, err
 }
 
 func (s *scope) Runs(name string) (int, error) {
@@ -59,18 +65,19 @@ func (s *scope) Runs(name string) (int, error) {
 
 // Items reads, by default, the latest run and the output that led here.
 func (s *scope) Items(name string, output, run int) ([]value.Item, error) {
-	s.watch.sawNode(name)
+	s.tracker.noteNodeRead(name)
 	history := s.execution.history[name]
 	if run == expr.Default {
 		run = len(history) - 1
 	}
 	if len(history) == 0 {
 		return nil, fmt.Errorf("node %q has not run", name)
-	} else if run < 0 || run >= len(history) {
+	}
+	if run < 0 || run >= len(history) {
 		return nil, fmt.Errorf("node %q has no run %d", name, run)
 	}
 	if output == expr.Default {
-		output = s.node.outputOf(name)
+		output = s.node.outputLeadingHere(name)
 	}
 	if output < 0 || output >= len(history[run].Outputs) {
 		return nil, fmt.Errorf("node %q has no output %d", name, output)
@@ -82,7 +89,7 @@ func (s *scope) Ancestor(name string, index int) (value.Item, error) {
 	if len(s.execution.history[name]) == 0 {
 		return value.Item{}, fmt.Errorf("node %q has not run", name)
 	}
-	s.watch.sawNode(name)
+	s.tracker.noteNodeRead(name)
 	return s.step.ancestor(name, index)
 }
 
@@ -103,7 +110,7 @@ func (s *scope) Parameters(name string) (*value.Object, error) {
 
 func (s *scope) Context(name string) (*value.Object, error) {
 	_, err := s.Runs(name)
-	return s.execution.states[name], err
+	return s.execution.nodeStates[name], err
 }
 
 func (s *scope) Env(name string) (any, error) {
@@ -121,29 +128,35 @@ func (s *scope) Vars() (*value.Object, error) { return s.execution.Variables.Var
 
 func (s *scope) Facts() *value.Object {
 	e, n := s.execution, s.node
-	w, previous := e.plan.workflow, &value.Object{}
-	if sources := s.step.Sources; sources != nil {
-		previous = value.NewObject("name", sources[0].Step.Node, "outputIndex", value.Int(sources[0].Output), "runIndex", value.Int(sources[0].Step.Run))
-	}
+	w := e.plan.workflow
 	facts := value.NewObject(
 		"node", n.Name,
 		"timezone", w.Zone.String(),
 		"$workflow", value.NewObject("active", false, "id", w.ID, "name", w.Name),
 		"$executionId", e.ID,
 		"$mode", e.mode(),
-		"$prevNode", previous,
+		"$prevNode", s.previousNode(),
 		"$runIndex", value.Int(s.step.Run),
 		"$nodeVersion", value.Float(n.typ.Version(n.Version)),
 	)
-	for name, id := range map[string]string{"$nodeId": n.ID, "$webhookId": n.WebhookID} {
-		if id != "" {
-			facts.Set(name, id)
-		}
+	if n.ID != "" {
+		facts.Set("$nodeId", n.ID)
+	}
+	if n.WebhookID != "" {
+		facts.Set("$webhookId", n.WebhookID)
 	}
 	return facts
 }
 
-// mode is n8n's word for how an execution came about.
+func (s *scope) previousNode() *value.Object {
+	if s.step.Sources == nil {
+		return &value.Object{}
+	}
+	first := s.step.Sources[0]
+	return value.NewObject("name", first.Step.Node, "outputIndex", value.Int(first.Output), "runIndex", value.Int(first.Step.Run))
+}
+
+// mode returns n8n's word for what started the execution.
 func (e *execution) mode() string {
 	switch {
 	case e.plan.start.typ.Occasion == node.OnFailure:

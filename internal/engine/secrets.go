@@ -17,10 +17,11 @@ import (
 // the output of a step that was given it. So the execution remembers which items hold such a word,
 // and the word stays masked in them when later steps pass them on.
 
-// noteWords remembers the ordinary words in a finished step's items that are secrets. The step's
-// own record masks those of the items that it has taken over from a sub-workflow.
-func (e *execution) noteWords(step *Step) {
-	words := e.family.words
+// noteSecretWords remembers which of a finished step's items hold a secret that is an ordinary word.
+// If the step has taken over such an item, for example from a sub-workflow, its redactor learns the
+// word, so that its record is masked too.
+func (e *execution) noteSecretWords(step *Step) {
+	words := e.tree.secretWords
 	given := step.Redactor.Own()
 	if given == nil && len(words) == 0 {
 		return
@@ -30,7 +31,7 @@ func (e *execution) noteWords(step *Step) {
 			step.Redactor.Give(known...)
 			continue
 		}
-		if given != nil && !step.passed(item) && step.Redactor.Find(item.Stored()) != nil {
+		if given != nil && !step.passedUnchanged(item) && step.Redactor.Find(item.Stored()) != nil {
 			words[item.JSON] = given
 		}
 	}
@@ -39,14 +40,14 @@ func (e *execution) noteWords(step *Step) {
 // masked returns an item with its secrets masked.
 func (e *execution) masked(item value.Item) value.Item {
 	redactor := e.Redactor
-	if words := e.family.words[item.JSON]; words != nil {
+	if words := e.tree.secretWords[item.JSON]; words != nil {
 		redactor = redactor.Child()
 		redactor.Give(words...)
 	}
 	return redactor.Item(item)
 }
 
-func (e *execution) hasSecrets() bool { return !e.Redactor.Empty() || len(e.family.words) > 0 }
+func (e *execution) hasSecrets() bool { return !e.Redactor.Empty() || len(e.tree.secretWords) > 0 }
 
 // maskedItems returns items with their secrets masked.
 func (e *execution) maskedItems(items []value.Item) []value.Item {
@@ -81,7 +82,7 @@ func (s *scope) masked() expr.Scope {
 	if !s.execution.hasSecrets() {
 		return nil
 	}
-	return &maskedScope{s, sync.OnceValue(func() []value.Item { return s.execution.maskedItems(s.input) })}
+	return &maskedScope{s, sync.OnceValue(func() []value.Item { return s.execution.maskedItems(s.step.input) })}
 }
 
 func (s *maskedScope) Input() []value.Item { return s.maskedInput() }

@@ -11,53 +11,63 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// isTrigger counts a pinned node of a type that we lack, if nothing leads to it.
-func (n *planned) isTrigger() bool {
-	return !n.Disabled && (n.typ.Role == node.Trigger || n.typ.Name == "" && n.pins != nil && n.feeds == nil)
+// isTrigger also counts a pinned node of an unknown type, if nothing leads to it.
+func (n *planNode) isTrigger() bool {
+	if n.Disabled {
+		return false
+	}
+	return n.typ.Role == node.Trigger || !n.hasKnownType() && n.pins != nil && n.senders == nil
 }
 
-func (n *planned) leadsOn() bool { return len(slices.Concat(n.wires...)) > 0 }
+func (n *planNode) hasKnownType() bool { return n.typ.Name != "" }
 
-// starts lists the nodes at which an execution may start, the likeliest first:
-// the triggers, and the one node that nothing leads to if there is no trigger but
-// for failures.
-func (p *Plan) starts() []*planned {
-	var starts, roots []*planned
-	for _, n := range p.steps {
-		if n.isTrigger() {
-			starts = append(starts, n)
-		} else if n.feeds == nil {
+func (n *planNode) hasWires() bool { return len(n.allWires()) > 0 }
+
+// starts lists the nodes at which an execution may start, the likeliest first. Those are the
+// triggers. If there are none but for failures, the one node that nothing leads to comes first.
+func (p *Plan) starts() []*planNode {
+	var triggers, roots []*planNode
+	for _, n := range p.ordered {
+		switch {
+		case n.isTrigger():
+			triggers = append(triggers, n)
+		case n.senders == nil:
 			roots = append(roots, n)
 		}
 	}
-	if len(roots) == 1 && (starts == nil || roots[0].leadsOn()) && !slices.ContainsFunc(starts, func(n *planned) bool { return n.typ.Occasion != node.OnFailure }) {
-		return append(roots, starts...)
+	hasRegularTrigger := slices.ContainsFunc(triggers, func(n *planNode) bool { return n.typ.Occasion != node.OnFailure })
+	if !hasRegularTrigger && len(roots) == 1 && (triggers == nil || roots[0].hasWires()) {
+		return append(roots, triggers...)
 	}
-	rank := func(n *planned) int {
-		switch {
-		case !n.leadsOn(): // older exports have a start node whether they use it or not
-			return 100 + int(n.typ.Occasion)
-		case n.typ.Name != "" && n.typ.Occasion == node.ByHand:
-			return -2
-		case n.pins != nil:
-			return -1
-		}
-		return int(n.typ.Occasion)
-	}
-	slices.SortStableFunc(starts, func(a, b *planned) int { return cmp.Compare(rank(a), rank(b)) })
-	return starts
+	slices.SortStableFunc(triggers, func(a, b *planNode) int { return cmp.Compare(a.startRank(), b.startRank()) })
+	return triggers
 }
 
+// startRank is lower for a trigger at which a local run is more likely meant to start.
+func (n *planNode) startRank() int {
+	const manual, pinned, unconnected = -2, -1, 100
+	switch {
+	case !n.hasWires(): // older exports have a start node whether they use it or not
+		return unconnected + int(n.typ.Occasion)
+	case n.hasKnownType() && n.typ.Occasion == node.ByHand:
+		return manual
+	case n.pins != nil:
+		return pinned
+	}
+	return int(n.typ.Occasion)
+}
+
+// findStart chooses the plan's start, and warns of the nodes that no start leads to.
 func (p *Plan) findStart(problems *workflow.Problems) {
 	starts := p.starts()
 	if len(starts) == 0 {
-		roots := slices.DeleteFunc(slices.Clone(p.steps), func(n *planned) bool { return n.feeds != nil })
+		roots := slices.DeleteFunc(slices.Clone(p.ordered), func(n *planNode) bool { return n.senders != nil })
 		problems.Errorf("", "nodes", "%d nodes could start the workflow; give it one manualTrigger and connect that", len(roots))
 		return
 	}
 	p.start = starts[0]
-	reached := p.reach(starts...)
-	for _, n := range p.steps {
+	reached := p.reachableFrom(starts...)
+	for _, n := range p.ordered {
 		if !reached[n] && !n.Disabled {
 			problems.Warnf(n.Name, "", "nothing leads to it from %q, so it never runs", p.start.Name)
 			n.binding = nil
@@ -65,43 +75,21 @@ func (p *Plan) findStart(problems *workflow.Problems) {
 	}
 }
 
-// reach returns the nodes that may run in an execution with one of these starts.
-func (p *Plan) reach(starts ...*planned) map[*planned]bool {
-	reached := map[*planned]bool{}
-	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
-		n := queue[0]
-		if reached[n] {
-			continue
-		}
-		reached[n] = true
-		for _, wire := range slices.Concat(n.wires...) {
-			queue = append(queue, p.nodes[wire.To.Name])
-		}
-		if len(n.feeds) > 1 && !p.workflow.DepthFirst {
-			queue = append(queue, n.upstream()...) // see execution.pull
-		}
-	}
-	return reached
-}
-
-func (p *Plan) from(start *planned) *Plan {
-	other := *p
-	other.start = start
-	return &other
-}
-
-// Start returns the name of the node at which the plan starts, and what that
-// takes its input for.
+// Start returns the name of the node at which the plan starts, and the occasion that its input
+// stands for.
 func (p *Plan) Start() (name string, occasion node.Occasion) {
 	return p.start.Name, p.start.typ.Occasion
 }
 
-// Rivals lists the other triggers that a run might just as well have been meant
-// to start at.
-func (p *Plan) Rivals() (names []string) {
-	byHand := func(n *planned) bool { return n.typ.Occasion == node.ByHand }
+// Rivals lists the other triggers at which a run might just as well have been meant to start.
+func (p *Plan) Rivals() []string {
+	var names []string
+	isManual := func(n *planNode) bool { return n.typ.Occasion == node.ByHand }
 	for _, n := range p.starts() {
-		if n != p.start && n.leadsOn() && n.typ.Occasion != node.OnFailure && (byHand(n) || !byHand(p.start)) {
+		if n == p.start || !n.hasWires() || n.typ.Occasion == node.OnFailure {
+			continue
+		}
+		if isManual(n) || !isManual(p.start) {
 			names = append(names, n.Name)
 		}
 	}
@@ -113,7 +101,7 @@ func (p *Plan) From(trigger string) (*Plan, error) {
 	var names []string
 	for _, n := range p.starts() {
 		if n.Name == trigger {
-			return p.from(n), nil
+			return p.startingAt(n), nil
 		}
 		names = append(names, n.Name)
 	}
@@ -123,13 +111,21 @@ func (p *Plan) From(trigger string) (*Plan, error) {
 	return nil, fmt.Errorf("there is no trigger named %q%s", trigger, suggest.Hint(trigger, names))
 }
 
-// on returns the plan as it starts on the first of the occasions that it has a
-// trigger for, or nil.
-func (p *Plan) on(occasions ...node.Occasion) *Plan {
+func (p *Plan) startingAt(start *planNode) *Plan {
+	other := *p
+	other.start = start
+	return &other
+}
+
+// startingOn returns the plan as it starts on the first of the occasions that it has a trigger for,
+// or nil.
+func (p *Plan) startingOn(occasions ...node.Occasion) *Plan {
 	starts := p.starts()
 	for _, occasion := range occasions {
-		if i := slices.IndexFunc(starts, func(n *planned) bool { return n.typ.Occasion == occasion }); i >= 0 {
-			return p.from(starts[i])
+		for _, n := range starts {
+			if n.typ.Occasion == occasion {
+				return p.startingAt(n)
+			}
 		}
 	}
 	return nil
@@ -137,7 +133,7 @@ func (p *Plan) on(occasions ...node.Occasion) *Plan {
 
 // AsSubworkflow returns the plan as it starts when another workflow runs it.
 func (p *Plan) AsSubworkflow() (*Plan, error) {
-	if called := p.on(node.OnCall, node.ByHand); called != nil {
+	if called := p.startingOn(node.OnCall, node.ByHand); called != nil {
 		return called, nil
 	}
 	return nil, errors.New("it has no executeWorkflowTrigger to start at")
@@ -145,19 +141,40 @@ func (p *Plan) AsSubworkflow() (*Plan, error) {
 
 // AsErrorWorkflow returns the plan as it starts when an execution has failed.
 func (p *Plan) AsErrorWorkflow() (*Plan, error) {
-	if handler := p.on(node.OnFailure); handler != nil {
+	if handler := p.startingOn(node.OnFailure); handler != nil {
 		return handler, nil
 	}
 	return nil, errors.New("it has no errorTrigger to start at")
 }
 
-// Unpinned lists the nodes that reach outside and would run for real.
-func (p *Plan) Unpinned() (names []string) {
-	reached := p.reach(p.start)
-	for n := range p.active {
-		if reached[n] && n.acts() {
+// Unpinned lists the nodes that have side effects and would run for real in a dry run.
+func (p *Plan) Unpinned() []string {
+	var names []string
+	reached := p.reachableFrom(p.start)
+	for n := range p.runnable {
+		if reached[n] && n.hasSideEffects() {
 			names = append(names, n.Name)
 		}
 	}
 	return names
+}
+
+// Trigger is a node at which an execution can start.
+type Trigger struct {
+	*workflow.Node
+	Type *node.Type
+	// Args has [node.Unknown] for what an expression gives.
+	Args node.Args
+}
+
+// Triggers lists the triggers that are not disabled, in the document's order. The plan must be free
+// of fatal problems.
+func (p *Plan) Triggers() []Trigger {
+	var triggers []Trigger
+	for n := range p.runnable {
+		if n.isTrigger() {
+			triggers = append(triggers, Trigger{Node: n.Node, Type: n.typ, Args: n.binding.Constants()})
+		}
+	}
+	return triggers
 }

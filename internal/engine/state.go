@@ -12,86 +12,107 @@ import (
 // maxState is the size, as JSON, of what a workflow may remember in one place.
 const maxState = 16 << 20
 
-// States keeps what workflows remember from one execution to the next.
+// States keeps what workflows remember from one execution to the next, such as their static data.
 type States interface {
-	// State returns what a workflow has under a key, or nil, and the source of any
-	// untrusted data in it.
+	// State returns what a workflow has under a key, or nil, and the source of any untrusted data in it.
 	State(ctx context.Context, workflow, key string) (_ *value.Object, untrusted string, _ error)
-	// UpdateState replaces that by what update makes of it, as one atomic change. An
-	// empty source leaves the one that there is.
+	// UpdateState replaces that with what update makes of it, as one atomic change. If untrusted is
+	// empty, the source that is stored stays.
 	UpdateState(ctx context.Context, workflow, key, untrusted string, update func(old *value.Object) (*value.Object, error)) error
 }
 
-// draft is states whose changes are never stored.
-type draft struct {
-	stored  States // may be nil
-	changed map[[2]string]drafted
+// memoryStates is a [States] that keeps its changes in memory, and never stores them.
+type memoryStates struct {
+	// stored is read where nothing has been changed. It may be nil.
+	stored  States
+	entries map[stateKey]stateEntry
 }
 
-type drafted struct {
-	state     *value.Object
+type stateKey struct{ workflow, key string }
+
+type stateEntry struct {
+	data *value.Object
+	// untrusted is the source of any untrusted data in it.
 	untrusted string
 }
 
-func newDraft(stored States) *draft { return &draft{stored, map[[2]string]drafted{}} }
-
-func (d *draft) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
-	if changed, ok := d.changed[[2]string{workflow, key}]; ok || d.stored == nil {
-		return changed.state, changed.untrusted, nil
-	}
-	return d.stored.State(ctx, workflow, key)
+func newMemoryStates(stored States) *memoryStates {
+	return &memoryStates{stored: stored, entries: map[stateKey]stateEntry{}}
 }
 
-func (d *draft) UpdateState(ctx context.Context, workflow, key, untrusted string, update func(*value.Object) (*value.Object, error)) error {
-	state, earlier, err := d.State(ctx, workflow, key)
-	if err == nil {
-		state, err = update(state)
+func (m *memoryStates) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
+	entry, changed := m.entries[stateKey{workflow, key}]
+	if changed || m.stored == nil {
+		return entry.data, entry.untrusted, nil
 	}
-	if err == nil {
-		d.changed[[2]string{workflow, key}] = drafted{state, cmp.Or(untrusted, earlier)}
-	}
-	return err
+	return m.stored.State(ctx, workflow, key)
 }
 
-// identity is what makes executions those of the same workflow.
-func (p *Plan) identity() string {
-	if p.workflow.ID != "" {
-		return "id:" + p.workflow.ID
+func (m *memoryStates) UpdateState(ctx context.Context, workflow, key, untrusted string, update stateUpdate) error {
+	old, oldUntrusted, err := m.State(ctx, workflow, key)
+	if err != nil {
+		return err
 	}
-	return "file:" + p.File + "#" + p.workflow.Name
+	data, err := update(old)
+	if err != nil {
+		return err
+	}
+	m.entries[stateKey{workflow, key}] = stateEntry{data: data, untrusted: cmp.Or(untrusted, oldUntrusted)}
+	return nil
 }
 
-// locate says where a place is. The keys of static data are those of n8n's
-// staticData, which gives their first content.
-func (s *scope) locate(place expr.Place) (states States, workflow, key string, initial *value.Object) {
+type stateUpdate = func(old *value.Object) (*value.Object, error)
+
+// stateOwner returns the name under which the workflow's states are stored. This is a stored format.
+func (e *execution) stateOwner() string {
+	p := e.plan
+	owner := "id:" + p.workflow.ID
+	if p.workflow.ID == "" {
+		owner = "file:" + p.File + "#" + p.workflow.Name
+	}
+	if e.Policy != nil { // its author chose its id, which could be another workflow's
+		return "restricted " + p.File + " " + owner
+	}
+	return owner
+}
+
+// stateLocation is where one of a step's states is kept.
+type stateLocation struct {
+	states States
+	stateKey
+	// initial is the state's content until it is first changed. It may be nil.
+	initial *value.Object
+}
+
+// locate returns where a state is. The keys of static data are those of n8n's staticData in the
+// workflow's file, which gives their initial content.
+func (s *scope) locate(place expr.Place) stateLocation {
 	e := s.execution
-	switch key = string(place); place {
+	key := string(place)
+	switch place {
 	case expr.CustomData:
-		return e.family.custom, e.ID, key, nil
+		return stateLocation{states: e.tree.customData, stateKey: e.customDataKey()}
 	case expr.NodeSeen:
 		key += ":" + cmp.Or(s.node.ID, s.node.Name)
 	case expr.NodeData:
 		key += ":" + s.node.Name
 	}
-	initial, _ = e.plan.workflow.StaticData.Get(key).(*value.Object)
-	if e.Policy != nil { // its author chose its id, which could be another workflow's
-		return e.States, "restricted " + e.plan.File + " " + e.plan.identity(), key, initial
-	}
-	return e.States, e.plan.identity(), key, initial
+	initial := asObject(e.plan.workflow.StaticData.Get(key))
+	return stateLocation{states: e.States, stateKey: stateKey{e.stateOwner(), key}, initial: initial}
 }
 
 func (s *scope) State(ctx context.Context, place expr.Place) (*value.Object, error) {
-	states, workflow, key, initial := s.locate(place)
-	state, untrusted, err := states.State(ctx, workflow, key)
-	s.watch.sawState(untrusted)
-	return cmp.Or(state, initial), err
+	at := s.locate(place)
+	state, untrusted, err := at.states.State(ctx, at.workflow, at.key)
+	s.tracker.noteStateRead(untrusted)
+	return cmp.Or(state, at.initial), err
 }
 
-func (s *scope) UpdateState(ctx context.Context, place expr.Place, update func(*value.Object) (*value.Object, error)) error {
-	states, workflow, key, initial := s.locate(place)
-	_, origin := s.watch.given(-1)
-	return states.UpdateState(ctx, workflow, key, origin.Source(), func(old *value.Object) (*value.Object, error) {
-		state, err := update(cmp.Or(old, initial))
+func (s *scope) UpdateState(ctx context.Context, place expr.Place, update stateUpdate) error {
+	at := s.locate(place)
+	_, origin := s.tracker.untrustedParameter(anyItem)
+	return at.states.UpdateState(ctx, at.workflow, at.key, origin.Source(), func(old *value.Object) (*value.Object, error) {
+		state, err := update(cmp.Or(old, at.initial))
 		if err != nil {
 			return nil, err
 		}

@@ -2,241 +2,292 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// CheckRestricted refuses what the policy will not grant to any run of the workflow. What
-// only an expression says is checked when it does.
-func (p *Plan) CheckRestricted(grants *policy.Policy) (problems workflow.Problems) {
-	for n := range p.active {
-		if n.ports.Inputs == 0 { // its parameters are wrong already
-			continue
+// CheckTaint follows untrusted data through workflows that may run each other, from every trigger
+// and along every wire, without running anything. It returns, for each plan, what a run would refuse
+// and what deserves a warning. No plan may have a fatal problem.
+func CheckTaint(plans []*Plan, workflows Workflows) []workflow.Problems {
+	a := &taintAnalysis{workflows: workflows, nodes: map[*planNode]*nodeTaint{}}
+	analysed := make([]*planTaint, len(plans))
+	for i, p := range plans {
+		analysed[i] = a.addPlan(p)
+	}
+	// Marks only ever grow, so this ends.
+	for a.changed = true; a.changed; {
+		a.changed = false
+		for _, p := range analysed {
+			a.propagatePlan(p)
 		}
-		needs := (&sight{node: n}).reach().Needs
-		for _, typ := range slices.Sorted(maps.Keys(n.Credentials)) {
-			if need := policy.Credential(n.Credentials[typ]); !n.typ.ServingCredentials {
-				need.Field = "credentials." + typ
-				needs = append(needs, need)
-			}
-		}
-		if n.typ.NeedsCredential && len(n.Credentials) == 0 {
-			needs = append(needs, policy.Credential(""))
-		}
-		for _, use := range n.binding.Uses() {
-			for _, r := range use.References {
-				if parameter := strings.TrimPrefix(use.Field, "parameters."); r.Kind == expr.ToEnv {
-					needs = append(needs, policy.Env(r.Name).In(parameter))
-				} else if r.Kind == expr.ToCredential {
-					needs = append(needs, policy.Credential(n.Credentials[r.Name]).In(parameter))
-				}
-			}
-		}
-		for _, need := range slices.Compact(needs) {
-			if err := grants.Check(need); err != nil {
-				problems.Errorf(n.Name, need.Field, "%v", err)
-			}
+	}
+	problems := make([]workflow.Problems, len(plans))
+	for i, p := range analysed {
+		plans[i].untrusted = p.untrustedNodes()
+		for _, n := range p.nodes {
+			problems[i] = append(problems[i], n.problems()...)
 		}
 	}
 	return problems
 }
 
-// prospect is the untrusted data that may ever leave a node, or be handed to a trigger.
-type prospect struct {
+// Untrusted returns the nodes that untrusted data may leave, each with a source of that data. It is
+// empty until [CheckTaint] has seen the plan.
+func (p *Plan) Untrusted() map[string]string { return p.untrusted }
+
+// taintAnalysis is the work of [CheckTaint]. It passes over all the nodes until nothing changes.
+type taintAnalysis struct {
+	workflows Workflows
+	nodes     map[*planNode]*nodeTaint
+	changed   bool
+}
+
+// planTaint is what the analysis knows of one workflow.
+type planTaint struct {
+	plan *Plan
+	// nodes are those that a start leads to, the nearest first.
+	nodes []*nodeTaint
+	// state is the origin of untrusted data that the workflow may remember.
+	state *taint.Origin
+}
+
+// nodeTaint is what the analysis knows of one node.
+type nodeTaint struct {
+	taintView
+	permissions node.Permissions
+	// fromCallers is what other workflows may hand to a trigger.
+	fromCallers taintSet
+	// output is what may leave by the regular outputs, and errorOutput by the error output.
+	output, errorOutput taintSet
+}
+
+// taintSet is the untrusted data that may be present at one point of a workflow, in items and in files.
+type taintSet struct {
 	marks *taint.Marks
 	files taint.Places
 }
 
-// widen adds other to p, and reports whether that was news.
-func (p *prospect) widen(other prospect) bool {
-	before := *p
-	p.marks, p.files = p.marks.Union(other.marks), p.files.Union(other.files)
-	return p.marks != before.marks || len(p.files) != len(before.files)
+// add adds other to the set, and reports whether that has changed it.
+func (s *taintSet) add(other taintSet) (changed bool) {
+	before := *s
+	s.marks = s.marks.Union(other.marks)
+	s.files = s.files.Union(other.files)
+	return s.marks != before.marks || len(s.files) != len(before.files)
 }
 
-// outlook is what is foreseen of one node.
-type outlook struct {
-	sight
-	reach          node.Permissions
-	handed         prospect // by other workflows
-	regular, fault prospect // on its own outputs, and on the error output
+// grow adds other to a set, and notes if another pass is needed.
+func (a *taintAnalysis) grow(set *taintSet, other taintSet) {
+	if set.add(other) {
+		a.changed = true
+	}
 }
 
-type foresight struct {
-	workflows Workflows
-	nodes     map[*planned]*outlook
-	changed   bool
+func (a *taintAnalysis) addPlan(p *Plan) *planTaint {
+	added := &planTaint{plan: p}
+	nodeMarks := map[string]*taint.Marks{}
+	for queue := p.starts(); len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		if a.nodes[n] != nil {
+			continue
+		}
+		a.nodes[n] = &nodeTaint{taintView: taintView{node: n, nodeMarks: nodeMarks}}
+		added.nodes = append(added.nodes, a.nodes[n])
+		for _, wire := range n.allWires() {
+			queue = append(queue, p.nodes[wire.To.Name])
+		}
+	}
+	return added
 }
 
-// CheckTaint follows untrusted data through workflows that may run each other, from every
-// trigger and along every wire. It returns, for each plan, what a run would refuse and
-// what deserves a warning. No plan may have a fatal problem.
-func CheckTaint(plans []*Plan, workflows Workflows) []workflow.Problems {
-	f := &foresight{workflows: workflows, nodes: map[*planned]*outlook{}, changed: true}
-	orders, states := make([][]*outlook, len(plans)), make([]*taint.Origin, len(plans))
-	for i, p := range plans {
-		marks := map[string]*taint.Marks{}
-		for queue := p.starts(); len(queue) > 0; queue = queue[1:] {
-			if n := queue[0]; f.nodes[n] == nil {
-				f.nodes[n] = &outlook{sight: sight{node: n, nodes: marks}}
-				orders[i] = append(orders[i], f.nodes[n])
-				for _, wire := range slices.Concat(n.wires...) {
-					queue = append(queue, p.nodes[wire.To.Name])
-				}
-			}
+func (a *taintAnalysis) propagatePlan(p *planTaint) {
+	usesState := func(r expr.Reference) bool { return r.Kind == expr.ToState }
+	for _, n := range p.nodes {
+		n.state = p.state
+		a.propagateNode(p.plan, n)
+		if p.state != nil || !n.node.refersTo(usesState) {
+			continue
+		}
+		// A node that can reach the workflow's stored data may put there whatever it has read.
+		p.state = n.throughNode(n.inputOrigin(anyItem, n.permissions)).Then(storedDataStop)
+		if p.state != nil {
+			a.changed = true
 		}
 	}
-	// Marks only ever grow, so this ends.
-	for f.changed {
-		f.changed = false
-		for i, p := range plans {
-			for _, o := range orders[i] {
-				o.state = states[i]
-				if f.advance(p, o); states[i] == nil && o.refersTo(expr.ToState) {
-					states[i] = o.through(o.sight.handed(-1, o.reach)).Then("the workflow's stored data")
-					f.changed = f.changed || states[i] != nil
-				}
-			}
-		}
-	}
-	problems := make([]workflow.Problems, len(plans))
-	for i := range plans {
-		plans[i].untrusted = map[string]string{}
-		for _, o := range orders[i] {
-			problems[i] = append(problems[i], o.problems()...)
-			if origin := o.regular.marks.Of(""); origin != nil {
-				plans[i].untrusted[o.node.Name] = origin.Source()
-			}
-		}
-	}
-	return problems
 }
 
-// Untrusted returns the nodes that untrusted data may leave, each with a source of that data.
-// It is empty until [CheckTaint] has seen the plan.
-func (p *Plan) Untrusted() map[string]string { return p.untrusted }
+// propagateNode works out what may leave a node from what is known to reach it.
+func (a *taintAnalysis) propagateNode(p *Plan, n *nodeTaint) {
+	in := a.inputOf(n)
+	n.inputMarks = in.marks
+	n.files = in.files
+	n.permissions = n.expectedPermissions()
 
-// advance works out what leaves a node from what is known to reach it.
-func (f *foresight) advance(p *Plan, o *outlook) {
-	n, in := o.node, o.handed
-	for _, feed := range slices.Concat(n.feeds...) {
-		if from := f.nodes[feed.node]; from != nil && feed.output == feed.node.ports.Outputs && feed.node.OnError == workflow.ContinueErrorOutput {
-			in.widen(from.fault)
-		} else if from != nil {
-			in.widen(from.regular)
+	out := a.outputOf(p, n, in)
+	a.grow(&n.output, out)
+	out.add(in) // an error item has the fields of its input item
+	a.grow(&n.errorOutput, out)
+	if n.output.marks != nil {
+		n.nodeMarks[n.node.Name] = n.output.marks
+	}
+}
+
+func (a *taintAnalysis) inputOf(n *nodeTaint) taintSet {
+	in := n.fromCallers
+	for _, from := range n.node.allSenders() {
+		earlier := a.nodes[from.node]
+		if earlier == nil { // no start leads to it
+			continue
+		}
+		if from.node.isErrorOutput(from.output) {
+			in.add(earlier.errorOutput)
+		} else {
+			in.add(earlier.output)
 		}
 	}
-	o.input, o.files = in.marks, in.files
-	o.reach = o.sight.reach()
+	return in
+}
 
-	out := prospect{files: o.wrote(in.files, -1, o.reach)}
-	switch flow := n.typ.Flow; {
-	case n.Disabled:
-		out = in
-	case flow == node.Moves && o.reach.Source == "":
-		out.marks = o.moved()
-	case flow == node.Delegates:
-		out = f.call(p, n, prospect{o.moved(), in.files})
+func (a *taintAnalysis) outputOf(p *Plan, n *nodeTaint, in taintSet) taintSet {
+	if n.node.Disabled {
+		return in
+	}
+	flow := n.node.typ.Flow
+	if flow == node.Delegates {
+		return a.callSubworkflow(p, n.node, taintSet{marks: n.movedMarks(), files: in.files})
+	}
+	out := taintSet{files: n.withWrittenFiles(in.files, anyItem, n.permissions)}
+	switch {
+	case flow == node.Moves && n.permissions.Source == "":
+		out.marks = n.movedMarks()
+	case n.permissions.Keeps:
+		out.marks = n.workMarks().Union(in.marks)
 	default:
-		if out.marks = o.made(); o.reach.Keeps {
-			out.marks = out.marks.Union(in.marks)
-		}
+		out.marks = n.workMarks()
 	}
-	f.changed = o.regular.widen(out) || f.changed
-	out.widen(in)
-	f.changed = o.fault.widen(out) || f.changed
-	if o.regular.marks != nil {
-		o.nodes[n.Name] = o.regular.marks
-	}
+	return out
 }
 
-func (o *outlook) moved() *taint.Marks {
-	if o.reach.Assigns == nil {
-		return o.input
+// movedMarks returns the marks of the items of a node that moves and assigns fields.
+func (n *nodeTaint) movedMarks() *taint.Marks {
+	if n.permissions.Assigns == nil {
+		return n.inputMarks
 	}
-	kept, fields := o.input, map[string]*taint.Origin{}
-	if !o.reach.Keeps {
-		kept = nil
-	} else if o.reach.TakesInput {
-		kept = taint.Mark(o.through(kept.Of("")), nil)
+	assigned := map[string]*taint.Origin{}
+	for name, parameters := range n.permissions.Assigns {
+		assigned[name] = n.assignedOrigin(anyItem, name, parameters)
 	}
-	for name, parameters := range o.reach.Assigns {
-		fields[name] = o.assigned(-1, name, parameters)
-	}
-	return kept.With(fields).Union(taint.Mark(fields[node.AnyField], nil))
+	return n.keptMarks().With(assigned).Union(taint.Mark(assigned[node.AnyField], nil))
 }
 
-// made names the untrusted fields where it can, so that a merge with trusted ones is not
-// taken for untrusted as a whole.
-func (o *outlook) made() *taint.Marks {
-	origin := o.product(-1, o.reach)
-	if o.reach.Own == nil || o.node.typ.Operations != nil {
-		return ownMarks(origin, o.reach)
+// keptMarks returns the marks of the input's fields that the node's items still have.
+func (n *nodeTaint) keptMarks() *taint.Marks {
+	if !n.permissions.Keeps {
+		return nil
+	}
+	if n.permissions.TakesInput { // it may have moved anything anywhere
+		return taint.Mark(n.throughNode(n.inputMarks.Of("")), nil)
+	}
+	return n.inputMarks
+}
+
+// workMarks returns the marks of what the node's work gives. It names the untrusted fields where it
+// can, so that a merge with trusted ones does not count as untrusted as a whole.
+func (n *nodeTaint) workMarks() *taint.Marks {
+	origin := n.outputOrigin(anyItem, n.permissions)
+	if n.permissions.Own == nil || n.node.typ.Operations != nil {
+		return outputMarks(origin, n.permissions)
 	}
 	fields := map[string]*taint.Origin{"error": origin, taint.Files: origin}
-	for _, field := range o.node.typ.Fields {
-		for name := range strings.SplitSeq(field.Name, ", ") {
-			if !slices.Contains(o.reach.Own, name) {
-				fields[name] = origin
-			}
+	for _, field := range n.node.typ.Fields {
+		if !slices.Contains(n.permissions.Own, field.Name) {
+			fields[field.Name] = origin
 		}
 	}
 	return taint.Mark(nil, fields)
 }
 
-// call hands items to a node's sub-workflow, and returns what may come back: what any
-// node gives on an output that has no wire.
-func (f *foresight) call(p *Plan, n *planned, items prospect) prospect {
-	var sub *Plan
-	if n.binding != nil {
-		if call := (Call{Ref: n.typ.Calls(n.binding.Constants())}); call.Known() {
-			sub, _ = f.workflows.Open(p, call.Ref) // what is wrong with it is reported elsewhere
+// callSubworkflow hands untrusted data to a node's sub-workflow, and returns what may come back. That
+// is what any of its nodes gives on an output that has no wire.
+func (a *taintAnalysis) callSubworkflow(p *Plan, caller *planNode, in taintSet) taintSet {
+	sub := a.findSubworkflow(p, caller)
+	if sub == nil || a.nodes[sub.start] == nil {
+		return in
+	}
+	a.grow(&a.nodes[sub.start].fromCallers, in)
+	out := taintSet{files: in.files}
+	for _, n := range sub.ordered {
+		if analysed := a.nodes[n]; analysed != nil && n.hasUnwiredOutput() {
+			out.add(analysed.output)
 		}
 	}
-	if sub != nil {
-		sub, _ = sub.AsSubworkflow()
-	}
-	if sub == nil || f.nodes[sub.start] == nil {
-		return items
-	}
-	f.changed = f.nodes[sub.start].handed.widen(items) || f.changed
-	answer := prospect{files: items.files}
-	for _, last := range sub.steps {
-		ends := len(last.wires) < max(1, last.outputCount()) || slices.ContainsFunc(last.wires, func(w []workflow.Wire) bool { return len(w) == 0 })
-		if o := f.nodes[last]; o != nil && ends {
-			answer.widen(o.regular)
-		}
-	}
-	return answer
+	return out
 }
 
-func (o *outlook) refersTo(kinds ...expr.ReferenceKind) bool {
-	return o.node.binding != nil && slices.ContainsFunc(o.node.binding.Uses(), func(u node.Use) bool {
-		return slices.ContainsFunc(u.References, func(r expr.Reference) bool { return slices.Contains(kinds, r.Kind) })
-	})
-}
-
-func (o *outlook) problems() workflow.Problems {
-	if o.node.binding == nil || o.node.pins != nil {
+// findSubworkflow returns nil if the workflow is not known before the run, or if something is wrong
+// with it, which is reported elsewhere.
+func (a *taintAnalysis) findSubworkflow(p *Plan, caller *planNode) *Plan {
+	if caller.binding == nil {
 		return nil
 	}
-	problems := o.refusals(-1, o.reach)
-	origin := cmp.Or(o.sight.handed(-1, o.reach), o.files.Of(o.reach.Reads))
+	call := caller.call()
+	if !call.Known() {
+		return nil
+	}
+	opened, err := a.workflows.Open(p, call.Ref)
+	if err != nil {
+		return nil
+	}
+	sub, _ := opened.AsSubworkflow()
+	return sub
+}
+
+func (n *planNode) hasUnwiredOutput() bool {
+	if len(n.wires) < max(1, n.outputCount()) {
+		return true
+	}
+	return slices.ContainsFunc(n.wires, func(wires []workflow.Wire) bool { return len(wires) == 0 })
+}
+
+func (p *planTaint) untrustedNodes() map[string]string {
+	sources := map[string]string{}
+	for _, n := range p.nodes {
+		if origin := n.output.marks.Of(""); origin != nil {
+			sources[n.node.Name] = origin.Source()
+		}
+	}
+	return sources
+}
+
+// problems returns what a run would refuse at the node, or else a warning if it deserves one.
+func (n *nodeTaint) problems() workflow.Problems {
+	if !n.node.isRunnable() {
+		return nil
+	}
+	problems := n.refusals(anyItem, n.permissions)
+	origin := cmp.Or(n.inputOrigin(anyItem, n.permissions), n.files.Of(n.permissions.Reads))
 	if problems != nil || origin == nil {
 		return problems
 	}
-	if o.reach.Open && (o.reach.Secrets || o.refersTo(expr.ToCredential, expr.ToEnv)) {
-		problems.Warnf(o.node.Name, "", "it has untrusted input, a secret that it can read and an open network together, so that input could "+
-			"have it send the secret away; take one of the three from it. The input comes from %s", origin)
-	} else if o.reach.Caution != "" && !o.node.binding.Trusting() {
-		problems.Warnf(o.node.Name, "", "%s. The input comes from %s", o.reach.Caution, origin)
+	if warning := n.warning(); warning != "" {
+		problems.Warnf(n.node.Name, "", "%s. The input comes from %s", warning, origin)
 	}
 	return problems
+}
+
+// warning returns what is risky about giving the node untrusted data, or "".
+func (n *nodeTaint) warning() string {
+	readsSecret := func(r expr.Reference) bool { return r.Kind == expr.ToCredential || r.Kind == expr.ToEnv }
+	if n.permissions.Open && (n.permissions.Secrets || n.node.refersTo(readsSecret)) {
+		return "it has untrusted input, a secret that it can read and an open network together, " +
+			"so that input could have it send the secret away; take one of the three from it"
+	}
+	if n.node.binding.Trusting() {
+		return ""
+	}
+	return n.permissions.Caution
 }
