@@ -121,3 +121,20 @@ func TestNoSecretReachesAChatOrAnIssue(t *testing.T) {
 	wantFields(t, slack.Calls()[0].Body, object{"text": "It is [redacted]."})
 	wantFields(t, github.Calls()[0].Body, object{"body": "It is [redacted]."})
 }
+
+func TestTheSecretsOfOneStepRequestTouchNoOther(t *testing.T) {
+	h := newHost(t)
+	s := h.StartServer()
+	h.Fake("claude", `echo "$KEY"; `+answer("$KEY"))
+	agent := step("n8n-nodes-nightherd.claudeCode", object{"prompt": "x", "working_directory": ".", "env": object{"KEY": "=v"}},
+		"credentials", object{"anthropicApi": "Mine"})
+	credentials := object{"anthropicApi": object{"apiKey": storedToken}}
+	own := stepAnswer(s.API("POST", "/steps", stepRequest(agent, credentials, storedToken)).Want(200).Body)
+	wantFields(t, own, object{"item[0].json.output": "[redacted]"})
+	transcript := own["item"][0].(object)["json"].(object)["transcript_file"].(string)
+	wantNoText(t, h.Read(transcript)+h.Read(h.State+"/nightherd.db")+h.Read(h.State+"/nightherd.db-wal")+s.Log(), storedToken, "sealed:")
+
+	echo := step("cliExecute", object{"command": "echo", "args": []string{"=v"}})
+	other := stepAnswer(s.API("POST", "/steps", stepRequest(echo, nil, storedToken)).Want(200).Body)
+	wantFields(t, other, object{"item[0].json.stdout": storedToken + "\n"})
+}

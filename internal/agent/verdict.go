@@ -122,8 +122,8 @@ func quote(text string) string {
 	if len(text) > maxQuote {
 		// The word that the cut goes through is left out. It may be a secret, and half of one would
 		// not be masked.
-		end := strings.TrimLeftFunc(text[len(text)-maxQuote:], func(r rune) bool { return !unicode.IsSpace(r) })
-		text = "…" + cmp.Or(end, " (a long text with no spaces)")
+		inWord := func(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`"',;`, r) }
+		text = "…" + strings.TrimLeftFunc(text[len(text)-maxQuote:], inWord)
 	}
 	return ": " + text
 }

@@ -78,8 +78,8 @@ func (r *Runner) watch(ctx context.Context, w *watcher, spec sandbox.Spec) (_ *R
 		reader = w.turn
 		transcriptName = "transcript.txt"
 	}
-	stdout := capture.NewLog(filepath.Join(w.request.OutputDir, transcriptName), r.redactor, reader)
-	stderr := capture.New(filepath.Join(w.request.OutputDir, "stderr"), r.redactor)
+	stdout := capture.NewLog(filepath.Join(w.request.OutputDir, transcriptName), w.request.Redactor, reader)
+	stderr := capture.New(filepath.Join(w.request.OutputDir, "stderr"), w.request.Redactor)
 	spec.Stdout = io.MultiWriter(w.traffic, stdout)
 	spec.Stderr = io.MultiWriter(w.traffic, stderr)
 

@@ -50,7 +50,7 @@ func (n *planNode) credentialTypes() []string {
 	if n.typ.ServingCredentials {
 		return nil
 	}
-	if len(n.Credentials) == 0 && n.typ.NeedsCredential {
+	if len(n.Credentials) == 0 && n.typ.NeedsCredential && !n.CredentialIsOptional {
 		return n.typ.Credentials[:1]
 	}
 	return slices.Sorted(maps.Keys(n.Credentials))

@@ -116,6 +116,7 @@ func (n *planNode) bind(types Types, problems *workflow.Problems) {
 
 func (n *planNode) bindParameters(problems *workflow.Problems) {
 	n.Version = n.typ.Version(n.Version)
+	n.UseDefaultCredentials(n.typ.Credentials)
 	n.binding = node.Bind(n.typ, n.Node, problems)
 	switch {
 	case !problems.Fatal():

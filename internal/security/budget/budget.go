@@ -123,7 +123,8 @@ func (k *Keeper) check(ctx context.Context, limit scopedLimit, models []string) 
 	}
 	for _, model := range needPrice {
 		if _, found := k.Prices.Ceiling(model); !found {
-			return refuse("%s is in dollars, and the model %q has no price; give it one under budget.prices in config.yaml", limit.name, model)
+			const message = "%s is in dollars, and the model %q has no price; give it one under budget.prices in config.yaml"
+			return refuse(message, limit.name, model)
 		}
 	}
 	return nil

@@ -8,10 +8,15 @@ import (
 
 func TestEveryListPriceIsWhole(t *testing.T) {
 	for line := range strings.Lines(listPrices) {
-		if fields := strings.Fields(line); fields[0] != "#" {
-			if p, ok := listPrice(fields[0]); !ok || min(p.Input, p.CacheRead, p.CacheWrite, p.Output) <= 0 || len(fields) != 5 && (len(fields) != 8 || p.longOutput <= p.Output) {
-				t.Errorf("%q gave %+v", line, p)
-			}
+		fields := strings.Fields(line)
+		if fields[0] == "#" {
+			continue
+		}
+		p, ok := listPrice(fields[0])
+		isPositive := min(p.Input, p.CacheRead, p.CacheWrite, p.Output) > 0
+		hasLongPrices := len(fields) == 8 && p.longOutput > p.Output
+		if !ok || !isPositive || len(fields) != 5 && !hasLongPrices {
+			t.Errorf("%q gave %+v", line, p)
 		}
 	}
 }
@@ -29,7 +34,10 @@ func TestAPriceIsFoundByNameAndNeverByLikeness(t *testing.T) {
 }
 
 func TestANewVersionCountsAsTheDearestOfItsFamily(t *testing.T) {
-	for model, want := range map[string]float64{"gpt-6.9-astra": 50, "anthropic/claude-opus-9-20300101": 25, "gpt-9": 30, "gpt-5": 10, "gpt-9-zenith": 0, "7": 0, "#": 0} {
+	for model, want := range map[string]float64{
+		"gpt-6.9-astra": 50, "anthropic/claude-opus-9-20300101": 25, "gpt-9": 30, "gpt-5": 10,
+		"gpt-9-zenith": 0, "7": 0, "#": 0,
+	} {
 		if p, ok := (Prices{}).Ceiling(model); p.Output != want || ok != (want > 0) {
 			t.Errorf("%q gave %+v, %v", model, p, ok)
 		}
