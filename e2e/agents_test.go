@@ -205,7 +205,7 @@ func TestGitIsReadOnlyUnlessTheStepSaysOtherwise(t *testing.T) {
 		for _, writable := range []bool{false, true} {
 			h.Run(step("claudeCode", object{"prompt": "x", "working_directory": dir, "git_writable": writable})).Item()
 			log := h.Read(dir + "/log")
-			if committed := strings.Contains(git(t, h, "-C", dir, "log"), "second"); committed != writable || strings.Contains(log, "moved") != writable {
+			if committed := strings.Contains(git(t, h, "-C", dir, "log"), "second"); committed != writable || strings.Contains(log, "moved") {
 				t.Errorf("%s, git_writable %v: committed = %v; it saw %q", dir, writable, committed, log)
 			}
 			wantText(t, log, "first")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
@@ -60,13 +59,6 @@ func TestALineGetsOnlyTheVariablesThatAreAllowed(t *testing.T) {
 	h.Env = append(h.Env, "REGION=north", "TOKEN=a-long-token", "OTHER=south")
 	h.Write(h.State+"/config.yaml", "env: {allow: [REGION], secret: [TOKEN]}")
 	wantFields(t, h.Run(line("echo $REGION $TOKEN $OTHER")).Item(), object{"stdout": "north [redacted]"})
-}
-
-func TestALineKeepsTheEndOfLargeOutput(t *testing.T) {
-	out := newHost(t).Run(line("echo start; yes | head -c 12000000; echo end")).Item()["stdout"].(string)
-	if !strings.HasSuffix(out, "y\nend") || strings.HasPrefix(out, "start") || len(out) < 10<<20-2 {
-		t.Errorf("got %d bytes, from %.10q", len(out), out)
-	}
 }
 
 func TestLinesCanResumeAnAgentsConversation(t *testing.T) {

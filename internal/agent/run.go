@@ -224,6 +224,8 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 		return spec, coverInWorkspace(&spec, in, c.dir)
 	}
 	spec.Hidden = append(spec.Hidden, in.hidden...)
+	spec.RunsAgent = true // This hides .env files, which a workspace leaves out by itself.
+	spec.ScratchDir = in.OutputDir
 	return spec, nil
 }
 

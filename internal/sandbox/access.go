@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,13 +25,18 @@ func (r *Runner) Open(path string, flag int) (*os.File, error) {
 	fd, err := openWithoutLinks(real, flag|syscall.O_NONBLOCK|syscall.O_CLOEXEC)
 	if errors.Is(err, syscall.ELOOP) {
 		return nil, guard.Refusef("it is a symbolic link to nothing, or became a link just now")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	f := os.NewFile(uintptr(fd), real)
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is not a regular file")
+	}
+	if err != nil {
 		f.Close()
-		return nil, cmp.Or(err, errors.New("it is not a regular file"))
+		return nil, err
 	}
 	return f, nil
 }
@@ -47,22 +51,26 @@ func (r *Runner) Admit(path string, write bool) (string, error) {
 	found, _, err := resolve(existing)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("the folder %s: %w", existing, fs.ErrNotExist)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	real := filepath.Join(found, rest)
-	// In /proc are the engine's own environment and memory.
-	if hidden := holder(append([]string{"/proc"}, r.policy.Hidden...), real); hidden != "" {
+	// /proc holds the engine's own environment and memory.
+	if hidden := findContaining(append([]string{"/proc"}, r.policy.Hidden...), real); hidden != "" {
 		return "", guard.Refusef("no step may see %s", hidden)
 	}
-	if kept := holder(r.readOnly(), real); write && kept != "" {
+	if kept := findContaining(r.readOnly(), real); write && kept != "" {
 		return "", guard.Refusef("no step may change %s", kept)
 	}
-	return real, cmp.Or(r.checkLinks(existing, found), r.checkRoots(Mount{Source: real, Writable: write}))
+	if err := r.checkLinks(existing, found); err != nil {
+		return real, err
+	}
+	return real, r.checkRoots(Mount{Source: real, Writable: write})
 }
 
-// holder returns the one of paths that is, or holds, a real path; or "".
-func holder(paths []string, real string) string {
+// findContaining returns the one of paths that is a real path or lies above it, or "" if none does.
+func findContaining(paths []string, real string) string {
 	for _, path := range paths {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && within(resolved, real) {
 			return resolved
@@ -82,22 +90,25 @@ func (r *Runner) Written(path string) bool {
 	real, links, _ := resolve(path) // what does not exist was not written
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(append(links, real), func(path string) bool { return holder(r.written, path) != "" })
+	return slices.ContainsFunc(append(links, real), func(path string) bool { return findContaining(r.written, path) != "" })
 }
 
 // NoteWritten adds a real path to those that a step has been allowed to write.
 func (r *Runner) NoteWritten(source string) {
+	const pruneEvery = 1000
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !slices.Contains(r.written, source) {
-		r.written = append(r.written, source)
-		if len(r.written)%1000 == 0 { // a server would otherwise remember every workspace
-			r.written = slices.DeleteFunc(r.written, func(path string) bool {
-				_, err := os.Lstat(path)
-				return path != source && errors.Is(err, os.ErrNotExist)
-			})
-		}
+	if slices.Contains(r.written, source) {
+		return
 	}
+	// Forget what is gone now and then, or a server would remember every workspace.
+	if (len(r.written)+1)%pruneEvery == 0 {
+		r.written = slices.DeleteFunc(r.written, func(path string) bool {
+			_, err := os.Lstat(path)
+			return errors.Is(err, os.ErrNotExist)
+		})
+	}
+	r.written = append(r.written, source)
 }
 
 // checkLinks refuses a path that a step could have pointed elsewhere: one step
@@ -123,6 +134,7 @@ func (r *Runner) checkLinks(path, want string) error {
 	return nil
 }
 
+// checkRoots refuses a source that restricted mode or the configuration does not allow.
 func (r *Runner) checkRoots(m Mount) error {
 	if !m.Own && r.policy.Confine != nil {
 		if err := r.policy.Confine(m.Source, m.Writable); err != nil {
@@ -137,5 +149,6 @@ func (r *Runner) checkRoots(m Mount) error {
 			return nil
 		}
 	}
-	return guard.Refusef("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", strings.Join(r.policy.MountRoots, ", "))
+	roots := strings.Join(r.policy.MountRoots, ", ")
+	return guard.Refusef("it is outside the folders that the configuration allows (sandbox.mountRoots: %s)", roots)
 }

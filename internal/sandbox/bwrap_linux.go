@@ -31,21 +31,27 @@ type host struct {
 	idmaps idmaps
 }
 
-func (h *host) look() error {
-	h.once.Do(func() {
-		if h.bwrap, h.err = exec.LookPath("bwrap"); h.err != nil {
-			h.err = &UnavailableError{
-				Reason: "bwrap was not found on PATH",
-				Remedy: "install bubblewrap: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`",
-			}
-			return
-		}
-		if h.bwrap, h.err = filepath.EvalSymlinks(h.bwrap); h.err == nil {
-			h.self, h.err = os.Executable()
-		}
-		h.root = os.Geteuid() == 0
-	})
+// inspect finds bubblewrap and this binary, the first time that it is called.
+func (h *host) inspect() error {
+	h.once.Do(func() { h.err = h.findPrograms() })
 	return h.err
+}
+
+func (h *host) findPrograms() error {
+	h.root = os.Geteuid() == 0
+	path, err := exec.LookPath("bwrap")
+	if err != nil {
+		return &UnavailableError{
+			Reason: "bwrap was not found on PATH",
+			Remedy: "install bubblewrap: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`",
+		}
+	}
+	h.bwrap, err = filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	h.self, err = os.Executable()
+	return err
 }
 
 func (h *host) close() { h.idmaps.close() }
@@ -75,71 +81,96 @@ func (b *builder) pass(f *os.File, err error) string {
 	return strconv.Itoa(b.inherit(f))
 }
 
+// data has bubblewrap inherit a file with the given content, and returns its descriptor there.
 func (b *builder) data(content string) string { return b.pass(memoryFile(strings.NewReader(content))) }
 
+// prepareSandbox makes l run the supervisor in bubblewrap.
 func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
-	if err := r.host.look(); err != nil {
+	if err := r.host.inspect(); err != nil {
 		return err
 	}
-	// A step that could replace either program would run outside next time.
+	// A step that could replace either program would run outside the sandbox next time.
 	layout, err := r.planLayout(spec, []string{r.host.bwrap, r.host.self})
+	l.repositories = layout.repositories
 	if err != nil {
 		return err
 	}
 	l.shown = layout.places()
-	sources, err := openSources(l, layout.binds)
-	if err != nil {
-		return err
-	}
-	l.cmd = &exec.Cmd{Path: r.host.bwrap, SysProcAttr: &syscall.SysProcAttr{}}
-	var staged map[int]string
-	if r.host.root {
-		if staged, err = r.host.dropRoot(l, layout.binds, sources); err != nil {
-			l.enforced.User, l.enforced.Weakness = UserRoot, err.Error()
-			if spec.Level == Paranoid {
-				return guard.Refusef("the paranoid level does not run a step as root, but %w; run nightherd as an ordinary user", err)
-			}
-		}
-	}
-
-	b := &builder{launch: l}
-	b.isolate(spec, r.host.root)
-	b.addScratch(spec, layout)
-	for i, bind := range layout.binds {
-		switch {
-		case bind.kind == system && bind.Source == "/etc":
-			b.addEtc(spec)
-		case bind.Changes != "":
-			changes := cmp.Or(staged[i-1], layout.binds[i-1].Source)
-			b.add("--overlay-src", cmp.Or(staged[i], bind.Source), "--overlay", changes+"/upper", changes+"/work", bind.Destination)
-		case bind.kind != layer:
-			b.addBind(bind, sources[i], staged[i])
-		}
-	}
-	for _, place := range slices.Sorted(maps.Keys(layout.links)) {
-		b.add("--symlink", layout.links[place], place)
-	}
-	for _, bind := range layout.binds {
-		if bind.kind == blank && isDir(bind.Source) {
-			b.add("--remount-ro", bind.Destination)
-		}
-	}
-	b.add("--remount-ro", "/")
 	for name, value := range layout.env {
 		if _, given := spec.Env[name]; !given {
 			l.plan.Env = append(l.plan.Env, name+"="+value)
 		}
 	}
-
-	// Options go through a file, which keeps them out of the process list. The
-	// supervisor is run from a descriptor, and so needs no mount.
-	foreign := l.enforced.User == UserUnprivileged
-	self := "/proc/self/fd/" + b.pass(openExecutable(ownImage, foreign))
-	if foreign { // who may not be let into the folder that bwrap is in
-		l.cmd.Path = "/proc/self/fd/" + b.pass(openExecutable(r.host.bwrap, foreign))
+	sources, err := openSources(l, layout.binds)
+	if err != nil {
+		return err
 	}
-	l.cmd.Args = []string{"bwrap", "--args", b.data(strings.Join(b.options, "\x00") + "\x00"), "--", self, supervisor.Arg}
+	l.cmd = &exec.Cmd{Path: r.host.bwrap, SysProcAttr: &syscall.SysProcAttr{}}
+	staged, err := r.host.chooseUser(l, spec.Level, layout.binds, sources)
+	if err != nil {
+		return err
+	}
+
+	b := &builder{launch: l}
+	b.isolate(spec, r.host.root)
+	b.addScratch(spec, layout)
+	b.addLayout(spec, layout, sources, staged)
+	b.setCommand(r.host.bwrap)
 	return b.err
+}
+
+// chooseUser has a root engine's step run as an unprivileged user, and returns what [host.dropRoot]
+// does. Where that is impossible the step runs as root without capabilities, unless its level forbids it.
+func (h *host) chooseUser(l *launch, level Level, binds []bind, sources []*os.File) (map[int]string, error) {
+	if !h.root {
+		return nil, nil
+	}
+	staged, err := h.dropRoot(l, binds, sources)
+	if err == nil {
+		return staged, nil
+	}
+	if level == Paranoid {
+		return nil, guard.Refusef("the paranoid level does not run a step as root, but %w; run nightherd as an ordinary user", err)
+	}
+	l.enforced.User = UserRoot
+	l.enforced.Weakness = err.Error()
+	return nil, nil
+}
+
+// addLayout mounts the layout, and then makes all else read-only. The sources and the staged paths
+// go by the index of their bind.
+func (b *builder) addLayout(spec Spec, l *layout, sources []*os.File, staged map[int]string) {
+	for i, m := range l.binds {
+		switch {
+		case m.kind == system && m.Source == "/etc":
+			b.addEtc(spec)
+		case m.Changes != "":
+			changes := cmp.Or(staged[i-1], l.binds[i-1].Source) // The layer is the bind before it.
+			b.add("--overlay-src", cmp.Or(staged[i], m.Source), "--overlay", changes+"/upper", changes+"/work", m.Destination)
+		case m.kind != layer:
+			b.addBind(m, sources[i], staged[i])
+		}
+	}
+	for _, place := range slices.Sorted(maps.Keys(l.links)) {
+		b.add("--symlink", l.links[place], place)
+	}
+	for _, m := range l.binds {
+		if m.kind == blank && isDir(m.Source) {
+			b.add("--remount-ro", m.Destination)
+		}
+	}
+	b.add("--remount-ro", "/")
+}
+
+// setCommand completes the command line. The options go through a file, which keeps them out of the
+// process list. The supervisor is run from a descriptor, and so needs no mount.
+func (b *builder) setCommand(bwrap string) {
+	otherUser := b.enforced.User == UserUnprivileged
+	self := "/proc/self/fd/" + b.pass(openExecutable(ownImage, otherUser))
+	if otherUser { // That user may not be allowed into the folder that bubblewrap is in.
+		b.cmd.Path = "/proc/self/fd/" + b.pass(openExecutable(bwrap, otherUser))
+	}
+	b.cmd.Args = []string{"bwrap", "--args", b.data(strings.Join(b.options, "\x00") + "\x00"), "--", self, supervisor.Arg}
 }
 
 // isolate chooses the namespaces and the system call filter.
@@ -160,7 +191,8 @@ func (b *builder) isolate(spec Spec, rootEngine bool) {
 	rules := basicRules(rootEngine)
 	b.enforced.Seccomp = "basic"
 	if spec.Level.AtLeast(Strict) {
-		rules, b.enforced.Seccomp = append(rules, fullRules()...), "full"
+		rules = append(rules, fullRules()...)
+		b.enforced.Seccomp = "full"
 		b.add("--disable-userns")
 		b.plan.BlockSocketFiles = true
 	}
@@ -171,18 +203,20 @@ func (b *builder) isolate(spec Spec, rootEngine bool) {
 	}
 }
 
-// addScratch mounts what is the step's alone, and settles its working directory.
+// addScratch mounts the step's private folders and files, and chooses its working directory.
 func (b *builder) addScratch(spec Spec, l *layout) {
 	b.add("--proc", "/proc", "--dev", "/dev")
 	if b.enforced.User == UserRoot {
 		b.add("--remount-ro", "/proc") // root may write /proc/sys with no capability at all
 	}
 	dirs := []string{"/tmp", Home}
-	if b.plan.Dir = l.dir; l.dir == "" {
-		b.plan.Dir, dirs = scratchDir, append(dirs, scratchDir)
+	b.plan.Dir = l.dir
+	if l.dir == "" {
+		b.plan.Dir = scratchDir
+		dirs = append(dirs, scratchDir)
 	}
 	for _, dir := range dirs {
-		// These count as memory. With a size, a full one is ENOSPC and not a kill.
+		// These count as memory. With a size, filling one fails with ENOSPC instead of killing the step.
 		if spec.Limits.Memory > 0 {
 			b.add("--size", strconv.FormatInt(spec.Limits.Memory/2, 10))
 		}
@@ -191,7 +225,7 @@ func (b *builder) addScratch(spec Spec, l *layout) {
 	b.plan.MemoryDirs = slices.DeleteFunc(append(dirs, "/dev"), func(dir string) bool {
 		return slices.ContainsFunc(l.binds, func(b bind) bool { return within(b.Destination, dir) })
 	})
-	// Before the binds, so that none of these can land in a user's folder.
+	// The files come before the binds, so that none of them can land in a user's folder.
 	for _, path := range slices.Sorted(maps.Keys(spec.Files)) {
 		b.add("--perms", "0600", "--file", b.data(string(spec.Files[path])), path)
 	}
@@ -224,7 +258,7 @@ func openSources(l *launch, binds []bind) ([]*os.File, error) {
 		if b.kind == system || b.kind == blank {
 			continue
 		}
-		fd, err := unix.Openat2(unix.AT_FDCWD, b.Source, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		fd, err := openWithoutLinks(b.Source, unix.O_PATH|unix.O_CLOEXEC)
 		if err != nil {
 			return nil, fmt.Errorf("mount %s: %w", b.Source, err)
 		}
@@ -234,14 +268,18 @@ func openSources(l *launch, binds []bind) ([]*os.File, error) {
 	return sources, nil
 }
 
-// openExecutable opens a program to be run from its descriptor. For a foreign
-// user who may not run the file itself, it opens a copy.
-func openExecutable(path string, foreign bool) (*os.File, error) {
+// openExecutable opens a program to be run from its descriptor. If another user is to run it
+// and may not, it opens a copy.
+func openExecutable(path string, otherUser bool) (*os.File, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := f.Stat(); !foreign || err == nil && info.Mode()&0o005 == 0o005 {
+	if !otherUser {
+		return f, nil
+	}
+	const anyoneMayRun = 0o005
+	if info, err := f.Stat(); err == nil && info.Mode()&anyoneMayRun == anyoneMayRun {
 		return f, nil
 	}
 	defer f.Close()
@@ -254,7 +292,8 @@ func memoryFile(content io.Reader) (*os.File, error) {
 		return nil, fmt.Errorf("create a file in memory: %w", err)
 	}
 	f := os.NewFile(uintptr(fd), "memory")
-	if _, err = io.Copy(f, content); err == nil {
+	_, err = io.Copy(f, content)
+	if err == nil {
 		_, err = f.Seek(0, io.SeekStart)
 	}
 	if err != nil {

@@ -28,7 +28,7 @@ func (r *Runner) Companion(arg string, memory int64) io.ReadWriteCloser {
 	return &companion{fromChild, toChild, stop}
 }
 
-// heldOpen is a stdin that has no end of its own. The step's end closes it.
+// heldOpen is a stdin that never ends by itself, and so has to be closed when the step ends.
 type heldOpen struct{ *io.PipeReader }
 
 type companion struct {
@@ -40,7 +40,7 @@ type companion struct {
 func (c *companion) Write(p []byte) (int, error) {
 	n, err := c.stdin.Write(p)
 	if err != nil {
-		_, err = c.Read(make([]byte, 1)) // which says why
+		_, err = c.Read(make([]byte, 1)) // The read says why the process ended.
 	}
 	return n, err
 }

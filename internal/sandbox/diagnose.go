@@ -17,8 +17,9 @@ func (e *UnavailableError) Error() string {
 }
 
 const (
-	remedyAppArmor = "let bubblewrap use user namespaces, which AppArmor restricts on Ubuntu 24.04: install nightherd's .deb, or in its " +
-		"checkout or archive run `sudo cp packaging/nightherd-bwrap /etc/apparmor.d/` and `sudo apparmor_parser -r /etc/apparmor.d/nightherd-bwrap` " +
+	remedyAppArmor = "let bubblewrap use user namespaces, which AppArmor restricts on Ubuntu 24.04: " +
+		"install nightherd's .deb, or in its checkout or archive run `sudo cp packaging/nightherd-bwrap /etc/apparmor.d/` " +
+		"and `sudo apparmor_parser -r /etc/apparmor.d/nightherd-bwrap` " +
 		"(see docs/install.md). As root in a container, add the SETFCAP capability instead"
 
 	remedyNamespaces = "allow user namespaces: `sudo sysctl user.max_user_namespaces=16384 kernel.unprivileged_userns_clone=1`, " +
@@ -27,8 +28,8 @@ const (
 
 // diagnose explains why there was no report, from what bubblewrap or the
 // supervisor printed.
-func diagnose(complaints string, state *os.ProcessState) error {
-	reason := strings.TrimSuffix(strings.TrimSpace(complaints), ".")
+func diagnose(stderr string, state *os.ProcessState) error {
+	reason := strings.TrimSuffix(strings.TrimSpace(stderr), ".")
 	for _, known := range []struct{ sign, remedy string }{
 		{"uid map", remedyAppArmor},
 		{"RTM_NEWADDR", remedyAppArmor},

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -35,7 +36,7 @@ func environment(spec Spec, n network) ([]string, error) {
 		list = append(list, name+"="+env[name])
 	}
 	if slices.ContainsFunc(slices.Concat(list, spec.Args), func(s string) bool { return strings.Contains(s, "\x00") }) {
-		return nil, fmt.Errorf("an argument or variable holds a NUL character, which no program can be given; pass it on stdin")
+		return nil, errors.New("an argument or variable holds a NUL character, which no program can be given; pass it on stdin")
 	}
 	return list, nil
 }

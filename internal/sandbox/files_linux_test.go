@@ -15,9 +15,12 @@ func TestOnlyWritableMountsCanBeWritten(t *testing.T) {
 			Level: level, Programs: probing()[:1],
 			Mounts: []Mount{{Source: dir + "/ro", Destination: "/ro"}, {Source: dir + "/rw", Destination: "/rw", Writable: true}},
 			Args: sh(`"$@" remount /ro
-				for f in /ro/file /ro/new /rw/file /rw/new /usr/new /etc/new /new /tmp/new "$HOME/new"; do echo new > "$f" && printf ' %s' "$f"; done`, probing()...),
+				for f in /ro/file /ro/new /rw/file /rw/new /usr/new /etc/new /new /tmp/new "$HOME/new"; do
+					echo new > "$f" && printf ' %s' "$f"
+				done`, probing()...),
 		})
-		if want := "false /rw/file /rw/new /tmp/new /home/sandbox/new"; got.stdout != want || content(dir, "ro/file") != "old" || content(dir, "rw/file") != "new\n" {
+		const want = "false /rw/file /rw/new /tmp/new /home/sandbox/new"
+		if got.stdout != want || content(dir, "ro/file") != "old" || content(dir, "rw/file") != "new\n" {
 			t.Errorf("%s: %v; want stdout %q", level, got, want)
 		}
 		if info, err := os.Stat(dir + "/rw/new"); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
@@ -43,7 +46,10 @@ func TestAStepHasNoPrivileges(t *testing.T) {
 func TestTheHostIsOutOfSight(t *testing.T) {
 	dir := tree(t, map[string]string{"private": "x"})
 	t.Setenv("HOST_SECRET", "inherited")
-	script := sh(`test -e "$1/private" && echo files; test -e "/proc/$2/task/$2" -a "$2" != $$ && echo processes; test -e /etc/shells && echo etc; env | grep HOST_SECRET`,
+	script := sh(`test -e "$1/private" && echo files
+		test -e "/proc/$2/task/$2" -a "$2" != $$ && echo processes
+		test -e /etc/shells && echo etc
+		env | grep HOST_SECRET`,
 		dir, strings.TrimPrefix(must(os.Readlink("/proc/self")), "/"))
 	for level, want := range map[Level]string{None: "files\nprocesses\netc\n", Minimal: "etc\n", Strict: "etc\n", Paranoid: ""} {
 		if got := run(t, Spec{Level: level, Args: script}); got.stdout != want {
@@ -64,7 +70,8 @@ func TestReportedNamespacesAreTheOnesThatDiffer(t *testing.T) {
 	for _, spec := range []Spec{{Level: None}, {Level: Minimal}, {Level: Standard}, {Level: Strict, Network: Isolated}} {
 		spec.Args = sh("readlink /proc/self/ns/*")
 		got := run(t, spec)
-		for name, file := range map[string]string{"mount": "mnt", "user": "user", "pid": "pid", "ipc": "ipc", "uts": "uts", "cgroup": "cgroup", "net": "net"} {
+		for _, name := range []string{"mount", "user", "pid", "ipc", "uts", "cgroup", "net"} {
+			file := strings.Replace(name, "mount", "mnt", 1)
 			own := !strings.Contains(got.stdout, must(os.Readlink("/proc/self/ns/"+file)))
 			if reported := strings.Contains(strings.Join(got.Enforced.Namespaces, " "), name); own != reported {
 				t.Errorf("%s: its own %s namespace = %v, but it reports %q", spec.Level, name, own, got.Enforced.Namespaces)
@@ -106,10 +113,12 @@ func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
 		dir := tree(t, map[string]string{"deep/state/key": "secret", "deep/state/config": "good", "flows/a.yaml": "good"})
 		policy, want := Policy{}, "secret evil\n evil\n fine\n"
 		if protect {
-			policy, want = Policy{Hidden: []string{dir + "/deep/state"}, ReadOnly: []string{dir + "/flows/a.yaml", dir + "/absent"}}, " good good fine\n"
+			policy = Policy{Hidden: []string{dir + "/deep/state"}, ReadOnly: []string{dir + "/flows/a.yaml", dir + "/absent"}}
+			want = " good good fine\n"
 		}
 		seen := runOn(t, newRunner(t, policy), Spec{Args: attack, Mounts: writable(dir)}).stdout
-		if got := strings.Join([]string{seen, content(dir, "deep/state/config"), content(dir, "flows/a.yaml"), content(dir, "flows/other")}, " "); got != want || exists(dir, "absent") {
+		got := strings.Join([]string{seen, content(dir, "deep/state/config"), content(dir, "flows/a.yaml"), content(dir, "flows/other")}, " ")
+		if got != want || exists(dir, "absent") {
 			t.Errorf("protected = %v: got %q, want %q", protect, got, want)
 		}
 	}
@@ -117,8 +126,16 @@ func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
 
 func TestBadMountsAreRefused(t *testing.T) {
 	t.Parallel()
-	dir := tree(t, map[string]string{"state/key": "", "project/out": "-><dir>/private", "project/flow": "->real.yaml", "project/real.yaml": "", "private/id": ""})
+	dir := tree(t, map[string]string{
+		"state/key":         "",
+		"project/out":       "-><dir>/private",
+		"project/flow":      "->real.yaml",
+		"project/real.yaml": "",
+		"private/id":        "",
+	})
 	project := Mount{Source: dir + "/project", Destination: "/work", Writable: true}
+	link := Mount{Source: dir + "/project/out", Destination: "/out"}
+	key := Mount{Source: dir + "/state/key", Destination: "/key"}
 	for want, tt := range map[string]struct {
 		policy Policy
 		mounts []Mount
@@ -126,11 +143,11 @@ func TestBadMountsAreRefused(t *testing.T) {
 		"does not exist":                    {mounts: []Mount{{Source: dir + "/absent", Destination: "/a"}}},
 		"is the sandbox's own":              {mounts: []Mount{{Source: dir, Destination: "/proc/x"}}},
 		"another mount has the destination": {mounts: []Mount{project, project}},
-		"leads out of a folder":             {mounts: []Mount{project, {Source: dir + "/project/out", Destination: "/out"}}},
+		"leads out of a folder":             {mounts: []Mount{project, link}},
 		"passes through the symbolic link":  {mounts: []Mount{project, {Source: dir + "/private", Destination: "/work/out/x"}}},
-		"no step may see":                   {Policy{Hidden: []string{dir + "/state"}}, []Mount{{Source: dir + "/state/key", Destination: "/key"}}},
+		"no step may see":                   {Policy{Hidden: []string{dir + "/state"}}, []Mount{key}},
 		"could replace the symbolic link":   {Policy{ReadOnly: []string{dir + "/project/flow"}}, []Mount{project}},
-		"sandbox.mountRoots":                {Policy{MountRoots: []string{dir + "/project"}}, []Mount{{Source: dir + "/project/out", Destination: "/out"}}},
+		"sandbox.mountRoots":                {Policy{MountRoots: []string{dir + "/project"}}, []Mount{link}},
 	} {
 		wantRefusal(t, newRunner(t, tt.policy), Spec{Args: sh("true"), Mounts: tt.mounts}, want)
 	}
@@ -139,7 +156,8 @@ func TestBadMountsAreRefused(t *testing.T) {
 func TestALinkPlantedByAnEarlierStepIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	dir := tree(t, map[string]string{"project/file": "", "private/id": "secret"})
-	r, later := newRunner(t, Policy{}), Spec{Args: sh("cat /out/id"), Mounts: []Mount{{Source: dir + "/project/out", Destination: "/out"}}}
+	r := newRunner(t, Policy{})
+	later := Spec{Args: sh("cat /out/id"), Mounts: []Mount{{Source: dir + "/project/out", Destination: "/out"}}}
 	runOn(t, r, Spec{Args: sh("ln -s ../private out"), Mounts: writable(dir + "/project")})
 	wantRefusal(t, r, later, "leads out of a folder")
 	if control := run(t, later); control.stdout != "secret" {
@@ -148,20 +166,21 @@ func TestALinkPlantedByAnEarlierStepIsNotFollowed(t *testing.T) {
 }
 
 func TestProgramsAreFoundWhereverTheyAreInstalled(t *testing.T) {
+	const venv, modules = ".local/share/pipx/venvs/tool", ".npm-global/lib/node_modules"
 	home := tree(t, map[string]string{
 		".ssh/id": "secret", ".local/share/other/data": "secret", ".npm-global/etc/npmrc": "secret",
 
 		".local/bin/plain": "#!/bin/sh\necho plain",
 
-		".nvm/versions/v1/bin/runtime":                        "#!/bin/sh\n. \"$1\"",
-		".npm-global/bin/from-npm":                            "->../lib/node_modules/tool/cli",
-		".npm-global/lib/node_modules/tool/cli":               "#!/usr/bin/env runtime\ncat <dir>/.npm-global/lib/node_modules/sibling/data",
-		".npm-global/lib/node_modules/sibling/data":           "from-npm\n",
-		".local/bin/from-pipx":                                "-><dir>/.local/share/pipx/venvs/tool/bin/tool",
-		".local/share/pipx/venvs/tool/pyvenv.cfg":             "",
-		".local/share/pipx/venvs/tool/bin/python":             "->/bin/sh",
-		".local/share/pipx/venvs/tool/bin/tool":               "#!<dir>/.local/share/pipx/venvs/tool/bin/python\ncat <dir>/.local/share/pipx/venvs/tool/lib/site-packages/data",
-		".local/share/pipx/venvs/tool/lib/site-packages/data": "from-pipx\n",
+		".nvm/versions/v1/bin/runtime":   "#!/bin/sh\n. \"$1\"",
+		".npm-global/bin/from-npm":       "->../lib/node_modules/tool/cli",
+		modules + "/tool/cli":            "#!/usr/bin/env runtime\ncat <dir>/" + modules + "/sibling/data",
+		modules + "/sibling/data":        "from-npm\n",
+		".local/bin/from-pipx":           "-><dir>/" + venv + "/bin/tool",
+		venv + "/pyvenv.cfg":             "",
+		venv + "/bin/python":             "->/bin/sh",
+		venv + "/bin/tool":               "#!<dir>/" + venv + "/bin/python\ncat <dir>/" + venv + "/lib/site-packages/data",
+		venv + "/lib/site-packages/data": "from-pipx\n",
 	})
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", home+"/.local/bin:"+home+"/.npm-global/bin:"+home+"/.nvm/versions/v1/bin:"+os.Getenv("PATH"))
@@ -171,7 +190,8 @@ func TestProgramsAreFoundWhereverTheyAreInstalled(t *testing.T) {
 			t.Errorf("%s: %v", name, got)
 		}
 	}
-	if got := run(t, Spec{Args: []string{"./script"}, Mounts: writable(tree(t, map[string]string{"script": "#!/usr/bin/env runtime\necho mounted"}))}); got.stdout != "mounted\n" {
+	project := tree(t, map[string]string{"script": "#!/usr/bin/env runtime\necho mounted"})
+	if got := run(t, Spec{Args: []string{"./script"}, Mounts: writable(project)}); got.stdout != "mounted\n" {
 		t.Errorf("a mounted script: %v", got)
 	}
 	search := sh(`grep -rl secret "$1"; echo evil > "$1/.local/bin/plain"`, home)
@@ -191,14 +211,17 @@ func TestRootThatCannotBeDroppedIsReportedAndStillConfined(t *testing.T) {
 	spec := Spec{
 		Mounts:   []Mount{{Source: dir, Destination: "/ro"}, {Source: "/dev/pts", Destination: "/unmappable"}},
 		Programs: probing()[:1],
-		Args:     sh(`"$@" remount /ro; echo new > /ro/file; test -w /proc/sys/kernel/core_pattern && echo sysctl; test -r /etc/shadow && echo shadow`, probing()...),
+		Args: sh(`"$@" remount /ro; echo new > /ro/file
+			test -w /proc/sys/kernel/core_pattern && echo sysctl
+			test -r /etc/shadow && echo shadow`, probing()...),
 	}
 	user := UserCaller
 	if os.Geteuid() == 0 {
 		user = UserRoot
 		wantRefusal(t, newRunner(t, Policy{}), Spec{Level: Paranoid, Mounts: spec.Mounts, Args: spec.Args}, "does not run a step as root")
 	}
-	if got := run(t, spec); got.stdout != "false" || content(dir, "file") != "old" || got.Enforced.User != user || (got.Enforced.Weakness != "") != (user == UserRoot) {
+	got := run(t, spec)
+	if got.stdout != "false" || content(dir, "file") != "old" || got.Enforced.User != user || (got.Enforced.Weakness != "") != (user == UserRoot) {
 		t.Errorf("%v, as %+v", got, got.Enforced)
 	}
 }
@@ -207,10 +230,12 @@ func TestChangesToAMountGoToItsLayer(t *testing.T) {
 	t.Parallel()
 	for _, level := range sandboxedLevels {
 		dir := tree(t, map[string]string{"host/sub/file": "old", "host/gone": "old"})
-		spec := Spec{Level: level, Mounts: []Mount{{Source: dir + "/host", Destination: "/m", Changes: dir + "/layer"}}, Args: sh(`cat sub/file; echo new > sub/file; rm gone`)}
+		mounts := []Mount{{Source: dir + "/host", Destination: "/m", Changes: dir + "/layer"}}
+		spec := Spec{Level: level, Mounts: mounts, Args: sh(`cat sub/file; echo new > sub/file; rm gone`)}
 		first := run(t, spec)
 		spec.Args = sh(`cat sub/file; ls`)
-		if second := run(t, spec); first.stdout != "old" || second.stdout != "new\nsub\n" || content(dir, "host/sub/file")+content(dir, "host/gone") != "oldold" {
+		second := run(t, spec)
+		if first.stdout != "old" || second.stdout != "new\nsub\n" || content(dir, "host/sub/file")+content(dir, "host/gone") != "oldold" {
 			t.Errorf("%s: first %v, then %v", level, first, second)
 		}
 		if err := os.Chmod(dir+"/layer/work/work", 0o700); err != nil { // or it cannot be removed

@@ -47,7 +47,8 @@ func TestTheMechanismIsReported(t *testing.T) {
 func TestMemoryLimit(t *testing.T) {
 	eachMechanism(t, func(t *testing.T, r *Runner) {
 		limits := Limits{Memory: 96 << 20}
-		if got := runOn(t, r, Spec{Args: probing("memory", "40", "100"), Limits: limits}); got.ExitCode != 0 || got.MaxMemory < 40<<20 || got.CPUTime <= 0 {
+		got := runOn(t, r, Spec{Args: probing("memory", "40", "100"), Limits: limits})
+		if got.ExitCode != 0 || got.MaxMemory < 40<<20 || got.CPUTime <= 0 {
 			t.Errorf("within the limit: %v, peak %d, CPU %v", got, got.MaxMemory, got.CPUTime)
 		}
 		for name, args := range map[string][]string{
@@ -66,12 +67,16 @@ func TestMemoryLimit(t *testing.T) {
 func TestProcessLimitCountsProcessesAndNotThreads(t *testing.T) {
 	eachMechanism(t, func(t *testing.T, r *Runner) {
 		limits := Limits{Processes: 10, Threads: 1024}
-		for name, args := range map[string][]string{"threads": probing("threads", "100", "200"), "processes": sh("for i in 1 2 3 4 5 6 7 8 9; do sleep 0.3 & done; wait")} {
+		for name, args := range map[string][]string{
+			"threads":   probing("threads", "100", "200"),
+			"processes": sh("for i in 1 2 3 4 5 6 7 8 9; do sleep 0.3 & done; wait"),
+		} {
 			if got := runOn(t, r, Spec{Args: args, Limits: limits}); got.ExitCode != 0 || got.Limit != "" {
 				t.Errorf("%s within the limit: %v", name, got)
 			}
 		}
-		if got := runOn(t, r, Spec{Args: sh("for i in 1 2 3 4 5 6 7 8 9 10; do sleep 600 & done; wait"), Limits: limits}); got.Signal != 9 || got.Limit != LimitProcesses {
+		got := runOn(t, r, Spec{Args: sh("for i in 1 2 3 4 5 6 7 8 9 10; do sleep 600 & done; wait"), Limits: limits})
+		if got.Signal != 9 || got.Limit != LimitProcesses {
 			t.Errorf("over the limit: %v", got)
 		}
 	})
@@ -80,7 +85,8 @@ func TestProcessLimitCountsProcessesAndNotThreads(t *testing.T) {
 func TestThreadLimit(t *testing.T) {
 	eachMechanism(t, func(t *testing.T, r *Runner) {
 		for _, level := range []Level{None, Standard} {
-			if got := runOn(t, r, Spec{Level: level, Args: probing("threads", "200", forever), Limits: Limits{Threads: 64}}); got.ExitCode == 0 || got.TimedOut {
+			got := runOn(t, r, Spec{Level: level, Args: probing("threads", "200", forever), Limits: Limits{Threads: 64}})
+			if got.ExitCode == 0 || got.TimedOut {
 				t.Errorf("%s: %v", level, got)
 			}
 		}
@@ -92,7 +98,9 @@ func TestCPULimitIsEnforcedOrRefused(t *testing.T) {
 		spec := Spec{Args: sh("while :; do :; done"), Limits: Limits{CPUs: 0.2}, Timeout: time.Second}
 		if r.CgroupProblem() != nil {
 			wantRefusal(t, r, spec, "needs a cgroup")
-		} else if got := runOn(t, r, spec); got.CPUTime > got.Duration/2 {
+			return
+		}
+		if got := runOn(t, r, spec); got.CPUTime > got.Duration/2 {
 			t.Errorf("it used %v of CPU in %v", got.CPUTime, got.Duration)
 		}
 	})

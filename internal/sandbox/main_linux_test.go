@@ -102,9 +102,12 @@ func run(t *testing.T, spec Spec) ran {
 
 func wantRefusal(t *testing.T, r *Runner, spec Spec, want string) {
 	t.Helper()
-	if got, err := try(t, r, spec); err == nil {
+	got, err := try(t, r, spec)
+	if err == nil {
 		t.Errorf("it ran (%v), want a refusal with %q", got, want)
-	} else if !strings.Contains(err.Error(), want) {
+		return
+	}
+	if !strings.Contains(err.Error(), want) {
 		t.Errorf("got %q, want a refusal with %q", err, want)
 	}
 }

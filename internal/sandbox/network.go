@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -13,13 +14,14 @@ import (
 // firstUnprivilegedPort is the lowest port that a sandbox can listen on.
 const firstUnprivilegedPort = 1024
 
-// network is the ways out of a step's own network namespace.
+// network holds the ways out of a step's own network namespace.
 type network struct {
 	services []service
 	proxy    *egress.Proxy
 	env      map[string]string
 }
 
+// service is a port inside the sandbox, on which the engine answers from outside.
 type service struct {
 	address string // inside the sandbox
 	serve   func(context.Context, net.Listener)
@@ -31,31 +33,41 @@ func newNetwork(spec Spec, restricted bool) network {
 	case Loopback:
 		n.forward(spec.Ports)
 	case Allowlist:
-		proxy := egress.NewProxy(spec.AllowHosts)
-		proxy.PinAddresses = restricted
-		n.proxy = proxy
-		n.services = append(n.services, service{proxyAddress, func(ctx context.Context, l net.Listener) { egress.Serve(ctx, l, proxy) }})
+		n.proxy = egress.NewProxy(spec.AllowHosts)
+		n.proxy.PinAddresses = restricted
+		n.serveHTTP(proxyAddress, n.proxy)
 		if spec.Gateway != nil {
-			n.services = append(n.services, service{GatewayAddress, func(ctx context.Context, l net.Listener) { egress.Serve(ctx, l, spec.Gateway) }})
+			n.serveHTTP(GatewayAddress, spec.Gateway)
 		}
-
-		// "localhost" is the step's own, so that its tests can start servers,
-		// unless the list names a port of the host's. That port is forwarded
-		// too, since some clients never use a proxy for localhost.
-		direct, _, _ := strings.Cut(GatewayAddress, ":")
-		if ports := spec.AllowHosts.LoopbackPorts(); len(ports) == 0 {
-			direct += ",localhost,127.0.0.1,::1"
-		} else {
-			n.forward(slices.DeleteFunc(ports, func(port int) bool { return port < firstUnprivilegedPort }))
-		}
-		n.env = map[string]string{"NODE_USE_ENV_PROXY": "1"}
-		for name, value := range map[string]string{"HTTP_PROXY": "http://" + proxyAddress, "HTTPS_PROXY": "http://" + proxyAddress, "NO_PROXY": direct} {
-			n.env[name], n.env[strings.ToLower(name)] = value, value
-		}
+		// Ports of the host's are forwarded too, since some clients never use a proxy for localhost.
+		hostPorts := spec.AllowHosts.LoopbackPorts()
+		n.env = proxyVariables(len(hostPorts) > 0)
+		n.forward(slices.DeleteFunc(hostPorts, func(port int) bool { return port < firstUnprivilegedPort }))
 	}
 	return n
 }
 
+// proxyVariables returns the variables by which programs find the proxy. "localhost" is the step's
+// own, so that its tests can start servers, unless the step may reach a port of the host's.
+func proxyVariables(reachesHostPorts bool) map[string]string {
+	direct, _, _ := strings.Cut(GatewayAddress, ":")
+	if !reachesHostPorts {
+		direct += ",localhost,127.0.0.1,::1"
+	}
+	proxy := "http://" + proxyAddress
+	return map[string]string{
+		"HTTP_PROXY": proxy, "http_proxy": proxy,
+		"HTTPS_PROXY": proxy, "https_proxy": proxy,
+		"NO_PROXY": direct, "no_proxy": direct,
+		"NODE_USE_ENV_PROXY": "1",
+	}
+}
+
+func (n *network) serveHTTP(address string, handler http.Handler) {
+	n.services = append(n.services, service{address, func(ctx context.Context, l net.Listener) { egress.Serve(ctx, l, handler) }})
+}
+
+// forward connects ports of the sandbox's loopback to the same ports of the host's.
 func (n *network) forward(ports []int) {
 	for _, port := range slices.Compact(slices.Sorted(slices.Values(ports))) {
 		n.services = append(n.services, service{fmt.Sprintf("127.0.0.1:%d", port), func(ctx context.Context, l net.Listener) {

@@ -33,7 +33,12 @@ func serve(t *testing.T) *server {
 func TestNetworkModes(t *testing.T) {
 	t.Parallel()
 	named, other := serve(t), serve(t)
-	for mode, want := range map[Network]string{Host: "truetruetrue", Isolated: "falsefalsetrue", Loopback: "truefalsetrue", Allowlist: "falsefalsetrue"} {
+	for mode, want := range map[Network]string{
+		Host:      "truetruetrue",
+		Isolated:  "falsefalsetrue",
+		Loopback:  "truefalsetrue",
+		Allowlist: "falsefalsetrue",
+	} {
 		got := run(t, Spec{
 			Network: mode, Ports: []int{named.port}, Programs: probing()[:1],
 			Args: sh(fmt.Sprintf(`"$@" dial tcp %s; "$@" dial tcp %s; "$@" listen`, named.address, other.address), probing()...),
@@ -52,7 +57,10 @@ func TestAllowlistReachesOnlyItsHosts(t *testing.T) {
 		Network: Allowlist, AllowHosts: egress.Rules{must(egress.ParseRule(allowed.address))}, Programs: probing()[:1],
 		Args: sh(fmt.Sprintf(`"$@" get http://%s; "$@" get http://%s >&2`, allowed.address, other.address), probing()...),
 	})
-	if got.stdout != "200 hello" || got.stderr[:3] != "403" || other.requests.Load() > 0 || !slices.Equal(got.Refused, []string{other.address}) {
+	if got.stdout != "200 hello" || got.stderr[:3] != "403" {
+		t.Errorf("%v", got)
+	}
+	if other.requests.Load() > 0 || !slices.Equal(got.Refused, []string{other.address}) {
 		t.Errorf("%v; refused %q; the other server got %d requests", got, got.Refused, other.requests.Load())
 	}
 }

@@ -62,7 +62,8 @@ func resolve(path string) (real string, links []string, err error) {
 			real = next
 			continue
 		}
-		links, rest = append(links, next), target+"/"+rest
+		links = append(links, next)
+		rest = target + "/" + rest
 		if filepath.IsAbs(target) {
 			real = "/"
 		}

@@ -93,7 +93,8 @@ func probedCalls() map[string]call {
 		"reboot": unix.SYS_REBOOT, "kexec_load": unix.SYS_KEXEC_LOAD, "mount": unix.SYS_MOUNT, "umount": unix.SYS_UMOUNT2,
 		"pivot_root": unix.SYS_PIVOT_ROOT, "chroot": unix.SYS_CHROOT, "init_module": unix.SYS_INIT_MODULE,
 		"delete_module": unix.SYS_DELETE_MODULE, "ptrace": unix.SYS_PTRACE, "setns": unix.SYS_SETNS,
-		"move_mount": unix.SYS_MOVE_MOUNT, "finit_module": unix.SYS_FINIT_MODULE, "bpf": unix.SYS_BPF, "process_vm_readv": unix.SYS_PROCESS_VM_READV,
+		"move_mount": unix.SYS_MOVE_MOUNT, "finit_module": unix.SYS_FINIT_MODULE, "bpf": unix.SYS_BPF,
+		"process_vm_readv": unix.SYS_PROCESS_VM_READV,
 	} {
 		calls[name] = call{number: number, from: Strict}
 	}

@@ -26,7 +26,8 @@ func TestHowACommandEnded(t *testing.T) {
 			{[]string{"./orphan"}, 127, 0, "command not found: the interpreter of ./orphan"},
 			{[]string{"./text"}, 126, 0, "cannot run ./text: permission denied"},
 		} {
-			if got := run(t, Spec{Level: level, Args: tt.args, Mounts: writable(dir)}); got.ExitCode != tt.code || got.Signal != tt.signal || got.stderr != tt.stderr {
+			got := run(t, Spec{Level: level, Args: tt.args, Mounts: writable(dir)})
+			if got.ExitCode != tt.code || got.Signal != tt.signal || got.stderr != tt.stderr {
 				t.Errorf("%s, %q: %v, signal %d", level, tt.args, got, got.Signal)
 			}
 		}
@@ -114,7 +115,8 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left
 
 func TestOutputThatCannotBeKeptEndsTheStep(t *testing.T) {
 	t.Parallel()
-	_, err := newRunner(t, Policy{}).Run(t.Context(), Spec{Level: Standard, Network: Host, Args: sh("echo x; sleep 600"), Stdout: fullDisk{}})
+	spec := Spec{Level: Standard, Network: Host, Args: sh("echo x; sleep 600"), Stdout: fullDisk{}}
+	_, err := newRunner(t, Policy{}).Run(t.Context(), spec)
 	if err == nil || !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("got %v", err)
 	}
@@ -123,10 +125,12 @@ func TestOutputThatCannotBeKeptEndsTheStep(t *testing.T) {
 func TestACommandThatIsCancelledBeforeItsPermitNeverStarts(t *testing.T) {
 	r, dir := NewRunner(Policy{}), tree(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := r.Run(ctx, Spec{Args: sh("trap '' TERM; echo ran > mark"), Level: Strict, Network: Isolated, Mounts: writable(dir), Permit: func(context.Context) error {
+	spec := Spec{Args: sh("trap '' TERM; echo ran > mark"), Level: Strict, Network: Isolated, Mounts: writable(dir)}
+	spec.Permit = func(context.Context) error {
 		cancel()
 		return nil
-	}})
+	}
+	_, err := r.Run(ctx, spec)
 	if r.Close(); !errors.Is(err, context.Canceled) || content(dir, "mark") != "" {
 		t.Errorf("got %v, and the mark %q", err, content(dir, "mark"))
 	}
@@ -148,7 +152,8 @@ func TestACommandThatIsNotPermittedNeverStarts(t *testing.T) {
 	for _, level := range []Level{None, Strict} {
 		for refusal, want := range map[error]string{nil: "ran\n", errors.New("not stored"): ""} {
 			r, dir := NewRunner(Policy{}), tree(t, nil)
-			_, err := try(t, r, Spec{Args: sh("echo ran > mark"), Level: level, Mounts: writable(dir), Permit: func(context.Context) error { return refusal }})
+			permit := func(context.Context) error { return refusal }
+			_, err := try(t, r, Spec{Args: sh("echo ran > mark"), Level: level, Mounts: writable(dir), Permit: permit})
 			r.Close() // which waits for every process
 			if got := content(dir, "mark"); !errors.Is(err, refusal) || got != want {
 				t.Errorf("%s: got %q and %v, want %q and %v", level, got, err, want, refusal)

@@ -9,94 +9,131 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
-// protected is a host path that steps must not see, or must not change.
-type protected struct {
-	real   string
-	links  []string // on the way to it
-	hidden bool
-	spared string // the name of a folder in it
+// protectedPath is a host path that a step must not see, or must not change.
+type protectedPath struct {
+	real  string
+	links []string // the symbolic links on the way to it
+	// spared is the name of a folder in it that is not protected, or "".
+	spared string
 }
 
-func (p protected) holds(path string) bool {
+func (p protectedPath) holds(path string) bool {
 	return within(p.real, path) && (p.spared == "" || !within(filepath.Join(p.real, p.spared), path))
 }
 
-// protect covers host paths wherever a bind shows them: the hidden ones with
-// something empty, and the others with themselves, read-only.
-func (l *layout) protect(always []string, spec Spec, readOnly []string) error {
-	var all []protected
-	hidden := slices.Concat(always, spec.Hidden)
-	for i, path := range slices.Concat(hidden, readOnly) {
+type protectedPaths []protectedPath
+
+func (list protectedPaths) hold(path string) bool {
+	return slices.ContainsFunc(list, func(p protectedPath) bool { return p.holds(path) })
+}
+
+// findProtected resolves paths. It leaves out those that do not exist, because covering one would
+// leave an empty file in the user's folder.
+func findProtected(paths []string, spared string) (protectedPaths, error) {
+	var found protectedPaths
+	for _, path := range paths {
 		real, links, err := resolve(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			continue // covering it would leave an empty file in the user's folder
-		} else if err != nil {
-			return err
+			continue
 		}
-		p := protected{real: real, links: links, hidden: i < len(hidden)}
-		if p.hidden && i >= len(always) {
-			p.spared = spec.Spared
+		if err != nil {
+			return nil, err
 		}
-		all = append(all, p)
+		found = append(found, protectedPath{real: real, links: links, spared: spared})
 	}
-	inside := func(hidden bool, path string) bool {
-		return slices.ContainsFunc(all, func(p protected) bool { return p.hidden == hidden && p.holds(path) })
-	}
+	return found, nil
+}
 
+// protect covers host paths wherever a bind shows them. A hidden path is covered with something
+// empty, and a read-only one with itself.
+func (l *layout) protect(hidden, readOnly protectedPaths) error {
 	var covers []bind
 	for _, b := range l.binds {
-		for _, p := range all {
-			more, err := l.covers(b, p)
-			if err != nil {
-				return err
-			}
-			covers = append(covers, more...)
+		more, err := l.coversFor(b, hidden, readOnly)
+		if err != nil {
+			return err
 		}
+		covers = append(covers, more...)
 	}
 	for _, c := range covers {
-		taken := slices.ContainsFunc(l.binds, func(b bind) bool { return b.Destination == c.Destination })
-		behindBlank := inside(true, filepath.Dir(c.Source)) || c.kind != blank && inside(true, c.Source)
-		if !taken && !behindBlank {
+		isHiddenAnyway := hidden.hold(filepath.Dir(c.Source)) || c.kind != blank && hidden.hold(c.Source)
+		if !l.hasBindAt(c.Destination) && !isHiddenAnyway {
 			l.binds = append(l.binds, c)
 		}
 	}
 	for i, b := range l.binds {
-		l.binds[i].Writable = b.Writable && !inside(false, b.Source)
+		if readOnly.hold(b.Source) {
+			l.binds[i].Writable = false
+		}
 	}
 	return nil
 }
 
-// covers returns the binds that keep p safe where b shows it.
-func (l *layout) covers(b bind, p protected) ([]bind, error) {
-	if b.Own || !p.hidden && !b.Writable {
+// coversFor returns the binds that keep the protected paths safe where b shows them.
+func (l *layout) coversFor(b bind, hidden, readOnly protectedPaths) ([]bind, error) {
+	if b.Own {
 		return nil, nil
 	}
-	for _, link := range p.links {
-		// Nothing can be mounted on a link.
-		if b.Writable && within(b.Source, link) {
-			return nil, guard.Refusef("%s must be safe from the step, which could replace the symbolic link %s that leads there; use the real path", p.real, link)
+	var covers []bind
+	for _, p := range hidden {
+		if err := p.checkLinks(b); err != nil {
+			return nil, err
 		}
+		if b.kind == requested && p.holds(b.Source) {
+			return nil, guard.Refusef("mount %s: no step may see %s", b.Source, p.real)
+		}
+		covers = append(covers, l.cover(b, p.real, blank)...)
 	}
-	if p.hidden && b.kind == requested && p.holds(b.Source) {
-		return nil, guard.Refusef("mount %s: no step may see %s", b.Source, p.real)
+	if !b.Writable {
+		return covers, nil
 	}
-	rel, shown := below(b.Source, p.real)
-	if !shown || l.innermost(filepath.Join(b.Destination, rel)) != b {
-		return nil, nil
-	}
-	at := func(rel string, kind bindKind) bind {
-		return bind{Mount{Source: filepath.Join(b.Source, rel), Destination: filepath.Join(b.Destination, rel), Writable: b.Writable}, kind}
-	}
-	covers := []bind{at(rel, requested)}
-	if p.hidden {
-		covers[0].kind = blank
-	}
-	// A folder on the way could be renamed, cover and all, and a new one put in
-	// its place. A mount point cannot.
-	for dir := filepath.Dir(rel); b.Writable && dir != "."; dir = filepath.Dir(dir) {
-		covers = append(covers, at(dir, requested))
+	for _, p := range readOnly {
+		if err := p.checkLinks(b); err != nil {
+			return nil, err
+		}
+		covers = append(covers, l.cover(b, p.real, requested)...)
 	}
 	return covers, nil
+}
+
+// checkLinks refuses a bind in which the step could replace a link on the way to p. Nothing can be
+// mounted on a link, so it cannot be protected.
+func (p protectedPath) checkLinks(b bind) error {
+	for _, link := range p.links {
+		if b.Writable && within(b.Source, link) {
+			const message = "%s must be safe from the step, which could replace the symbolic link %s that leads there; use the real path"
+			return guard.Refusef(message, p.real, link)
+		}
+	}
+	return nil
+}
+
+// cover returns the binds that cover a host path where b shows it. There are none if it does not.
+func (l *layout) cover(b bind, path string, kind bindKind) []bind {
+	rel, shown := below(b.Source, path)
+	if !shown || l.innermost(filepath.Join(b.Destination, rel)) != b {
+		return nil
+	}
+	return append([]bind{b.part(rel, kind)}, b.pinParents(rel)...)
+}
+
+// part returns a bind of something in b, at the place where b shows it.
+func (b bind) part(rel string, kind bindKind) bind {
+	return bind{Mount{Source: filepath.Join(b.Source, rel), Destination: filepath.Join(b.Destination, rel), Writable: b.Writable}, kind}
+}
+
+// pinParents returns binds that make mount points of the folders above something in b. The step
+// could otherwise rename such a folder, together with the cover in it, and put a new one in its place.
+func (b bind) pinParents(rel string) []bind {
+	var pins []bind
+	for dir := filepath.Dir(rel); b.Writable && dir != "."; dir = filepath.Dir(dir) {
+		pins = append(pins, b.part(dir, requested))
+	}
+	return pins
+}
+
+func (l *layout) hasBindAt(place string) bool {
+	return slices.ContainsFunc(l.binds, func(b bind) bool { return b.Destination == place })
 }
 
 // innermost returns the bind that a place in the sandbox belongs to.

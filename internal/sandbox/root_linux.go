@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
 // A user namespace does not make root an ordinary user. With no capability at
@@ -52,7 +48,12 @@ func (h *host) dropRoot(l *launch, binds []bind, sources []*os.File) (map[int]st
 		trees[staged[i]] = tree
 	}
 	if len(trees) > 0 {
-		l.onThread = func() error { return stageTrees(trees) }
+		l.onThread = func() error {
+			if err := stageTrees(trees); err != nil {
+				return fmt.Errorf("stage the mounts: %w", err)
+			}
+			return nil
+		}
 	}
 	l.cmd.SysProcAttr.Credential = &syscall.Credential{Uid: unprivilegedID, Gid: unprivilegedID}
 	l.enforced.User = UserUnprivileged
@@ -74,23 +75,21 @@ func canDropRoot() error {
 	return errors.New("this user namespace has no other user to run steps as")
 }
 
-// stageTrees moves the calling thread into a new mount namespace, and attaches
-// the trees there.
+// stageTrees moves the calling thread into a new mount namespace, and attaches the trees there.
 func stageTrees(trees map[string]*os.File) error {
-	err := unix.Unshare(unix.CLONE_NEWNS)
-	if err == nil {
-		err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
 	}
-	if err == nil {
-		err = unix.Mount("tmpfs", stage, "tmpfs", 0, "mode=0755")
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return err
+	}
+	if err := unix.Mount("tmpfs", stage, "tmpfs", 0, "mode=0755"); err != nil {
+		return err
 	}
 	for path, tree := range trees {
-		if err == nil {
-			err = attach(tree, path)
+		if err := attach(tree, path); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return fmt.Errorf("stage the mounts: %w", err)
 	}
 	return nil
 }
@@ -109,88 +108,4 @@ func attach(tree *os.File, path string) error {
 		return err
 	}
 	return unix.MoveMount(int(tree.Fd()), "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
-}
-
-// idmaps keeps a user namespace for each owner, since that is how the kernel is
-// told a mapping.
-type idmaps struct {
-	mu      sync.Mutex
-	byOwner map[[2]uint32]*os.File
-}
-
-// cloneTree returns a detached mount of source in which unprivilegedID is its
-// owner. If optional, a file system that cannot do that is mounted as it is.
-func (m *idmaps) cloneTree(source *os.File, optional bool) (*os.File, error) {
-	var owner unix.Stat_t
-	if err := unix.Fstat(int(source.Fd()), &owner); err != nil {
-		return nil, err
-	}
-	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
-	fd, err := unix.OpenTree(int(source.Fd()), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|whole)
-	if err != nil {
-		return nil, err
-	}
-	tree := os.NewFile(uintptr(fd), source.Name())
-	namespace, err := m.namespace(owner.Uid, owner.Gid)
-	if err == nil {
-		attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd()), Propagation: unix.MS_PRIVATE}
-		if err = unix.MountSetattr(fd, "", whole, &attr); err != nil && optional {
-			err = unix.MountSetattr(fd, "", whole, &unix.MountAttr{Propagation: unix.MS_PRIVATE})
-		}
-	}
-	if err != nil {
-		tree.Close()
-		return nil, err
-	}
-	return tree, nil
-}
-
-func (m *idmaps) namespace(uid, gid uint32) (*os.File, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if namespace := m.byOwner[[2]uint32{uid, gid}]; namespace != nil {
-		return namespace, nil
-	}
-	// Only a process can make one. A supervisor waits for its plan.
-	silent, keep, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer silent.Close()
-	defer keep.Close()
-	holder := exec.Command(ownImage, supervisor.Arg)
-	holder.Env, holder.ExtraFiles = []string{}, []*os.File{silent}
-	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER, UidMappings: mapping(int(uid)), GidMappings: mapping(int(gid))}
-	if err := holder.Start(); err != nil {
-		return nil, err
-	}
-	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/user", holder.Process.Pid))
-	_, _ = holder.Process.Kill(), holder.Wait() // which reports the kill
-	if err != nil {
-		return nil, err
-	}
-	if m.byOwner == nil {
-		m.byOwner = map[[2]uint32]*os.File{}
-	}
-	m.byOwner[[2]uint32{uid, gid}] = namespace
-	return namespace, nil
-}
-
-// mapping turns owner into unprivilegedID, and leaves the ids below that as they
-// are: a file whose group is not mapped cannot be written at all.
-func mapping(owner int) []syscall.SysProcIDMap {
-	ranges := []syscall.SysProcIDMap{{ContainerID: owner, HostID: unprivilegedID, Size: 1}}
-	if lower := min(owner, unprivilegedID); lower > 0 {
-		ranges = append(ranges, syscall.SysProcIDMap{Size: lower})
-	}
-	if higher := unprivilegedID - owner - 1; higher > 0 {
-		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: owner + 1, HostID: owner + 1, Size: higher})
-	}
-	return ranges
-}
-
-func (m *idmaps) close() {
-	for _, namespace := range m.byOwner {
-		namespace.Close()
-	}
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -11,11 +10,12 @@ import (
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/cgroup"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/gitguard"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
-// Policy is what the operator has settled for every step.
+// Policy is the operator's configuration, which holds for every step.
 type Policy struct {
 	// Hidden and ReadOnly are host paths to protect wherever a mount shows them.
 	Hidden, ReadOnly []string
@@ -51,7 +51,7 @@ func NewRunner(policy Policy) *Runner {
 	return &Runner{policy: policy, cgroups: cgroup.Find}
 }
 
-// Close waits until the traces of finished steps are gone.
+// Close waits until the cgroups and folders of finished steps are removed.
 func (r *Runner) Close() {
 	r.cleanup.Wait()
 	r.host.close()
@@ -82,12 +82,14 @@ type launch struct {
 	group    *cgroup.Group
 	network  network
 	enforced Enforced
-	shown    []string
+	shown    []string // the places at which the step sees something of the host's
+	// repositories is nil if the step can write none of the user's folders.
+	repositories *gitguard.Guard
 
 	// onThread, if set, prepares the thread that will start cmd.
 	onThread func() error
-	// files are inherited after the supervisor's own; held are only kept open
-	// until then.
+	// files are inherited after the supervisor's own descriptors. held are only kept open until
+	// the supervisor has started.
 	files, held []*os.File
 	scratch     string // a folder to remove afterwards
 }
@@ -105,8 +107,12 @@ func (l *launch) closeFiles() {
 	l.files, l.held = nil, nil
 }
 
+// release frees all that was made for the step.
 func (l *launch) release() {
 	l.closeFiles()
+	if l.repositories != nil {
+		l.repositories.Close()
+	}
 	if l.group != nil {
 		l.group.Remove()
 	}
@@ -115,28 +121,16 @@ func (l *launch) release() {
 	}
 }
 
-// Run runs a command to its end. When ctx ends or the time is up, the command is
-// asked to stop and then killed, and there is still a result. An error means
-// that it did not start, or that its output could not be kept.
+// Run runs a command to its end. When ctx ends or the time is up, the command is asked to stop and
+// then killed, and there is still a result. An error means that the command did not start, or that
+// its output or its changes to a repository could not be kept.
 func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 	l := &launch{
 		plan:     supervisor.Plan{Args: spec.Args},
 		network:  newNetwork(spec, r.Restricted()),
 		enforced: Enforced{Level: spec.Level, Network: spec.Network, User: UserCaller, Seccomp: "none"},
 	}
-	prepare := r.prepareSandbox
-	if spec.Level == None {
-		prepare = r.prepareDirect
-	}
-	var err error
-	l.plan.Listen = l.network.addresses()
-	if l.plan.Env, err = environment(spec, l.network); err == nil {
-		err = prepare(l, spec)
-	}
-	if err == nil {
-		err = r.limit(l, spec)
-	}
-	if err != nil {
+	if err := r.prepare(l, spec); err != nil {
 		l.release()
 		return nil, err
 	}
@@ -149,14 +143,42 @@ func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 		<-p.exited
 		l.release()
 	})
-	if spec.Permit != nil {
-		// It can take long, and the run may be cancelled meanwhile.
-		if err := cmp.Or(spec.Permit(ctx), context.Cause(ctx)); err != nil {
-			p.closeStreams() // a supervisor that gets no plan exits
-			return nil, err
-		}
+	if err := awaitPermit(ctx, spec); err != nil {
+		p.closeStreams() // A supervisor that gets no plan exits.
+		return nil, err
 	}
-	return p.finish(ctx, spec)
+	result, err := p.finish(ctx, spec)
+	return finishRepositories(l.repositories, result, err)
+}
+
+// prepare settles the step's environment, its sandbox and its limits.
+func (r *Runner) prepare(l *launch, spec Spec) error {
+	env, err := environment(spec, l.network)
+	if err != nil {
+		return err
+	}
+	l.plan.Env = env
+	l.plan.Listen = l.network.addresses()
+	if spec.Level == None {
+		err = r.prepareDirect(l, spec)
+	} else {
+		err = r.prepareSandbox(l, spec)
+	}
+	if err != nil {
+		return err
+	}
+	return r.limit(l, spec)
+}
+
+// awaitPermit returns nil once the command may start. See [Spec.Permit].
+func awaitPermit(ctx context.Context, spec Spec) error {
+	if spec.Permit == nil {
+		return nil
+	}
+	if err := spec.Permit(ctx); err != nil {
+		return err
+	}
+	return context.Cause(ctx) // The run may have been cancelled meanwhile.
 }
 
 // prepareDirect runs the supervisor with no sandbox around it.
@@ -171,12 +193,14 @@ func (r *Runner) prepareDirect(l *launch, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if l.cmd = exec.Command(self, supervisor.Arg); runtime.GOOS == "linux" {
+	l.cmd = exec.Command(self, supervisor.Arg)
+	if runtime.GOOS == "linux" {
 		l.cmd.Path = ownImage
 	}
 
 	// Nothing is mounted, so a place inside a mount means its source.
-	if l.plan.Dir = spec.Dir; !filepath.IsAbs(spec.Dir) {
+	l.plan.Dir = spec.Dir
+	if !filepath.IsAbs(spec.Dir) {
 		l.plan.Dir = filepath.Join(firstFolder(spec.Mounts), spec.Dir)
 	}
 	if m, rel, ok := mountAt(spec.Mounts, l.plan.Dir); ok {
@@ -188,58 +212,6 @@ func (r *Runner) prepareDirect(l *launch, spec Spec) error {
 	} else {
 		l.plan.Dir, err = filepath.Abs(l.plan.Dir)
 	}
-	return err
-}
-
-// ownTasks is the share of a cgroup's tasks that bubblewrap and the supervisor
-// take.
-const ownTasks = 12
-
-// limit gives each limit to the strongest mechanism that this host has.
-func (r *Runner) limit(l *launch, spec Spec) error {
-	limits, by := spec.Limits, &l.enforced.Mechanisms
-	if limits == (Limits{}) {
-		return nil
-	}
-	if runtime.GOOS != "linux" {
-		return guard.Refusef("limits on memory, processes and CPU need Linux")
-	}
-	l.enforced.Limits = limits
-	// A cgroup counts threads, and one agent alone has dozens.
-	l.plan.MaxProcesses, by.Processes = limits.Processes, mechanismPolling
-
-	tree, err := r.cgroups()
-	if err == nil {
-		kernel := cgroup.Limits{Memory: limits.Memory, CPUs: limits.CPUs}
-		if limits.Threads > 0 {
-			kernel.Tasks = limits.Threads + ownTasks
-		}
-		by.Memory, by.Threads, by.CPUs = tree.Mechanism(), tree.Mechanism(), tree.Mechanism()
-		l.group, err = tree.New(kernel)
-		return err
-	}
-
-	switch {
-	case r.policy.RequireCgroup:
-		return guard.Refusef("the configuration demands limits by cgroup (sandbox.requireCgroup), but %w", err)
-	case spec.Level == Paranoid:
-		return guard.Refusef("the paranoid level demands limits by cgroup, but %w; use the strict level, or see `nightherd doctor`", err)
-	case limits.CPUs > 0:
-		return guard.Refusef("a limit on CPU needs a cgroup, but %w", err)
-	case l.plan.Sandboxed && l.enforced.User != UserRoot:
-		// The kernel counts a user's tasks in each user namespace, unless the
-		// user is root.
-		l.plan.RlimitThreads, by.Threads = limits.Threads, mechanismRlimit
-	default:
-		l.plan.MaxThreads, by.Threads = limits.Threads, mechanismPolling
-	}
-	l.plan.MaxMemory, by.Memory = limits.Memory, mechanismPolling
-	return nil
-}
-
-// CgroupProblem returns why limits are not enforced by a cgroup, or nil.
-func (r *Runner) CgroupProblem() error {
-	_, err := r.cgroups()
 	return err
 }
 

@@ -46,7 +46,7 @@ func basicRules(rootEngine bool) []rule {
 	var rootOnly []rule
 	if rootEngine {
 		privileged |= unix.S_ISGID
-		// File capabilities do the same, and are an extended attribute.
+		// File capabilities grant rights as well, and are set as an extended attribute.
 		rootOnly = refuse(unix.EOPNOTSUPP, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT)
 	}
 	return slices.Concat(
@@ -108,7 +108,8 @@ func assemble(rules []rule) []byte {
 	load := func(offset uint32) { emit(unix.BPF_LD|unix.BPF_W|unix.BPF_ABS, 0, 0, offset) }
 	answer := func(action uint32) { emit(unix.BPF_RET, 0, 0, action) }
 
-	// The same calls have other numbers in another ABI, so there is none.
+	// The same calls have other numbers in another ABI, which would get past the rules. So no
+	// other ABI is allowed.
 	load(offsetArch)
 	emit(unix.BPF_JMP|unix.BPF_JEQ, 1, 0, auditArch)
 	answer(unix.SECCOMP_RET_KILL_PROCESS)

@@ -17,7 +17,10 @@ func TestThe32BitEntryIsFatal(t *testing.T) {
 		elf.Header64
 		elf.Prog64
 	}{
-		elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: 2, Machine: 62, Version: 1, Entry: base + headers, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1},
+		elf.Header64{
+			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: 2, Machine: 62, Version: 1,
+			Entry: base + headers, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1,
+		},
 		elf.Prog64{Type: 1, Flags: 5, Vaddr: base, Filesz: headers + 12, Memsz: headers + 12, Align: 4096},
 	})
 	path := tree(t, map[string]string{"old": string(program) + string(code)}) + "/old"
@@ -25,9 +28,11 @@ func TestThe32BitEntryIsFatal(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := syscall.SIGSYS
-	if control := run(t, Spec{Level: None, Args: []string{path}}); control.Signal == int(syscall.SIGSEGV) {
-		want = syscall.SIGSEGV // this kernel has no such entry
-	} else if control.ExitCode != 7 {
+	control := run(t, Spec{Level: None, Args: []string{path}})
+	switch {
+	case control.Signal == int(syscall.SIGSEGV):
+		want = syscall.SIGSEGV // This kernel has no such entry.
+	case control.ExitCode != 7:
 		t.Fatalf("with no sandbox: %v", control)
 	}
 	if got := run(t, Spec{Level: Minimal, Args: []string{path}}); got.Signal != int(want) {

@@ -65,7 +65,7 @@ const (
 type Mount struct {
 	Source, Destination string
 	Writable            bool
-	// Own marks a part of nightherd's state that is this step's to see.
+	// Own marks a part of nightherd's state that this step may see, although the rest is hidden.
 	Own bool
 	// Changes, if set, is a folder of nightherd's that takes all that the step writes
 	// here, so that Source stays as it is. One step at a time may use it. See
@@ -106,12 +106,23 @@ type Spec struct {
 	Mounts []Mount
 	// Hidden and ReadOnly are host paths to protect wherever a mount shows them.
 	Hidden, ReadOnly []string
-	// Spared, if set, is the name of a folder in any of Hidden whose content may be mounted.
+	// Spared, if set, names a folder that may lie directly in any hidden path. What is in that
+	// folder may be mounted all the same.
 	Spared string
-	// Tmp is a host folder to be the step's /tmp, for steps that take turns with one.
+	// Tmp is a host folder to show as /tmp. Steps that run one after the other may share one.
 	Tmp string
 	// Files are created in the sandbox, by path, before the command starts.
 	Files map[string][]byte
+	// ScratchDir is a host folder, out of every step's reach, for the private copies of git
+	// directories. The default is the system's temporary folder.
+	ScratchDir string
+
+	// RunsAgent means that what the command reads may go to a model. The .env files in its mounts
+	// that git does not track are then hidden, as are live sockets, and repositories are looked for
+	// at any depth.
+	RunsAgent bool
+	// NamedFiles are the paths, as the step sees them, that are not hidden for being such a file.
+	NamedFiles []string
 
 	Network    Network
 	Ports      []int        // for Loopback
@@ -142,16 +153,21 @@ type Result struct {
 
 	Refused  []string // hosts that the proxy turned down
 	Enforced Enforced
+	// GitWarning names the hooks and git settings that the step made, and that were not kept.
+	GitWarning string
 
 	shown []string // the places at which the sandbox had something of the host's
 }
 
-// Saw reports whether the step had the host's file at a clean, absolute path.
+// Saw reports whether the step could see the host's file at a clean, absolute path.
 func (r *Result) Saw(path string) bool {
-	return r.Enforced.Level == None || slices.ContainsFunc(append([]string{"/proc", "/dev"}, r.shown...), func(dir string) bool { return within(dir, path) })
+	if r.Enforced.Level == None || within("/proc", path) || within("/dev", path) {
+		return true
+	}
+	return slices.ContainsFunc(r.shown, func(dir string) bool { return within(dir, path) })
 }
 
-// Who a step's processes are to the host.
+// The values of [Enforced.User], which say as whom a step's processes run on the host.
 const (
 	UserCaller       = "caller"       // the user who runs nightherd
 	UserUnprivileged = "unprivileged" // an id of no account, for a root engine
@@ -165,7 +181,7 @@ const (
 	mechanismRlimit  = "rlimit"
 )
 
-// Enforced is what really held for a step.
+// Enforced is what was really enforced for a step.
 type Enforced struct {
 	Level      Level
 	Network    Network

@@ -30,6 +30,7 @@ func (e *executor) reach(args node.Args) node.Permissions {
 		"agent", "output_truncated", "stderr_truncated", "stderr_file", "workspace", "patch_file"}
 	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
 	r.Guard(isolation.AsCommand, "mcp_servers")
+	isolation.GuardEnv(&r, args)
 	isolation.TouchMounts(&r, args, "mounts")
 	isolation.TouchHosts(&r, args, "allow_hosts")
 	for i, c := range e.choices(args) {

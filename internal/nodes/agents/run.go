@@ -144,6 +144,7 @@ func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*
 	noteWorkspace(json, r)
 	if r.OutputCut {
 		json.Set("output_truncated", true)
+		call.Warn("the agent's final text is too long for an item, and was cut; all of it is in %s", r.Transcript)
 	}
 	if r.Stderr.Cut {
 		json.Merge(value.NewObject("stderr_truncated", true, "stderr_file", r.Stderr.File))

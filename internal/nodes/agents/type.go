@@ -75,7 +75,7 @@ func params(a *agent.Adapter) []node.Param {
 		{Name: "sandbox", Kind: node.String, Choices: sandbox.Levels(), Default: string(sandbox.Standard), Doc: "The [isolation level](sandbox.md#levels). With `none` the agent has your privileges, network and settings."},
 		isolation.HostsParam("allow_hosts", "Hosts that the agent may reach besides its model."),
 		isolation.MountsParam("mounts", "Further host files and folders to show in the sandbox."),
-		{Name: "git_writable", Kind: node.Boolean, Default: false, Doc: "Let the agent change `.git`, and so commit. Your git will run any hook that it leaves there."},
+		{Name: "git_writable", Kind: node.Boolean, Default: false, Doc: "Let the agent change `.git`, and so commit. [Hooks and dangerous settings are not kept](sandbox.md#git-repositories)."},
 		{Name: "repo_settings", Kind: node.Boolean, Default: false, Doc: "Obey the repository's own agent settings, hooks and MCP servers."},
 		isolation.EnvParam("Environment variables for the agent and its commands."),
 	}, isolation.AgentLimits().Params())

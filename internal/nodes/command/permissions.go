@@ -14,75 +14,116 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// maxLeadingArgs is how far into its arguments a command is looked at for one that it
-// runs, as `sudo -u me env A=1 sh -c` does.
-const maxLeadingArgs = 12
+// maxCheckedArgs is how many of a command's arguments are checked for one that it would run, as
+// `sudo -u me env A=1 python -c` does. Each costs an analysis of the line.
+const maxCheckedArgs = 64
 
-func cliPermissions(args node.Args) (r node.Permissions) {
-	r.Own = []string{"exitCode", "killed", "killReason", "duration", "cpuTime", "maxMemory", "maxMemorySource", "limitHit", "sandbox",
-		"stdoutTruncated", "stdoutBytes", "stdoutFile", "stderrTruncated", "stderrBytes", "stderrFile"}
-	r.TakesInput = args.Bool("inputFromPrevious")
-	r.Guard(isolation.AsSetting, "sandboxEnabled", "isolationLevel", "networkAccess", "shell")
-	r.Guard(isolation.AsPath, "workDir")
-	r.Guard(isolation.AsHost, "loopbackPorts")
-	isolation.TouchMounts(&r, args, "additionalMounts")
-	isolation.TouchHosts(&r, args, "allowHosts")
+func cliPermissions(args node.Args) node.Permissions {
+	p := node.Permissions{
+		Own: []string{
+			"exitCode", "killed", "killReason", "duration", "cpuTime", "maxMemory", "maxMemorySource", "limitHit", "sandbox",
+			"stdoutTruncated", "stdoutBytes", "stdoutFile", "stderrTruncated", "stderrBytes", "stderrFile",
+		},
+		TakesInput: args.Bool("inputFromPrevious"),
+	}
+	p.Guard(isolation.AsSetting, "sandboxEnabled", "isolationLevel", "networkAccess", "shell")
+	p.Guard(isolation.AsPath, "workDir")
+	p.Guard(isolation.AsHost, "loopbackPorts")
+	isolation.TouchMounts(&p, args, "additionalMounts")
+	isolation.TouchHosts(&p, args, "allowHosts")
+	needNetwork(&p, args)
+
+	line := commandLine(args)
+	guardCode(&p, args, line)
+	agentInput := []string{"command", "args", "env"}
+	if p.TakesInput {
+		agentInput = append(agentInput, node.Kept)
+	}
+	noteAgents(&p, shell.Analyze(line).Programs, level(args), agentInput...)
+	return p
+}
+
+// needNetwork notes what the step's level and network let it reach.
+func needNetwork(p *node.Permissions, args node.Args) {
 	for _, port := range args.List("loopbackPorts") {
-		r.Needs = append(r.Needs, policy.Host("127.0.0.1:"+value.Text(port)).In("loopbackPorts"))
+		p.Needs = append(p.Needs, policy.Host("127.0.0.1:"+value.Text(port)).In("loopbackPorts"))
 	}
+	networkIsKnown := args.Has("networkAccess") || level(args) != node.Unknown
 	switch {
-	case level(args) == sandbox.None && args.Get("sandboxEnabled") == false:
-		isolation.Unsandboxed(&r, "sandboxEnabled")
+	case args.Get("sandboxEnabled") == false:
+		isolation.Unsandboxed(p, "sandboxEnabled")
 	case level(args) == sandbox.None:
-		isolation.Unsandboxed(&r, "isolationLevel")
-	case network(args) == sandbox.Host && (args.Has("networkAccess") || level(args) != node.Unknown):
-		r.Needs, r.Open = append(r.Needs, policy.HostNetwork().In("networkAccess")), true
+		isolation.Unsandboxed(p, "isolationLevel")
+	case network(args) == sandbox.Host && networkIsKnown:
+		p.Needs = append(p.Needs, policy.HostNetwork().In("networkAccess"))
+		p.Open = true
 	}
-
-	parameters := []string{"command", "args", "env"}
-	if r.TakesInput {
-		parameters = append(parameters, node.Kept)
-	}
-	noteAgents(&r, guardCommand(&r, args), level(args), parameters...)
-	return r
 }
 
-// guardCommand guards each place that says what is run, and returns the programs.
-func guardCommand(r *node.Permissions, args node.Args) (programs []string) {
-	command, arguments := args.Parts("command"), args.Strings("args")
-	var start []shell.Piece // the line, as far as its arguments
+// commandLine returns the step's command and arguments as a shell line, also if no shell will run it.
+func commandLine(args node.Args) shell.Line {
+	line := shell.Line{Args: literalPieces(args.Strings("args"))}
+	command := args.Parts("command")
+	if !args.Bool("shell") {
+		line.Pieces = []shell.Piece{{Text: shell.Quote(expr.Readable(command.ReadableValue()))}}
+		return line
+	}
+	for _, part := range command {
+		line.Pieces = append(line.Pieces, shell.Piece{Text: expr.Readable(part.Value), Value: part.Evaluated, Trusted: !part.Untrusted})
+	}
+	return line
+}
+
+func literalPieces(texts []string) []shell.Piece {
+	pieces := make([]shell.Piece, len(texts))
+	for i, text := range texts {
+		pieces[i].Text = text
+	}
+	return pieces
+}
+
+// guardCode guards each parameter that the command would run if it were untrusted.
+func guardCode(p *node.Permissions, args node.Args, line shell.Line) {
 	if args.Bool("shell") {
-		// Only untrusted values are guarded, so the others may be anything harmless.
-		command = slices.Clone(command)
-		for i, part := range command {
-			if part.Evaluated && !part.Untrusted {
-				command[i] = expr.Part{Value: "1"}
-			}
-			start = append(start, shell.Piece{Text: command[i].Text(), Value: part.Untrusted})
-		}
-		programs = isolation.GuardLine(r, "command", command)
+		isolation.GuardPieces(p, "command", line.Pieces)
 	} else {
-		r.Guard(isolation.AsCommand, "command")
-		start = []shell.Piece{{Text: shell.Quote(expr.Readable(command.ReadableValue()))}}
+		p.Guard(isolation.AsCommand, "command")
 	}
-	for i, argument := range arguments[:min(len(arguments), maxLeadingArgs)] {
-		if script, _ := shell.Build(append(slices.Clip(start), shell.Piece{Text: " "}, shell.Piece{Value: true}, shell.Piece{Text: " next"}), false); script.RunsValue {
-			r.Guard(isolation.AsCommand, fmt.Sprintf("args[%d]", i))
+	guardIfRun := func(parameter string, probe shell.Line) {
+		if shell.Analyze(probe).RunsUntrusted {
+			p.Guard(isolation.AsCommand, parameter)
 		}
-		start = append(start, shell.Piece{Text: " " + shell.Quote(argument)})
 	}
-	script, _ := shell.Build(start, false) // what is wrong with the line fails the step
-	return append(programs, script.Programs...)
+	guardIfRun("command", line)
+	for i := range min(len(line.Args), maxCheckedArgs) {
+		probe := line
+		probe.Args = slices.Clone(line.Args)
+		probe.Args[i].Value = true
+		guardIfRun(fmt.Sprintf("args[%d]", i), probe)
+	}
+	for name := range args.Nested("env").All() {
+		probe := line
+		probe.UntrustedVariables = []string{name}
+		guardIfRun("env."+name, probe)
+	}
+	isolation.GuardEnv(p, args)
+	if p.TakesInput {
+		probe := line
+		probe.UntrustedStdin = true
+		guardIfRun(node.Kept, probe)
+	}
 }
 
-// noteAgents notes what it means that a command runs an agent CLI.
-func noteAgents(r *node.Permissions, programs []string, level sandbox.Level, parameters ...string) {
+// noteAgents notes what follows if any of the programs is an agent's CLI. The parameters are those
+// that the agent is given.
+func noteAgents(p *node.Permissions, programs []string, level sandbox.Level, parameters ...string) {
 	for _, a := range agent.Among(programs) {
-		r.Source, r.Requires = isolation.ByAgent, append(r.Requires, a.Binary)
-		r.AgentInput = parameters
-		r.Needs = append(r.Needs, policy.Node(a.Node, "this command runs "+a.Title+", which spends the host's login"))
+		p.Source = isolation.ByAgent
+		p.Requires = append(p.Requires, a.Binary)
+		p.AgentInput = parameters
+		p.Needs = append(p.Needs, policy.Node(a.Node, "this command runs "+a.Title+", which spends the host's login"))
 		if level == sandbox.None {
-			r.Guard(isolation.AsPrompt, parameters...)
+			p.Guard(isolation.AsPrompt, parameters...)
 		}
 	}
 }

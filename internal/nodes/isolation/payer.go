@@ -7,8 +7,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
-// Payer says whose work a step's model calls are. A step goes by its folder within the
-// execution's, which is the same in every attempt and on every machine.
+// Payer returns the budgets that a step's model calls count against. The step is identified by
+// its folder within the execution's, because that is the same in every attempt and on every machine.
 func Payer(call *node.Call) budget.Payer {
 	_, step, _ := strings.Cut(call.Dir, call.Execution)
 	return budget.Payer{Execution: call.Execution, Step: step, ExecutionLimit: call.Workflow.Budget}

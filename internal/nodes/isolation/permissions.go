@@ -1,7 +1,6 @@
 package isolation
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -9,7 +8,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 )
 
-// The guards on what shapes a sandbox.
+// The guards that keep untrusted data out of the parameters which shape a sandbox.
 var (
 	AsPath    = node.Guard{As: "a path on the host", Instead: "Use a fixed path, or choose among fixed ones with a Switch"}
 	AsHost    = node.Guard{As: "an allowed host", Instead: "List the hosts in the workflow"}
@@ -18,11 +17,11 @@ var (
 	AsPrompt  = node.Guard{As: "the input of an agent that has no sandbox", Instead: "Run the agent in a sandbox"}
 )
 
-// ByAgent is the source of what an agent wrote.
+// ByAgent is the [node.Permissions.Source] of what an agent wrote.
 const ByAgent = "the agent in"
 
 // Touch notes that a step can read, or also write, a host path that a parameter gives.
-func Touch(r *node.Permissions, parameter, path string, write bool) {
+func Touch(p *node.Permissions, parameter, path string, write bool) {
 	need := policy.File("", write)
 	if path == node.Unknown {
 		path = "/"
@@ -33,49 +32,42 @@ func Touch(r *node.Permissions, parameter, path string, write bool) {
 	if parameter != "" {
 		need = need.In(parameter)
 	}
-	r.Needs, r.Reads = append(r.Needs, need), append(r.Reads, path)
+	p.Needs = append(p.Needs, need)
+	p.Reads = append(p.Reads, path)
 	if write {
-		r.Writes = append(r.Writes, path)
+		p.Writes = append(p.Writes, path)
 	}
-}
-
-// realPath resolves as much of a path as exists.
-func realPath(path string) string {
-	path, _ = HostPath(path) // a path that is wrong fails the step
-	for dir, rest := path, ""; dir != filepath.Dir(dir); dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
-		if real, err := filepath.EvalSymlinks(dir); err == nil {
-			return filepath.Join(real, rest)
-		}
-	}
-	return filepath.Join("/", path)
 }
 
 // TouchMounts is [Touch] for a [MountsParam], which it guards.
-func TouchMounts(r *node.Permissions, args node.Args, name string) {
-	r.Guard(AsPath, name)
+func TouchMounts(p *node.Permissions, args node.Args, name string) {
+	p.Guard(AsPath, name)
 	for _, m := range args.Objects(name) {
 		if m.Has("source") {
-			Touch(r, name, m.String("source"), m.Bool("readWrite"))
+			Touch(p, name, m.String("source"), m.Bool("readWrite"))
 		}
 	}
 }
 
 // TouchHosts notes what a [HostsParam] needs, and guards it.
-func TouchHosts(r *node.Permissions, args node.Args, name string) {
-	r.Guard(AsHost, name)
+func TouchHosts(p *node.Permissions, args node.Args, name string) {
+	p.Guard(AsHost, name)
 	for _, host := range args.Strings(name) {
 		if rule, err := egress.ParseRule(host); err == nil && rule.IsAddress() {
-			r.Needs = append(r.Needs, policy.Host(strings.TrimSpace(host)).In(name))
+			p.Needs = append(p.Needs, policy.Host(strings.TrimSpace(host)).In(name))
 		}
 	}
 }
 
-// Unsandboxed notes that a step has all that its user has.
-func Unsandboxed(r *node.Permissions, parameter string) {
+// Unsandboxed notes that a step has no sandbox, and so can do all that its user can.
+func Unsandboxed(p *node.Permissions, parameter string) {
 	need := policy.Unsandboxed()
 	if parameter != "" {
 		need = need.In(parameter)
 	}
-	r.Needs, r.Reads, r.Writes = append(r.Needs, need), []string{"/"}, []string{"/"}
-	r.Open, r.Secrets = true, true
+	p.Needs = append(p.Needs, need)
+	p.Reads = []string{"/"}
+	p.Writes = []string{"/"}
+	p.Open = true
+	p.Secrets = true
 }

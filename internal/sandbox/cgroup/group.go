@@ -36,32 +36,45 @@ type Group struct {
 	dirs    map[string]string // by controller; under v2 they are all the same
 }
 
+// setting is a value for one of a cgroup's control files.
 type setting struct {
 	controller, file, value string
 	optional                bool // the kernel may be built without it
 }
 
 func (t *Tree) settings(l Limits) []setting {
-	memory, quota := strconv.FormatInt(l.Memory, 10), strconv.Itoa(int(l.CPUs*cpuPeriod))
 	var list []setting
-	switch {
-	case l.Memory > 0 && t.unified:
-		// Without oom.group the kernel kills one child and the step exits 0.
-		// memory.high is left alone: it turns a quick failure into a stall.
-		list = []setting{{"memory", "memory.max", memory, false}, {"memory", "memory.swap.max", "0", true}, {"memory", "memory.oom.group", "1", false}}
-	case l.Memory > 0:
-		list = []setting{{"memory", "memory.limit_in_bytes", memory, false}, {"memory", "memory.memsw.limit_in_bytes", memory, true}, {"memory", "memory.swappiness", "0", true}}
+	if l.Memory > 0 {
+		list = t.memorySettings(strconv.FormatInt(l.Memory, 10))
 	}
 	if l.Tasks > 0 {
-		list = append(list, setting{"pids", "pids.max", strconv.Itoa(l.Tasks), false})
+		list = append(list, setting{controller: "pids", file: "pids.max", value: strconv.Itoa(l.Tasks)})
 	}
-	switch {
-	case l.CPUs > 0 && t.unified:
-		list = append(list, setting{"cpu", "cpu.max", quota, false})
-	case l.CPUs > 0:
-		list = append(list, setting{"cpu", "cpu.cfs_quota_us", quota, false})
+	if l.CPUs > 0 {
+		file := "cpu.cfs_quota_us"
+		if t.unified {
+			file = "cpu.max"
+		}
+		list = append(list, setting{controller: "cpu", file: file, value: strconv.Itoa(int(l.CPUs * cpuPeriod))})
 	}
 	return list
+}
+
+func (t *Tree) memorySettings(bytes string) []setting {
+	if !t.unified {
+		return []setting{
+			{controller: "memory", file: "memory.limit_in_bytes", value: bytes},
+			{controller: "memory", file: "memory.memsw.limit_in_bytes", value: bytes, optional: true},
+			{controller: "memory", file: "memory.swappiness", value: "0", optional: true},
+		}
+	}
+	// memory.high is left alone, because it turns a quick failure into a stall.
+	return []setting{
+		{controller: "memory", file: "memory.max", value: bytes},
+		{controller: "memory", file: "memory.swap.max", value: "0", optional: true},
+		// Without this the kernel kills one child, and the step exits with 0.
+		{controller: "memory", file: "memory.oom.group", value: "1"},
+	}
 }
 
 // New creates a cgroup with its limits in place. The caller must remove it.
@@ -88,10 +101,11 @@ func (g *Group) apply(parent, name string, s setting) error {
 		}
 		g.dirs[s.controller] = dir
 	}
-	if err := write(dir, s.file, s.value); err != nil && (!s.optional || !errors.Is(err, fs.ErrNotExist)) {
-		return err
+	err := write(dir, s.file, s.value)
+	if s.optional && errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // OutOfMemory reports whether the kernel has killed a process at the limit.
@@ -108,8 +122,8 @@ func (g *Group) PeakMemory() int64 {
 	return g.counter("memory", "memory.peak", "memory.max_usage_in_bytes", "")
 }
 
-// counter reads the number after key, or the file's only one. What cannot be
-// read is 0.
+// counter reads the number that follows key in a control file, or with an empty key the file's
+// first number. It returns 0 for what cannot be read.
 func (g *Group) counter(controller, fileV2, fileV1, key string) int64 {
 	file := fileV1
 	if g.unified {
@@ -128,17 +142,25 @@ func (g *Group) counter(controller, fileV2, fileV1, key string) int64 {
 	return 0
 }
 
-// Remove kills whatever is still in the cgroup and removes it. One that will
-// not go is left for a later process to sweep.
+// Remove kills whatever is still in the cgroup and removes it. If that fails, a later process will
+// sweep it away.
 func (g *Group) Remove() {
+	const maxTries = 200
 	for _, dir := range g.dirs {
-		for try := 0; try < 200 && errors.Is(syscall.Rmdir(dir), syscall.EBUSY); try++ {
-			for _, word := range read(dir, "cgroup.procs") {
-				if pid, _ := strconv.Atoi(word); pid > 0 && pid != os.Getpid() {
-					_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
-				}
+		for try := range maxTries {
+			if err := syscall.Rmdir(dir); !errors.Is(err, syscall.EBUSY) {
+				break
 			}
+			killMembers(dir)
 			time.Sleep(time.Duration(try+1) * 100 * time.Microsecond)
+		}
+	}
+}
+
+func killMembers(dir string) {
+	for _, word := range read(dir, "cgroup.procs") {
+		if pid, _ := strconv.Atoi(word); pid > 0 && pid != os.Getpid() {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
 		}
 	}
 }

@@ -3,9 +3,11 @@ package cgroup
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // Start starts cmd inside the cgroup, so that it never runs unlimited. The
@@ -13,28 +15,11 @@ import (
 // must never unlock it.
 func (g *Group) Start(cmd *exec.Cmd) error {
 	if g.unified {
-		for _, dir := range g.dirs {
-			f, err := os.Open(dir)
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(f.Fd())
-			break
-		}
-		return cmd.Start()
+		return g.startUnified(cmd)
 	}
-
-	// v1 cannot start a process in a cgroup, but it can move a single thread,
-	// and a child begins where its thread is. Memory stays charged to the
-	// cgroup of the main thread.
-	var err error
-	for _, dir := range g.dirs {
-		if err = write(dir, "tasks", "0"); err != nil {
-			err = fmt.Errorf("enter the cgroup: %w", err)
-			break
-		}
-	}
+	// cgroup v1 cannot start a process in a cgroup. But it can move a single thread, and a child
+	// begins where its thread is. Memory stays charged to the cgroup of the main thread.
+	err := g.moveThreadIn()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -42,4 +27,28 @@ func (g *Group) Start(cmd *exec.Cmd) error {
 		err = errors.Join(err, write(filepath.Dir(dir), "tasks", "0"))
 	}
 	return err
+}
+
+func (g *Group) startUnified(cmd *exec.Cmd) error {
+	dirs := slices.Collect(maps.Values(g.dirs)) // They are all the same.
+	if len(dirs) == 0 {
+		return cmd.Start()
+	}
+	dir, err := os.Open(dirs[0])
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	cmd.SysProcAttr.UseCgroupFD = true
+	cmd.SysProcAttr.CgroupFD = int(dir.Fd())
+	return cmd.Start()
+}
+
+func (g *Group) moveThreadIn() error {
+	for _, dir := range g.dirs {
+		if err := write(dir, "tasks", "0"); err != nil {
+			return fmt.Errorf("enter the cgroup: %w", err)
+		}
+	}
+	return nil
 }

@@ -48,19 +48,27 @@ func find() (*Tree, error) {
 	}
 	t := &Tree{dirs: map[string]string{}}
 	if own["memory"] != "" && own["pids"] != "" {
-		for _, controller := range []string{"memory", "pids", "cpu"} {
-			if unix.Access(own[controller], unix.W_OK) == nil {
-				t.dirs[controller] = own[controller]
-			}
-		}
-		if t.dirs["memory"] == "" || t.dirs["pids"] == "" {
-			return nil, errors.New("this host uses cgroup v1, and this user may not write to it")
-		}
-	} else if err := t.claimUnified(own[""]); err != nil {
+		err = t.useV1(own)
+	} else {
+		err = t.useUnified(own[""])
+	}
+	if err != nil {
 		return nil, err
 	}
 	t.sweep()
 	return t, nil
+}
+
+func (t *Tree) useV1(own map[string]string) error {
+	for _, controller := range []string{"memory", "pids", "cpu"} {
+		if unix.Access(own[controller], unix.W_OK) == nil {
+			t.dirs[controller] = own[controller]
+		}
+	}
+	if t.dirs["memory"] == "" || t.dirs["pids"] == "" {
+		return errors.New("this host uses cgroup v1, and this user may not write to it")
+	}
+	return nil
 }
 
 // ownDirs returns the folder of this process's cgroup for each v1 controller,
@@ -77,6 +85,7 @@ func ownDirs() (map[string]string, error) {
 	return locate(string(membership), string(mounts)), nil
 }
 
+// locate is [ownDirs], given the content of /proc/self/cgroup and /proc/self/mountinfo.
 func locate(membership, mountinfo string) map[string]string {
 	paths := map[string]string{}
 	for line := range strings.Lines(membership) {
@@ -107,50 +116,69 @@ func locate(membership, mountinfo string) map[string]string {
 	return dirs
 }
 
-// claimUnified makes a v2 cgroup fit to have limited children.
-func (t *Tree) claimUnified(dir string) error {
+// useUnified prepares this process's v2 cgroup to have children with limits.
+//
+// Only the root cgroup may hold processes while its children have controllers. Anywhere else this
+// process must be the only one in its cgroup, and has to move down into a leaf.
+func (t *Tree) useUnified(dir string) error {
 	if dir == "" {
 		return errors.New("no cgroup file system is mounted")
 	}
-	// Only the root may hold processes while its children have controllers.
-	// Anywhere else we must be alone, and step down into a leaf.
-	_, err := os.Stat(filepath.Join(dir, "cgroup.type"))
-	isRoot := errors.Is(err, fs.ErrNotExist)
-	alone := slices.Equal(read(dir, "cgroup.procs"), []string{strconv.Itoa(os.Getpid())})
-	if writable := unix.Access(filepath.Join(dir, "cgroup.subtree_control"), unix.W_OK) == nil; !writable || !isRoot && !alone {
-		if dir, err = delegate(); err != nil {
-			return fmt.Errorf("this process has no cgroup of its own, and systemd gave it none: %w", err)
-		}
-		isRoot = false
+	dir, err := ownOrDelegated(dir)
+	if err != nil {
+		return err
 	}
 	available := read(dir, "cgroup.controllers")
 	if !slices.Contains(available, "memory") || !slices.Contains(available, "pids") {
 		return fmt.Errorf("the cgroup %s lacks the memory or pids controller", dir)
 	}
-	if !isRoot {
+	if !isRoot(dir) {
 		leaf := filepath.Join(dir, "engine")
 		if err := errors.Join(os.MkdirAll(leaf, 0o755), write(leaf, "cgroup.procs", "0")); err != nil {
 			return fmt.Errorf("move into a leaf cgroup: %w", err)
 		}
 	}
 	t.unified = true
-	for _, controller := range []string{"memory", "pids", "cpu"} {
-		if err := write(dir, "cgroup.subtree_control", "+"+controller); err == nil {
-			t.dirs[controller] = dir
-		} else if controller != "cpu" {
+	for _, controller := range []string{"memory", "pids"} {
+		if err := write(dir, "cgroup.subtree_control", "+"+controller); err != nil {
 			return fmt.Errorf("enable the %s controller: %w", controller, err)
 		}
+		t.dirs[controller] = dir
+	}
+	// Without this controller, only a limit on CPU is refused.
+	if err := write(dir, "cgroup.subtree_control", "+cpu"); err == nil {
+		t.dirs["cpu"] = dir
 	}
 	return nil
 }
 
-// delegate asks systemd to move this process into a new scope that is its to
+// ownOrDelegated returns dir if this process may manage that cgroup, and otherwise a new one from systemd.
+func ownOrDelegated(dir string) (string, error) {
+	writable := unix.Access(filepath.Join(dir, "cgroup.subtree_control"), unix.W_OK) == nil
+	alone := slices.Equal(read(dir, "cgroup.procs"), []string{strconv.Itoa(os.Getpid())})
+	if writable && (alone || isRoot(dir)) {
+		return dir, nil
+	}
+	scope, err := delegate()
+	if err != nil {
+		return "", fmt.Errorf("this process has no cgroup of its own, and systemd gave it none: %w", err)
+	}
+	return scope, nil
+}
+
+func isRoot(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "cgroup.type"))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// delegate asks systemd to move this process into a new scope, which the process may
 // manage. Unlike running again under systemd-run, this can be done late, and
 // can fail without ending the process.
 func delegate() (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), delegationTimeout)
 	defer cancel()
-	manager, pid := "--user", strconv.Itoa(os.Getpid())
+	pid := strconv.Itoa(os.Getpid())
+	manager := "--user"
 	if os.Geteuid() == 0 {
 		manager = "--system"
 	}

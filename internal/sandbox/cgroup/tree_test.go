@@ -18,7 +18,9 @@ func TestLocateFindsOnlyOurOwnCgroup(t *testing.T) {
 		},
 		"v1 in a container": {
 			"4:cpu,cpuacct:/box/1\n3:memory:/box/1/job\n2:pids:/elsewhere\n",
-			"1 0 0:1 /box/1 /c/cpu rw - cgroup cgroup rw,cpu,cpuacct\n2 0 0:2 /box/1 /c/memory rw - cgroup cgroup rw,memory\n3 0 0:3 /box/1 /c/pids rw - cgroup cgroup rw,pids\n",
+			"1 0 0:1 /box/1 /c/cpu rw - cgroup cgroup rw,cpu,cpuacct\n" +
+				"2 0 0:2 /box/1 /c/memory rw - cgroup cgroup rw,memory\n" +
+				"3 0 0:3 /box/1 /c/pids rw - cgroup cgroup rw,pids\n",
 			map[string]string{"cpu": "/c/cpu", "cpuacct": "/c/cpu", "memory": "/c/memory/job"},
 		},
 	} {

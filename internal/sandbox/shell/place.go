@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"slices"
-
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -57,6 +55,7 @@ func places(file *syntax.File, source string) map[int]place {
 	return found
 }
 
+// literalPlace returns the place of plain text, given the nodes that enclose it.
 func literalPlace(ancestors []syntax.Node) place {
 	switch parent := ancestors[len(ancestors)-1].(type) {
 	case *syntax.DblQuoted:
@@ -95,7 +94,8 @@ func arithmeticParts(n syntax.Node) []syntax.Node {
 	case *syntax.ArrayElem:
 		return []syntax.Node{n.Index}
 	case *syntax.BinaryTest:
-		if slices.Contains([]syntax.BinTestOperator{syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr}, n.Op) {
+		switch n.Op {
+		case syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr:
 			return []syntax.Node{n}
 		}
 	case *syntax.UnaryTest:

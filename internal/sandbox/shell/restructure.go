@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -10,187 +9,163 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// restructure returns the edits for the two places where a reference alone would
-// not do: a script for another shell, which would parse the value, and a quoted
-// here-document, which expands nothing. It also notes what the line runs.
-func (b *builder) restructure(file *syntax.File, source string) (edits []edit, err error) {
-	text := func(n syntax.Node) string { return source[n.Pos().Offset():n.End().Offset()] }
-	b.noteHolders(file)
+// specialInDoubleQuotes lists the characters that a backslash escapes within double quotes.
+const specialInDoubleQuotes = "$`\"\\"
+
+// restructure returns the edits for the two places where a reference to a variable is not enough.
+// One is a script for another shell, which would parse the value. The other is a quoted
+// here-document, which expands nothing.
+func (b *builder) restructure(file *syntax.File, source string) ([]edit, error) {
+	var all []edit
 	var backquotedUntil uint
-	syntax.Walk(file, func(n syntax.Node) bool {
-		var more []edit
-		var failure error
-		switch n := n.(type) {
-		case *syntax.CmdSubst:
-			if n.Backquotes {
-				backquotedUntil = max(backquotedUntil, n.End().Offset())
-			}
-		case *syntax.CallExpr:
-			b.noteProgram(n.Args, text)
-			if words, _ := innerScript(n.Args); len(words) > 0 {
-				more, failure = b.rewriteInner(words, slices.ContainsFunc(words, func(w *syntax.Word) bool { return strings.Contains(text(w), markOpen) }))
-			}
-		case *syntax.BinaryCmd:
-			piped := n.Op == syntax.Pipe || n.Op == syntax.PipeAll
-			b.runsValue = b.runsValue || piped && (parsesStdin(n.Y) || splicesStdin(n.Y)) && b.holdsValue(n.X)
-		case *syntax.Stmt:
-			for _, r := range n.Redirs {
-				own, err := b.rewriteInput(n, r, text)
-				more, failure = append(more, own...), cmp.Or(failure, err)
-			}
+	for n := range syntax.Preorder(file) {
+		if substitution, ok := n.(*syntax.CmdSubst); ok && substitution.Backquotes {
+			backquotedUntil = max(backquotedUntil, n.End().Offset())
 		}
-		if len(more) > 0 && more[0].from < backquotedUntil {
-			failure = errors.New("an expression stands in a script or quoted here-document inside backquotes; write $(…) instead")
+		edits, err := b.editsFor(n, source)
+		if len(edits) > 0 && edits[0].from < backquotedUntil {
+			return nil, errors.New("an expression stands in a script or quoted here-document inside backquotes; write $(…) instead")
 		}
-		edits, err = append(edits, more...), cmp.Or(err, failure)
-		return true
-	})
-	return edits, err
-}
-
-// noteProgram notes a command, and the one that it runs if it is a wrapper.
-func (b *builder) noteProgram(args []*syntax.Word, text func(syntax.Node) string) {
-	for i, arg := range args {
-		name, ok := unquote(arg)
-		before, _, _ := strings.Cut(text(arg), markOpen)
-		holdsValue := b.holdsValue(arg)
-		switch {
-		case i > 0 && (strings.ContainsAny(text(arg)[:1], "-0123456789") || strings.Contains(before, "=")):
-			continue // a wrapper's own argument
-		case holdsValue && i > 0 && i < len(args)-1 && args[i-1].Lit() == "timeout":
-			continue
-		case holdsValue:
-			b.runsValue = true
-			return
-		case !ok || name == "":
-			return
+		if err != nil {
+			return nil, err
 		}
-		b.programs = append(b.programs, name)
-		if slices.Contains([]string{"ssh", "su", "watch"}, name) { // which hand their arguments to a shell
-			b.runsValue = b.runsValue || slices.ContainsFunc(args, func(w *syntax.Word) bool { return b.holdsValue(w) })
-		}
-		if !slices.Contains([]string{".", "command", "env", "exec", "nice", "nohup", "setsid", "source", "stdbuf", "sudo", "time", "timeout", "xargs"}, name) {
-			return
-		}
+		all = append(all, edits...)
 	}
+	return all, nil
 }
 
-// innerScript returns the words that a command will parse as shell. If there are none,
-// it reports whether the command is a shell that will parse its stdin.
+func (b *builder) editsFor(n syntax.Node, source string) ([]edit, error) {
+	if call, ok := n.(*syntax.CallExpr); ok {
+		words, _ := innerScript(call.Args)
+		return b.rewriteInner(words, source)
+	}
+	stmt, ok := n.(*syntax.Stmt)
+	if !ok {
+		return nil, nil
+	}
+	var all []edit
+	for _, r := range stmt.Redirs {
+		edits, err := b.rewriteInput(stmt, r, source)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, edits...)
+	}
+	return all, nil
+}
+
+func textOf(n syntax.Node, source string) string { return source[n.Pos().Offset():n.End().Offset()] }
+
+// innerScript returns the words that a command will parse as shell. If there are none, it reports
+// whether the command is a shell that will parse its stdin.
 func innerScript(args []*syntax.Word) (words []*syntax.Word, readsStdin bool) {
-	literal := func(i int) string {
-		if i >= len(args) {
-			return ""
-		}
-		word, _ := unquote(args[i])
-		return word
+	literals := make([]string, len(args))
+	for i, arg := range args {
+		literals[i], _ = unquote(arg)
 	}
-	first := 0
-	for literal(first) == "command" || literal(first) == "builtin" || first > 0 && strings.HasPrefix(literal(first), "-") {
-		first++
-	}
-	if name := literal(first); name == "eval" || name == "trap" {
-		if words = args[first+1:]; literal(first+1) == "--" {
-			words = words[1:]
-		}
-		if name == "trap" {
-			words = words[:min(1, len(words))]
-		}
-		return words, false
+	if from, to, ok := evaluatedWords(literals); ok {
+		return args[from:to], false
 	}
 
-	isShell, takesScript, fromStdin := false, false, false
+	afterShell, takesScript, fromStdin := false, false, false
 	for i := 0; i < len(args); i++ {
-		word := literal(i)
-		option := isShell && word != "" && strings.ContainsAny(word[:1], "-+") && !strings.ContainsAny(word, " "+markOpen)
+		word := literals[i]
+		isOption := afterShell && strings.IndexAny(word, "-+") == 0 && !strings.ContainsAny(word, " "+markOpen)
 		switch {
-		case option && strings.HasPrefix(word, "--"):
-		case option:
-			takesScript, fromStdin = takesScript || strings.Contains(word, "c"), fromStdin || strings.Contains(word, "s")
-			i += strings.Count(strings.ToLower(word), "o") // each takes the name of a setting
+		case isOption && strings.HasPrefix(word, "--"):
+		case isOption:
+			takesScript = takesScript || strings.Contains(word, "c")
+			fromStdin = fromStdin || strings.Contains(word, "s")
+			i += strings.Count(strings.ToLower(word), "o") // Each takes the name of a setting.
 		case takesScript:
 			return args[i : i+1], false
 		default:
-			isShell = slices.Contains([]string{"sh", "ash", "bash", "dash", "ksh", "zsh"}, path.Base(word))
+			afterShell = isShell(path.Base(word))
 		}
 	}
-	return nil, isShell || fromStdin
+	return nil, afterShell || fromStdin
+}
+
+// evaluatedWords returns the range of the words that eval or trap will parse, if the command is one of those.
+func evaluatedWords(words []string) (from, to int, ok bool) {
+	name := 0
+	for name < len(words) && (listed("command builtin", words[name]) || name > 0 && strings.HasPrefix(words[name], "-")) {
+		name++
+	}
+	if name == len(words) || !listed("eval trap", words[name]) {
+		return 0, 0, false
+	}
+	from = name + 1
+	if from < len(words) && words[from] == "--" {
+		from++
+	}
+	if words[name] == "trap" {
+		return from, min(from+1, len(words)), true
+	}
+	return from, len(words), true
 }
 
 // parsesStdin reports whether a statement is a shell that takes its script from stdin.
 func parsesStdin(s *syntax.Stmt) bool {
 	call, ok := s.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
+	if !ok {
 		return false
 	}
 	_, readsStdin := innerScript(call.Args)
 	return readsStdin
 }
 
-// splicesStdin reports whether a statement is an xargs that puts its stdin into a script.
-func splicesStdin(s *syntax.Stmt) bool {
-	call, ok := s.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 || call.Args[0].Lit() != "xargs" {
-		return false
+// rewriteInput keeps the values as data in what a statement is given on stdin.
+func (b *builder) rewriteInput(s *syntax.Stmt, r *syntax.Redirect, source string) ([]edit, error) {
+	if r.Op == syntax.WordHdoc && parsesStdin(s) {
+		return b.rewriteInner([]*syntax.Word{r.Word}, source)
 	}
-	script, _ := innerScript(call.Args)
-	return script != nil && slices.ContainsFunc(call.Args, func(w *syntax.Word) bool {
-		option, _ := unquote(w)
-		return strings.HasPrefix(strings.ToLower(option), "-i") || strings.HasPrefix(option, "--replace")
-	})
-}
-
-// rewriteInput keeps a value as data in what a statement is given on stdin.
-func (b *builder) rewriteInput(s *syntax.Stmt, r *syntax.Redirect, text func(syntax.Node) string) ([]edit, error) {
-	quoted := r.Hdoc != nil && strings.ContainsAny(text(r.Word), `'"\`)
+	if r.Hdoc == nil || !strings.Contains(textOf(r.Hdoc, source), markOpen) {
+		return nil, nil
+	}
+	document := textOf(r.Hdoc, source)
+	quoted := strings.ContainsAny(textOf(r.Word, source), `'"\`)
 	switch {
-	case r.Op == syntax.WordHdoc && parsesStdin(s):
-		return b.rewriteInner([]*syntax.Word{r.Word}, strings.Contains(text(r.Word), markOpen))
-	case r.Hdoc == nil:
-		return nil, nil
-	case !strings.Contains(text(r.Hdoc), markOpen):
-		b.runsValue = b.runsValue || parsesStdin(s) && b.holdsValue(r.Hdoc)
-		return nil, nil
 	case parsesStdin(s) && !quoted:
-		return nil, errors.New("an expression stands in a here-document that another shell runs; put its delimiter in quotes, as in <<'END'")
+		return nil, errors.New("an expression stands in a here-document that another shell runs; " +
+			"put its delimiter in quotes, as in <<'END'")
 	case parsesStdin(s):
 		body := r.Hdoc.Lit()
 		inner, err := b.rewrite(body, false)
-		return []edit{{r.Hdoc.Pos().Offset(), r.Hdoc.End().Offset(), strings.Replace(text(r.Hdoc), body, inner, 1)}}, err
+		return []edit{replace(r.Hdoc, strings.Replace(document, body, inner, 1))}, err
 	case quoted:
-		return unquoteHereDocument(r, text(r.Hdoc))
+		return unquoteHereDocument(r, document)
 	}
 	return nil, nil
 }
 
-func (b *builder) rewriteInner(words []*syntax.Word, hasValues bool) ([]edit, error) {
+// rewriteInner keeps the values as data in words that another shell will parse.
+func (b *builder) rewriteInner(words []*syntax.Word, source string) ([]edit, error) {
+	hasValue := func(w *syntax.Word) bool { return strings.Contains(textOf(w, source), markOpen) }
+	if !slices.ContainsFunc(words, hasValue) {
+		return nil, nil
+	}
 	parts := make([]string, len(words))
 	for i, w := range words {
-		var ok bool
-		if parts[i], ok = unquote(w); !ok && hasValues {
-			return nil, errors.New("an expression stands in a script for another shell that also has $ expansions; put that script in single quotes")
-		} else if !ok {
-			b.runsValue = b.runsValue || slices.ContainsFunc(words, func(w *syntax.Word) bool { return b.holdsValue(w) })
-			return nil, nil
+		part, ok := unquote(w)
+		if !ok {
+			return nil, errors.New("an expression stands in a script for another shell that also has $ expansions; " +
+				"put that script in single quotes")
 		}
+		parts[i] = part
 	}
 	inner, err := b.rewrite(strings.Join(parts, " "), false)
-	if !hasValues {
-		return nil, nil // only its programs were wanted
-	}
-	return []edit{{words[0].Pos().Offset(), words[len(words)-1].End().Offset(), Quote(inner)}}, err
+	return []edit{{from: words[0].Pos().Offset(), to: words[len(words)-1].End().Offset(), text: Quote(inner)}}, err
 }
 
-// unquoteHereDocument turns <<'END' into <<END with the same text.
+// unquoteHereDocument turns <<'END' into <<END, and escapes the body so that it keeps its meaning.
 func unquoteHereDocument(r *syntax.Redirect, body string) ([]edit, error) {
 	delimiter, _ := unquote(r.Word)
-	if strings.Trim(strings.ToLower(delimiter), "abcdefghijklmnopqrstuvwxyz0123456789_") != "" || delimiter == "" {
+	if delimiter == "" || strings.Trim(strings.ToLower(delimiter), "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
 		return nil, errors.New("a here-document that holds an expression needs a delimiter of letters, digits and _")
 	}
-	return []edit{
-		{r.Word.Pos().Offset(), r.Word.End().Offset(), delimiter},
-		{r.Hdoc.Pos().Offset(), r.Hdoc.End().Offset(), strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`").Replace(body)},
-	}, nil
+	escaped := strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`").Replace(body)
+	return []edit{replace(r.Word, delimiter), replace(r.Hdoc, escaped)}, nil
 }
 
 // unquote returns what a word stands for, if it has no expansions.
@@ -211,7 +186,7 @@ func unquote(w *syntax.Word) (string, bool) {
 				if !ok {
 					return "", false
 				}
-				out.WriteString(unescape(lit.Value, "$`\"\\"))
+				out.WriteString(unescape(lit.Value, specialInDoubleQuotes))
 			}
 		default:
 			return "", false
@@ -220,7 +195,7 @@ func unquote(w *syntax.Word) (string, bool) {
 	return out.String(), true
 }
 
-// unescape removes the backslashes before the given characters, or before any.
+// unescape removes the backslashes before the characters in special, or before any if that is empty.
 func unescape(s, special string) string {
 	var out strings.Builder
 	for i := 0; i < len(s); i++ {

@@ -4,6 +4,9 @@
 // variable, and the line gets a reference to it, in the form that suits the
 // place. A shell does not parse what a variable expands to, so even a wrong guess
 // about the place could only split or glob a value, never run it.
+//
+// That does not help where the line itself asks for a value to be run, as in
+// `python -c VALUE`. [Analyze] finds those places, so that they can be refused.
 package shell
 
 import (
@@ -25,17 +28,18 @@ const markOpen, markClose = "\uE000", "\uE001"
 type Piece struct {
 	Text  string
 	Value bool
+	// Trusted marks a value that stays data like any other, but that the line may run.
+	Trusted bool
 }
+
+func (p Piece) untrusted() bool { return p.Value && !p.Trusted }
 
 // Script is a line that is ready for sh -c.
 type Script struct {
 	Line string
-	Env  map[string]string
-	// Programs are the commands that the line names outright.
-	Programs []string
-	// RunsValue is set if a value names a command, or is handed to a shell that is out
-	// of reach: through a pipe or a variable, or on another machine.
-	RunsValue bool
+	// Env holds the variables that carry the line's values.
+	Env map[string]string
+	Analysis
 }
 
 // Inline returns the script as one line that sets its own variables, for a shell that
@@ -61,30 +65,40 @@ func (s Script) Inline() string {
 // Build joins pieces into a script. With appendArgs, the script's arguments go to
 // its last command, unless it refers to them itself.
 func Build(pieces []Piece, appendArgs bool) (Script, error) {
-	b := &builder{}
+	source, values, err := markValues(pieces)
+	if err != nil {
+		return Script{}, err
+	}
+	script := Script{Line: source, Env: map[string]string{}, Analysis: Analyze(Line{Pieces: pieces})}
+	if len(values) == 0 && !appendArgs {
+		return script, nil // If it is not valid, the shell will say so.
+	}
+	b := &builder{values: values}
+	script.Line, err = b.rewrite(source, appendArgs)
+	if err != nil {
+		return Script{}, err
+	}
+	for i, v := range values {
+		script.Env[variable(i)] = v.Text
+	}
+	return script, nil
+}
+
+// markValues joins pieces into one text that has a mark in place of each value.
+func markValues(pieces []Piece) (source string, values []Piece, err error) {
 	var marked strings.Builder
 	for _, p := range pieces {
 		switch {
 		case p.Value:
-			marked.WriteString(mark(len(b.values)))
-			b.values = append(b.values, p.Text)
+			marked.WriteString(mark(len(values)))
+			values = append(values, p)
 		case strings.ContainsAny(p.Text, markOpen+markClose):
-			return Script{}, errors.New("the line holds the character U+E000 or U+E001")
+			return "", nil, errors.New("the line holds the character U+E000 or U+E001")
 		default:
 			marked.WriteString(p.Text)
 		}
 	}
-	line, err := b.rewrite(marked.String(), appendArgs)
-	if _, unparsed := errors.AsType[syntax.ParseError](err); unparsed && len(b.values) == 0 && !appendArgs {
-		return Script{Line: marked.String()}, nil // the shell will say what it makes of it
-	} else if err != nil {
-		return Script{}, err
-	}
-	script := Script{Line: line, Env: map[string]string{}, Programs: b.programs, RunsValue: b.runsValue}
-	for i, v := range b.values {
-		script.Env[variable(i)] = v
-	}
-	return script, nil
+	return marked.String(), values, nil
 }
 
 // Quote returns a word that stands for text.
@@ -104,11 +118,9 @@ func marks(text string) []int {
 	return indexes
 }
 
+// builder replaces the marks in a line by references to variables.
 type builder struct {
-	values    []string
-	holders   []string // the line's own variables that may hold one
-	programs  []string
-	runsValue bool
+	values []Piece
 }
 
 func parse(source string) (*syntax.File, error) {
@@ -129,25 +141,46 @@ func (b *builder) rewrite(source string, appendArgs bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if last := lastCall(file); appendArgs && !usesArguments(file) {
-		if last == nil {
-			return "", errors.New(`the line does not end in a plain command that could take args; write "$@" where they belong`)
+	if appendArgs {
+		more, err := appendArguments(file)
+		if err != nil {
+			return "", err
 		}
-		edits = append(edits, edit{last.End().Offset(), last.End().Offset(), ` "$@"`})
+		edits = append(edits, more...)
 	}
 	source = apply(source, edits)
 	if !strings.Contains(source, markOpen) {
 		return source, nil
 	}
-	if file, err = parse(source); err != nil {
+	file, err = parse(source)
+	if err != nil {
 		return "", err
 	}
 	return b.substitute(source, places(file, source))
 }
 
+// appendArguments returns the edit that gives a script's arguments to its last command. There is none
+// if the script refers to them itself.
+func appendArguments(file *syntax.File) ([]edit, error) {
+	if usesArguments(file) {
+		return nil, nil
+	}
+	last := lastCall(file)
+	if last == nil {
+		return nil, errors.New(`the line does not end in a plain command that could take args; write "$@" where they belong`)
+	}
+	end := last.End().Offset()
+	return []edit{{from: end, to: end, text: ` "$@"`}}, nil
+}
+
+// edit replaces the bytes of a line between two offsets.
 type edit struct {
 	from, to uint
 	text     string
+}
+
+func replace(n syntax.Node, text string) edit {
+	return edit{from: n.Pos().Offset(), to: n.End().Offset(), text: text}
 }
 
 // apply makes edits that do not overlap.
@@ -163,6 +196,7 @@ func apply(source string, edits []edit) string {
 	return out.String() + source[done:]
 }
 
+// substitute replaces each mark by a reference, in the form that suits its place.
 func (b *builder) substitute(source string, places map[int]place) (string, error) {
 	var out strings.Builder
 	for _, index := range marks(source) {
@@ -172,18 +206,20 @@ func (b *builder) substitute(source string, places map[int]place) (string, error
 		reference := "${" + variable(index) + "?}"
 		switch places[index] {
 		case bare:
-			before, reference = disarm(before, ""), `"`+reference+`"`
+			before = detach(before, "")
+			reference = `"` + reference + `"`
 		case doubleQuoted:
-			before = disarm(before, `\\`)
+			before = detach(before, `\\`)
 		case singleQuoted:
 			reference = `'"` + reference + `"'`
 		case dollarQuoted:
-			before, reference = closeEscape(before, `\\`), `'"`+reference+`"$'`
+			before = closeEscape(before, `\\`)
+			reference = `'"` + reference + `"$'`
 		case comment:
 			reference = ""
 		case arithmetic:
 			// bash runs the commands in a value such as a[$(…)] here.
-			n, err := strconv.ParseInt(b.values[index], 10, 64)
+			n, err := strconv.ParseInt(b.values[index].Text, 10, 64)
 			if err != nil {
 				return "", errors.New("an expression stands in shell arithmetic, where it must give a whole number")
 			}
@@ -196,6 +232,7 @@ func (b *builder) substitute(source string, places map[int]place) (string, error
 	return out.String() + source, nil
 }
 
+// trailing counts how often c stands at the end of s.
 func trailing(s string, c byte) int { return len(s) - len(strings.TrimRight(s, string(c))) }
 
 // closeEscape replaces a last backslash that would escape what follows.
@@ -206,9 +243,9 @@ func closeEscape(before, with string) string {
 	return before
 }
 
-// disarm keeps the end of before from joining a reference: "costs ${{ n }}" must
+// detach keeps the end of before from joining a reference: "costs ${{ n }}" must
 // not become $$.
-func disarm(before, backslash string) string {
+func detach(before, backslash string) string {
 	dollars := trailing(before, '$')
 	if dollars > 0 && trailing(before[:len(before)-dollars], '\\')%2 == 1 {
 		dollars--
@@ -237,6 +274,7 @@ func lastCall(file *syntax.File) *syntax.CallExpr {
 	}
 }
 
+// usesArguments reports whether a script refers to $1, $@ or the like outside its functions.
 func usesArguments(file *syntax.File) (uses bool) {
 	syntax.Walk(file, func(n syntax.Node) bool {
 		if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil && strings.ContainsAny(p.Param.Value[:1], "123456789@*") {

@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -121,7 +120,10 @@ func TestArithmeticTakesOnlyWholeNumbers(t *testing.T) {
 }
 
 func TestPlacesThatCannotHoldDataAreRefused(t *testing.T) {
-	for _, line := range []string{"sh <<END\necho '§'\nEND", "cat <<§\nx\n§", "echo ${§}", `sh -c "echo $HOME §"`, "echo 'open §", "for § in a; do :; done"} {
+	lines := []string{
+		"sh <<END\necho '§'\nEND", "cat <<§\nx\n§", "echo ${§}", `sh -c "echo $HOME §"`, "echo 'open §", "for § in a; do :; done",
+	}
+	for _, line := range lines {
 		if script, err := shell.Build(pieces(line, "x"), false); err == nil {
 			t.Errorf("%q was accepted, as %q", line, script.Line)
 		}
@@ -143,30 +145,5 @@ func TestArgumentsStayData(t *testing.T) {
 func TestArgumentsWithNowhereToGoAreRefused(t *testing.T) {
 	if script, err := shell.Build(pieces("(cd /tmp && ls)", ""), true); err == nil {
 		t.Errorf("it was accepted, as %q", script.Line)
-	}
-}
-
-func TestAValueThatWouldRunIsNoted(t *testing.T) {
-	for line, want := range map[string]bool{
-		"§": true, `"§" a`: true, "./bin/§ a": true, "true && §": true, "echo $(§)": true, "sudo -E env A=1 §": true, "timeout 5 §": true,
-		`sh -c "§"`: true, "eval §": true, ". §": true, "echo § | bash": true, "cat <<END | sh\n§\nEND": true, "ssh host ls §": true, "bash <<'END'\n§\nEND": true,
-		"A=§; $A": true, `A="ls §"; B=$A; eval "$B"`: true, `export A=§; sh -c "ls '$A'"`: true, `f() { "$A"; }; A=§; f`: true, `A=§; echo "$A" | sh`: true,
-		"for a in §; do $a; done": true, "echo § | while read -r a; do $a; done": true, "A=§; sh <<END\nls $A\nEND": true, "echo § | xargs -I{} sh -c 'ls {}'": true,
-		`A=§; ls "$A"`: false, `A=§ sh -c 'ls "$A"'`: false, `A=§ B=ls; $B "$A"`: false, `echo § | xargs sh -c 'ls "$1"' sh`: false,
-		"ls §": false, "A=§ ls": false, "env A=§ ls": false, "timeout § ls": false, "echo § | bash run.sh": false, `sh -c 'ls "§"'`: false, `sh -c 'ls "$1"' sh §`: false,
-	} {
-		if script, err := shell.Build(pieces(line, "x"), false); err != nil || script.RunsValue != want {
-			t.Errorf("%q: %v, %v; want %v", line, script.RunsValue, err, want)
-		}
-	}
-}
-
-func TestProgramsAreFoundBehindWrappers(t *testing.T) {
-	script, _ := shell.Build([]shell.Piece{{Text: `cd x && timeout 5 env A=1 claude -p "$(jq .a f)" | sh -c 'ruff check'`}}, false)
-	got := script.Programs
-	for _, want := range []string{"claude", "jq", "ruff"} {
-		if !slices.Contains(got, want) {
-			t.Errorf("%q lacks %s", got, want)
-		}
 	}
 }

@@ -12,57 +12,80 @@ const maxRSSUnit = 1024
 // ownThreads is the room that the supervisor keeps for itself above RlimitThreads.
 const ownThreads = 16
 
-// confine prepares this process so that the command inherits its restrictions
-// and nothing else. Call started once the command runs.
+// confine prepares this process so that the command inherits its restrictions and nothing else.
+// Call started once the command runs, to lift those that are not meant for the supervisor.
 func (s *supervisor) confine(report *Report) (started func(), err error) {
 	if err := call(sysCloseRange, 3, math.MaxUint32, closeRangeCloexec); err != nil {
 		return nil, failure("keep descriptors from the command", err)
 	}
 	if !s.plan.Sandboxed {
-		// Orphans come here, as they would to process 1, so setsid is no escape.
+		// Orphans then come here, as they would to process 1, so setsid is no escape.
 		return func() {}, call(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0)
 	}
 
-	// When memory runs out the kernel should choose the command, not its
-	// witness. Failing to arrange that only costs detail in the result. The
-	// file cannot be opened once this process is no longer dumpable.
+	// When memory runs out the kernel should kill the command, and not the supervisor that reports
+	// it. Failing to arrange that only costs detail in the result. The file cannot be opened once
+	// this process is no longer dumpable.
 	oomScore, _ := os.OpenFile("/proc/self/oom_score_adj", os.O_WRONLY, 0)
 	_, _ = oomScore.WriteString("1000")
 
 	if err := call(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0); err != nil {
 		return nil, failure("hide the supervisor", err)
 	}
-	// `kill 1` is a common slip, and Go would end on it. The kernel drops a signal
-	// for which process 1 has no handler; os/signal would start two threads instead.
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT} {
-		var defaultAction [4]uint64 // a struct sigaction
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
-			return nil, failure("drop the handler for "+signal.String(), errno)
-		}
+	if err := dropSignalHandlers(); err != nil {
+		return nil, err
 	}
-
 	if err := syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}); err != nil {
 		return nil, failure("switch core dumps off", err)
 	}
-	var threads syscall.Rlimit
-	if s.plan.RlimitThreads > 0 {
-		if err := syscall.Getrlimit(rlimitNproc, &threads); err != nil {
-			return nil, err
-		}
-		threads.Max = min(threads.Max, uint64(s.plan.RlimitThreads)+ownThreads)
-		threads.Cur = min(threads.Max, uint64(s.plan.RlimitThreads))
-		if err := syscall.Setrlimit(rlimitNproc, &threads); err != nil {
-			return nil, failure("limit threads", err)
-		}
+	raiseThreadLimit, err := limitThreads(uint64(s.plan.RlimitThreads))
+	if err != nil {
+		return nil, failure("limit threads", err)
 	}
-	if report.Landlock, err = landlock(s.plan.BlockSocketFiles); err != nil {
+	report.Landlock, err = landlock(s.plan.BlockSocketFiles)
+	if err != nil {
 		return nil, failure("apply Landlock", err)
 	}
 	return func() {
 		_, _ = oomScore.WriteString("0")
-		if threads.Cur = threads.Max; threads.Max > 0 {
-			_ = syscall.Setrlimit(rlimitNproc, &threads) // raising to the hard limit cannot fail
+		raiseThreadLimit()
+	}, nil
+}
+
+// dropSignalHandlers keeps the step from ending the supervisor with `kill 1`, which is a common
+// slip. The kernel drops a signal for which process 1 has no handler. Ignoring the signals through
+// os/signal would start two more threads.
+func dropSignalHandlers() error {
+	const signalSetSize = 8
+	var defaultAction [4]uint64 // a struct sigaction
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT} {
+		action := unsafe.Pointer(&defaultAction)
+		_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(action), 0, signalSetSize, 0, 0)
+		if errno != 0 {
+			return failure("drop the handler for "+signal.String(), errno)
 		}
+	}
+	return nil
+}
+
+// limitThreads sets the limit that the command will inherit, unless it is zero. The function that it
+// returns gives the supervisor room for its own threads again.
+func limitThreads(threads uint64) (raise func(), err error) {
+	if threads == 0 {
+		return func() {}, nil
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(rlimitNproc, &limit); err != nil {
+		return nil, err
+	}
+	limit.Max = min(limit.Max, threads+ownThreads)
+	limit.Cur = min(limit.Max, threads)
+	if err := syscall.Setrlimit(rlimitNproc, &limit); err != nil {
+		return nil, err
+	}
+	return func() {
+		limit.Cur = limit.Max
+		_ = syscall.Setrlimit(rlimitNproc, &limit) // Raising it to the hard limit cannot fail.
 	}, nil
 }
 
@@ -81,7 +104,8 @@ func landlock(socketFiles bool) ([]string, error) {
 	}
 	closed := []string{"abstract sockets"}
 	attr := landlockRuleset{scoped: landlockAbstractSockets}
-	if socketFiles = socketFiles && abi >= abiSocketFiles; socketFiles {
+	socketFiles = socketFiles && abi >= abiSocketFiles
+	if socketFiles {
 		attr.files = landlockResolveUnix | landlockRefer
 		closed = append(closed, "socket files")
 	}
@@ -91,17 +115,25 @@ func landlock(socketFiles bool) ([]string, error) {
 	}
 	defer syscall.Close(int(ruleset))
 	if socketFiles {
-		// Handling any file right forbids renaming across folders, unless a
-		// rule gives it back.
-		root, err := syscall.Open("/", openPath|syscall.O_CLOEXEC, 0)
-		if err != nil {
+		if err := allowRenames(ruleset); err != nil {
 			return nil, err
-		}
-		defer syscall.Close(root)
-		rule := landlockPathBeneath{allowed: landlockRefer, parent: int32(root)}
-		if _, _, errno := syscall.Syscall6(sysLandlockAddRule, ruleset, landlockRulePathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
-			return nil, errno
 		}
 	}
 	return closed, call(sysLandlockRestrictSelf, ruleset, 0, 0)
+}
+
+// allowRenames adds a rule that allows renaming across folders. Without one, a ruleset that handles
+// any right on files forbids that.
+func allowRenames(ruleset uintptr) error {
+	root, err := syscall.Open("/", openPath|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(root)
+	rule := landlockPathBeneath{allowed: landlockRefer, parent: int32(root)}
+	_, _, errno := syscall.Syscall6(sysLandlockAddRule, ruleset, landlockRulePathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }

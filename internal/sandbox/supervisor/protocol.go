@@ -30,7 +30,7 @@ import (
 const Arg = "__nightherd-supervisor"
 
 // The descriptors that a supervisor inherits. The command's streams are apart
-// from the supervisor's own, so that a complaint from bubblewrap is never taken
+// from the supervisor's own, so that an error from bubblewrap is never taken
 // for the command's output.
 const (
 	ControlFD = 3 + iota
@@ -72,7 +72,7 @@ type Plan struct {
 	// RlimitThreads is set as RLIMIT_NPROC.
 	RlimitThreads int
 
-	// The limits that the supervisor enforces by looking; zero means none.
+	// The limits that the supervisor enforces by polling; zero means none.
 	MaxProcesses, MaxThreads int
 	MaxMemory                int64
 	// MemoryDirs are the tmpfs mounts that count towards MaxMemory.

@@ -10,23 +10,26 @@ import (
 	"time"
 )
 
-// sweepPatience bounds the wait for processes that SIGKILL does not end, such
+// sweepTimeout bounds the wait for processes that SIGKILL does not end, such
 // as one that an unsandboxed command started with sudo.
-const sweepPatience = 5 * time.Second
+const sweepTimeout = 5 * time.Second
 
 // backlog is how many connections may wait to be accepted.
 const backlog = 4096
 
-// What access(2) can be asked.
-const exists, mayRun = 0, 1
+// The modes of access(2) that are used here.
+const (
+	exists = 0
+	mayRun = 1
+)
 
 type supervisor struct {
 	plan    Plan
 	control *os.File
 	command int // its process id
 
-	// verdict holds why the watch ended the step.
-	verdict atomic.Pointer[Report]
+	// killedFor says why [supervisor.watch] ended the step, if it did.
+	killedFor atomic.Pointer[Report]
 }
 
 // supervise runs on the main thread, to which init is locked. That matters:
@@ -72,14 +75,18 @@ func (s *supervisor) handOverListeners() error {
 	return syscall.Sendmsg(ControlFD, []byte{0}, rights, nil, 0)
 }
 
+// listen opens a TCP socket at an address such as 127.0.0.1:80. Package net is too costly to import here.
 func listen(address string) (int, error) {
 	var at syscall.SockaddrInet4
 	for i, digits := range bytes.FieldsFunc([]byte(address), func(r rune) bool { return r == '.' || r == ':' }) {
 		n, err := strconv.Atoi(string(digits))
 		if err != nil {
 			return 0, err
-		} else if at.Port = n; i < len(at.Addr) {
+		}
+		if i < len(at.Addr) {
 			at.Addr[i] = byte(n)
+		} else {
+			at.Port = n
 		}
 	}
 	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
@@ -92,6 +99,7 @@ func listen(address string) (int, error) {
 	return fd, syscall.Listen(fd, backlog)
 }
 
+// run runs the command, and returns once none of its processes is left.
 func (s *supervisor) run() Report {
 	var report Report
 	started, err := s.confine(&report)
@@ -109,7 +117,7 @@ func (s *supervisor) run() Report {
 		return report
 	}
 
-	go s.obey()
+	go s.followOrders()
 	if s.plan.MaxProcesses > 0 || s.plan.MaxThreads > 0 || s.plan.MaxMemory > 0 {
 		go s.watch()
 	}
@@ -121,8 +129,9 @@ func (s *supervisor) run() Report {
 		report.Signal = int(status.Signal())
 		report.ExitCode = 128 + report.Signal
 	}
-	if verdict := s.verdict.Load(); verdict != nil {
-		report.Limit, report.Failure = verdict.Limit, verdict.Failure
+	if reason := s.killedFor.Load(); reason != nil {
+		report.Limit = reason.Limit
+		report.Failure = reason.Failure
 	}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) == nil {
@@ -132,8 +141,8 @@ func (s *supervisor) run() Report {
 	return report
 }
 
-// start starts the command. If that is the command's own fault, it answers as a
-// shell does and leaves s.command zero.
+// start starts the command. If the command is missing or cannot be run, that is no error here:
+// the report gets the exit code that a shell would give, and s.command stays zero.
 func (s *supervisor) start(report *Report) error {
 	if err := syscall.Chdir(s.plan.Dir); err != nil {
 		if s.plan.Sandboxed && errors.Is(err, syscall.ENOENT) {
@@ -157,11 +166,14 @@ func (s *supervisor) start(report *Report) error {
 	case errors.Is(err, syscall.E2BIG):
 		return errors.New("an argument or variable is longer than the system allows (128 KiB on Linux); pass it on stdin")
 	case errors.Is(err, syscall.ENOENT) && syscall.Access(path, exists) == nil:
-		report.ExitCode, message = 127, "command not found: the interpreter of "+name
+		report.ExitCode = 127
+		message = "command not found: the interpreter of " + name
 	case errors.Is(err, syscall.ENOENT):
-		report.ExitCode, message = 127, "command not found: "+name
+		report.ExitCode = 127
+		message = "command not found: " + name
 	default:
-		report.ExitCode, message = 126, "cannot run "+name+": "+err.Error()
+		report.ExitCode = 126
+		message = "cannot run " + name + ": " + err.Error()
 	}
 	_, _ = syscall.Write(StderrFD, []byte(message)) // the exit code says the same
 	return nil
@@ -190,7 +202,8 @@ func (s *supervisor) find(name string) (string, error) {
 	return "", syscall.ENOENT
 }
 
-func (s *supervisor) obey() {
+// followOrders carries out the engine's orders, and kills the step if the engine goes away.
+func (s *supervisor) followOrders() {
 	order := make([]byte, 1)
 	for {
 		_, err := s.control.Read(order)
@@ -220,7 +233,7 @@ func (s *supervisor) await() syscall.WaitStatus {
 
 // sweep kills and reaps whatever the command left behind.
 func (s *supervisor) sweep() {
-	for deadline := time.Now().Add(sweepPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(sweepTimeout); time.Now().Before(deadline); {
 		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
 		if errors.Is(err, syscall.ECHILD) {
 			return

@@ -11,20 +11,20 @@ import (
 // watchEvery trades the cost of looking against how far a step can overshoot.
 const watchEvery = 20 * time.Millisecond
 
-// watch enforces the limits that the kernel has no counter for. A step that it
-// cannot watch does not go on.
+// watch enforces the limits that the kernel has no counter for. It also kills a step
+// that it cannot watch.
 func (s *supervisor) watch() {
 	for range time.Tick(watchEvery) {
 		pids, err := s.processes()
 		switch {
 		case err != nil:
-			s.verdict.Store(&Report{Failure: "watch the step's limits: " + err.Error()})
+			s.killedFor.Store(&Report{Failure: "watch the step's limits: " + err.Error()})
 		case s.plan.MaxProcesses > 0 && len(pids) > s.plan.MaxProcesses:
-			s.verdict.Store(&Report{Limit: LimitProcesses})
-		case s.plan.MaxThreads > 0 && threads(pids) > s.plan.MaxThreads:
-			s.verdict.Store(&Report{Limit: LimitThreads})
+			s.killedFor.Store(&Report{Limit: LimitProcesses})
+		case s.plan.MaxThreads > 0 && countThreads(pids) > s.plan.MaxThreads:
+			s.killedFor.Store(&Report{Limit: LimitThreads})
 		case s.plan.MaxMemory > 0 && s.overMemory(pids):
-			s.verdict.Store(&Report{Limit: LimitMemory})
+			s.killedFor.Store(&Report{Limit: LimitMemory})
 		default:
 			continue
 		}
@@ -82,9 +82,9 @@ func parentOf(pid int) (parent int) {
 	return parent
 }
 
-func threads(pids []int) (total int) {
+func countThreads(pids []int) (total int) {
 	for _, pid := range pids {
-		n, _ := figures(pid, "status", "Threads:")
+		n, _ := sumFields(pid, "status", "Threads:")
 		total += int(n)
 	}
 	return total
@@ -99,26 +99,27 @@ func (s *supervisor) overMemory(pids []int) bool {
 			files += int64(fs.Blocks-fs.Bfree) * fs.Bsize >> 10
 		}
 	}
-	resident, total := make([]int64, len(pids)), files
+	resident := make([]int64, len(pids))
+	total := files
 	for i, pid := range pids {
-		resident[i], _ = figures(pid, "status", "RssAnon:", "RssShmem:")
+		resident[i], _ = sumFields(pid, "status", "RssAnon:", "RssShmem:")
 		total += resident[i]
 	}
 	if total <= limit {
 		return false
 	}
-	// That counted a page once for each fork that shares it. The exact figure
-	// is slow, and a process can hide it, so it is only asked for now.
+	// That total counts a page once for each process that shares it. The exact figure is slow to
+	// get, and a process can hide it, so it is only used to confirm that the limit was passed.
 	for i, pid := range pids {
-		if share, ok := figures(pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:"); ok {
+		if share, ok := sumFields(pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:"); ok {
 			total += share - resident[i]
 		}
 	}
 	return total > limit
 }
 
-// figures adds up the numbers on the named lines of one of a process's files.
-func figures(pid int, file string, names ...string) (total int64, ok bool) {
+// sumFields adds up the numbers on the named lines of one of a process's files.
+func sumFields(pid int, file string, names ...string) (total int64, ok bool) {
 	text, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
 	for _, name := range names {
 		_, rest, _ := bytes.Cut(text, []byte("\n"+name))
