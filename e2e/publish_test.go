@@ -175,3 +175,14 @@ func TestARunThatIsKilledWhilePublishingOpensNoSecondPullRequest(t *testing.T) {
 func (r repo) lastExecution() string {
 	return r.Nightherd("executions", "list", "--json").Items()[0]["id"].(string)
 }
+
+func TestFixUsesTheGitHubCredentialThatIsNamed(t *testing.T) {
+	f := newForged(t)
+	f.openIssue("The value is wrong", "")
+	f.fake(solve)
+	f.SetCredential("expired", "githubApi", map[string]string{"accessToken": "a-token-that-has-expired", "server": f.server})
+	command := []string{"fix", "--issue", f.server + "/example/shop/issues/1", "--verify", runTest, "--pr"}
+	f.Nightherd(command...).WantCode(2, "there are 2 credentials")
+	f.Nightherd(append(command, "--credential", "github")...).WantCode(0)
+	wantFields(t, f.onlyPull(), object{"title": "The value is wrong"})
+}

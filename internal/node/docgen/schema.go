@@ -46,6 +46,7 @@ func (s shaper) workflow(oneNode any) *value.Object {
 		{Name: "executionTimeout", Kind: node.Number, Doc: "The most seconds that an execution may take."},
 		{Name: "timezone", Kind: node.String, Doc: "Where the workflow's clocks are, such as Europe/Berlin."},
 		{Name: "errorWorkflow", Kind: node.String, Doc: "The id of the workflow to run when this one fails."},
+		{Name: "credentials", Kind: node.Map, Of: &node.Param{Kind: node.Any}, Doc: "Stored credentials for nodes that name none, by type."},
 		{Name: "budget", Kind: node.Object, Doc: "The most that the agents of an execution may spend.", Fields: []node.Param{
 			{Name: "usd", Kind: node.Number, Min: budget.MinUSD, Max: budget.MaxUSD, Doc: "In US dollars."},
 			{Name: "tokens", Kind: node.Number, Min: 1, Max: budget.MaxTokens, Doc: "In tokens."},
@@ -139,7 +140,8 @@ func typeNames(types node.Types) *value.Object {
 func (s shaper) nodeOf(t *node.Type) any {
 	reference := s.define("credential", object(
 		"description", "A name from `nightherd credentials list`, alone or as {\"name\": …}.", "type", list("object", "string", "number"),
-		"properties", object("name", object()), "required", list("name"),
+		"properties", object("name", object(), "optional", object("const", true, "description", "A run may start without it.")),
+		"anyOf", list(object("required", list("name")), object("required", list("optional"))),
 	))
 	credentials := object()
 	for _, typ := range t.Credentials {

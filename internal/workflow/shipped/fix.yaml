@@ -3,16 +3,23 @@
 #   nightherd run fix.yaml --input '{"task": "the date parser drops time zones", "verify": "go test ./..."}'
 #
 # The input may also have: repository, agents, model, attempts, best_of, protect, allow_test_edits, uncommitted, include,
-# programs, allow_packages, pull_request and issue. With `"approve": true` it waits for a person before it publishes.
+# programs, allow_packages and pull_request. With `"approve": true` it waits for a person before it publishes.
+# With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
 name: fix
 settings: {executionOrder: v1}
 nodes:
   - {name: Start, type: manualTrigger}
 
-  # To take the task from an issue, enable this and give the input `issue: {owner, repository, number}`.
+  - name: Has issue
+    type: if
+    parameters:
+      conditions:
+        conditions:
+          - {leftValue: "={{ Boolean($json.issue) }}", operator: {type: boolean, operation: "true"}}
+
   - name: Issue
     type: github
-    disabled: true
+    credentials: {githubApi: {optional: true}}
     parameters:
       resource: issue
       operation: get
@@ -139,7 +146,8 @@ nodes:
     parameters: {errorMessage: "={{ $json.reason }}"}
 
 connections:
-  Start: {main: [[{node: Issue}]]}
+  Start: {main: [[{node: Has issue}]]}
+  Has issue: {main: [[{node: Issue}], [{node: Task}]]}
   Issue: {main: [[{node: Task}]]}
   Task: {main: [[{node: Workspace}]]}
   Workspace: {main: [[{node: Before}]]}
