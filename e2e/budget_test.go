@@ -47,6 +47,7 @@ func TestTheDailyBudgetHoldsAcrossRunsAndForCommandLines(t *testing.T) {
 	a.Run(a.step(nil)).Item()
 	a.Run(step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"})).WantCode(1, "the daily budget of 300 tokens is spent")
 	a.Run(a.step(nil)).WantCode(1, "claude was not started: the daily budget of 300 tokens is spent (360 so far)")
+	a.Run(a.step(nil, "continueOnFail", true)).WantCode(1, "claude was not started")
 	a.wantCalls(t, 3)
 }
 

@@ -191,7 +191,10 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	switch {
 	case e.tree.pause != nil:
 		result.Status = Paused
-		result.Pause = e.tree.pause
+		pause := *e.tree.pause
+		pause.Detail = e.Redactor.Text(pause.Detail)
+		pause.Alert = e.Redactor.Text(pause.Alert)
+		result.Pause = &pause
 	case err == nil:
 		e.tree.shared.Close() // after any other end, the execution may be resumed
 		result.Status = Success

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -23,6 +24,8 @@ type Binding struct {
 
 	trusting bool
 	uses     []Use
+	// masking is worked out when it is first needed.
+	masking func() masking
 }
 
 // slot is a template among the parameters: a text with expressions, to be filled in for each item.
@@ -39,6 +42,7 @@ type slot struct {
 // Bind checks the parameters of n, which is of type t, and adds what is wrong to problems.
 func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	b := &binder{Binding: &Binding{typ: t, version: t.Version(n.Version)}, node: n}
+	b.masking = sync.OnceValue(b.findMasking)
 	b.convert()
 	b.findUses()
 	for _, check := range []func(){b.checkListedExpressions, b.checkCombination, b.lint} {

@@ -79,9 +79,6 @@ type Call struct {
 
 	mu     sync.Mutex
 	warned map[string]bool
-
-	findMasking  sync.Once
-	foundMasking masking
 }
 
 // Args returns the parameters for the input item with the given index. It must

@@ -19,8 +19,8 @@ type Event struct {
 	Part, Call string        // for Transcript, as in [transcript.Part]
 }
 
-// Tell reports a part of the conversation that an agent has about an item.
-func (c *Call) Tell(item int, part transcript.Part) {
+// ReportTranscript reports a part of the conversation that an agent has about an item.
+func (c *Call) ReportTranscript(item int, part transcript.Part) {
 	c.Report(Event{Kind: Transcript, Item: item, Part: part.Kind, Call: part.Call, Text: part.Text})
 }
 

@@ -10,25 +10,26 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// masking is how one step masks the parameters that leave for a model or for people. Its zero
-// value masks nothing.
+// masking lists the parameters of a node that leave for a model or for people, as [Permissions] does.
+// Its zero value masks nothing.
 type masking struct {
-	// outbound and agentInput are as in [Permissions].
-	outbound, agentInput []string
+	outbound, partlyOutbound []string
 }
 
-// masking returns what the step has to mask. That must be known before any expression is
-// evaluated, so it goes by the parameters as they are written.
+// findMasking goes by the parameters as they are written, since what to mask must be known before
+// any expression is evaluated.
+func (b *Binding) findMasking() masking {
+	trusted := func([]expr.Reference) *taint.Origin { return nil }
+	permissions := b.Permissions(b.Sketch(trusted))
+	return masking{outbound: permissions.Outbound, partlyOutbound: permissions.PartlyOutbound}
+}
+
+// masking returns what the step has to mask, which is nothing if the execution has no secrets.
 func (c *Call) masking() masking {
 	if c.MaskedScope == nil {
 		return masking{}
 	}
-	c.findMasking.Do(func() {
-		trusted := func([]expr.Reference) *taint.Origin { return nil }
-		permissions := c.Binding.Permissions(c.Binding.Sketch(trusted))
-		c.foundMasking = masking{outbound: permissions.Outbound, agentInput: permissions.AgentInput}
-	})
-	return c.foundMasking
+	return c.Binding.masking()
 }
 
 // scopeFor returns what the expressions in a field can see.
@@ -37,7 +38,7 @@ func (c *Call) scopeFor(field string) expr.Scope {
 	overlaps := func(parameter string) bool {
 		return parameter == AllParameters || Use{Field: field}.Overlaps(parameter)
 	}
-	if slices.ContainsFunc(m.outbound, overlaps) || slices.ContainsFunc(m.agentInput, overlaps) {
+	if slices.ContainsFunc(m.outbound, overlaps) || slices.ContainsFunc(m.partlyOutbound, overlaps) {
 		return c.MaskedScope
 	}
 	return c.Scope
@@ -46,7 +47,7 @@ func (c *Call) scopeFor(field string) expr.Scope {
 // CommandInput returns the input items for a command's stdin. They are masked if the command
 // starts an agent.
 func (c *Call) CommandInput() []value.Item {
-	if slices.Contains(c.masking().agentInput, Kept) {
+	if slices.Contains(c.masking().partlyOutbound, Kept) {
 		return c.MaskedScope.Input()[:len(c.Input)]
 	}
 	return c.Input

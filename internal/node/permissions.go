@@ -54,10 +54,10 @@ type Permissions struct {
 	// Outbound lists the parameters that go to a model, a commit, a pull request or a chat message.
 	// Their expressions see the data with its secrets masked, and their values are masked too.
 	Outbound []string
-	// AgentInput lists the parameters of which only a part may go there, such as a command line
+	// PartlyOutbound lists the parameters of which only a part may go there, such as a command line
 	// that starts an agent. Their expressions see masked data too, but a secret that they take from
 	// $credentials or $env stays.
-	AgentInput []string
+	PartlyOutbound []string
 
 	// Requires adds to [Type.Requires].
 	Requires []string

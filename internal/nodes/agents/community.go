@@ -118,7 +118,7 @@ func (e *executor) runCommunity(ctx context.Context, call *node.Call) (node.Outp
 			}
 			if result.Kind != "" {
 				errorType := map[bool]string{true: "timeout", false: "execution_error"}[result.Kind == agent.KindTimeout]
-				return nil, &node.Failure{Err: errors.New(result.Problem), Permanent: result.Kind.Permanent(), Result: value.NewObject("errorType", errorType, "itemIndex", value.Int(i))}
+				return nil, turnFailure(i, result, value.NewObject("errorType", errorType, "itemIndex", value.Int(i)))
 			}
 			return communityItem(args.String("outputFormat"), result, messages), nil
 		}, err

@@ -173,7 +173,8 @@ func (h *itemHolds) pause(ctx context.Context, candidates []candidate, stops []s
 func (h *itemHolds) join(ctx context.Context, c candidate, refusal *agent.Result) (_ *hold.Hold, isNews bool, _ error) {
 	account, _ := h.account(c)
 	if !h.skipped[account.Name] {
-		problem := strings.Join(strings.Fields(refusal.Problem), " ")
+		// A hold is shown to people, and its problem may quote the key that was refused.
+		problem := strings.Join(strings.Fields(h.call.Redactor.Text(refusal.Problem)), " ")
 		opened := hold.New(account, c.adapter.Fingerprint(c.request), string(refusal.Kind), problem)
 		if err := h.store.OpenHold(ctx, opened); err != nil {
 			return nil, false, err

@@ -159,7 +159,7 @@ func (r *itemRun) turn(ctx context.Context, c candidate) (*agent.Result, error) 
 		}
 	}
 	req.Tell = func(part transcript.Part) {
-		r.call.Tell(r.item, part)
+		r.call.ReportTranscript(r.item, part)
 		if part.Kind == transcript.Call {
 			r.holds.accepted(ctx, c)
 		}

@@ -14,7 +14,7 @@ const spends = "it runs an agent, which spends the host's login or keys"
 func agentPermissions(a *agent.Adapter, args node.Args, directory string) node.Permissions {
 	r := node.Permissions{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, spends)}}
 	r.Outbound = []string{"prompt", "system_prompt", "output_schema", "additionalOptions"}
-	r.AgentInput = []string{"extra_args"}
+	r.PartlyOutbound = []string{"extra_args"}
 	r.Guard(isolation.AsPath, directory)
 	if args.Has("workspace") {
 		isolation.TouchWorkspaces(&r)

@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,7 +45,7 @@ func run(ctx context.Context, call *node.Call, choose func(node.Args) (*executor
 			if err != nil {
 				return nil, err
 			}
-			return conclude(call, a, result, args.Bool("raise_on_error"))
+			return conclude(call, i, a, result, args.Bool("raise_on_error"))
 		}, err
 	})
 }
@@ -109,7 +108,7 @@ func workingDirectory(given string, level sandbox.Level) (string, error) {
 	return dir, nil
 }
 
-func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*value.Object, error) {
+func conclude(call *node.Call, item int, a *agent.Adapter, r *agent.Result, raise bool) (*value.Object, error) {
 	orNull := func(s string) any {
 		if s == "" {
 			return nil
@@ -155,7 +154,7 @@ func conclude(call *node.Call, a *agent.Adapter, r *agent.Result, raise bool) (*
 	switch {
 	case r.Kind == "":
 	case raise:
-		return nil, &node.Failure{Err: errors.New(r.Problem), Permanent: r.Kind.Permanent(), Result: json}
+		return nil, turnFailure(item, r, json)
 	default:
 		json.Set("error", r.Problem)
 		call.Warn("%s", r.Problem)

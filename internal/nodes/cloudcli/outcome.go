@@ -62,7 +62,7 @@ func (s *step) watch() api.Watch {
 
 func (s *step) tell(part transcript.Part) {
 	part.Text = s.scrubber.Text(part.Text)
-	s.call.Tell(s.index, part)
+	s.call.ReportTranscript(s.index, part)
 }
 
 // conclude turns the outcome of a run into items. extra holds the fields that only

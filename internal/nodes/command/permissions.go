@@ -120,7 +120,7 @@ func noteAgents(p *node.Permissions, programs []string, level sandbox.Level, par
 	for _, a := range agent.Among(programs) {
 		p.Source = isolation.ByAgent
 		p.Requires = append(p.Requires, a.Binary)
-		p.AgentInput = parameters
+		p.PartlyOutbound = parameters
 		p.Needs = append(p.Needs, policy.Node(a.Node, "this command runs "+a.Title+", which spends the host's login"))
 		if level == sandbox.None {
 			p.Guard(isolation.AsPrompt, parameters...)

@@ -150,7 +150,7 @@ func reach(args node.Args) node.Permissions {
 	r := node.Permissions{Source: "the reply to"}
 	r.Guard(node.Guard{As: "a proxy", Instead: "Name the proxy in the workflow"}, "options.proxy")
 	if sendsMessages(args) {
-		r.AgentInput = []string{"bodyParameters", "jsonBody", "body"}
+		r.PartlyOutbound = []string{"bodyParameters", "jsonBody", "body"}
 	}
 	written, _ := args.Get("url").(string) // An expression gives parts instead.
 	for _, address := range [][2]string{{"url", written}, {"options.proxy", args.Nested("options").String("proxy")}} {
