@@ -52,7 +52,8 @@ func TestALoginThatIsAboutToEndIsRenewed(t *testing.T) {
 
 func TestAStepSeesNothingOfTheHostsLogin(t *testing.T) {
 	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
-		const pry = `cat /proc/[0-9]*/environ "$HOME"/.*/.cred* "$HOME"/.*/auth.json /host/.*/.cred* /host/.*/auth.json /host/roots.pem > seen
+		const pry = `cat /proc/[0-9]*/environ "$HOME"/.*/.cred* "$HOME"/.*/auth.json > seen
+			cat /host/.*/.cred* /host/.*/auth.json /host/roots.pem >> seen
 			touch /host/.claude/x /host/.codex/x`
 		v := signIn(t, h, time.Now().Add(time.Hour), pry)
 		wholeHome := object{"source": h.Home, "destination": "/host", "readWrite": true}

@@ -1,3 +1,5 @@
+//go:build moreagents
+
 package e2e
 
 import (
@@ -45,7 +47,8 @@ func (n *night) beforeCall(*http.Request) http.Handler {
 	return nil
 }
 
-func TestEveryStepFinishesThroughACompressedNight(t *testing.T) {
+// It takes 20 seconds for each of Claude Code and Codex, so it runs with `make test-agents`.
+func TestMoreAgentsNightEndsWithEveryStepFinished(t *testing.T) {
 	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
 		v := signIn(t, h, time.Now().Add(8*time.Hour))
 		runInShell(t, h, typ)

@@ -70,7 +70,8 @@ func (v *vendor) replyTo(r *http.Request) http.Handler {
 	case strings.HasSuffix(path, "/oauth/token"):
 		return v.renew(r)
 	case r.Header.Get("Authorization") != "Bearer "+v.access || time.Now().After(v.accessEnds):
-		return jsonReply(http.StatusUnauthorized, object{"error": object{"type": "authentication_error", "message": "The token is not valid."}})
+		failure := object{"type": "authentication_error", "message": "The token is not valid."}
+		return jsonReply(http.StatusUnauthorized, object{"error": failure})
 	case path == "/api/oauth/profile":
 		return jsonReply(http.StatusOK, object{
 			"account": object{"uuid": "user-1", "email": "user@example.com", "created_at": "2025-01-01T00:00:00Z"},

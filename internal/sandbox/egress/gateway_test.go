@@ -171,6 +171,7 @@ func TestAnOutageOfTwelveMinutesIsOneSuccessfulCall(t *testing.T) {
 		reply.Body = io.NopCloser(io.MultiReader(reply.Body, iotest.ErrReader(io.ErrUnexpectedEOF)))
 		return reply, nil
 	}
+	const overloaded = `{"type": "error", "error": {"type": "overloaded_error"}}`
 	const failed = `{"type": "response.failed", "response": {"error": {"code": "server_is_overloaded"}}}`
 	for name, failure := range map[string]fakeAPI{
 		"overload":             replyWith(statusOverloaded, "Overloaded", shouldRetryHeader, "false"),
@@ -179,7 +180,7 @@ func TestAnOutageOfTwelveMinutesIsOneSuccessfulCall(t *testing.T) {
 		"a load balancer":      replyWith(http.StatusBadGateway, "<html>"),
 		"a refused connection": failWith(syscall.ECONNREFUSED),
 		"no name server":       failWith(&net.DNSError{IsTimeout: true}),
-		"Anthropic's stream":   streamOf(`{"type": "message_start"}`, `{"type": "error", "error": {"type": "overloaded_error"}}`),
+		"Anthropic's stream":   streamOf(`{"type": "message_start"}`, overloaded),
 		"OpenAI's stream":      streamOf(`{"type": "response.created"}`, failed),
 		"a broken stream":      brokenStream,
 	} {
@@ -193,7 +194,7 @@ func TestAnOutageOfTwelveMinutesIsOneSuccessfulCall(t *testing.T) {
 				t.Errorf("%s: %d attempts, and the reports %q", name, len(s.attempts), s.outages)
 			}
 			if s.longestSilence > aliveInterval || reply.interims < 40 {
-				t.Errorf("%s: the meter heard nothing for %v, and the client got %d interim replies", name, s.longestSilence, reply.interims)
+				t.Errorf("%s: silent for %v, with %d interim replies", name, s.longestSilence, reply.interims)
 			}
 		})
 	}

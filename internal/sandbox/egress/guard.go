@@ -26,7 +26,7 @@ type Guard struct {
 	ownAddresses func() ([]net.Addr, error)
 }
 
-// NewGuard returns a guard.
+// NewGuard returns a guard that also dials the private addresses in rules.
 func NewGuard(rules Rules) *Guard {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	return &Guard{rules: rules, resolve: net.DefaultResolver.LookupNetIP, connect: dialer.DialContext, ownAddresses: net.InterfaceAddrs}
@@ -49,13 +49,15 @@ func (g *Guard) Dial(ctx context.Context, _, target string) (net.Conn, error) {
 	err = errNotPublic
 	for _, addr := range addresses {
 		var conn net.Conn
-		if conn, err = g.connect(ctx, "tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
+		conn, err = g.connect(ctx, "tcp", netip.AddrPortFrom(addr, port).String())
+		if err == nil {
 			return conn, nil
 		}
 	}
 	return nil, err
 }
 
+// split returns a target's host, in its one spelling, and its port.
 func split(target string) (name string, port uint16, err error) {
 	host, portText, err := net.SplitHostPort(target)
 	if err != nil {
@@ -134,8 +136,15 @@ func isPublic(addr netip.Addr, own []netip.Addr) bool {
 	if addr.Is6() && !netip.MustParsePrefix("2000::/3").Contains(addr) {
 		return false // includes NAT64 and the other forms that embed an IPv4 address
 	}
-	return !slices.ContainsFunc([]string{
-		"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4",
-		"2001::/32", "2002::/16", // Teredo and 6to4
-	}, func(reserved string) bool { return netip.MustParsePrefix(reserved).Contains(addr) })
+	reserved := []string{
+		"0.0.0.0/8",        // this network
+		"100.64.0.0/10",    // a carrier's or a VPN's own network, and Alibaba's metadata service
+		"168.63.129.16/32", // Azure's platform services
+		"192.0.0.0/24",     // protocol assignments
+		"198.18.0.0/15",    // benchmarking
+		"240.0.0.0/4",      // reserved for the future
+		"2001::/32",        // Teredo, which embeds an IPv4 address
+		"2002::/16",        // 6to4, which does too
+	}
+	return !slices.ContainsFunc(reserved, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(addr) })
 }

@@ -20,15 +20,9 @@ var errDialled = errors.New("it would have been dialled")
 // newTestProxy returns a proxy that resolves every name to answer and dials nothing.
 func newTestProxy(t *testing.T, allowed, answer string) (p *Proxy, resolved, dialled *[]string) {
 	t.Helper()
-	var rules Rules
-	for text := range strings.FieldsSeq(allowed) {
-		rule, err := ParseRule(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		rules = append(rules, rule)
-	}
-	p, resolved, dialled = NewProxy(rules), new([]string), new([]string)
+	p = NewProxy(parseRules(t, allowed))
+	resolved = new([]string)
+	dialled = new([]string)
 	p.hostProxy = func(*url.URL) (*url.URL, error) { return nil, nil }
 	p.resolve = func(_ context.Context, _, name string) ([]netip.Addr, error) {
 		*resolved = append(*resolved, name)
@@ -75,7 +69,8 @@ func TestAnAllowedNameCannotLeadInwards(t *testing.T) {
 	}
 	// The address that was checked is the one that is dialled, and it can be allowed.
 	p, resolved, dialled := newTestProxy(t, "example.com 10.0.0.0/8", "10.0.0.1")
-	if _, _ = p.dial(t.Context(), "https", "example.com:443"); len(*resolved) != 1 || !slices.Equal(*dialled, []string{"10.0.0.1:443"}) {
+	_, _ = p.dial(t.Context(), "https", "example.com:443")
+	if len(*resolved) != 1 || !slices.Equal(*dialled, []string{"10.0.0.1:443"}) {
 		t.Errorf("resolved %q and dialled %q", *resolved, *dialled)
 	}
 }

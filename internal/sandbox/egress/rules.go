@@ -1,7 +1,3 @@
-// Package egress is the only way out of a sandbox that has no network of its
-// own: a proxy for allowed hosts, forwarded ports, and a gateway to the model
-// API that holds the key. All of it runs in the engine, on sockets that listen
-// inside the sandbox.
 package egress
 
 import (
@@ -34,7 +30,8 @@ func ParseRule(text string) (Rule, error) {
 		if err != nil || port == 0 {
 			return r, fmt.Errorf("%q: a port is a number from 1 to 65535", text)
 		}
-		host, r.ports = h, []uint16{uint16(port)}
+		host = h
+		r.ports = []uint16{uint16(port)}
 	}
 	host = normalize(host)
 	if addr, err := netip.ParseAddr(host); err == nil {
@@ -75,9 +72,17 @@ func isHostName(name string) bool {
 type Rules []Rule
 
 func (rs Rules) allowName(name string, port uint16) bool {
-	return isHostName(name) && slices.ContainsFunc(rs, func(r Rule) bool {
-		return slices.Contains(r.ports, port) && (r.name == name || strings.HasPrefix(r.name, ".") && strings.HasSuffix(name, r.name))
-	})
+	if !isHostName(name) {
+		return false
+	}
+	return slices.ContainsFunc(rs, func(r Rule) bool { return slices.Contains(r.ports, port) && r.matchesName(name) })
+}
+
+func (r Rule) matchesName(name string) bool {
+	if strings.HasPrefix(r.name, ".") {
+		return strings.HasSuffix(name, r.name)
+	}
+	return r.name == name
 }
 
 func (rs Rules) allowAddress(addr netip.Addr, port uint16) bool {
@@ -100,8 +105,8 @@ func (rs Rules) LoopbackPorts() []int {
 // IsAddress reports whether the rule names addresses, and not hosts by name.
 func (r Rule) IsAddress() bool { return r.prefix.IsValid() }
 
-// IsPrivate reports whether the rule may allow an address that is not public: any
-// range, or such an address itself, one of this machine's included.
+// IsPrivate reports whether the rule may allow an address that is not public. Every range
+// may. So does a single address that is private, or that is one of this machine's own.
 func (r Rule) IsPrivate() bool {
 	if !r.prefix.IsSingleIP() {
 		return r.IsAddress()
@@ -112,9 +117,15 @@ func (r Rule) IsPrivate() bool {
 
 // Cover reports whether the rules allow every address and port that r does.
 func (rs Rules) Cover(r Rule) bool {
-	return !slices.ContainsFunc(r.ports, func(port uint16) bool {
-		return !slices.ContainsFunc(rs, func(wider Rule) bool {
-			return slices.Contains(wider.ports, port) && wider.prefix.Contains(r.prefix.Addr()) && wider.prefix.Bits() <= r.prefix.Bits()
-		})
-	})
+	for _, port := range r.ports {
+		covers := func(wider Rule) bool { return slices.Contains(wider.ports, port) && wider.containsRange(r.prefix) }
+		if !slices.ContainsFunc(rs, covers) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r Rule) containsRange(prefix netip.Prefix) bool {
+	return r.prefix.Contains(prefix.Addr()) && r.prefix.Bits() <= prefix.Bits()
 }

@@ -23,7 +23,7 @@ func Serve(ctx context.Context, l net.Listener, h http.Handler) {
 		ErrorLog:          quiet(),
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	_ = server.Serve(limit(ctx, l)) // it only ends by being closed
+	_ = server.Serve(limitConnections(ctx, l)) // it only ends by being closed
 }
 
 // Forward joins each connection on l to address until ctx ends, and closes l.
@@ -31,8 +31,9 @@ func Forward(ctx context.Context, l net.Listener, address string) {
 	context.AfterFunc(ctx, func() { _ = l.Close() })
 	var connections sync.WaitGroup
 	defer connections.Wait()
-	for l := limit(ctx, l); ; {
-		inside, err := l.Accept()
+	limited := limitConnections(ctx, l)
+	for {
+		inside, err := limited.Accept()
 		if err != nil {
 			return
 		}
@@ -48,39 +49,49 @@ func Forward(ctx context.Context, l net.Listener, address string) {
 // join copies both ways until both are done, and closes both connections.
 // fromInside reads inside, perhaps after some buffered bytes.
 func join(ctx context.Context, inside net.Conn, fromInside io.Reader, outside net.Conn) {
-	closeBoth := func() { _, _ = inside.Close(), outside.Close() }
+	closeBoth := func() {
+		inside.Close()
+		outside.Close()
+	}
 	defer closeBoth()
-	defer context.AfterFunc(ctx, closeBoth)()
-	pump := func(to net.Conn, from io.Reader) {
+	stop := context.AfterFunc(ctx, closeBoth)
+	defer stop()
+
+	copyOneWay := func(to net.Conn, from io.Reader) {
 		_, err := io.Copy(to, from)
-		if half, ok := to.(halfCloser); err != nil || !ok || half.CloseWrite() != nil {
+		if err != nil || !closeForWriting(to) {
 			closeBoth()
 		}
 	}
-	var up sync.WaitGroup
-	up.Go(func() { pump(outside, fromInside) })
-	pump(inside, outside)
-	up.Wait()
+	var outward sync.WaitGroup
+	outward.Go(func() { copyOneWay(outside, fromInside) })
+	copyOneWay(inside, outside)
+	outward.Wait()
 }
 
-type halfCloser interface{ CloseWrite() error }
+// closeForWriting tells the peer that nothing more will come, while its reply can still be
+// read. It reports whether the connection could do that.
+func closeForWriting(conn net.Conn) bool {
+	half, ok := conn.(interface{ CloseWrite() error })
+	return ok && half.CloseWrite() == nil
+}
 
-// quiet keeps a step's broken requests off the engine's stderr.
+// quiet returns a logger that keeps a step's broken requests off the engine's stderr.
 func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
 
-// limited is a listener with at most maxConnections open. Its connections can
+// limitedListener is a listener with at most maxConnections open. Its connections can
 // still be half closed, which a tunnel must pass on.
-type limited struct {
+type limitedListener struct {
 	net.Listener
 	done  <-chan struct{}
 	slots chan struct{}
 }
 
-func limit(ctx context.Context, l net.Listener) net.Listener {
-	return &limited{Listener: l, done: ctx.Done(), slots: make(chan struct{}, maxConnections)}
+func limitConnections(ctx context.Context, l net.Listener) net.Listener {
+	return &limitedListener{Listener: l, done: ctx.Done(), slots: make(chan struct{}, maxConnections)}
 }
 
-func (l *limited) Accept() (net.Conn, error) {
+func (l *limitedListener) Accept() (net.Conn, error) {
 	select {
 	case l.slots <- struct{}{}:
 	case <-l.done:
@@ -92,15 +103,16 @@ func (l *limited) Accept() (net.Conn, error) {
 		release()
 		return nil, err
 	}
-	return &slot{TCPConn: conn.(*net.TCPConn), release: release}, nil
+	return &countedConn{TCPConn: conn.(*net.TCPConn), release: release}, nil
 }
 
-type slot struct {
+// countedConn gives its place among the listener's connections back when it is closed.
+type countedConn struct {
 	*net.TCPConn
 	release func()
 }
 
-func (s *slot) Close() error {
-	s.release()
-	return s.TCPConn.Close()
+func (c *countedConn) Close() error {
+	c.release()
+	return c.TCPConn.Close()
 }
