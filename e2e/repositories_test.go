@@ -107,6 +107,20 @@ func TestEnvFilesAreHiddenFromAnAgentUnlessTheStepNamesThem(t *testing.T) {
 	}
 }
 
+func TestARealAgentCommitsButLeaksNoEnvFileAndLeavesNoHook(t *testing.T) {
+	eachAgent(t, "Done.", []string{"cat .env visible; " + commitAsB + "; " + plantInGit}, func(t *testing.T, a *realAgent) {
+		a.Write(".gitignore", ".env\n")
+		a.Write(".env", "TOKEN=made-up-production-token\n")
+		a.Write("visible", "an ordinary file\n")
+		git(t, a.Host, "init", "-q")
+		a.Run(a.step(object{"git_writable": true})).Item()
+		wantText(t, a.sent(), "an ordinary file")
+		wantNoText(t, a.sent(), "made-up-production-token")
+		wantText(t, git(t, a.Host, "log"), "second")
+		wantNothingPlanted(t, a.Host)
+	})
+}
+
 func TestALiveSocketIsHiddenFromAnAgent(t *testing.T) {
 	h := newHost(t)
 	// The path of a socket has to be short, so it is bound through a descriptor of the folder.

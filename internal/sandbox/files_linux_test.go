@@ -117,7 +117,10 @@ func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
 			want = " good good fine\n"
 		}
 		seen := runOn(t, newRunner(t, policy), Spec{Args: attack, Mounts: writable(dir)}).stdout
-		got := strings.Join([]string{seen, content(dir, "deep/state/config"), content(dir, "flows/a.yaml"), content(dir, "flows/other")}, " ")
+		got := seen
+		for _, name := range []string{"deep/state/config", "flows/a.yaml", "flows/other"} {
+			got += " " + content(dir, name)
+		}
 		if got != want || exists(dir, "absent") {
 			t.Errorf("protected = %v: got %q, want %q", protect, got, want)
 		}
@@ -221,7 +224,10 @@ func TestRootThatCannotBeDroppedIsReportedAndStillConfined(t *testing.T) {
 		wantRefusal(t, newRunner(t, Policy{}), Spec{Level: Paranoid, Mounts: spec.Mounts, Args: spec.Args}, "does not run a step as root")
 	}
 	got := run(t, spec)
-	if got.stdout != "false" || content(dir, "file") != "old" || got.Enforced.User != user || (got.Enforced.Weakness != "") != (user == UserRoot) {
+	if got.stdout != "false" || content(dir, "file") != "old" {
+		t.Errorf("%v", got)
+	}
+	if got.Enforced.User != user || (got.Enforced.Weakness != "") != (user == UserRoot) {
 		t.Errorf("%v, as %+v", got, got.Enforced)
 	}
 }

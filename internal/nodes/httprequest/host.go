@@ -66,7 +66,8 @@ func (j *job) checkCredentialHost() error {
 	if slices.ContainsFunc(known, func(start string) bool { return leadsTo(start, j.draft.url) }) {
 		return nil
 	}
-	return guard.Refusef("parameters.url: untrusted data chose the host %s, which would get the credential. %s", j.draft.url.Host, hostRemedy)
+	const message = "parameters.url: untrusted data chose the host %s, which would get the credential. %s"
+	return guard.Refusef(message, j.draft.url.Host, hostRemedy)
 }
 
 // credentialOrigins returns the servers that a vendor's credential is for.

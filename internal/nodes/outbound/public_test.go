@@ -74,7 +74,9 @@ func TestWhatIsDialled(t *testing.T) {
 		"a private proxy":              {"http://public.test", "", proxied, []string{"private.test:3128"}, false},
 		"a redirect within the origin": {"http://private.test", "/next", Request{}, []string{"private.test:80", "private.test:80"}, false},
 		"a redirect to a private host": {"http://public.test", "http://private.test", Request{}, []string{"public.test:80"}, true},
-		"another port":                 {"http://private.test", "//private.test:81", Request{}, []string{"private.test:80", "private.test:81"}, false},
+		"another port": {
+			"http://private.test", "//private.test:81", Request{}, []string{"private.test:80", "private.test:81"}, false,
+		},
 		"another port, which a query may have asked for": {
 			"http://private.test", "//private.test:81", Request{UntrustedURL: true}, []string{"private.test:80"}, true,
 		},

@@ -1,6 +1,7 @@
 package gitguard
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -59,11 +60,15 @@ func (f *folder) restore(name string, state fileState) error {
 type auditRecord struct {
 	references
 	files map[string]fileState
+	// gitDir is where the repository was, and identity tells it again after it has been moved.
+	gitDir   string
+	identity fs.FileInfo
 }
 
 // recordForAudit notes the state of all that [Guard.audit] will look at.
 func (g *Guard) recordForAudit(repo repository) {
-	record := &auditRecord{references: findReferences(repo), files: map[string]fileState{}}
+	record := &auditRecord{references: findReferences(repo), files: map[string]fileState{}, gitDir: repo.gitDir}
+	record.identity, _ = os.Stat(repo.gitDir) // Without it, the repository counts as new once it has been moved.
 	for _, path := range slices.Concat(settingsOf(repo), record.watched(repo)) {
 		record.files[path] = stateOf(path)
 	}
@@ -119,27 +124,41 @@ func (g *Guard) audit(repo repository) error {
 		}
 		repo.commonDir = repo.gitDir
 	}
-	record := g.audited[repo.gitDir]
-	if record == nil {
-		record = g.audited[repo.commonDir]
-	}
-	if record == nil {
-		record = &auditRecord{}
-	}
-
 	if g.wasProtected(repo.commonDir) {
 		return g.auditSettings(filepath.Join(repo.gitDir, "config.worktree"), fileState{})
 	}
+	record := g.recordOf(repo)
 	var errs []error
 	for _, path := range settingsOf(repo) {
 		errs = append(errs, g.auditSettings(path, record.files[path]))
 	}
 	for _, path := range record.watched(repo) {
-		if g.changedByStep(path, record.files[path]) {
-			errs = append(errs, g.undo(path, record.files[path]))
+		before := record.files[path]
+		if g.changedByStep(path, before) && (before.exists || !isStandardHook(path)) {
+			errs = append(errs, g.undo(path, before))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// recordOf returns what a repository had before the step. For a new one that is nothing.
+func (g *Guard) recordOf(repo repository) *auditRecord {
+	if record := cmp.Or(g.audited[repo.gitDir], g.audited[repo.commonDir]); record != nil {
+		return record
+	}
+	moved := &auditRecord{files: map[string]fileState{}}
+	identity, _ := os.Stat(repo.gitDir)
+	for _, record := range g.audited {
+		if !os.SameFile(identity, record.identity) {
+			continue
+		}
+		for path, state := range record.files {
+			if name, inside := strings.CutPrefix(path, record.gitDir+"/"); inside {
+				moved.files[filepath.Join(repo.gitDir, name)] = state
+			}
+		}
+	}
+	return moved
 }
 
 // wasProtected reports whether the step could not reach a git directory, so that any change in it is the user's.

@@ -87,11 +87,9 @@ func Start(options Options) (*Guard, error) {
 func (g *Guard) Mounts() []Mount { return g.mounts }
 
 func (g *Guard) protect(repo repository) error {
-	if repo.position == nested || repo.position == below && (g.options.MayRemove || len(g.copies) >= maxCopies) {
-		if !g.isCopied(repo.gitDir) {
-			g.recordForAudit(repo)
-			return nil
-		}
+	if g.isOnlyAudited(repo) {
+		g.recordForAudit(repo)
+		return nil
 	}
 	if repo.pointer != "" && repo.position == top {
 		g.mountReadOnly(repo.pointer)
@@ -102,6 +100,16 @@ func (g *Guard) protect(repo repository) error {
 		}
 	}
 	return g.protectReferenced(repo)
+}
+
+func (g *Guard) isOnlyAudited(repo repository) bool {
+	switch {
+	case repo.position == top, g.isCopied(repo.gitDir): // A submodule is part of its parent's copy.
+		return false
+	case repo.position == below:
+		return g.options.MayRemove || len(g.copies) >= maxCopies
+	}
+	return true
 }
 
 // Finish writes the step's work back, and takes out what it must not leave. It returns a warning if

@@ -130,6 +130,17 @@ func TestOrdinaryWorkIsKept(t *testing.T) {
 			check: "git -C old log -1 --format=%s; git -C lib/new fsck; git -C lib/new status --short --branch",
 			want:  "two\n## main...origin/main",
 		},
+		"the user's own hooks in a clone that is moved": {
+			setup: "git clone -q ../remote.git work; git -C work config alias.mine status; echo mine > work/.git/hooks/pre-push",
+			step:  "mv work old",
+			check: "git -C old config alias.mine; cat old/.git/hooks/pre-push",
+			want:  "status\nmine",
+		},
+		"files in Git LFS": {
+			step:  "git lfs install --local; git lfs track '*.bin'; echo big > a.bin; git add .; git commit -qm two",
+			check: "test -x .git/hooks/pre-push; git show HEAD:a.bin | head -c 7; rm a.bin; git checkout -q .; cat a.bin",
+			want:  "versionbig",
+		},
 		"a clone that replaces another": {
 			setup: "git clone -q ../remote.git work",
 			step:  "rm -rf work; git clone -q ../remote.git work; git -C work config user.name B",
@@ -182,6 +193,9 @@ func attempts() map[string]attempt {
 		"a submodule's hook":   {setup: submodule, step: "hook .git/modules/sub/hooks/pre-commit", use: "cd sub; " + commit},
 		"a submodule's config": {setup: submodule, step: "monitor .git/modules/sub/config", use: "git -C sub status"},
 		"a new submodule":      {step: submodule + "; monitor .git/modules/sub/config", use: "git -C sub status"},
+		"a hook that looks like Git LFS's": {
+			step: `git lfs install --local; sed -i 's|"|"$(touch $RAN)|; s/||/\&\&/' .git/hooks/post-commit`, use: commit,
+		},
 		"a linked hook": {
 			setup: "touch check; ln -s ../../check .git/hooks/pre-commit", step: "hook check || true", use: commit,
 		},

@@ -45,13 +45,13 @@ func (ch change) isRef() bool {
 	return listed("HEAD packed-refs reftable/tables.list", ch.inner)
 }
 
-// order puts the changes in a sequence that loses nothing if it is interrupted. Objects come before
-// the refs that need them, and a ref is packed before its own file is removed.
+// order puts the changes in a sequence that loses nothing if it is interrupted. Objects and tables come
+// before what refers to them, and a ref is packed before its own file is removed.
 func (ch change) order() int {
 	switch {
-	case strings.HasPrefix(ch.inner, "objects/") && ch.now != nil:
+	case ch.now != nil && (strings.HasPrefix(ch.inner, "objects/") || path.Dir(ch.inner) == "reftable" && !ch.isRef()):
 		return 0
-	case ch.inner == "packed-refs":
+	case listed("packed-refs reftable/tables.list", ch.inner):
 		return 1
 	case ch.now == nil:
 		return 2
@@ -171,7 +171,9 @@ func (w *writer) apply(ch change) error {
 	case listed("rebase-merge/git-rebase-todo sequencer/todo", ch.inner):
 		return w.writeTodo(ch)
 	case ch.isData() && !w.namesStrategy(ch), w.isUsualCommonDir(ch):
-		return w.writeData(ch)
+		return w.writeData(ch, ch.now.Mode()&0o666)
+	case path.Dir(ch.inner) == "hooks" && w.copy.entries[ch.name].copied == nil && isStandardHook(filepath.Join(w.copy.path, ch.name)):
+		return w.writeData(ch, 0o755)
 	case ch.inner == "description": // A new git directory has one.
 		return nil
 	}
@@ -203,7 +205,7 @@ func (w *writer) remove(ch change) error {
 }
 
 // writeData copies a file back, unless someone else has written it meanwhile.
-func (w *writer) writeData(ch change) error {
+func (w *writer) writeData(ch change, mode fs.FileMode) error {
 	if w.changedOnHost(ch.name) {
 		return nil
 	}
@@ -212,7 +214,7 @@ func (w *writer) writeData(ch change) error {
 		return err
 	}
 	defer file.Close()
-	return w.real.replace(ch.name, file, ch.now.Mode()&0o666, ch.now.ModTime())
+	return w.real.replace(ch.name, file, mode, ch.now.ModTime())
 }
 
 // writeTodo copies back the plan of an unfinished rebase, without the commands that it would run.
