@@ -57,7 +57,7 @@ type Adapter struct {
 	command func(*invocation) error
 	// lend, if set, fills in the variables and files that lead the CLI to the gateway
 	// when someone else writes its arguments.
-	lend func(*invocation)
+	lend func(*invocation) error
 	// read takes one event into account. A CLI that prints only prose has readText instead.
 	read func(event *value.Object, t *turn)
 	// parts, if set, returns what an event adds to the conversation.

@@ -2,9 +2,11 @@ package agent
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // Claude returns the adapter for Claude Code.
@@ -20,7 +22,7 @@ func Claude() *Adapter {
 		hostConfig:     claudeHostConfig,
 		findProvider:   claudeProvider,
 		command:        claudeCommand,
-		lend:           claudeEnvironment,
+		lend:           claudeInShell,
 		read:           claudeEvent,
 		parts:          claudeParts,
 		reportsUsage:   true,
@@ -30,16 +32,32 @@ func Claude() *Adapter {
 
 func claudeEnvironment(in *invocation) {
 	in.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-	in.env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1" // or "@/etc/passwd" in a prompt is read and sent
+	// Otherwise "@/etc/passwd" in a prompt would send that file to the model.
+	in.env["CLAUDE_CODE_DISABLE_FILE_MENTIONS"] = "1"
 	if in.Level == sandbox.None && os.Geteuid() == 0 {
-		in.env["IS_SANDBOX"] = "1" // or it refuses root
+		in.env["IS_SANDBOX"] = "1" // Otherwise it refuses to run as root.
 	}
 	claudeGateway(in)
 }
 
+// claudeInShell prepares a sandbox in which a shell line runs the CLI.
+func claudeInShell(in *invocation) error {
+	claudeEnvironment(in)
+	return claudeHome(in, &value.Object{})
+}
+
+// claudeHome fills the sandbox's ~/.claude with the given settings and the user's own files.
+func claudeHome(in *invocation, settings *value.Object) error {
+	// WebFetch would first ask Anthropic about each host, which the sandbox cannot reach.
+	settings.Set("skipWebFetchPreflight", true)
+	in.files[filepath.Join(sandbox.Home, ".claude/settings.json")] = []byte(value.JSON(settings))
+	return shareClaudePersonalFiles(in)
+}
+
 func claudeCommand(in *invocation) error {
 	claudeEnvironment(in)
-	switch in.add("--print", "--output-format", "stream-json", "--verbose"); {
+	in.add("--print", "--output-format", "stream-json", "--verbose")
+	switch {
 	case in.AllowedTools != nil:
 		claudeTools(in)
 	case !in.AskPermission:
@@ -48,34 +66,64 @@ func claudeCommand(in *invocation) error {
 	if path := in.serversFile(MCPServer.usual); path != "" {
 		in.add("--mcp-config=" + path)
 	}
-
-	// A repository's settings can run hooks and send the key elsewhere. Leaving
-	// them out also leaves out its instructions, so those are passed by hand.
-	var sources []string
-	if in.gateway == "" {
-		sources = append(sources, "user")
+	if err := claudeConfiguration(in); err != nil {
+		return err
 	}
-	if in.RepoSettings {
-		sources = append(sources, "project", "local")
-	} else {
-		in.add("--strict-mcp-config")
-		if err := in.passInstructions("CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", ".claude/rules/*/*.md", "CLAUDE.local.md", "AGENTS.md"); err != nil {
-			return err
-		}
-	}
-	in.add("--setting-sources", strings.Join(sources, ","))
 	if in.SystemPrompt != "" {
 		in.add("--append-system-prompt-file", in.file("system-prompt.md", in.SystemPrompt))
 	}
 
+	// The step's timeout decides how long background work may take.
+	in.env["CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"] = "0"
+	if in.closing {
+		in.env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
+	}
 	in.option("--model", in.Model)
 	in.option("--effort", in.Effort)
 	in.option("--resume", in.SessionID)
-	if in.Schema != nil {
+	prompt := in.Prompt
+	switch {
+	case in.Schema == nil:
+	case in.Schema.isObject():
 		in.add("--json-schema", in.Schema.text)
+	default:
+		prompt += in.Schema.inWords()
 	}
 	in.add(in.ExtraArgs...)
-	in.stdin = task("", in.Prompt)
+	in.stdin = task("", prompt)
+	return nil
+}
+
+// claudeConfiguration gives the CLI the instructions and definitions of the repository and of
+// the user. The repository's settings stay off, unless the step asks for them.
+func claudeConfiguration(in *invocation) error {
+	if !in.RepoSettings {
+		root, err := claudeProject(in)
+		if err != nil {
+			return err
+		}
+		in.add("--project-config-root", root, "--strict-mcp-config")
+	}
+	if err := passClaudeImportsFromAbove(in); err != nil {
+		return err
+	}
+
+	// By itself the CLI reads AGENTS.md only where there is no CLAUDE.md.
+	options := value.NewObject("instructionFiles", "claude-md-and-agents-md")
+	settings := value.NewObject("pluginConfigs", value.NewObject("agents-md@builtin", value.NewObject("options", options)))
+	if in.Level != sandbox.None {
+		if err := shareClaudeFilesAbove(in); err != nil {
+			return err
+		}
+		return claudeHome(in, settings)
+	}
+
+	if in.gateway != "" {
+		// The user's settings apply, but must not choose another provider or key than the step's.
+		in.env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+	}
+	settings.Set("claudeMdExcludes", value.Strings(claudeLinksOutOfRepository(in)))
+	in.add("--settings", in.file("settings.json", value.JSON(settings)))
 	return nil
 }
 

@@ -18,7 +18,7 @@ func Codex() *Adapter {
 	return &Adapter{
 		Title: "Codex", Binary: "codex", Node: "codex", Tested: "0.177.3",
 		Install: "npm install -g @openai/codex", SignIn: "codex login",
-		Efforts:         []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		Efforts:         []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"},
 		MCP:             true,
 		apis:            []api{openAI},
 		loginVariables:  []string{"CODEX_HOME"},
@@ -27,7 +27,7 @@ func Codex() *Adapter {
 		findProvider:    codexProvider,
 		launched:        codexLaunched,
 		command:         codexCommand,
-		lend:            codexLend,
+		lend:            codexInShell,
 		read:            codexEvent,
 		parts:           codexParts,
 		toolFault:       codexToolFault,
@@ -66,10 +66,9 @@ func codexSettings(in *invocation, set func(key, toml string)) {
 	in.env["TOKIO_WORKER_THREADS"] = "2" // not one for each core
 	if in.Level != sandbox.None {
 		// The home folder is new, so it has no shell profile to load, and Debian's own
-		// would replace PATH. The bundled skills would be unpacked again for each turn.
+		// would replace PATH.
 		set("allow_login_shell", "false")
 		set("features.shell_snapshot", "false")
-		set("skills.bundled.enabled", "false")
 	}
 	codexGateway(in, set)
 }
@@ -80,7 +79,11 @@ func codexFile(in *invocation) func(key, toml string) {
 	return func(key, toml string) { in.files[path] = fmt.Appendf(in.files[path], "%s = %s\n", key, toml) }
 }
 
-func codexLend(in *invocation) { codexSettings(in, codexFile(in)) }
+// codexInShell prepares a sandbox in which a shell line runs the CLI.
+func codexInShell(in *invocation) error {
+	codexSettings(in, codexFile(in))
+	return shareCodexPersonalFiles(in)
+}
 
 func codexServers(in *invocation, set func(key, toml string)) {
 	table := func(o *value.Object) string {
@@ -101,36 +104,58 @@ func codexServers(in *invocation, set func(key, toml string)) {
 
 func codexCommand(in *invocation) error {
 	// It takes any other unknown text for the name of a new thread, and exits 0.
-	if in.SessionID != "" && !in.resumable && (len(in.SessionID) != 36 || strings.Count(in.SessionID, "-") != 4) {
+	isUUID := len(in.SessionID) == 36 && strings.Count(in.SessionID, "-") == 4
+	if in.SessionID != "" && !in.resumable && !isUUID {
 		return fmt.Errorf("session_id: %q is not the id of a Codex conversation", in.SessionID)
 	}
 	// Its own sandbox cannot start inside a strict one, and it does not say so.
 	in.add("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox")
-	set := func(key, toml string) { in.add("--config", key+"="+toml) } // a JSON string is a TOML string
-	if codexSettings(in, set); in.Level == sandbox.None {
-		codexServers(in, set)
-	} else { // their secrets stay out of the process list
-		codexServers(in, codexFile(in))
-	}
-	if in.RepoSettings {
-		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.place)))
-		in.add("--dangerously-bypass-hook-trust")
+	// The values are written as JSON, since a JSON string is also a TOML string.
+	set := func(key, toml string) { in.add("--config", key+"="+toml) }
+	codexSettings(in, set)
+	if err := codexConfiguration(in, set); err != nil {
+		return err
 	}
 	in.option("--model", in.Model)
 	if in.Effort != "" {
 		set("model_reasoning_effort", value.JSON(in.Effort))
 	}
+	prompt := in.Prompt
 	if in.Schema != nil {
-		in.add("--output-schema", in.file("schema.json", in.Schema.text))
+		if strict, ok := in.Schema.strict(); ok {
+			in.add("--output-schema", in.file("schema.json", strict))
+		} else {
+			prompt += in.Schema.inWords()
+		}
 	}
 	in.add(in.ExtraArgs...)
 	in.option("resume", in.SessionID)
 	in.add("-")
-	var above string
-	var err error
-	if in.Level != sandbox.None && in.top != in.Dir { // it reads them itself, where it can see them
-		above, err = readInstructions(in.top, filepath.Dir(in.Dir), "AGENTS.md")
+	in.stdin = task(strings.TrimSpace(in.SystemPrompt), prompt)
+	return nil
+}
+
+// codexConfiguration gives the CLI its MCP servers, and the instructions and definitions of the
+// repository and of the user. The repository's settings stay off, unless the step asks for them.
+func codexConfiguration(in *invocation, set func(key, toml string)) error {
+	if in.RepoSettings {
+		set("projects", fmt.Sprintf(`{%s={trust_level="trusted"}}`, value.JSON(in.place)))
+		in.add("--dangerously-bypass-hook-trust")
+	} else {
+		if err := withdrawCodexTrust(in, set); err != nil {
+			return err
+		}
+		if err := passCodexSubagents(in, set); err != nil {
+			return err
+		}
 	}
-	in.stdin = task(strings.TrimSpace(above+in.SystemPrompt), in.Prompt)
-	return err
+	if in.Level == sandbox.None {
+		codexServers(in, set)
+		return nil
+	}
+	codexServers(in, codexFile(in)) // In a file their secrets stay out of the process list.
+	if err := shareCodexFilesAbove(in, set); err != nil {
+		return err
+	}
+	return shareCodexPersonalFiles(in)
 }

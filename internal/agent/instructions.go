@@ -3,7 +3,6 @@ package agent
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -59,10 +58,7 @@ func (in *invocation) passInstructions(names ...string) error {
 	var paths []string
 	for _, folder := range foldersDownTo(in.top, in.Dir) {
 		for _, name := range names {
-			found, _ := fs.Glob(os.DirFS(folder), name)
-			for _, name := range found {
-				paths = append(paths, filepath.Join(folder, name))
-			}
+			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
 	return in.prependToSystemPrompt(paths)
@@ -142,11 +138,4 @@ func readRegular(root *os.Root, name string) (string, error) {
 	}
 	content, err := io.ReadAll(io.LimitReader(file, maxInstructions))
 	return string(content), err
-}
-
-// readInstructions returns, as one text, the named files in each folder from top down to deepest.
-func readInstructions(top, deepest string, names ...string) (string, error) {
-	in := &invocation{Request: &Request{Dir: deepest}, top: top}
-	err := in.passInstructions(names...)
-	return in.SystemPrompt + "\n\n", err
 }

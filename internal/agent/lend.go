@@ -109,7 +109,7 @@ func (c *commandAccess) connect(ctx context.Context, a *Adapter, req *Request) e
 	_, _ = x.authorize(ctx)
 	x.login.copyTo(c.spec, c.env)
 
-	in := &invocation{Request: req, access: x, gateway: c.address, env: c.env, files: c.spec.Files}
+	in := &invocation{Request: req, sandbox: r.sandbox, access: x, gateway: c.address, env: c.env, files: c.spec.Files}
 	meter := r.newTraffic(a, req)
 	c.meters = append(c.meters, meter)
 	gateway, err := r.gateway(in, meter)
@@ -117,7 +117,11 @@ func (c *commandAccess) connect(ctx context.Context, a *Adapter, req *Request) e
 		return err
 	}
 	if gateway != nil {
-		a.lend(in)
+		in.Mounts = c.spec.Mounts
+		if err := a.lend(in); err != nil {
+			return err
+		}
+		c.spec.Mounts = slices.Concat(c.spec.Mounts, in.mounts)
 		c.mu.Lock()
 		c.gateways = append(c.gateways, gateway)
 		c.mu.Unlock()

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +81,7 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, err
 
 // invoke finds the turn's place and its way to a model.
 func (r *Runner) invoke(ctx context.Context, a *Adapter, req *Request) (_ *invocation, err error) {
-	in := &invocation{Request: req, dirAsGiven: req.Dir, args: []string{a.Binary}, env: map[string]string{}, files: map[string][]byte{}}
+	in := &invocation{Request: req, sandbox: r.sandbox, dirAsGiven: req.Dir, args: []string{a.Binary}, env: map[string]string{}, files: map[string][]byte{}}
 	if req.Dir, err = filepath.EvalSymlinks(req.Dir); err != nil {
 		return nil, err
 	}
@@ -138,6 +140,7 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 		}
 	}
 
+	defer in.removeTempDirs()
 	var spec sandbox.Spec
 	release := func() {}
 	if in.Level == sandbox.None {
@@ -158,7 +161,7 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	maps.Copy(spec.Env, in.env)
 	maps.Copy(spec.Env, in.Env)
 	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
-	a.skipLauncher(&spec, in)
+	a.skipLaunchers(&spec, in)
 	spec.Level, spec.Dir, spec.Timeout, spec.Limits = in.Level, in.Dir, in.Timeout, in.Limits
 	for _, server := range in.MCPServers {
 		if t.servers = append(t.servers, server.Name); server.Command != "" {
@@ -188,16 +191,22 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	return nil
 }
 
-// skipLauncher has a sandboxed turn start the CLI's real program, unless the step has a PATH of
-// its own to find the CLI on. The sandbox still shows all that goes with the launcher.
-func (a *Adapter) skipLauncher(spec *sandbox.Spec, in *invocation) {
-	if a.launched == nil || in.Level == sandbox.None || in.Env["PATH"] != "" {
+// skipLaunchers has a sandboxed turn start the CLI's real program, without a version manager or
+// a script in between. It does not if the step has a PATH of its own to find the CLI on. The
+// sandbox still shows the CLI under its name, for the agent's own commands.
+func (a *Adapter) skipLaunchers(spec *sandbox.Spec, in *invocation) {
+	if in.Level == sandbox.None || in.Env["PATH"] != "" {
 		return
 	}
-	path, _ := a.Find() // the sandbox reports that it is missing
-	if program := a.launched(path); program != "" {
-		spec.Args[0], spec.Programs = program, append(spec.Programs, a.Binary)
+	command := in.sandbox.RealCommand(a.Binary)
+	if a.launched != nil {
+		path, _ := exec.LookPath(command[len(command)-1]) // The sandbox reports that it is missing.
+		if program := a.launched(path); program != "" {
+			command = []string{program}
+		}
 	}
+	spec.Args = slices.Concat(command, spec.Args[1:])
+	spec.Programs = append(spec.Programs, a.Binary)
 }
 
 func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversation) (sandbox.Spec, error) {
@@ -214,7 +223,7 @@ func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversat
 	spec.Mounts = append([]sandbox.Mount{
 		{Source: in.dirAsGiven, Destination: in.Dir, Writable: true},
 		{Source: c.history(), Destination: in.history, Writable: true, Own: true},
-	}, append(worktreeMounts(in.Dir, in.GitWritable), in.Mounts...)...)
+	}, slices.Concat(worktreeMounts(in.Dir, in.GitWritable), in.Mounts, in.mounts)...)
 	if !in.GitWritable { // the host's git runs what its hooks and config say
 		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git"), filepath.Join(in.top, ".git")}
 	} else {
