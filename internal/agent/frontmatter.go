@@ -1,14 +1,17 @@
 package agent
 
 import (
-	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
+
+// frontMatterOpening has a comment because a parser may miss the end of front matter that is
+// empty, and read on into the body.
+const frontMatterOpening = "---\n# A copy made by nightherd.\n"
 
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n(.*?\n)??---[ \t\r]*(?:\n|\z)`)
@@ -22,22 +25,21 @@ var (
 // always starts with front matter that is written here, with one plain field on each line.
 func withoutFrontMatterFields(markdown string, unwanted []string) string {
 	body := strings.TrimPrefix(markdown, "\uFEFF")
-	var fields map[string]any
+	fields := &value.Object{}
 	if match := frontMatter.FindStringSubmatch(body); match != nil {
 		fields = parseFrontMatter(match[1])
 		body = body[len(match[0]):]
 	}
 
 	var text strings.Builder
-	text.WriteString("---\n")
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	text.WriteString(frontMatterOpening)
+	for name, field := range fields.All() {
 		isUnwanted := slices.ContainsFunc(unwanted, func(other string) bool { return foldFieldName(other) == foldFieldName(name) })
-		encoded, err := json.Marshal(fields[name])
-		if err != nil || isUnwanted || !fieldName.MatchString(name) {
+		if isUnwanted || !fieldName.MatchString(name) {
 			continue
 		}
 		// Claude Code ends the front matter at three dashes, even inside a string.
-		text.WriteString(name + ": " + strings.ReplaceAll(string(encoded), "---", `\u002d\u002d\u002d`) + "\n")
+		text.WriteString(name + ": " + strings.ReplaceAll(value.JSON(field), "---", `\u002d\u002d\u002d`) + "\n")
 	}
 	return text.String() + "---\n" + body
 }
@@ -49,12 +51,11 @@ func foldFieldName(name string) string {
 
 // parseFrontMatter is as forgiving as Claude Code. People write fields that are not valid YAML,
 // such as "description: Use when: a test fails". Such a field is taken as text.
-func parseFrontMatter(text string) map[string]any {
-	var fields map[string]any
-	if yaml.Unmarshal([]byte(text), &fields) == nil {
+func parseFrontMatter(text string) *value.Object {
+	if fields, ok := parseYAMLObject(text); ok {
 		return fields
 	}
-	fields = map[string]any{}
+	fields := &value.Object{}
 	starts := fieldStart.FindAllStringSubmatchIndex(text, -1)
 	for i, start := range starts {
 		end := len(text)
@@ -62,12 +63,17 @@ func parseFrontMatter(text string) map[string]any {
 			end = starts[i+1][0]
 		}
 		name := text[start[2]:start[3]]
-		var field map[string]any
-		if yaml.Unmarshal([]byte(text[start[0]:end]), &field) == nil {
-			fields[name] = field[name]
+		if field, ok := parseYAMLObject(text[start[0]:end]); ok {
+			fields.Set(name, field.Get(name))
 		} else {
-			fields[name] = strings.TrimSpace(text[start[1]:end])
+			fields.Set(name, strings.TrimSpace(text[start[1]:end]))
 		}
 	}
 	return fields
+}
+
+func parseYAMLObject(text string) (*value.Object, bool) {
+	parsed, err := document.ParseYAML(text)
+	fields, isObject := parsed.(*value.Object)
+	return fields, err == nil && isObject
 }

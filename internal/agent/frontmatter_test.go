@@ -5,26 +5,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 func TestFrontMatterLosesOnlyTheUnwantedFields(t *testing.T) {
 	const plain = "---\nname: \"a\"\n---\nBody"
 	for name, test := range map[string]struct{ given, want string }{
-		"a block":              {"---\nname: a\nhooks:\n  Stop: []\n---\nBody", plain},
-		"a BOM and CRLF":       {"\uFEFF---\r\nname: a\r\nhooks: {}\r\n---\r\nBody", plain},
-		"an escaped name":      {"---\nname: a\n\"\\x68ooks\": {}\n---\nBody", plain},
-		"another spelling":     {"---\nname: a\nmcp_servers: []\n---\nBody", plain},
-		"a merged map":         {"---\n<<: {hooks: {}, name: a}\n---\nBody", plain},
-		"one line":             {"---\n{name: a, hooks: {}}\n---\nBody", plain},
-		"none":                 {"Body", "---\n---\nBody"},
-		"an empty one":         {"---\n---\nBody\n---\n", "---\n---\nBody\n---\n"},
-		"one that never ends":  {"---\nhooks: {} ---\nBody", "---\n---\n---\nhooks: {} ---\nBody"},
-		"YAML that is invalid": {"---\nabout: Use when: x\ntools: [A]\nhooks:\n  Stop: []\n---\n", "---\nabout: \"Use when: x\"\ntools: [\"A\"]\n---\n"},
+		"a block":             {"---\nname: a\nhooks:\n  Stop: []\n---\nBody", plain},
+		"a BOM and CRLF":      {"\uFEFF---\r\nname: a\r\nhooks: {}\r\n---\r\nBody", plain},
+		"an escaped name":     {"---\nname: a\n\"\\x68ooks\": {}\n---\nBody", plain},
+		"another spelling":    {"---\nname: a\nmcp_servers: []\n---\nBody", plain},
+		"a merged map":        {"---\n<<: {hooks: {}, name: a}\n---\nBody", plain},
+		"one line":            {"---\n{name: a, hooks: {}}\n---\nBody", plain},
+		"none":                {"Body", "---\n---\nBody"},
+		"an empty one":        {"---\n---\nBody\n---\n", "---\n---\nBody\n---\n"},
+		"one that never ends": {"---\nhooks: {} ---\nBody", "---\n---\n---\nhooks: {} ---\nBody"},
+		"YAML that is invalid": {
+			"---\nabout: Use when: x\ntools: [A]\nhooks:\n  Stop: []\n---\n",
+			"---\nabout: \"Use when: x\"\ntools: [\"A\"]\n---\n",
+		},
 	} {
-		if got := withoutFrontMatterFields(test.given, []string{"hooks", "mcpServers"}); got != test.want {
+		got := withoutFrontMatterFields(test.given, []string{"hooks", "mcpServers"})
+		if got != frontMatterOpening+strings.TrimPrefix(test.want, "---\n") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -43,8 +45,8 @@ func TestAFieldsTextCannotEndTheFrontMatterOrAddAField(t *testing.T) {
 		if len(parts) != 3 {
 			t.Fatalf("%q gave %q", text, written)
 		}
-		if diff := cmp.Diff(map[string]any{"about": text}, parseFrontMatter(parts[1])); diff != "" {
-			t.Fatalf("(-want +got):\n%s", diff)
+		if fields := parseFrontMatter(parts[1]); fields.Len() != 1 || fields.Get("about") != text {
+			t.Fatalf("%q gave %q", text, written)
 		}
 	}
 }

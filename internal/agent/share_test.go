@@ -183,7 +183,11 @@ func TestTheCopyOfAProjectHasNoSettingsAndGrantsNoTools(t *testing.T) {
 		return err
 	})
 	skill := in.Dir + "/.claude/skills/a"
-	want := map[string]string{"commands/same.md": "---\n---\ninner", "skills/a/SKILL.md": "---\n---\n" + skill, "skills/a/docs": skill + "/docs"}
+	want := map[string]string{
+		"commands/same.md":  frontMatterOpening + "---\ninner",
+		"skills/a/SKILL.md": frontMatterOpening + "---\n" + skill,
+		"skills/a/docs":     skill + "/docs",
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
