@@ -2,7 +2,6 @@ package docgen
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -10,15 +9,16 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Forms returns what n8n's editor needs of the types that have a [node.Form], and of the
-// credentials that n8n lacks.
+// Forms returns the forms that n8n's editor shows: one for each type that has a [node.Form], and
+// one for each type of credential that those need and n8n does not have.
 func Forms(types node.Types) *value.Object {
-	nodes, credentials := &value.Object{}, &value.Object{}
+	nodes := &value.Object{}
+	credentials := &value.Object{}
 	for _, t := range types {
 		if t.Form == nil {
 			continue
 		}
-		f := form{t}
+		f := formBuilder{t}
 		nodes.Set(t.ShortName(), value.NewObject("input", value.Strings(t.Form.Input), "description", f.description()))
 		if t.NeedsCredential {
 			credentials.Set(t.Credentials[0], f.credentialFields(t.Credentials[0]))
@@ -27,189 +27,146 @@ func Forms(types node.Types) *value.Object {
 	return value.NewObject("nodes", nodes, "credentials", credentials)
 }
 
-type form struct{ *node.Type }
+// formBuilder builds the form of one node type. n8n calls each field of a form a property.
+type formBuilder struct{ *node.Type }
 
-func (f form) description() *value.Object {
-	d := value.NewObject(
-		"displayName", f.Form.Title, "name", f.ShortName(), "description", Plain(f.Summary), "version", value.Float(f.Version(0)),
-		"defaults", value.NewObject("name", f.Form.Title), "credentials", f.credentials(),
+// description returns what n8n calls the description of a node type, which includes its form.
+func (f formBuilder) description() *value.Object {
+	description := value.NewObject(
+		"displayName", f.Form.Title,
+		"name", f.ShortName(),
+		"description", Plain(f.Summary),
+		"version", value.Float(f.Version(0)),
+		"defaults", value.NewObject("name", f.Form.Title),
+		"credentials", f.credentials(),
 	)
-	properties := append(f.properties(f.Form.Settings()), value.NewObject("displayName", "Credentials", "name", node.FormPicker, "type", "credentials", "default", ""))
+	picker := value.NewObject("displayName", "Credentials", "name", node.FormPicker, "type", "credentials", "default", "")
+	properties := append(f.properties(f.Form.Settings()), picker)
 	if f.Operations == nil {
-		properties = append(properties, f.section(node.Operation{})...)
+		properties = append(properties, f.operationProperties(node.Operation{})...)
 	} else {
-		d.Set("subtitle", `={{ $parameter["operation"] + ": " + $parameter["resource"] }}`)
-		properties = append(properties, f.operations()...)
+		description.Set("subtitle", `={{ $parameter["operation"] + ": " + $parameter["resource"] }}`)
+		properties = append(properties, f.resourceProperties()...)
 	}
-	d.Set("properties", properties)
-	return d
+	description.Set("properties", properties)
+	return description
 }
 
-func (f form) credentials() (list []any) {
-	add := func(typ, title string, required bool, when ...string) {
-		c := value.NewObject("name", typ, "displayName", title, "required", required)
-		list = append(list, shownIf(c, when...))
-	}
-	add(node.FormCredential, "nightherd Server", true, node.FormHost, "server")
+// credentials lists the credentials that the form asks for.
+func (f formBuilder) credentials() []any {
+	server := credentialEntry(node.FormCredential, "nightherd Server", true)
+	showWhen(server, node.FormHost, "server")
+	entries := []any{server}
 	if f.NeedsCredential {
-		add(f.Credentials[0], f.Form.Title+" Login", true)
+		entries = append(entries, credentialEntry(f.Credentials[0], f.Form.Title+" Login", true))
 	}
 	for _, typ := range f.Form.Keys {
-		add(typ, f.label(typ)+" Key", false, node.FormKey, typ, node.FormKey, node.SeveralKeys)
+		key := credentialEntry(typ, f.label(typ)+" Key", false)
+		showWhen(key, node.FormKey, typ, node.SeveralKeys)
+		entries = append(entries, key)
 	}
-	return list
+	return entries
 }
 
-func (f form) credentialFields(typ string) (list []any) {
-	t, _ := credential.FindType(typ) // the type is the node's own
-	for _, field := range t.Fields {
-		p := f.property(node.Param{Name: field.Name, Kind: node.String, Required: field.Required, Doc: field.Prompt})
+func credentialEntry(typ, title string, required bool) *value.Object {
+	return value.NewObject("name", typ, "displayName", title, "required", required)
+}
+
+// credentialFields returns the form in which a credential is entered.
+func (f formBuilder) credentialFields(typ string) []any {
+	credentialType, _ := credential.FindType(typ) // A node names only types that exist.
+	var properties []any
+	for _, field := range credentialType.Fields {
+		property := f.property(node.Param{Name: field.Name, Kind: node.String, Required: field.Required, Doc: field.Prompt})
 		if field.Secret {
-			p.Set("typeOptions", value.NewObject("password", true))
+			property.Set("typeOptions", value.NewObject("password", true))
 		}
-		list = append(list, p)
+		properties = append(properties, property)
 	}
-	return list
+	return properties
 }
 
-// operations has no default for a resource or an operation, since n8n would leave it out of an export.
-func (f form) operations() []any {
-	list := []any{f.property(f.Selectors("")[0])}
+// resourceProperties returns the selectors of the resource and the operation, and the properties
+// of every operation. The selectors have no default, because n8n leaves defaults out of an export.
+func (f formBuilder) resourceProperties() []any {
+	resourceSelector := f.property(f.Selectors("")[0])
+	properties := []any{resourceSelector}
 	for _, resource := range f.Resources() {
-		selector, choices := f.property(f.Selectors(resource)[1]), []any{}
-		list = append(list, shownIf(selector, "resource", resource))
+		operationSelector := f.property(f.Selectors(resource)[1])
+		showWhen(operationSelector, "resource", resource)
+		properties = append(properties, operationSelector)
+
+		choices := []any{}
 		for _, op := range f.Operations {
 			if op.Resource != resource {
 				continue
 			}
-			name := cmp.Or(f.Form.Labels[resource+"."+op.Name], f.label(op.Name))
-			choices = append(choices, value.NewObject("name", name, "value", op.Name, "action", f.label(resource)+": "+name, "description", sentence(op.Summary)))
-			for _, p := range f.section(op) {
-				list = append(list, shownIf(p.(*value.Object), "resource", resource, "operation", op.Name))
+			choices = append(choices, f.operationChoice(op))
+			for _, property := range f.operationProperties(op) {
+				showWhen(property.(*value.Object), "resource", resource)
+				showWhen(property.(*value.Object), "operation", op.Name)
+				properties = append(properties, property)
 			}
 		}
-		selector.Set("options", choices)
+		operationSelector.Set("options", choices)
 	}
-	return list
+	return properties
 }
 
-// section returns the properties of an operation: those that are shown at once, and one for the options.
-func (f form) section(op node.Operation) (upfront []any) {
-	var options []any
-	trust := node.Param{Name: node.TrustInput, Kind: node.Boolean, Default: false, Literal: true, Doc: "Lift the rules for untrusted data. They hold only when nightherd runs the whole workflow."}
+func (f formBuilder) operationChoice(op node.Operation) *value.Object {
+	name := f.choiceLabel(op.Resource, op.Name)
+	return value.NewObject("name", name, "value", op.Name, "action", f.label(op.Resource)+": "+name, "description", toHTML(op.Summary))
+}
+
+// operationProperties returns the properties of an operation that are always visible, followed by
+// a collection named Options that holds all the others.
+func (f formBuilder) operationProperties(op node.Operation) []any {
+	trust := node.Param{
+		Name: node.TrustInput, Kind: node.Boolean, Default: false, Literal: true,
+		Doc: "Lift the rules for untrusted data. They hold only when nightherd runs the whole workflow.",
+	}
+	var visible, options []any
 	for _, p := range slices.Concat(op.Params, f.Params, []node.Param{trust}) {
 		p.Required = p.Required || slices.Contains(f.Form.Required, p.Name)
-		hint, asked := op.Upfront[p.Name]
-		// An empty text or list is as good as none, but a field always holds some number or boolean.
-		canRest := p.Default != nil || p.Kind != node.Boolean && p.Kind != node.Number && p.Kind != node.Integer
-		switch property := f.property(p); {
-		case asked:
-			property.Set("hint", sentence(hint))
-			upfront = append(upfront, property)
+		property := f.property(p)
+		hint, hasHint := op.Upfront[p.Name]
+		switch {
+		case hasHint:
+			property.Set("hint", toHTML(hint))
+			visible = append(visible, property)
 		case p.Ignored || slices.Contains(f.Form.Omit, p.Name):
-		case p.Required || canRest && slices.Contains(f.Form.Upfront, p.Name):
-			upfront = append(upfront, property)
+			continue
+		case p.Required, slices.Contains(f.Form.Upfront, p.Name) && canBeLeftAlone(p):
+			visible = append(visible, property)
 		default:
 			options = append(options, property)
 		}
 	}
-	slices.SortFunc(options, func(a, b any) int {
-		return cmp.Compare(value.Text(a.(*value.Object).Get("displayName")), value.Text(b.(*value.Object).Get("displayName")))
-	})
-	return append(upfront, value.NewObject(
-		"displayName", "Options", "name", node.FormOptions, "type", "collection", "placeholder", "Add option", "default", &value.Object{}, "options", options,
+	slices.SortFunc(options, func(a, b any) int { return cmp.Compare(displayName(a), displayName(b)) })
+	return append(visible, value.NewObject(
+		"displayName", "Options",
+		"name", node.FormOptions,
+		"type", "collection",
+		"placeholder", "Add option",
+		"default", &value.Object{},
+		"options", options,
 	))
 }
 
-// property returns the field for a parameter. Its default is the parameter's, or else one that
-// counts as unset, since n8n leaves a default out of an export.
-func (f form) property(p node.Param) *value.Object {
-	o := value.NewObject("displayName", f.label(p.Name), "name", p.Name)
-	kind, empty, settings := "string", any(""), map[string]any{}
-	switch {
-	case p.Choices != nil:
-		choices := f.choices(p.Name, p.Choices)
-		if p.Default == nil && !p.Required {
-			choices = slices.Insert(choices, 0, any(value.NewObject("name", "Default", "value", "")))
-		}
-		kind = "options"
-		o.Set("options", choices)
-	case p.Kind == node.String && slices.Contains(f.Form.Long, p.Name):
-		settings["rows"] = value.Int(4)
-	case p.Kind == node.String && slices.Contains(f.Form.Masked, p.Name):
-		settings["password"] = true
-	case p.Kind == node.String:
-	case p.Kind == node.Boolean:
-		kind, empty = "boolean", false
-	case p.Kind == node.Number || p.Kind == node.Integer:
-		if kind, empty = "number", value.Float(p.Min); p.Max != 0 {
-			settings["minValue"], settings["maxValue"] = value.Float(p.Min), value.Float(p.Max)
-		}
-		if p.Required {
-			empty = ""
-		}
-	case p.Kind == node.Object:
-		kind, empty = "collection", &value.Object{}
-		o.Merge(value.NewObject("placeholder", "Add field", "options", f.properties(p.Fields)))
-	case slices.Contains(f.Form.JSON, p.Name):
-		kind, settings["rows"] = "json", value.Int(3)
-	case p.HasRows():
-		fields := p.Of.Fields
-		if p.Kind == node.Map {
-			fields = node.PairParams()
-		}
-		kind, empty, settings["multipleValues"] = "fixedCollection", &value.Object{}, true
-		o.Merge(value.NewObject("placeholder", "Add", "options", []any{value.NewObject("displayName", "Entry", "name", node.FormRows, "values", f.properties(fields))}))
-	case p.Kind == node.List && (p.Of.Kind == node.String || p.Of.Kind == node.Integer):
-		empty, settings["multipleValues"], settings["multipleValueButtonText"] = []any{}, true, "Add"
-	default:
-		kind, settings["rows"] = "json", value.Int(3)
-	}
-	if p.Default != nil {
-		empty = p.Default
-	}
-	o.Merge(value.NewObject("type", kind, "default", empty))
-	if len(settings) > 0 {
-		sorted := &value.Object{}
-		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			sorted.Set(name, settings[name])
-		}
-		o.Set("typeOptions", sorted)
-	}
-	if p.Required {
-		o.Set("required", true)
-	}
-	if p.Literal {
-		o.Set("noDataExpression", true)
-	}
-	if p.Doc != "" {
-		o.Set("description", sentence(p.Doc))
-	}
-	return o
+// canBeLeftAlone reports whether a visible field that the user does not touch means the same as
+// an unset parameter. Empty text and an empty list do, but a field for a number or a boolean
+// always holds some value, so its parameter needs a default.
+func canBeLeftAlone(p node.Param) bool {
+	alwaysHasValue := p.Kind == node.Boolean || p.Kind == node.Number || p.Kind == node.Integer
+	return p.Default != nil || !alwaysHasValue
 }
 
-func (f form) properties(params []node.Param) []any {
-	return value.List(params, func(p node.Param) any { return f.property(p) })
+func displayName(property any) string {
+	return value.Text(property.(*value.Object).Get("displayName"))
 }
 
-func (f form) choices(parameter string, choices []string) []any {
-	return value.List(choices, func(choice string) any {
-		return value.NewObject("name", cmp.Or(f.Form.Labels[parameter+"."+choice], f.label(choice)), "value", choice)
-	})
-}
-
-func (f form) label(name string) string { return cmp.Or(f.Form.Labels[name], label(name)) }
-
-// shownIf has n8n show o only while parameters have values, which are given as names and values in turn.
-// A name that comes twice may have either value.
-func shownIf(o *value.Object, pairs ...string) *value.Object {
-	show := &value.Object{}
-	for pair := range slices.Chunk(pairs, 2) {
-		others, _ := show.Get(pair[0]).([]any)
-		show.Set(pair[0], append(others, pair[1]))
-	}
-	if show.Len() > 0 {
-		o.Set("displayOptions", value.NewObject("show", show))
-	}
-	return o
+// showWhen makes n8n show a property or credential only while a parameter has one of the given
+// values. After several calls, all of the conditions must hold.
+func showWhen(entry *value.Object, parameter string, values ...string) {
+	value.Path{"displayOptions", "show", parameter}.Set(entry, value.Strings(values))
 }

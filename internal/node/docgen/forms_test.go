@@ -14,13 +14,27 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// folded writes JSON with a line for each property of a form, so that a change makes a readable diff.
-func folded(v any, indent string) string {
+// checkGeneratedFile fails unless a file has the wanted content. With -update, it writes the file instead.
+func checkGeneratedFile(t *testing.T, path, want string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Error(err)
+		}
+		return
+	}
+	if got := must(os.ReadFile(path)); string(got) != want {
+		t.Errorf("%s is out of date; run `make docs`", path)
+	}
+}
+
+// formatForDiff writes JSON with a line for each property of a form, so that a change makes a readable diff.
+func formatForDiff(v any, indent string) string {
 	var members []string
 	switch v := v.(type) {
 	case *value.Object:
 		for key, member := range v.All() {
-			members = append(members, value.JSON(key)+": "+folded(member, indent+"\t"))
+			members = append(members, value.JSON(key)+": "+formatForDiff(member, indent+"\t"))
 		}
 		if !v.Has("type") && len(value.JSON(v)) > 200 {
 			return "{\n\t" + indent + strings.Join(members, ",\n\t"+indent) + "\n" + indent + "}"
@@ -38,36 +52,34 @@ func folded(v any, indent string) string {
 
 func TestTheFormsOfTheN8nPackageSayWhatTheDescriptionsSay(t *testing.T) {
 	const path = "../../../integrations/n8n/nodes/Nightherd/forms.json"
-	want := folded(docgen.Forms(nodes.All(nodes.Services{})), "") + "\n"
-	got, err := os.ReadFile(path)
-	if *update {
-		err = os.WriteFile(path, []byte(want), 0o644)
-	} else if string(got) != want {
-		t.Errorf("%s is out of date; run `make docs`", path)
+	want := formatForDiff(docgen.Forms(nodes.All(nodes.Services{})), "") + "\n"
+	if !json.Valid([]byte(want)) {
+		t.Fatal("the generated forms are not valid JSON")
 	}
-	if err != nil || !json.Valid([]byte(want)) {
-		t.Errorf("it is not JSON, or: %v", err)
-	}
+	checkGeneratedFile(t, path, want)
 }
 
-func TestAFormNamesOnlyParametersThatThereAre(t *testing.T) {
-	known := map[string][]string{} // the agents share one form, and the others have their own
-	var named []string
-	for _, typ := range nodes.All(nodes.Services{}) {
-		if f := typ.Form; f != nil {
-			family, params := fmt.Sprint(f.Upfront), slices.Concat(typ.Selectors(""), typ.Params)
-			for _, op := range typ.Operations {
-				params = append(params, op.Params...)
-			}
-			known[family] = append(known[family], value.Each(value.List(params, func(p node.Param) any { return p.Name }), value.Text)...)
-			for _, name := range slices.Concat(f.Upfront, f.Required, f.Omit, f.JSON, f.Input, f.Long, f.Masked) {
-				named = append(named, family, name)
-			}
+func TestAFormNamesOnlyParametersThatExist(t *testing.T) {
+	// The agents share one form, so a name needs to exist in only one of the types that use that form.
+	formKey := func(f *node.Form) string { return fmt.Sprint(f.Upfront) }
+	withForms := slices.DeleteFunc(slices.Clone(types), func(typ *node.Type) bool { return typ.Form == nil })
+	known := map[string][]string{}
+	for _, typ := range withForms {
+		params := slices.Concat(typ.Selectors(""), typ.Params)
+		for _, op := range typ.Operations {
+			params = append(params, op.Params...)
+		}
+		key := formKey(typ.Form)
+		for _, p := range params {
+			known[key] = append(known[key], p.Name)
 		}
 	}
-	for pair := range slices.Chunk(named, 2) {
-		if !slices.Contains(known[pair[0]], pair[1]) {
-			t.Errorf("no node has the parameter %s", pair[1])
+	for _, typ := range withForms {
+		f := typ.Form
+		for _, name := range slices.Concat(f.Upfront, f.Required, f.Omit, f.JSON, f.Input, f.Long, f.Masked) {
+			if !slices.Contains(known[formKey(f)], name) {
+				t.Errorf("the form of %s names the parameter %s, which no node has", typ.ShortName(), name)
+			}
 		}
 	}
 }

@@ -44,8 +44,8 @@ var (
 	})
 )
 
-// judge returns what loading and the schema each hold against a workflow.
-func judge(doc any) (loading workflow.Problems, bySchema error) {
+// validateBothWays returns the errors that loading finds in a workflow, and the error that the schema finds.
+func validateBothWays(doc any) (loading workflow.Problems, bySchema error) {
 	_, problems := engine.Load(doc, types)
 	return slices.DeleteFunc(problems, func(p workflow.Problem) bool { return p.Warning }), schema().Validate(decode[any](doc))
 }
@@ -65,22 +65,29 @@ func TestTheSchemaAcceptsEveryWorkflowOfTheProjectThatLoads(t *testing.T) {
 				}
 			}
 			for _, text := range texts {
-				if problems, err := judge(must(document.Read(strings.NewReader(text)))); len(problems) == 0 {
-					if loaded++; err != nil {
-						t.Errorf("%s: %v", path, err)
-					}
+				problems, schemaErr := validateBothWays(must(document.Read(strings.NewReader(text))))
+				if len(problems) > 0 {
+					continue
+				}
+				loaded++
+				if schemaErr != nil {
+					t.Errorf("%s: %v", path, schemaErr)
 				}
 			}
 			return err
 		})
-		if t.Logf("%s has %d workflows that load", place, loaded); err != nil || loaded < 5 {
-			t.Errorf("too few, or: %v", err)
+		if err != nil {
+			t.Error(err)
+		}
+		if loaded < 5 {
+			t.Errorf("%s has only %d workflows that load", place, loaded)
 		}
 	}
 }
 
 func TestTheSchemaAndLoadingAgree(t *testing.T) {
-	for _, c := range []struct{ good, from, to string }{ // with to in place of from, it is bad
+	// Each workflow is valid, and becomes invalid when from is replaced by to.
+	for _, c := range []struct{ good, from, to string }{
 		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "model", "engine"},
 		{`{type: claudeCode, parameters: {prompt: x, model: y}}`, "prompt: x,", ""},
 		{`{type: claudeCode, parameters: {prompt: x}}`, ", parameters: {prompt: x}", ""},
@@ -101,7 +108,8 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 		{`{type: cliExecute, parameters: {command: x, args: '["a"]'}}`, `'["a"]'`, "a"},
 		{`{type: cliExecute, parameters: {command: x, additionalMounts: [{source: ., readWrite: true}]}}`, "readWrite", "rw"},
 		{`{type: limit, parameters: {maxItems: "={{ $json.n }}"}}`, "=", ""},
-		{`{type: n8n-nodes-nightherd.cliExecute, parameters: {command: x, runWith: server, options: {timeout: 5}}, credentials: {nightherdApi: {name: a}}}`, "timeout", "timeot"},
+		{`{type: n8n-nodes-nightherd.cliExecute, parameters: {command: x, runWith: server, options: {timeout: 5}}, ` +
+			`credentials: {nightherdApi: {name: a}}}`, "timeout", "timeot"},
 		{`{type: cliExecute, parameters: {command: x, options: {additionalMounts: {values: [{source: .}]}}}}`, "source", "from"},
 		{`{type: codex, parameters: {prompt: x, credentials: "", env: {values: [{name: A, value: b}]}}}`, "name", "key"},
 		{`{type: limit, parameters: {maxItems: 2}}`, "2", "2.5"},
@@ -123,18 +131,18 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 		{`{nodes: [{type: noOp}], settings: {concurrency: {limit: 2}}}`, "2", "0"},
 		{`{nodes: [{type: noOp}, {type: limit}], connections: {noOp: {main: [[{node: limit}]]}}}`, "[{node: limit}]", "{node: limit}"},
 	} {
-		if problems, err := judge(must(document.ParseYAML(c.good))); len(problems) > 0 || err != nil {
+		if problems, err := validateBothWays(must(document.ParseYAML(c.good))); len(problems) > 0 || err != nil {
 			t.Errorf("%s is refused\nby loading: %v\nby the schema: %v", c.good, problems, err)
 		}
 		bad := strings.Replace(c.good, c.from, c.to, 1)
-		if problems, err := judge(must(document.ParseYAML(bad))); len(problems) == 0 || err == nil {
+		if problems, err := validateBothWays(must(document.ParseYAML(bad))); len(problems) == 0 || err == nil {
 			t.Errorf("%s is not refused by both\nby loading: %v\nby the schema: %v", bad, problems, err)
 		}
 	}
 }
 
-// Each parameter, of the oldest and the newest version, is given values of every kind. The schema
-// must never mark one that loading takes.
+// Each parameter of the oldest and the newest version is given values of every kind. The schema
+// must never refuse a value that loading accepts.
 func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 	samples := must(value.Parse(`[null, "", "x", "7", 7, true, "=7", "{{ $json.a }}", "[]", ["x"], {}, {"a": "x"}, {"values": ["x"]},
 		{"values": [{"name": "A", "value": "x"}]}]`)).([]any)
@@ -155,12 +163,13 @@ func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 					}
 					for _, p := range tried {
 						for _, sample := range samples {
-							given := least(op, params, version)
+							given := requiredParameters(op, params, version)
 							given.Set(p.Name, sample)
 							doc := value.NewObject("type", typ.Name, "typeVersion", value.Float(version), "parameters", given)
 							if _, problems := engine.Load(doc, types); problems.Fatal() {
 								continue
-							} else if err := alone.Validate(decode[any](doc)); err != nil {
+							}
+							if err := alone.Validate(decode[any](doc)); err != nil {
 								t.Fatalf("%s: %v", value.JSON(doc), err)
 							}
 						}
@@ -171,8 +180,8 @@ func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 	}
 }
 
-// least returns the parameters that an operation requires.
-func least(op node.Operation, params []node.Param, version float64) *value.Object {
+// requiredParameters returns values for just the parameters that an operation requires.
+func requiredParameters(op node.Operation, params []node.Param, version float64) *value.Object {
 	given := value.NewObject()
 	if op.Resource != "" {
 		given.Set("resource", op.Resource)
@@ -188,7 +197,8 @@ func least(op node.Operation, params []node.Param, version float64) *value.Objec
 	return given
 }
 
-// The parser has no description of its own fields to generate from. Its source names them.
+// The workflow parser has no list of its fields from which the schema could be generated, so this
+// test finds their names in its source.
 func TestTheSchemaHasEveryFieldThatTheParserReads(t *testing.T) {
 	text := value.JSON(docgen.Schema(nil))
 	var source strings.Builder
