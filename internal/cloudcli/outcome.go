@@ -204,11 +204,16 @@ func (r *record) conclude() *Outcome {
 	return r.known()
 }
 
+const rootRemedy = "run CloudCLI as an ordinary user, or with IS_SANDBOX=1"
+
 // explain adds the usual cause to the errors whose own words mislead.
 func explain(problem string) string {
 	switch {
 	case strings.Contains(problem, "root/sudo"):
-		return problem + "; run CloudCLI as an ordinary user, or with IS_SANDBOX=1"
+		return problem + "; " + rootRemedy
+	case strings.HasSuffix(strings.TrimRight(problem, ". \n"), "exited with code 1") && !strings.Contains(problem, "Codex"):
+		// Some versions pass on nothing of what the CLI said.
+		return problem + " (the likeliest cause is that CloudCLI runs as root, which Claude Code refuses; " + rootRemedy + ")"
 	case strings.Contains(problem, "native binary"), strings.Contains(problem, "executable not found"):
 		return problem + " (CloudCLI also says this when the project's folder does not exist)"
 	}
