@@ -44,7 +44,8 @@ func TestANewVersionCountsAsTheDearestOfItsFamily(t *testing.T) {
 	}
 }
 
-func TestLongPromptsAndLongCachesCostMore(t *testing.T) {
+func TestACallIsPricedWithAllItsExtras(t *testing.T) {
+	short := Usage{Input: 100_000}
 	for _, c := range []struct {
 		Charge
 		want float64
@@ -52,9 +53,16 @@ func TestLongPromptsAndLongCachesCostMore(t *testing.T) {
 		{Charge{Model: "gpt-5.4", Usage: Usage{Input: 100_000, CacheRead: 100_000, Output: 1000}}, 0.25 + 0.025 + 0.015},
 		{Charge{Model: "gpt-5.4", Usage: Usage{Input: 100_000, CacheRead: 200_000, Output: 1000}}, 0.5 + 0.1 + 0.0225},
 		{Charge{Model: "claude-haiku-4-5", Usage: Usage{CacheWrite: 2_000_000}, HourCacheWrite: 1_000_000}, 1.25 + 2},
+		{Charge{Model: "claude-opus-4-6-20260205", Usage: short, Extras: Extras{Speed: Fast}}, 3},
+		{Charge{Model: "claude-opus-5-6", Usage: short, Extras: Extras{Speed: Fast, USOnly: true, WebSearches: 100}}, 0.88 + 1},
+		{Charge{Model: "gpt-6.3-astra", Usage: short, Extras: Extras{Speed: Fast}}, 1.6},
+		{Charge{Model: "gpt-6.2-sol", Usage: short, Extras: Extras{Speed: Ultrafast}}, 0.6},
+		{Charge{Model: "gemini-2.5-flash", Extras: Extras{WebSearches: 3}}, 0.035},
+		{Charge{Model: "gemini-3.5-flash", Extras: Extras{WebSearches: 3}}, 0.042},
 	} {
-		if p, _ := listPrice(c.Model); math.Abs(p.ofCall(c.Charge)-c.want) > 1e-9 {
-			t.Errorf("%+v costs %v, want %v", c.Charge, p.ofCall(c.Charge), c.want)
+		price, _ := Prices{}.Find(c.Model)
+		if got := price.ofCall(c.Charge); math.Abs(got-c.want) > 1e-9 {
+			t.Errorf("%+v costs %v, want %v", c.Charge, got, c.want)
 		}
 	}
 }
