@@ -1,10 +1,7 @@
 package agents
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
@@ -14,141 +11,150 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// choice is one of the agents that a step can use, with the parameters that are its own.
+// choice is one of the agents that a step names, with the parameters that are its own.
 type choice struct {
 	adapter *agent.Adapter
 	own     node.Args
 }
 
-// ownParams describes the parameters that do not carry over from one agent to another.
-func ownParams(a *agent.Adapter) []node.Param {
-	auth := []string{"auto"}
-	if a.Credentials("") != nil {
-		auth = append(auth, "login", "env")
-	}
-	authDoc := "`auto` uses the node's credential, or else the host's [login](logins.md); `login` only the login; " +
-		"and `env` the API key in nightherd's environment."
-	if a.HasDirectAuth() {
-		auth = append(auth, "direct")
-		authDoc += " `direct` lets the CLI [talk to its vendor itself](logins.md#without-the-gateway), with the login's access token."
-	}
-	own := []node.Param{
-		{Name: "model", Kind: node.String, MayBeEmpty: true, Doc: "The model, as the CLI names it."},
-		{Name: "effort", Kind: node.String, Choices: a.Efforts, MayBeEmpty: true, Doc: "How hard the model thinks."},
-		{Name: "auth", Kind: node.String, Choices: auth, Default: "auto", Doc: authDoc},
-		{Name: "allowed_tools", Kind: node.List, Of: &node.Param{Kind: node.String, Check: checkTool}, Doc: fmt.Sprintf("The only [tools](agents.md#tools) that it may use, as the CLI names them, such as `%s`.", a.Tools)},
-		{Name: "extra_args", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "Further arguments for the CLI."},
-	}
-	return slices.DeleteFunc(own, func(p node.Param) bool {
-		return p.Name == "effort" && a.Efforts == nil || p.Name == "allowed_tools" && a.Tools == ""
-	})
+// candidate is an agent that can take a step's turn, with the request that it would be given.
+type candidate struct {
+	adapter *agent.Adapter
+	request agent.Request
 }
 
 func fallbackParam() node.Param {
+	checkEntry := func(v any) error {
+		_, err := parseChoice(v)
+		return err
+	}
 	return node.Param{
-		Name: "fallback", Kind: node.List, MayBeEmpty: true,
-		Doc: "The [agents to go on with](limits.md#fallback) at a rate or usage limit, or with no credit: CLIs such as `codex`, or objects with `agent` and its own `model`, `effort`, `auth`, `allowed_tools` and `extra_args`.",
-		Of: &node.Param{Kind: node.Any, Check: func(v any) error {
-			_, err := parseChoice(v)
-			return err
-		}},
+		Name: "fallback", Kind: node.List, MayBeEmpty: true, Of: &node.Param{Kind: node.Any, Check: checkEntry},
+		Doc: "The [agents to go on with](limits.md#fallback) at a rate or usage limit, or with no credit: CLIs such as `codex`, " +
+			"or objects with `agent` and its own `model`, `effort`, `auth`, `allowed_tools` and `extra_args`.",
 	}
 }
 
-func parseChoice(v any) (c choice, err error) {
+// parseChoice reads an entry of fallback, which is an agent's name or an object.
+func parseChoice(v any) (choice, error) {
 	entry := value.NewObject("agent", v)
-	if o, ok := v.(*value.Object); ok {
-		entry = o.Clone()
+	if object, isObject := v.(*value.Object); isObject {
+		entry = object.Clone()
 	}
 	name := value.Text(entry.Get("agent"))
-	if c.adapter = agent.Named(name); c.adapter == nil {
-		return c, fmt.Errorf("there is no agent %s%s", value.Describe(name), suggest.Hint(name, names()))
+	adapter := agent.Named(name)
+	if adapter == nil {
+		return choice{}, fmt.Errorf("there is no agent %s%s", value.Describe(name), suggest.Hint(name, agentNames()))
 	}
 	entry.Delete("agent")
-	c.own = node.Conform(ownParams(c.adapter), entry, func(field string, problem error) { err = cmp.Or(err, fmt.Errorf("%s: %w", field, problem)) })
-	return c, err
+
+	var firstProblem error
+	own := node.Conform(ownParams(adapter), entry, func(field string, problem error) {
+		if firstProblem == nil {
+			firstProblem = fmt.Errorf("%s: %w", field, problem)
+		}
+	})
+	return choice{adapter, own}, firstProblem
 }
 
-// choices returns the node's own agent, and then those in fallback that are known by now.
+// choices returns the node's own agent, and then those in fallback. Before the step runs, it leaves
+// out any that an expression gives.
 func (e *executor) choices(args node.Args) []choice {
 	all := []choice{{e.adapter, args}}
 	for _, entry := range args.List("fallback") {
-		if c, _ := parseChoice(entry); c.adapter != nil { // the parameter has been checked
+		c, _ := parseChoice(entry) // the parameter has been checked
+		if c.adapter != nil {
 			all = append(all, c)
 		}
 	}
 	return all
 }
 
-// checkFallback refuses an agent that would lack what the step needs, or have more than it may.
+// checkFallback refuses an agent that would lack what the step needs, or have more tools than the step allows.
 func (e *executor) checkFallback(args node.Args, refuse func(field, message string)) {
 	for _, c := range e.choices(args)[1:] {
-		switch a := c.adapter; {
+		a := c.adapter
+		needsOwnTools := args.Has("allowed_tools") && !c.own.Has("allowed_tools") && a.Node != e.adapter.Node
+		switch {
 		case args.Nested("mcp_servers").Len() > 0 && !a.MCP:
 			refuse("fallback", a.Binary+" takes no MCP servers")
-		case !args.Has("allowed_tools") || c.own.Has("allowed_tools") || a.Node == e.adapter.Node:
-		case a.Tools == "":
+		case needsOwnTools && a.Tools == "":
 			refuse("fallback", a.Binary+" cannot be held to allowed_tools")
-		default:
+		case needsOwnTools:
 			refuse("fallback", a.Binary+" has other names for its tools, so it needs allowed_tools of its own")
 		}
 	}
 }
 
-// candidate is an agent with the turn that it would be given.
-type candidate struct {
-	adapter *agent.Adapter
-	request agent.Request
-}
-
 // candidates returns those of the step's agents that can take its turn, in order.
-func (e *executor) candidates(call *node.Call, args node.Args, shared agent.Request) (list []candidate, err error) {
-	choices, unused := e.choices(args), maps.Clone(call.Node.Credentials)
-	owner := e.adapter // a conversation stays with the CLI that has its history
-	for _, c := range choices {
-		if !e.runner.Knows(owner, shared.SessionID) && e.runner.Knows(c.adapter, shared.SessionID) {
-			owner = c.adapter
-		}
-		for _, typ := range c.adapter.Credentials("") {
-			delete(unused, typ)
-		}
+func (e *executor) candidates(call *node.Call, args node.Args, shared agent.Request) ([]candidate, error) {
+	choices := e.choices(args)
+	if err := e.checkCredentialsUsed(call, choices); err != nil {
+		return nil, err
 	}
-	for typ := range unused {
-		if e.chosen {
-			break // it may be for another item's agent
-		}
-		return nil, fmt.Errorf("credentials.%s: neither %s nor an agent in its fallback takes a credential of this type", typ, e.adapter.Node)
-	}
+	owner := e.conversationOwner(choices, shared.SessionID)
 
+	var list []candidate
 	for _, c := range choices {
-		a, req, own := c.adapter, shared, c.own
-		if shared.SessionID != "" && a.Node != owner.Node {
+		isOwner := c.adapter.Node == owner.Node
+		if shared.SessionID != "" && !isOwner {
 			continue
 		}
-		if _, err := a.Find(); err != nil && a.Node != owner.Node {
+		if _, err := c.adapter.Find(); err != nil && !isOwner {
 			call.Warn("fallback: %v", err)
 			continue
 		}
-		req.Model, req.Effort, req.ExtraArgs, req.KeyFromEnv = own.String("model"), own.String("effort"), own.Strings("extra_args"), own.String("auth") == "env"
-		for _, from := range []node.Args{args, own} {
-			if from.Has("allowed_tools") {
-				req.AllowedTools = append([]string{}, from.Strings("allowed_tools")...)
-			}
+		req, err := c.request(call, args, shared)
+		if err != nil {
+			return nil, err
 		}
-		req.Direct = own.String("auth") == "direct"
-		if own.String("auth") != "login" && !req.Direct {
-			if req.Key, err = isolation.Key(call, a, req.Model); err != nil {
-				return nil, err
-			}
-		}
-		list = append(list, candidate{a, req})
+		list = append(list, candidate{c.adapter, req})
 	}
 	return list, nil
 }
 
-func checkTool(v any) error {
-	if name := v.(string); name == "" || name[0] == '-' {
-		return errors.New("expected the name of a tool")
+// checkCredentialsUsed refuses a credential that none of the step's agents takes. Where a parameter
+// chooses the agent, the credential may be meant for another item's.
+func (e *executor) checkCredentialsUsed(call *node.Call, choices []choice) error {
+	if e.chosen {
+		return nil
+	}
+	for typ := range call.Node.Credentials {
+		takesIt := func(c choice) bool { return slices.Contains(c.adapter.Credentials(""), typ) }
+		if !slices.ContainsFunc(choices, takesIt) {
+			const problem = "credentials.%s: neither %s nor an agent in its fallback takes a credential of this type"
+			return fmt.Errorf(problem, typ, e.adapter.Node)
+		}
 	}
 	return nil
+}
+
+// conversationOwner returns the first agent that has a conversation's history, or else the node's own.
+func (e *executor) conversationOwner(choices []choice, sessionID string) *agent.Adapter {
+	for _, c := range choices {
+		if e.runner.Knows(c.adapter, sessionID) {
+			return c.adapter
+		}
+	}
+	return e.adapter
+}
+
+// request adds an agent's own parameters to the step's request.
+func (c choice) request(call *node.Call, stepArgs node.Args, req agent.Request) (_ agent.Request, err error) {
+	req.Model = c.own.String("model")
+	req.Effort = c.own.String("effort")
+	req.ExtraArgs = c.own.Strings("extra_args")
+	for _, args := range []node.Args{stepArgs, c.own} {
+		if args.Has("allowed_tools") {
+			req.AllowedTools = append([]string{}, args.Strings("allowed_tools")...) // an empty list allows none, and nil all
+		}
+	}
+
+	auth := c.own.String("auth")
+	req.KeyFromEnv = auth == "env"
+	req.Direct = auth == "direct"
+	if auth != "login" && auth != "direct" {
+		req.Key, err = isolation.Key(call, c.adapter, req.Model)
+	}
+	return req, err
 }

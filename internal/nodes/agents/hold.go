@@ -146,7 +146,8 @@ func (h *itemHolds) pause(ctx context.Context, candidates []candidate, stops []s
 			return nil, err
 		}
 		if found == nil {
-			return &node.Pause{Reason: node.WaitForAccount, Until: time.Now(), Detail: "waiting to try a login or key that works again"}, nil
+			const detail = "waiting to try a login or key that works again"
+			return &node.Pause{Reason: node.WaitForAccount, Until: time.Now(), Detail: detail}, nil
 		}
 		joined.Set(found.Name, value.Int(found.Opened.UnixMilli()))
 		reason := fmt.Sprintf("%s to work again: %s", found.Name, found.Problem)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
@@ -21,10 +22,16 @@ const (
 	takeOverPrompt      = "Another agent was stopped partway through the task below. Check what is done already, and finish it.\n\n"
 )
 
+// turnRunner is the part of [agent.Runner] that an item needs.
+type turnRunner interface {
+	Turn(context.Context, *agent.Adapter, agent.Request) (*agent.Result, error)
+	Holds() (hold.Store, error)
+}
+
 // itemRun is the work on one input item. It may take several turns, by several agents, with pauses and
 // crashes between them.
 type itemRun struct {
-	runner     *agent.Runner
+	runner     turnRunner
 	call       *node.Call
 	item       int
 	candidates []candidate

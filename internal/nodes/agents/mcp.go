@@ -2,13 +2,11 @@ package agents
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 func serversParam() node.Param {
@@ -19,39 +17,61 @@ func serversParam() node.Param {
 			{Name: "command", Kind: node.String, Doc: "The program, which runs in the agent's sandbox."},
 			{Name: "args", Kind: node.List, Of: text, Doc: "Its arguments."},
 			{Name: "env", Kind: node.Map, Of: text, Doc: "Its variables. The agent can read them."},
-			{Name: "url", Kind: node.String, Doc: "The address of a server that speaks streamable HTTP. Its host must be in `allow_hosts`.", Check: func(v any) error {
-				if u, err := url.Parse(v.(string)); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-					return errors.New("expected an address that starts with https:// or http://")
-				}
-				return nil
-			}},
+			{
+				Name: "url", Kind: node.String, Check: checkServerURL,
+				Doc: "The address of a server that speaks streamable HTTP. Its host must be in `allow_hosts`.",
+			},
 			{Name: "headers", Kind: node.Map, Of: text, Doc: "What to send with each request. The agent can read them."},
 		}},
 	}
 }
 
+func checkServerURL(v any) error {
+	u, err := url.Parse(v.(string))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("expected an address that starts with https:// or http://")
+	}
+	return nil
+}
+
 func checkServers(args node.Args, refuse func(field, message string)) {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	servers := args.Nested("mcp_servers")
 	for name := range servers.All() {
-		switch s, field := servers.Nested(name), fmt.Sprint("mcp_servers.", name); {
-		case name == "" || strings.Trim(name, allowed) != "":
-			refuse(field, "a server's name has only letters, digits, - and _")
-		case s.Object == nil: // an expression gives it
-		case s.Has("command") == s.Has("url"):
-			refuse(field, "expected either a command or a url")
-		case s.Has("url") && (s.Has("args") || s.Has("env")) || s.Has("command") && s.Has("headers"):
-			refuse(field, "args and env go with a command, and headers with a url")
+		if problem := serverProblem(name, servers.Nested(name)); problem != "" {
+			refuse("mcp_servers."+name, problem)
 		}
 	}
 }
 
-func servers(args node.Args) (list []agent.MCPServer) {
-	for name, v := range args.Nested("mcp_servers").All() {
-		o, _ := v.(*value.Object)
-		s := node.Args{Object: o}
+func serverProblem(name string, server node.Args) string {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	isLocal, isRemote := server.Has("command"), server.Has("url")
+	switch {
+	case name == "" || strings.Trim(name, allowed) != "":
+		return "a server's name has only letters, digits, - and _"
+	case server.Object == nil: // an expression gives it, and it is checked when the step runs
+		return ""
+	case isLocal == isRemote:
+		return "expected either a command or a url"
+	case isRemote && (server.Has("args") || server.Has("env")), isLocal && server.Has("headers"):
+		return "args and env go with a command, and headers with a url"
+	default:
+		return ""
+	}
+}
+
+func servers(args node.Args) []agent.MCPServer {
+	var list []agent.MCPServer
+	all := args.Nested("mcp_servers")
+	for name := range all.All() {
+		server := all.Nested(name)
 		list = append(list, agent.MCPServer{
-			Name: name, Command: s.String("command"), Args: s.Strings("args"), Env: s.Nested("env").Object, URL: s.String("url"), Headers: s.Nested("headers").Object,
+			Name:    name,
+			Command: server.String("command"),
+			Args:    server.Strings("args"),
+			Env:     server.Nested("env").Object,
+			URL:     server.String("url"),
+			Headers: server.Nested("headers").Object,
 		})
 	}
 	return list

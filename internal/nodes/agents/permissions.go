@@ -4,48 +4,50 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
-	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 )
 
-const spends = "it runs an agent, which spends the host's login or keys"
+const whyAgentNeedsGrant = "it runs an agent, which spends the host's login or keys"
 
-// agentPermissions is what every agent node has, whatever it calls its working directory.
+// agentPermissions returns what every agent node needs. The directory is the name of its parameter for the working directory.
 func agentPermissions(a *agent.Adapter, args node.Args, directory string) node.Permissions {
-	r := node.Permissions{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, spends)}}
-	r.Outbound = []string{"prompt", "system_prompt", "output_schema", "additionalOptions"}
-	r.PartlyOutbound = []string{"extra_args"}
-	r.Guard(isolation.AsPath, directory)
+	p := node.Permissions{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, whyAgentNeedsGrant)}}
+	p.Outbound = []string{"prompt", "system_prompt", "output_schema", "additionalOptions"}
+	p.PartlyOutbound = []string{"extra_args"}
+	p.Guard(isolation.AsPath, directory)
 	if args.Has("workspace") {
-		isolation.TouchWorkspaces(&r)
+		isolation.TouchWorkspaces(&p)
 	} else {
-		isolation.Touch(&r, directory, args.String(directory), true)
+		isolation.Touch(&p, directory, args.String(directory), true)
 	}
-	return r
+	return p
 }
 
-func (e *executor) reach(args node.Args) node.Permissions {
-	r := agentPermissions(e.adapter, args, "working_directory")
-	r.Own = []string{"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
-		"agent", "output_truncated", "stderr_truncated", "stderr_file", "workspace", "patch_file"}
-	r.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
-	r.Guard(isolation.AsCommand, "mcp_servers")
-	isolation.GuardEnv(&r, args)
-	isolation.TouchMounts(&r, args, "mounts")
-	isolation.TouchHosts(&r, args, "allow_hosts")
+// permissions says what a step may touch, and which of its parameters must not hold untrusted data.
+func (e *executor) permissions(args node.Args) node.Permissions {
+	p := agentPermissions(e.adapter, args, "working_directory")
+	p.Own = []string{
+		"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
+		"agent", "output_truncated", "stderr_truncated", "stderr_file", "workspace", "patch_file",
+	}
+	p.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
+	p.Guard(isolation.AsCommand, "mcp_servers")
+	isolation.GuardEnv(&p, args)
+	isolation.TouchMounts(&p, args, "mounts")
+	isolation.TouchHosts(&p, args, "allow_hosts")
 	for i, c := range e.choices(args) {
-		where := "auth"
+		parameter := "auth"
 		if i > 0 {
-			where = "fallback"
-			r.Needs = append(r.Needs, policy.Node(c.adapter.Node, spends).In(where))
+			parameter = "fallback"
+			p.Needs = append(p.Needs, policy.Node(c.adapter.Node, whyAgentNeedsGrant).In(parameter))
 		}
 		if c.own.String("auth") == "env" {
-			r.Needs = append(r.Needs, policy.Env(c.adapter.KeyVariable(c.own.String("model"))).In(where))
+			p.Needs = append(p.Needs, policy.Env(c.adapter.KeyVariable(c.own.String("model"))).In(parameter))
 		}
 	}
-	if args.String("sandbox") == string(sandbox.None) {
-		isolation.Unsandboxed(&r, "sandbox")
-		r.Guard(isolation.AsPrompt, "prompt", "system_prompt", "extra_args", "env", "output_schema")
+	if isUnsandboxed(args) {
+		isolation.Unsandboxed(&p, "sandbox")
+		p.Guard(isolation.AsPrompt, "prompt", "system_prompt", "extra_args", "env", "output_schema")
 	}
-	return r
+	return p
 }
