@@ -311,7 +311,8 @@ func TestAntigravityAgainstAStandIn(t *testing.T) {
 		echo '{"event":"result","result":{"status":"SUCCESS","response":"Done.","usage":{"input_tokens":7,"output_tokens":2}}}'`)
 	item := h.Run(step("antigravity", object{"prompt": "--help", "system_prompt": "Be brief.", "effort": "low"})).Item()
 	wantFields(t, item, object{"output": "Done.", "session_id": "c-1", "usage.total_tokens": 9, "cost_usd": nil, "stderr": `{"token": "[redacted]"}`})
-	want := "[--dangerously-skip-permissions][--output-format][stream-json][--print-timeout][660s][--effort][low][--print][System instructions:\nBe brief.\n\nTask:\n--help]"
+	want := "[--dangerously-skip-permissions][--output-format][stream-json][--print-timeout][660s]" +
+		"[--add-dir][" + h.Project + "][--effort][low][--print][System instructions:\nBe brief.\n\nTask:\n--help]"
 	if got := h.Read("args"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -211,5 +213,39 @@ func TestMoreAgentsKeepOpenCodesOwnKeyOutside(t *testing.T) {
 func TestMoreAgentsThatRefuseACommandHaveNotSucceeded(t *testing.T) {
 	moreAgents(t, []string{"continue", "continue openAiApi"}, "Done.", []string{"mkfs.ext4 ./absent"}, func(t *testing.T, a *realAgent) {
 		wantFields(t, a.Run(a.step(object{"raise_on_error": false})).Item(), object{"error_kind": "blocked", "exit_code": 0})
+	})
+}
+
+func TestMoreAgentsOpenCodeUsesTheProviderInItsSettings(t *testing.T) {
+	moreAgents(t, []string{"openCode"}, "Done.", []string{searchForKey}, func(t *testing.T, a *realAgent) {
+		options := object{"baseURL": a.Serve(a.model) + "/v1", "apiKey": "{env:POND_KEY}", "headers": object{"X-Team": "herons"}}
+		pond := object{"npm": "@ai-sdk/openai-compatible", "options": options, "models": object{"small": object{"id": "pond-7b"}}}
+		a.Write(a.Home+"/.config/opencode/opencode.json", testenv.JSON(object{"model": "pond/small", "provider": object{"pond": pond}}))
+		a.Env = append(a.Env, "POND_KEY="+realKey)
+
+		wantFields(t, a.Run(step(a.typ, object{"prompt": "x"})).Item(), object{"output": "Done.", "auth": "login"})
+		first := a.model.Requests()[0]
+		wantText(t, first.Path+first.Header.Get("X-Team")+first.Body, "/v1/chat/completionsherons", `"model":"pond-7b"`)
+		if !a.Exists("found") || a.Read("found") != "" {
+			t.Errorf("the search for the key gave %q", a.Read("found"))
+		}
+	})
+}
+
+// A copy of ripgrep outside /usr is in the sandbox only if nightherd shows it.
+func TestMoreAgentsOpenCodeFindsRipgrepWhereverItIsInstalled(t *testing.T) {
+	moreAgents(t, []string{"openCode"}, "Done.", []string{"command -v rg > where"}, func(t *testing.T, a *realAgent) {
+		installed, err := exec.LookPath("rg")
+		if err != nil {
+			t.Fatal("ripgrep is not installed; run `make test-agents`")
+		}
+		own := a.Write(a.Home+"/.cargo/bin/rg", a.Read(installed))
+		if err := os.Chmod(own, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		path := strings.TrimPrefix(a.Env[len(a.Env)-1], "PATH=")
+		a.Env = append(a.Env, "PATH="+filepath.Dir(own)+":"+path)
+		a.Run(a.step(nil)).Item()
+		wantText(t, a.Read("where"), own)
 	})
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
-// Aider and Cursor are not installed for the tests. These stand-ins follow their documentation.
+// Antigravity and Cursor cannot be installed for the tests, so their stand-ins follow their documentation.
+// The real Aider runs in `make test-agents`. Its stand-in here forces the errors that take it a minute to give up on.
 
 func aiderStep(parameters object) string {
 	parameters["auth"] = "env"
@@ -55,15 +57,28 @@ func TestCursorAgainstAStandIn(t *testing.T) {
 	key := strings.Repeat("k3y", 10)
 	h.Env = append(h.Env, "CURSOR_API_KEY="+key)
 	h.Write(".cursor/hooks.json", "a hook")
-	h.Fake("cursor-agent", `printf '[%s]' "$@" "$(cat)" > args; cat .cursor/hooks.json >> args; printf $CURSOR_API_KEY >&2
+	h.Fake("cursor-agent", `printf '[%s]' "$@" "$(cat)" > args; cat .cursor/hooks.json >> args; cp ~/.cursor/cli-config.json .; printf $CURSOR_API_KEY >&2
 		echo '{"type":"system","subtype":"init","session_id":"c-1"}'
 		echo '{"type":"tool_call","subtype":"started","tool_call":{"shellToolCall":{"args":{"command":"make"}}},"session_id":"c-1"}'
 		echo '{"type":"result","subtype":"success","is_error":false,"result":"Done.","session_id":"c-1","usage":{"inputTokens":7,"outputTokens":2}}'`)
 	outcome := h.Run(step("cursor", object{"prompt": "--help", "model": "auto"})).WantCode(0, "shell: make")
 	wantFields(t, outcome.Item(), object{"output": "Done.", "session_id": "c-1", "usage.total_tokens": 9, "cost_usd": nil, "stderr": "[redacted]", "auth": "token"})
+	wantFields(t, plain(h.Read("cli-config.json")), object{"network.useHttp1ForAgent": true})
 	if got, want := h.Read("args"), "[--print][--force][--trust][--output-format][stream-json][--model][auto][--help]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestAntigravitysStandInReachesGeminiThroughTheGateway(t *testing.T) {
+	a := &realAgent{Host: newHost(t), typ: "antigravity", credential: "googlePalmApi"}
+	a.model = &scripted.Model{Accept: scripted.Only(realKey)}
+	a.pointAt(a.model)
+	a.Fake("agy", `cp ~/.gemini/antigravity-cli/settings.json .; env > env
+		curl -fso /dev/null -H "X-Goog-Api-Key: $GEMINI_API_KEY" -d '{}' $GOOGLE_GEMINI_BASE_URL/v1beta/models/m:streamGenerateContent &&
+		echo '{"event":"result","result":{"status":"SUCCESS","response":"Done."}}'`)
+	wantFields(t, a.Run(a.step(nil)).Item(), object{"output": "Done.", "auth": "credential", "usage.total_tokens": 120})
+	wantFields(t, plain(a.Read("settings.json")), object{"modelProvider": "gemini"})
+	wantNoText(t, a.Read("env"), realKey)
 }
 
 func TestTheTableOfAgentsSaysWhatTheAdaptersSay(t *testing.T) {

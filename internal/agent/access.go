@@ -146,7 +146,7 @@ func (a *Adapter) hostAccess(req *Request) (*access, error) {
 
 	x := &access{mode: authNone, provider: p, login: l}
 	if l == nil {
-		if a.lend != nil { // it runs against a closed gateway, and says itself that it has no login
+		if a.lend != nil && !a.startsWithoutLogin { // it runs against a closed gateway, and says itself that it has no login
 			x.api = a.apis[0]
 			x.url = x.api.url
 		}
@@ -157,25 +157,12 @@ func (a *Adapter) hostAccess(req *Request) (*access, error) {
 	if l.hosts != nil {
 		return x, nil
 	}
-	x.api = a.apiOf(l)
+	x.api = *cmp.Or(l.api, &a.apis[0])
 	x.url = cmp.Or(p.url, l.url, x.api.url)
-	if p.url == "" && l.url == "" && a.findProvider == nil {
-		x.url = cmp.Or(os.Getenv(x.api.urlVariable), x.api.url)
-	}
 	if p.cloud != nil {
 		x.api = p.cloud.api
 	}
 	return x, nil
-}
-
-// apiOf returns the API that a login is for.
-func (a *Adapter) apiOf(l *login) api {
-	for _, api := range a.apis {
-		if api.vendor == l.vendor {
-			return api
-		}
-	}
-	return a.apis[0]
 }
 
 type foreignKey struct{}

@@ -62,7 +62,7 @@ func KeyOf(credentialType string, fields *value.Object) *Key {
 }
 
 // Account returns the login or key that a request would use. The credentials are the node's names, by type.
-// It reports false if the request's own variables may give the CLI another one, which nightherd cannot follow.
+// It reports false if the request's own variables or arguments may give the CLI another one, which nightherd cannot follow.
 func (a *Adapter) Account(req Request, credentials map[string]string) (hold.Account, bool) {
 	for _, name := range slices.Concat(a.keyVariables(), a.loginVariables) {
 		if req.Env[name] != "" {
@@ -73,15 +73,28 @@ func (a *Adapter) Account(req Request, credentials map[string]string) (hold.Acco
 		return credentialAccount(req.Key.Type, credentials[req.Key.Type]), true
 	}
 
+	// Further arguments can choose another provider, as Codex's --profile does.
+	if req.ExtraArgs != nil && !req.KeyFromEnv && a.providerURL(&req) != a.providerURL(&Request{Model: req.Model}) {
+		return hold.Account{}, false
+	}
+
 	source := hold.Source{Machine: thisMachine(), Agent: a.Binary, Model: req.Model, FromEnv: req.KeyFromEnv}
 	if req.KeyFromEnv {
 		return hold.Account{Name: fmt.Sprintf("$%s (%s)", a.KeyVariable(req.Model), source.Machine), Source: source}, true
 	}
 	name := a.Title + "'s login"
-	if l, _ := a.login(req.Model); l != nil && l.vendor != "" { // the turn reports a login that cannot be read
-		name += " for " + l.vendor
+	if l, _ := a.login(req.Model); l != nil && l.api != nil { // the turn reports a login that cannot be read
+		name += " for " + l.api.vendor
 	}
 	return hold.Account{Name: fmt.Sprintf("%s (%s)", name, source.Machine), Source: source}, true
+}
+
+func (a *Adapter) providerURL(req *Request) string {
+	p, err := a.provider(req)
+	if err != nil { // the turn reports that
+		return ""
+	}
+	return p.url
 }
 
 func credentialAccount(credentialType, name string) hold.Account {
@@ -111,12 +124,18 @@ func (a *Adapter) Fingerprint(req Request) string {
 		name, api := a.keyVariable(req.Model)
 		return fingerprint(os.Getenv(name), os.Getenv(api.urlVariable))
 	}
-	l, _ := a.login(req.Model) // a login that cannot be read counts as none
+
+	// Settings or a login that cannot be read count as no login.
+	p, err := a.provider(&Request{Model: req.Model})
+	if err != nil {
+		return ""
+	}
+	l, _ := p.login()
 	if l == nil {
 		return ""
 	}
 	t, _ := l.read()
-	return fingerprint(append([]string{l.url}, t.secrets...)...)
+	return fingerprint(append([]string{p.url, l.url}, t.secrets...)...)
 }
 
 func (k *Key) fingerprint() string { return fingerprint(k.Secret, k.URL) }

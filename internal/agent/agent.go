@@ -50,7 +50,9 @@ type Adapter struct {
 	// findLogin, if set, returns the host's login for a model, or nil.
 	findLogin func(model string) (*login, error)
 	// findProvider, if set, reads the user's settings, and then finds the login in place of findLogin.
-	findProvider func(extraArgs []string) (*provider, error)
+	findProvider func(*Request) (*provider, error)
+	// startsWithoutLogin is set if the CLI may have a way to sign in that nightherd does not know.
+	startsWithoutLogin bool
 	// launched, if set, returns the program that the CLI at a path does nothing but start, or "".
 	launched func(path string) string
 	// command fills in how to run a turn.

@@ -47,6 +47,24 @@ func googleAPI() api {
 	}
 }
 
+// at returns the same API at another address.
+func (a api) at(url string) api {
+	a.url = url
+	return a
+}
+
+// versionPath returns what most SDKs expect at the end of a base URL, and url does not have.
+func (a api) versionPath() string {
+	switch a.credential {
+	case credential.Anthropic:
+		return "/v1"
+	case credential.Google:
+		return "/v1beta"
+	default:
+		return ""
+	}
+}
+
 func anthropicKey(key string) http.Header { return http.Header{"X-Api-Key": {key}} }
 
 func bearer(secret string) http.Header { return http.Header{"Authorization": {"Bearer " + secret}} }

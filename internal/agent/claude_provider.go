@@ -28,7 +28,7 @@ type claudeConfig struct {
 }
 
 // claudeProvider follows Claude Code's own rules for choosing a provider, a login and a model.
-func claudeProvider([]string) (*provider, error) {
+func claudeProvider(*Request) (*provider, error) {
 	c := &claudeConfig{provider: &provider{settingsEnv: map[string]string{}}, envSources: map[string]string{}}
 	for _, path := range []string{claudeUserSettings(), claudeManagedSettings} {
 		if err := c.apply(path); err != nil {

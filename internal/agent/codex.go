@@ -19,6 +19,7 @@ func Codex() *Adapter {
 		Title: "Codex", Binary: "codex", Node: "codex", Tested: "0.177.3",
 		Install: "npm install -g @openai/codex", SignIn: "codex login",
 		Efforts:         []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"},
+		SavesPrompts:    true,
 		MCP:             true,
 		apis:            []api{openAI},
 		loginVariables:  []string{"CODEX_HOME"},

@@ -49,12 +49,12 @@ type codexProviderEntry struct {
 
 // codexProvider follows Codex's own rules for choosing a provider, a login and a model. The
 // step's extra arguments may name a profile.
-func codexProvider(extraArgs []string) (*provider, error) {
+func codexProvider(req *Request) (*provider, error) {
 	c := &codexConfig{settings: map[string]any{}, sources: map[string]string{}}
 	if err := c.applyFile(codexUserSettings()); err != nil {
 		return nil, err
 	}
-	if err := c.applyProfile(cmp.Or(codexProfileIn(extraArgs), c.text("profile"))); err != nil {
+	if err := c.applyProfile(cmp.Or(codexProfileIn(req.ExtraArgs), c.text("profile"))); err != nil {
 		return nil, err
 	}
 

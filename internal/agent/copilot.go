@@ -11,10 +11,16 @@ import (
 // Copilot returns the adapter for GitHub's Copilot CLI.
 func Copilot() *Adapter {
 	return &Adapter{
-		Title: "GitHub Copilot CLI", Binary: "copilot", Node: "copilot", Tested: "1.0.102",
-		Install: "npm install -g @github/copilot", SignIn: "export COPILOT_GITHUB_TOKEN=…",
+		Title:   "GitHub Copilot CLI",
+		Binary:  "copilot",
+		Node:    "copilot",
+		Tested:  "1.0.102",
+		Install: "npm install -g @github/copilot",
+		SignIn:  "export COPILOT_GITHUB_TOKEN=…",
 		Efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
-		MCP:     true, Tools: "bash",
+		MCP:     true,
+		Tools:   "bash",
+
 		apis:       []api{anthropicAPI(), openAIAPI()},
 		history:    ".copilot/session-state",
 		hostConfig: func() []string { return []string{homePath("COPILOT_HOME", ".copilot")} },
@@ -24,8 +30,8 @@ func Copilot() *Adapter {
 	}
 }
 
-// copilotLogin takes only a token that is meant for Copilot, since it goes into the
-// sandbox. The CLI would also take GH_TOKEN, which can push.
+// copilotLogin takes only a token that is meant for Copilot, since it goes into the sandbox.
+// The CLI would also take GH_TOKEN, which can push.
 func copilotLogin(string) (*login, error) {
 	return variableLogin("COPILOT_GITHUB_TOKEN", os.Getenv("COPILOT_GITHUB_TOKEN"), "api.github.com", "*.githubcopilot.com"), nil
 }
@@ -34,31 +40,11 @@ func copilotCommand(in *invocation) error {
 	in.add("--allow-all", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps", "--output-format", "json")
 	in.add("-C", in.place) // or a conversation goes on in the folder where it began
 	if in.RepoSettings {
-		in.env["COPILOT_ALLOW_ALL"] = "true" // --trust-folder is only for a conversation without an id
+		in.env["COPILOT_ALLOW_ALL"] = "true" // --trust-folder works only for a conversation without an id
 	}
-	model := in.Model
-	if api := in.access.api; in.gateway != "" {
-		model = cmp.Or(model, api.model)
-		in.env["COPILOT_OFFLINE"], in.env["COPILOT_PROVIDER_TYPE"] = "true", api.vendor
-		in.env["COPILOT_PROVIDER_BASE_URL"], in.env["COPILOT_PROVIDER_API_KEY"] = in.gateway, in.placeholder
-		if strings.HasPrefix(model, "gpt-") {
-			in.env["COPILOT_PROVIDER_WIRE_API"] = "responses"
-		}
-	}
-	in.option("--model", model)
-	in.option("--reasoning-effort", in.Effort)
-	if in.SessionID != "" {
-		if in.add("--resume=" + in.SessionID); in.resumable {
-			in.name(in.SessionID)
-		}
-	} else { // it would give its own only at the end
-		in.add("--session-id", in.nameSession())
-	}
-	if path := in.serversFile(func(s MCPServer) *value.Object {
-		server := s.usual()
-		server.Set("tools", []any{"*"})
-		return server
-	}); path != "" {
+	copilotModel(in)
+	copilotSession(in)
+	if path := in.serversFile(copilotServer); path != "" {
 		in.add("--additional-mcp-config", "@"+path)
 	}
 	if in.AllowedTools != nil {
@@ -69,18 +55,57 @@ func copilotCommand(in *invocation) error {
 	return nil
 }
 
+func copilotModel(in *invocation) {
+	model := in.Model
+	if in.gateway != "" {
+		model = cmp.Or(model, in.access.api.model)
+		in.env["COPILOT_OFFLINE"] = "true"
+		in.env["COPILOT_PROVIDER_TYPE"] = in.access.api.vendor
+		in.env["COPILOT_PROVIDER_BASE_URL"] = in.gateway
+		in.env["COPILOT_PROVIDER_API_KEY"] = in.placeholder
+		if strings.HasPrefix(model, "gpt-") {
+			in.env["COPILOT_PROVIDER_WIRE_API"] = "responses"
+		}
+	}
+	in.option("--model", model)
+	in.option("--reasoning-effort", in.Effort)
+}
+
+// copilotSession names the conversation at the start. The CLI would give its own id only at the end.
+func copilotSession(in *invocation) {
+	if in.SessionID == "" {
+		in.add("--session-id", in.nameSession())
+		return
+	}
+	in.add("--resume=" + in.SessionID)
+	if in.resumable {
+		in.name(in.SessionID)
+	}
+}
+
+func copilotServer(s MCPServer) *value.Object {
+	server := s.usual()
+	server.Set("tools", []any{"*"})
+	return server
+}
+
 func copilotEvent(event *value.Object, t *turn) {
 	data := event.Get("data")
 	switch event.Get("type") {
 	case "assistant.message":
-		if at(data, "parentToolCallId") == nil { // not a subagent's
-			t.text, t.failed = textAt(data, "content"), false
+		fromSubagent := at(data, "parentToolCallId") != nil
+		if !fromSubagent {
+			t.text = textAt(data, "content")
+			t.failed = false // it has got past any earlier error
 		}
 	case "tool.execution_start":
 		t.activity = describeTool(textAt(data, "toolName"), at(data, "arguments"), "command", "path", "pattern", "url")
 	case "session.error":
-		t.failed, t.message, t.status = true, textAt(data, "message"), int(countAt(data, "statusCode"))
+		t.failed = true
+		t.message = textAt(data, "message")
+		t.status = int(countAt(data, "statusCode"))
 	case "result":
-		t.final, t.sessionID = true, cmp.Or(textAt(event, "sessionId"), t.sessionID)
+		t.final = true
+		t.sessionID = cmp.Or(textAt(event, "sessionId"), t.sessionID)
 	}
 }

@@ -11,22 +11,44 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
+const (
+	// cursorSandboxConfig has the CLI speak HTTP/1.1, since its streams over HTTP/2 do not pass a proxy.
+	// It discards a configuration that lacks any of the other fields.
+	cursorSandboxConfig = `{
+  "version": 1,
+  "editor": {"vimMode": false},
+  "permissions": {"allow": [], "deny": []},
+  "network": {"useHttp1ForAgent": true}
+}`
+)
+
 // Cursor returns the adapter for Cursor's CLI. It was written from documentation, and has
 // only been run against a stand-in.
 func Cursor() *Adapter {
-	a := &Adapter{
-		Title: "Cursor CLI", Binary: "cursor-agent", Node: "cursor",
-		Install: "the installer of the Cursor CLI", SignIn: "cursor-agent login",
-		history: ".cursor/chats",
-		hostConfig: func() []string { // not all of .cursor, which also holds worktrees
-			return []string{homePath("", ".config/cursor"), homePath("", ".cursor/cli-config.json"), homePath("", ".cursor/hooks.json"), homePath("", ".cursor/mcp.json")}
-		},
+	return &Adapter{
+		Title:   "Cursor CLI",
+		Binary:  "cursor-agent",
+		Node:    "cursor",
+		Install: "the installer of the Cursor CLI",
+		SignIn:  "cursor-agent login",
+
+		history:      ".cursor/chats",
+		hostConfig:   cursorHostConfig,
 		findLogin:    cursorLogin,
+		command:      cursorCommand,
 		read:         cursorEvent,
 		reportsUsage: true,
 	}
-	a.command = func(in *invocation) error { return cursorCommand(a, in) }
-	return a
+}
+
+// cursorHostConfig does not name all of .cursor, which also holds worktrees.
+func cursorHostConfig() []string {
+	return []string{
+		homePath("", ".config/cursor"),
+		homePath("", ".cursor/cli-config.json"),
+		homePath("", ".cursor/hooks.json"),
+		homePath("", ".cursor/mcp.json"),
+	}
 }
 
 // cursorLogin gives the step the secret itself, since the CLI has a protocol of its own.
@@ -38,17 +60,15 @@ func cursorLogin(string) (*login, error) {
 	return copiedLogin(".config/cursor/auth.json", hosts...)
 }
 
-func cursorCommand(a *Adapter, in *invocation) error {
+func cursorCommand(in *invocation) error {
 	in.add("--print", "--force", "--trust", "--output-format", "stream-json")
 	if in.RepoSettings {
 		in.add("--approve-mcps")
 	}
 	in.ignore(".cursor/hooks.json", ".cursor/mcp.json", ".cursor/cli.json")
-	// It is a script that runs the files beside it.
-	if path, err := a.Find(); err == nil && in.Level != sandbox.None {
-		if dir := filepath.Dir(realPath("/", path)); strings.Contains(dir, "/cursor-agent/versions/") {
-			in.Mounts = append([]sandbox.Mount{{Source: dir, Destination: dir}}, in.Mounts...)
-		}
+	if in.Level != sandbox.None {
+		in.files[filepath.Join(sandbox.Home, ".cursor/cli-config.json")] = []byte(cursorSandboxConfig)
+		cursorShowInstall(in)
 	}
 	in.option("--model", in.Model)
 	in.option("--resume", in.SessionID)
@@ -57,27 +77,57 @@ func cursorCommand(a *Adapter, in *invocation) error {
 	return nil
 }
 
+// cursorShowInstall mounts the CLI's folder. The command is a script that runs the files beside it.
+func cursorShowInstall(in *invocation) {
+	path, err := Cursor().Find()
+	if err != nil { // the sandbox reports that
+		return
+	}
+	if dir := filepath.Dir(realPath("/", path)); strings.Contains(dir, "/cursor-agent/versions/") {
+		in.mounts = append(in.mounts, sandbox.Mount{Source: dir, Destination: dir})
+	}
+}
+
 func cursorEvent(event *value.Object, t *turn) {
 	t.sessionID = cmp.Or(textAt(event, "session_id"), t.sessionID)
 	switch event.Get("type") {
 	case "tool_call":
-		calls, _ := event.Get("tool_call").(*value.Object)
-		for name, call := range calls.All() {
-			if tool, ok := strings.CutSuffix(name, "ToolCall"); ok {
-				t.activity = describeTool(tool, at(call, "args"), "command", "path", "pattern")
-				if at(call, "result.rejected") != nil {
-					t.denied = append(t.denied, tool)
-				}
-			}
-		}
+		cursorToolCall(event, t)
 	case "result":
-		t.final, t.failed, t.text = true, event.Get("is_error") == true || event.Get("subtype") != "success", textAt(event, "result")
-		t.message = cmp.Or(t.text, textAt(event, "subtype"))
-		if usage := event.Get("usage"); usage != nil {
-			t.usage = &budget.Usage{
-				Input: countAt(usage, "inputTokens"), Output: countAt(usage, "outputTokens"),
-				CacheRead: countAt(usage, "cacheReadTokens"), CacheWrite: countAt(usage, "cacheWriteTokens"),
-			}
+		cursorResult(event, t)
+	}
+}
+
+// cursorToolCall reads an event that has its tool as the name of a field, as in "shellToolCall".
+func cursorToolCall(event *value.Object, t *turn) {
+	calls, _ := event.Get("tool_call").(*value.Object)
+	for name, call := range calls.All() {
+		tool, isCall := strings.CutSuffix(name, "ToolCall")
+		if !isCall {
+			continue
+		}
+		t.activity = describeTool(tool, at(call, "args"), "command", "path", "pattern")
+		if at(call, "result.rejected") != nil {
+			t.denied = append(t.denied, tool)
+		}
+	}
+}
+
+func cursorResult(event *value.Object, t *turn) {
+	subtype := textAt(event, "subtype")
+	t.final = true
+	t.failed = event.Get("is_error") == true || subtype != "success"
+	t.text = textAt(event, "result")
+	t.message = t.text
+	if t.message == "" && subtype != "success" {
+		t.message = subtype
+	}
+	if usage := event.Get("usage"); usage != nil {
+		t.usage = &budget.Usage{
+			Input:      countAt(usage, "inputTokens"),
+			CacheRead:  countAt(usage, "cacheReadTokens"),
+			CacheWrite: countAt(usage, "cacheWriteTokens"),
+			Output:     countAt(usage, "outputTokens"),
 		}
 	}
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -14,19 +15,62 @@ import (
 // Gemini returns the adapter for Google's Gemini CLI.
 func Gemini() *Adapter {
 	return &Adapter{
-		Title: "Gemini CLI", Binary: "gemini", Node: "gemini", Tested: "0.72.0",
-		Install: "npm install -g @google/gemini-cli", SignIn: "gemini",
-		MCP: true, Tools: "run_shell_command",
-		apis:       []api{googleAPI()},
-		history:    ".gemini/tmp/work/chats",
-		hostConfig: func() []string { return []string{homePath("", ".gemini")} },
-		findLogin: func(string) (*login, error) {
-			return copiedLogin(".gemini/oauth_creds.json", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
-		},
+		Title:   "Gemini CLI",
+		Binary:  "gemini",
+		Node:    "gemini",
+		Tested:  "0.72.0",
+		Install: "npm install -g @google/gemini-cli",
+		SignIn:  "gemini",
+		MCP:     true,
+		Tools:   "run_shell_command",
+
+		apis:         []api{googleAPI()},
+		history:      ".gemini/tmp/work/chats",
+		hostConfig:   func() []string { return []string{homePath("", ".gemini")} },
+		findLogin:    geminiLogin,
 		command:      geminiCommand,
 		read:         geminiEvent,
 		reportsUsage: true,
 	}
+}
+
+// geminiLogin gives the step a copy of the login. A company's login also needs the name of its Google Cloud project.
+func geminiLogin(string) (*login, error) {
+	l, err := copiedLogin(".gemini/oauth_creds.json", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
+	if l == nil {
+		return nil, err
+	}
+	userFile := geminiUserEnvFile()
+	l.env = map[string]string{}
+	for _, name := range []string{"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"} {
+		if setting := cmp.Or(os.Getenv(name), dotenvWord(userFile, name)); setting != "" {
+			l.env[name] = setting
+		}
+	}
+	return l, nil
+}
+
+// geminiUserEnvFile returns the content of the user's own .env file. The CLI reads only the first that exists.
+func geminiUserEnvFile() string {
+	for _, name := range []string{".gemini/.env", ".env"} {
+		if text, err := readUserFile(homePath("", name)); err == nil && text != nil {
+			return string(text)
+		}
+	}
+	return ""
+}
+
+// dotenvWord returns the last value that a .env file gives a variable, or "". The value must be one word.
+func dotenvWord(file, name string) string {
+	word := ""
+	for line := range strings.Lines(file) {
+		variable, setting, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if strings.TrimSpace(variable) == name {
+			setting, _, _ = strings.Cut(setting, "#")
+			word = strings.Trim(setting, " \t\"'")
+		}
+	}
+	return word
 }
 
 func geminiCommand(in *invocation) error {
@@ -34,23 +78,15 @@ func geminiCommand(in *invocation) error {
 	if in.RepoSettings {
 		in.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
 	} else {
-		in.add("--skip-trust") // it runs, but leaves the repository's settings alone
+		in.add("--skip-trust") // it then runs, but leaves the repository's settings alone
 	}
-	switch {
-	case in.Level != sandbox.None:
-		geminiSettings(in, sandbox.Home)
-	case in.gateway != "": // the host's settings would choose the host's login
-		if in.SessionID == "" {
-			in.add("--session-id", in.nameSession())
-		}
-		in.env["GEMINI_CLI_HOME"] = in.history
-		geminiSettings(in, in.history)
-	case in.MCPServers != nil || in.AllowedTools != nil:
-		return errors.New("with no sandbox and no key Gemini CLI has only its own settings; name a credential, or leave out mcp_servers and allowed_tools")
+	if err := geminiHome(in); err != nil {
+		return err
 	}
 	in.option("--model", in.Model)
 	in.option("--resume", in.SessionID)
 	in.add(in.ExtraArgs...)
+
 	checkedDir := in.Dir
 	if in.RepoSettings || in.Level == sandbox.None {
 		checkedDir = "" // Other settings may turn the search for similar names on again.
@@ -59,13 +95,39 @@ func geminiCommand(in *invocation) error {
 	return nil
 }
 
+// geminiHome gives the CLI a home folder with the step's settings, unless it is to use the host's own.
+func geminiHome(in *invocation) error {
+	if in.Level != sandbox.None {
+		geminiSettings(in, sandbox.Home)
+		// It would file conversations under the name of the working directory, which may change between turns.
+		projects := value.NewObject("projects", value.NewObject(in.place, "work"))
+		in.files[filepath.Join(sandbox.Home, ".gemini/projects.json")] = []byte(value.JSON(projects))
+		return nil
+	}
+	if in.gateway != "" { // the host's settings would choose the host's login over the key
+		if in.SessionID == "" {
+			in.add("--session-id", in.nameSession())
+		}
+		in.env["GEMINI_CLI_HOME"] = in.history
+		geminiSettings(in, in.history)
+		return nil
+	}
+	if in.MCPServers != nil || in.AllowedTools != nil {
+		return errors.New("with no sandbox and no key Gemini CLI has only its own settings; " +
+			"name a credential, or leave out mcp_servers and allowed_tools")
+	}
+	return nil
+}
+
 func geminiSettings(in *invocation, home string) {
-	method := "oauth-personal"
+	signInMethod := "oauth-personal"
 	if in.gateway != "" {
-		method, in.env["GOOGLE_GEMINI_BASE_URL"], in.env["GEMINI_API_KEY"] = "gemini-api-key", in.gateway, in.placeholder
+		signInMethod = "gemini-api-key"
+		in.env["GOOGLE_GEMINI_BASE_URL"] = in.gateway
+		in.env["GEMINI_API_KEY"] = in.placeholder
 	}
 	settings := value.NewObject(
-		"security", value.NewObject("auth", value.NewObject("selectedType", method)),
+		"security", value.NewObject("auth", value.NewObject("selectedType", signInMethod)),
 		"general", value.NewObject("maxAttempts", value.Int(3), "enableAutoUpdate", false),
 		"privacy", value.NewObject("usageStatisticsEnabled", false),
 		"advanced", value.NewObject("ignoreLocalEnv", !in.RepoSettings, "autoConfigureMemory", false),
@@ -79,15 +141,13 @@ func geminiSettings(in *invocation, home string) {
 		settings.Set("tools", value.NewObject("core", value.Strings(in.AllowedTools)))
 	}
 	in.files[filepath.Join(home, ".gemini/settings.json")] = []byte(value.JSON(settings))
-	if home == sandbox.Home { // or it files conversations under the folder's name
-		in.files[filepath.Join(home, ".gemini/projects.json")] = []byte(value.JSON(value.NewObject("projects", value.NewObject(in.place, "work"))))
-	}
 }
 
 func geminiEvent(event *value.Object, t *turn) {
 	switch event.Get("type") {
 	case "init":
-		t.sessionID, t.model = textAt(event, "session_id"), textAt(event, "model")
+		t.sessionID = textAt(event, "session_id")
+		t.model = textAt(event, "model")
 	case "message":
 		if event.Get("role") == "assistant" {
 			t.write(textAt(event, "content"))
@@ -95,14 +155,24 @@ func geminiEvent(event *value.Object, t *turn) {
 	case "tool_use":
 		t.pieces.Reset() // the answer is what it says after its last tool
 		t.activity = describeTool(textAt(event, "tool_name"), event.Get("parameters"), "command", "file_path", "pattern", "query")
-	case "error": // not final
+	case "error": // it may still go on
 		t.message = textAt(event, "message")
 	case "result":
-		t.final, t.failed, t.text = true, event.Get("status") != "success", strings.TrimSpace(t.pieces.String())
-		t.message = cmp.Or(textAt(event, "error.message"), t.message)
-		if stats := event.Get("stats"); countAt(stats, "total_tokens") > 0 { // which alone includes its thinking
-			read := countAt(stats, "input_tokens")
-			t.usage = &budget.Usage{Input: read - countAt(stats, "cached"), CacheRead: countAt(stats, "cached"), Output: countAt(stats, "total_tokens") - read}
-		}
+		geminiResult(event, t)
+	}
+}
+
+func geminiResult(event *value.Object, t *turn) {
+	t.final = true
+	t.failed = event.Get("status") != "success"
+	t.text = strings.TrimSpace(t.pieces.String())
+	t.message = cmp.Or(textAt(event, "error.message"), t.message)
+
+	// Only the total includes the model's thinking, so the output is what remains of that.
+	total := countAt(event, "stats.total_tokens")
+	prompt := countAt(event, "stats.input_tokens")
+	cached := countAt(event, "stats.cached")
+	if total > 0 {
+		t.usage = &budget.Usage{Input: prompt - cached, CacheRead: cached, Output: total - prompt}
 	}
 }

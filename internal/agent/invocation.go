@@ -42,6 +42,8 @@ type invocation struct {
 	hidden []string // parts of the repository to keep from the CLI
 	// mounts are the folders that the CLI needs besides those that the request names.
 	mounts []sandbox.Mount
+	// programs are the host's programs that the CLI runs as its own tools.
+	programs []string
 	// shared counts the instruction files and skills that the sandbox shows.
 	shared int
 	// tempDirs are the host folders to remove after the turn.

@@ -33,7 +33,7 @@ type login struct {
 	// subscription is set unless the login holds an API key.
 	subscription bool
 	url          string // of the API, if the login has its own
-	vendor       string // of the API, if the CLI has several
+	api          *api   // the one that it is for, if the CLI has several
 	// variable names the variable of nightherd's environment that holds a provider's key, if any.
 	variable string
 	// planEnv holds the variables that tell a CLI with a placeholder which plan the user has.

@@ -3,118 +3,171 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // OpenCode returns the adapter for OpenCode.
 func OpenCode() *Adapter {
-	a := &Adapter{
-		Title: "OpenCode", Binary: "opencode", Node: "openCode", Tested: "1.19.5",
-		Install: "npm install -g opencode-ai", SignIn: "opencode auth login",
+	return &Adapter{
+		Title:   "OpenCode",
+		Binary:  "opencode",
+		Node:    "openCode",
+		Tested:  "1.19.5",
+		Install: "npm install -g opencode-ai",
+		SignIn:  "opencode auth login",
 		Efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
-		MCP:     true, Tools: "bash",
-		apis:    []api{anthropicAPI(), openAIAPI()},
-		history: ".local/share/opencode",
-		hostConfig: func() []string {
-			return []string{openCodeAuth(), filepath.Join(homePath("XDG_CONFIG_HOME", ".config"), "opencode")}
-		},
+		MCP:     true,
+		Tools:   "bash",
+
+		apis:         []api{anthropicAPI(), openAIAPI()},
+		history:      ".local/share/opencode",
+		hostConfig:   func() []string { return []string{openCodeAuthFile(), openCodeConfigDir()} },
+		findProvider: openCodeProvider,
 		command:      openCodeCommand,
 		read:         openCodeEvent,
 		reportsUsage: true,
 	}
-	a.findLogin = func(model string) (*login, error) { return openCodeLogin(a.apisFor(model)) }
-	return a
 }
 
-func openCodeAuth() string {
-	return filepath.Join(homePath("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json")
-}
-
-// openCodeLogin finds an API key that `opencode auth login` has stored.
-func openCodeLogin(apis []api) (*login, error) {
-	path := openCodeAuth()
-	file, err := readLoginFile(path)
-	for _, api := range apis {
-		if key := textAt(file, api.vendor+".key"); key != "" {
-			l := fixedLogin(path, key, api.keyHeader(key))
-			l.vendor = api.vendor
-			return l, nil
-		}
-	}
-	return nil, err
-}
-
-func openCodeCommand(in *invocation) (err error) {
+func openCodeCommand(in *invocation) error {
 	if in.began != "" && in.began != in.place { // it would work there, and never say that it has finished
 		return fmt.Errorf("%w in this folder: OpenCode continues one only where it began, in %s", errNoSession, in.began)
 	}
-	in.add("run", "--auto", "--format", "json", "--title", "nightherd") // or a model is paid to think of one
-	in.env["OPENCODE_DISABLE_AUTOUPDATE"], in.env["OPENCODE_DISABLE_MODELS_FETCH"] = "1", "1"
-	config, model := value.NewObject("mcp", in.servers(openCodeServer)), in.Model
-	if api := in.access.api; in.gateway != "" {
-		name := strings.TrimPrefix(cmp.Or(model, api.model), api.vendor+"/")
-		base := map[string]string{"anthropic": "/v1"}[api.vendor]
-		config.Set("provider", value.NewObject(api.vendor, value.NewObject(
-			"options", value.NewObject("baseURL", in.gateway+base, "apiKey", in.placeholder), "models", value.NewObject(name, &value.Object{}))))
-		model = api.vendor + "/" + name
+	in.add("run", "--auto", "--format", "json")
+	in.add("--title", "nightherd") // or a model is paid to think of one
+	in.env["OPENCODE_DISABLE_AUTOUPDATE"] = "1"
+	in.env["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
+	if in.Level != sandbox.None {
+		openCodeShowRipgrep(in)
+	}
+
+	config := value.NewObject("mcp", in.servers(openCodeServer))
+	model := in.Model
+	if in.gateway != "" {
+		model = openCodeUseGateway(in, config)
 	}
 	if in.AllowedTools != nil {
-		permission := value.NewObject("*", "deny")
-		for _, tool := range in.AllowedTools {
-			permission.Set(tool, "allow")
-		}
-		config.Set("permission", permission)
+		config.Set("permission", openCodePermissions(in.AllowedTools))
 	}
-	// It fills in {env:…} and {file:…} anywhere in the text.
-	in.env["OPENCODE_CONFIG_CONTENT"] = strings.NewReplacer("{env:", `\u007benv:`, "{file:", `\u007bfile:`).Replace(value.JSON(config))
+	// It would fill in {env:…} and {file:…} anywhere in the text.
+	escape := strings.NewReplacer("{env:", `\u007benv:`, "{file:", `\u007bfile:`)
+	in.env["OPENCODE_CONFIG_CONTENT"] = escape.Replace(value.JSON(config))
+
 	if !in.RepoSettings {
 		in.add("--pure")
 		in.env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
-		in.ignore(".opencode") // whose plugins run despite both
-		err = in.passInstructions("AGENTS.md")
+		in.ignore(".opencode") // its plugins run despite both switches
+		if err := in.passInstructions("AGENTS.md"); err != nil {
+			return err
+		}
 	}
 	in.option("--model", model)
 	in.option("--variant", in.Effort)
 	in.option("--session", in.SessionID)
 	in.add(in.ExtraArgs...)
 	in.stdin = in.wholeTask()
-	return err
+	return nil
+}
+
+// openCodeUseGateway adds the gateway to the configuration, and returns the model as OpenCode names it.
+func openCodeUseGateway(in *invocation, config *value.Object) string {
+	api, user := in.access.api, in.access.provider
+	name := strings.TrimPrefix(cmp.Or(in.Model, user.model, api.model), api.vendor+"/")
+
+	entry, err := value.AsObject(user.modelOptions[openCodeEntryOption])
+	if err != nil { // the user's settings do not describe this provider
+		entry = &value.Object{}
+	}
+	models, _ := entry.Get("models").(*value.Object)
+	if !models.Has(name) {
+		entry.Set("models", value.NewObject(name, &value.Object{}))
+	}
+	entry.Set("options", value.NewObject("baseURL", in.gateway+api.versionPath(), "apiKey", in.placeholder))
+	config.Set("provider", value.NewObject(api.vendor, entry))
+	return api.vendor + "/" + name
+}
+
+// openCodeShowRipgrep gives the sandbox rg, with which OpenCode searches and lists files.
+// If that is not on PATH, OpenCode downloads a copy of its own, which it cannot do from a sandbox.
+func openCodeShowRipgrep(in *invocation) {
+	if _, err := exec.LookPath("rg"); err == nil {
+		in.programs = append(in.programs, "rg")
+		return
+	}
+	const ownCopy = "opencode/bin/rg"
+	downloaded := filepath.Join(homePath("XDG_CACHE_HOME", ".cache"), ownCopy)
+	if _, err := os.Stat(downloaded); err != nil {
+		in.warn("OpenCode needs ripgrep to search files, and 'rg' was not found on PATH")
+		return
+	}
+	in.mounts = append(in.mounts, sandbox.Mount{Source: downloaded, Destination: filepath.Join(sandbox.Home, ".cache", ownCopy)})
+}
+
+func openCodePermissions(allowedTools []string) *value.Object {
+	permissions := value.NewObject("*", "deny")
+	for _, tool := range allowedTools {
+		permissions.Set(tool, "allow")
+	}
+	return permissions
 }
 
 func openCodeServer(s MCPServer) *value.Object {
 	if s.URL != "" {
 		return value.NewObject("type", "remote", "url", s.URL, "headers", s.Headers.Clone())
 	}
-	return value.NewObject("type", "local", "command", value.Strings(append([]string{s.Command}, s.Args...)), "environment", s.Env.Clone())
+	command := append([]string{s.Command}, s.Args...)
+	return value.NewObject("type", "local", "command", value.Strings(command), "environment", s.Env.Clone())
 }
 
-// openCodeEvent takes a step that calls no tool for the end, since no event says so.
 func openCodeEvent(event *value.Object, t *turn) {
 	t.sessionID = cmp.Or(textAt(event, "sessionID"), t.sessionID)
 	part := event.Get("part")
 	switch event.Get("type") {
 	case "step_start":
-		t.final, t.text = false, ""
+		t.final = false
+		t.text = ""
 	case "text":
 		t.text = textAt(part, "text")
 	case "tool_use":
 		t.activity = describeTool(textAt(part, "tool"), at(part, "state.input"), "command", "filePath", "pattern", "url")
 	case "step_finish":
+		// No event says that the turn is over. A step that ends with text, and calls no tool, is the last.
 		t.final = textAt(part, "reason") == "stop" && t.text != ""
-		tokens := at(part, "tokens")
-		t.usage = new(cmp.Or(t.usage, &budget.Usage{}).Plus(budget.Usage{
-			Input: countAt(tokens, "input"), CacheRead: countAt(tokens, "cache.read"), CacheWrite: countAt(tokens, "cache.write"),
-			Output: countAt(tokens, "output") + countAt(tokens, "reasoning"),
-		}))
-		if cost, _ := at(part, "cost").(value.Number); cost.Float() > 0 { // 0 is also what it says of a model that it does not know
-			t.cost = new(*cmp.Or(t.cost, new(0.0)) + cost.Float())
-		}
+		openCodeAddUsage(part, t)
 	case "error":
-		t.final, t.failed, t.status = true, true, int(countAt(event, "error.data.statusCode"))
+		t.final = true
+		t.failed = true
+		t.status = int(countAt(event, "error.data.statusCode"))
 		t.message = cmp.Or(textAt(event, "error.data.message"), textAt(event, "error.name"))
 	}
+}
+
+func openCodeAddUsage(step any, t *turn) {
+	usage := budget.Usage{
+		Input:      countAt(step, "tokens.input"),
+		CacheRead:  countAt(step, "tokens.cache.read"),
+		CacheWrite: countAt(step, "tokens.cache.write"),
+		Output:     countAt(step, "tokens.output") + countAt(step, "tokens.reasoning"),
+	}
+	if t.usage != nil {
+		usage = usage.Plus(*t.usage)
+	}
+	t.usage = &usage
+
+	reported, _ := at(step, "cost").(value.Number)
+	cost := reported.Float()
+	if cost <= 0 { // it also reports 0 for a model whose price it does not know
+		return
+	}
+	if t.cost != nil {
+		cost += *t.cost
+	}
+	t.cost = &cost
 }

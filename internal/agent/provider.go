@@ -49,7 +49,7 @@ type provider struct {
 // provider reads the user's settings for the CLI.
 func (a *Adapter) provider(req *Request) (*provider, error) {
 	if a.findProvider != nil {
-		return a.findProvider(req.ExtraArgs)
+		return a.findProvider(req)
 	}
 	p := &provider{}
 	if a.findLogin != nil {

@@ -111,7 +111,7 @@ func (r *Runner) admit(ctx context.Context, a *Adapter, in *invocation, gateway 
 			return budgetFault(err)
 		}
 		return fault{}
-	case in.access.mode == authNone && in.Level != sandbox.None && a.apis != nil:
+	case in.access.mode == authNone && in.Level != sandbox.None && a.apis != nil && !a.startsWithoutLogin:
 		return fault{kind: KindAuth, words: "it has no key and no login"}
 	}
 	return r.admitUnmetered(ctx, a, in.Request)
@@ -160,6 +160,7 @@ func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gatew
 	}
 	maps.Copy(spec.Env, in.env)
 	maps.Copy(spec.Env, in.Env)
+	spec.Programs = append(spec.Programs, in.programs...)
 	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
 	a.skipLaunchers(&spec, in)
 	spec.Level, spec.Dir, spec.Timeout, spec.Limits = in.Level, in.Dir, in.Timeout, in.Limits
