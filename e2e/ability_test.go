@@ -178,7 +178,8 @@ func TestAStepsFirstRequestIsThatOfTheBareCLI(t *testing.T) {
 		bareInSubfolder := a.firstRequest(t, func() { a.runBare(t, "pkg") })
 		if a.typ == "claudeCode" {
 			// In a subfolder the bare CLI leaves out the imports that nobody has approved.
-			bareInSubfolder.Instructions = marksIn(fmt.Sprint(bareInSubfolder.Instructions, "MARK_agents MARK_import MARK_import-of-import"))
+			const imports = "MARK_agents MARK_import MARK_import-of-import"
+			bareInSubfolder.Instructions = marksIn(fmt.Sprint(bareInSubfolder.Instructions, imports))
 		}
 
 		// The control: the bare CLI does find what the repository and the home folder hold.
@@ -223,12 +224,14 @@ func TestClaudeCodeUsesTheRepositorysDefinitionsWithoutTheirHooks(t *testing.T) 
 	a.Write(".claude/settings.local.json", `{"hooks": `+hooks("local")+`}`)
 	a.Write(".mcp.json", `{"mcpServers": `+server("server")+`}`)
 	a.Write(".claude/skills/MARK_skill/SKILL.md", definition("skill", "hooks: "+hooks("skill")+"\n"))
-	a.Write(".claude/agents/helper.md", definition("subagent", "hooks: "+hooks("subagent")+"\nmcpServers: ["+server("subagent-server")+"]\n"))
+	subagentFields := fmt.Sprintf("hooks: %s\nmcpServers: [%s]\n", hooks("subagent"), server("subagent-server"))
+	a.Write(".claude/agents/helper.md", definition("subagent", subagentFields))
 	a.Write(a.Home+"/.claude.json", testenv.JSON(object{"projects": object{a.Project: object{"hasTrustDialogAccepted": true}}}))
+	delegation := object{"subagent_type": "MARK_subagent", "description": "Help", "prompt": "Help.", "run_in_background": false}
 	a.model.Calls = []scripted.Call{
 		{Tool: "Read", Input: object{"file_path": a.Project + "/pkg/inner/code.txt"}},
 		{Tool: "Skill", Input: object{"skill": "MARK_skill"}},
-		{Tool: "Agent", Input: object{"subagent_type": "MARK_subagent", "description": "Help", "prompt": "Help.", "run_in_background": false}},
+		{Tool: "Agent", Input: delegation},
 		{Tool: "Bash", Input: object{"command": "cat /run/nightherd-project/.claude/skills/MARK_skill/notes.txt"}},
 	}
 	hooksThatRan := func() string {
@@ -315,6 +318,15 @@ func TestAPathAfterAnAtSignStaysText(t *testing.T) {
 	wantText(t, a.lastSent(), "MARK_attached")
 }
 
+func TestClaudeCodeHearsOfAnMCPServerThatStartsInTheWorkingDirectory(t *testing.T) {
+	a := newAgent(t, "claudeCode", &scripted.Model{Commands: []string{"true"}, Answer: "Done."})
+	a.Write("tools/server.js", stdioServer)
+	server := object{"command": "node", "args": []string{"tools/server.js", "listed", "here"}}
+	a.Run(a.step(object{"mcp_servers": object{"local": server}})).Item()
+	wantText(t, a.lastSent(), "count_herons")
+	wantText(t, a.Read("listed"), "here")
+}
+
 func inBackground(command string) []scripted.Call {
 	return []scripted.Call{{Tool: "Bash", Input: object{"command": command, "description": "The slow job", "run_in_background": true}}}
 }
@@ -365,7 +377,8 @@ func TestAnyOrdinarySchemaIsAccepted(t *testing.T) {
 			return
 		}
 
-		loose := object{"type": "object", "properties": object{"risks": list, "note": object{"type": "string"}}, "required": []string{"risks"}}
+		properties := object{"risks": list, "note": object{"type": "string"}}
+		loose := object{"type": "object", "properties": properties, "required": []string{"risks"}}
 		a.model.Answer = `{"risks": [3], "note": null}`
 		wantFields(t, a.Run(a.step(object{"output_schema": loose})).Item(), object{"structured": object{"risks": []int{3}}})
 		wantText(t, a.lastSent(), `"strict":true`)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -19,7 +20,7 @@ func TestATurnFollowsItsBackgroundCommands(t *testing.T) {
 	}{
 		{`{"type": "result", "num_turns": 0, "origin": {"kind": "task-notification"}}`, phaseWorking},
 		{started, phaseWorking},
-		{`{"type": "result", "result": "Waiting.", "total_cost_usd": 2, "usage": {"input_tokens": 200}, "structured_output": 1}`, phaseWaiting},
+		{`{"type": "result", "result": "Wait.", "total_cost_usd": 2, "usage": {"input_tokens": 200}, "structured_output": 1}`, phaseWaiting},
 		{`{"type": "assistant", "parent_tool_use_id": "a-subagent"}`, phaseWaiting},
 		{ended, phaseFinished},
 		{`{"type": "system", "subtype": "init"}`, phaseWorking},
@@ -54,4 +55,20 @@ func TestTimeIsKeptBackForTheClosingTurn(t *testing.T) {
 			t.Errorf("with %v left it waits %v, want %v", left, got, want)
 		}
 	}
+}
+
+func TestWaitingForABackgroundCommandIsNotAStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &watcher{request: &Request{IdleTimeout: time.Minute}, traffic: &traffic{}, stop: func() {}}
+		w.turn = &turn{final: true, background: []string{"Run the tests"}}
+		w.followPhase()
+		started := time.Now()
+		time.AfterFunc(time.Hour+time.Second, func() {
+			w.turn.final = false
+			w.followPhase()
+		})
+		if stalled := w.guard(t.Context()); !stalled || time.Since(started) < time.Hour {
+			t.Errorf("stalled = %v after %v, want a stall only after the wait", stalled, time.Since(started))
+		}
+	})
 }

@@ -64,7 +64,7 @@ func claudeCommand(in *invocation) error {
 	case !in.AskPermission:
 		in.add("--dangerously-skip-permissions")
 	}
-	if path := in.serversFile(MCPServer.usual); path != "" {
+	if path := in.serversFile(in.claudeServer); path != "" {
 		in.add("--mcp-config=" + path)
 	}
 	if err := claudeConfiguration(in); err != nil {

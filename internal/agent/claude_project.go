@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // claudeProjectPlace is where a sandbox has the folder that nightherd writes.
@@ -41,6 +42,17 @@ func claudeProject(in *invocation) (string, error) {
 	}
 	in.mounts = append(in.mounts, sandbox.Mount{Source: root, Destination: claudeProjectPlace, Own: true})
 	return claudeProjectPlace, nil
+}
+
+// claudeServer describes an MCP server to the CLI. The CLI would start a server's command in the
+// folder that nightherd wrote, so a shell first goes to the working directory.
+func (in *invocation) claudeServer(server MCPServer) *value.Object {
+	if server.Command != "" && !in.RepoSettings {
+		const script = `cd "$0" && CLAUDE_PROJECT_DIR=$0 exec "$@"`
+		server.Args = append([]string{"-c", script, in.place, server.Command}, server.Args...)
+		server.Command = "/bin/sh"
+	}
+	return server.usual()
 }
 
 func copyClaudeDefinitions(in *invocation, dir, destination string) error {

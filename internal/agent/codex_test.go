@@ -29,7 +29,8 @@ func TestOnlyAProgramThatNeedsNoScriptIsStartedDirectly(t *testing.T) {
 			path := filepath.Join(dir, file)
 			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 				t.Fatal(err)
-			} else if err := os.WriteFile(path, nil, 0o700); err != nil {
+			}
+			if err := os.WriteFile(path, nil, 0o700); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -17,8 +17,9 @@ func mustParseSchema(t *testing.T, text string) *Schema {
 
 func TestALooseSchemaIsMadeStrict(t *testing.T) {
 	const closed = `"required":["a"],"additionalProperties":false}`
+	const alreadyStrict = `{"type":"object","properties":{"a":{"type":"string"}},` + closed
 	for given, want := range map[string]string{
-		`{"type":"object","properties":{"a":{"type":"string"}},` + closed: `{"type":"object","properties":{"a":{"type":"string"}},` + closed,
+		alreadyStrict: alreadyStrict,
 
 		`{"type":"object","properties":{"a":{"type":"integer","minimum":1,"default":2}}}`: `{"type":"object","properties":` +
 			`{"a":{"anyOf":[{"type":"integer","minimum":1},{"type":"null"}]}},` + closed,

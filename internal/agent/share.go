@@ -33,7 +33,7 @@ func (in *invocation) canShareAt(place string) bool {
 	}
 	in.shared++
 	if in.shared == maxShared+1 {
-		in.warn("the agent gets only the first %d instruction files and skills that are symbolic links; link whole folders instead", maxShared)
+		in.warn("the agent gets only the first %d linked instruction files and skills; link whole folders instead", maxShared)
 	}
 	return in.shared <= maxShared
 }
@@ -153,7 +153,7 @@ func (in *invocation) sharePersonalInstructions(path, place string, depth int) e
 			continue
 		}
 		if personal.resolve(imported) != "" && in.canShareAt(importedPlace) {
-			in.warn("%s imports %s, which the sandbox does not show; mount it at %s, or move it beside that file", path, name, importedPlace)
+			in.warn("%s imports %s, which the sandbox does not show; mount it at %s", path, name, importedPlace)
 		}
 	}
 	return nil

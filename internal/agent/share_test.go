@@ -97,7 +97,11 @@ func TestTheUsersLinksLeadOnlyToMarkdownAndSkills(t *testing.T) {
 	if err := shareClaudePersonalFiles(in); err != nil {
 		t.Fatal(err)
 	}
-	wantShared(t, in, "~/.claude/commands/a.md = a command", "~/.claude/rules <- .claude/rules", "~/.claude/skills/linked <- dotfiles/skill")
+	wantShared(t, in,
+		"~/.claude/commands/a.md = a command",
+		"~/.claude/rules <- .claude/rules",
+		"~/.claude/skills/linked <- dotfiles/skill",
+	)
 }
 
 func TestTheUsersImportsStayAmongTheirSettingsAndDotfiles(t *testing.T) {
