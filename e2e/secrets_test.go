@@ -40,7 +40,8 @@ func TestAnOrdinaryWordIsMaskedOnlyInTheOutputOfStepsThatWereGivenIt(t *testing.
 	h.SetCredential("db", "httpBasicAuth", map[string]string{"user": "app", "password": "postgres"})
 	given := printSecret("httpBasicAuth", "password")
 	wantFields(t, h.Run(chain(given, step("noOp", nil))).Item(), object{"stdout": "[redacted]"})
-	wantFields(t, h.Run(chain(given, line("=echo image: postgres, {{ $json.stdout.length }}"))).Item(), object{"stdout": "image: postgres, 8"})
+	notGiven := line("=echo image: postgres, {{ $json.stdout.length }}")
+	wantFields(t, h.Run(chain(given, notGiven)).Item(), object{"stdout": "image: postgres, 8"})
 
 	h.Write("sub.json", chain(step("executeWorkflowTrigger", object{"inputSource": "passthrough"}), given))
 	sub := step("executeWorkflow", object{"source": "localFile", "workflowPath": "sub.json"})
