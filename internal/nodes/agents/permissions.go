@@ -16,9 +16,9 @@ func agentPermissions(a *agent.Adapter, args node.Args, directory string) node.P
 	p.PartlyOutbound = []string{"extra_args"}
 	p.Guard(isolation.AsPath, directory)
 	if args.Has("workspace") {
-		isolation.TouchWorkspaces(&p)
+		isolation.NeedWorkspaces(&p)
 	} else {
-		isolation.Touch(&p, directory, args.String(directory), true)
+		isolation.NeedPath(&p, directory, args.String(directory), true)
 	}
 	return p
 }
@@ -33,8 +33,8 @@ func (e *executor) permissions(args node.Args) node.Permissions {
 	p.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
 	p.Guard(isolation.AsCommand, "mcp_servers")
 	isolation.GuardEnv(&p, args)
-	isolation.TouchMounts(&p, args, "mounts")
-	isolation.TouchHosts(&p, args, "allow_hosts")
+	isolation.NeedMounts(&p, args, "mounts")
+	isolation.NeedHosts(&p, args, "allow_hosts")
 	for i, c := range e.choices(args) {
 		parameter := "auth"
 		if i > 0 {

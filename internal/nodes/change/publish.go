@@ -96,7 +96,7 @@ func publishPermissions(node.Args) node.Permissions {
 	destination := node.Guard{As: "where a change is published", Instead: "Set it in the workflow"}
 	r.Guard(destination, "branch", "remote", "push", "pull_request", "require_verified")
 	r.Outbound = []string{"title", "body", "branch"}
-	isolation.TouchWorkspaces(&r)
+	isolation.NeedWorkspaces(&r)
 	return r
 }
 

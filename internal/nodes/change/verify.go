@@ -99,7 +99,7 @@ func verifyPermissions(args node.Args) node.Permissions {
 	r.Own = []string{"workspace", "passed", "verdict", "attempts", "patch_file", "total_cost_usd", "total_tokens"}
 	r.Needs = []policy.Need{policy.Node("verify", "it runs a command in a workspace")}
 	r.Guard(isolation.AsSetting, "protect", "tests", "allow_test_edits", "sandbox", "env")
-	isolation.TouchWorkspaces(&r)
+	isolation.NeedWorkspaces(&r)
 	isolation.GuardLine(&r, "command", args.Parts("command"))
 	return r
 }

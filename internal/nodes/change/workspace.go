@@ -122,10 +122,10 @@ func workspacePermissions(args node.Args) node.Permissions {
 	r.Needs = []policy.Need{policy.Node("workspace", "it runs git with your logins, and shows steps your toolchains and caches")}
 	r.Guard(node.Guard{As: "a repository to read", Instead: "Name the repository in the workflow"}, "repository")
 	r.Guard(isolation.AsSetting, "uncommitted", "include", "toolchains", "programs", "allow_packages", "read_only")
-	isolation.TouchWorkspaces(&r)
-	isolation.TouchHosts(&r, args, "allow_hosts")
+	isolation.NeedWorkspaces(&r)
+	isolation.NeedHosts(&r, args, "allow_hosts")
 	if repository := args.String("repository"); !workspace.IsURL(repository) {
-		isolation.Touch(&r, "repository", repository, false)
+		isolation.NeedPath(&r, "repository", repository, false)
 	}
 	return r
 }

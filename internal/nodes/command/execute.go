@@ -103,7 +103,7 @@ func (x *lineRunner) permissions(args node.Args) node.Permissions {
 	} else {
 		p.Needs = append(p.Needs, policy.HostNetwork())
 		for _, m := range x.mounts() {
-			isolation.Touch(&p, "", m.Source, m.Writable)
+			isolation.NeedPath(&p, "", m.Source, m.Writable)
 		}
 		p.Reads = append(p.Reads, sharedTmp)
 		p.Writes = append(p.Writes, sharedTmp)

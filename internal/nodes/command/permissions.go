@@ -29,8 +29,8 @@ func cliPermissions(args node.Args) node.Permissions {
 	p.Guard(isolation.AsSetting, "sandboxEnabled", "isolationLevel", "networkAccess", "shell")
 	p.Guard(isolation.AsPath, "workDir")
 	p.Guard(isolation.AsHost, "loopbackPorts")
-	isolation.TouchMounts(&p, args, "additionalMounts")
-	isolation.TouchHosts(&p, args, "allowHosts")
+	isolation.NeedMounts(&p, args, "additionalMounts")
+	isolation.NeedHosts(&p, args, "allowHosts")
 	needNetwork(&p, args)
 
 	line := commandLine(args)

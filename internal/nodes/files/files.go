@@ -95,10 +95,10 @@ func permissions(args node.Args) node.Permissions {
 		p.Keeps = true
 		p.TakesInput = true
 		p.Own = []string{"fileName"}
-		isolation.Touch(&p, "fileName", args.String("fileName"), true)
+		isolation.NeedPath(&p, "fileName", args.String("fileName"), true)
 		return p
 	}
-	isolation.Touch(&p, "fileSelector", selectorRoot(args.String("fileSelector")), false)
+	isolation.NeedPath(&p, "fileSelector", selectorRoot(args.String("fileSelector")), false)
 	return p
 }
 

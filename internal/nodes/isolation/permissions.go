@@ -20,8 +20,8 @@ var (
 // ByAgent is the [node.Permissions.Source] of what an agent wrote.
 const ByAgent = "the agent in"
 
-// Touch notes that a step can read, or also write, a host path that a parameter gives.
-func Touch(p *node.Permissions, parameter, path string, write bool) {
+// NeedPath notes that a step can read, or also write, a host path that a parameter gives.
+func NeedPath(p *node.Permissions, parameter, path string, write bool) {
 	need := policy.File("", write)
 	if path == node.Unknown {
 		path = "/"
@@ -39,18 +39,18 @@ func Touch(p *node.Permissions, parameter, path string, write bool) {
 	}
 }
 
-// TouchMounts is [Touch] for a [MountsParam], which it guards.
-func TouchMounts(p *node.Permissions, args node.Args, name string) {
+// NeedMounts is [NeedPath] for a [MountsParam], which it guards.
+func NeedMounts(p *node.Permissions, args node.Args, name string) {
 	p.Guard(AsPath, name)
 	for _, m := range args.Objects(name) {
 		if m.Has("source") {
-			Touch(p, name, m.String("source"), m.Bool("readWrite"))
+			NeedPath(p, name, m.String("source"), m.Bool("readWrite"))
 		}
 	}
 }
 
-// TouchHosts notes what a [HostsParam] needs, and guards it.
-func TouchHosts(p *node.Permissions, args node.Args, name string) {
+// NeedHosts notes what a [HostsParam] needs, and guards it.
+func NeedHosts(p *node.Permissions, args node.Args, name string) {
 	p.Guard(AsHost, name)
 	for _, host := range args.Strings(name) {
 		if rule, err := egress.ParseRule(host); err == nil && rule.IsAddress() {

@@ -17,9 +17,9 @@ func Workspace(call *node.Call, id string) (*workspace.Workspace, error) {
 	return w, nil
 }
 
-// TouchWorkspaces notes that a step uses the execution's workspaces, which keeps it on the
+// NeedWorkspaces notes that a step uses the execution's workspaces, which keeps it on the
 // worker that has them.
-func TouchWorkspaces(r *node.Permissions) { r.Reads = append(r.Reads, "its workspaces") }
+func NeedWorkspaces(r *node.Permissions) { r.Reads = append(r.Reads, "its workspaces") }
 
 // HoldWorkspaces has the execution release its workspaces when it is over.
 func HoldWorkspaces(call *node.Call) {
