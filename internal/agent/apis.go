@@ -11,39 +11,56 @@ import (
 
 // api describes a vendor's model API.
 type api struct {
-	vendor           string // as most CLIs name it
-	credential       string // the type
+	vendor     string // as most CLIs name it
+	credential string // the type of credential that holds its key
+	// url is the vendor's base URL, and urlVariable the variable that can name another.
 	url, urlVariable string
-	// paths are those, below url, that call a model, and freePaths those that only count.
+	// paths are those, below url, that call a model. freePaths only count tokens, and cost nothing.
 	paths, freePaths []string
-	keyVariables     []string
-	keyHeader        func(key string) http.Header
+	// keyVariables are the variables that may hold a key, the preferred one first.
+	keyVariables []string
+	keyHeader    func(key string) http.Header
 	// model is for a CLI that has no default of its own with this API.
 	model string
 }
 
 func anthropicAPI() api {
 	return api{
-		vendor: "anthropic", credential: credential.Anthropic, url: "https://api.anthropic.com", urlVariable: "ANTHROPIC_BASE_URL",
-		paths: []string{"/v1/messages"}, freePaths: []string{"/v1/messages/count_tokens"},
-		keyVariables: []string{"ANTHROPIC_API_KEY"}, keyHeader: anthropicKey, model: "claude-sonnet-4-6",
+		vendor:       "anthropic",
+		credential:   credential.Anthropic,
+		url:          "https://api.anthropic.com",
+		urlVariable:  "ANTHROPIC_BASE_URL",
+		paths:        []string{"/v1/messages"},
+		freePaths:    []string{"/v1/messages/count_tokens"},
+		keyVariables: []string{"ANTHROPIC_API_KEY"},
+		keyHeader:    anthropicKey,
+		model:        "claude-sonnet-4-6",
 	}
 }
 
 func openAIAPI() api {
 	return api{
-		vendor: "openai", credential: credential.OpenAI, url: "https://api.openai.com/v1", urlVariable: "OPENAI_BASE_URL",
+		vendor:       "openai",
+		credential:   credential.OpenAI,
+		url:          "https://api.openai.com/v1",
+		urlVariable:  "OPENAI_BASE_URL",
 		paths:        []string{"/responses", "/responses/compact", "/chat/completions"},
-		keyVariables: []string{"OPENAI_API_KEY"}, keyHeader: bearer, model: "gpt-5.4",
+		keyVariables: []string{"OPENAI_API_KEY"},
+		keyHeader:    bearer,
+		model:        "gpt-5.4",
 	}
 }
 
 func googleAPI() api {
 	return api{
-		vendor: "google", credential: credential.Google, url: "https://generativelanguage.googleapis.com", urlVariable: "GOOGLE_GEMINI_BASE_URL",
-		paths: []string{"/v1beta/models/*:streamGenerateContent", "/v1beta/models/*:generateContent"}, freePaths: []string{"/v1beta/models/*:countTokens"},
+		vendor:       "google",
+		credential:   credential.Google,
+		url:          "https://generativelanguage.googleapis.com",
+		urlVariable:  "GOOGLE_GEMINI_BASE_URL",
+		paths:        []string{"/v1beta/models/*:streamGenerateContent", "/v1beta/models/*:generateContent"},
+		freePaths:    []string{"/v1beta/models/*:countTokens"},
 		keyVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
-		keyHeader:    func(key string) http.Header { return http.Header{"X-Goog-Api-Key": {key}} },
+		keyHeader:    googleKey,
 	}
 }
 
@@ -64,21 +81,22 @@ func (a api) versionPath() string {
 		return ""
 	}
 }
+func googleKey(key string) http.Header { return http.Header{"X-Goog-Api-Key": {key}} }
 
 func anthropicKey(key string) http.Header { return http.Header{"X-Api-Key": {key}} }
 
 func bearer(secret string) http.Header { return http.Header{"Authorization": {"Bearer " + secret}} }
 
-// apisFor returns the APIs that the CLI can use, with the likelier for a model first.
+// apisFor returns the APIs that the CLI can use, the likeliest one for the model first.
 func (a *Adapter) apisFor(model string) []api {
 	apis := slices.Clone(a.apis)
 	if model != "" && !strings.Contains(model, "claude") && !strings.HasPrefix(model, "anthropic/") {
-		slices.Reverse(apis) // every other vendor imitates OpenAI's
+		slices.Reverse(apis) // the other vendors all imitate OpenAI's API
 	}
 	return apis
 }
 
-// Credentials lists the types of credential that the CLI can use, with the likelier for a
+// Credentials lists the types of credential that the CLI can use, the likeliest one for the
 // model first. The model may be "".
 func (a *Adapter) Credentials(model string) (types []string) {
 	for _, api := range a.apisFor(model) {
@@ -87,13 +105,15 @@ func (a *Adapter) Credentials(model string) (types []string) {
 	return types
 }
 
-// keyVariable returns the first of the CLI's variables for a key that is set, or else its
-// very first, and the API that it is for.
+// keyVariable returns the variable that holds a key for the CLI, and the API that the key is
+// for. If none is set, it returns the one that the user should set.
 func (a *Adapter) keyVariable(model string) (string, api) {
 	apis := a.apisFor(model)
 	for _, api := range apis {
-		if i := slices.IndexFunc(api.keyVariables, func(name string) bool { return os.Getenv(name) != "" }); i >= 0 {
-			return api.keyVariables[i], api
+		for _, name := range api.keyVariables {
+			if os.Getenv(name) != "" {
+				return name, api
+			}
 		}
 	}
 	if apis == nil {

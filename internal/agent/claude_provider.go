@@ -157,7 +157,8 @@ func (c *claudeConfig) providerKey() *login {
 		if apiKey != "" {
 			t.header.Set("X-Api-Key", apiKey)
 		}
-		return &login{source: c.source(tokenVariable), mode: authProvider, variable: tokenVariable, read: func() (token, error) { return t, nil }}
+		read := func() (token, error) { return t, nil }
+		return &login{source: c.source(tokenVariable), mode: authProvider, variable: tokenVariable, read: read}
 	case apiKey != "":
 		return providerLogin(c.source(keyVariable), apiKey, anthropicKey(apiKey))
 	case c.helper != "":

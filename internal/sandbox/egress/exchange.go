@@ -103,7 +103,7 @@ func (x *exchange) sendWithRenewal(r *http.Request) attempt {
 	g := x.gateway
 	for refusals := 1; ; refusals++ {
 		a := x.send(r)
-		if !a.refusesToken() {
+		if !a.refusesToken() || refusals == maxRefusedTokens {
 			return a
 		}
 		if g.Renew != nil && !x.renewed {
@@ -114,10 +114,6 @@ func (x *exchange) sendWithRenewal(r *http.Request) attempt {
 		}
 		current, err := g.Authorize(r.Context())
 		if err != nil || maps.EqualFunc(current, a.authorization, slices.Equal) {
-			return a
-		}
-		if refusals == maxRefusedTokens {
-			a.Superseded = true
 			return a
 		}
 	}

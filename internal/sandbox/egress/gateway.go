@@ -98,8 +98,6 @@ type Outcome struct {
 	// Header and Body are those of an error reply.
 	Header http.Header
 	Body   string
-	// Superseded is set if the secret that the API refused has been renewed since.
-	Superseded bool
 	// AsksForTool is set, for [Call.End], if the reply of Anthropic or OpenAI called a tool.
 	AsksForTool bool
 }
