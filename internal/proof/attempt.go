@@ -2,7 +2,7 @@ package proof
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // Attempt is one turn of an agent, with the evidence on the change that it has left.
@@ -10,6 +10,8 @@ type Attempt struct {
 	Evidence
 	// Check is the shell line that was run.
 	Check string
+	// RepeatCommand gives the same verdict on the commit.
+	RepeatCommand string
 	// Number counts from 1, and Limit is how many attempts the agent may have.
 	Number, Limit int
 	// Repeated is set if the files are as the attempt before left them.
@@ -26,7 +28,7 @@ func (a Attempt) Verdict() Verdict { return Decide(a.Evidence) }
 // ShouldRetry reports whether another turn could help. It cannot once an agent has been cut off,
 // or has had a turn and changed nothing.
 func (a Attempt) ShouldRetry() bool {
-	if verdict := a.Verdict(); verdict == Passed || verdict == Unchanged {
+	if verdict := a.Verdict(); verdict == Passed || verdict == Unchanged || verdict == Blocked {
 		return false
 	}
 	return !a.Repeated && a.Interruption == nil && a.Number < a.Limit
@@ -45,13 +47,53 @@ func (a Attempt) Finding() string {
 			return "the change touches protected files: " + Abridge(a.Protected)
 		}
 		return "the change cannot be committed: " + Abridge(a.Uncommittable)
+	case Blocked:
+		return "the agent has a question: " + a.Question
+	case Unproved:
+		return "the check passes without the change too, so nothing is proved"
+	case Failed:
+		return a.failure()
 	case TestsEdited:
-		return "the check passes only with the edits to " + Abridge(a.TestEdits)
+		return "the check passes only with the edits to " + Abridge(a.culpritPaths())
 	case Unfinished:
 		return "the agent was cut off, and the check passed without its change too"
 	default:
-		return "the check " + a.After.Outcome()
+		return a.success()
 	}
+}
+
+func (a Attempt) success() string {
+	if a.FailureAllowed {
+		return "the check fails only by tests that are allowed to"
+	}
+	return "the check passed"
+}
+
+func (a Attempt) failure() string {
+	failing := Names(slices.Concat(a.Tests.Broken, a.Tests.Failing))
+	switch {
+	case a.Intermittent && len(failing) > 0:
+		return "these tests pass only some of the time: " + Abridge(failing)
+	case a.Intermittent:
+		return "the check passes only some of the time"
+	case len(a.Tests.Missing) > 0:
+		return "these tests no longer run: " + Abridge(Names(a.Tests.Missing))
+	case a.After.passed() && len(failing) > 0:
+		return "the check exited with 0 although these tests failed: " + Abridge(failing)
+	case a.After.passed():
+		return "the check's results cannot be believed: " + a.After.Results.Doubt
+	case len(failing) > 0:
+		return "the check " + a.After.Outcome() + ": " + Abridge(failing)
+	}
+	return "the check " + a.After.Outcome()
+}
+
+func (a Attempt) culpritPaths() []string {
+	paths := make([]string, len(a.Culprits))
+	for i, edit := range a.Culprits {
+		paths[i] = edit.Path
+	}
+	return paths
 }
 
 // Reason is the finding, followed by why there is no further attempt.
@@ -74,67 +116,4 @@ func (i *Interruption) outcome() string {
 		return "was cut off before it had finished"
 	}
 	return fmt.Sprintf("was cut off before it had finished (%s)", i.Kind)
-}
-
-// Feedback is the agent's next prompt.
-func (a Attempt) Feedback() string {
-	switch a.Verdict() {
-	case Protected:
-		if len(a.Protected) > 0 {
-			return fmt.Sprintf("Your change was refused, because these files must not change: %s. "+
-				"Restore them, and do the task another way.", strings.Join(a.Protected, ", "))
-		}
-		return fmt.Sprintf("Your change was refused, because it cannot be committed: %s. "+
-			"Undo that part, and do the task another way.", AbridgeTo(a.Uncommittable, 50))
-	case TestsEdited:
-		return fmt.Sprintf("The check passes only because you edited tests or their settings: %s. "+
-			"Restore them, and change the code instead. With the originals it %s:\n\n%s",
-			strings.Join(a.TestEdits, ", "), a.WithOriginalTests.Outcome(), a.WithOriginalTests.Output)
-	default:
-		return fmt.Sprintf("The task is not done. On a fresh checkout with your change, and without any ignored file that you made, "+
-			"`%s` %s:\n\n%s\nFind the cause and fix it.", a.Check, a.After.Outcome(), a.After.Output)
-	}
-}
-
-// Summary sets the evidence out as a table. It names nothing on the user's machine and has no
-// error's text, so it may be published.
-func (a Attempt) Summary() string {
-	var rows []string
-	if a.Stat != "" {
-		rows = append(rows, a.Stat+"\n")
-	}
-	before := a.Before.Outcome()
-	if a.Before.passed() && a.Verdict() == Passed {
-		before += ", so it shows only that the change breaks nothing"
-	}
-	rows = append(rows, Row("Check", a.Check), Row("Before", before), Row("After", a.After.Outcome()))
-	if len(a.TestEdits) > 0 {
-		edits := "edited: " + Abridge(a.TestEdits)
-		if a.WithOriginalTests != nil {
-			edits += "; with the originals the check " + a.WithOriginalTests.Outcome()
-		}
-		rows = append(rows, Row("Tests", edits))
-	}
-	if a.After != nil && len(a.After.RefusedHosts) > 0 {
-		rows = append(rows, Row("Refused", Abridge(a.After.RefusedHosts)))
-	}
-	if a.Interruption != nil {
-		rows = append(rows, Row("Agent", a.Interruption.outcome()))
-	}
-	rows = append(rows, Row("Attempts", fmt.Sprintf("%d of %d", a.Number, a.Limit)), Row("Cost", a.Cost.String()))
-	return strings.Join(rows, "\n")
-}
-
-// Row returns one line of a summary.
-func Row(name, text string) string { return fmt.Sprintf("%-9s %s", name, text) }
-
-// Abridge names the first few of a list, and counts the rest.
-func Abridge(names []string) string { return AbridgeTo(names, 5) }
-
-// AbridgeTo names the first of a list, up to the given number, and counts the rest.
-func AbridgeTo(names []string, shown int) string {
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -31,7 +31,7 @@ func TestAnAttemptIsRetriedOnlyIfThatCouldHelp(t *testing.T) {
 
 func TestTheSummarySaysThatTheAgentWasCutOffButNotTheErrorsText(t *testing.T) {
 	a := Attempt{
-		Evidence: Evidence{Changed: true, Before: fail(), After: pass(), Interruption: cutOff()},
+		Evidence: Evidence{Changed: true, Before: fail(), After: pass(), Level: ByCheck, Interruption: cutOff()},
 		Check:    "make test", Number: 1, Limit: 3, Stat: " value | 2 +-", Cost: Cost{USD: new(0.4), Tokens: new(120.0)},
 	}
 	const want = ` value | 2 +-
@@ -39,6 +39,7 @@ func TestTheSummarySaysThatTheAgentWasCutOffButNotTheErrorsText(t *testing.T) {
 Check     make test
 Before    failed with exit code 1
 After     passed
+Proof     check: it fails without the change and passes with it, but names no test
 Agent     was cut off before it had finished (budget)
 Attempts  1 of 3
 Cost      $0.40 (120 tokens)`

@@ -9,6 +9,7 @@ import (
 type Candidate struct {
 	// Verdict is "" if the change could not be judged.
 	Verdict Verdict
+	Level   Level
 	// Interrupted is set if the agent did not finish its turn.
 	Interrupted bool
 	EditsTests  bool
@@ -22,13 +23,20 @@ func Compare(a, b Candidate) int { return slices.Compare(a.penalties(), b.penalt
 
 // penalties returns the figures that rank a candidate, the weightiest first. Less is better.
 func (c Candidate) penalties() []float64 {
-	verdict := slices.Index([]Verdict{Passed, Unfinished, Failed, TestsEdited, Protected, Unchanged}, c.Verdict)
+	verdict := slices.Index([]Verdict{Passed, Unproved, Unfinished, Blocked, Failed, TestsEdited, Protected, Unchanged}, c.Verdict)
 	if verdict < 0 {
 		return []float64{math.Inf(1)}
 	}
-	// Half of the work has fewer lines than all of it, so being cut off counts first.
 	return []float64{
-		float64(verdict), oneIf(c.Interrupted), oneIf(c.EditsTests), float64(c.Lines), orInfinity(c.Cost.USD), orInfinity(c.Cost.Tokens),
+		float64(verdict),
+		oneIf(c.Level != ByTests),
+		oneIf(c.Level != ByCheck),
+		// Half of the work has fewer lines than all of it, so being cut off counts before size.
+		oneIf(c.Interrupted),
+		oneIf(c.EditsTests),
+		float64(c.Lines),
+		orInfinity(c.Cost.USD),
+		orInfinity(c.Cost.Tokens),
 	}
 }
 

@@ -3,6 +3,8 @@ package proof
 import (
 	"fmt"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/proof/results"
 )
 
 // Run is how one run of the check has ended.
@@ -19,11 +21,18 @@ type Run struct {
 	RefusedHosts []string
 	// Sandbox is the report on what was enforced. It is handed on, and decides nothing.
 	Sandbox any
+	// Results has each test's result, as far as the check's runners report them.
+	Results results.Report
+	// Unopened lists the changed files that the check never opened.
+	Unopened []string
+
+	// These are worked out from Results when they are first needed.
+	statuses   map[string]results.Status
+	anyFailure *bool
 }
 
-// A check that was not run has neither passed nor failed.
+// passed is false for a check that was not run.
 func (r *Run) passed() bool { return r != nil && r.Passed }
-func (r *Run) failed() bool { return r != nil && !r.Passed }
 
 // Outcome completes a sentence that begins with "the check". The run may be nil.
 func (r *Run) Outcome() string {

@@ -21,16 +21,19 @@ func TestDecide(t *testing.T) {
 		"no evidence":          {Evidence{}, Unchanged},
 		"a protected file":     {Evidence{Changed: true, Protected: []string{"a"}, After: pass()}, Protected},
 		"cannot be committed":  {Evidence{Changed: true, Uncommittable: []string{"a needs a filter"}, After: pass()}, Protected},
-		"needs its test edits": {Evidence{Changed: true, After: pass(), WithOriginalTests: fail()}, TestsEdited},
+		"needs its test edits": {Evidence{Changed: true, After: pass(), OriginalTestsFail: true}, TestsEdited},
 		"harmless test edits":  {Evidence{Changed: true, After: pass(), WithOriginalTests: pass()}, Passed},
 		"allowed test edits":   {Evidence{Changed: true, After: pass(), TestEdits: []string{"a_test.go"}}, Passed},
+		"a question":           {Evidence{Changed: true, After: pass(), Question: "why?"}, Blocked},
+		"proof is lacking":     {Evidence{Changed: true, After: pass(), Level: None, RequireProof: true}, Unproved},
+		"proof is there":       {Evidence{Changed: true, After: pass(), Level: ByTests, RequireProof: true}, Passed},
 
-		"cut off, but fixed":     {Evidence{Changed: true, Before: fail(), After: pass(), Interruption: cutOff()}, Passed},
+		"cut off, but fixed":     {Evidence{Changed: true, Before: fail(), After: pass(), Level: ByCheck, Interruption: cutOff()}, Passed},
 		"cut off, passed before": {Evidence{Changed: true, Before: pass(), After: pass(), Interruption: cutOff()}, Unfinished},
 		"cut off, no baseline":   {Evidence{Changed: true, After: pass(), Interruption: cutOff()}, Unfinished},
 		"cut off, and failing":   {Evidence{Changed: true, Before: pass(), After: fail(), Interruption: cutOff()}, Failed},
 		"cut off, no change":     {Evidence{Before: pass(), Interruption: cutOff()}, Unchanged},
-		"cut off, edited":        {Evidence{Changed: true, After: pass(), WithOriginalTests: fail(), Interruption: cutOff()}, TestsEdited},
+		"cut off, edited":        {Evidence{Changed: true, After: pass(), OriginalTestsFail: true, Interruption: cutOff()}, TestsEdited},
 	} {
 		if got := Decide(tt.evidence); got != tt.want {
 			t.Errorf("%s: got %s, want %s", name, got, tt.want)

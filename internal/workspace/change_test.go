@@ -6,16 +6,14 @@ import (
 	"testing"
 )
 
-func TestEditsToTestsAreFoundAndUndone(t *testing.T) {
+func TestTwoVersionsAreMixedFileByFile(t *testing.T) {
 	t.Parallel()
-	dir := newRepository(t, `mkdir tests; seq 20 > tests/old; echo true > ci.sh; echo '{"scripts": {}}' > package.json`+commitAll)
+	dir := newRepository(t, `mkdir tests; seq 20 > tests/old; echo true > ci.sh; printf 'a\0b' > binary`+commitAll)
 	w := newWorkspace(t, Options{Repository: dir})
-	change := changeBy(t, w, `echo 2 > value; mv tests/old moved; touch tests/new conftest.py; echo : > ci.sh
-		echo '{"scripts": {}, "dependencies": {}}' > package.json`)
-	edits := w.TestEdits(t.Context(), change, Check{Line: "sh -e ci.sh"}, nil)
-	wantList(t, "the edits", (&Change{Files: edits}).paths(), "ci.sh conftest.py moved")
-
-	tree, err := w.Undo(t.Context(), change, edits)
+	change := changeBy(t, w, `echo 2 > value; mv tests/old moved; touch conftest.py; echo : > ci.sh`)
+	tree, err := w.Mix(t.Context(), change.WorkingTree, w.WorkingBase, []Replacement{
+		{Path: "moved"}, {Path: "tests/old"}, {Path: "conftest.py"}, {Path: "ci.sh", Text: new("false\n")},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +21,17 @@ func TestEditsToTestsAreFoundAndUndone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantList(t, "what is left", (&Change{Files: files}).paths(), "package.json tests/new value")
+	wantList(t, "what differs", (&Change{Files: files}).paths(), "ci.sh value")
+
+	texts, err := w.Texts(t.Context(), tree, []string{"value"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{"value": "2\n", "ci.sh": "false\n", "binary": "", "moved": ""} {
+		if got, ok, err := texts.Read(t.Context(), path); got != want || ok != (want != "") || err != nil {
+			t.Errorf("%s: got %q, %v, %v; want %q", path, got, ok, err, want)
+		}
+	}
 }
 
 func TestOnlyTheChangeThatHasPassedIsProved(t *testing.T) {

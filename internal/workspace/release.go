@@ -21,7 +21,7 @@ func Patches(executionDir string) []string {
 // Release removes the files and git objects of an execution's workspaces. Patches and logs stay.
 func Release(executionDir string) error {
 	var errs []error
-	for _, pattern := range []string{"*/git", "*/modules", "*/*/tree", "*/*/layers", "*/*/index", "*/*/objects"} {
+	for _, pattern := range []string{"*/git", "*/modules", "*/*/tree", "*/*/layers", "*/*/index", "*/*/objects", "*/*/checkouts"} {
 		for _, path := range glob(executionDir, workspacesFolder+"/"+pattern) {
 			errs = append(errs, RemoveAll(path))
 		}

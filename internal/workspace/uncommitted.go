@@ -157,9 +157,8 @@ func (s *Source) withoutUnfiltered(ctx context.Context, tree string) (string, er
 
 // StrayFiles returns the untracked files that a change gives no reason to commit: they are not
 // tests, and the change has left them alone. Only the check can tell whether one is needed.
-// tests has further patterns for tests.
+// tests has the patterns for tests.
 func (w *Workspace) StrayFiles(change *Change, tests []string) []string {
-	tests = slices.Concat(strings.Fields(testFiles), strings.Fields(testSettings), tests)
 	touched := map[string]bool{}
 	for _, f := range change.Files {
 		touched[f.From] = true

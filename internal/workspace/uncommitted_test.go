@@ -17,7 +17,7 @@ func TestUntrackedFilesThatAreLeftOutAreInNoCommit(t *testing.T) {
 		t.Error("deleting an untracked file counts as a change")
 	}
 	change := changeBy(t, w, "mv old new")
-	stray := w.StrayFiles(change, nil)
+	stray := w.StrayFiles(change, []string{"test.*", "*_test.*"})
 	wantList(t, "the stray files", stray, ".env.example a_test.go~ notes test.txt")
 	publish(t, w, change, stray...)
 	wantOutput(t, dir, "git log --format= --name-only --no-renames main..result", "new\na_test.go")

@@ -45,19 +45,6 @@ func TestAddress(t *testing.T) {
 	}
 }
 
-func TestOnlyTheTestSectionsOfPythonSettingsCount(t *testing.T) {
-	const before = "[project]\ndependencies = []\n\n[tool.pytest.ini_options]\ntestpaths = ['tests']\n"
-	for after, same := range map[string]bool{
-		"[project]\r\ndependencies = ['a']\r\n[tool.pytest.ini_options]\r\ntestpaths = ['tests']\r\n": true,
-		before + "addopts = '-k nothing'\n": false,
-		"[project]\ndependencies = []\n":    false,
-	} {
-		if got := pythonTestSettings(before) == pythonTestSettings(after); got != same {
-			t.Errorf("the same = %v for:\n%s", got, after)
-		}
-	}
-}
-
 func TestWithoutOverlaysTheHostsFoldersAreReadOnly(t *testing.T) {
 	for overlays, want := range map[bool][]string{true: {"tree", "node_modules"}, false: {"tree"}} {
 		s := &Source{Repository: t.TempDir(), Place: "/project", Shown: []string{"node_modules"}, Overlays: overlays}

@@ -29,6 +29,8 @@ func (e *executor) run(ctx context.Context, call *node.Call) (node.Outputs, erro
 func runItems(ctx context.Context, call *node.Call, choose func(node.Args) (*executor, error)) (node.Outputs, error) {
 	first, _ := call.Args(ctx, 0) // if this fails, it fails again below as that item's error
 	concurrency := max(1, first.Int("concurrency"))
+	stopBackgroundWork := isolation.StartBackgroundWork(ctx, call)
+	defer stopBackgroundWork()
 	return call.Work(ctx, len(call.Input), concurrency, func(item int, args node.Args) (node.Task, error) {
 		e, err := choose(args)
 		if err != nil {

@@ -3,27 +3,27 @@ package change
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/proof"
+	"github.com/nightherd-dev/nightherd/internal/proof/check"
+	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // verification gathers the evidence on one workspace's change. [proof.Decide] gives the verdict on it.
 type verification struct {
-	checker   workspace.Checker
+	sandbox   *sandbox.Runner
 	call      *node.Call
 	workspace *workspace.Workspace
 	params    verifyParams
 	turn      turn
 	previous  previousAttempt
-	// logDir takes the output of the check.
-	logDir string
+	runner    *check.Runner
 }
 
 // judgement is an attempt, with the change that it is about.
@@ -43,13 +43,17 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 		return nil, err
 	}
 	defer unlock()
-	baseline, err := v.checker.Baseline(ctx, w, v.params.check)
+	v.runner = v.newRunner()
+	defer v.runner.Close()
+	before, err := v.check(ctx, baselineRequest(w, 0))
 	if err != nil {
 		return nil, err
 	}
-	before := v.runOf(baseline)
 	if v.params.baselineOnly {
 		v.reportBaseline(before)
+		if !before.Passed {
+			v.planBaselineRepeats()
+		}
 		return value.NewObject("workspace", w.ID, "before", runField(before), "feedback", nil), nil
 	}
 
@@ -89,50 +93,46 @@ func (v *verification) log(text string) {
 
 // judge reads the change, and runs the checks that can decide anything.
 func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement, error) {
-	change, err := v.workspace.Snapshot(ctx, v.checker.Sandbox)
+	change, err := v.workspace.Snapshot(ctx, v.sandbox)
 	if err != nil {
 		return judgement{}, err
 	}
 	if change.Warnings != "" {
 		v.call.Warn("some files are not in the patch: %s", change.Warnings)
 	}
-	testEdits := v.workspace.TestEdits(ctx, change, v.params.check, v.params.tests)
-	j := judgement{change: change, Attempt: proof.Attempt{
-		Evidence: v.inspect(change, testEdits, before),
-		Check:    v.params.check.Line,
-		Number:   v.previous.number + 1,
-		Limit:    v.params.attempts,
-		Repeated: change.Tree == v.previous.tree,
-		Stat:     change.Stat,
-		Cost:     v.previous.cost.Plus(v.turn.cost),
-	}}
-	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected {
-		return j, nil
-	}
-	// A flaky check must not get a second chance on the same files.
-	if j.Repeated && v.previous.after != nil {
-		j.After = v.previous.after
-		j.WithOriginalTests = v.previous.withOriginalTests
-		return j, nil
-	}
-
-	if j.After, err = v.check(ctx, change.WorkingTree, "after.log"); err != nil {
-		return j, err
-	}
-	if !j.After.Passed || len(testEdits) == 0 || v.params.allowTestEdits {
-		return j, nil
-	}
-	tree, err := v.workspace.Undo(ctx, change, testEdits)
+	texts, err := v.openTexts(ctx, change)
 	if err != nil {
-		return j, err
+		return judgement{}, err
 	}
-	j.WithOriginalTests, err = v.check(ctx, tree, "original-tests.log")
+	split := v.splitChange(change, texts, before)
+	j := judgement{change: change, Attempt: proof.Attempt{
+		Evidence:      v.inspect(change, split, before),
+		RepeatCommand: v.params.repeatCommand(),
+		Check:         v.params.check.Line,
+		Number:        v.previous.number + 1,
+		Limit:         v.params.attempts,
+		Repeated:      change.Tree == v.previous.tree,
+		Stat:          change.Stat,
+		Cost:          v.previous.cost.Plus(v.turn.cost),
+	}}
+	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected || verdict == proof.Blocked {
+		return j, texts.err
+	}
+	err = v.gather(ctx, &j, split, texts)
 	return j, err
 }
 
 // inspect returns the evidence that needs no further run of the check.
-func (v *verification) inspect(change *workspace.Change, testEdits []workspace.File, before *proof.Run) proof.Evidence {
-	e := proof.Evidence{Changed: !v.workspace.IsEmpty(change), Before: before, Interruption: v.turn.interruption}
+func (v *verification) inspect(change *workspace.Change, split testedits.Split, before *proof.Run) proof.Evidence {
+	e := proof.Evidence{
+		Changed:      !v.workspace.IsEmpty(change),
+		Before:       before,
+		RequireProof: v.params.requireProof,
+		Interruption: v.turn.interruption,
+	}
+	if e.Interruption == nil {
+		e.Question = proof.Question(v.turn.output)
+	}
 	for _, f := range change.Files {
 		switch {
 		case f.From != "" && workspace.Matches(v.params.protect, f.From):
@@ -144,8 +144,8 @@ func (v *verification) inspect(change *workspace.Change, testEdits []workspace.F
 	for _, refusal := range change.Refusals {
 		e.Uncommittable = append(e.Uncommittable, refusal.String())
 	}
-	for _, f := range testEdits {
-		e.TestEdits = append(e.TestEdits, f.Path)
+	for _, edit := range split.Edits {
+		e.TestEdits = append(e.TestEdits, edit.Path)
 	}
 	return e
 }
@@ -153,16 +153,14 @@ func (v *verification) inspect(change *workspace.Change, testEdits []workspace.F
 // leaveOutStrayFiles finds the user's untracked files that a change passes without. The run
 // without them becomes the evidence, since that is what will be committed.
 func (v *verification) leaveOutStrayFiles(ctx context.Context, j *judgement) error {
-	stray := v.workspace.StrayFiles(j.change, v.params.tests)
-	trials := 0
+	stray := v.workspace.StrayFiles(j.change, slices.Concat(testedits.Patterns(), v.params.tests))
 	leftOut, err := proof.Unneeded(stray, func(files []string) (bool, error) {
 		tree, err := v.workspace.WithoutUntracked(ctx, j.change.WorkingTree, files)
 		if err != nil {
 			return false, err
 		}
-		trials++
-		run, err := v.check(ctx, tree, fmt.Sprintf("without-untracked-%d.log", trials))
-		if err != nil || !run.Passed {
+		run, err := v.check(ctx, check.Request{Tree: tree, Name: "without-untracked", Watch: changedPaths(j.change)})
+		if err != nil || !j.HoldsIn(run) {
 			return false, err
 		}
 		j.After = run
@@ -177,28 +175,6 @@ func (v *verification) leaveOutStrayFiles(ctx context.Context, j *judgement) err
 		return found
 	})
 	return nil
-}
-
-func (v *verification) check(ctx context.Context, tree, logName string) (*proof.Run, error) {
-	outcome, err := v.checker.Run(ctx, v.workspace, v.params.check, tree, filepath.Join(v.logDir, logName))
-	if err != nil {
-		return nil, err
-	}
-	return v.runOf(outcome), nil
-}
-
-func (v *verification) runOf(o *workspace.Outcome) *proof.Run {
-	return &proof.Run{
-		Passed:       o.Passed(),
-		ExitCode:     o.Process.ExitCode,
-		TimedOut:     o.Process.TimedOut,
-		Limit:        o.Process.Limit,
-		Duration:     o.Process.Duration,
-		Output:       o.Output,
-		LogFile:      o.Log,
-		RefusedHosts: o.Process.Refused,
-		Sandbox:      isolation.Report(v.call, o.Process),
-	}
 }
 
 // filesLeftOut lists the files in which the user's working tree has something that the commit will not.

@@ -17,13 +17,13 @@ func BestOf() *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-nightherd.bestOf",
 		Summary: "Ranks the items of a verify node on their evidence, and gives the best.",
-		Doc: "First comes a check that has passed, then an agent that has finished its turn, then tests that were not edited, " +
-			"then the fewest changed lines, then the lowest cost. " +
+		Doc: "First comes a check that has passed, then the strongest proof, then an agent that has finished its turn, " +
+			"then tests that were not edited, then the fewest changed lines, then the lowest cost. " +
 			"The best of candidates that have all failed is given too, so test `passed`.",
 		Versions: []float64{1},
 		Fields: []node.Field{
 			{Name: "candidates", Type: "list", Doc: "All of them, best first: `workspace`, `agent`, `passed`, `verdict`, `reason`, " +
-				"`attempts`, `test_edits`, `lines`, `total_cost_usd`, `total_tokens`, `patch_file` and `transcript_file`."},
+				"`proof`, `attempts`, `test_edits`, `lines`, `total_cost_usd`, `total_tokens`, `patch_file` and `transcript_file`."},
 			{Name: "summary", Type: "string", Doc: "The best one's, followed by the ranking."},
 		},
 		Flow:        node.Moves,
@@ -33,7 +33,8 @@ func BestOf() *node.Type {
 }
 
 // candidateFields are those of an item that the list of candidates repeats.
-const candidateFields = "workspace agent passed verdict reason attempts test_edits total_cost_usd total_tokens patch_file transcript_file"
+const candidateFields = `workspace agent passed verdict reason proof attempts test_edits
+	total_cost_usd total_tokens patch_file transcript_file`
 
 // candidate is an item of a verify node, and its place in the input.
 type candidate struct {
@@ -46,6 +47,7 @@ func readCandidate(input *value.Object, index int) candidate {
 	item := node.Args{Object: input}
 	return candidate{item: item, index: index, Candidate: proof.Candidate{
 		Verdict:     proof.Verdict(item.String("verdict")),
+		Level:       proof.Level(item.String("proof")),
 		Interrupted: readTurn(input).interruption != nil,
 		EditsTests:  len(item.List("test_edits")) > 0,
 		Lines:       item.Nested("change").Int("additions") + item.Nested("change").Int("deletions"),

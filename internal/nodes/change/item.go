@@ -1,9 +1,9 @@
 package change
 
 import (
-	"math"
+	"cmp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/proof"
@@ -15,6 +15,9 @@ import (
 
 // maxListed is how many paths one list in an item has.
 const maxListed = 1000
+
+// maxTestOutputs is for how many tests an item has the output.
+const maxTestOutputs = 20
 
 // turn is what an item says of the agent's turn that led to it.
 type turn struct {
@@ -66,6 +69,7 @@ func runField(run *proof.Run) any {
 		"timed_out", run.TimedOut,
 		"duration_seconds", value.Float(float64(run.Duration.Milliseconds())/1000),
 		"output", run.Output,
+		"failures", run.Failures(),
 		"log_file", orNull(run.LogFile),
 		"refused_hosts", value.Strings(run.RefusedHosts),
 		"sandbox", run.Sandbox,
@@ -76,22 +80,24 @@ func runField(run *proof.Run) any {
 	return fields
 }
 
-// readRun is the reverse of [runField].
-func readRun(fields node.Args) *proof.Run {
-	if fields.Object == nil {
-		return nil
+// testFields returns the names in each list of tests, and what the failed ones have printed.
+func testFields(tests proof.Tests) *value.Object {
+	output := &value.Object{}
+	for _, test := range slices.Concat(tests.Broken, tests.Failing, tests.Flaky) {
+		if test.Output != "" && output.Len() < maxTestOutputs {
+			output.Set(test.Name, test.Output)
+		}
 	}
-	return &proof.Run{
-		Passed:       fields.Bool("passed"),
-		ExitCode:     fields.Int("exit_code"),
-		TimedOut:     fields.Bool("timed_out"),
-		Limit:        fields.String("limit"),
-		Duration:     time.Duration(math.Round(fields.Float("duration_seconds")*1000)) * time.Millisecond,
-		Output:       fields.String("output"),
-		LogFile:      fields.String("log_file"),
-		RefusedHosts: fields.Strings("refused_hosts"),
-		Sandbox:      fields.Get("sandbox"),
-	}
+	return value.NewObject(
+		"fixed", listField(proof.Names(tests.Fixed)),
+		"added", listField(proof.Names(tests.Added)),
+		"broken", listField(proof.Names(tests.Broken)),
+		"failing", listField(proof.Names(tests.Failing)),
+		"missing", listField(proof.Names(tests.Missing)),
+		"flaky", listField(proof.Names(tests.Flaky)),
+		"allowed", listField(proof.Names(tests.Excused)),
+		"output", output,
+	)
 }
 
 func changeFields(c *workspace.Change) *value.Object {
@@ -126,6 +132,10 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 	for _, refusal := range j.change.Refusals {
 		protected = append(protected, refusal.Path)
 	}
+	var unopened []string
+	if j.After != nil {
+		unopened = j.After.Unopened
+	}
 	var feedback any
 	if j.ShouldRetry() {
 		feedback = j.Feedback()
@@ -135,6 +145,10 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"passed", j.Verdict() == proof.Passed,
 		"verdict", string(j.Verdict()),
 		"reason", j.Reason(),
+		"proof", string(cmp.Or(j.Level, proof.None)),
+		"tests", testFields(j.Tests),
+		"unopened", listField(unopened),
+		"question", orNull(j.Question),
 		"attempts", value.Int(j.Number),
 		"before", runField(j.Before),
 		"after", runField(j.After),
@@ -147,7 +161,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"feedback", feedback,
 		"total_cost_usd", figureField(j.Cost.USD),
 		"total_tokens", figureField(j.Cost.Tokens),
-		"evidence", markdownBlock(j.Summary()),
+		"evidence", markdownBlock(j.Receipt()),
 		"summary", j.summaryForUser(w),
 	)
 }

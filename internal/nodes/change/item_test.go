@@ -51,7 +51,7 @@ func TestAnAttemptIsKeptForTheNextRound(t *testing.T) {
 	if len(outputs[0]) != 0 || len(outputs[1]) != 1 {
 		t.Errorf("%d items are done and %d go back, want 0 and 1", len(outputs[0]), len(outputs[1]))
 	}
-	want := previousAttempt{number: 1, tree: "abc", cost: failed.Cost, after: after}
+	want := previousAttempt{number: 1, tree: "abc", cost: failed.Cost}
 	got := readPreviousAttempt(object(t, value.JSON(call.State)), "w-1")
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(previousAttempt{})); diff != "" {
 		t.Error(diff)

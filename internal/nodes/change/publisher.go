@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -116,7 +117,7 @@ func (p *publisher) admit(change *workspace.Change) (leftOut []string, err error
 		return proof.LeftOut, nil
 	}
 	// No check has shown that any of them is needed.
-	leftOut = w.StrayFiles(change, nil)
+	leftOut = w.StrayFiles(change, testedits.Patterns())
 	if len(leftOut) > 0 {
 		p.call.Warn("untracked files are left out: %s", strings.Join(leftOut, ", "))
 	}

@@ -15,10 +15,9 @@ import (
 // previousAttempt is what the last round has left of a workspace.
 type previousAttempt struct {
 	// number is 0 if there was none.
-	number                   int
-	tree                     string
-	cost                     proof.Cost
-	after, withOriginalTests *proof.Run
+	number int
+	tree   string
+	cost   proof.Cost
 }
 
 func readPreviousAttempt(state *value.Object, workspaceID string) previousAttempt {
@@ -27,18 +26,16 @@ func readPreviousAttempt(state *value.Object, workspaceID string) previousAttemp
 		return previousAttempt{cost: proof.NoCost()}
 	}
 	return previousAttempt{
-		number:            saved.Int("attempts"),
-		tree:              saved.String("tree"),
-		cost:              readTotalCost(saved),
-		after:             readRun(saved.Nested("after")),
-		withOriginalTests: readRun(saved.Nested("with_original_tests")),
+		number: saved.Int("attempts"),
+		tree:   saved.String("tree"),
+		cost:   readTotalCost(saved),
 	}
 }
 
 // savedAttempt returns the fields of an item that [readPreviousAttempt] will need.
 func savedAttempt(item node.Args) *value.Object {
 	saved := value.NewObject("tree", item.Nested("change").Get("tree"))
-	for _, name := range []string{"attempts", "total_cost_usd", "total_tokens", "after", "with_original_tests"} {
+	for _, name := range []string{"attempts", "total_cost_usd", "total_tokens"} {
 		saved.Set(name, item.Get(name))
 	}
 	return saved

@@ -6,11 +6,15 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/proof"
+	"github.com/nightherd-dev/nightherd/internal/proof/check"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -34,7 +38,7 @@ func Verify(runner *sandbox.Runner) *node.Type {
 		Flow:        node.Makes,
 		Permissions: verifyPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			return runVerify(ctx, call, workspace.Checker{Sandbox: runner, Redactor: call.Redactor})
+			return runVerify(ctx, call, runner)
 		},
 	}
 }
@@ -58,8 +62,15 @@ func verifyParamList() []node.Param {
 		patternsParam("tests", "Further files that count as tests."),
 		{
 			Name: "allow_test_edits", Kind: node.Boolean, Default: false,
-			Doc: "Accept a pass that depends on edits to tests or their settings.",
+			Doc: "Accept a pass that depends on edits to tests or their settings, and the removal of tests by such edits.",
 		},
+		patternsParam("allow_edits_to", "Accept that only for these files, and for tests with these names."),
+		{
+			Name: "allow_failing", Kind: node.List, Of: &node.Param{Kind: node.String},
+			Doc: "Patterns for the names of tests that fail already, and may go on failing.",
+		},
+		{Name: "require_proof", Kind: node.Boolean, Default: false, Doc: "Refuse a change whose `proof` is `none`."},
+		patternsParam("junit", "The JUnit XML files that the check writes, if they are in no usual place."),
 		isolation.TimeoutParam("timeout_seconds", 1800, "Seconds for each run of the check."),
 		isolation.EnvParam("Environment variables for the check."),
 		{
@@ -74,11 +85,18 @@ func verifyFields() []node.Field {
 	return []node.Field{
 		{Name: "workspace", Type: "string", Doc: "The workspace's id."},
 		{Name: "passed", Type: "boolean", Doc: "Whether the verdict is `passed`."},
-		{Name: "verdict", Type: "string", Doc: "`passed`, `failed`, `unchanged`, `unfinished`, `tests_edited` or `protected`."},
+		{Name: "verdict", Type: "string", Doc: "`passed`, `failed`, `tests_edited`, `protected`, `unchanged`, `unfinished`, " +
+			"`unproved` or `blocked`."},
+		{Name: "proof", Type: "string", Doc: "What shows that the change works: `tests`, `check` or `none`."},
+		{Name: "tests", Type: "object", Doc: "The names of the tests that are `fixed`, `added`, `broken`, `failing`, `missing`, `flaky` " +
+			"and `allowed`, and in `output` what the failed ones printed."},
+		{Name: "unopened", Type: "list", Doc: "The changed files that the check never opened."},
+		{Name: "question", Type: "string or null", Doc: "For `blocked`: what the agent has asked."},
 		{Name: "reason", Type: "string", Doc: "The verdict as a sentence."},
 		{Name: "attempts", Type: "number", Doc: "How often the workspace has come here."},
 		{Name: "before", Type: "object or null", Doc: "The run of the check before the change: `passed`, `exit_code`, `timed_out`, " +
-			"`duration_seconds`, the first and last 6 KiB of `output`, `log_file`, `refused_hosts` and `sandbox`."},
+			"`duration_seconds`, the first and last 6 KiB of `output`, the `failures` with their own output, `log_file`, " +
+			"`refused_hosts` and `sandbox`."},
 		{Name: "after", Type: "object or null", Doc: "The run of the check with the change, in the same form."},
 		{Name: "with_original_tests", Type: "object or null", Doc: "The run with the change but the original tests, in the same form."},
 		{Name: "change", Type: "object", Doc: "Its `files`, `additions`, `deletions` and `stat`, and up to 256 KiB of its `diff`."},
@@ -90,21 +108,22 @@ func verifyFields() []node.Field {
 		{Name: "total_cost_usd", Type: "number or null", Doc: "The sum of the items' `cost_usd`. Null if one was unknown."},
 		{Name: "total_tokens", Type: "number or null", Doc: "The sum of the items' `usage`. Null if one was unknown."},
 		{Name: "summary", Type: "string", Doc: "All this, for a person."},
-		{Name: "evidence", Type: "string", Doc: "The same as a Markdown block, for a pull request. It names nothing on your machine."},
+		{Name: "evidence", Type: "string", Doc: "The receipt for a commit or a pull request. It names nothing on your machine."},
 	}
 }
 
 func verifyPermissions(args node.Args) node.Permissions {
 	r := node.Permissions{Source: "the check in", Keeps: true}
-	r.Own = []string{"workspace", "passed", "verdict", "attempts", "patch_file", "total_cost_usd", "total_tokens"}
+	r.Own = []string{"workspace", "passed", "verdict", "proof", "attempts", "patch_file", "total_cost_usd", "total_tokens"}
 	r.Needs = []policy.Need{policy.Node("verify", "it runs a command in a workspace")}
-	r.Guard(isolation.AsSetting, "protect", "tests", "allow_test_edits", "sandbox", "env")
+	r.Guard(isolation.AsSetting, "protect", "tests", "sandbox", "env", "junit")
+	r.Guard(isolation.AsSetting, "allow_test_edits", "allow_edits_to", "allow_failing", "require_proof")
 	isolation.NeedWorkspaces(&r)
 	isolation.GuardLine(&r, "command", args.Parts("command"))
 	return r
 }
 
-func runVerify(ctx context.Context, call *node.Call, checker workspace.Checker) (node.Outputs, error) {
+func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (node.Outputs, error) {
 	// If this fails, it fails again below, as that item's error.
 	first, _ := call.Args(ctx, 0)
 	outputs, err := call.Work(ctx, len(call.Input), max(1, first.Int("concurrency")), func(i int, args node.Args) (node.Task, error) {
@@ -118,15 +137,14 @@ func runVerify(ctx context.Context, call *node.Call, checker workspace.Checker) 
 		}
 		input := call.Input[i].JSON
 		v := &verification{
-			checker:   checker,
+			sandbox:   runner,
 			call:      call,
 			workspace: w,
 			params:    params,
 			turn:      readTurn(input),
 			previous:  readPreviousAttempt(call.State, w.ID),
 		}
-		return func(ctx context.Context, dir string) (*value.Object, error) {
-			v.logDir = dir
+		return func(ctx context.Context, _ string) (*value.Object, error) {
 			fields, err := v.run(ctx)
 			if err != nil {
 				return nil, isolation.Failure(err)
@@ -142,11 +160,33 @@ func runVerify(ctx context.Context, call *node.Call, checker workspace.Checker) 
 
 // verifyParams are the verify node's parameters for one item.
 type verifyParams struct {
-	check          workspace.Check
+	check          check.Check
 	baselineOnly   bool
 	attempts       int
 	protect, tests []string
-	allowTestEdits bool
+	rules          proof.Rules
+	requireProof   bool
+}
+
+// repeatCommand returns the command that judges the published commit by the same rules.
+func (p verifyParams) repeatCommand() string {
+	words := []string{"nightherd verify HEAD --base HEAD~1 --verify", shell.Quote(p.check.Line)}
+	if p.check.Folder != "." {
+		words = append(words, "-C", shell.Quote(p.check.Folder))
+	}
+	if p.rules.AllowAllEdits {
+		words = append(words, "--allow-test-edits")
+	}
+	for _, pattern := range p.rules.AllowEdits {
+		words = append(words, "--allow-test-edits="+shell.Quote(pattern))
+	}
+	for _, pattern := range p.rules.AllowFailing {
+		words = append(words, "--allow-failing", shell.Quote(pattern))
+	}
+	for _, pattern := range p.check.JUnit {
+		words = append(words, "--junit", shell.Quote(pattern))
+	}
+	return strings.Join(words, " ")
 }
 
 func readVerifyParams(args node.Args, w *workspace.Workspace) (verifyParams, error) {
@@ -158,21 +198,27 @@ func readVerifyParams(args node.Args, w *workspace.Workspace) (verifyParams, err
 	maps.Copy(env, script.Env)
 	level := sandbox.Level(args.String("sandbox"))
 	return verifyParams{
-		check: workspace.Check{
+		check: check.Check{
 			Line:     script.Line,
 			Programs: script.Programs,
 			Folder:   filepath.Clean(w.Folder),
 			Env:      env,
+			JUnit:    args.Strings("junit"),
 			Level:    level,
 			Timeout:  isolation.Timeout(args, "timeout_seconds"),
 			Limits:   isolation.AgentLimits().Read(args, level),
 			Hidden:   agent.HostConfigs(),
 			Spared:   agent.Worktrees,
 		},
-		baselineOnly:   args.Bool("baseline"),
-		attempts:       args.Int("attempts"),
-		protect:        args.Strings("protect"),
-		tests:          args.Strings("tests"),
-		allowTestEdits: args.Bool("allow_test_edits"),
+		baselineOnly: args.Bool("baseline"),
+		attempts:     args.Int("attempts"),
+		protect:      args.Strings("protect"),
+		tests:        args.Strings("tests"),
+		rules: proof.Rules{
+			AllowFailing:  args.Strings("allow_failing"),
+			AllowAllEdits: args.Bool("allow_test_edits"),
+			AllowEdits:    args.Strings("allow_edits_to"),
+		},
+		requireProof: args.Bool("require_proof"),
 	}, nil
 }

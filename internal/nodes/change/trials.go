@@ -1,0 +1,155 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/proof"
+	"github.com/nightherd-dev/nightherd/internal/proof/check"
+	"github.com/nightherd-dev/nightherd/internal/proof/results"
+	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
+)
+
+// gather runs the check as often as it takes to judge the change.
+func (v *verification) gather(ctx context.Context, j *judgement, split testedits.Split, texts *changeTexts) error {
+	rules := v.params.rules
+	rules.Before = texts.before
+	rules.After = texts.after
+	err := proof.Gather(ctx, &j.Evidence, split, rules, func(ctx context.Context, trial proof.Trial) (*proof.Run, error) {
+		request, err := v.request(ctx, j.change, trial)
+		if err != nil {
+			return nil, err
+		}
+		return v.check(ctx, request)
+	})
+	return errors.Join(err, texts.err)
+}
+
+// request builds the files that a trial is about.
+func (v *verification) request(ctx context.Context, change *workspace.Change, trial proof.Trial) (check.Request, error) {
+	w := v.workspace
+	request := check.Request{Number: trial.Number, Only: trial.Only, Name: string(trial.Version)}
+	var err error
+	switch trial.Version {
+	case proof.OldCode:
+		request.Tree = w.WorkingBase
+	case proof.NewCode:
+		request.Tree = change.WorkingTree
+		request.Keep = true
+		if trial.Number == 0 {
+			request.Watch = changedPaths(change)
+		}
+	case proof.OriginalTests:
+		request.Tree, err = w.Mix(ctx, change.WorkingTree, w.WorkingBase, trial.Replacements)
+	case proof.NewTestsOnOldCode:
+		request.Tree, err = w.Mix(ctx, w.WorkingBase, change.WorkingTree, trial.Replacements)
+		request.Keep = true
+	}
+	return request, err
+}
+
+func baselineRequest(w *workspace.Workspace, number int) check.Request {
+	return check.Request{Tree: w.WorkingBase, Number: number, Name: string(proof.OldCode)}
+}
+
+// planBaselineRepeats has the baseline repeated while the agent works, since proof needs it to fail more than once.
+func (v *verification) planBaselineRepeats() {
+	isolation.PlanBackgroundWork(v.call, func(ctx context.Context) {
+		runner := v.newRunner()
+		defer runner.Close()
+		for number := range proof.BaselineRuns {
+			// The step that needs the run makes it again, and reports what goes wrong.
+			if _, err := runner.Run(ctx, baselineRequest(v.workspace, number)); err != nil {
+				return
+			}
+		}
+	})
+}
+
+func (v *verification) newRunner() *check.Runner {
+	return check.NewRunner(v.sandbox, v.call.Redactor, v.workspace, v.params.check)
+}
+
+func (v *verification) check(ctx context.Context, request check.Request) (*proof.Run, error) {
+	outcome, err := v.runner.Run(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return &proof.Run{
+		Passed:       outcome.Passed(),
+		ExitCode:     outcome.Process.ExitCode,
+		TimedOut:     outcome.Process.TimedOut,
+		Limit:        outcome.Process.Limit,
+		Duration:     outcome.Process.Duration,
+		Output:       outcome.Output,
+		LogFile:      outcome.Log,
+		RefusedHosts: outcome.Process.Refused,
+		Sandbox:      isolation.Report(v.call, outcome.Process),
+		Results:      outcome.Results,
+		Unopened:     outcome.Unopened,
+	}, nil
+}
+
+func changedPaths(change *workspace.Change) []string {
+	var paths []string
+	for _, file := range change.Files {
+		if file.Status != workspace.Deleted {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// changeTexts reads the files of a change as they were and as they are.
+type changeTexts struct {
+	before, after testedits.Reader
+	// err is the first error in reading one.
+	err error
+}
+
+func (v *verification) openTexts(ctx context.Context, change *workspace.Change) (*changeTexts, error) {
+	var oldPaths []string
+	for _, file := range change.Files {
+		oldPaths = append(oldPaths, file.From)
+	}
+	before, err := v.workspace.Texts(ctx, v.workspace.WorkingBase, oldPaths)
+	if err != nil {
+		return nil, err
+	}
+	after, err := v.workspace.Texts(ctx, change.WorkingTree, changedPaths(change))
+	if err != nil {
+		return nil, err
+	}
+	texts := &changeTexts{}
+	texts.before = texts.reader(ctx, before)
+	texts.after = texts.reader(ctx, after)
+	return texts, nil
+}
+
+func (c *changeTexts) reader(ctx context.Context, texts *workspace.Texts) testedits.Reader {
+	return func(path string) (string, bool) {
+		text, ok, err := texts.Read(ctx, path)
+		if c.err == nil {
+			c.err = err
+		}
+		return text, ok
+	}
+}
+
+// splitChange tells the change's edits to tests from those to the code.
+func (v *verification) splitChange(change *workspace.Change, texts *changeTexts, before *proof.Run) testedits.Split {
+	// CTest names no suite. It judges a whole program by its exit code, as a check without names does.
+	inProcess := slices.ContainsFunc(before.Results.Tests, func(test results.Test) bool { return test.Suite != "" })
+	return testedits.Find(testedits.Change{
+		Files:      change.Files,
+		Before:     texts.before,
+		After:      texts.after,
+		Check:      v.params.check.Line,
+		Folder:     v.params.check.Folder,
+		Tests:      v.params.tests,
+		ExitPasses: !inProcess && len(before.Results.BrokenSuites) == 0,
+	})
+}

@@ -1,0 +1,174 @@
+// Package check runs the user's check on a version of a workspace's files, in a fresh sandbox.
+//
+// Every run is recorded under the check, the files and the run's number, and is never made twice.
+// So the copies of a repository share one baseline, a resumed execution repeats nothing, and a
+// flaky check gets no second chance on the same files.
+package check
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/filelock"
+	"github.com/nightherd-dev/nightherd/internal/proof/results"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
+)
+
+// Check is a shell line that exits with 0 if a change is right.
+type Check struct {
+	Line string
+	// Programs are those that the line names.
+	Programs []string
+	// Folder is where it runs, below the top of the repository.
+	Folder string
+	Env    map[string]string
+	// JUnit has patterns for the JUnit XML files that it writes, where those are in no usual place.
+	JUnit   []string
+	Level   sandbox.Level
+	Timeout time.Duration
+	Limits  sandbox.Limits
+	// Hidden are host paths that it must not see, except for a folder named Spared in them.
+	Hidden []string
+	Spared string
+}
+
+// Request asks for one run.
+type Request struct {
+	// Tree has the files, in their working form.
+	Tree string
+	// Number tells repeats apart.
+	Number int
+	// Only, if set, holds the tests that matter. Such a run uses the checkout that an earlier one has kept.
+	Only []results.Test
+
+	// Keep keeps the checkout until the runner is closed.
+	Keep bool `json:"-"`
+	// Watch lists the files of which the outcome says whether the check opened them.
+	Watch []string `json:"-"`
+	// Name starts the name of the log file.
+	Name string `json:"-"`
+}
+
+// Outcome is how one run of a check ended.
+type Outcome struct {
+	Process *sandbox.Result
+	// Output has the start and the end of both streams, and Log is the file with all of it.
+	Output, Log string
+	Results     results.Report
+	// Unopened lists the watched files that the check never opened.
+	Unopened []string
+	// Adjustments are those that the project's test runners have turned out to need.
+	Adjustments []results.Adjustment
+	// needed is a further one, without which this run says nothing.
+	needed results.Adjustment
+}
+
+// Passed reports whether the check ran to its end and exited with 0.
+func (o *Outcome) Passed() bool {
+	return o.Process.ExitCode == 0 && !o.Process.TimedOut && !o.Process.Stopped && o.Process.Limit == ""
+}
+
+// Runner runs one check for one workspace. It is not safe for concurrent use, but several runners may share a workspace.
+type Runner struct {
+	sandbox   *sandbox.Runner
+	redactor  *secret.Redactor
+	workspace *workspace.Workspace
+	check     Check
+
+	adjustments []results.Adjustment
+	// kept holds a checkout for each tree that is going to be used again.
+	kept map[string]*workspace.Checkout
+}
+
+// NewRunner returns a runner, which the caller must close.
+func NewRunner(s *sandbox.Runner, redactor *secret.Redactor, w *workspace.Workspace, check Check) *Runner {
+	return &Runner{sandbox: s, redactor: redactor, workspace: w, check: check, kept: map[string]*workspace.Checkout{}}
+}
+
+// Close removes the checkouts that were kept.
+func (r *Runner) Close() {
+	for _, checkout := range r.kept {
+		checkout.Remove()
+	}
+	clear(r.kept)
+}
+
+// Run returns the outcome of a run. It waits if another runner is making the same one.
+func (r *Runner) Run(ctx context.Context, request Request) (*Outcome, error) {
+	key, err := r.key(request)
+	if err != nil {
+		return nil, err
+	}
+	dir := r.workspace.RunsDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	unlock, err := filelock.Lock(ctx, filepath.Join(dir, key+".lock"))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	record := filepath.Join(dir, key+".json")
+	outcome := &Outcome{}
+	// A record that a crash has cut short does not parse, and the run is made again.
+	if content, err := os.ReadFile(record); err == nil && json.Unmarshal(content, outcome) == nil {
+		r.adjustments = outcome.Adjustments
+		return outcome, nil
+	}
+	outcome, err = r.runAdjusted(ctx, request, key, filepath.Join(dir, request.Name+"-"+key+".log"))
+	if err != nil {
+		return nil, err
+	}
+	content, err := json.Marshal(outcome)
+	if err != nil {
+		return nil, err
+	}
+	return outcome, os.WriteFile(record, content, 0o600)
+}
+
+func (r *Runner) key(request Request) (string, error) {
+	names := make([]results.Test, len(request.Only))
+	for i, test := range request.Only {
+		names[i].Name = test.Name
+	}
+	request.Only = names
+	identity, err := json.Marshal([]any{r.check, request})
+	return fmt.Sprintf("%.8x", sha256.Sum256(identity)), err
+}
+
+// runAdjusted makes a run, and makes it again for as long as a test runner rejects how it was asked to report.
+func (r *Runner) runAdjusted(ctx context.Context, request Request, key, log string) (*Outcome, error) {
+	for {
+		checkout, err := r.checkOut(ctx, request, key)
+		if err != nil {
+			return nil, err
+		}
+		outcome, err := r.runIn(ctx, checkout, request, log)
+		isFinal := err != nil || outcome.needed == ""
+		if isFinal && r.kept[request.Tree] == nil && (request.Keep || request.Only != nil) {
+			r.kept[request.Tree] = checkout
+		}
+		if r.kept[request.Tree] != checkout {
+			checkout.Remove()
+		}
+		if isFinal {
+			return outcome, err
+		}
+		r.adjustments = append(r.adjustments, outcome.needed)
+	}
+}
+
+func (r *Runner) checkOut(ctx context.Context, request Request, key string) (*workspace.Checkout, error) {
+	if kept := r.kept[request.Tree]; kept != nil && request.Only != nil {
+		return kept, nil
+	}
+	return r.workspace.CheckOut(ctx, request.Tree, key)
+}

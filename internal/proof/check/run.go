@@ -1,0 +1,111 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/proof/results"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
+)
+
+// keptOutput is how much of each end of a check's output is given to be read.
+const keptOutput = 6 << 10
+
+// checkScript runs the line $1 in the folder $0. A folder that the change has removed fails the
+// check, and not the step.
+const checkScript = `exec 2>&1; cd "./$0" && exec /bin/sh -c -- "$1"`
+
+// runIn runs the check once.
+func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, request Request, log string) (*Outcome, error) {
+	// An earlier run, or a crash, may have left these.
+	for _, leftover := range []string{log, checkout.Path("results")} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return nil, err
+		}
+	}
+	spec := r.spec(checkout)
+	output := capture.NewLog(log, r.redactor, io.Discard)
+	collector, err := results.NewCollector(results.Options{
+		Folder:      checkout.Path("results"),
+		Tree:        checkout.Tree(),
+		Env:         spec.Env,
+		JUnit:       r.check.JUnit,
+		Adjustments: r.adjustments,
+		Only:        request.Only,
+		Mask:        r.redactor.Text,
+	}, output)
+	if err != nil {
+		return nil, err
+	}
+	collect(&spec, collector)
+
+	watcher := watchOpens(checkout.Tree(), request.Watch)
+	process, runErr := r.sandbox.Run(ctx, spec)
+	outcome := &Outcome{Process: process, Unopened: watcher.finish(), Adjustments: r.adjustments}
+	outcome.Results = collector.Finish()
+	kept, logErr := output.Finish()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case runErr != nil:
+		return nil, runErr
+	case logErr != nil:
+		return nil, logErr
+	}
+	outcome.Log = kept.File
+	outcome.Output, err = excerpt(kept)
+	outcome.needed = collector.Needed()
+	return outcome, err
+}
+
+func (r *Runner) spec(checkout *workspace.Checkout) sandbox.Spec {
+	spec := sandbox.Spec{
+		Args:     []string{"/bin/sh", "-c", checkScript, r.check.Folder, r.check.Line},
+		Programs: r.check.Programs,
+		Env:      r.check.Env,
+		Level:    r.check.Level,
+		Timeout:  r.check.Timeout,
+		Limits:   r.check.Limits,
+		Hidden:   r.check.Hidden,
+		Spared:   r.check.Spared,
+		Network:  sandbox.Allowlist,
+	}
+	checkout.Enter(&spec)
+	return spec
+}
+
+// collect has a sandbox report to a collector.
+func collect(spec *sandbox.Spec, collector *results.Collector) {
+	spec.Stdout = collector
+	spec.Env = collector.Setup.Env
+	spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: collector.Folder(), Destination: results.Folder, Own: true})
+	spec.Files = map[string][]byte{}
+	for name, content := range collector.Setup.HomeFiles {
+		spec.Files[path.Join(sandbox.Home, name)] = content
+	}
+}
+
+// excerpt returns both ends of long output, because a compiler's errors are at the start, and
+// a test runner's at the end.
+func excerpt(out capture.Output) (string, error) {
+	if out.Bytes <= 2*keptOutput {
+		return out.Text, nil
+	}
+	f, err := os.Open(out.File)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	end := make([]byte, keptOutput)
+	if _, err := f.ReadAt(end, out.Bytes-keptOutput); err != nil {
+		return "", err
+	}
+	start := out.Text[:min(len(out.Text), keptOutput)]
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[cut: %d bytes]\n%s", start, out.Bytes-2*keptOutput, end), "\uFFFD"), nil
+}

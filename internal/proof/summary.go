@@ -1,0 +1,115 @@
+package proof
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/proof/results"
+)
+
+// maxNamedTests is how many tests one row of a summary names.
+const maxNamedTests = 10
+
+// Summary sets the evidence out as a table. It names nothing on the user's machine and has no
+// error's text, so it may be published.
+func (a Attempt) Summary() string {
+	var rows []string
+	if a.Stat != "" {
+		rows = append(rows, a.Stat+"\n")
+	}
+	rows = append(rows, Row("Check", a.Check), Row("Before", a.beforeOutcome()), Row("After", a.afterOutcome()))
+	if verdict := a.Verdict(); verdict == Passed || verdict == Unproved {
+		rows = append(rows, Row("Proof", a.proof()))
+	}
+	rows = append(rows, a.testRows()...)
+	if len(a.TestEdits) > 0 {
+		edits := "edited: " + Abridge(a.TestEdits)
+		if a.WithOriginalTests != nil {
+			edits += "; with the originals the check " + a.WithOriginalTests.Outcome()
+		}
+		rows = append(rows, Row("Tests", edits))
+	}
+	if a.After != nil && len(a.After.Unopened) > 0 && a.Verdict() == Passed {
+		rows = append(rows, Row("Unchecked", "the check never opened "+Abridge(a.After.Unopened)))
+	}
+	if a.After != nil && len(a.After.RefusedHosts) > 0 {
+		rows = append(rows, Row("Refused", Abridge(a.After.RefusedHosts)))
+	}
+	if a.Interruption != nil {
+		rows = append(rows, Row("Agent", a.Interruption.outcome()))
+	}
+	rows = append(rows, Row("Attempts", fmt.Sprintf("%d of %d", a.Number, a.Limit)), Row("Cost", a.Cost.String()))
+	return strings.Join(rows, "\n")
+}
+
+// Receipt is the summary for a commit and a pull request. It ends with the command that repeats the verdict.
+func (a Attempt) Receipt() string { return a.Summary() + "\n" + Row("Repeat", a.RepeatCommand) }
+
+func (a Attempt) beforeOutcome() string {
+	switch {
+	case a.BaselineVaries:
+		return "passes only some of the time"
+	case a.Before.passed() && a.Verdict() == Passed && !a.hasProof():
+		return "passed, so it shows only that the change breaks nothing"
+	}
+	return a.Before.Outcome()
+}
+
+func (a Attempt) afterOutcome() string {
+	if a.After.passed() && a.Verdict() == Failed {
+		return "exited with 0, which is not enough"
+	}
+	return a.After.Outcome()
+}
+
+func (a Attempt) proof() string {
+	switch a.Level {
+	case ByTests:
+		proving := len(a.Tests.Fixed) + len(a.Tests.Added)
+		others := len(a.After.withStatus(results.Passed)) - proving
+		return fmt.Sprintf("tests: %d went from failing to passing, and %d more pass", proving, max(0, others))
+	case ByCheck:
+		return "check: it fails without the change and passes with it, but names no test"
+	}
+	return "none: nothing fails without the change and passes with it"
+}
+
+func (a Attempt) testRows() []string {
+	return slices.Concat(
+		testRow("Fixed", a.Tests.Fixed),
+		testRow("Added", a.Tests.Added),
+		testRow("Broken", a.Tests.Broken),
+		testRow("Failing", a.Tests.Failing),
+		testRow("Missing", a.Tests.Missing),
+		testRow("Flaky", a.Tests.Flaky),
+		testRow("Allowed", a.Tests.Excused),
+	)
+}
+
+// testRow has a line for each test, and none if there are no tests.
+func testRow(label string, tests []results.Test) []string {
+	var lines []string
+	for _, test := range tests[:min(len(tests), maxNamedTests)] {
+		lines = append(lines, Row(label, test.Name))
+		label = ""
+	}
+	if len(tests) > maxNamedTests {
+		lines = append(lines, Row("", fmt.Sprintf("and %d more", len(tests)-maxNamedTests)))
+	}
+	return lines
+}
+
+// Row returns one line of a summary.
+func Row(name, text string) string { return fmt.Sprintf("%-9s %s", name, text) }
+
+// Abridge names the first few of a list, and counts the rest.
+func Abridge(names []string) string { return AbridgeTo(names, 5) }
+
+// AbridgeTo names the first of a list, up to the given number, and counts the rest.
+func AbridgeTo(names []string, shown int) string {
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
