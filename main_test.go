@@ -20,7 +20,7 @@ var goEnv = flag.String("go-env", "", "set by the test itself")
 
 func TestMain(m *testing.M) {
 	if testenv.Root() == "" {
-		found, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOMODCACHE", "CGO_ENABLED").Output()
+		found, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CGO_ENABLED").Output()
 		if err != nil {
 			panic(fmt.Sprint("go env: ", err))
 		}
