@@ -13,9 +13,6 @@ import (
 
 // This file turns typed values into the fields of items, and back.
 
-// maxListed is how many paths one list in an item has.
-const maxListed = 1000
-
 // maxTestOutputs is for how many tests an item has the output.
 const maxTestOutputs = 20
 
@@ -89,20 +86,20 @@ func testFields(tests proof.Tests) *value.Object {
 		}
 	}
 	return value.NewObject(
-		"fixed", listField(proof.Names(tests.Fixed)),
-		"added", listField(proof.Names(tests.Added)),
-		"broken", listField(proof.Names(tests.Broken)),
-		"failing", listField(proof.Names(tests.Failing)),
-		"missing", listField(proof.Names(tests.Missing)),
-		"flaky", listField(proof.Names(tests.Flaky)),
-		"allowed", listField(proof.Names(tests.Excused)),
+		"fixed", value.Strings(proof.Names(tests.Fixed)),
+		"added", value.Strings(proof.Names(tests.Added)),
+		"broken", value.Strings(proof.Names(tests.Broken)),
+		"failing", value.Strings(proof.Names(tests.Failing)),
+		"missing", value.Strings(proof.Names(tests.Missing)),
+		"flaky", value.Strings(proof.Names(tests.Flaky)),
+		"allowed", value.Strings(proof.Names(tests.Excused)),
 		"output", output,
 	)
 }
 
 func changeFields(c *workspace.Change) *value.Object {
 	files := []any{}
-	for _, f := range c.Files[:min(len(c.Files), maxListed)] {
+	for _, f := range c.Files {
 		file := value.NewObject(
 			"path", f.Path,
 			"status", string(f.Status),
@@ -147,7 +144,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"reason", j.Reason(),
 		"proof", string(cmp.Or(j.Level, proof.None)),
 		"tests", testFields(j.Tests),
-		"unopened", listField(unopened),
+		"unopened", value.Strings(unopened),
 		"question", orNull(j.Question),
 		"attempts", value.Int(j.Number),
 		"before", runField(j.Before),
@@ -155,9 +152,9 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"with_original_tests", runField(j.WithOriginalTests),
 		"change", change,
 		"patch_file", w.PatchFile(),
-		"test_edits", listField(j.TestEdits),
-		"protected", listField(protected),
-		"files_left_out", listField(j.filesLeftOut(w)),
+		"test_edits", value.Strings(j.TestEdits),
+		"protected", value.Strings(protected),
+		"files_left_out", value.Strings(j.filesLeftOut(w)),
 		"feedback", feedback,
 		"total_cost_usd", figureField(j.Cost.USD),
 		"total_tokens", figureField(j.Cost.Tokens),
@@ -192,5 +189,3 @@ func orNull(s string) any {
 	}
 	return s
 }
-
-func listField(paths []string) []any { return value.Strings(paths[:min(len(paths), maxListed)]) }

@@ -183,9 +183,9 @@ func workspaceItems(ctx context.Context, input *value.Object, copies []*workspac
 	s := copies[0].Source
 	base := value.NewObject("repository", s.Repository, "folder", s.Folder, "branch", orNull(s.Branch), "commit", s.Base)
 	leftOut := value.NewObject(
-		"uncommitted", listField(s.Uncommitted),
-		"ignored", listField(s.Ignored),
-		"submodules", listField(s.MissingModules),
+		"uncommitted", value.Strings(s.Uncommitted),
+		"ignored", value.Strings(s.Ignored),
+		"submodules", value.Strings(s.MissingModules),
 	)
 	common := value.NewObject("base", base, "left_out", leftOut)
 	if s.ComparedWith != "" {
