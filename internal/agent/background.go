@@ -24,13 +24,13 @@ func backgroundWait(left time.Duration) time.Duration {
 	return left - min(left/4, maxClosingTime)
 }
 
-// runToTheEnd is [Runner.Run] for an agent that may leave commands running in the background.
+// runToTheEnd runs a turn of an agent that may leave commands running in the background.
 //
 // The turn waits for those, since the agent may need their result. But a development server
 // never ends, and only the agent knows whether that matters. So shortly before the timeout the
 // commands are stopped, and the agent gives its answer in a closing turn.
 func (r *Runner) runToTheEnd(ctx context.Context, a *Adapter, req Request) (*Result, error) {
-	first, err := r.Run(ctx, a, req)
+	first, err := r.runOnce(ctx, a, req)
 	if err != nil || len(first.stoppedCommands) == 0 {
 		return first, err
 	}
@@ -48,7 +48,7 @@ func (r *Runner) runToTheEnd(ctx context.Context, a *Adapter, req Request) (*Res
 	req.Timeout = left
 	req.OutputDir = filepath.Join(req.OutputDir, "closing")
 	req.closing = true
-	last, err := r.Run(ctx, a, req)
+	last, err := r.runOnce(ctx, a, req)
 	if err != nil {
 		return nil, err
 	}

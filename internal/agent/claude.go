@@ -12,18 +12,28 @@ import (
 // Claude returns the adapter for Claude Code.
 func Claude() *Adapter {
 	return &Adapter{
-		Title: "Claude Code", Binary: "claude", Node: "claudeCode", Tested: "2.1.358",
-		Install: "npm install -g @anthropic-ai/claude-code", SignIn: "claude auth login",
+		Title:        "Claude Code",
+		Binary:       "claude",
+		Node:         "claudeCode",
+		Tested:       "2.1.358",
+		Install:      "npm install -g @anthropic-ai/claude-code",
+		SignIn:       "claude auth login",
 		Efforts:      []string{"low", "medium", "high", "xhigh", "max"},
+		MCP:          true,
+		Tools:        "Bash",
 		SavesPrompts: true,
-		MCP:          true, Tools: "Bash",
-		apis:           []api{anthropicAPI()},
-		loginVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CONFIG_DIR"},
-		history:        ".claude/projects",
-		hostConfig:     claudeHostConfig,
-		findProvider:   claudeProvider,
-		command:        claudeCommand,
-		lend:           claudeInShell,
+
+		apis: []api{anthropicAPI()},
+		loginVariables: []string{
+			"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CONFIG_DIR",
+		},
+		hostConfig:   claudeHostConfig,
+		findProvider: claudeProvider,
+
+		command: claudeCommand,
+		lend:    claudeInShell,
+		history: ".claude/projects",
+
 		read:           claudeEvent,
 		parts:          claudeParts,
 		reportsUsage:   true,

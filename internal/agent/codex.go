@@ -2,7 +2,6 @@ package agent
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,21 +13,29 @@ import (
 // Codex returns the adapter for OpenAI's Codex CLI.
 func Codex() *Adapter {
 	openAI := openAIAPI()
-	openAI.paths, openAI.keyVariables = []string{"/responses", "/responses/compact"}, []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
+	openAI.paths = []string{"/responses", "/responses/compact"}
+	openAI.keyVariables = []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 	return &Adapter{
-		Title: "Codex", Binary: "codex", Node: "codex", Tested: "0.177.3",
-		Install: "npm install -g @openai/codex", SignIn: "codex login",
-		Efforts:         []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"},
-		SavesPrompts:    true,
-		MCP:             true,
-		apis:            []api{openAI},
-		loginVariables:  []string{"CODEX_HOME"},
-		history:         ".codex/sessions",
-		hostConfig:      codexHostConfig,
-		findProvider:    codexProvider,
-		launched:        codexLaunched,
-		command:         codexCommand,
-		lend:            codexInShell,
+		Title:        "Codex",
+		Binary:       "codex",
+		Node:         "codex",
+		Tested:       "0.177.3",
+		Install:      "npm install -g @openai/codex",
+		SignIn:       "codex login",
+		Efforts:      []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"},
+		MCP:          true,
+		SavesPrompts: true,
+
+		apis:           []api{openAI},
+		loginVariables: []string{"CODEX_HOME"},
+		hostConfig:     codexHostConfig,
+		findProvider:   codexProvider,
+
+		command:       codexCommand,
+		lend:          codexInShell,
+		history:       ".codex/sessions",
+		nativeProgram: codexNativeProgram,
+
 		read:            codexEvent,
 		parts:           codexParts,
 		toolFault:       codexToolFault,
@@ -37,11 +44,10 @@ func Codex() *Adapter {
 	}
 }
 
-// codexLaunched finds the native program behind the script that npm installs. Starting Node
+// codexNativeProgram finds the program behind the script that npm installs. Starting Node
 // for that script takes a sixth of a short turn.
-func codexLaunched(path string) string {
-	script, _ := filepath.EvalSymlinks(path) // or it is empty
-	scope, isScript := strings.CutSuffix(script, "/codex/bin/codex.js")
+func codexNativeProgram(path string) string {
+	scope, isScript := strings.CutSuffix(realPath("/", path), "/codex/bin/codex.js")
 	if !isScript || filepath.Base(scope) != "@openai" {
 		return ""
 	}
@@ -50,21 +56,21 @@ func codexLaunched(path string) string {
 		"arm64": "codex-linux-arm64/vendor/aarch64-unknown-linux-musl",
 	}[runtime.GOARCH]
 	for _, dir := range []string{filepath.Join(scope, "codex/node_modules/@openai", platform), filepath.Join(scope, platform)} {
-		// This file tells the program where its helpers are, so that it needs nothing of the script.
-		_, undescribed := os.Stat(filepath.Join(dir, "codex-package.json"))
 		program := filepath.Join(dir, "bin/codex")
-		if _, missing := os.Stat(program); undescribed == nil && missing == nil {
+		// This file tells the program where its helpers are, so that it needs nothing of the script.
+		if pathExists(program) && pathExists(filepath.Join(dir, "codex-package.json")) {
 			return program
 		}
 	}
 	return ""
 }
 
+// codexSettings passes set the settings that every run of the CLI gets. Their values are TOML.
 func codexSettings(in *invocation, set func(key, toml string)) {
 	set("analytics.enabled", "false")
 	set("features.plugins", "false")
 	set("features.unbounded_connection_retries", "false")
-	in.env["TOKIO_WORKER_THREADS"] = "2" // not one for each core
+	in.env["TOKIO_WORKER_THREADS"] = "2" // The default is a thread for each core.
 	if in.Level != sandbox.None {
 		// The home folder is new, so it has no shell profile to load, and Debian's own
 		// would replace PATH.

@@ -40,7 +40,7 @@ func TestOnlyAProgramThatNeedsNoScriptIsStartedDirectly(t *testing.T) {
 		if c.want != "" {
 			c.want = filepath.Join(dir, c.want)
 		}
-		if got := codexLaunched(dir + "/codex"); got != c.want {
+		if got := codexNativeProgram(dir + "/codex"); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

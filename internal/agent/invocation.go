@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -46,8 +47,8 @@ type invocation struct {
 	programs []string
 	// shared counts the instruction files and skills that the sandbox shows.
 	shared int
-	// tempDirs are the host folders to remove after the turn.
-	tempDirs []string
+	// cleanUps undo what was set up on the host for the turn.
+	cleanUps []func()
 	// resumable is set when the conversation to continue is known to exist.
 	resumable bool
 	// began is the folder of the conversation's first turn, if that is known.
@@ -84,18 +85,22 @@ func (in *invocation) ignore(names ...string) {
 	}
 }
 
-// tempDir creates a host folder that lasts until [invocation.removeTempDirs].
+// tempDir creates a host folder that lasts until the CLI has ended.
 func (in *invocation) tempDir() (string, error) {
 	dir, err := os.MkdirTemp("", "nightherd-agent-")
-	if err == nil {
-		in.tempDirs = append(in.tempDirs, dir)
+	if err != nil {
+		return "", err
 	}
-	return dir, err
+	in.onCleanUp(func() { _ = os.RemoveAll(dir) }) // Only this user can read what is left.
+	return dir, nil
 }
 
-func (in *invocation) removeTempDirs() {
-	for _, dir := range in.tempDirs {
-		_ = os.RemoveAll(dir) // Only this user can read what is left.
+// onCleanUp has a function called when the CLI has ended, or has failed to start.
+func (in *invocation) onCleanUp(f func()) { in.cleanUps = append(in.cleanUps, f) }
+
+func (in *invocation) cleanUp() {
+	for _, f := range slices.Backward(in.cleanUps) {
+		f()
 	}
 }
 

@@ -4,24 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
-	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
-
-const versionTimeout = 20 * time.Second
 
 // Runner runs turns. It is safe for concurrent use.
 type Runner struct {
@@ -39,21 +29,30 @@ func NewRunner(
 	return &Runner{sandbox: s, redactor: redactor, keeper: keeper, openHolds: openHolds, conversations: conversations}
 }
 
-// Run runs one turn. A turn that fails, or is refused, still has a result; an error means
-// that the CLI could not be started, or that ctx ended.
-func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, error) {
-	in, err := r.invoke(ctx, a, &req)
+// turnRun is one start of a CLI, with all that the runner sets up around it.
+type turnRun struct {
+	runner  *Runner
+	adapter *Adapter
+	in      *invocation
+	// gateway is nil if the CLI goes to its model by itself.
+	gateway      *egress.Gateway
+	meter        *traffic
+	conversation *conversation
+	// verdict gathers the evidence, and holds the result.
+	verdict *verdict
+}
+
+// runOnce starts the CLI once, and judges how that went. A turn that fails or is refused still
+// has a result. An error means that the CLI could not be started, or that ctx ended.
+func (r *Runner) runOnce(ctx context.Context, a *Adapter, req Request) (*Result, error) {
+	run, err := r.prepare(ctx, a, &req)
 	if err != nil {
 		return nil, err
 	}
-	meter := r.newTraffic(a, &req)
-	gateway, err := r.gateway(in, meter)
-	if err != nil {
-		return nil, err
-	}
-	v := &verdict{adapter: a, request: &req, turn: &turn{}, result: &Result{Auth: in.access.mode}}
-	if v.fault = r.admit(ctx, a, in, gateway); v.fault.kind == "" {
-		err = r.converse(ctx, v, in, gateway, meter)
+	v := run.verdict
+	v.fault = run.admit(ctx)
+	if v.fault.kind == "" {
+		err = run.converse(ctx)
 	}
 	switch {
 	case errors.Is(err, errNoSession):
@@ -63,230 +62,184 @@ func (r *Runner) Run(ctx context.Context, a *Adapter, req Request) (*Result, err
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
-	if v.judge(); v.result.Kind == KindVersionMismatch {
-		version, _ := r.Version(ctx, a, req.Level) // the mismatch is the news
+
+	v.judge()
+	if v.result.Kind == KindVersionMismatch {
+		version, _ := r.Version(ctx, a, req.Level) // The mismatch matters more than this error.
 		v.result.Problem = v.mismatch(cmp.Or(version, "(version unknown)"))
 	}
-	spent, err := r.keeper.Spent(ctx, req.Payer)
-	if err != nil {
-		req.warn("what the agent has spent cannot be read: %v", err)
-	} else if spent.Total() > 0 {
-		v.result.Usage = &spent.Usage
-	}
-	if spent.Calls > 0 && spent.Unpriced == 0 {
-		v.result.Cost = &spent.USD
-	}
+	run.addSpending(ctx)
 	return v.result, nil
 }
 
-// invoke finds the turn's place and its way to a model.
-func (r *Runner) invoke(ctx context.Context, a *Adapter, req *Request) (_ *invocation, err error) {
-	in := &invocation{Request: req, sandbox: r.sandbox, dirAsGiven: req.Dir, args: []string{a.Binary}, env: map[string]string{}, files: map[string][]byte{}}
-	if req.Dir, err = filepath.EvalSymlinks(req.Dir); err != nil {
+// prepare finds where the turn works and how it reaches its model.
+func (r *Runner) prepare(ctx context.Context, a *Adapter, req *Request) (*turnRun, error) {
+	in, err := r.newInvocation(a, req)
+	if err != nil {
 		return nil, err
 	}
-	if in.top, in.place = RepositoryRoot(req.Dir), req.Dir; req.Workspace != nil {
-		in.place = req.Workspace.Place
-	}
-	if _, err := r.sandbox.Admit(in.top, false); err != nil {
-		in.top = req.Dir
-	}
-	if in.access, err = r.chooseAccess(ctx, a, req); err != nil {
+	in.access, err = r.chooseAccess(ctx, a, req)
+	if err != nil {
 		return nil, err
 	}
 	if in.access.login != nil {
-		// Renewing now keeps unsandboxed CLIs from racing to. A failure shows,
-		// with its reason, at the first request.
+		// Renewing the login now keeps unsandboxed CLIs from racing each other to do so.
+		// A failure shows, with its reason, at the first request.
 		_, _ = in.access.authorize(ctx)
+	}
+	meter := r.newTraffic(a, req)
+	gateway, err := r.gateway(in, meter)
+	if err != nil {
+		return nil, err
+	}
+	v := &verdict{adapter: a, request: req, turn: &turn{}, result: &Result{Auth: in.access.mode}}
+	return &turnRun{runner: r, adapter: a, in: in, gateway: gateway, meter: meter, verdict: v}, nil
+}
+
+// newInvocation also resolves the symbolic links in the request's folder.
+func (r *Runner) newInvocation(a *Adapter, req *Request) (*invocation, error) {
+	dir, err := filepath.EvalSymlinks(req.Dir)
+	if err != nil {
+		return nil, err
+	}
+	in := &invocation{
+		Request:    req,
+		sandbox:    r.sandbox,
+		dirAsGiven: req.Dir,
+		top:        RepositoryRoot(dir),
+		place:      dir,
+		args:       []string{a.Binary},
+		env:        map[string]string{},
+		files:      map[string][]byte{},
+	}
+	req.Dir = dir
+	if req.Workspace != nil {
+		in.place = req.Workspace.Place
+	}
+	// Nothing is read from the rest of a repository that the step would not be allowed to mount.
+	if _, err := r.sandbox.Admit(in.top, false); err != nil {
+		in.top = dir
 	}
 	return in, nil
 }
 
-// admit returns what is known to keep the turn from starting. A CLI that has no login
-// still runs where it says so itself, at once.
-func (r *Runner) admit(ctx context.Context, a *Adapter, in *invocation, gateway *egress.Gateway) fault {
-	switch {
-	case gateway != nil:
-		if err := r.keeper.Admit(ctx, in.Payer); err != nil {
+// admit returns the fault that keeps the turn from starting, if one is known. A CLI that has no
+// login is still started if it would say so itself, at once.
+func (run *turnRun) admit(ctx context.Context) fault {
+	a, in := run.adapter, run.in
+	if run.gateway != nil {
+		if err := run.runner.keeper.Admit(ctx, in.Payer); err != nil {
 			return budgetFault(err)
 		}
 		return fault{}
-	case in.access.mode == authNone && in.Level != sandbox.None && a.apis != nil && !a.startsWithoutLogin:
+	}
+	needsLogin := in.Level != sandbox.None && a.apis != nil && !a.startsWithoutLogin
+	if needsLogin && in.access.mode == authNone {
 		return fault{kind: KindAuth, words: "it has no key and no login"}
 	}
-	return r.admitUnmetered(ctx, a, in.Request)
+	return run.runner.admitUnmetered(ctx, a, in.Request)
 }
 
 // converse runs the CLI within its conversation, and gathers the evidence for a verdict.
-func (r *Runner) converse(ctx context.Context, v *verdict, in *invocation, gateway *egress.Gateway, meter *traffic) error {
-	a, t := v.adapter, v.turn
-	c, err := openConversation(ctx, filepath.Join(r.conversations, a.Binary), in.SessionID, in.place)
+func (run *turnRun) converse(ctx context.Context) error {
+	in, v := run.in, run.verdict
+	c, err := openConversation(ctx, filepath.Join(run.runner.conversations, run.adapter.Binary), in.SessionID, in.place)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if c.close(t.sessionID) == nil { // or else the work is done, but it cannot be resumed
-			v.result.SessionID = t.sessionID
+		// After an error here the work is still done, but it cannot be continued.
+		if c.close(v.turn.sessionID) == nil {
+			v.result.SessionID = v.turn.sessionID
 		}
 	}()
-	in.resumable, in.began, in.history = c.known, c.before.Dir, c.history()
-	in.name = func(id string) {
-		// A CLI may name a conversation only to say that it has no such one.
-		if t.sessionID = id; (in.SessionID == "" || c.known) && c.file(id) && in.Started != nil {
-			in.Started(id)
-		}
-		if in.Level == sandbox.None {
-			in.history = c.history()
-		}
-	}
+	run.conversation = c
+	in.resumable = c.known
+	in.began = c.before.Dir
+	in.history = c.history()
+	in.name = run.nameConversation
 
-	defer in.removeTempDirs()
-	var spec sandbox.Spec
-	release := func() {}
-	if in.Level == sandbox.None {
-		spec, release, err = unsandboxed(ctx, a, in, gateway)
-	} else {
-		spec, err = sandboxed(a, in, gateway, c)
-	}
+	err = run.runCLI(ctx)
+	in.cleanUp() // This closes the gateway, so that the meter can end.
+	calls, fault := run.meter.end()
 	if err != nil {
-		release()
 		return err
 	}
-	stopSharing, err := in.shareDirectLogin(ctx, &spec)
-	defer stopSharing()
-	if err != nil {
-		release()
-		return err
+	v.fault = fault
+	if run.gateway != nil {
+		v.lastCall = run.gateway.Last()
 	}
-	maps.Copy(spec.Env, in.env)
-	maps.Copy(spec.Env, in.Env)
-	spec.Programs = append(spec.Programs, in.programs...)
-	spec.Args, spec.Stdin = in.args, strings.NewReader(in.stdin)
-	a.skipLaunchers(&spec, in)
-	spec.Level, spec.Dir, spec.Timeout, spec.Limits = in.Level, in.Dir, in.Timeout, in.Limits
-	for _, server := range in.MCPServers {
-		if t.servers = append(t.servers, server.Name); server.Command != "" {
-			spec.Programs = append(spec.Programs, server.Command)
-		}
-	}
-	if in.Workspace != nil {
-		in.Workspace.Enter(&spec)
-	}
+	run.noticeUnansweredToolCall()
 
-	result, stray, err := r.watch(ctx, &watcher{adapter: a, request: in.Request, turn: t, traffic: meter, named: in.name}, spec)
-	release()
-	calls, fault := meter.end()
-	if err != nil {
-		return err
-	}
-	if a.readText != nil && meter.unanswered && !result.Process.Stopped && !result.Process.TimedOut { // Continue stops at a command that it dislikes, and exits 0
-		t.final, t.denied = true, []string{"a tool"}
-	}
-	result.Auth = v.result.Auth
-	if v.result, v.stray, v.fault = result, stray, fault; gateway != nil {
-		v.lastCall = gateway.Last()
-	}
-	if usage, cost := c.ownShare(a, t); calls == 0 && (usage != nil || gateway == nil) {
-		r.chargeTurn(ctx, a, in.Request, cmp.Or(in.Model, t.model, "unknown"), usage, cost)
+	// If the gateway saw no call, the only record of the spending is the CLI's own.
+	usage, cost := c.ownShare(run.adapter, v.turn)
+	if calls == 0 && (usage != nil || run.gateway == nil) {
+		run.runner.chargeTurn(ctx, run.adapter, in.Request, cmp.Or(in.Model, v.turn.model, "unknown"), usage, cost)
 	}
 	return nil
 }
 
-// skipLaunchers has a sandboxed turn start the CLI's real program, without a version manager or
-// a script in between. It does not if the step has a PATH of its own to find the CLI on. The
-// sandbox still shows the CLI under its name, for the agent's own commands.
-func (a *Adapter) skipLaunchers(spec *sandbox.Spec, in *invocation) {
-	if in.Level == sandbox.None || in.Env["PATH"] != "" {
+// runCLI starts the CLI, and reads its events until it ends.
+func (run *turnRun) runCLI(ctx context.Context) error {
+	in, v := run.in, run.verdict
+	spec, err := run.spec(ctx)
+	if err != nil {
+		return err
+	}
+	for _, server := range in.MCPServers {
+		v.turn.servers = append(v.turn.servers, server.Name)
+	}
+	w := &watcher{adapter: run.adapter, request: in.Request, turn: v.turn, traffic: run.meter, named: in.name}
+	result, stray, err := run.runner.watch(ctx, w, spec)
+	if err != nil {
+		return err
+	}
+	result.Auth = v.result.Auth
+	v.result = result
+	v.stray = stray
+	return nil
+}
+
+// nameConversation stores the conversation under its id, as soon as that is known.
+func (run *turnRun) nameConversation(id string) {
+	in, c := run.in, run.conversation
+	run.verdict.turn.sessionID = id
+	// A CLI may repeat an id only to say that it has no such conversation.
+	isUnknown := in.SessionID != "" && !c.known
+	if !isUnknown {
+		filed := c.file(id)
+		if filed && in.Started != nil {
+			in.Started(id)
+		}
+	}
+	if in.Level == sandbox.None {
+		in.history = c.history() // The folder has moved.
+	}
+}
+
+// noticeUnansweredToolCall finds that a CLI which prints only prose has exited while the model was
+// asking for a tool. Continue does that at a command that it finds dangerous, and exits with 0.
+func (run *turnRun) noticeUnansweredToolCall() {
+	process := run.verdict.result.Process
+	exitedByItself := !process.Stopped && !process.TimedOut
+	if run.adapter.readText != nil && run.meter.unanswered && exitedByItself {
+		run.verdict.turn.final = true
+		run.verdict.turn.denied = []string{"a tool"}
+	}
+}
+
+// addSpending puts into the result what the payer's item has spent in all its turns.
+func (run *turnRun) addSpending(ctx context.Context) {
+	spent, err := run.runner.keeper.Spent(ctx, run.in.Payer)
+	if err != nil {
+		run.in.warn("what the agent has spent cannot be read: %v", err)
 		return
 	}
-	command := in.sandbox.RealCommand(a.Binary)
-	if a.launched != nil {
-		path, _ := exec.LookPath(command[len(command)-1]) // The sandbox reports that it is missing.
-		if program := a.launched(path); program != "" {
-			command = []string{program}
-		}
+	result := run.verdict.result
+	if spent.Total() > 0 {
+		result.Usage = &spent.Usage
 	}
-	spec.Args = slices.Concat(command, spec.Args[1:])
-	spec.Programs = append(spec.Programs, a.Binary)
-}
-
-func sandboxed(a *Adapter, in *invocation, gateway *egress.Gateway, c *conversation) (sandbox.Spec, error) {
-	spec := sandbox.Spec{Env: map[string]string{}, Network: sandbox.Allowlist, AllowHosts: in.AllowHosts, Files: in.files}
-	in.filesDir, in.history = "/run/nightherd", filepath.Join(sandbox.Home, a.history)
-	if gateway != nil {
-		spec.Gateway, in.gateway = gateway, "http://"+sandbox.GatewayAddress
+	if spent.Calls > 0 && spent.Unpriced == 0 {
+		result.Cost = &spent.USD
 	}
-	in.access.login.copyTo(&spec, in.env)
-	if err := a.command(in); err != nil {
-		return spec, err
-	}
-
-	spec.Mounts = append([]sandbox.Mount{
-		{Source: in.dirAsGiven, Destination: in.Dir, Writable: true},
-		{Source: c.history(), Destination: in.history, Writable: true, Own: true},
-	}, slices.Concat(worktreeMounts(in.Dir, in.GitWritable), in.Mounts, in.mounts)...)
-	if !in.GitWritable { // the host's git runs what its hooks and config say
-		spec.ReadOnly = []string{filepath.Join(in.Dir, ".git"), filepath.Join(in.top, ".git")}
-	} else {
-		ShareGitIdentity(&spec)
-	}
-	if spec.Hidden, spec.Spared = HostConfigs(), Worktrees; in.Workspace != nil {
-		return spec, coverInWorkspace(&spec, in, c.dir)
-	}
-	spec.Hidden = append(spec.Hidden, in.hidden...)
-	spec.RunsAgent = true // This hides .env files, which a workspace leaves out by itself.
-	spec.ScratchDir = in.OutputDir
-	return spec, nil
-}
-
-// unsandboxed prepares a turn on the host. Call release afterwards, even if it
-// failed.
-func unsandboxed(ctx context.Context, a *Adapter, in *invocation, gateway *egress.Gateway) (_ sandbox.Spec, release func(), err error) {
-	spec := sandbox.Spec{Env: in.access.unsandboxedEnvironment(), Network: sandbox.Host}
-	stopServing := func() {}
-	release = func() {
-		stopServing()
-		for path := range in.files {
-			_ = os.Remove(path) // only this user can read it
-		}
-		_ = os.RemoveAll(in.filesDir)
-	}
-	if in.filesDir, err = os.MkdirTemp("", "nightherd-agent-"); err != nil {
-		return spec, release, err
-	}
-	if gateway != nil {
-		if in.gateway, stopServing, err = serveOnHost(ctx, gateway); err != nil {
-			return spec, release, err
-		}
-		delete(spec.Env, "CLAUDE_CODE_OAUTH_TOKEN")
-		bypassProxyForLoopback(spec.Env)
-	}
-	err = a.command(in)
-	for path, content := range in.files {
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
-	}
-	return spec, release, err
-}
-
-// Version asks the CLI for its version, at the given level of isolation.
-func (r *Runner) Version(ctx context.Context, a *Adapter, level sandbox.Level) (string, error) {
-	out := capture.New("", r.redactor)
-	process, err := r.sandbox.Run(ctx, sandbox.Spec{Args: []string{a.Binary, "--version"}, Stdout: out, Level: level, Network: offline(level), Timeout: versionTimeout})
-	if err != nil {
-		return "", err
-	}
-	printed, err := out.Finish()
-	for word := range strings.FieldsSeq(printed.Text) {
-		if word = strings.TrimPrefix(word, "v"); strings.Contains(word, ".") && word[0] >= '0' && word[0] <= '9' {
-			return strings.TrimSuffix(word, "."), nil
-		}
-	}
-	return "", errors.Join(err, fmt.Errorf("`%s --version` gave no version (exit code %d)", a.Binary, process.ExitCode))
-}
-
-func offline(level sandbox.Level) sandbox.Network {
-	if level == sandbox.None {
-		return sandbox.Host
-	}
-	return sandbox.Isolated
 }

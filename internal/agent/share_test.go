@@ -51,7 +51,7 @@ func inHome(t *testing.T, dir string, files map[string]string) *invocation {
 		place:   filepath.Join(top, dir),
 		files:   map[string][]byte{},
 	}
-	t.Cleanup(in.removeTempDirs)
+	t.Cleanup(in.cleanUp)
 	return in
 }
 

@@ -41,8 +41,7 @@ func params(a *agent.Adapter) []node.Param {
 		},
 		{
 			Name: "output_schema", Kind: node.Any, Check: checkSchema,
-			Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure. " +
-				"For Codex, each object must require all its properties and have `additionalProperties: false`.",
+			Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure.",
 		},
 		{
 			Name: "concurrency", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: 64,
