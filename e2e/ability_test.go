@@ -227,6 +227,9 @@ func TestClaudeCodeUsesTheRepositorysDefinitionsWithoutTheirHooks(t *testing.T) 
 	subagentFields := fmt.Sprintf("hooks: %s\nmcpServers: [%s]\n", hooks("subagent"), server("subagent-server"))
 	a.Write(".claude/agents/helper.md", definition("subagent", subagentFields))
 	a.Write(a.Home+"/.claude.json", testenv.JSON(object{"projects": object{a.Project: object{"hasTrustDialogAccepted": true}}}))
+	// With no sandbox the user's own settings apply, but must not lead the step's key elsewhere.
+	elsewhere := object{"env": object{"ANTHROPIC_BASE_URL": a.Serve(http.NotFoundHandler())}}
+	a.Write(a.Home+"/.claude/settings.json", testenv.JSON(elsewhere))
 	delegation := object{"subagent_type": "MARK_subagent", "description": "Help", "prompt": "Help.", "run_in_background": false}
 	a.model.Calls = []scripted.Call{
 		{Tool: "Read", Input: object{"file_path": a.Project + "/pkg/inner/code.txt"}},
