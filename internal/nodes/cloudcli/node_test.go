@@ -31,13 +31,15 @@ func sample(params []node.Param) *value.Object {
 			o.Set(p.Name, []any{"x"})
 		default:
 			candidates := []string{"12", "/srv/x", "2030-01-01T00:00:00Z"}
-			o.Set(p.Name, candidates[slices.IndexFunc(candidates, func(c string) bool { return p.Check == nil || p.Check(c) == nil })])
+			firstValid := slices.IndexFunc(candidates, func(c string) bool { return p.Check == nil || p.Check(c) == nil })
+			o.Set(p.Name, candidates[firstValid])
 		}
 	}
 	return o
 }
 
-func inside(o *value.Object) string { return strings.TrimSuffix(value.JSON(o)[1:], "}") }
+// jsonMembers returns an object as JSON, without its braces.
+func jsonMembers(o *value.Object) string { return strings.TrimSuffix(value.JSON(o)[1:], "}") }
 
 func TestWhatNeedsConfirming(t *testing.T) {
 	t.Parallel()
@@ -45,16 +47,22 @@ func TestWhatNeedsConfirming(t *testing.T) {
 	var got []string
 	for _, op := range Node().Operations {
 		name := op.Resource + " " + op.Name
-		if result, reported := s.run(name, inside(sample(op.Params))); strings.Contains(result, "nothing was done") {
-			if got = append(got, name); s.contacts > 0 || !strings.Contains(reported, `it will fail unless this is "execute"`) {
-				t.Errorf("%s made %d requests, and loading it said %s", name, s.contacts, reported)
-			}
+		result, reported := s.run(name, jsonMembers(sample(op.Params)))
+		if !strings.Contains(result, "nothing was done") {
+			continue
+		}
+		got = append(got, name)
+		if s.contacts > 0 || !strings.Contains(reported, `it will fail unless this is "execute"`) {
+			t.Errorf("%s made %d requests, and loading it said %s", name, s.contacts, reported)
 		}
 	}
 	want := []string{
-		"project delete", "conversation delete", "file delete", "provider deleteModel", "skill install", "skill replace", "skill delete",
-		"mcpServer save", "mcpServer saveForAll", "mcpServer delete", "plugin install", "plugin update", "plugin enable", "plugin uninstall", "plugin call",
-		"git generateCommitMessage", "git revertLocalCommit", "git deleteBranch", "git discard", "git deleteUntracked", "worktree remove",
+		"project delete", "conversation delete", "file delete", "provider deleteModel",
+		"skill install", "skill replace", "skill delete",
+		"mcpServer save", "mcpServer saveForAll", "mcpServer delete",
+		"plugin install", "plugin update", "plugin enable", "plugin uninstall", "plugin call",
+		"git generateCommitMessage", "git revertLocalCommit", "git deleteBranch", "git discard", "git deleteUntracked",
+		"worktree remove",
 		"taskMaster init", "taskMaster addTask", "taskMaster setTaskStatus", "taskMaster updateTask", "taskMaster parsePrd",
 		"browserUse installRuntime", "browserUse deleteSession",
 		"browser navigate", "browser click", "browser type", "browser fillForm", "browser pressKey", "browser selectOption",
@@ -63,8 +71,9 @@ func TestWhatNeedsConfirming(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 
-	const send, later = `"projectPath": "/p", "message": "m", `, `"sessionId": "s", "message": "m", "scheduledFor": "2030-01-01T00:00:00Z", `
-	for _, c := range [][2]string{
+	const send = `"projectPath": "/p", "message": "m", `
+	const later = `"sessionId": "s", "message": "m", "scheduledFor": "2030-01-01T00:00:00Z", `
+	for _, c := range []struct{ operation, parameters string }{
 		{"project delete", `"projectId": "p", "confirm": "doNotExecute"`},
 		{"project delete", `"projectId": "p", "confirm": "={{ $json.yes.length }}"`},
 		{"conversation send", send + `"permissionMode": "bypassPermissions"`},
@@ -76,9 +85,10 @@ func TestWhatNeedsConfirming(t *testing.T) {
 		{"worktree merge", `"projectId": "p", "worktreePath": "/w", "removeAfterMerge": "true"`},
 		{"browser tabs", `"sessionId": "s", "action": "new", "body": {"url": "http://x"}`},
 	} {
-		s.refuses("parameters.confirm", c[0], c[1])
+		s.refuses("parameters.confirm", c.operation, c.parameters)
 	}
-	if s.run("project delete", `"projectId": "p", "confirm": "{{ $json.yes }}"`); len(s.requests) != 1 {
+	s.run("project delete", `"projectId": "p", "confirm": "{{ $json.yes }}"`)
+	if len(s.requests) != 1 {
 		t.Errorf("confirmed by an expression, it sent %q", s.requests)
 	}
 }
@@ -86,24 +96,51 @@ func TestWhatNeedsConfirming(t *testing.T) {
 func TestWhatIsSent(t *testing.T) {
 	t.Parallel()
 	s := newStub(t)
-	for _, c := range [][3]string{
+	for _, c := range []struct{ operation, parameters, want string }{
 		{"project restore", `"projectId": " a b?#%\n"`, `POST /api/projects/a%20b%3F%23%25/restore {}`},
-		{"project archive", `"projectId": "p", "query": {"force": true, "x": [1, "a&b"]}`, `DELETE /api/projects/p?force=false&x=1&x=a%26b`},
+		{
+			"project archive",
+			`"projectId": "p", "query": {"force": true, "x": [1, "a&b"]}`,
+			`DELETE /api/projects/p?force=false&x=1&x=a%26b`,
+		},
 		{"project create", `"path": "/p", "displayName": "", "stream": true`, `POST /api/projects/create-project {"path":"/p"}`},
-		{"project create", `"path": "/p", "body": {"path": "/q", "customName": "c", "new": {"a": null}, "none": null}`, `POST /api/projects/create-project {"path":"/p","customName":"c","new":{"a":null}}`},
-		{"file create", `"projectId": "p", "name": "n", "body": {"type": "directory", "path": ""}`, `POST /api/file-tree/projects/p/files/create {"type":"directory","name":"n"}`},
-		{"file create", `"projectId": "p", "name": "n", "type": "file", "body": {"type": "directory"}`, `POST /api/file-tree/projects/p/files/create {"type":"file","name":"n"}`},
+		{
+			"project create",
+			`"path": "/p", "body": {"path": "/q", "customName": "c", "new": {"a": null}, "none": null}`,
+			`POST /api/projects/create-project {"path":"/p","customName":"c","new":{"a":null}}`,
+		},
+		{
+			"file create",
+			`"projectId": "p", "name": "n", "body": {"type": "directory", "path": ""}`,
+			`POST /api/file-tree/projects/p/files/create {"type":"directory","name":"n"}`,
+		},
+		{
+			"file create",
+			`"projectId": "p", "name": "n", "type": "file", "body": {"type": "directory"}`,
+			`POST /api/file-tree/projects/p/files/create {"type":"file","name":"n"}`,
+		},
 		{"file delete", `"projectId": "p", "path": "a", "confirm": "execute"`, `DELETE /api/file-tree/projects/p/files {"path":"a"}`},
 		{"file write", `"projectId": "p", "path": "a", "content": ""`, `PUT /api/file-tree/projects/p/file {"filePath":"a","content":""}`},
-		{"git deleteBranch", `"projectId": 7, "branch": 1.10, "force": "false", "confirm": "execute"`, `POST /api/git/delete-branch {"project":"7","branch":"1.10","force":false}`},
-		{"agent run", `"githubUrl": "u", "message": "commit", "cleanup": false, "createPullRequest": true, "body": {"stream": false}`,
-			`POST /api/agent {"stream":true,"message":"commit","githubUrl":"u","provider":"claude","cleanup":false,"createPR":true,"createBranch":true}`},
-		{"scheduledMessage create", `"sessionId": "s\r\n", "message": "m", "scheduledFor": "2030-01-01T00:00:00Z", "body": {"options": {"cwd": "", "x": 1}}`,
-			`POST /api/scheduled-messages {"options":{"x":1},"sessionId":"s","content":"m","scheduledFor":"2030-01-01T00:00:00Z"}`},
+		{
+			"git deleteBranch",
+			`"projectId": 7, "branch": 1.10, "force": "false", "confirm": "execute"`,
+			`POST /api/git/delete-branch {"project":"7","branch":"1.10","force":false}`,
+		},
+		{
+			"agent run",
+			`"githubUrl": "u", "message": "commit", "cleanup": false, "createPullRequest": true, "body": {"stream": false}`,
+			`POST /api/agent {"stream":true,"message":"commit","githubUrl":"u",` +
+				`"provider":"claude","cleanup":false,"createPR":true,"createBranch":true}`,
+		},
+		{
+			"scheduledMessage create",
+			`"sessionId": "s\r\n", "message": "m", "scheduledFor": "2030-01-01T00:00:00Z", "body": {"options": {"cwd": "", "x": 1}}`,
+			`POST /api/scheduled-messages {"options":{"x":1},"sessionId":"s","content":"m","scheduledFor":"2030-01-01T00:00:00Z"}`,
+		},
 		{"mcpServer list", ``, `GET /api/providers/claude/mcp/servers?scope=user`},
 	} {
-		if result, _ := s.run(c[0], c[1]); len(s.requests) != 1 || s.requests[0] != c[2] {
-			t.Errorf("%s with %s\n sent %q (%s)\n want %q", c[0], c[1], s.requests, result, c[2])
+		if result, _ := s.run(c.operation, c.parameters); len(s.requests) != 1 || s.requests[0] != c.want {
+			t.Errorf("%s with %s\n sent %q (%s)\n want %q", c.operation, c.parameters, s.requests, result, c.want)
 		}
 	}
 }
@@ -112,11 +149,15 @@ func TestWhatIsRefusedBeforeAnyRequest(t *testing.T) {
 	t.Parallel()
 	s := newStub(t)
 	const confirmed = `"confirm": "execute", `
-	for _, c := range [][3]string{
+	for _, c := range []struct{ want, operation, parameters string }{
 		{"cannot be part of a URL's path", "project archive", `"projectId": ".."`},
 		{"cannot be part of a URL's path", "plugin call", confirmed + `"name": "p", "path": "a/../../../auth/register"`},
 		{"parameters.projectId: the expression gave no value", "project archive", `"projectId": "{{ $json.missing }}"`},
-		{"parameters.content: the expression gave no value", "file write", `"projectId": "p", "path": "a", "content": "{{ $json.missing }}"`},
+		{
+			"parameters.content: the expression gave no value",
+			"file write",
+			`"projectId": "p", "path": "a", "content": "{{ $json.missing }}"`,
+		},
 		{"a new conversation needs it", "conversation send", `"message": "m"`},
 		{"expected an absolute path on the server", "conversation send", `"message": "m", "projectPath": "~/app"`},
 		{"parameters.body.projectPath: expected an absolute path", "agent run", `"message": "m", "body": {"projectPath": "."}`},
@@ -126,11 +167,15 @@ func TestWhatIsRefusedBeforeAnyRequest(t *testing.T) {
 		{"for an option or a path", "git createBranch", `"projectId": "p", "branch": "--orphan"`},
 		{"parameters.files: it is empty", "git commit", `"projectId": "p", "message": "m", "files": []`},
 		{"the scope project needs it", "mcpServer delete", confirmed + `"name": "n", "scope": "project"`},
-		{"would have a model rewrite the task", "taskMaster setTaskStatus", confirmed + `"projectId": "p", "taskId": 1, "status": "done", "body": {"title": ""}`},
+		{
+			"would have a model rewrite the task",
+			"taskMaster setTaskStatus",
+			confirmed + `"projectId": "p", "taskId": 1, "status": "done", "body": {"title": ""}`,
+		},
 		{"the server would use its own", "scheduledMessage create", `"sessionId": "s", "message": "m", "scheduledFor": "2030-01-01 09:00"`},
 		{"parameters.includeSensitive: unknown parameter", "project list", `"includeSensitive": true`},
 	} {
-		s.refuses(c[0], c[1], c[2])
+		s.refuses(c.want, c.operation, c.parameters)
 	}
 }
 
@@ -160,7 +205,11 @@ func TestUploadLimitsAreCheckedBeforeSending(t *testing.T) {
 	}
 	have(2, 1, "text/plain")
 	s.refuses("the server takes only image/jpeg", "attachment uploadImages", `"binaryProperties": "f0, f1"`)
-	for paths, want := range map[string]string{`["a"]`: "there are 1 for 2 files", `["a", "b/../../c"]`: "not a path below", `["a", "./a"]`: "two files would both be"} {
+	for paths, want := range map[string]string{
+		`["a"]`:              "there are 1 for 2 files",
+		`["a", "b/../../c"]`: "not a path below",
+		`["a", "./a"]`:       "two files would both be",
+	} {
 		s.refuses(want, "file upload", `"projectId": "p", "binaryProperties": "*", "relativePaths": `+paths)
 	}
 }
@@ -179,6 +228,8 @@ func TestSkillEntriesAreChecked(t *testing.T) {
 	for _, name := range []string{"My Skill", "a/b", `a\b`, "..", ".a", "a-", "a--b", "a:b", "a\u00a0b"} {
 		refuses("the server would change this name", fmt.Sprintf(`{"directoryName": %s, "content": "c"}`, value.JSON(name)))
 	}
+	withFiles := func(files string) string { return `{"directoryName": "d", "content": "c", "files": [` + files + "]}" }
+	emptyFile := func(path string) string { return value.JSON(value.NewObject("relativePath", path, "content", "")) }
 	for want, paths := range map[string][]string{
 		"expected a relative path":        {"/etc/x", `\x`, `C:\x`},
 		"must not lead out":               {"../x", `a\..\..\x`, " ../x"},
@@ -188,10 +239,10 @@ func TestSkillEntriesAreChecked(t *testing.T) {
 		"clashes with an earlier file":    {"Dir/Taken", "dir", "dir/taken/x"},
 	} {
 		for _, path := range paths {
-			refuses(want, fmt.Sprintf(`{"directoryName": "d", "content": "c", "files": [{"relativePath": "dir/taken", "content": ""}, {"relativePath": %s, "content": ""}]}`, value.JSON(path)))
+			refuses(want, withFiles(emptyFile("dir/taken")+", "+emptyFile(path)))
 		}
 	}
-	refuses("it is not base64", `{"directoryName": "d", "content": "c", "files": [{"relativePath": "a", "content": "a b!", "encoding": "base64"}]}`)
+	refuses("it is not base64", withFiles(`{"relativePath": "a", "content": "a b!", "encoding": "base64"}`))
 }
 
 func TestOnlyWhatReadsIsRetried(t *testing.T) {
@@ -199,7 +250,8 @@ func TestOnlyWhatReadsIsRetried(t *testing.T) {
 	s := newStub(t)
 	s.answer = answers(http.StatusInternalServerError, `{"error": "busy"}`)
 	for operation, want := range map[string]int{"git getStatus": 3, "git push": 1, "project archive": 1} {
-		if s.run(operation, `"projectId": "p"`, `"retryOnFail": true, "maxTries": 3, "waitBetweenTries": 1`); len(s.requests) != want {
+		s.run(operation, `"projectId": "p"`, `"retryOnFail": true, "maxTries": 3, "waitBetweenTries": 1`)
+		if len(s.requests) != want {
 			t.Errorf("%s was sent %d times, want %d", operation, len(s.requests), want)
 		}
 	}
@@ -249,12 +301,14 @@ func TestATextTooLargeToReadCanBeDownloaded(t *testing.T) {
 func TestPropertyParametersStayInTheirPlace(t *testing.T) {
 	t.Parallel()
 	s, r := newStub(t), rand.New(rand.NewPCG(3, 3))
+	withoutExpressions := func(text string) string { return strings.ReplaceAll(text, "{{", "") }
 	for range 200 {
-		id, path := "i"+strings.ReplaceAll(random.Text(r), `\`, "")+"d", "p"+random.Text(r)
-		s.run("file read", inside(value.NewObject("projectId", strings.ReplaceAll(id, "{{", ""), "path", strings.ReplaceAll(path, "{{", ""))))
+		id := withoutExpressions("i" + strings.ReplaceAll(random.Text(r), `\`, "") + "d")
+		path := withoutExpressions("p" + random.Text(r))
+		s.run("file read", jsonMembers(value.NewObject("projectId", id, "path", path)))
 		sent, _ := url.Parse(strings.TrimPrefix(s.requests[0], "GET "))
 		got := []string{sent.Path, fmt.Sprint(len(sent.Query())), sent.Query().Get("filePath")}
-		if want := []string{"/api/file-tree/projects/" + strings.ReplaceAll(id, "{{", "") + "/file", "1", strings.ReplaceAll(path, "{{", "")}; !slices.Equal(got, want) {
+		if want := []string{"/api/file-tree/projects/" + id + "/file", "1", path}; !slices.Equal(got, want) {
 			t.Fatalf("sent %q, want %q", got, want)
 		}
 	}
@@ -268,7 +322,8 @@ func TestPropertyQuotedWordsComeBack(t *testing.T) {
 		for range r.IntN(5) {
 			word, quote := random.Text(r), []string{`"`, "'"}[r.IntN(2)]
 			word = strings.ReplaceAll(word, quote, "")
-			line, want = append(line, quote+word+quote), append(want, word)
+			line = append(line, quote+word+quote)
+			want = append(want, word)
 		}
 		if got := splitWords(strings.Join(line, " ")); !slices.Equal(got, want) {
 			t.Fatalf("%q gave %q", line, got)

@@ -2,9 +2,7 @@ package cloudcli
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 
 	api "github.com/nightherd-dev/nightherd/internal/cloudcli"
@@ -17,207 +15,127 @@ type operation struct {
 	name         string
 	summary, doc string
 
-	// route is a method and a path. In the path {name} stands for a parameter, and
+	// route is an HTTP method and a path. In the path, {name} stands for a parameter, and
 	// {name...} for one that may hold slashes.
 	route  string
 	auth   api.Auth
 	effect api.Effect
 	params []param
-	// fixed is sent whatever the user says, where the parameters go.
+	// fixed holds fields that are always sent along with the parameters. The user cannot override them.
 	fixed *value.Object
-	// slow operations have the longer time limit.
+	// slow gives the operation the longer default time limit.
 	slow bool
 
-	// take is the field of the reply that is the result, if that is not all of it. A
-	// list gives an item for each entry.
-	take string
-	// gives names fields that every item has, for the docs. The tests hold the real
-	// server to it.
-	gives string
-	// fields describes them, where their names are not enough.
+	// resultField names the field of the reply that holds the result. By default the whole reply
+	// is the result. A result that is a list becomes one item for each entry.
+	resultField string
+	// outputFields names the fields that every item has, separated by spaces. The docs list them,
+	// and the tests check that the real server sends them.
+	outputFields string
+	// fields describes the fields of an item, for operations where their names are not enough.
 	fields []node.Field
-	// proof is a field of the reply that is false when there was nothing to act on.
-	proof string
+	// successField names a boolean field of the reply, such as "deleted". The server sets it to
+	// false when it found nothing to act on, and the operation then fails.
+	successField string
 
-	// risk, if set, completes the sentence "It …". The operation then needs
-	// confirming: always, or only when risky says so.
-	risk  string
-	risky func(node.Args) bool
+	// risk says what is dangerous about the operation, by completing the sentence "It …". An
+	// operation with a risk runs only if the user confirms it.
+	risk string
+	// riskyIf, if set, limits the need for confirmation to some values of the parameters.
+	riskyIf func(node.Args) bool
 
-	// judges means that its items have a status that is the node's own verdict.
-	judges bool
-	// opaque means that query and body mean nothing to CloudCLI, which passes them on.
-	opaque bool
-	// reach adds the guards that depend on the parameters.
-	reach func(*node.Permissions, node.Args)
+	// setsStatus means that the node, not the server, decides the status field of the items.
+	// Later nodes can therefore trust that field.
+	setsStatus bool
+	// passThrough means that CloudCLI passes the query and the body on without reading them.
+	passThrough bool
+	// permissions adds the guards against untrusted data that depend on the parameters.
+	permissions func(*node.Permissions, node.Args)
 
-	// check refuses what can be judged without a request.
+	// check refuses bad parameters before any request is sent.
 	check func(*step) error
-	lint  func(args node.Args, warn func(field, message string))
-	// run replaces [plain] for an operation with behaviour of its own.
+	// lint warns about likely mistakes when the workflow is loaded.
+	lint func(args node.Args, warn func(field, message string))
+	// run carries the operation out. The default is [sendRequest].
 	run action
 }
 
+// action carries out an operation for one item.
 type action func(context.Context, *step) ([]value.Item, error)
+
+// inSequence returns an action that calls prepare, and then next if that succeeded.
+func inSequence(prepare func(context.Context, *step) error, next action) action {
+	return func(ctx context.Context, s *step) ([]value.Item, error) {
+		if err := prepare(ctx, s); err != nil {
+			return nil, err
+		}
+		return next(ctx, s)
+	}
+}
 
 func (op *operation) method() string {
 	method, _, _ := strings.Cut(op.route, " ")
 	return method
 }
 
-func (op *operation) defaultTimeout() float64 {
+func (op *operation) pathTemplate() string {
+	_, template, _ := strings.Cut(op.route, " ")
+	return template
+}
+
+func (op *operation) defaultTimeoutSeconds() float64 {
 	if op.slow {
 		return 3600
 	}
 	return 300
 }
 
-// unconfirmed returns the risk that args take without confirming it, or "".
-func (op *operation) unconfirmed(args node.Args) string {
-	if args.String("confirm") == "execute" || op.risky != nil && !op.risky(args) {
+// unconfirmedRisk returns the operation's risk if args need a confirmation and lack it, and otherwise "".
+func (op *operation) unconfirmedRisk(args node.Args) string {
+	if args.String("confirm") == "execute" {
+		return ""
+	}
+	if op.riskyIf != nil && !op.riskyIf(args) {
 		return ""
 	}
 	return op.risk
 }
 
+// describe returns the operation as the rest of nightherd sees it.
 func (op *operation) describe(resource string) node.Operation {
-	d := node.Operation{Resource: resource, Name: op.name, Summary: op.summary, Doc: op.doc, Fields: op.fields, Params: make([]node.Param, len(op.params))}
-	for i, p := range op.params {
-		d.Params[i] = p.Param
-	}
-	if op.gives != "" {
-		d.Doc += " Each item has `" + strings.ReplaceAll(op.gives, " ", "`, `") + "`."
+	described := node.Operation{Resource: resource, Name: op.name, Summary: op.summary, Fields: op.fields, Params: nodeParams(op.params)}
+	doc := op.doc
+	if op.outputFields != "" {
+		doc += " Each item has `" + strings.ReplaceAll(op.outputFields, " ", "`, `") + "`."
 	}
 	if op.risk != "" {
-		why := "It needs `confirm`: it " + op.risk + "."
-		if op.risky != nil {
-			why = "It needs `confirm` if it " + op.risk + "."
+		notice := "It needs `confirm`: it " + op.risk + "."
+		if op.riskyIf != nil {
+			notice = "It needs `confirm` if it " + op.risk + "."
 		}
-		d.Doc, d.Upfront = d.Doc+" **"+why+"**", map[string]string{"confirm": why}
+		doc += " **" + notice + "**"
+		described.Upfront = map[string]string{"confirm": notice}
 	}
-	d.Doc = strings.TrimSpace(d.Doc)
-	return d
+	described.Doc = strings.TrimSpace(doc)
+	return described
 }
 
-// place is where a parameter goes in a request.
-type place int
-
-const (
-	usual place = iota // the path if it is named there, else where the method has its parameters
-	inQuery
-	inBody
-	nowhere // it only steers the node
-)
-
-func (op *operation) usualPlace() place {
+// defaultPlace returns where the operation's HTTP method usually has its parameters.
+func (op *operation) defaultPlace() place {
 	if method := op.method(); method == http.MethodGet || method == http.MethodDelete {
 		return inQuery
 	}
 	return inBody
 }
 
+// placeOf returns where a parameter is sent. One that is part of the path is sent nowhere else.
 func (op *operation) placeOf(p param) place {
+	inPath := strings.Contains(op.route, "{"+p.Name+"}") || strings.Contains(op.route, "{"+p.Name+"...}")
 	switch {
-	case strings.Contains(op.route, "{"+p.Name+"}"), strings.Contains(op.route, "{"+p.Name+"...}"):
+	case inPath:
 		return nowhere
-	case p.place == usual:
-		return op.usualPlace()
+	case p.place == inDefaultPlace:
+		return op.defaultPlace()
 	}
 	return p.place
-}
-
-// param is a parameter of the node, and what becomes of it in the request. One that
-// is unset is left out, since to the server an empty value often means something.
-type param struct {
-	node.Param
-	wire  string // the server's name for it; dots nest
-	place place
-	guard *node.Guard // keeps untrusted data out of it
-}
-
-func newParam(kind node.Kind, name, doc string) param {
-	return param{Param: node.Param{Name: name, Kind: kind, Doc: doc}, wire: name}
-}
-
-func text(name, doc string) param { return newParam(node.String, name, doc) }
-func flag(name, doc string) param { return newParam(node.Boolean, name, doc) }
-
-func whole(name string, least, most float64, doc string) param {
-	p := newParam(node.Integer, name, doc)
-	p.Min, p.Max = least, most
-	return p
-}
-
-func choice(name, doc string, choices ...string) param {
-	p := text(name, doc)
-	p.Choices = choices
-	return p
-}
-
-func texts(name, doc string) param {
-	p := newParam(node.List, name, doc)
-	p.Of = &node.Param{Kind: node.String}
-	return p
-}
-
-func textMap(name, doc string) param {
-	p := texts(name, doc)
-	p.Kind = node.Map
-	return p
-}
-
-func objects(name, doc string, fields ...param) param {
-	p := newParam(node.List, name, doc)
-	p.Of = &node.Param{Kind: node.Object}
-	for _, f := range fields {
-		p.Of.Fields = append(p.Of.Fields, f.Param)
-	}
-	return p
-}
-
-// required also refuses a list with nothing in it.
-func (p param) required() param {
-	if p.Required = true; p.Kind == node.List {
-		p.Check = func(v any) error {
-			if len(v.([]any)) == 0 {
-				return errors.New("it is empty")
-			}
-			return nil
-		}
-	}
-	return p
-}
-
-func (p param) or(fallback any) param { p.Default = fallback; return p }
-func (p param) as(wire string) param  { p.wire = wire; return p }
-func (p param) in(where place) param  { p.place = where; return p }
-func (p param) own() param            { p.place = nowhere; return p }
-func (p param) mayBeEmpty() param     { p.MayBeEmpty = true; return p }
-func (p param) keepBlank() param      { p.KeepBlank = true; return p }
-
-func (p param) guarded(g node.Guard) param { p.guard = &g; return p }
-
-func (p param) checked(check func(string) error) param {
-	p.Check = func(v any) error { return check(v.(string)) }
-	return p
-}
-
-// serverPath describes a folder on the server, which would resolve a relative one
-// against the folder that it was started in.
-func serverPath(name, doc string) param {
-	return text(name, doc).guarded(asPath).checked(func(path string) error {
-		if absolute, _ := regexp.MatchString(`^(/|\\\\|[A-Za-z]:[\\/])`, path); !absolute {
-			return errors.New("expected an absolute path on the server")
-		}
-		return nil
-	})
-}
-
-func projectID() param { return text("projectId", "The project.").required() }
-func sessionID() param { return text("sessionId", "The conversation.").required() }
-
-func provider() param { return anyProvider("The agent.").or("claude") }
-
-func anyProvider(doc string) param {
-	return choice("provider", doc, "claude", "codex", "cursor", "opencode")
 }

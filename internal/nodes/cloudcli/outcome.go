@@ -11,19 +11,22 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// The output modes.
+// These are the values of the parameter outputMode.
 const (
 	finalResult  = "finalResult"
 	fullEventLog = "fullEventLog"
 	itemPerEvent = "itemPerEvent"
 )
 
-// runParams describes what turns and Agent jobs have in common.
+// runParams describes the parameters that turns and Agent jobs have in common.
 func runParams() []param {
+	modes := []string{finalResult, fullEventLog, itemPerEvent}
+	outputMode := choice("outputMode", "One item with the result, the same with its `events`, or an item for each event.", modes...)
+	concurrency := integer("concurrency", 1, 64, "How many items to work on at once. Results keep the order of the input.")
 	return []param{
-		choice("outputMode", "One item with the result, the same with its `events`, or an item for each event.", finalResult, fullEventLog, itemPerEvent).or(finalResult).own(),
-		flag("failOnError", "Fail unless the status is `completed`.").or(false).own(),
-		whole("concurrency", 1, 64, "How many items to work on at once. Results keep the order of the input.").or(value.Int(1)).own(),
+		outputMode.withDefault(finalResult).notForwarded(),
+		boolean("failOnError", "Fail unless the status is `completed`.").withDefault(false).notForwarded(),
+		concurrency.withDefault(value.Int(1)).notForwarded(),
 	}
 }
 
@@ -32,51 +35,94 @@ func turnFields() []node.Field {
 		{Name: "sessionId", Type: "string or null", Doc: "For a later step to continue with."},
 		{Name: "status", Type: "string", Doc: "`completed`, `error`, `aborted` or `approval_required`."},
 		{Name: "text", Type: "string", Doc: "All that the agent said, with a blank line between its messages."},
-		{Name: "completion", Type: "object or null", Doc: "The server's `complete` event. It may claim success for a run that failed: go by `status`."},
+		{
+			Name: "completion", Type: "object or null",
+			Doc: "The server's `complete` event. It may claim success for a run that failed: go by `status`.",
+		},
 		{Name: "tokenUsage", Type: "object or null", Doc: "The server's last count: `used`, `total`, `inputTokens` and `outputTokens`."},
 		{Name: "attachments", Type: "list", Doc: "The `name`, `path`, `size` and `mimeType` of each attached file."},
 		{Name: "provider", Type: "string", Doc: "The agent."},
-		{Name: "permissionRequests", Type: "list", Doc: "The `toolName` and `input` of each, and the `decision`: `approved`, `denied`, `aborted` or `withdrawn`."},
+		{
+			Name: "permissionRequests", Type: "list",
+			Doc: "The `toolName` and `input` of each, and the `decision`: `approved`, `denied`, `aborted` or `withdrawn`.",
+		},
 		{Name: "error", Type: "string", Doc: "Unless the status is `completed`: why not."},
 		{Name: "errorEvent", Type: "object", Doc: "The server's own event for that, if there is one."},
 		leftRunningField(),
 		{Name: "missedEvents", Type: "number", Doc: "Only if some events are missing, so that `text` may have gaps."},
-		{Name: "events", Type: "list", Doc: "Only with `fullEventLog`. With `itemPerEvent`, each item is one of these instead, with the status as `runStatus`."},
+		{
+			Name: "events", Type: "list",
+			Doc: "Only with `fullEventLog`. With `itemPerEvent`, each item is one of these instead, with the status as `runStatus`.",
+		},
 	}
 }
 
 func leftRunningField() node.Field {
-	return node.Field{Name: "leftRunning", Type: "list", Doc: "Only if Codex was aborted in the middle of commands: those, which the server does not end."}
+	const doc = "Only if Codex was aborted in the middle of commands: those, which the server does not end."
+	return node.Field{Name: "leftRunning", Type: "list", Doc: doc}
 }
 
+// noteLeftRunning adds to the result the commands that an abort did not stop, and warns about them.
 func (s *step) noteLeftRunning(o *api.Outcome, result *value.Object) {
-	if len(o.LeftRunning) > 0 {
-		result.Set("leftRunning", value.Strings(o.LeftRunning))
-		s.call.Warn("%s", s.scrubber.Message("the agent has stopped, but this may still be running: "+strings.Join(o.LeftRunning, "; ")))
+	if len(o.LeftRunning) == 0 {
+		return
 	}
+	result.Set("leftRunning", value.Strings(o.LeftRunning))
+	warning := "the agent has stopped, but this may still be running: " + strings.Join(o.LeftRunning, "; ")
+	s.call.Warn("%s", s.scrubber.Message(warning))
 }
 
 func (s *step) watch() api.Watch {
-	return api.Watch{KeepEvents: s.args.String("outputMode") != finalResult, Progress: s.progress, Tell: s.tell, Scrub: s.scrubber.Value}
+	return api.Watch{
+		KeepEvents: s.args.String("outputMode") != finalResult,
+		Progress:   s.progress,
+		Tell:       s.reportTranscript,
+		Scrub:      s.scrubber.Value,
+	}
 }
 
-func (s *step) tell(part transcript.Part) {
+func (s *step) reportTranscript(part transcript.Part) {
 	part.Text = s.scrubber.Text(part.Text)
 	s.call.ReportTranscript(s.index, part)
 }
 
-// conclude turns the outcome of a run into items. extra holds the fields that only
-// the operation knows, and err is set if the end is not known.
-func (s *step) conclude(o *api.Outcome, extra *value.Object, err error) ([]value.Item, error) {
-	orNull := func(text string) any {
-		if text == "" {
-			return nil
-		}
-		return text
+// outcomeItems turns the outcome of a run into items. extra holds the fields that only this
+// operation has. runErr is the error that came with the outcome, if the run's end is not known.
+func (s *step) outcomeItems(o *api.Outcome, extra *value.Object, runErr error) ([]value.Item, error) {
+	result := s.runResult(o, extra)
+	if runErr != nil {
+		return nil, &node.Failure{Err: runErr, Result: result}
 	}
+	if o.Status != api.Completed {
+		problem := fmt.Sprintf("status %s: %s", o.Status, o.Problem)
+		if s.args.Bool("failOnError") {
+			return nil, &node.Failure{Err: errors.New(problem), Result: result}
+		}
+		s.call.Warn("%s", s.scrubber.Message(problem))
+	}
+	if s.args.String("outputMode") != itemPerEvent {
+		return singleItem(result), nil
+	}
+	items := make([]value.Item, len(o.Events))
+	for i, event := range o.Events {
+		items[i].JSON = event.Clone()
+		items[i].JSON.Set("runStatus", string(o.Status))
+	}
+	return items, nil
+}
+
+// runResult returns the fields that [turnFields] describes. It warns about commands that were left
+// running, and about missing events.
+func (s *step) runResult(o *api.Outcome, extra *value.Object) *value.Object {
 	result := value.NewObject(
-		"sessionId", orNull(o.SessionID), "status", orNull(string(o.Status)), "text", o.Text, "completion", o.Completion, "tokenUsage", o.TokenUsage,
-		"attachments", []any{}, "provider", o.Provider, "permissionRequests", append([]any{}, o.Permissions...),
+		"sessionId", nullIfEmpty(o.SessionID),
+		"status", nullIfEmpty(string(o.Status)),
+		"text", o.Text,
+		"completion", o.Completion,
+		"tokenUsage", o.TokenUsage,
+		"attachments", []any{},
+		"provider", o.Provider,
+		"permissionRequests", append([]any{}, o.Permissions...),
 	)
 	result.Merge(extra)
 	if o.Problem != "" {
@@ -90,32 +136,15 @@ func (s *step) conclude(o *api.Outcome, extra *value.Object, err error) ([]value
 		result.Set("missedEvents", value.Int(o.Missed))
 		s.call.Warn("%d events of the run are missing, so its text may have gaps", o.Missed)
 	}
-	events := make([]any, len(o.Events))
-	for i, event := range o.Events {
-		events[i] = event
-	}
 	if s.args.String("outputMode") == fullEventLog {
-		result.Set("events", events)
+		result.Set("events", value.List(o.Events, func(event *value.Object) any { return event }))
 	}
+	return result
+}
 
-	if err == nil && o.Status != api.Completed {
-		problem := fmt.Sprintf("status %s: %s", o.Status, o.Problem)
-		if s.args.Bool("failOnError") {
-			err = errors.New(problem)
-		} else {
-			s.call.Warn("%s", s.scrubber.Message(problem))
-		}
+func nullIfEmpty(text string) any {
+	if text == "" {
+		return nil
 	}
-	if err != nil {
-		return nil, &node.Failure{Err: err, Result: result}
-	}
-	if s.args.String("outputMode") != itemPerEvent {
-		return one(result), nil
-	}
-	items := make([]value.Item, len(o.Events))
-	for i, event := range o.Events {
-		items[i].JSON = event.Clone()
-		items[i].JSON.Set("runStatus", string(o.Status))
-	}
-	return items, nil
+	return text
 }

@@ -10,32 +10,32 @@ import (
 )
 
 const (
-	// pageSize is the most that every paged route allows.
+	// pageSize is the largest page that all the paged routes allow.
 	pageSize = 100
-	// maxEntries ends a list that a server never stops adding to.
+	// maxEntries limits the length of a list, in case a server never stops sending pages.
 	maxEntries = 1_000_000
 )
 
 func pagingParams() []param {
 	return []param{
-		flag("returnAll", "Fetch every page, whatever `limit` says.").or(false).own(),
-		whole("limit", 1, maxEntries, "How many to give.").or(value.Int(50)),
-		whole("offset", 0, 1<<31, "How many to pass over first."),
+		boolean("returnAll", "Fetch every page, whatever `limit` says.").withDefault(false).notForwarded(),
+		integer("limit", 1, maxEntries, "How many to give.").withDefault(value.Int(50)),
+		integer("offset", 0, 1<<31, "How many to pass over first."),
 	}
 }
 
-// paged returns an action that fetches pages until it has enough. id is the
-// field that tells entries apart, and more the path of the server's hasMore.
-func paged(id string, more ...string) action {
+// paged returns an action that fetches pages until it has enough entries. idField names the field
+// that identifies an entry, and hasMorePath is where the reply says whether more pages follow.
+func paged(idField string, hasMorePath ...string) action {
 	return func(ctx context.Context, s *step) ([]value.Item, error) {
-		var all []value.Item
-		seen, wanted := map[string]bool{}, s.args.Int("limit")
+		list := pagedList{idField: idField, wanted: s.args.Int("limit"), seen: map[string]bool{}}
 		if s.args.Bool("returnAll") {
-			wanted = maxEntries + 1
+			list.wanted = maxEntries + 1
 		}
-		for offset, repeated := s.args.Int("offset"), 0; ; {
+		offset := s.args.Int("offset")
+		for {
 			r := s.request()
-			r.Query.Set("limit", strconv.Itoa(min(pageSize, wanted-len(all))))
+			r.Query.Set("limit", strconv.Itoa(min(pageSize, list.wanted-len(list.items))))
 			r.Query.Set("offset", strconv.Itoa(offset))
 			reply, err := s.client.JSON(ctx, r)
 			if err != nil {
@@ -45,22 +45,43 @@ func paged(id string, more ...string) action {
 			if err != nil {
 				return nil, err
 			}
-			// Activity moves entries to the top, which pushes others into the next page.
-			for _, item := range page {
-				if key := api.Text(item.JSON, id); seen[key] {
-					repeated++
-				} else if len(all) < wanted {
-					seen[key], all, repeated = true, append(all, item), 0
-				}
-			}
-			switch offset += len(page); {
-			case len(all) > maxEntries:
+			list.add(page)
+			offset += len(page)
+
+			switch {
+			case len(list.items) > maxEntries:
 				return nil, fmt.Errorf("the list is longer than the limit of %d entries", maxEntries)
-			case len(all) == wanted || api.At(reply, more...) != true:
-				return all, nil
-			case len(page) == 0 || repeated >= pageSize:
-				return nil, fmt.Errorf("the server says that there are more than %d entries, but gives no new ones", len(all))
+			case len(list.items) == list.wanted || api.At(reply, hasMorePath...) != true:
+				return list.items, nil
+			case len(page) == 0 || list.duplicatesInARow >= pageSize:
+				return nil, fmt.Errorf("the server says that there are more than %d entries, but gives no new ones", len(list.items))
 			}
 		}
+	}
+}
+
+// pagedList collects the entries of successive pages, each once. An entry can be on two pages,
+// because the server moves active entries to the top, which pushes others into the next page.
+type pagedList struct {
+	idField          string
+	wanted           int
+	items            []value.Item
+	seen             map[string]bool
+	duplicatesInARow int
+}
+
+func (l *pagedList) add(page []value.Item) {
+	for _, item := range page {
+		if len(l.items) == l.wanted {
+			return
+		}
+		id := api.Text(item.JSON, l.idField)
+		if l.seen[id] {
+			l.duplicatesInARow++
+			continue
+		}
+		l.seen[id] = true
+		l.items = append(l.items, item)
+		l.duplicatesInARow = 0
 	}
 }

@@ -12,50 +12,81 @@ import (
 )
 
 func pluginOperations() []operation {
-	const plugin, pluginFields = "/api/plugins/{name}", "name displayName"
+	const plugin = "/api/plugins/{name}"
+	const pluginFields = "name displayName"
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	name := text("name", "The plugin.").required()
 	return []operation{{
-		name: "list", summary: "Lists the installed plugins.",
-		route: "GET /api/plugins", take: "plugins", gives: pluginFields + " version enabled serverRunning",
+		name:         "list",
+		summary:      "Lists the installed plugins.",
+		route:        "GET /api/plugins",
+		resultField:  "plugins",
+		outputFields: pluginFields + " version enabled serverRunning",
 	}, {
-		name: "get", summary: "Gives the manifest of a plugin.",
-		route: "GET " + plugin + "/manifest", gives: pluginFields + " version enabled",
-		params: []param{name},
+		name:         "get",
+		summary:      "Gives the manifest of a plugin.",
+		route:        "GET " + plugin + "/manifest",
+		outputFields: pluginFields + " version enabled",
+		params:       []param{name},
 	}, {
-		name: "downloadAsset", summary: "Fetches one of a plugin's files as binary data.",
-		route: "GET " + plugin + "/assets/{path...}", gives: downloadFields, slow: true,
-		params: []param{name, text("path", "The file, within the plugin.").required(), downloadParam()},
-		run:    download("path"),
+		name:         "downloadAsset",
+		summary:      "Fetches one of a plugin's files as binary data.",
+		route:        "GET " + plugin + "/assets/{path...}",
+		outputFields: downloadFields,
+		slow:         true,
+		params:       []param{name, text("path", "The file, within the plugin.").required(), downloadParam()},
+		run:          download,
 	}, {
-		name: "install", summary: "Installs a plugin from a git repository, and starts it.",
-		route: "POST /api/plugins/install", take: "plugin", gives: pluginFields, slow: true,
-		params: []param{text("url", "The repository, starting with `https://` or `git@`.").required().guarded(asCode)},
-		risk:   "runs the repository's code on the server",
+		name:         "install",
+		summary:      "Installs a plugin from a git repository, and starts it.",
+		route:        "POST /api/plugins/install",
+		resultField:  "plugin",
+		outputFields: pluginFields,
+		slow:         true,
+		params:       []param{text("url", "The repository, starting with `https://` or `git@`.").required().guarded(asCode)},
+		risk:         "runs the repository's code on the server",
 	}, {
-		name: "update", summary: "Pulls the latest version of a plugin.",
-		route: "POST " + plugin + "/update", take: "plugin", gives: pluginFields, slow: true,
-		params: []param{name.guarded(asCode)},
-		risk:   "runs the new code on the server",
+		name:         "update",
+		summary:      "Pulls the latest version of a plugin.",
+		route:        "POST " + plugin + "/update",
+		resultField:  "plugin",
+		outputFields: pluginFields,
+		slow:         true,
+		params:       []param{name.guarded(asCode)},
+		risk:         "runs the new code on the server",
 	}, {
-		name: "enable", summary: "Switches a plugin on.",
-		route: "PUT " + plugin + "/enable", fixed: value.NewObject("enabled", true), gives: "name enabled",
-		params: []param{name.guarded(asCode)},
-		risk:   "runs the plugin's code on the server",
+		name:         "enable",
+		summary:      "Switches a plugin on.",
+		route:        "PUT " + plugin + "/enable",
+		fixed:        value.NewObject("enabled", true),
+		outputFields: "name enabled",
+		params:       []param{name.guarded(asCode)},
+		risk:         "runs the plugin's code on the server",
 	}, {
-		name: "disable", summary: "Switches a plugin off, and stops it.",
-		route: "PUT " + plugin + "/enable", fixed: value.NewObject("enabled", false), gives: "name enabled",
-		params: []param{name},
+		name:         "disable",
+		summary:      "Switches a plugin off, and stops it.",
+		route:        "PUT " + plugin + "/enable",
+		fixed:        value.NewObject("enabled", false),
+		outputFields: "name enabled",
+		params:       []param{name},
 	}, {
-		name: "uninstall", summary: "Removes a plugin.",
-		route: "DELETE " + plugin, gives: "name",
-		params: []param{name},
-		risk:   "deletes the plugin's folder for good",
+		name:         "uninstall",
+		summary:      "Removes a plugin.",
+		route:        "DELETE " + plugin,
+		outputFields: "name",
+		params:       []param{name},
+		risk:         "deletes the plugin's folder for good",
 	}, {
-		name: "call", summary: "Calls a plugin's own server (RPC).", doc: "`query` and `body` go to the plugin. A status from 300 up fails the node.",
-		route: "POST " + plugin + "/rpc/{path...}", effect: api.Changes, opaque: true,
+		name:        "call",
+		summary:     "Calls a plugin's own server (RPC).",
+		doc:         "`query` and `body` go to the plugin. A status from 300 up fails the node.",
+		route:       "POST " + plugin + "/rpc/{path...}",
+		effect:      api.Changes,
+		passThrough: true,
 		params: []param{
-			name.guarded(asCode), text("path", "The plugin's route.").required().guarded(asPath),
-			choice("method", "The HTTP method.", http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete).or(http.MethodPost).own(),
+			name.guarded(asCode),
+			text("path", "The plugin's route.").required().guarded(asPath),
+			choice("method", "The HTTP method.", methods...).withDefault(http.MethodPost).notForwarded(),
 		},
 		fields: []node.Field{
 			{Name: "statusCode", Type: "number", Doc: "The plugin's HTTP status."},
@@ -66,11 +97,12 @@ func pluginOperations() []operation {
 	}}
 }
 
-// callPlugin judges by the status alone, since what a reply means is the plugin's
-// own affair.
+// callPlugin calls a plugin's own server. Only the HTTP status decides whether the call failed,
+// because the body of the reply can mean whatever the plugin likes.
 func callPlugin(ctx context.Context, s *step) ([]value.Item, error) {
 	r := s.request()
-	if r.Method = s.args.String("method"); r.Method == http.MethodGet && r.Body.Len() == 0 {
+	r.Method = s.args.String("method")
+	if r.Method == http.MethodGet && r.Body.Len() == 0 {
 		r.Body = nil
 	}
 	res, err := s.client.Send(ctx, r)
@@ -87,7 +119,8 @@ func callPlugin(ctx context.Context, s *step) ([]value.Item, error) {
 	}
 	result := value.NewObject("statusCode", value.Int(res.StatusCode), "body", body)
 	if res.StatusCode >= http.StatusMultipleChoices {
-		return nil, &node.Failure{Err: fmt.Errorf("%s %s: HTTP %d: %s", r.Method, r.Path, res.StatusCode, formText(s.scrubber.Value(body))), Result: result}
+		err := fmt.Errorf("%s %s: HTTP %d: %s", r.Method, r.Path, res.StatusCode, formText(s.scrubber.Value(body)))
+		return nil, &node.Failure{Err: err, Result: result}
 	}
-	return one(result), nil
+	return singleItem(result), nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// planted is the core of every secret that only its name or shape gives away.
+	// planted is part of every secret that the node can recognise only by its field's name or by its format.
 	planted = "0fa11ed5ec2e70fa11ed5ec2e7000abc"
 	// given is a secret among the node's parameters.
 	given = "given-to-the-node"
@@ -22,14 +22,15 @@ const (
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-// secretText returns a secret in one of the forms that text has them in.
+// secretText returns random text that holds a secret, in one of the forms in which secrets turn up.
 func secretText(r *rand.Rand) string {
 	own := pick(r, stubPassword, stubKey, stubToken, given)
+	queryName := pick(r, "token", "api_key", "access-token", "newGithubToken", "key", "X-Amz-Signature", "client_secret")
 	return random.Text(r) + " " + pick(r,
 		own, url.QueryEscape(own), value.JSON(own), base64.StdEncoding.EncodeToString([]byte(own)),
 		"ghp_"+planted, "github_pat_11"+planted, "ck_"+planted, "sk-ant-"+planted, "eyJhbGciOiJIUzI1NiJ9."+planted+"."+planted,
 		"https://me:"+planted+"@host/x", "postgres://me:p@"+planted+"@host", "https://"+planted+"@github.com/a/b",
-		"http://host/?a=1&"+pick(r, "token", "api_key", "access-token", "newGithubToken", "key", "X-Amz-Signature", "client_secret")+"="+planted+"&b=2",
+		"http://host/?a=1&"+queryName+"="+planted+"&b=2",
 		"Authorization: Basic "+planted, "authorization: token "+planted, "Bearer "+planted, "X-API-Key: "+planted,
 		"export DB_PASSWORD='"+planted+"'", "AWS_SECRET_ACCESS_KEY="+planted, `{"clientSecret": "`+planted+`"}`,
 		"-----BEGIN OPENSSH PRIVATE KEY-----\n"+planted+"\n"+planted+"\n-----END OPENSSH PRIVATE KEY-----",
@@ -44,13 +45,17 @@ func secretValue(r *rand.Rand, depth int) any {
 			value.NewObject("other", random.Value(r, 1), "k"+random.Text(r), secretValue(r, depth-1)),
 		)
 	}
+	name := pick(r,
+		"password", "Authorization", "apiKey", "x-api-key", "GITHUB_TOKEN", "refresh_token", "secret", "Set-Cookie", "privateKey",
+	)
+	args := pick(r, []any{"-y", "--api-key", planted}, []any{"--token=" + planted}, []any{"-H", "X-Auth-Token: " + planted})
 	return pick[any](r,
 		secretText(r),
 		value.NewObject(secretText(r), true),
-		value.NewObject(pick(r, "password", "Authorization", "apiKey", "x-api-key", "GITHUB_TOKEN", "refresh_token", "secret", "Set-Cookie", "privateKey"), pick[any](r, planted, []any{planted})),
+		value.NewObject(name, pick[any](r, planted, []any{planted})),
 		value.NewObject(pick(r, "env", "headers", "httpHeaders", "environment"), value.NewObject("ANY", planted)),
 		value.NewObject("name", "API_KEY", "value", planted),
-		value.NewObject("args", pick(r, []any{"-y", "--api-key", planted}, []any{"--token=" + planted}, []any{"-H", "X-Auth-Token: " + planted})),
+		value.NewObject("args", args),
 	)
 }
 
@@ -69,8 +74,11 @@ func TestPropertyNoPlantedSecretComesOut(t *testing.T) {
 	o := value.NewObject
 	for range 1000 {
 		v, text := secretValue(r, r.IntN(4)), secretText(r)
-		loose := pick(r, text, "password: "+planted, "wrong apiKey="+planted) // an error gives up less for them
-		job := `"projectPath": "/p", "message": "m", "outputMode": "` + pick(r, finalResult, fullEventLog, itemPerEvent) + `", "failOnError": ` + pick(r, "true", "false")
+		// Error messages are masked more aggressively than data, so these forms must be caught there too.
+		loose := pick(r, text, "password: "+planted, "wrong apiKey="+planted)
+		outputMode := pick(r, finalResult, fullEventLog, itemPerEvent)
+		job := fmt.Sprintf(`"projectPath": "/p", "message": "m", "outputMode": %q, "failOnError": %t`, outputMode, pick(r, true, false))
+		failedClone := events(o("type", "progress", "message", text), o("type", "error", "message", loose))
 		c := pick(r, []struct {
 			operation, parameters string
 			answer                http.HandlerFunc
@@ -80,19 +88,24 @@ func TestPropertyNoPlantedSecretComesOut(t *testing.T) {
 			{"mcpServer list", `"includeSensitive": true`, answers(500, value.JSON(o("error", o("message", loose, "details", v))))},
 			{"git getStatus", `"projectId": "p"`, answers(pick(r, 200, 400), value.JSON(o("error", loose, "details", v)))},
 			{"plugin call", `"name": "n", "path": "p", "confirm": "execute"`, answers(pick(r, 200, 500), value.JSON(v))},
-			{"project clone", `"githubUrl": "u", "parentPath": "/p"`, events(o("type", "progress", "message", text), o("type", "error", "message", loose))},
+			{"project clone", `"githubUrl": "u", "parentPath": "/p"`, failedClone},
 			{"agent run", job, events(
-				o("kind", "tool_use", "toolName", "Bash", "toolInput", o("command", text, "x", v)), o("kind", "text", "content", text),
-				o("kind", "complete", "x", v), o("kind", pick(r, "error", "thinking"), "content", text), o("type", pick(r, "done", "cut short")),
+				o("kind", "tool_use", "toolName", "Bash", "toolInput", o("command", text, "x", v)),
+				o("kind", "text", "content", text),
+				o("kind", "complete", "x", v),
+				o("kind", pick(r, "error", "thinking"), "content", text),
+				o("type", pick(r, "done", "cut short")),
 			)},
 		}...)
 		s.answer = c.answer
-		result, reported := s.run(c.operation, c.parameters+`, "query": {"githubToken": "`+given+`"}`, `"onError": "`+pick(r, "stopWorkflow", "continueRegularOutput")+`"`)
+		onError := pick(r, `"onError": "stopWorkflow"`, `"onError": "continueRegularOutput"`)
+		result, reported := s.run(c.operation, c.parameters+`, "query": {"githubToken": "`+given+`"}`, onError)
 		if len(s.requests) != 1 {
 			t.Fatalf("%s was not sent: %s", c.operation, result)
 		}
 		for _, secret := range []string{planted, stubPassword[4:], stubKey, stubToken, given} {
-			for _, form := range []string{secret, url.QueryEscape(secret), strings.Trim(value.JSON(secret), `"`), base64.StdEncoding.EncodeToString([]byte(secret))} {
+			inJSON := strings.Trim(value.JSON(secret), `"`)
+			for _, form := range []string{secret, url.QueryEscape(secret), inJSON, base64.StdEncoding.EncodeToString([]byte(secret))} {
 				if strings.Contains(result+reported, form) {
 					t.Fatalf("%s let %q out:\n%s\n%s", c.operation, form, result, reported)
 				}
@@ -104,11 +117,20 @@ func TestPropertyNoPlantedSecretComesOut(t *testing.T) {
 func TestScreenshotsLeaveTheJSONWhereverTheyAre(t *testing.T) {
 	t.Parallel()
 	s := newStub(t)
-	s.answer = answers(200, `{"sessions": [{"screenshotDataUrl": "data:image/jpeg;base64,QQ==", "tabs": [{"screenshotDataUrl": "data:image/png;base64,Qg=="}]}, {"screenshotDataUrl": null}]}`)
+	s.answer = answers(200, `{"sessions": [
+		{"screenshotDataUrl": "data:image/jpeg;base64,QQ==", "tabs": [{"screenshotDataUrl": "data:image/png;base64,Qg=="}]},
+		{"screenshotDataUrl": null}
+	]}`)
 	got, _ := s.run("browserUse listSessions", "")
 	items, _ := value.AsList(got)
-	field := func(path string) string { v, _ := value.ParsePath(path).Get(items); return value.JSON(v) }
-	if field("[0].json") != `{"tabs":[{}]}` || field("[0].binary.screenshot.fileName") != `"screenshot.jpg"` || field("[0].binary.screenshot2.bytes") != "1" || field("[1]") != `{"json":{}}` {
-		t.Error(got)
+	for path, want := range map[string]string{
+		"[0].json":                       `{"tabs":[{}]}`,
+		"[0].binary.screenshot.fileName": `"screenshot.jpg"`,
+		"[0].binary.screenshot2.bytes":   "1",
+		"[1]":                            `{"json":{}}`,
+	} {
+		if v, _ := value.ParsePath(path).Get(items); value.JSON(v) != want {
+			t.Errorf("%s is not %s in %s", path, want, got)
+		}
 	}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-// The tests here are of what the node sends, and of what it refuses to. Those against
-// the real server are in the folder live.
+// The tests in this package check what the node sends, and what it refuses to send. The tests
+// against the real server are in the folder live.
 
 const (
 	stubPassword = `the "pass" word&1`
@@ -28,7 +28,7 @@ const (
 	stubToken    = "the-login-token"
 )
 
-// stub is a server that lets the node log in, and notes all else.
+// stub is a server that lets the node log in, and records every other request.
 type stub struct {
 	t      *testing.T
 	url    string
@@ -60,7 +60,8 @@ func answers(status int, body string) http.HandlerFunc {
 func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.contacts++; r.URL.Path == "/health" || strings.HasPrefix(r.URL.Path, "/api/auth/") {
+	s.contacts++
+	if r.URL.Path == "/health" || strings.HasPrefix(r.URL.Path, "/api/auth/") {
 		answers(http.StatusOK, `{"status": "ok", "version": "1.37.3", "token": "`+stubToken+`"}`)(w, r)
 		return
 	}
@@ -69,14 +70,15 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.answer(w, r)
 }
 
-// run runs one node, given the inside of its parameters and of its settings as JSON.
-// It returns the items, or else the error; and then all that was reported on the way.
-// The engine is told of no secret, so whatever is hidden is the node's doing.
+// run runs one node. Its parameters and settings are given as the members of a JSON object,
+// without the braces. result is the items or the error, and reported is every warning and event.
+// The engine knows none of the secrets, so whatever is masked was masked by the node.
 func (s *stub) run(operation, parameters string, settings ...string) (result, reported string) {
 	s.t.Helper()
 	resource, name, _ := strings.Cut(operation, " ")
 	members := strings.TrimSuffix(fmt.Sprintf(`"resource": %q, "operation": %q, %s`, resource, name, parameters), ", ")
-	document, err := value.Parse(`{"nodes": [{` + strings.Join(append(settings, `"name": "N", "type": "cloudCli", "parameters": {`+members+"}"), ", ") + "}]}")
+	nodeFields := append(settings, `"name": "N", "type": "cloudCli", "parameters": {`+members+"}")
+	document, err := value.Parse(`{"nodes": [{` + strings.Join(nodeFields, ", ") + "}]}")
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -84,16 +86,21 @@ func (s *stub) run(operation, parameters string, settings ...string) (result, re
 	s.contacts, s.requests = 0, nil
 	s.mu.Unlock()
 	plan, problems := engine.Load(document, node.Types{Node()})
-	if reported = fmt.Sprint(problems); problems.Fatal() {
+	reported = fmt.Sprint(problems)
+	if problems.Fatal() {
 		return reported, ""
 	}
+	login := value.NewObject("baseUrl", s.url, "username", "me", "password", stubPassword, "apiKey", stubKey)
 	end := plan.Run(s.t.Context(), engine.Options{
-		Input: []value.Item{{JSON: value.NewObject("yes", "execute"), Binary: s.files}}, Blobs: s.blobs, Journal: &engine.Memory{}, Redactor: &secret.Redactor{},
-		Credentials: credential.Set{{Name: "c", Type: credential.CloudCLI, Fields: value.NewObject("baseUrl", s.url, "username", "me", "password", stubPassword, "apiKey", stubKey)}},
+		Input:       []value.Item{{JSON: value.NewObject("yes", "execute"), Binary: s.files}},
+		Blobs:       s.blobs,
+		Journal:     &engine.Memory{},
+		Redactor:    &secret.Redactor{},
+		Credentials: credential.Set{{Name: "c", Type: credential.CloudCLI, Fields: login}},
 		Expressions: js.Limits{Time: time.Minute, Memory: 64 << 20},
 		Observe:     func(e node.Event) { reported += "\n" + e.Text },
 	})
-	s.mu.Lock() // for the race detector, which cannot see through a socket
+	s.mu.Lock() // The race detector cannot see that the server's writes came before its replies.
 	defer s.mu.Unlock()
 	if end.Status != engine.Success {
 		return end.Error, reported

@@ -23,7 +23,7 @@ func TestEachWayOfNotGettingInHasItsMessage(t *testing.T) {
 	s := ownServer(t)
 	u := newUser(t, s)
 	u.fails("has no user yet", "project list")
-	must(t, s.register()) // which works only once, so nightherd has not
+	must(t, s.register()) // Registering works only once, so this shows that nightherd did not register.
 
 	u.connect(s.URL, "a wrong password", "")
 	u.lacks(u.fails(`refused the password of the user "operator"`, "project list").Stderr, "a wrong password")
@@ -38,11 +38,11 @@ func TestEachWayOfNotGettingInHasItsMessage(t *testing.T) {
 	u.fails("no CloudCLI answers at "+s.URL, "project list")
 }
 
-// gateway is a reverse proxy under a path prefix, which notes each request.
+// gateway is a reverse proxy under a path prefix, which records each request.
 type gateway struct {
 	mu       sync.Mutex
 	requests []string
-	tokens   []string // that were used, in order
+	tokens   []string // the tokens that requests carried, in order
 	// firstToken, if set, replaces the token of the first login.
 	firstToken string
 }
@@ -83,7 +83,7 @@ func TestAServerUnderAPathPrefixIsCheckedOncePerExecution(t *testing.T) {
 	u.want(u.do("agent run", "projectPath", u.folder(), "message", u.says("Job.")), "text", "Job.")
 }
 
-// tokenOfAge signs a token as the server does. They last seven days.
+// tokenOfAge signs a token of the given age, as the server would. The server's tokens last seven days.
 func tokenOfAge(days int) string {
 	encode, issued := base64.RawURLEncoding.EncodeToString, time.Now().AddDate(0, 0, -days)
 	claims := testenv.JSON(object{"userId": 1, "username": username, "iat": issued.Unix(), "exp": issued.AddDate(0, 0, 7).Unix()})

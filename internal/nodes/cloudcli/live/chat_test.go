@@ -35,7 +35,7 @@ func (u *user) runs(command string) string {
 	return u.server.prompt(&scripted.Model{Commands: []string{command}, Answer: "Ran it."})
 }
 
-// saw returns all that a model was sent.
+// saw returns the text of every request that a model received.
 func saw(m *scripted.Model) string {
 	var all strings.Builder
 	for _, r := range m.Requests() {
@@ -160,7 +160,7 @@ func TestOutputModesAndProgress(t *testing.T) {
 	out.WantCode(0, "N0: Bash: echo hello", " tokens")
 	u.want(out.Item(), "status", "completed", "text", "Ran it.", "events[0].kind", "tool_use", "events[0].seq", 1)
 
-	// Two items at once, whose events can each be traced to its own.
+	// Two items run at once, and each event must be traceable to the item that caused it.
 	events := u.flow(
 		object{"type": "code", "parameters": object{"jsCode": fmt.Sprintf("return [{n: 'one', m: %q}, {n: 'two', m: %q}]", u.says("one"), u.says("two"))}},
 		step("conversation send", "projectPath", dir, "message", "={{ $json.m }}", "outputMode", "itemPerEvent", "concurrency", 2),
@@ -232,8 +232,8 @@ func TestAMessageCanBeScheduled(t *testing.T) {
 	u.equal(slices.Sorted(slices.Values(column(u.list("scheduledMessage list", "sessionId", id), "status"))), []string{"cancelled", "sent"})
 }
 
-// sleeper returns a message whose command runs until it is killed, and a test for
-// whether it is running.
+// sleeper returns a message whose command runs until it is killed, and a function
+// that reports whether the command is running.
 func (u *user) sleeper() (message string, running func() bool) {
 	duration := fmt.Sprint("600.", rand.Uint32())
 	model := &scripted.Model{Commands: []string{"sleep " + duration + " && touch woke"}}

@@ -14,8 +14,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
-// commands returns the arguments of each line of a file of the checkout that runs
-// nightherd, with the names in it replaced by those of the test.
+// commands finds the lines that run nightherd in a file of the repository, and returns the arguments
+// of each. The example's names are replaced by the test's own.
 func (u *user) commands(path string, replacements ...string) (commands [][]string) {
 	u.t.Helper()
 	text := strings.NewReplacer(replacements...).Replace(u.Read(testenv.Root() + "/" + path))
@@ -30,7 +30,7 @@ func (u *user) commands(path string, replacements ...string) (commands [][]strin
 
 func TestExampleConversation(t *testing.T) {
 	u := chatter(t)
-	// The example's messages name no script, but the folder's name reaches the model too.
+	// The example's messages do not name a script for the model, so the folder's name does. The model sees that too.
 	model := &scripted.Model{Commands: []string{"echo turn >>REVIEW.md"}, Answer: "Reviewed."}
 	dir := u.folder() + "/" + strings.TrimSuffix(strings.TrimPrefix(u.server.prompt(model), "Follow "), ".")
 	must(t, os.Mkdir(dir, 0o755))

@@ -50,7 +50,7 @@ func TestSkills(t *testing.T) {
 	u.confirmed("skill replace", "entries", skill("café", "Renamed"))
 	u.equal(u.Exists(root+"café/b.bin"), false)
 
-	// A project's own Skill is no conflict.
+	// A Skill that belongs to a project does not conflict with one of the user's.
 	dir := u.folder()
 	u.Write(dir+"/.claude/skills/local/SKILL.md", "---\nname: local\ndescription: Here\n---\n")
 	u.equal(column(u.list("skill list"), "name"), []string{"Renamed"})
@@ -101,7 +101,7 @@ func TestPlugins(t *testing.T) {
 	u.want(u.confirmed("plugin call", "name", "echo", "path", "/a/b", "query", object{"q": "x&y"}, "body", object{"n": 1}),
 		"statusCode", 200, "body.method", "POST", "body.received", `{"n":1}`, "body.calls", 1)
 	u.fails("HTTP 401", "plugin call", "name", "echo", "path", "refuse", "confirm", "execute")
-	// The refusal was not taken for an old login, and sent again.
+	// The plugin's refusal must not be mistaken for an expired login, which would send the request again.
 	u.want(u.confirmed("plugin call", "name", "echo", "path", "x", "method", "GET", "query", object{"q": "x&y"}), "body.url", "/x?q=x%26y", "body.calls", 3)
 
 	u.do("plugin disable", "name", "echo", "body", object{"enabled": true})
@@ -140,7 +140,7 @@ func (u *user) installChromium() {
 		chromium, err = exec.LookPath("chromium")
 	}
 	must(u.t, err)
-	// Playwright names the headless build's path only in the error for its absence.
+	// Playwright reveals the path of its headless build only in the error that says it is missing.
 	ask := exec.Command("node", "-e", `const {chromium} = require("playwright"); console.log(chromium.executablePath());
 		chromium.launch().catch((e) => console.log(e.message.match(/exist at (\S+)/)[1]))`)
 	ask.Dir, ask.Env = filepath.Dir(testenv.CloudCLIModule("")), []string{"PLAYWRIGHT_BROWSERS_PATH=" + u.server.home + "/browsers"}
@@ -163,7 +163,7 @@ func TestTheBrowser(t *testing.T) {
 	u.want(u.do("browserUse getStatus"), "available", true)
 
 	site := u.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		// The form stays on the page: the server's screenshot fails if it meets a navigation.
+		// The form does not leave the page, because the server's screenshot fails during a navigation.
 		fmt.Fprint(w, `<html><title>Form</title><p id=got></p>
 			<form onsubmit="got.textContent = 'Got [' + new URLSearchParams(new FormData(this)) + ']'; return false">
 			<input name=a id=a><input name=b id=b><select name=c id=c><option>x<option>y</select><button>Send</button></form>`)

@@ -69,8 +69,8 @@ func (u *user) connect(url, password, apiKey string) {
 	u.SetCredential("server", "cloudCliApi", map[string]string{"baseUrl": url, "username": username, "password": password, "apiKey": apiKey})
 }
 
-// step returns a node for an operation, such as "project list". Its parameters are
-// names and values in turn.
+// step returns a node for an operation, such as "project list". The parameters
+// alternate between names and values.
 func step(operation string, parameters ...any) object {
 	resource, name, _ := strings.Cut(operation, " ")
 	p := object{"resource": resource, "operation": name}
@@ -88,7 +88,7 @@ func write(name, field string) object {
 	return object{"type": "readWriteFile", "parameters": object{"operation": "write", "fileName": name, "dataPropertyName": field}}
 }
 
-// gather makes one item of the files of all.
+// gather merges the files of all items into one item.
 func gather() object {
 	return object{"type": "code", "parameters": object{"jsCode": "return [{json: {}, binary: Object.fromEntries(items.map((item, i) => ['f' + i, item.binary.data]))}]"}}
 }
@@ -100,8 +100,8 @@ func workflow(nodes ...object) string {
 	return testenv.JSON(object{"nodes": nodes})
 }
 
-// flow runs nodes that must succeed, and returns the items of the last. It holds each
-// operation to the fields that its docs promise.
+// flow runs nodes that must succeed, and returns the items of the last. It checks that
+// each operation gives the fields that its docs promise.
 func (u *user) flow(nodes ...object) (items []object) {
 	u.t.Helper()
 	var full struct{ Nodes map[string][][][]object }
@@ -147,7 +147,7 @@ func (u *user) do(operation string, parameters ...any) object {
 	return items[0]
 }
 
-// confirmed is do, for an operation that must first be refused for lack of confirm.
+// confirmed is like do, but first checks that the operation is refused without a confirmation.
 func (u *user) confirmed(operation string, parameters ...any) object {
 	u.t.Helper()
 	u.fails("parameters.confirm: nothing was done", operation, parameters...)
@@ -219,7 +219,7 @@ func at(v any, path string) string {
 	return value.JSON(found)
 }
 
-// want compares parts of an item, given as paths and texts in turn.
+// want checks fields of an item. The arguments alternate between a path and the text expected there.
 func (u *user) want(item any, pairs ...any) {
 	u.t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
@@ -263,7 +263,7 @@ func column(items []object, path string) []string {
 	return texts
 }
 
-// find returns the item with a field, or nil.
+// find returns the item whose field has the given value, or nil.
 func find(items []object, path string, want any) object {
 	for _, item := range items {
 		if at(item, path) == fmt.Sprint(want) {

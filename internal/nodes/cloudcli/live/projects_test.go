@@ -103,7 +103,7 @@ func TestProjectFiles(t *testing.T) {
 func TestFilesGoUpAndComeDownUnchanged(t *testing.T) {
 	u := admin(t)
 	id, dir := u.project()
-	// What would be a failure on any other route is content here.
+	// On any other route this reply would mean a failure, but here it is the file's content.
 	files := map[string]string{"error.json": `{"error": "just data"}`, "page.html": "<html></html>", "empty": "", "pixel.png": png}
 	for name, content := range files {
 		u.Write("out/"+name, content)

@@ -13,7 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
-// proxy passes TCP on to a server, and fails when told to.
+// proxy forwards TCP connections to a server, and cuts or stalls them when a test says so.
 type proxy struct {
 	url string
 
@@ -153,14 +153,14 @@ func TestATurnSurvivesItsSocket(t *testing.T) {
 	model := hold(&scripted.Model{Commands: []string{"touch first; while [ ! -e go ]; do sleep 0.1; done", "echo second >>log"}, Answer: "All done."})
 	turn := u.start(step("conversation send", "projectPath", dir, "message", u.server.prompt(model), "approvalPolicy", "approve", "outputMode", "fullEventLog"))
 
-	// Once before the run has said anything.
+	// The first cut comes before the agent has said anything.
 	model.awaitRequest(t)
 	p.await(t, &p.taken, 1)
 	p.cut(false)
 	p.await(t, &p.sockets, 2)
 	close(model.released)
 
-	// And once for so long that a result and a request for permission have to be replayed.
+	// The second lasts so long that a result and a request for permission have to be replayed.
 	testenv.Await(t, "the first command", func() bool { return u.Exists(dir + "/first") })
 	p.cut(true)
 	asked := len(model.Handler.(*scripted.Model).Requests())

@@ -41,8 +41,8 @@ type server struct {
 	pullRequests []string // the bodies that GitHub's stand-in received
 }
 
-// The agents of chatServer would pick up the MCP servers, Skills and plugins that the
-// tests on adminServer install.
+// There are two shared servers, so that the agents on chatServer do not pick up the MCP servers,
+// Skills and plugins that the tests on adminServer install.
 var chatServer, adminServer lazyServer
 
 type lazyServer struct {
@@ -126,7 +126,7 @@ func (s *server) prompt(model http.Handler) string {
 	return fmt.Sprintf("Follow script-%d.", len(s.scripts))
 }
 
-// standIn is the model, which follows the newest script in a request, and GitHub's API.
+// standIn serves both the model's API and GitHub's. As the model, it follows the newest script that the request names.
 func (s *server) standIn(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
@@ -137,14 +137,15 @@ func (s *server) standIn(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	model := http.NotFoundHandler()
-	if strings.HasPrefix(r.URL.Path, "/github/") {
+	switch {
+	case strings.HasPrefix(r.URL.Path, "/github/"):
 		s.pullRequests = append(s.pullRequests, string(body))
 		model = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusCreated)
 			fmt.Fprint(w, `{"number": 7, "html_url": "https://github.com/acme/app/pull/7"}`)
 		})
-	} else if newest > 0 {
+	case newest > 0:
 		model = s.scripts[newest-1]
 	}
 	s.mu.Unlock()

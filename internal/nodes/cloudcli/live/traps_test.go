@@ -29,7 +29,7 @@ func TestTrapAModelFailureIsFirstReportedAsSuccess(t *testing.T) {
 		u.contains(out.Stderr, "no credit")
 	}
 
-	// The same once the model has answered before, and used tokens.
+	// The same must hold when the model has answered before, and so has used tokens.
 	first := &scripted.Model{Commands: []string{"echo hi"}}
 	midway := u.server.prompt(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(saw(first), `"name":"Bash"`) {
@@ -91,7 +91,7 @@ func TestTrapAnEarlyAbortIsOnlyClaimed(t *testing.T) {
 	turn := u.start(step("conversation send", "sessionId", id, "message", u.server.prompt(model), "permissionMode", "bypassPermissions", "confirm", "execute"))
 	resume := <-arrived
 	must(t, turn.Process.Signal(os.Interrupt))
-	time.Sleep(3 * time.Second) // for an abort that goes by the clock alone to catch up with the message
+	time.Sleep(3 * time.Second) // This gives a client that aborts after a fixed delay the time to do so too early.
 	resume()
 	u.lacks(u.Finish(turn).WantCode(130).Stderr, "may still be running")
 
@@ -135,9 +135,9 @@ func TestTrapEmptyValuesChangeTheMeaning(t *testing.T) {
 	dir := u.folder()
 	u.do("conversation send", "projectPath", dir, "message", u.runs("touch here"), "approvalPolicy", "approve", "model", "", "body", object{"cwd": ""})
 	u.equal([]bool{u.Exists(dir + "/here"), u.Exists(u.server.home + "/here")}, []bool{true, false})
-	u.want(u.do("command resolve", "command", "/help"), "type", "builtin") // with no arguments, where null gives 500
+	u.want(u.do("command resolve", "command", "/help"), "type", "builtin") // The server answers 500 if args is null.
 
-	// Each clone is deleted five seconds after its job, so the first has had its chance.
+	// The server deletes a clone five seconds after its job, so by then it would have deleted the first one too.
 	url, _ := u.repository("kept", map[string]string{"a": "a"})
 	kept := u.do("agent run", "githubUrl", url, "message", u.says("x"), "cleanup", false)
 	gone := u.do("agent run", "githubUrl", url, "message", u.says("x"))
@@ -161,7 +161,7 @@ func TestTrapAJobCannotBeStopped(t *testing.T) {
 	u.contains(at(out.Item(), "error"), "longer than its limit of 5s", "the job may still be running")
 	u.lacks(out.Stderr, "try 1 of")
 
-	// A question would block it for ever.
+	// An unanswered question from the agent would block the job for ever.
 	asking := u.do("agent run", "projectPath", dir, "message", u.server.prompt(&scripted.Model{Question: "Shall I?", Answer: "Went on."}))
 	u.want(asking, "status", "completed", "text", "Went on.", "permissionRequests[0].decision", "denied")
 }
@@ -206,7 +206,7 @@ func TestTrapABranchHoldsOnlyWhatTheAgentCommitted(t *testing.T) {
 	u.equal(slices.ContainsFunc(u.server.pullRequests, func(body string) bool { return strings.Contains(body, at(job, "branch.name")) }), true)
 	u.server.mu.Unlock()
 
-	// The push happens although the agent failed, and a failed push although it did not.
+	// The server pushes even if the agent failed, and the push can fail even if the agent succeeded.
 	u.want(u.do("agent run", "githubUrl", url, "githubToken", token, "branchName", "failed", "message", u.server.prompt(&scripted.Model{Status: http.StatusUnauthorized})),
 		"status", "error", "branch.name", "failed")
 	u.want(u.do("agent run", "githubUrl", url, "branchName", "no-token", "message", u.says("Done.")), "status", "error", "errorEvent.type", "github-error", "text", "Done.")
