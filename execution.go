@@ -8,8 +8,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -72,13 +71,10 @@ func decodeItems(what string, items []any, into any) error {
 	return nil
 }
 
-// conclude reads an execution back, and returns the error for how its leg has ended.
-func (r *Runner) conclude(ctx context.Context, o worker.Outcome) (*Execution, error) {
+// conclude reads an execution back, and returns the error for how it stands.
+func (r *Runner) conclude(ctx context.Context, o execution.Outcome) (*Execution, error) {
 	e := &Execution{ID: o.ID}
-	if o.Err != nil {
-		return e, fmt.Errorf("execution %s has stopped: %w", o.ID, o.Err)
-	}
-	report, err := r.session.Report(context.WithoutCancel(ctx), o.ID)
+	report, err := r.executions.Report(context.WithoutCancel(ctx), o.ID)
 	if err != nil {
 		return e, fmt.Errorf("read execution %s: %w", o.ID, err)
 	}
@@ -89,17 +85,17 @@ func (r *Runner) conclude(ctx context.Context, o worker.Outcome) (*Execution, er
 
 	failure := &executionError{text: o.Detail}
 	switch own, isOwn := errors.AsType[ownError](o.Cause); {
-	case o.Status == store.Success:
+	case o.Status == execution.Success:
 		e.succeeded = true
 		e.items, _ = report.Items.Value.([]any)
 		return e, nil
-	case o.Status == store.Waiting:
+	case o.Status == execution.Waiting:
 		failure.cause = ErrWaiting
 	case ctx.Err() != nil:
 		if failure.cause = stopped(ctx); failure.cause != context.Canceled { //nolint:errorlint // that alone says nothing more
 			failure.text += ": " + failure.cause.Error()
 		}
-	case o.Status == store.Cancelled:
+	case o.Status == execution.Cancelled:
 		failure.cause = context.Canceled
 	case isOwn:
 		failure.cause = own.error

@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
-
-// lookEvery is how often Resume looks at an execution that it cannot run yet.
-const lookEvery = 250 * time.Millisecond
 
 // Resume goes on with an execution that is waiting, has failed, was cancelled, or lost its process.
 // No finished step is repeated, and no finished item of a step. Its results are those of
@@ -32,68 +28,44 @@ func (r *Runner) Resume(ctx context.Context, id string) (*Execution, error) {
 		return nil, err
 	}
 	defer leave()
-	s := r.session
-	e, err := s.Get(ctx, id)
-	if err == nil && e.Status != store.Success {
+	e, err := r.executions.Get(ctx, id)
+	if err == nil && e.Status != execution.Success {
 		err = r.checkResumable(ctx, e)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("resume %s: %w", id, err)
 	}
-	// What ends while this call waits has been ended by someone else, and is not tried again.
-	for waited := false; ; waited = true {
-		due := e.Status == store.Waiting && !e.Wake.IsZero() && time.Now().After(e.Wake)
-		switch {
-		case e.Status == store.Success || waited && e.Status.Ended():
-			return r.conclude(ctx, worker.Outcome{Execution: e})
-		case due || e.Status.Ended() || e.Status == store.Interrupted:
-			o, err := s.Worker.Resume(ctx, e, observer(ctx, e.ID))
-			if err == nil {
-				return r.conclude(ctx, o)
-			} else if !errors.Is(err, worker.ErrConflict) {
-				return &Execution{ID: e.ID}, fmt.Errorf("resume %s: %w", id, err)
-			}
-		}
-		if e, err = r.awaitChange(ctx, e); err != nil {
-			return &Execution{ID: e.ID}, fmt.Errorf("wait for execution %s: %w", e.ID, err)
-		}
+	outcome, err := r.executions.ResumeWhenDue(ctx, e, service.Options{Observe: observer(ctx, e.ID)})
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		return &Execution{ID: e.ID}, waitStopped(ctx, e.ID)
 	}
+	if err != nil {
+		return &Execution{ID: e.ID}, fmt.Errorf("resume %s: %w", id, err)
+	}
+	return r.conclude(ctx, outcome)
+}
+
+// waitStopped returns the error for a context that has ended while an execution was being waited for.
+func waitStopped(ctx context.Context, id string) error {
+	return fmt.Errorf("wait for execution %s: %w", id, stopped(ctx))
 }
 
 // checkResumable refuses an execution that this process would run wrongly, before it is touched.
-func (r *Runner) checkResumable(ctx context.Context, e store.Execution) error {
-	if !r.session.Worker.RanHere(e) {
+func (r *Runner) checkResumable(ctx context.Context, e execution.Execution) error {
+	if !r.executions.BeganHere(e) {
 		return errors.New("it belongs to a server or to another machine; use `nightherd resume`")
 	}
-	d, err := r.session.Definition(ctx, e.Definition)
-	if err != nil {
+	dir, err := r.executions.StartFolder(ctx, e)
+	if err != nil || dir == "" {
 		return err
 	}
-	began, _ := os.Stat(d.Dir) // one that is gone is not the same
-	if here, _ := os.Stat("."); d.Dir != "" && !os.SameFile(began, here) {
-		return fmt.Errorf("it began in %s, which must be the current folder", d.Dir)
+	// A folder that is gone is not the same as any other.
+	began, _ := os.Stat(dir)
+	here, _ := os.Stat(".")
+	if !os.SameFile(began, here) {
+		return fmt.Errorf("it began in %s, which must be the current folder", dir)
 	}
-	return r.session.CheckTypes(d)
-}
-
-// awaitChange reads an execution again, after a pause.
-func (r *Runner) awaitChange(ctx context.Context, was store.Execution) (store.Execution, error) {
-	select {
-	case <-time.After(lookEvery):
-	case <-ctx.Done():
-		return was, stopped(ctx)
-	}
-	var err error
-	if was.Status == store.Running {
-		err = r.session.Worker.Reap(ctx, true)
-	}
-	now, readErr := r.session.Store.Execution(ctx, was.ID)
-	if err = cmp.Or(err, readErr); err == nil {
-		return now, nil
-	} else if store.Unreachable(err) || ctx.Err() != nil {
-		return was, nil // the next round tries again, or says why not
-	}
-	return was, err
+	return nil
 }
 
 // A Decision is the answer to an approval node. The workflow can read all of it.
@@ -115,6 +87,6 @@ func (r *Runner) Decide(ctx context.Context, id string, d Decision) error {
 	if err := cmp.Or(checkText("Decision.Comment", d.Comment), checkText("Decision.By", d.By)); err != nil {
 		return err
 	}
-	_, err = r.session.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: cmp.Or(d.By, app.Program())})
+	_, err = r.executions.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: cmp.Or(d.By, definition.ProgramName())})
 	return err
 }

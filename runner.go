@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 )
 
 // Options are the settings of a [Runner]. The zero value gives those of the nightherd command.
@@ -26,7 +28,8 @@ type Options struct {
 // A Runner runs workflows, agents and commands. It is safe for concurrent use, and a program
 // needs only one.
 type Runner struct {
-	session *app.Session
+	executions *service.Service
+	loader     *definition.Loader
 
 	closing context.Context
 	cancel  context.CancelFunc
@@ -47,25 +50,26 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, err := app.Embed(ctx, dir, app.Access{Restricted: options.Restricted}, own)
+	a, err := app.New(ctx, app.Options{Dir: dir, Access: definition.Access{Restricted: options.Restricted}, ProgramTypes: own})
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{release: sync.OnceValue(a.Close)}
-	if r.session, err = a.OpenSession(); err != nil {
+	rt, err := a.OpenRuntime()
+	if err != nil {
 		a.Close()
 		return nil, err
 	}
+	r := &Runner{executions: rt.Executions, loader: a.Loader, release: sync.OnceValue(a.Close)}
 	r.closing, r.cancel = context.WithCancel(context.Background())
 	return r, nil
 }
 
-func stateFolder(given string) (home.Dir, error) {
+func stateFolder(given string) (config.Dir, error) {
 	if given == "" {
-		return home.Find()
+		return config.FindDir()
 	}
 	dir, err := filepath.Abs(given)
-	return home.Dir(dir), err
+	return config.Dir(dir), err
 }
 
 // Close cancels the executions that are running, and returns when their steps have stopped. It

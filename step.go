@@ -2,9 +2,11 @@ package nightherd
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"reflect"
+
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 )
 
 // A Mount shows a file or folder of the host in a sandbox.
@@ -82,10 +84,8 @@ func runAlone[Result any](ctx context.Context, r *Runner, n Node) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	e, err := w.Run(ctx, nil)
-	for errors.Is(err, ErrWaiting) {
-		e, err = r.Resume(ctx, e.ID)
-	}
+	stay := func(context.Context, execution.Execution, *execution.Approval) bool { return true }
+	e, err := w.run(ctx, nil, service.Options{OnWait: stay})
 	result := new(Result)
 	switch {
 	case err == nil:

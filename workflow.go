@@ -8,15 +8,16 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // A Workflow has been checked, and can be run any number of times, also at once.
 type Workflow struct {
 	runner *Runner
-	loaded *app.Workflow
+	loaded *definition.Workflow
 	// For a graph: the file that it stands in for, and the [Node.wording] of each node.
 	file    string
 	wording map[string][]string
@@ -32,14 +33,14 @@ func (r *Runner) Load(ctx context.Context, file string) (*Workflow, error) {
 		return nil, err
 	}
 	defer leave()
-	if _, err := r.session.App.ReadCredentials(ctx); err != nil { // to keep new secrets out of the problems
+	if _, err := r.loader.Credentials(ctx); err != nil { // to keep new secrets out of the problems
 		return nil, err
 	}
-	loaded := r.session.App.Load(app.Source{File: file})
+	loaded := r.loader.Load(definition.Source{File: file})
 	if err := loaded.Err(); err != nil {
 		return nil, err
 	}
-	loaded.Problems = append(loaded.Problems, loaded.CheckTaint()...)
+	loaded.Problems = append(loaded.Problems, loaded.TaintWarnings()...)
 	return &Workflow{runner: r, loaded: loaded}, nil
 }
 
@@ -55,7 +56,7 @@ func (r *Runner) build(ctx context.Context, g Graph, alone bool) (*Workflow, err
 		return nil, err
 	}
 	defer leave()
-	stored, err := r.session.App.ReadCredentials(ctx)
+	stored, err := r.loader.Credentials(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +74,8 @@ func (r *Runner) build(ctx context.Context, g Graph, alone bool) (*Workflow, err
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	w.loaded = r.session.App.Load(app.Source{File: file, Document: document})
-	w.loaded.Scrutinize(ctx)
+	w.loaded = r.loader.Load(definition.Source{File: file, Document: document})
+	w.loaded.Validate(ctx)
 	for _, p := range w.loaded.Problems {
 		if !p.Warning {
 			errs = append(errs, errors.New(w.describe(p.File, p.Text)))
@@ -130,26 +131,36 @@ func (w *Workflow) Warnings() []string {
 // context if this has cancelled the execution, or the one with which a [NodeType] has failed.
 // There is an execution even then, unless nothing was started.
 func (w *Workflow) Run(ctx context.Context, input any) (*Execution, error) {
+	return w.run(ctx, input, service.Options{})
+}
+
+func (w *Workflow) run(ctx context.Context, input any, options service.Options) (*Execution, error) {
 	ctx, leave, err := w.runner.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	s := w.runner.session
+	s := w.runner.executions
 	items, err := w.items(input)
 	if err != nil {
 		return nil, err
 	}
-	request, err := s.Request(ctx, w.loaded, items)
+	request, err := s.NewRequest(ctx, execution.FromGoProgram, w.loaded, items)
 	if err != nil {
 		return nil, err
 	}
-	request.ID = worker.NewID()
-	observe := observer(ctx, request.ID)
-	if err := s.Worker.PruneIfDue(ctx, s.App.Config.Retention); err != nil {
-		warn(observe, err)
+	request.ID = service.NewID()
+	options.Observe = observer(ctx, request.ID)
+	if err := s.PruneIfDue(ctx); err != nil {
+		warn(options.Observe, err)
 	}
-	outcome := s.Worker.Run(ctx, request, observe)
+	outcome, err := s.Run(ctx, request, options)
+	if err != nil {
+		return &Execution{ID: request.ID}, err
+	}
+	if outcome.Status == execution.Waiting && options.OnWait != nil && ctx.Err() != nil {
+		return &Execution{ID: request.ID}, waitStopped(ctx, request.ID)
+	}
 	outcome.Detail = w.reword(outcome.Detail)
 	return w.runner.conclude(ctx, outcome)
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
@@ -63,7 +64,7 @@ func (b tab) save(name string) {
 
 // spendEarlier stores a charge for each day before today, the latest first.
 func spendEarlier(t *testing.T, state string, dollars ...float64) {
-	db, err := home.Dir(state).OpenStore(t.Context())
+	db, err := store.Open(t.Context(), config.Dir(state).Database(), store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,16 +15,15 @@ var layers = []string{
 	// Entrances
 	"cli", ".", "n8nstep", "app", "server",
 	// Executions
-	"execution", "home", "nodes", "engine",
+	"execution", "nodes", "engine",
 	// What steps do
-	"agent", "proof", "workspace", "cloudcli", "node", "sandbox",
+	"agent", "proof", "workspace", "cloudcli", "config", "node", "sandbox",
 	// Foundations
 	"workflow", "expr", "security", "value", "suggest", "filelock",
 }
 
 // exceptions lists the imports that go against the order of the layers.
 var exceptions = map[string][]string{
-	"home":            {"execution/store"},
 	"security/policy": {"sandbox/egress"},
 	"value":           {"security/taint"},
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -30,10 +31,10 @@ func TestACommandWaitsUntilItsStartIsStored(t *testing.T) {
 			release := m.hold("first")
 			cmd := m.start("run", m.Write("main.json", chain(m.act("first", ""), newNode("second", typ, parameters))))
 			m.await("first", 1)
-			id, before := m.latest(store.Running), children(cmd.Process.Pid)
+			id, before := m.latest(execution.Running), children(cmd.Process.Pid)
 
 			m.equal(m.open().Write(t.Context(), func(tx store.Tx) error {
-				_, err := tx.Hold(t.Context(), id) // so that the run can store nothing more
+				_, err := tx.LockRow(t.Context(), id) // so that the run can store nothing more
 				release()
 				testenv.Await(t, "the second sandbox", func() bool {
 					return slices.ContainsFunc(children(cmd.Process.Pid), func(id string) bool { return !slices.Contains(before, id) })

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
@@ -65,7 +65,7 @@ func TestStepsOfN8nsTakeTurnsForAnAgent(t *testing.T) {
 			} else {
 				m.contains(second(), `"output":"Done."`, `"status":"success"`)
 				m.equal(m.effects(), object{"first": 1, "second": 1})
-				m.latest(store.Success)
+				m.latest(execution.Success)
 			}
 		})
 	}
@@ -93,11 +93,11 @@ func TestAGoProgramSharesItsExecutionsWithTheCommand(t *testing.T) {
 		t.Fatalf("got %v, want a wait", err)
 	}
 	m.equal(r.Close(), nil)
-	m.equal(m.latest(store.Waiting), e.ID)
+	m.equal(m.latest(execution.Waiting), e.ID)
 	m.Nightherd("approve", e.ID, "--no-resume").WantCode(0)
 
 	var items []object
 	m.equal(must(open().Resume(ctx, e.ID)).Decode(&items), nil)
 	m.equal(items, []object{{"calls": 2}})
-	m.latest(store.Success)
+	m.latest(execution.Success)
 }

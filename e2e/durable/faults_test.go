@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -87,7 +87,7 @@ func (f *fleet) strike(fault string, i int) {
 		f.boot(i)
 	case "freeze":
 		_ = f.cmds[i].Process.Signal(syscall.SIGSTOP)
-		time.Sleep(store.LeaseTime + 3*time.Second)
+		time.Sleep(store.DefaultLeaseTime + 3*time.Second)
 		_ = f.cmds[i].Process.Signal(syscall.SIGCONT)
 	case "restart":
 		for _, cmd := range f.cmds { // one that finds no database as it starts gives up
@@ -167,10 +167,10 @@ func TestTwoHundredExecutionsThroughFaults(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 		done := true
 		for _, e := range f.list() {
-			if done = done && e.Status == store.Success; e.Status == store.Interrupted {
+			if done = done && e.Status == execution.Success; e.Status == execution.Interrupted {
 				resumed[e.ID+e.Step]++
 				f.resumeThroughServer(e.ID)
-			} else if e.Status.Ended() && e.Status != store.Success {
+			} else if e.Status.Ended() && e.Status != execution.Success {
 				t.Fatalf("%s is %s: %s", e.ID, e.Status, e.Detail)
 			}
 		}
@@ -184,7 +184,7 @@ func TestTwoHundredExecutionsThroughFaults(t *testing.T) {
 
 	repeats := 0
 	for n, id := range acknowledged {
-		var report service.Report
+		var report execution.Report
 		f.Nightherd("executions", "show", id, "--json").WantCode(0).Decode(&report)
 		receipt := "0"
 		for _, step := range report.Steps {
@@ -224,7 +224,7 @@ func (f *fleet) resumeThroughServer(id string) {
 	f.equal(response.StatusCode/100, 2)
 }
 
-func storedReceipt(report service.Report, step string) string {
+func storedReceipt(report execution.Report, step string) string {
 	var nodes map[string][][][]struct {
 		Receipt int
 		Stdout  struct{ Receipt int }

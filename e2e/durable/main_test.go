@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -76,7 +77,7 @@ func (m *machine) open() *store.Store {
 	if err := os.MkdirAll(m.State, 0o700); err != nil {
 		m.t.Fatal(err)
 	}
-	s := must(store.Open(m.t.Context(), m.database, nil))
+	s := must(store.Open(m.t.Context(), m.database, store.Options{}))
 	m.t.Cleanup(func() { s.Close() })
 	return s
 }
@@ -112,14 +113,14 @@ func (m *machine) await(effect string, count int) {
 	testenv.Await(m.t, effect, func() bool { return m.count(effect) >= count })
 }
 
-func (m *machine) list() (list []store.Execution) {
+func (m *machine) list() (list []execution.Execution) {
 	m.t.Helper()
 	m.Nightherd("executions", "list", "--json").WantCode(0).Decode(&list)
 	return list
 }
 
 // latest returns the id of the newest execution, which must have the status.
-func (m *machine) latest(want store.Status) string {
+func (m *machine) latest(want execution.Status) string {
 	m.t.Helper()
 	e := m.list()[0]
 	if e.Status != want {

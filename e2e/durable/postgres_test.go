@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -98,9 +98,9 @@ func TestARunByHandIsNoOtherMachinesToGoOnWith(t *testing.T) {
 	m := newMachine(t)
 	m.Run(chain(newNode("Ask", "approval", nil), m.act("a", ""))).WantCode(3)
 	must(m.open().DB().Exec(`UPDATE executions SET host = 'laptop'`))
-	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(0)
+	m.Nightherd("approve", m.latest(execution.Waiting)).WantCode(0)
 	m.equal(m.effects(), object{})
-	m.Nightherd("resume", m.latest(store.Waiting), "--here").WantCode(0)
+	m.Nightherd("resume", m.latest(execution.Waiting), "--here").WantCode(0)
 }
 
 func TestADumpIsRestoredAsTheDocsSay(t *testing.T) {
@@ -113,7 +113,7 @@ func TestADumpIsRestoredAsTheDocsSay(t *testing.T) {
 	restore := postgres.Client("psql", "-v", "ON_ERROR_STOP=1", m.database)
 	restore.Stdin = bytes.NewReader(append(dump, "SET search_path = public;"+hold...))
 	must(restore.Output())
-	id := m.latest(store.Interrupted)
+	id := m.latest(execution.Interrupted)
 	m.Nightherd("resume", id).WantCode(3)
 	m.Nightherd("approve", id).WantCode(0)
 	m.equal(m.effects(), object{"a": 1, "b": 1})

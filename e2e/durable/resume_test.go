@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -18,12 +18,12 @@ func TestAKilledEngineTakesItsStepAlongAndIsResumed(t *testing.T) {
 	release := m.hold("b")
 	cmd := m.start("run", m.Workflow(chain(m.act("a", ""), m.act("b", ""), m.act("c", ""))))
 	m.await("b", 1)
-	m.Nightherd("resume", m.latest(store.Running)).WantCode(1, "is still running")
+	m.Nightherd("resume", m.latest(execution.Running)).WantCode(1, "is still running")
 	m.kill(cmd)
 	testenv.Await(t, "the step to die", func() bool { return !testenv.Running(m.url + "/b") })
 	release()
 
-	id := m.latest(store.Interrupted)
+	id := m.latest(execution.Interrupted)
 	m.contains(m.Nightherd("executions", "show", id).Stdout, "is not known", "step:     b")
 	result := m.Nightherd("resume", id).Item()
 	m.equal(result["stdout"], "c")
@@ -43,8 +43,8 @@ func TestAFinishedItemIsNotRepeated(t *testing.T) {
 				each = newNode("each", typ, object{"command": "curl", "args": []string{m.url + "/item{{ $json.n }}"}})
 			}
 			m.killAt("item1", "run", m.Workflow(chain(each)), "--input", threeItems)
-			m.killAt("item2", "resume", m.latest(store.Interrupted))
-			m.equal(len(m.Nightherd("resume", m.latest(store.Interrupted)).Items()), 3)
+			m.killAt("item2", "resume", m.latest(execution.Interrupted))
+			m.equal(len(m.Nightherd("resume", m.latest(execution.Interrupted)).Items()), 3)
 			m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 2})
 		})
 	}
@@ -55,14 +55,14 @@ func TestAFailedExecutionGoesOnFromTheItemThatFailed(t *testing.T) {
 	m.fail("item1", true)
 	handler := []object{newNode("Start", "manualTrigger", nil), m.act("each", "item{{ $json.n }}"), newNode("Failed", "errorTrigger", nil), m.act("tell", "")}
 	m.Run(wired(handler, "Start:0 each", "Failed:0 tell"), "--input", threeItems).WantCode(1, "nightherd resume ")
-	m.Nightherd("resume", m.latest(store.Error)).WantCode(1)
+	m.Nightherd("resume", m.latest(execution.Error)).WantCode(1)
 	m.fail("item1", false)
 
 	var full struct {
 		Status string
 		Nodes  map[string][][][]object
 	}
-	m.Nightherd("resume", m.latest(store.Error), "--output", "full").WantCode(0).Decode(&full)
+	m.Nightherd("resume", m.latest(execution.Error), "--output", "full").WantCode(0).Decode(&full)
 	m.equal([]any{full.Status, len(full.Nodes["each"]), len(full.Nodes["each"][0][0])}, []any{"success", 1, 3})
 	m.equal(m.effects(), object{"item0": 1, "item1": 3, "item2": 1, "tell": 2})
 }
@@ -88,7 +88,7 @@ func TestACrashAtAnyEffectChangesNothingButThatEffect(t *testing.T) {
 			m.killAt(effect, "run", workflow(m), "--input", threeItems)
 			m.Write("flow.json", "the files have changed since")
 			m.Write("sub.json", "")
-			cmd := m.Command("resume", m.latest(store.Interrupted))
+			cmd := m.Command("resume", m.latest(execution.Interrupted))
 			cmd.Dir = "/"
 
 			var want []object
@@ -110,13 +110,13 @@ func TestOnlyTheFailureThatEndedAnExecutionIsTriedAgain(t *testing.T) {
 	sub := object{"source": "localFile", "workflowPath": "sub.json", "mode": "each"}
 	m.fail("second0", true)
 	m.killAt("first1", "run", m.Write("a.json", chain(newNode("Sub", "executeWorkflow", sub, "onError", "continueRegularOutput"))), "--input", `[{"n": 0}, {"n": 1}]`)
-	m.contains(m.Nightherd("resume", m.latest(store.Interrupted)).Items()[0]["error"].(string), `node "second"`)
+	m.contains(m.Nightherd("resume", m.latest(execution.Interrupted)).Items()[0]["error"].(string), `node "second"`)
 	m.equal(m.effects(), object{"first0": 1, "second0": 1, "first1": 2, "second1": 1})
 
 	m.fail("second3", true)
 	m.Nightherd("run", m.Write("b.json", chain(newNode("Sub", "executeWorkflow", sub))), "--input", `[{"n": 2}, {"n": 3}]`).WantCode(1)
 	m.fail("second3", false)
-	m.Nightherd("resume", m.latest(store.Error)).WantCode(0)
+	m.Nightherd("resume", m.latest(execution.Error)).WantCode(0)
 	m.equal([]int{m.count("first2"), m.count("second2"), m.count("first3"), m.count("second3")}, []int{1, 1, 1, 2})
 }
 
@@ -125,7 +125,7 @@ func TestUntrustedDataIsStillSoAfterAResume(t *testing.T) {
 	flow := chain(newNode("Hook", "webhook", object{"path": "x"}), newNode("Pass", "noOp", nil), newNode("Ask", "approval", nil),
 		newNode("Run", "cliExecute", object{"command": "={{ $json.body.program }}"}))
 	m.Run(flow, "--input", `{"program": "true"}`).WantCode(3)
-	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(1, "untrusted data cannot be", `"Hook"`)
+	m.Nightherd("approve", m.latest(execution.Waiting)).WantCode(1, "untrusted data cannot be", `"Hook"`)
 }
 
 func TestBinaryDataOutlastsACrash(t *testing.T) {
@@ -136,7 +136,7 @@ func TestBinaryDataOutlastsACrash(t *testing.T) {
 	if err := os.Remove(m.Project + "/in.bin"); err != nil {
 		t.Fatal(err)
 	}
-	id := m.latest(store.Interrupted)
+	id := m.latest(execution.Interrupted)
 	if onPostgres { // as on another machine
 		_ = os.RemoveAll(m.State + "/executions")
 	}
@@ -153,7 +153,7 @@ func TestCancelStopsARunInAnotherProcess(t *testing.T) {
 	release := m.hold("b")
 	cmd := m.start("run", m.Workflow(chain(m.act("a", ""), m.act("b", ""))))
 	m.await("b", 1)
-	id := m.latest(store.Running)
+	id := m.latest(execution.Running)
 	following := m.start("logs", id, "-f")
 	m.Nightherd("cancel", id).WantCode(0)
 	m.equal(testenv.Running(m.url+"/b"), false)
@@ -161,7 +161,7 @@ func TestCancelStopsARunInAnotherProcess(t *testing.T) {
 	m.contains(m.Finish(following).WantCode(0).Stdout, "finished a:", "failed   b", "cancelled")
 
 	release()
-	m.Nightherd("resume", m.latest(store.Cancelled)).WantCode(0)
+	m.Nightherd("resume", m.latest(execution.Cancelled)).WantCode(0)
 	m.equal(m.effects(), object{"a": 1, "b": 2})
 }
 
@@ -170,10 +170,10 @@ func TestAnItemThatACancelCutShortIsNotFinished(t *testing.T) {
 	release := m.hold("item1")
 	run := m.later("run", m.Workflow(chain(newNode("each", "cliExecute", object{"command": "curl", "args": []string{m.url + "/item{{ $json.n }}"}}))), "--input", threeItems)
 	m.await("item1", 1)
-	m.Nightherd("cancel", m.latest(store.Running)).WantCode(0)
+	m.Nightherd("cancel", m.latest(execution.Running)).WantCode(0)
 	run().WantCode(130)
 	release()
-	m.equal(m.Nightherd("resume", m.latest(store.Cancelled)).Items()[1]["stdout"], "item1")
+	m.equal(m.Nightherd("resume", m.latest(execution.Cancelled)).Items()[1]["stdout"], "item1")
 	m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 1})
 }
 
@@ -181,7 +181,7 @@ func TestAnItemThatFailedAndWasPassedOverIsFinished(t *testing.T) {
 	m := newMachine(t)
 	m.fail("item0", true)
 	m.killAt("item1", "run", m.Workflow(chain(m.act("each", "item{{ $json.n }}", "onError", "continueRegularOutput"))), "--input", threeItems)
-	m.contains(m.Nightherd("resume", m.latest(store.Interrupted)).Items()[0]["error"].(string), "500")
+	m.contains(m.Nightherd("resume", m.latest(execution.Interrupted)).Items()[0]["error"].(string), "500")
 	m.equal(m.effects(), object{"item0": 1, "item1": 2, "item2": 1})
 }
 
@@ -191,7 +191,7 @@ func TestAnExecutionThatTimedOutHasItsTimeAgain(t *testing.T) {
 	m.Run(testenv.JSON(object{"nodes": []object{m.act("a", "")}, "settings": object{"executionTimeout": 600}})).WantCode(1)
 	must(m.open().DB().Exec(`UPDATE executions SET used_ms = 600000`))
 	m.fail("a", false)
-	m.Nightherd("resume", m.latest(store.Error)).WantCode(0)
+	m.Nightherd("resume", m.latest(execution.Error)).WantCode(0)
 }
 
 func TestTheLinesOfAnExecutionShareTmpAcrossLegs(t *testing.T) {
@@ -199,7 +199,7 @@ func TestTheLinesOfAnExecutionShareTmpAcrossLegs(t *testing.T) {
 	m.Write("sub.json", chain(called, newNode("Write", "executeCommand", object{"command": "echo kept > /tmp/out"})))
 	m.Nightherd("run", m.Write("flow.json", chain(newNode("Sub", "executeWorkflow", object{"source": "localFile", "workflowPath": "sub.json"}),
 		newNode("Ask", "approval", nil), newNode("Read", "executeCommand", object{"command": "cat /tmp/out"})))).WantCode(3)
-	m.equal(m.Nightherd("approve", m.latest(store.Waiting)).Item()["stdout"], "kept")
+	m.equal(m.Nightherd("approve", m.latest(execution.Waiting)).Item()["stdout"], "kept")
 }
 
 func TestASuspendedRunIsLeftAlone(t *testing.T) {
@@ -209,7 +209,7 @@ func TestASuspendedRunIsLeftAlone(t *testing.T) {
 	m.await("a", 1)
 	_ = cmd.Process.Signal(syscall.SIGSTOP)
 	must(m.open().DB().Exec(`UPDATE executions SET lease_until = 0`))
-	m.Nightherd("resume", m.latest(store.Running)).WantCode(1, "is still running")
+	m.Nightherd("resume", m.latest(execution.Running)).WantCode(1, "is still running")
 	_ = cmd.Process.Signal(syscall.SIGCONT)
 	release()
 	m.Finish(cmd).WantCode(0)
@@ -218,11 +218,11 @@ func TestASuspendedRunIsLeftAlone(t *testing.T) {
 func TestOfSeveralResumesOneRuns(t *testing.T) {
 	m := newMachine(t)
 	m.killAt("a", "run", m.Workflow(chain(m.act("a", ""), m.act("b", ""))))
-	id := m.latest(store.Interrupted)
+	id := m.latest(execution.Interrupted)
 	for _, cmd := range []func() *testenv.Outcome{m.later("resume", id), m.later("resume", id), m.later("resume", id), m.later("resume", id)} {
 		cmd()
 	}
-	m.latest(store.Success)
+	m.latest(execution.Success)
 	m.equal(m.effects(), object{"a": 2, "b": 1})
 }
 
@@ -242,7 +242,7 @@ func TestNoSecretIsStoredInTheClear(t *testing.T) {
 		newNode("Ask", "approval", object{"message": key, "details": key}),
 		code("Length", `return [{json: {length: "`+key+`".length}}]`))
 	m.Run(flow, "--input", testenv.JSON([]object{{"given": key}, {"given": key}})).WantCode(3)
-	m.equal(m.Nightherd("approve", m.latest(store.Waiting)).Item(), object{"length": len(key)})
+	m.equal(m.Nightherd("approve", m.latest(execution.Waiting)).Item(), object{"length": len(key)})
 
 	db := m.open().DB()
 	for _, query := range []string{"events || entries FROM journal", "detail || memo FROM executions", "message || details FROM approvals", "content FROM definitions"} {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -70,7 +70,7 @@ func TestAResumedExecutionSeesItsSecretsAndNobodyElseDoes(t *testing.T) {
 			return {seen: seen.map(reverse), plain: $json.stdout}`),
 	)
 	shown := m.Run(workflow, "--input", testenv.JSON(object{"token": storedToken})).WantCode(3).Stderr
-	id := m.latest(store.Waiting)
+	id := m.latest(execution.Waiting)
 	shown += m.Nightherd("approvals", "--json").Stdout
 	shown += m.Nightherd("approve", id, "--comment", storedToken, "--no-resume").WantCode(0).Stderr
 
@@ -94,7 +94,7 @@ func TestAFinishedItemComesBackExactlyAfterACrash(t *testing.T) {
 	)
 	input := testenv.JSON([]object{{"n": 0, "token": storedToken}, {"n": 1, "token": storedToken}})
 	m.killAt("item1", "run", m.Workflow(workflow), "--input", input)
-	got := m.Nightherd("resume", m.latest(store.Interrupted)).Item()
+	got := m.Nightherd("resume", m.latest(execution.Interrupted)).Item()
 	m.equal(got["seen"], slices.Repeat([]string{reversed(storedToken)}, 2))
 	m.equal(m.count("item0"), 1)
 	m.wantNowhereInDatabase(storedToken)

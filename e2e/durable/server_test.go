@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -29,7 +29,7 @@ func TestAServerLeavesARunInProgressAlone(t *testing.T) {
 	release := m.hold("a")
 	run := m.later("run", m.Workflow(chain(m.act("a", ""), m.act("b", ""))))
 	m.await("a", 1)
-	id := m.latest(store.Running)
+	id := m.latest(execution.Running)
 
 	// By the time that this has been woken, the server has swept.
 	s := m.serve([]object{newNode("Ask", "approval", object{"timeoutSeconds": 1})})
@@ -40,7 +40,7 @@ func TestAServerLeavesARunInProgressAlone(t *testing.T) {
 	release()
 	run().WantCode(0)
 	m.equal(m.effects(), object{"a": 1, "b": 1})
-	m.equal(must(m.open().Execution(t.Context(), id)).Epoch, 0)
+	m.equal(must(m.open().Row(t.Context(), id)).Epoch, 0)
 }
 
 func TestAfterARestartOnlyWhatIsInDoubtWaitsForAPerson(t *testing.T) {
@@ -85,10 +85,10 @@ func TestWaitsAndApprovalsOutlastARestart(t *testing.T) {
 func TestAServerGoesOnWithARunByHandThatIsDue(t *testing.T) {
 	m := newMachine(t)
 	m.Run(chain(newNode("Ask", "approval", nil), newNode("Touch", "executeCommand", object{"command": "touch here"}))).WantCode(3)
-	id, project := m.latest(store.Waiting), m.Project
+	id, project := m.latest(execution.Waiting), m.Project
 	m.Project = t.TempDir()
 	m.Run(chain(newNode("Ask", "approval", nil))).WantCode(3)
-	homeless := m.latest(store.Waiting)
+	homeless := m.latest(execution.Waiting)
 	m.equal(os.Remove(m.Project), nil)
 
 	address := testenv.FreeAddress()
@@ -107,13 +107,13 @@ func TestARunByHandIsResumedAndFollowedThroughAServer(t *testing.T) {
 	m.Run(chain(m.act("a", ""))).WantCode(1)
 	m.fail("a", false)
 	s := m.serve(nil)
-	m.equal(m.Nightherd("resume", m.latest(store.Error), "--server", s.URL).Item()["stdout"], "a")
+	m.equal(m.Nightherd("resume", m.latest(execution.Error), "--server", s.URL).Item()["stdout"], "a")
 }
 
 func TestAServerThatIsStoppedSeesARunByHandToItsEnd(t *testing.T) {
 	m := newMachine(t)
 	m.Run(chain(newNode("Ask", "approval", nil), m.act("a", ""), m.act("b", ""))).WantCode(3)
-	id, release, s := m.latest(store.Waiting), m.hold("a"), m.serve(nil)
+	id, release, s := m.latest(execution.Waiting), m.hold("a"), m.serve(nil)
 	m.Nightherd("approve", id, "--no-resume").WantCode(0)
 	m.await("a", 1)
 
@@ -126,7 +126,7 @@ func TestAServerThatIsStoppedSeesARunByHandToItsEnd(t *testing.T) {
 	release()
 	m.equal(s.Wait(), 0)
 	m.equal(m.effects(), object{"a": 1, "b": 1})
-	m.latest(store.Success)
+	m.latest(execution.Success)
 }
 
 func TestTheBacklogCountsStepsThatWaitForAWorker(t *testing.T) {
@@ -156,7 +156,7 @@ func TestADrainEndsBetweenItemsOrElseLeavesADoubt(t *testing.T) {
 	s = m.serve(nodes, "--drain", "0s")
 	m.await("item1", 1)
 	s.Signal(syscall.SIGTERM)
-	m.equal([]any{s.Wait(), testenv.Running(m.url), m.latest(store.Interrupted)}, []any{0, false, id})
+	m.equal([]any{s.Wait(), testenv.Running(m.url), m.latest(execution.Interrupted)}, []any{0, false, id})
 	m.equal(m.effects(), object{"item0": 1, "item1": 1})
 }
 

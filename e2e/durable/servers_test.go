@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -20,7 +20,7 @@ func TestServersShareWorkflowsAndTokensAndFireEachTickOnce(t *testing.T) {
 	second.API(http.MethodPost, "/workflows/ticker/activate", "", author...).Want(http.StatusOK)
 	m.Run("type: noOp").WantCode(0) // which is not the author's
 
-	var ticks []store.Execution
+	var ticks []execution.Execution
 	awaitMore := func(s *testenv.Server) {
 		had := len(ticks)
 		testenv.Await(t, "more ticks", func() bool {

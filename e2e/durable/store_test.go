@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -18,22 +19,24 @@ import (
 )
 
 func newLease(id, delivery string) *store.Lease {
-	return store.NewLease(store.Execution{ID: id, Workflow: "w\x00\xff", Owner: "first"}, &store.Definition{Hash: "h", Content: []byte("{}")}, delivery)
+	lease := store.NewLease(execution.Execution{ID: id, Workflow: "w\x00\xff"}, &store.Definition{Hash: "h", Content: []byte("{}")}, delivery)
+	lease.Owner = "first"
+	return lease
 }
 
 func logged(texts ...string) (c store.Change) {
 	for _, text := range texts {
-		c.Events = append(c.Events, store.Event{Kind: "log", Text: text})
+		c.Events = append(c.Events, execution.Event{Kind: "log", Text: text})
 	}
-	c.Status, c.Detail = store.Running, "text that PostgreSQL would refuse: \x00\xff"
+	c.Status, c.Detail = execution.Running, "text that PostgreSQL would refuse: \x00\xff"
 	return c
 }
 
 func takeOver(ctx context.Context, s *store.Store, id string) (lease *store.Lease, err error) {
 	err = s.Write(ctx, func(tx store.Tx) error {
-		e, err := tx.Hold(ctx, id)
+		e, err := tx.LockRow(ctx, id)
 		if err == nil {
-			err = tx.Move(ctx, &e, store.Queued, "")
+			err = tx.SetStatus(ctx, &e, execution.Queued, "")
 		}
 		if err == nil {
 			lease, err = tx.Claim(ctx, e, "second", "")
@@ -76,7 +79,7 @@ func TestADeliveryCreatesOneExecution(t *testing.T) {
 		senders.Go(func() {
 			ids[i] = fmt.Sprint("e", i)
 			err := s.Commit(t.Context(), newLease(ids[i], "delivery"), logged())
-			if first, ok := errors.AsType[*store.Repeated](err); ok {
+			if first, ok := errors.AsType[*store.DuplicateError](err); ok {
 				ids[i] = first.ID
 			} else if err != nil {
 				t.Error(err)
@@ -84,7 +87,7 @@ func TestADeliveryCreatesOneExecution(t *testing.T) {
 		})
 	}
 	senders.Wait()
-	list := must(s.Executions(t.Context(), store.Filter{}))
+	list := must(s.Rows(t.Context(), execution.Filter{}))
 	m.equal(len(list), 1)
 	m.equal(strings.Join(ids, ""), strings.Repeat(list[0].ID, len(ids)))
 }
@@ -110,20 +113,20 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 	m.equal([]int{count, m.count("a")}, []int{0, 0})
 }
 
-// calmLeg is a leg to which nothing happens.
-type calmLeg struct{}
+// calmSegment is a segment to which nothing happens.
+type calmSegment struct{}
 
-func (calmLeg) Admit(*engine.Step) error { return nil }
-func (calmLeg) Proceed() error           { return nil }
-func (calmLeg) Abandoned() bool          { return false }
-func (calmLeg) Broken(error)             {}
-func (calmLeg) Stored(*node.Response)    {}
+func (calmSegment) Admit(*engine.Step) error { return nil }
+func (calmSegment) Proceed() error           { return nil }
+func (calmSegment) Abandoned() bool          { return false }
+func (calmSegment) Abandon(error)            {}
+func (calmSegment) Committed(*node.Response) {}
 
 func TestAStepThatIsDoneAgainChangesStaticDataOnce(t *testing.T) {
 	m := newMachine(t)
 	s, ctx, lease := m.open(), t.Context(), newLease("e", "")
 	for attempt, changes := range []int{1, 2, 3} { // each gets further before it dies
-		j := must(journal.Open(ctx, s, lease, calmLeg{}, journal.NewFiles(s, "e", t.TempDir()), &secret.Redactor{}, nil))
+		j := must(journal.Open(ctx, journal.Options{Store: s, Lease: lease, Segment: calmSegment{}, Dir: t.TempDir(), Redactor: &secret.Redactor{}}))
 		must(j.StepStarted(ctx, &engine.Step{Key: "1"}))
 		for change := range changes {
 			state, _, err := j.State(ctx, "w", "global")

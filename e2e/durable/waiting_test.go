@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
@@ -23,10 +23,10 @@ func TestAnApprovalWaitsWithNoProcess(t *testing.T) {
 			m := newMachine(t)
 			var full struct{ ID, Status string }
 			m.Run(m.gate(object{"message": "=Ship {{ $json.stdout }}?", "details": "a diff"}), "--output", "full").WantCode(3, "nightherd approve ").Decode(&full)
-			m.equal(full, object{"ID": m.latest(store.Waiting), "Status": "waiting"})
+			m.equal(full, object{"ID": m.latest(execution.Waiting), "Status": "waiting"})
 			m.Nightherd("resume", full.ID).WantCode(3)
 
-			var open []store.Approval
+			var open []execution.Approval
 			m.Nightherd("approvals", "--json").WantCode(0).Decode(&open)
 			m.equal([]any{len(open), open[0].Message, open[0].Details, open[0].Node}, []any{1, "Ship before?", "a diff", "Ask"})
 			got := m.Nightherd(command, open[0].ID, "--comment", "it's \x1b fine").Item()
@@ -40,7 +40,7 @@ func TestAnApprovalWaitsWithNoProcess(t *testing.T) {
 func TestOfTwoDecisionsTheFirstCounts(t *testing.T) {
 	m := newMachine(t)
 	m.Run(m.gate(nil)).WantCode(3)
-	id := m.latest(store.Waiting)
+	id := m.latest(execution.Waiting)
 	approving, rejecting := m.later("approve", id, "--no-resume"), m.later("reject", id, "--no-resume")
 	approved, rejected := approving().Code == 0, rejecting().Code == 0
 	m.equal(approved, !rejected)
@@ -54,8 +54,8 @@ func TestAnApprovalTimesOutAsARejection(t *testing.T) {
 
 	m.Run(m.gate(object{"timeoutSeconds": 3600})).WantCode(3)
 	must(m.open().DB().Exec(`UPDATE approvals SET deadline = 1`))
-	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(1, "timed out")
-	m.equal(m.Nightherd("resume", m.latest(store.Waiting)).Item()["side"], "no")
+	m.Nightherd("approve", m.latest(execution.Waiting)).WantCode(1, "timed out")
+	m.equal(m.Nightherd("resume", m.latest(execution.Waiting)).Item()["side"], "no")
 }
 
 func TestAnErrorApprovesNothing(t *testing.T) {
@@ -67,8 +67,8 @@ func TestAnErrorApprovesNothing(t *testing.T) {
 func TestAWaitingRunGoesOnWhenSomeoneElseDecides(t *testing.T) {
 	m := newMachine(t)
 	run := m.later("run", m.Workflow(m.gate(nil)), "--wait")
-	testenv.Await(t, "the question", func() bool { list := m.list(); return len(list) > 0 && list[0].Status == store.Waiting })
-	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(0)
+	testenv.Await(t, "the question", func() bool { list := m.list(); return len(list) > 0 && list[0].Status == execution.Waiting })
+	m.Nightherd("approve", m.latest(execution.Waiting)).WantCode(0)
 	m.equal(run().Item()["side"], "yes")
 }
 
@@ -77,8 +77,8 @@ func TestASubworkflowAsksOnEachPass(t *testing.T) {
 	m.Write("sub.json", chain(called, m.act("work", "work{{ $json.n }}"), newNode("Ask", "approval", nil)))
 	sub := newNode("Sub", "executeWorkflow", object{"source": "localFile", "workflowPath": "sub.json", "mode": "each"}, "onError", "continueRegularOutput")
 	m.Nightherd("run", m.Write("flow.json", chain(sub)), "--input", `[{"n": 0}, {"n": 1}]`).WantCode(3)
-	m.Nightherd("approve", m.latest(store.Waiting)).WantCode(3)
-	m.equal(len(m.Nightherd("approve", m.latest(store.Waiting)).Items()), 2)
+	m.Nightherd("approve", m.latest(execution.Waiting)).WantCode(3)
+	m.equal(len(m.Nightherd("approve", m.latest(execution.Waiting)).Items()), 2)
 	m.equal(m.effects(), object{"work0": 1, "work1": 1})
 }
 
@@ -92,7 +92,7 @@ func TestALongWaitKeepsItsTime(t *testing.T) {
 	m.equal(int(first.Wake.Sub(first.Created).Hours()), 48)
 
 	m.Nightherd("cancel", first.ID).WantCode(0)
-	m.latest(store.Cancelled)
+	m.latest(execution.Cancelled)
 	m.equal(m.effects(), object{})
 }
 
@@ -109,7 +109,7 @@ func TestRetentionSparesWhatHasNotEnded(t *testing.T) {
 		t.Helper()
 		m.Write(m.State+"/config.yaml", config)
 		m.Nightherd("executions", "prune").WantCode(0)
-		var kept []store.Execution
+		var kept []execution.Execution
 		for _, i := range want {
 			kept = append(kept, all[i])
 		}

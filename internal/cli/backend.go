@@ -11,7 +11,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
@@ -19,16 +19,16 @@ import (
 
 // backend is where the executions are. See [service.Service] for what each method does.
 type backend interface {
-	List(ctx context.Context, f store.Filter) ([]store.Execution, error)
-	Get(ctx context.Context, id string) (store.Execution, error)
-	Report(ctx context.Context, id string) (service.Report, error)
+	List(ctx context.Context, f execution.Filter) ([]execution.Execution, error)
+	Get(ctx context.Context, id string) (execution.Execution, error)
+	Report(ctx context.Context, id string) (execution.Report, error)
 	File(ctx context.Context, w io.Writer, id, name string) error
-	Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error
-	Cancel(ctx context.Context, id string) (store.Execution, error)
-	Resume(ctx context.Context, id string) (store.Execution, error)
-	Approvals(ctx context.Context) ([]store.Approval, error)
-	Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error)
-	Workers(ctx context.Context) ([]store.Worker, error)
+	Log(ctx context.Context, id string, after int64, follow bool, f func(execution.Event) error) error
+	Cancel(ctx context.Context, id string) (execution.Execution, error)
+	Requeue(ctx context.Context, id string) (execution.Execution, error)
+	Approvals(ctx context.Context) ([]execution.Approval, error)
+	Decide(ctx context.Context, id string, d node.Decision) (execution.Approval, error)
+	Workers(ctx context.Context) ([]execution.Worker, error)
 }
 
 // onBackend returns the RunE of a command that works on executions.
@@ -38,12 +38,12 @@ func onBackend(f func(ctx context.Context, b backend, args []string) error) func
 		if serverOf(cmd) != "" {
 			return withServer(cmd, func(c *api.Client) error { return f(ctx, c, args) })
 		}
-		err := withSession(ctx, func(s *app.Session) error {
+		err := withRuntime(ctx, func(rt *app.Runtime) error {
 			// There may be no server to have noticed that a process has died.
-			if err := s.Worker.Reap(ctx, true); err != nil {
+			if err := rt.Executions.Recover(ctx); err != nil {
 				fmt.Fprintln(os.Stderr, "warning: some that are shown as running may not be:", progress.Clean(err.Error()))
 			}
-			return f(ctx, s, args)
+			return f(ctx, rt.Executions, args)
 		})
 		if errors.Is(err, store.ErrNotFound) && cmd.Name() == "file" {
 			return badInput(fmt.Errorf("%w; the paths are in `nightherd executions show ID --json`", err))

@@ -15,8 +15,8 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/home"
 )
 
 // The exit codes.
@@ -51,7 +51,7 @@ func Main(args []string) int {
 	}
 	addCommands(root, args)
 	// It goes into the environment, where a process that this one starts to resume a run finds it too.
-	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+home.DatabaseVariable+")", setDatabase)
+	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+config.DatabaseVariable+")", setDatabase)
 	root.SetVersionTemplate("nightherd {{.Version}}\n")
 	root.SetArgs(args)
 	arrange(root)
@@ -99,7 +99,7 @@ func setDatabase(location string) (err error) {
 		}
 		location, err = filepath.Abs(location)
 	}
-	return errors.Join(err, os.Setenv(home.DatabaseVariable, location))
+	return errors.Join(err, os.Setenv(config.DatabaseVariable, location))
 }
 
 // release is set by the linker in `make dist`. Other builds have the version that Go works out.

@@ -89,7 +89,7 @@ func (c *remoteCall) has(param string) bool {
 
 // run goes through the engine, as a workflow of one node.
 func (c *remoteCall) run(ctx context.Context) error {
-	a, err := app.New(ctx, app.Access{})
+	a, err := app.New(ctx, app.Options{})
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (c *remoteCall) run(ctx context.Context) error {
 	if err != nil {
 		return badInput(errors.New(a.Redactor.Text(c.inFlags(err.Error()))))
 	}
-	e, err := newExecution(a)
+	e, err := newUnrecordedRun(a)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func literal(params []node.Param) []node.Param {
 	return params
 }
 
-func (c *remoteCall) readFiles(ctx context.Context, e *execution) (value.Item, error) {
+func (c *remoteCall) readFiles(ctx context.Context, e *unrecordedRun) (value.Item, error) {
 	item := value.Item{JSON: &value.Object{}}
 	for i, path := range c.files {
 		source, err := os.Open(path)
@@ -200,7 +200,7 @@ func (c *remoteCall) readFiles(ctx context.Context, e *execution) (value.Item, e
 	return item, nil
 }
 
-func (c *remoteCall) print(e *execution, items []value.Item) error {
+func (c *remoteCall) print(e *unrecordedRun, items []value.Item) error {
 	if c.save != "-" {
 		if err := printJSON(value.Bare(items)); err != nil || c.save == "" {
 			return err

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
@@ -25,7 +25,7 @@ func cancelCommand() *cobra.Command {
 			e, err := b.Cancel(ctx, args[0])
 			if err != nil {
 				return err
-			} else if e.Status != store.Cancelled {
+			} else if e.Status != execution.Cancelled {
 				return fmt.Errorf("the execution had ended first, with the status %s", e.Status)
 			}
 			fmt.Fprintln(os.Stderr, progress.Clean(e.Detail))
@@ -35,7 +35,7 @@ func cancelCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
-	var flags attendFlags
+	var flags foregroundFlags
 	cmd := &cobra.Command{
 		Use:   "resume ID",
 		Short: "Go on with an execution that was interrupted, has failed or is waiting",
@@ -49,7 +49,7 @@ running or that failed is run again. The output and the exit code are those of r
 				return err
 			}
 			e, err := b.Get(ctx, args[0])
-			if err != nil || flags.ifDue && (e.Status != store.Waiting || e.Wake.IsZero() || time.Now().Before(e.Wake)) {
+			if err != nil || flags.ifDue && !e.Due() {
 				return err
 			}
 			return resume(ctx, b, e, flags)
@@ -61,62 +61,58 @@ running or that failed is run again. The output and the exit code are those of r
 	return cmd
 }
 
-func resume(ctx context.Context, b backend, e store.Execution, flags attendFlags) (err error) {
-	var o worker.Outcome
-	id := e.ID
-	switch s, here := runsHere(ctx, b, e); {
-	case e.Status == store.Success:
-		o, err = outcomeOf(ctx, b, id)
-	case here || flags.here && s != nil:
-		o, err = resumeHere(ctx, s, e, flags)
-	default:
-		if _, err = b.Resume(ctx, id); err == nil {
-			if queued, err := b.Get(ctx, id); err == nil && queued.Detail != "" {
-				fmt.Fprintln(os.Stderr, describeWait(queued)) // such as that no worker can run it
-			}
-			o, err = follow(ctx, b, id)
-		}
-	}
+func resume(ctx context.Context, b backend, e execution.Execution, flags foregroundFlags) error {
+	outcome, err := resumeWhereItBelongs(ctx, b, e, flags)
 	if err != nil {
 		return err
 	}
-	return conclude(ctx, b, o, e.Workflow, flags.output)
+	return conclude(ctx, b, outcome, e.Workflow, flags.output)
 }
 
-// runsHere reports whether it falls to this process to go on with an execution: it was run by
-// hand here, or this is the only machine and it has no worker.
-func runsHere(ctx context.Context, b backend, e store.Execution) (*app.Session, bool) {
-	s, local := b.(*app.Session)
-	if !local || s.Worker.RanHere(e) || s.Store.Shared() {
-		return s, local && s.Worker.RanHere(e)
+func resumeWhereItBelongs(ctx context.Context, b backend, e execution.Execution, flags foregroundFlags) (execution.Outcome, error) {
+	if e.Status == execution.Success {
+		r, err := b.Report(ctx, e.ID)
+		return r.Outcome(), err
 	}
-	workers, err := s.Workers(ctx)
-	return s, err == nil && len(workers) == 0
+	if local, isLocal := b.(*service.Service); isLocal && (flags.here || local.ShouldResumeHere(ctx, e)) {
+		return resumeHere(ctx, local, e, flags)
+	}
+	if _, err := b.Requeue(ctx, e.ID); err != nil {
+		return execution.Outcome{}, err
+	}
+	if queued, err := b.Get(ctx, e.ID); err == nil && queued.Detail != "" {
+		fmt.Fprintln(os.Stderr, describeWait(queued)) // It may say that no worker can run it.
+	}
+	return follow(ctx, b, e.ID)
 }
 
-func resumeHere(ctx context.Context, s *app.Session, e store.Execution, flags attendFlags) (worker.Outcome, error) {
-	d, err := s.Definition(ctx, e.Definition)
-	if err == nil {
-		// Whoever was to resume it when due must not try for ever. Otherwise it stays as it is.
-		if err = s.CheckTypes(d); err != nil && !flags.ifDue {
-			return worker.Outcome{}, err
-		}
-	}
-	if err == nil && d.Dir != "" {
-		if err = os.Chdir(d.Dir); err != nil {
-			err = fmt.Errorf("go back to the folder that the execution began in: %w", err)
-		}
+func resumeHere(ctx context.Context, s *service.Service, e execution.Execution, flags foregroundFlags) (execution.Outcome, error) {
+	err := enterStartFolder(ctx, s, e)
+	if errors.Is(err, definition.ErrForeignType) && !flags.ifDue {
+		return execution.Outcome{}, err // It stays as it is, for its own program to resume.
 	}
 	if err != nil {
-		return worker.Outcome{}, errors.Join(err, s.Worker.Strand(ctx, e, err.Error()))
+		// Otherwise a server would keep trying to resume it.
+		return execution.Outcome{}, errors.Join(err, s.Interrupt(ctx, e, err.Error()))
 	}
-	return attend(ctx, s, flags.wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
-		return s.Worker.Resume(ctx, e, observe)
+	return inForeground(ctx, s, flags.wait, func(ctx context.Context, o service.Options) (execution.Outcome, error) {
+		return s.Resume(ctx, e, o)
 	})
 }
 
+func enterStartFolder(ctx context.Context, s *service.Service, e execution.Execution) error {
+	dir, err := s.StartFolder(ctx, e)
+	if err != nil || dir == "" {
+		return err
+	}
+	if err := os.Chdir(dir); err != nil {
+		return fmt.Errorf("go back to the folder that the execution began in: %w", err)
+	}
+	return nil
+}
+
 func decideCommand(approve bool) *cobra.Command {
-	var flags attendFlags
+	var flags foregroundFlags
 	var comment string
 	var noResume bool
 	name := map[bool]string{true: "approve", false: "reject"}[approve]
@@ -137,12 +133,15 @@ A server's execution goes on there. One that was run by hand goes on here, as wi
 			}
 			fmt.Fprintln(os.Stderr, progress.Clean(a.Node+": "+describeDecision(a.Decision)))
 			e, err := b.Get(ctx, a.Execution)
-			if _, here := runsHere(ctx, b, e); err != nil || !here || e.Host == "" || noResume || e.Status != store.Waiting {
+			if err != nil || noResume || e.Status != execution.Waiting {
 				return err
 			}
-			if err = resume(ctx, b, e, flags); errors.Is(err, worker.ErrConflict) {
+			if local, isLocal := b.(*service.Service); !isLocal || !local.BeganHere(e) {
+				return nil // A server goes on with it.
+			}
+			if err = resume(ctx, b, e, flags); errors.Is(err, execution.ErrConflict) {
 				return nil // whoever was watching it has gone on with it
-			} else if errors.Is(err, app.ErrForeign) {
+			} else if errors.Is(err, definition.ErrForeignType) {
 				fmt.Fprintln(os.Stderr, progress.Clean(err.Error()))
 				return nil
 			}
@@ -161,7 +160,7 @@ func approvalsCommand() *cobra.Command {
 		Use: "approvals", Short: "List the questions that await a decision", Args: cobra.NoArgs,
 		RunE: onBackend(func(ctx context.Context, b backend, _ []string) error {
 			list, err := b.Approvals(ctx)
-			return printList(list, err, asJSON, "ID\tASKED\tWORKFLOW\tNODE\tMESSAGE", func(a store.Approval) []string {
+			return printList(list, err, asJSON, "ID\tASKED\tWORKFLOW\tNODE\tMESSAGE", func(a execution.Approval) []string {
 				return []string{a.ID, clock(a.Created), a.Workflow, a.Node, a.Message}
 			})
 		}),

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
@@ -71,12 +71,12 @@ func credentialFields() string {
 	return b.String()[1:]
 }
 
-func storedCredentials(ctx context.Context) ([]store.SealedCredential, error) {
-	dir, err := home.Find()
-	if err != nil {
-		return nil, badInput(err)
-	}
-	return dir.SealedCredentials(ctx)
+func storedCredentials(ctx context.Context) (list []vault.Sealed, err error) {
+	err = withStorage(ctx, func(storage *app.Storage) error {
+		list, err = storage.Vault.List(ctx)
+		return err
+	})
+	return list, err
 }
 
 func completeCredentials(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
@@ -85,18 +85,6 @@ func completeCredentials(cmd *cobra.Command, _ []string, _ string) (names []stri
 		names = append(names, c.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-func withStore(ctx context.Context, f func(home.Dir, *store.Store) error) error {
-	dir, err := home.Find()
-	if err != nil {
-		return badInput(err)
-	}
-	s, err := dir.OpenStore(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f(dir, s), s.Close())
 }
 
 func setCredential(cmd *cobra.Command, name, typeName string) error {
@@ -124,13 +112,7 @@ func setCredential(cmd *cobra.Command, name, typeName string) error {
 	if ctx := cmd.Context(); serverOf(cmd) != "" {
 		err = withServer(cmd, func(server *api.Client) error { return server.SetCredential(ctx, c) })
 	} else {
-		err = withStore(ctx, func(dir home.Dir, s *store.Store) error {
-			key, err := dir.Key(true)
-			if err != nil {
-				return err
-			}
-			return s.SetCredential(ctx, c, key)
-		})
+		err = withStorage(ctx, func(storage *app.Storage) error { return storage.Vault.Set(ctx, c) })
 	}
 	if err == nil {
 		fmt.Fprintf(os.Stderr, "Stored. A node names it with: \"credentials\": {%q: {\"name\": %s}}\n", t.Name, value.JSON(name))
@@ -195,14 +177,14 @@ func readSecretFile(name string) (string, error) {
 }
 
 func listCredentials(cmd *cobra.Command, asJSON bool) (err error) {
-	var stored []store.SealedCredential
+	var stored []vault.Sealed
 	if serverOf(cmd) == "" {
 		stored, err = storedCredentials(cmd.Context())
 	} else {
 		err = withServer(cmd, func(server *api.Client) error {
 			list, err := server.Credentials(cmd.Context())
 			for _, c := range list {
-				stored = append(stored, store.SealedCredential{Name: c.Name, Type: c.Type, Updated: c.Updated})
+				stored = append(stored, vault.Sealed{Name: c.Name, Type: c.Type, Updated: c.Updated})
 			}
 			return err
 		})
@@ -230,8 +212,8 @@ func deleteCredential(cmd *cobra.Command, name string) error {
 	if serverOf(cmd) != "" {
 		return withServer(cmd, func(server *api.Client) error { return server.DeleteCredential(ctx, name) })
 	}
-	return withStore(ctx, func(_ home.Dir, s *store.Store) error {
-		found, err := s.DeleteCredential(ctx, name)
+	return withStorage(ctx, func(storage *app.Storage) error {
+		found, err := storage.Vault.Delete(ctx, name)
 		if err == nil && !found {
 			err = fmt.Errorf("no credential is named %q", name)
 		}

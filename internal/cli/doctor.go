@@ -49,7 +49,7 @@ func printFinding(grade, subject, text, remedy string) {
 }
 
 func doctor(ctx context.Context) error {
-	a, err := app.New(ctx, app.Access{})
+	a, err := app.New(ctx, app.Options{})
 	if err != nil {
 		printFinding(gradeFail, "state", err.Error(), "")
 		return &exit{code: exitFailed}
@@ -63,14 +63,14 @@ func doctor(ctx context.Context) error {
 
 // examine checks the host, and reports whether a sandboxed step can run on it.
 func examine(ctx context.Context, a *app.App, finding reporter) bool {
-	credentials, err := a.ReadCredentials(ctx)
+	credentials, err := a.Vault.Read(ctx)
 	if err != nil {
 		finding(gradeFail, "state", err.Error(), "")
 		return false
 	}
-	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.Home, len(credentials)), "")
+	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.Dir, len(credentials)), "")
 
-	works, level := checkSandbox(ctx, a.Sandbox, finding), sandbox.Standard
+	works, level := checkSandbox(ctx, a.Services.Sandbox, finding), sandbox.Standard
 	if !works {
 		level = sandbox.None
 	}
@@ -79,7 +79,7 @@ func examine(ctx context.Context, a *app.App, finding reporter) bool {
 		if _, err := adapter.Find(); err != nil && i >= mainAgents {
 			absent = append(absent, adapter.Binary)
 		} else {
-			checkAgent(ctx, a.Agents, adapter, level, finding)
+			checkAgent(ctx, a.Services.Agents, adapter, level, finding)
 		}
 	}
 	if absent != nil {

@@ -15,8 +15,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -35,8 +34,8 @@ func executionsCommand() *cobra.Command {
 			if serverOf(cmd) != "" {
 				return badInput(errors.New("a server applies the retention by itself; prune works only on this machine"))
 			}
-			return withSession(cmd.Context(), func(s *app.Session) error {
-				deleted, err := s.Worker.Prune(cmd.Context(), s.App.Config.Retention)
+			return withRuntime(cmd.Context(), func(rt *app.Runtime) error {
+				deleted, err := rt.Executions.Prune(cmd.Context())
 				fmt.Printf("Deleted: %d\n", deleted)
 				return err
 			})
@@ -46,20 +45,20 @@ func executionsCommand() *cobra.Command {
 }
 
 func listCommand() *cobra.Command {
-	var filter store.Filter
+	var filter execution.Filter
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Short: "List executions, newest first", Args: cobra.NoArgs,
 		RunE: onBackend(func(ctx context.Context, b backend, _ []string) error {
-			if filter.Status != "" && !slices.Contains(store.Statuses(), filter.Status) {
-				known := value.Each(value.List(store.Statuses(), func(s store.Status) any { return string(s) }), value.Text)
+			if filter.Status != "" && !slices.Contains(execution.Statuses(), filter.Status) {
+				known := value.Each(value.List(execution.Statuses(), func(s execution.Status) any { return string(s) }), value.Text)
 				return badInput(fmt.Errorf("--status: unknown status %q%s", filter.Status, suggest.Hint(string(filter.Status), known)))
 			}
 			list, err := b.List(ctx, filter)
 			if err == nil && filter.Limit > 0 && len(list) == filter.Limit {
 				defer fmt.Fprintf(os.Stderr, "These are the newest %d; --limit 0 lists all.\n", filter.Limit)
 			}
-			return printList(list, err, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tDETAIL", func(e store.Execution) []string {
+			return printList(list, err, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tDETAIL", func(e execution.Execution) []string {
 				return []string{e.ID, string(e.Status), clock(e.Created), e.Workflow, e.Detail}
 			})
 		}),
@@ -91,7 +90,7 @@ func showCommand() *cobra.Command {
 				}
 			}
 			fmt.Println()
-			err = printList(r.Steps, nil, false, "STEP\tRUN\tTOOK\tITEMS\tERROR", func(s service.Step) []string {
+			err = printList(r.Steps, nil, false, "STEP\tRUN\tTOOK\tITEMS\tERROR", func(s execution.Step) []string {
 				return []string{s.Node, fmt.Sprint(s.Run), s.Finished.Sub(s.Started).String(), fmt.Sprint(s.Items), s.Error}
 			})
 			for _, a := range r.Approvals {
@@ -120,7 +119,7 @@ func logsCommand() *cobra.Command {
 		Use: "logs ID", Short: "Print an execution's log", Args: cobra.ExactArgs(1),
 		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
 			lines := json.NewEncoder(escapeC1{os.Stdout})
-			return b.Log(ctx, args[0], 0, follow, func(e store.Event) error {
+			return b.Log(ctx, args[0], 0, follow, func(e execution.Event) error {
 				if asJSON {
 					return lines.Encode(e)
 				}
@@ -133,7 +132,7 @@ func logsCommand() *cobra.Command {
 	return cmd
 }
 
-func printEvent(w io.Writer, e store.Event) error {
+func printEvent(w io.Writer, e execution.Event) error {
 	text := e.Text
 	switch e.Kind {
 	case node.Transcript.String(): // its activities are the short form

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 )
 
@@ -20,7 +20,7 @@ const serverVariable = "NIGHTHERD_SERVER"
 // remotely gives commands, and those below them, the flag --server.
 func remotely(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
-		cmd.PersistentFlags().String("server", "", "the `URL` of a server to ask, with the token in $"+home.TokenVariable+" (or $"+serverVariable+")")
+		cmd.PersistentFlags().String("server", "", "the `URL` of a server to ask, with the token in $"+config.TokenVariable+" (or $"+serverVariable+")")
 	}
 	return commands
 }
@@ -33,7 +33,7 @@ func serverOf(cmd *cobra.Command) string {
 // withServer runs f with a client of the command's server, which by default is this machine's.
 func withServer(cmd *cobra.Command, f func(*api.Client) error) error {
 	server := cmp.Or(serverOf(cmd), "http://"+defaultAddress)
-	dir, err := home.Find()
+	dir, err := config.FindDir()
 	if err != nil {
 		return badInput(err)
 	}
@@ -43,15 +43,15 @@ func withServer(cmd *cobra.Command, f func(*api.Client) error) error {
 	case err != nil:
 		return badInput(fmt.Errorf("--server: %w", err))
 	case token == "" && serverOf(cmd) == "":
-		return badInput(fmt.Errorf("this asks a server; start one with `nightherd serve`, or give --server and set %s", home.TokenVariable))
-	case token == "" || os.Getenv(home.TokenVariable) == "" && !onLoopback(server): // the file's token is for no other machine
-		return badInput(fmt.Errorf("set %s to a token of the server's", home.TokenVariable))
+		return badInput(fmt.Errorf("this asks a server; start one with `nightherd serve`, or give --server and set %s", config.TokenVariable))
+	case token == "" || os.Getenv(config.TokenVariable) == "" && !onLoopback(server): // the file's token is for no other machine
+		return badInput(fmt.Errorf("set %s to a token of the server's", config.TokenVariable))
 	}
 	err = f(client)
 	switch refusal, refused := errors.AsType[*api.Refusal](err); {
 	case !refused:
 	case refusal.Status == http.StatusUnauthorized:
-		return fmt.Errorf("%w; check %s", err, home.TokenVariable)
+		return fmt.Errorf("%w; check %s", err, config.TokenVariable)
 	case refusal.Status == http.StatusUnprocessableEntity || refusal.Status == http.StatusNotFound:
 		return badInput(err)
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -21,8 +23,8 @@ import (
 )
 
 type runFlags struct {
-	app.Access
-	attendFlags
+	definition.Access
+	foregroundFlags
 	input, trigger   string
 	hasInput, pinned bool
 }
@@ -62,15 +64,16 @@ func completeWorkflows(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func run(ctx context.Context, file string, flags runFlags) error {
-	a, w, err := app.NewWith(ctx, flags.Access, app.Source{File: file, Pinned: flags.pinned})
+	a, err := app.New(ctx, app.Options{Access: flags.Access})
 	if err != nil {
 		return err
 	}
 	defer a.Close()
+	w := a.Loader.Load(definition.Source{File: file, Pinned: flags.pinned})
 	if report(w.Problems...); w.Err() != nil {
 		return &exit{code: exitUsage}
 	}
-	report(w.CheckTaint()...)
+	report(w.TaintWarnings()...)
 	err = chooseStart(w, flags)
 	var items []value.Item
 	if err == nil && flags.hasInput {
@@ -87,27 +90,31 @@ func run(ctx context.Context, file string, flags runFlags) error {
 	return conclude(ctx, s, outcome, file, flags.output)
 }
 
-// runWorkflow runs a new execution by hand, and stays with it.
-func runWorkflow(ctx context.Context, a *app.App, w *app.Workflow, input []value.Item, wait bool) (s *app.Session, o worker.Outcome, err error) {
-	if s, err = a.OpenSession(); err != nil {
-		return nil, o, err
-	}
-	r, err := s.Request(ctx, w, input)
+// runWorkflow runs a new execution in the foreground. It also returns the service, for reading more of it.
+func runWorkflow(
+	ctx context.Context, a *app.App, w *definition.Workflow, input []value.Item, wait bool,
+) (*service.Service, execution.Outcome, error) {
+	rt, err := a.OpenRuntime()
 	if err != nil {
-		return nil, o, err
+		return nil, execution.Outcome{}, err
+	}
+	s := rt.Executions
+	request, err := s.NewRequest(ctx, execution.FromCommandLine, w, input)
+	if err != nil {
+		return nil, execution.Outcome{}, err
 	}
 	defer pruneMeanwhile(ctx, s)()
-	o, err = attend(ctx, s, wait, func(ctx context.Context, observe func(node.Event)) (worker.Outcome, error) {
-		return s.Worker.Run(ctx, r, observe), nil
+	outcome, err := inForeground(ctx, s, wait, func(ctx context.Context, o service.Options) (execution.Outcome, error) {
+		return s.Run(ctx, request, o)
 	})
-	return s, o, err
+	return s, outcome, err
 }
 
 // pruneMeanwhile applies the retention if that is due, which can take seconds that no step need
 // wait for. The function that it returns waits for it.
-func pruneMeanwhile(ctx context.Context, s *app.Session) func() {
+func pruneMeanwhile(ctx context.Context, s *service.Service) func() {
 	pruned := make(chan error, 1)
-	go func() { pruned <- s.Worker.PruneIfDue(ctx, s.App.Config.Retention) }()
+	go func() { pruned <- s.PruneIfDue(ctx) }()
 	return func() {
 		if err := <-pruned; err != nil {
 			fmt.Fprintln(os.Stderr, "warning:", progress.Clean(err.Error()))
@@ -116,7 +123,7 @@ func pruneMeanwhile(ctx context.Context, s *app.Session) func() {
 }
 
 // chooseStart applies --trigger, and says what the user might not expect of the run.
-func chooseStart(w *app.Workflow, flags runFlags) (err error) {
+func chooseStart(w *definition.Workflow, flags runFlags) (err error) {
 	var notes workflow.Problems
 	if flags.trigger != "" {
 		if w.Plan, err = w.Plan.From(flags.trigger); err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,9 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/home"
-	"github.com/nightherd-dev/nightherd/internal/n8nstep"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
@@ -50,7 +49,7 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return withSession(ctx, func(s *app.Session) error { return serve(ctx, s, flags) })
+			return withRuntime(ctx, func(rt *app.Runtime) error { return serve(ctx, rt, flags) })
 		},
 	}
 	flags.addTo(cmd)
@@ -88,14 +87,35 @@ func (f *serveFlags) settle() (err error) {
 	return nil
 }
 
-func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
-	dir, redactor := s.App.Home, s.App.Redactor
+func registryConfig(rt *app.Runtime, flags serveFlags, log *slog.Logger) (registry.Config, error) {
+	trusted, err := rt.LoaderFor(definition.Access{Mounts: flags.mounts})
+	if err != nil {
+		return registry.Config{}, err
+	}
+	restricted, err := rt.LoaderFor(definition.Access{Restricted: true})
+	if err != nil {
+		return registry.Config{}, err
+	}
+	return registry.Config{
+		Folder:           flags.folder,
+		TrustedLoader:    trusted,
+		RestrictedLoader: restricted,
+		Store:            rt.Store,
+		Definitions:      rt.Definitions,
+		Executions:       rt.Executions,
+		Redactor:         rt.Redactor,
+		Log:              log,
+	}, nil
+}
+
+func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
+	dir, redactor := rt.Dir, rt.Redactor
 	log := flags.logger(redactor)
 	root, err := dir.Token(auth.New())
 	if err != nil {
 		return fmt.Errorf("the server's token: %w", err)
 	}
-	host, err := s.Host(ctx, flags.folder, flags.mounts)
+	sources, err := registryConfig(rt, flags, log)
 	if err != nil {
 		return err
 	}
@@ -104,31 +124,39 @@ func serve(ctx context.Context, s *app.Session, flags serveFlags) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	workflows, err := registry.New(ctx, flags.folder, host, s.Store, s.Service, log)
+	workflows, err := registry.New(ctx, sources)
 	if err != nil {
 		return err
 	}
-	drain, err := takeLegs(ctx, s, flags.workerFlags, log)
+	drain, err := startWorker(ctx, rt, flags.workerFlags, log)
 	if err != nil {
 		return err
 	}
-	config := api.Config{
-		Store: s.Store, Service: s.Service, Roster: workflows, Tokens: auth.ForServer(s.Store, root), Books: s.App.Keeper(),
-		Key: func() (*secret.Key, error) { return dir.Key(true) }, Redactor: redactor, Limits: flags.limits, Log: log, Version: version(),
-		RunStep: func(ctx context.Context, request io.Reader, answer io.Writer) error {
-			return n8nstep.Run(ctx, s, request, answer)
-		},
+	parts := api.Config{
+		Store:    rt.Store,
+		Service:  rt.Executions,
+		Roster:   workflows,
+		Tokens:   auth.ForServer(rt.Store, root),
+		Books:    rt.Budget,
+		Vault:    rt.Vault,
+		Redactor: redactor,
+		Limits:   flags.limits,
+		Log:      log,
+		Version:  version(),
+		RunStep:  stepRunner(rt).Run,
 	}
-	site := pages(s, config, flags, log)
-	config.Pages = site
-	server := api.New(config)
+	site := pages(rt, parts, flags, log)
+	parts.Pages = site
+	server := api.New(parts)
 	fmt.Println("Open this link to sign in. It works once:", site.Link(listener.Addr().(*net.TCPAddr)))
 
 	source := dir.TokenFile()
-	if os.Getenv(home.TokenVariable) != "" {
-		source = "$" + home.TokenVariable
+	if os.Getenv(config.TokenVariable) != "" {
+		source = "$" + config.TokenVariable
 	}
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source, "workflows", len(workflows.List()), "name", s.Worker.Name, "labels", s.Worker.Labels)
+	self := rt.Worker.Describe()
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "tokenIn", source,
+		"workflows", len(workflows.List()), "name", self.Name, "labels", self.Labels)
 	if len(root) < auth.SafeLength {
 		log.Warn("the server's token is short enough to be guessed, so wrong guesses can lock it out", "tokenIn", source)
 	}

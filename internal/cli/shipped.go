@@ -18,7 +18,8 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
@@ -135,7 +136,7 @@ func newJob(cmd *cobra.Command, f shippedFlags) (*job, error) {
 	if f.budget > 0 {
 		j.workflow.Nested("settings").Set("budget", value.NewObject("usd", value.Float(f.budget)))
 	}
-	if j.app, err = app.New(cmd.Context(), app.Access{}); err != nil {
+	if j.app, err = app.New(cmd.Context(), app.Options{}); err != nil {
 		return nil, err
 	}
 	if err := j.chooseAgents(f); err != nil {
@@ -198,18 +199,18 @@ const giveUp = "Give up"
 func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error) {
 	// It is run from a file, as any other is.
 	text := value.JSON(j.workflow.Object)
-	file := filepath.Join(string(j.app.Home), "shipped", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), j.name+".json")
-	if err := errors.Join(j.app.Home.Create(), writeOnce(file, text)); err != nil {
+	file := filepath.Join(string(j.app.Dir), "shipped", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), j.name+".json")
+	if err := errors.Join(j.app.Dir.Create(), writeOnce(file, text)); err != nil {
 		return item, err
 	}
-	w := j.app.Load(app.Source{File: file})
+	w := j.app.Loader.Load(definition.Source{File: file})
 	if report(w.Problems...); w.Err() != nil {
 		return item, &exit{code: exitUsage}
 	}
 	s, outcome, err := runWorkflow(ctx, j.app, w, []value.Item{{JSON: j.input}}, j.wait)
 	if err != nil {
 		return item, err
-	} else if outcome.Status == store.Success {
+	} else if outcome.Status == execution.Success {
 		return node.Args{Object: outcome.Items[0].JSON}, nil
 	}
 	if report, err := s.Report(ctx, outcome.ID); err == nil {
@@ -219,7 +220,7 @@ func (j *job) run(ctx context.Context, evidence string) (item node.Args, _ error
 	if outcome.Step == giveUp {
 		return item, errors.New(item.String("reason"))
 	}
-	for _, patch := range workspace.Patches(j.app.Home.Execution(outcome.ID)) {
+	for _, patch := range workspace.Patches(j.app.Dir.Execution(outcome.ID)) {
 		if item.Object == nil {
 			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
 		}

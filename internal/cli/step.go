@@ -10,6 +10,10 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/n8nstep"
 )
 
+func stepRunner(rt *app.Runtime) *n8nstep.Runner {
+	return &n8nstep.Runner{Executions: rt.Executions, Loader: rt.Loader, Dir: rt.Dir}
+}
+
 func stepCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "step",
@@ -24,9 +28,9 @@ and so does closing stdout.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return withSession(cmd.Context(), func(s *app.Session) error {
-				defer pruneMeanwhile(ctx, s)()
-				if err := n8nstep.Run(ctx, s, os.Stdin, os.Stdout); err != nil {
+			return withRuntime(cmd.Context(), func(rt *app.Runtime) error {
+				defer pruneMeanwhile(ctx, rt.Executions)()
+				if err := stepRunner(rt).Run(ctx, os.Stdin, os.Stdout); err != nil {
 					return badInput(fmt.Errorf("stdin: %w", err))
 				}
 				return nil

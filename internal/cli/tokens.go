@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 )
@@ -26,7 +26,13 @@ func withKeeper(cmd *cobra.Command, f func(keeper) error) error {
 	if serverOf(cmd) != "" {
 		return withServer(cmd, func(c *api.Client) error { return f(c) })
 	}
-	err := withStore(cmd.Context(), func(_ home.Dir, s *store.Store) error { return f(auth.Keeper{Store: s}) })
+	err := withStorage(cmd.Context(), func(storage *app.Storage) error {
+		db, err := storage.OpenStore()
+		if err != nil {
+			return err
+		}
+		return f(auth.Keeper{Store: db})
+	})
 	if errors.Is(err, store.ErrNotFound) {
 		return badInput(err)
 	}

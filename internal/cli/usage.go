@@ -82,12 +82,12 @@ func (f *usageFlags) read(cmd *cobra.Command) (lines []budget.Line, err error) {
 		})
 		return lines, err
 	}
-	a, err := app.New(cmd.Context(), app.Access{})
+	a, err := app.New(cmd.Context(), app.Options{})
 	if err != nil {
 		return nil, err
 	}
 	defer a.Close()
-	return a.Keeper().Report(cmd.Context(), f.days, f.execution)
+	return a.Budget.Report(cmd.Context(), f.days, f.execution)
 }
 
 func (f *usageFlags) printJSON(keys [][4]string, rows map[[4]string]budget.Total) error {

@@ -7,11 +7,12 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 )
 
 func validateCommand() *cobra.Command {
 	var pinned bool
-	var access app.Access
+	var access definition.Access
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check workflows without running them",
@@ -23,14 +24,14 @@ The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, files []string) (failed error) {
-			a, err := app.New(cmd.Context(), access)
+			a, err := app.New(cmd.Context(), app.Options{Access: access})
 			if err != nil {
 				return err
 			}
 			defer a.Close()
 			for _, file := range files {
-				w := a.Load(app.Source{File: file, Pinned: pinned})
-				w.Scrutinize(cmd.Context())
+				w := a.Loader.Load(definition.Source{File: file, Pinned: pinned})
+				w.Validate(cmd.Context())
 				if report(w.Problems...); w.Err() != nil {
 					failed = &exit{code: exitUsage}
 				} else {

@@ -17,15 +17,15 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// workerFlags are those of every command that takes legs from the queue.
+// workerFlags are those of every command that takes work from the queue.
 type workerFlags struct {
-	worker.Config
+	worker.ServeConfig
 	drain time.Duration
 	level slog.Level
 }
@@ -48,8 +48,8 @@ func (f *workerFlags) logger(redactor *secret.Redactor) *slog.Logger {
 	}}))
 }
 
-// takeLegs has the session's worker take legs from the queue, until the caller calls drain.
-func takeLegs(ctx context.Context, s *app.Session, f workerFlags, log *slog.Logger) (drain func(), _ error) {
+// startWorker has this process take work from the queue, until the caller calls drain.
+func startWorker(ctx context.Context, rt *app.Runtime, f workerFlags, log *slog.Logger) (drain func(), _ error) {
 	if f.Slots < 1 || f.Slots > 1000 {
 		return nil, badInput(errors.New("--concurrency is from 1 to 1000"))
 	}
@@ -66,27 +66,29 @@ func takeLegs(ctx context.Context, s *app.Session, f workerFlags, log *slog.Logg
 			f.Labels = append(f.Labels, a.Binary)
 		}
 	}
-	byHand := &apart{}
-	f.Retention, f.ResumeByHand = s.App.Config.Retention, byHand.resume
-	if err := s.Worker.Serve(ctx, f.Config, log); err != nil {
+	resumers := &resumeProcesses{}
+	f.ResumeLocal = resumers.start
+	f.Prune = rt.Executions.PruneIfDue
+	f.Log = log
+	if err := rt.Worker.Serve(ctx, f.ServeConfig); err != nil {
 		return nil, err
 	}
-	stopWatching := agent.WatchHolds(ctx, s.Store, s.App.ReadCredentials, log)
+	stopWatching := agent.WatchHolds(ctx, rt.Store, rt.Vault.Read, log)
 	return func() {
 		stopWatching()
-		log.Info("draining", "running", s.Worker.Running(), "limit", f.drain.String())
+		log.Info("draining", "running", rt.Worker.Running(), "limit", f.drain.String())
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
 		defer cancel()
-		s.Worker.Drain(ctx)
-		byHand.wait(ctx)
+		rt.Worker.Drain(ctx)
+		resumers.wait(ctx)
 	}, nil
 }
 
-// apart is the processes that resume runs by hand, each in its own current folder. What becomes of
-// such a run is in its log.
-type apart struct{ running atomic.Int64 }
+// resumeProcesses are the processes that resume local executions, each in its own current folder.
+// What becomes of such an execution is in its log.
+type resumeProcesses struct{ running atomic.Int64 }
 
-func (a *apart) resume(id string) error {
+func (a *resumeProcesses) start(id string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -106,7 +108,7 @@ func (a *apart) resume(id string) error {
 }
 
 // wait returns when all have ended, or ctx has. Those that are left go on by themselves.
-func (a *apart) wait(ctx context.Context) {
+func (a *resumeProcesses) wait(ctx context.Context) {
 	for a.running.Load() > 0 && ctx.Err() == nil {
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -125,13 +127,14 @@ SIGTERM lets the running steps finish, and hands their executions back to the qu
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return withSession(ctx, func(s *app.Session) error {
-				log := flags.logger(s.App.Redactor)
-				drain, err := takeLegs(ctx, s, flags, log)
+			return withRuntime(ctx, func(rt *app.Runtime) error {
+				log := flags.logger(rt.Redactor)
+				drain, err := startWorker(ctx, rt, flags, log)
 				if err != nil {
 					return err
 				}
-				log.Info("working", "name", s.Worker.Name, "labels", s.Worker.Labels)
+				self := rt.Worker.Describe()
+				log.Info("working", "name", self.Name, "labels", self.Labels)
 				<-ctx.Done()
 				drain()
 				return nil
@@ -148,7 +151,7 @@ func workersCommand() *cobra.Command {
 		Use: "workers", Short: "List the workers and servers that are alive", Args: cobra.NoArgs,
 		RunE: onBackend(func(ctx context.Context, b backend, _ []string) error {
 			list, err := b.Workers(ctx)
-			return printList(list, err, asJSON, "NAME\tRUNNING\tLABELS", func(w store.Worker) []string {
+			return printList(list, err, asJSON, "NAME\tRUNNING\tLABELS", func(w execution.Worker) []string {
 				return []string{w.Name, fmt.Sprint(w.Running), strings.Join(w.Labels, " ")}
 			})
 		}),

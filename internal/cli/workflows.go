@@ -120,7 +120,7 @@ exit code are those of run. Ctrl-C ends only the following.`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.RunE = onServer(func(ctx context.Context, c *api.Client, args []string) (err error) {
-		if err := (&attendFlags{output: output}).check(); err != nil {
+		if err := (&foregroundFlags{output: output}).check(); err != nil {
 			return err
 		}
 		if request.Workflow = args[0]; input != "" {

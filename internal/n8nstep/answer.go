@@ -8,41 +8,45 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
 const (
-	// beatEvery is how often an empty line is sent. That keeps proxies from giving up, and shows
+	// keepAliveEvery is how often an empty line is sent. That keeps proxies from giving up, and shows
 	// when the caller has gone.
-	beatEvery = time.Second
-	dataBytes = 48 << 10 // of a file, in one line
+	keepAliveEvery = time.Second
+	// dataLineBytes is how much of a file goes into one line.
+	dataLineBytes = 48 << 10
 )
 
-// answer writes lines, from any goroutine. Once one cannot be written, it calls gone.
+// answer writes the lines of an answer, from any goroutine.
 type answer struct {
-	mu   sync.Mutex
-	out  io.Writer
-	gone context.CancelFunc
+	mu  sync.Mutex
+	out io.Writer
+	// onFailure is called when a line cannot be written, so a caller need not check for that.
+	onFailure context.CancelFunc
 }
 
-func (a *answer) Write(p []byte) (n int, err error) {
+func (a *answer) Write(p []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if n, err = a.out.Write(p); err != nil {
-		a.gone()
+	n, err := a.out.Write(p)
+	if err != nil {
+		a.onFailure()
 	}
 	return n, err
 }
 
 func (a *answer) send(l line) error { return json.NewEncoder(a).Encode(l) }
 
-func (a *answer) warn(text string) { _ = a.send(line{Warning: text}) } // gone has been called
+func (a *answer) warn(text string) { _ = a.send(line{Warning: text}) }
 
-func (a *answer) beat(ctx context.Context) {
-	for ticks := time.Tick(beatEvery); ctx.Err() == nil; {
-		_, _ = a.Write([]byte("\n")) // gone has been called
+// keepAlive sends empty lines until ctx ends.
+func (a *answer) keepAlive(ctx context.Context) {
+	ticks := time.Tick(keepAliveEvery)
+	for ctx.Err() == nil {
+		_, _ = a.Write([]byte("\n"))
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -50,9 +54,10 @@ func (a *answer) beat(ctx context.Context) {
 	}
 }
 
+// items sends each item, followed by its files.
 func (a *answer) items(items []value.Item, blobs blob.Store) error {
 	for _, it := range items {
-		if err := a.send(line{Item: &item{JSON: service.JSON{Value: it.JSON}, From: it.From, Failed: it.Failed}}); err != nil {
+		if err := a.send(line{Item: &item{JSON: value.Box{Value: it.JSON}, From: it.From, Failed: it.Failed}}); err != nil {
 			return err
 		}
 		for _, f := range it.Binary {
@@ -70,15 +75,21 @@ func (a *answer) file(f value.File, blobs blob.Store) error {
 		return err
 	}
 	defer content.Close()
-	err = a.send(line{File: &file{Field: f.Field, MIMEType: f.MIMEType, Name: f.Name, Extension: f.Extension, Directory: f.Directory}})
-	for data := make([]byte, dataBytes); err == nil; {
-		var n int
-		if n, err = content.Read(data); n > 0 {
-			err = a.send(line{Data: data[:n]})
+	header := file{Field: f.Field, MIMEType: f.MIMEType, Name: f.Name, Extension: f.Extension, Directory: f.Directory}
+	if err := a.send(line{File: &header}); err != nil {
+		return err
+	}
+	data := make([]byte, dataLineBytes)
+	for {
+		n, err := content.Read(data)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := a.send(line{Data: data[:n]}); err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }

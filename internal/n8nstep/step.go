@@ -1,8 +1,8 @@
-// Package n8nstep runs one step of a workflow that n8n is running. The command `step` and the
-// server's route are both [Run], and docs/n8n-package.md has the protocol.
+// Package n8nstep runs one step of a workflow that n8n is running. The command `step` and the server's
+// route both call [Runner.Run], and docs/n8n-package.md describes the protocol.
 //
-// n8n evaluates the code in each expression, and nothing is evaluated here. The values come apart
-// from the text around them, so a shell line keeps them as data, as in a workflow of our own.
+// n8n evaluates the code in each expression, and nothing is evaluated here. The values arrive apart
+// from the text around them, so a shell line keeps them as data, as it does in a workflow of our own.
 // The step is a recorded execution, but its credentials are never stored.
 package n8nstep
 
@@ -16,132 +16,186 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// Run reads a request from in, and answers on out. Ending ctx cancels the step, and so does an
-// out that cannot be written. It returns an error, and writes nothing, only if the request is
-// not of the protocol.
-func Run(ctx context.Context, s *app.Session, in io.Reader, out io.Writer) error {
-	id := worker.NewID()
-	req, err := readRequest(ctx, in, s.App.Home.Blobs(id))
+// Runner answers n8n's requests. It is safe for concurrent use.
+type Runner struct {
+	Executions *service.Service
+	Loader     *definition.Loader
+	Dir        config.Dir
+}
+
+// Run reads a request from in, and answers on out. Ending ctx cancels the step, and so does an out
+// that cannot be written. It returns an error, and writes nothing, only if the request does not follow
+// the protocol.
+func (r *Runner) Run(ctx context.Context, in io.Reader, out io.Writer) error {
+	id := service.NewID()
+	req, err := readRequest(ctx, in, r.Dir.Blobs(id))
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(s.App.Home.Execution(id)))
+		return errors.Join(err, os.RemoveAll(r.Dir.Execution(id)))
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	g := &guest{request: req, session: s, id: id, answer: &answer{out: out, gone: cancel}, redactor: s.App.Redactor.Child()}
-	var beating sync.WaitGroup
-	beating.Go(func() { g.answer.beat(ctx) })
-	defer beating.Wait()
+	s := &step{
+		Runner:   r,
+		request:  req,
+		id:       id,
+		answer:   &answer{out: out, onFailure: cancel},
+		redactor: r.Loader.Engine.Redactor.Child(),
+	}
+	var heartbeat sync.WaitGroup
+	heartbeat.Go(func() { s.answer.keepAlive(ctx) })
+	defer heartbeat.Wait()
 	defer cancel()
-
-	o := g.run(ctx)
-	last := end{Execution: o.ID, Status: string(o.Status), Error: o.Detail, Logins: g.Logins}
-	if err := cmp.Or(o.Err, g.answer.items(o.Items, s.App.Home.Blobs(id))); err != nil {
-		last.Status, last.Error = string(store.Error), g.redactor.Text(err.Error())
-	}
-	if o.ID == "" {
-		_ = os.RemoveAll(s.App.Home.Execution(id)) // pruning takes what stays
-	}
-	last.Error = strings.ReplaceAll(last.Error, g.prefix, "")
-	_ = g.answer.send(line{End: &last}) // the caller may have gone
+	s.finish(s.run(ctx))
 	return nil
 }
 
-type guest struct {
+// step is one request on its way to being answered.
+type step struct {
+	*Runner
 	*request
-	session *app.Session
-	id      string
-	answer  *answer
+	id     string
+	answer *answer
 	// redactor knows the request's own secrets. They end with it, and touch no other request's data.
 	redactor *secret.Redactor
-	// prefix is how messages about the node begin, which n8n says by itself.
+	// prefix is how messages about the node begin. It is cut from them, since n8n names the node itself.
 	prefix string
 }
 
-func (g *guest) run(ctx context.Context) worker.Outcome {
-	a := g.session.App
-	document := value.NewObject("name", "n8n: "+g.Workflow, "nodes", []any{g.Node.Value})
-	types := g.types()
-	plan, err := g.load(document, types)
+func (s *step) run(ctx context.Context) (execution.Outcome, error) {
+	document := value.NewObject("name", "n8n: "+s.Workflow, "nodes", []any{s.Node.Value})
+	types := s.types()
+	plan, err := s.load(document, types)
 	if err != nil {
-		return worker.Outcome{Err: err}
+		return execution.Outcome{}, err
 	}
 	n := plan.Workflow().Nodes[0]
-	t := types.Find(n.Type)
-	for _, name := range t.Form.Masked {
-		typed, _ := value.Path{node.FormOptions, name}.Get(n.Parameters)
-		if text := value.Text(cmp.Or(typed, n.Parameters.Get(name))); !strings.HasPrefix(text, "=") {
-			g.redactor.Give(text)
-		}
-	}
-	credentials, err := g.credentials(n.Credentials)
+	typ := types.Find(n.Type)
+	credentials, err := s.learnSecrets(ctx, n, typ)
 	if err != nil {
-		return worker.Outcome{Err: err}
+		return execution.Outcome{}, err
 	}
-	for _, c := range credentials {
-		c.AddTo(g.redactor)
-	}
-	if _, err := a.Secrets(ctx); err != nil {
-		return worker.Outcome{Err: err}
-	}
-	// The record has the node as `run` would load it from a file. It is only for the web page to
-	// draw, so it is masked.
-	recorded := app.Source{File: "/n8n/step.json", Document: g.redactor.Value(document)}
-	r, err := g.session.Request(ctx, a.Load(recorded), g.input)
+
+	// The stored workflow is only for the web page to draw, so it is masked. What runs is the plan.
+	recorded := s.Loader.Load(definition.Source{File: "/n8n/step.json", Document: s.redactor.Value(document)})
+	request, err := s.Executions.NewRequest(ctx, execution.FromN8N, recorded, s.input)
 	if err != nil {
-		return worker.Outcome{Err: err}
+		return execution.Outcome{}, err
 	}
-	r.ID = g.id
-	stage := func(context.Context, *store.Definition, string) (*engine.Plan, engine.Options, error) {
-		options := a.Options()
-		options.Credentials, options.Redactor = credentials, g.redactor
-		return plan, options, nil
-	}
-	return g.session.Worker.RunGuest(ctx, r, strings.Join(t.Requires, ","), stage, func(e node.Event) {
-		if e.Kind == node.Warning {
-			g.answer.warn(e.Text)
-		}
+	request.ID = s.id
+	options := s.Loader.Engine
+	options.Credentials = credentials
+	options.Redactor = s.redactor
+	return s.Executions.Run(ctx, request, service.Options{
+		Prepare: func(context.Context, *store.Definition, string) (*engine.Plan, engine.Options, error) {
+			return plan, options, nil
+		},
+		Needs:   typ.Requires,
+		Observe: s.passOnWarnings,
+		OnWait:  s.stay,
 	})
 }
 
-// types returns those that n8n offers, as they run for this request.
-func (g *guest) types() (offered node.Types) {
-	for _, t := range g.session.App.Types() {
-		if t.Form != nil {
-			own := *t
-			own.Evaluated, own.Params = g.evaluated, slices.Clone(t.Params)
-			for i, p := range own.Params {
-				own.Params[i].Required = p.Required || slices.Contains(t.Form.Required, p.Name)
-			}
-			own.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-				defer g.shareLogins(call.Shared)()
-				return stay(ctx, t, call)
-			}
-			offered = append(offered, &own)
+// learnSecrets tells the redactor of the node's masked parameters and of its credentials, which it returns.
+func (s *step) learnSecrets(ctx context.Context, n *workflow.Node, typ *node.Type) (credential.Set, error) {
+	for _, name := range typ.Form.Masked {
+		asOption, _ := value.Path{node.FormOptions, name}.Get(n.Parameters)
+		text := value.Text(cmp.Or(asOption, n.Parameters.Get(name)))
+		if isExpression := strings.HasPrefix(text, "="); !isExpression {
+			s.redactor.Give(text)
+		}
+	}
+	credentials, err := s.credentials(n.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range credentials {
+		c.AddTo(s.redactor)
+	}
+	// The step cannot use the stored credentials, but their secrets are masked in its output too.
+	_, err = s.Loader.Vault.Read(ctx)
+	return credentials, err
+}
+
+func (s *step) passOnWarnings(event node.Event) {
+	if event.Kind == node.Warning {
+		s.answer.warn(event.Text)
+	}
+}
+
+// stay keeps n8n's node running through a wait, such as for a usage limit to reset.
+func (s *step) stay(_ context.Context, e execution.Execution, _ *execution.Approval) bool {
+	s.answer.warn(fmt.Sprintf("%s, until %s", e.Detail, e.Wake.UTC().Format(time.RFC3339)))
+	return true
+}
+
+// finish sends the items, and the line that ends the answer.
+func (s *step) finish(outcome execution.Outcome, err error) {
+	if err == nil {
+		err = s.answer.items(outcome.Items, s.Dir.Blobs(s.id))
+	}
+	last := end{Execution: outcome.ID, Status: string(outcome.Status), Error: outcome.Detail, Logins: s.Logins}
+	if err != nil {
+		last.Status = string(execution.Error)
+		last.Error = s.redactor.Text(err.Error())
+	}
+	last.Error = strings.ReplaceAll(last.Error, s.prefix, "")
+	if outcome.ID == "" { // There is no execution for the request's files to belong to.
+		_ = os.RemoveAll(s.Dir.Execution(s.id)) // Pruning takes what stays.
+	}
+	_ = s.answer.send(line{End: &last}) // The caller may have gone.
+}
+
+// types returns the node types that n8n offers, as they run for this request.
+func (s *step) types() (offered node.Types) {
+	for _, typ := range s.Loader.Types {
+		if typ.Form != nil {
+			offered = append(offered, s.adapt(typ))
 		}
 	}
 	return offered
 }
 
-func (g *guest) load(document any, types node.Types) (*engine.Plan, error) {
+// adapt returns a copy of a type that takes its expressions' values and its logins from the request.
+func (s *step) adapt(typ *node.Type) *node.Type {
+	adapted := *typ
+	adapted.Evaluated = s.evaluated
+	adapted.Params = slices.Clone(typ.Params)
+	for i, p := range adapted.Params {
+		adapted.Params[i].Required = p.Required || slices.Contains(typ.Form.Required, p.Name)
+	}
+	adapted.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+		s.giveLogins(call.Shared)
+		defer s.takeLogins(call.Shared)
+		return typ.Run(ctx, call)
+	}
+	return &adapted
+}
+
+// load checks the node, and sends its warnings to n8n.
+func (s *step) load(document any, types node.Types) (*engine.Plan, error) {
 	plan, problems := engine.Load(document, types)
-	for _, n := range plan.Workflow().Nodes {
-		g.prefix = fmt.Sprintf("node %q: ", n.Name)
+	if nodes := plan.Workflow().Nodes; len(nodes) > 0 {
+		s.prefix = fmt.Sprintf("node %q: ", nodes[0].Name)
 	}
 	var errs []error
 	for _, p := range problems {
-		text := g.redactor.Text(workflow.Problem{Field: p.Field, Message: p.Message}.String())
+		text := s.redactor.Text(workflow.Problem{Field: p.Field, Message: p.Message}.String())
 		if p.Warning {
-			g.answer.warn(text)
+			s.answer.warn(text)
 		} else {
 			errs = append(errs, errors.New(text))
 		}
@@ -149,16 +203,17 @@ func (g *guest) load(document any, types node.Types) (*engine.Plan, error) {
 	return plan, errors.Join(errs...)
 }
 
-// shareLogins gives the step the logins of n8n's execution. The function that it returns takes
-// them back.
-func (g *guest) shareLogins(shared *node.Shared) func() {
-	for name, token := range g.Logins {
+// giveLogins gives the step the logins that earlier steps of n8n's execution have made.
+func (s *step) giveLogins(shared *node.Shared) {
+	for name, token := range s.Logins {
 		shared.Logins.Store(name, token)
 	}
-	return func() {
-		g.Logins = map[string]string{}
-		for name, token := range shared.Logins.Range {
-			g.Logins[name.(string)] = token.(string)
-		}
+}
+
+// takeLogins keeps the logins as the step has left them, for n8n to pass to its next step.
+func (s *step) takeLogins(shared *node.Shared) {
+	s.Logins = map[string]string{}
+	for name, token := range shared.Logins.Range {
+		s.Logins[name.(string)] = token.(string)
 	}
 }

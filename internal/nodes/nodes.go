@@ -22,77 +22,69 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
-// Services is what nodes need in order to run. To only describe them, the zero
-// value will do.
+// Services is what nodes need in order to run. To only describe them, the zero value will do.
 type Services struct {
 	Sandbox  *sandbox.Runner
 	Agents   *agent.Runner
 	Code     js.Limits
 	Commands command.Settings
 	// Dial makes every connection of the nodes that use the network themselves.
-	// With nil they reach any address.
+	// If it is nil, they can reach any address.
 	Dial outbound.Dialer
 }
 
-// All returns every node type.
-func All(s Services) node.Types { return NewLibrary(s, nil).All() }
-
-// builtIn lists the node types, in the order of the docs.
-func builtIn(s Services) Library {
-	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents}
-	return Library{
-		{"claudeCode", func() *node.Type { return agents.Node(agent.Claude(), s.Agents) }},
-		{"codex", func() *node.Type { return agents.Node(agent.Codex(), s.Agents) }},
-		{"gemini", func() *node.Type { return agents.Node(agent.Gemini(), s.Agents) }},
-		{"copilot", func() *node.Type { return agents.Node(agent.Copilot(), s.Agents) }},
-		{"openCode", func() *node.Type { return agents.Node(agent.OpenCode(), s.Agents) }},
-		{"continue", func() *node.Type { return agents.Node(agent.Continue(), s.Agents) }},
-		{"antigravity", func() *node.Type { return agents.Node(agent.Antigravity(), s.Agents) }},
-		{"aider", func() *node.Type { return agents.Node(agent.Aider(), s.Agents) }},
-		{"cursor", func() *node.Type { return agents.Node(agent.Cursor(), s.Agents) }},
-		{"claudeCode", func() *node.Type { return agents.Community(s.Agents) }},
-		{"cliExecute", func() *node.Type { return command.CLIExecute(runners) }},
-		{"agent", func() *node.Type { return agents.Any(s.Agents) }},
-		{"workspace", func() *node.Type { return change.Workspace(s.Sandbox) }},
-		{"verify", func() *node.Type { return change.Verify(s.Sandbox) }},
-		{"bestOf", change.BestOf},
-		{"publish", func() *node.Type { return change.Publish(s.Sandbox, s.Dial) }},
-		{"aggregate", transform.Aggregate},
-		{"approval", flow.Approval},
-		{"cloudCli", cloudcli.Node},
-		{"code", func() *node.Type { return core.Code(s.Code) }},
-		{"errorTrigger", trigger.ErrorTrigger},
-		{"executeCommand", func() *node.Type { return command.ExecuteCommand(runners, s.Commands) }},
-		{"executeWorkflow", flow.ExecuteWorkflow},
-		{"executeWorkflowTrigger", trigger.ExecuteWorkflowTrigger},
-		{"filter", core.Filter},
-		{"function", func() *node.Type { return core.Function(s.Code) }},
-		{"functionItem", func() *node.Type { return core.FunctionItem(s.Code) }},
-		{"github", func() *node.Type { return github.Node(s.Dial) }},
-		{"githubTrigger", trigger.GitHub},
-		{"httpRequest", func() *node.Type { return httprequest.Node(s.Dial) }},
-		{"if", core.If},
-		{"limit", transform.Limit},
-		{"manualTrigger", core.ManualTrigger},
-		{"merge", flow.Merge},
-		{"noOp", core.NoOp},
-		{"readWriteFile", func() *node.Type { return files.ReadWriteFile(s.Sandbox) }},
-		{"removeDuplicates", core.RemoveDuplicates},
-		{"respondToWebhook", trigger.RespondToWebhook},
-		{"scheduleTrigger", trigger.Schedule},
-		{"set", core.Set},
-		{"slack", func() *node.Type { return slack.Node(s.Dial) }},
-		{"slackTrigger", trigger.Slack},
-		{"sort", func() *node.Type { return transform.Sort(s.Code) }},
-		{"splitInBatches", flow.SplitInBatches},
-		{"splitOut", core.SplitOut},
-		{"ssh", func() *node.Type { return ssh.Node(s.Dial) }},
-		{"start", core.Start},
-		{"stickyNote", core.StickyNote},
-		{"stopAndError", flow.StopAndError},
-		{"summarize", transform.Summarize},
-		{"switch", core.Switch},
-		{"wait", flow.Wait},
-		{"webhook", trigger.Webhook},
+// All returns every node type, in the order of the docs. To add a type, add a line here. Each agent
+// that [agent.Adapters] lists gets a type of its own.
+func All(s Services) node.Types {
+	var types node.Types
+	for _, adapter := range agent.Adapters() {
+		types = append(types, agents.Node(adapter, s.Agents))
 	}
+	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents}
+	return append(types,
+		agents.Community(s.Agents),
+		command.CLIExecute(runners),
+		agents.Any(s.Agents),
+		change.Workspace(s.Sandbox),
+		change.Verify(s.Sandbox),
+		change.BestOf(),
+		change.Publish(s.Sandbox, s.Dial),
+		transform.Aggregate(),
+		flow.Approval(),
+		cloudcli.Node(),
+		core.Code(s.Code),
+		trigger.ErrorTrigger(),
+		command.ExecuteCommand(runners, s.Commands),
+		flow.ExecuteWorkflow(),
+		trigger.ExecuteWorkflowTrigger(),
+		core.Filter(),
+		core.Function(s.Code),
+		core.FunctionItem(s.Code),
+		github.Node(s.Dial),
+		trigger.GitHub(),
+		httprequest.Node(s.Dial),
+		core.If(),
+		transform.Limit(),
+		core.ManualTrigger(),
+		flow.Merge(),
+		core.NoOp(),
+		files.ReadWriteFile(s.Sandbox),
+		core.RemoveDuplicates(),
+		trigger.RespondToWebhook(),
+		trigger.Schedule(),
+		core.Set(),
+		slack.Node(s.Dial),
+		trigger.Slack(),
+		transform.Sort(s.Code),
+		flow.SplitInBatches(),
+		core.SplitOut(),
+		ssh.Node(s.Dial),
+		core.Start(),
+		core.StickyNote(),
+		flow.StopAndError(),
+		transform.Summarize(),
+		core.Switch(),
+		flow.Wait(),
+		trigger.Webhook(),
+	)
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -30,9 +31,9 @@ func (b *bench) serving(node string, env ...string) (*hooked, []string) {
 }
 
 // await returns the newest execution once it has a status.
-func (h *hooked) await(status store.Status) store.Execution {
+func (h *hooked) await(status execution.Status) execution.Execution {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		var list []store.Execution
+		var list []execution.Execution
 		answer, err := h.fetch(http.MethodGet, "/api/v1/executions?limit=1", "")
 		check(err)
 		if check(json.Unmarshal([]byte(answer), &list)); len(list) == 1 && list[0].Status == status {
@@ -40,7 +41,7 @@ func (h *hooked) await(status store.Status) store.Execution {
 		}
 	}
 	check(fmt.Errorf("no execution became %s", status))
-	return store.Execution{}
+	return execution.Execution{}
 }
 
 // workers measures a sandboxed step on a worker that shares only PostgreSQL with the server.
@@ -68,7 +69,7 @@ func (b *bench) workers() {
 	var slowest time.Duration
 	for range 10 {
 		<-began
-		id, asked := server.await(store.Running).ID, time.Now()
+		id, asked := server.await(execution.Running).ID, time.Now()
 		b.run(command{args: []string{testenv.Binary(), "cancel", id}, env: env})
 		slowest = max(slowest, (<-ended).Sub(asked))
 		check(server.post(1))
@@ -79,7 +80,7 @@ func (b *bench) workers() {
 	killed := time.Now()
 	check(worker.Process.Kill())
 	_ = worker.Wait() // it has been killed
-	server.await(store.Interrupted)
+	server.await(execution.Interrupted)
 	b.atMost("Until a dead worker is noticed", time.Since(killed).Seconds(), 15, " s", "killed as its lease was new")
 }
 
@@ -118,7 +119,7 @@ func (b *bench) history(count int) []string {
 	check(err)
 	env := []string{"NIGHTHERD_HOME=" + dir}
 	b.run(command{args: []string{testenv.Binary(), "run", workload("three-nodes.json")}, env: env})
-	s, err := store.Open(context.Background(), dir+"/nightherd.db", nil)
+	s, err := store.Open(context.Background(), dir+"/nightherd.db", store.Options{})
 	check(err)
 	defer s.Close()
 	_, err = s.DB().Exec(`

@@ -12,127 +12,152 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// askEvery is how often a live question looks for its decision.
-const askEvery = 200 * time.Millisecond
+// pollDecisionEvery is how often a live question looks for its decision.
+const pollDecisionEvery = 200 * time.Millisecond
 
-// checkpoint implements [node.Checkpoint].
+// checkpoint is one step's part of the journal. It implements [node.Checkpoint].
 type checkpoint struct {
-	*Journal
-	step  *engine.Step
-	known *progress // from earlier attempts
-	notes sync.Map  // of this one
+	journal *Journal
+	step    *engine.Step
+	// earlier is what the step's earlier attempts have stored, and notes is what this one has noted.
+	earlier *progress
+	notes   sync.Map
 }
 
-func (l *checkpoint) Begin(ctx context.Context) error { return l.Flush(ctx, nil) }
+func (c *checkpoint) Begin(ctx context.Context) error { return c.journal.Flush(ctx, nil) }
 
-func (l *checkpoint) Noted(key string) any {
-	if v, ok := l.notes.Load(key); ok {
+func (c *checkpoint) Proceed() error { return c.journal.segment.Proceed() }
+
+func (c *checkpoint) Noted(key string) any {
+	if v, ok := c.notes.Load(key); ok {
 		return v
 	}
-	return l.known.notes[key]
+	return c.earlier.notes[key]
 }
 
-func (l *checkpoint) Note(ctx context.Context, key string, v any) error {
-	l.notes.Store(key, v)
-	err := l.addData(l.step, func(r *secret.Redactor) *value.Object {
-		return value.NewObject(noteEntry, l.step.Key, "name", key, "value", r.Value(v))
+func (c *checkpoint) Note(ctx context.Context, key string, v any) error {
+	c.notes.Store(key, v)
+	return c.storeNow(ctx, func(r *secret.Redactor) *value.Object {
+		return value.NewObject(noteEntry, c.step.Key, "name", key, "value", r.Value(v))
 	})
-	if err != nil {
-		return err
-	}
-	return l.Flush(ctx, nil)
 }
 
-func (l *checkpoint) Done(index int) ([]value.Item, bool) {
-	items, done := l.known.items[index]
+func (c *checkpoint) Done(index int) ([]value.Item, bool) {
+	items, done := c.earlier.items[index]
 	return items, done
 }
 
-func (l *checkpoint) Finish(ctx context.Context, index int, result []value.Item) error {
-	if err := l.files.share(ctx, result, true, l.step.Redactor); err != nil {
-		l.leg.Broken(err)
+func (c *checkpoint) Finish(ctx context.Context, index int, result []value.Item) error {
+	if err := c.journal.files.shareAll(ctx, result, c.step.Redactor); err != nil {
+		c.journal.segment.Abandon(err)
 		return err
 	}
-	err := l.addData(l.step, func(r *secret.Redactor) *value.Object {
-		return value.NewObject(itemEntry, l.step.Key, "index", value.Int(index), "result", storedItems(result, r))
+	return c.storeNow(ctx, func(r *secret.Redactor) *value.Object {
+		return value.NewObject(itemEntry, c.step.Key, "index", value.Int(index), "result", storedItems(result, r))
 	})
-	if err != nil {
-		return err
-	}
-	return l.Flush(ctx, nil)
 }
 
-func (l *checkpoint) Proceed() error { return l.leg.Proceed() }
+func (c *checkpoint) storeNow(ctx context.Context, build buildEntry) error {
+	if err := c.journal.addData(c.step, build); err != nil {
+		return err
+	}
+	return c.journal.Flush(ctx, nil)
+}
 
-func (l *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node.Decision, error) {
-	key = l.step.Key + " " + key
-	a, err := l.store.Approval(ctx, l.id, key)
-	if err == nil && a == nil {
-		a, err = l.put(ctx, key, q)
+func (c *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node.Decision, error) {
+	db := c.journal.store
+	key = c.step.Key + " " + key
+	approval, err := db.ExactApproval(ctx, c.journal.id, key)
+	if err == nil && approval == nil {
+		approval, err = c.addApproval(ctx, key, q)
 	}
 	if err != nil {
 		return node.Decision{}, err
 	}
 	if q.Live {
-		defer l.store.Retract(context.WithoutCancel(ctx), a.ID) //nolint:errcheck // the next claim does it too
+		defer db.WithdrawApproval(context.WithoutCancel(ctx), approval.ID) //nolint:errcheck // The next claim does it too.
 	}
-	for a.Decision == nil {
-		switch {
-		case !a.Deadline.IsZero() && time.Now().After(a.Deadline):
-			_, err = l.store.Decide(ctx, a.ID, node.Decision{TimedOut: true, At: a.Deadline}, nil)
-		case !q.Live:
-			message, _, _ := strings.Cut(a.Message, "\n")
-			detail := fmt.Sprintf("waiting for approval: %.200s", message)
-			return node.Decision{}, &node.Pause{Reason: node.WaitForApproval, Until: a.Deadline, Detail: detail}
-		default:
-			select {
-			case <-time.After(askEvery):
-			case <-ctx.Done():
-				return node.Decision{}, context.Cause(ctx)
-			}
-		}
-		if err != nil && !errors.Is(err, store.ErrDecided) {
+	for approval.Decision == nil {
+		if err := c.waitForDecision(ctx, *approval); err != nil {
 			return node.Decision{}, err
-		} else if now, err := l.store.Approval(ctx, l.id, key); now != nil {
-			a = now
-		} else if !store.Unreachable(err) {
-			return node.Decision{}, errors.Join(err, errors.New("the question has been withdrawn"))
 		}
+		latest, err := db.ExactApproval(ctx, c.journal.id, key)
+		switch {
+		case store.Unreachable(err):
+			continue
+		case err != nil:
+			return node.Decision{}, err
+		case latest == nil:
+			return node.Decision{}, errors.New("the question has been withdrawn")
+		}
+		approval = latest
 	}
-	return l.store.ExactDecision(a)
+	return *approval.Decision, nil
 }
 
-func (l *checkpoint) put(ctx context.Context, key string, q node.Question) (*store.Approval, error) {
-	a := store.Approval{
-		ID: uuid.Must(uuid.NewV7()).String(), Execution: l.id, Key: key, Node: l.step.Label, Live: q.Live, Created: time.Now(),
-		Message: l.step.Redactor.Text(q.Message), Details: l.step.Redactor.Text(q.Details),
+// waitForDecision returns nil when an open question is worth reading again. Unless the question is
+// live or has timed out, it returns a [node.Pause] instead.
+func (c *checkpoint) waitForDecision(ctx context.Context, a execution.Approval) error {
+	if !a.Deadline.IsZero() && time.Now().After(a.Deadline) {
+		_, err := c.journal.store.Decide(ctx, a.ID, node.Decision{TimedOut: true, At: a.Deadline}, nil)
+		if errors.Is(err, execution.ErrDecided) {
+			return nil // A person was just in time.
+		}
+		return err
+	}
+	if !a.Live {
+		firstLine, _, _ := strings.Cut(a.Message, "\n")
+		detail := fmt.Sprintf("waiting for approval: %.200s", firstLine)
+		return &node.Pause{Reason: node.WaitForApproval, Until: a.Deadline, Detail: detail}
+	}
+	select {
+	case <-time.After(pollDecisionEvery):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *checkpoint) addApproval(ctx context.Context, key string, q node.Question) (*execution.Approval, error) {
+	a := execution.Approval{
+		ID:        uuid.Must(uuid.NewV7()).String(),
+		Execution: c.journal.id,
+		Node:      c.step.Label,
+		Message:   c.step.Redactor.Text(q.Message),
+		Details:   c.step.Redactor.Text(q.Details),
+		Live:      q.Live,
+		Created:   time.Now(),
 	}
 	if q.Timeout > 0 {
 		a.Deadline = a.Created.Add(q.Timeout)
 	}
-	return &a, l.Flush(ctx, func(tx store.Tx, _ store.Execution) error { return tx.Ask(ctx, a) })
+	return &a, c.journal.Flush(ctx, func(tx store.Tx, _ store.Row) error { return tx.AddApproval(ctx, key, a) })
 }
 
-func (l *checkpoint) Respond(_ context.Context, r node.Response) error {
-	r.Body = l.step.Redactor.Text(r.Body)
+func (c *checkpoint) Respond(_ context.Context, r node.Response) error {
+	r.Body = c.step.Redactor.Text(r.Body)
 	header := map[string][]string{}
 	for name, values := range r.Header {
 		for _, v := range values {
-			header[name] = append(header[name], l.step.Redactor.Text(v))
+			header[name] = append(header[name], c.step.Redactor.Text(v))
 		}
 	}
 	r.Header = header
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.answered {
-		l.response, l.answered = &r, true
-		l.flushSoonLocked(moment)
+
+	j := c.journal
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.responded {
+		j.responded = true
+		j.response = &r
+		j.scheduleFlushLocked(shortDelay)
 	}
 	return nil
 }
@@ -141,15 +166,16 @@ func encodeResponse(r *node.Response) string {
 	if r == nil {
 		return ""
 	}
-	encoded, _ := json.Marshal(r) // nothing in it can fail
+	encoded, _ := json.Marshal(r) // Nothing in it can fail.
 	return string(encoded)
 }
 
 // Response returns what an execution has answered its request with, or nil.
-func Response(ctx context.Context, s *store.Store, id string) (r *node.Response, _ error) {
+func Response(ctx context.Context, s *store.Store, id string) (*node.Response, error) {
 	encoded, err := s.Response(ctx, id)
 	if err != nil || encoded == "" {
 		return nil, err
 	}
-	return r, json.Unmarshal([]byte(encoded), &r)
+	response := &node.Response{}
+	return response, json.Unmarshal([]byte(encoded), response)
 }

@@ -19,53 +19,58 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-// Files is an execution's folder on this machine. With PostgreSQL, the database gets a copy of
-// what items refer to: their binary data, and the logs and patches whose paths they hold.
+// Files is an execution's folder on this machine. With PostgreSQL, the database gets a copy of what
+// items refer to, for other machines: their binary data, and the logs and patches whose paths they hold.
 type Files struct {
 	store   *store.Store
 	id, dir string
-	shared  sync.Map // by name
+	// shared holds the names of the files that the database has.
+	shared sync.Map
 }
 
 // NewFiles returns the files of the execution with an id, whose folder is dir.
 func NewFiles(s *store.Store, id, dir string) *Files { return &Files{store: s, id: id, dir: dir} }
 
-// Share stores the binary data of an execution's first items, if other machines may need it.
-func (f *Files) Share(ctx context.Context, items []value.Item, redactor *secret.Redactor) error {
-	return f.share(ctx, items, false, redactor)
-}
-
-func (f *Files) share(ctx context.Context, items []value.Item, paths bool, redactor *secret.Redactor) error {
+// ShareBinary stores the binary data of items, if other machines may need it.
+func (f *Files) ShareBinary(ctx context.Context, items []value.Item, redactor *secret.Redactor) error {
 	if !f.store.Shared() {
 		return nil
 	}
-	var names []string
 	for _, item := range items {
 		for _, file := range item.Binary {
-			names = append(names, path.Join(blob.Folder, file.ID))
-		}
-		if paths {
-			names = f.named(names, item.JSON)
-		}
-	}
-	for _, name := range names {
-		if _, done := f.shared.LoadOrStore(name, true); done {
-			continue
-		}
-		file, err := f.open(name)
-		if err != nil {
-			continue // a folder, or text that only looks like a path
-		}
-		err = f.put(ctx, name, file, redactor)
-		if file.Close(); err != nil {
-			return err
+			if err := f.share(ctx, path.Join(blob.Folder, file.ID), redactor); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// put stores a file in the database, sealed if it holds a secret.
-func (f *Files) put(ctx context.Context, name string, file *os.File, redactor *secret.Redactor) error {
+// shareAll is [Files.ShareBinary] that also stores the files whose paths the items hold.
+func (f *Files) shareAll(ctx context.Context, items []value.Item, redactor *secret.Redactor) error {
+	if !f.store.Shared() {
+		return nil
+	}
+	for _, item := range items {
+		for _, name := range f.appendNames(nil, item.JSON) {
+			if err := f.share(ctx, name, redactor); err != nil {
+				return err
+			}
+		}
+	}
+	return f.ShareBinary(ctx, items, redactor)
+}
+
+// share stores one file in the database, once. It is sealed if it holds a secret.
+func (f *Files) share(ctx context.Context, name string, redactor *secret.Redactor) error {
+	if _, done := f.shared.LoadOrStore(name, true); done {
+		return nil
+	}
+	file, err := f.open(name)
+	if err != nil {
+		return nil //nolint:nilerr // It is a folder, or text that only looks like a path.
+	}
+	defer file.Close()
 	holdsSecret, err := redactor.FindsIn(file)
 	if err != nil {
 		return err
@@ -76,20 +81,20 @@ func (f *Files) put(ctx context.Context, name string, file *os.File, redactor *s
 	return f.store.PutFile(ctx, f.id, name, file, holdsSecret)
 }
 
-// named adds the names of the paths in v that lead into the folder.
-func (f *Files) named(names []string, v any) []string {
+// appendNames adds the name of each path in the JSON value v that leads into the folder.
+func (f *Files) appendNames(names []string, v any) []string {
 	switch v := v.(type) {
 	case string:
 		if name, inside := strings.CutPrefix(v, f.dir+"/"); inside {
 			return append(names, path.Clean(name))
 		}
 	case []any:
-		for _, e := range v {
-			names = f.named(names, e)
+		for _, element := range v {
+			names = f.appendNames(names, element)
 		}
 	case *value.Object:
-		for _, e := range v.All() {
-			names = f.named(names, e)
+		for _, member := range v.All() {
+			names = f.appendNames(names, member)
 		}
 	}
 	return names
@@ -130,18 +135,22 @@ func (f *Files) fetch(ctx context.Context) error {
 		return nil
 	}
 	names, err := f.store.Files(ctx, f.id)
-	for i := 0; i < len(names) && err == nil; i++ {
-		f.shared.Store(names[i], true)
-		if _, missing := os.Lstat(filepath.Join(f.dir, names[i])); missing != nil {
-			err = f.download(ctx, names[i])
-		}
-	}
 	if err != nil {
 		return fmt.Errorf("fetch the execution's files: %w", err)
+	}
+	for _, name := range names {
+		f.shared.Store(name, true)
+		if _, err := os.Lstat(filepath.Join(f.dir, name)); err == nil {
+			continue
+		}
+		if err := f.download(ctx, name); err != nil {
+			return fmt.Errorf("fetch the execution's files: %w", err)
+		}
 	}
 	return nil
 }
 
+// download gives a file its name only once it is whole.
 func (f *Files) download(ctx context.Context, name string) error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
@@ -156,7 +165,11 @@ func (f *Files) download(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.store.CopyFile(ctx, file, f.id, name), file.Close(), root.MkdirAll(path.Dir(name), 0o700)); err != nil {
+	err = f.store.CopyFile(ctx, file, f.id, name)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
 	}
 	return root.Rename(partial, name)

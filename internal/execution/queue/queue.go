@@ -1,5 +1,5 @@
-// Package queue hands legs to workers, through River. A job only says which execution is
-// ready; whether it still is, and everything else, is in the execution's row.
+// Package queue hands executions to workers, through River. A job only says which execution is ready.
+// Whether it still is, and everything else, is in the execution's row.
 package queue
 
 import (
@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,32 +21,33 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 )
 
-// Job is the next leg of an execution. It is stale once the epoch has moved on.
+// Job asks for the next segment of an execution. It is stale once the execution's epoch has moved on.
 type Job struct {
 	Execution string `json:"execution"`
 	Epoch     int64  `json:"epoch"`
 }
 
-// Kind names the job to River.
+// Kind names the job to River. The name is stored with every job, so it must not change.
 func (Job) Kind() string { return "leg" }
 
-// Queue is this process's end of the queue.
+// Queue is this process's end of the queue. River has one named queue for each set of labels.
 type Queue struct {
-	client *river.Client[*sql.Tx]
-	close  func()
+	client        *river.Client[*sql.Tx]
+	closeListener func()
 
-	mu    sync.Mutex
-	taken map[string]bool
+	mu sync.Mutex
+	// subscribed holds the names of the queues that this process takes jobs from.
+	subscribed map[string]bool
 }
 
-// Start brings River's tables up to date, and calls work for the jobs that need nothing of a
-// worker, up to slots at a time. No other process may be migrating an SQLite database.
-func Start(ctx context.Context, s *store.Store, log *slog.Logger, slots int, work func(Job)) (_ *Queue, err error) {
-	q := &Queue{close: func() {}, taken: map[string]bool{"": true}}
+// Open brings River's tables up to date. Once the queue is started, it calls work for each job that
+// needs no label, up to slots at a time. The caller must stop it.
+func Open(ctx context.Context, s *store.Store, log *slog.Logger, slots int, work func(Job)) (_ *Queue, err error) {
+	q := &Queue{closeListener: func() {}, subscribed: map[string]bool{river.QueueDefault: true}}
 	defer func() {
 		if err != nil {
-			q.close()
-			err = fmt.Errorf("start the queue: %w", err)
+			q.closeListener()
+			err = fmt.Errorf("open the queue: %w", err)
 		}
 	}()
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(s.DB())
@@ -54,76 +56,105 @@ func Start(ctx context.Context, s *store.Store, log *slog.Logger, slots int, wor
 		if err != nil {
 			return nil, err
 		}
-		driver, q.close = riverdatabasesql.NewWithPgxListener(s.DB(), listener), listener.Close
+		q.closeListener = listener.Close
+		driver = riverdatabasesql.NewWithPgxListener(s.DB(), listener)
 	}
-	log = slog.New(warnings{log.Handler()})
-	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
-	if err == nil {
-		err = s.Alone(ctx, func() error {
-			_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-			return err
-		})
+	log = slog.New(warningsOnly{log.Handler()})
+	if err := s.WithMigrationLock(ctx, func() error { return migrate(ctx, driver, log) }); err != nil {
+		return nil, err
 	}
+	q.client, err = river.NewClient(driver, clientConfig(log, slots, work))
 	if err != nil {
 		return nil, err
 	}
+	return q, nil
+}
+
+func migrate(ctx context.Context, driver riverdriver.Driver[*sql.Tx], log *slog.Logger) error {
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
+	if err != nil {
+		return err
+	}
+	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+func clientConfig(log *slog.Logger, slots int, work func(Job)) *river.Config {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Job]) error {
 		work(job.Args)
 		return nil
 	}))
-	q.client, err = river.NewClient(driver, &river.Config{
-		Workers: workers, Logger: log, Queues: map[string]river.QueueConfig{name(""): {MaxWorkers: slots}},
-		// The cooldown also throttles wake-ups, and polling bounds those that are missed.
-		FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 250 * time.Millisecond,
-		// Leases find dead workers. These only clear away their jobs, and a leg ignores them.
-		MaxAttempts: 1, JobTimeout: 7 * 24 * time.Hour,
-		CompletedJobRetentionPeriod: time.Minute, CancelledJobRetentionPeriod: time.Minute, DiscardedJobRetentionPeriod: time.Minute,
-	})
-	if err != nil {
-		return nil, err
+	return &river.Config{
+		Workers: workers,
+		Logger:  log,
+		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: slots}},
+
+		// The cooldown also throttles wake-ups, and polling bounds the delay of those that are missed.
+		FetchCooldown:     5 * time.Millisecond,
+		FetchPollInterval: 250 * time.Millisecond,
+
+		// Leases find dead workers and decide about retries. These settings only clear away old jobs,
+		// and a running segment ignores the timeout.
+		MaxAttempts:                 1,
+		JobTimeout:                  7 * 24 * time.Hour,
+		CompletedJobRetentionPeriod: time.Minute,
+		CancelledJobRetentionPeriod: time.Minute,
+		DiscardedJobRetentionPeriod: time.Minute,
 	}
-	return q, q.client.Start(context.WithoutCancel(ctx))
 }
 
-// name returns the queue for a set of labels. River's names allow little.
-func name(needs string) string {
-	if needs == "" {
+// Start begins to take jobs, until [Queue.Stop].
+func (q *Queue) Start(ctx context.Context) error {
+	if err := q.client.Start(context.WithoutCancel(ctx)); err != nil {
+		q.closeListener()
+		return fmt.Errorf("start the queue: %w", err)
+	}
+	return nil
+}
+
+// queueName returns River's queue for a set of labels. It is a hash, since River allows few characters in a name.
+func queueName(needs []string) string {
+	if len(needs) == 0 {
 		return river.QueueDefault
 	}
-	return fmt.Sprintf("needs_%.12x", sha256.Sum256([]byte(needs)))
+	return fmt.Sprintf("needs_%.12x", sha256.Sum256([]byte(strings.Join(needs, ","))))
 }
 
-// Take starts on the jobs that need a set of labels too, up to slots at a time.
-func (q *Queue) Take(needs string, slots int) error {
+// Subscribe also takes the jobs that need a set of labels, up to slots at a time.
+func (q *Queue) Subscribe(needs []string, slots int) error {
+	name := queueName(needs)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.taken[needs] {
+	if q.subscribed[name] {
 		return nil
 	}
-	err := q.client.Queues().Add(name(needs), river.QueueConfig{MaxWorkers: slots})
-	q.taken[needs] = err == nil
-	return err
+	if err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: slots}); err != nil {
+		return err
+	}
+	q.subscribed[name] = true
+	return nil
 }
 
-// Insert adds the job for a queued execution, which exists only if the transaction commits.
-func (q *Queue) Insert(ctx context.Context, tx store.Tx, e store.Execution) error {
-	inserted, err := q.client.InsertTx(ctx, tx.Tx, Job{e.ID, e.Epoch}, &river.InsertOpts{Queue: name(e.Needs)})
+// Insert adds the job for a queued execution. The job exists only if the transaction commits.
+func (q *Queue) Insert(ctx context.Context, tx store.Tx, row store.Row) error {
+	job := Job{Execution: row.ID, Epoch: row.Epoch}
+	inserted, err := q.client.InsertTx(ctx, tx.Tx, job, &river.InsertOpts{Queue: queueName(row.Needs)})
 	if err != nil {
 		return err
 	}
-	return tx.SetJob(ctx, e.ID, inserted.Job.ID)
+	return tx.SetJob(ctx, row.ID, inserted.Job.ID)
 }
 
 // Stop takes no more jobs, and waits for those under way. Jobs can still be inserted.
 func (q *Queue) Stop(ctx context.Context) error {
-	defer q.close()
+	defer q.closeListener()
 	return q.client.Stop(ctx)
 }
 
-// warnings keeps River's routine out of the log.
-type warnings struct{ slog.Handler }
+// warningsOnly keeps River's routine messages out of the log.
+type warningsOnly struct{ slog.Handler }
 
-func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
 }

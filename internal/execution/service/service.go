@@ -1,222 +1,142 @@
-// Package service is what can be done with executions. The command line and the API both go
-// through it.
+// Package service is the one way to start and to control executions. The command line, the Go API,
+// n8n's steps, the API and the triggers all go through its verbs:
+//
+//   - [Service.Run] runs a new execution in the calling process.
+//   - [Service.Start] hands a new execution to the workers.
+//   - [Service.Resume] goes on with an execution in the calling process, and [Service.Requeue] has
+//     the workers do so.
+//   - [Service.Wait] waits for an execution that has been started.
+//   - [Service.Cancel] ends one.
+//   - [Service.Decide] answers its approval.
+//
+// The other methods only read, or clear up.
 package service
 
 import (
 	"context"
-	"io"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/journal"
+	"github.com/google/uuid"
+
+	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
-	"github.com/nightherd-dev/nightherd/internal/home"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Service is safe for concurrent use. The errors that a caller may branch on are
-// [store.ErrNotFound], [store.ErrDecided], [store.ErrAmbiguous], [worker.ErrConflict] and
-// [worker.ErrBacklog].
+// Config is what a service is made of.
+type Config struct {
+	Store *store.Store
+	// Worker must be serving for [Service.Start]. The other verbs work without that.
+	Worker      *worker.Worker
+	Definitions *definition.Archive
+	Vault       *vault.Vault
+	Dir         config.Dir
+	Retention   config.Retention
+}
+
+// Service is safe for concurrent use. The errors that a caller may branch on are [store.ErrNotFound]
+// and those of package execution.
 type Service struct {
-	store   *store.Store
-	worker  *worker.Worker
-	home    home.Dir
-	secrets Secrets
+	store       *store.Store
+	worker      *worker.Worker
+	definitions *definition.Archive
+	vault       *vault.Vault
+	dir         config.Dir
+	retention   config.Retention
 }
 
-// New returns a service. Only [Service.Start] needs the worker to be serving.
-func New(s *store.Store, w *worker.Worker, dir home.Dir, secrets Secrets) *Service {
-	return &Service{store: s, worker: w, home: dir, secrets: secrets}
+// New returns a service.
+func New(c Config) *Service {
+	return &Service{store: c.Store, worker: c.Worker, definitions: c.Definitions, vault: c.Vault, dir: c.Dir, retention: c.Retention}
 }
 
-// Secrets returns a redactor that knows the secrets which are stored now.
-type Secrets func(ctx context.Context) (*secret.Redactor, error)
+// NewID returns the id for a new execution. Later ids sort after earlier ones.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
-// List lists executions, newest first.
-func (s *Service) List(ctx context.Context, f store.Filter) ([]store.Execution, error) {
-	list, err := s.store.Executions(ctx, f)
-	if err != nil {
-		return nil, err
+// Request asks for a new execution.
+type Request struct {
+	// ID is from [NewID], or empty for a new one. The binary data of Input must be in the blob store
+	// of that id.
+	ID     string
+	Origin execution.Origin
+	// Workflow names the workflow for people. Limits and delivery keys are counted by this name too.
+	Workflow   string
+	Definition *store.Definition
+	// StartNode is the node to start at, and Input is its items. Nil means one empty item.
+	StartNode string
+	Input     []value.Item
+
+	// The remaining fields are for [Service.Start].
+
+	// DeliveryKey, if set, makes a second request with the same key start nothing.
+	DeliveryKey string
+	// InTransaction, if set, runs in the transaction that creates the execution. If it fails, there
+	// is no execution.
+	InTransaction func(store.Tx) error
+	// Unacknowledged means that the caller tells nobody of the execution until that has responded or
+	// ended. It then need not be stored before its first step with side effects.
+	Unacknowledged bool
+}
+
+// NewRequest freezes a loaded workflow, and returns the request to run it from its start.
+func (s *Service) NewRequest(ctx context.Context, origin execution.Origin, w *definition.Workflow, input []value.Item) (Request, error) {
+	frozen, err := s.definitions.Freeze(ctx, w)
+	startNode, _ := w.Plan.Start()
+	return Request{Origin: origin, Workflow: w.Name(), Definition: frozen, StartNode: startNode, Input: input}, err
+}
+
+// newLease returns the lease under which the execution will be created.
+func (r Request) newLease() *store.Lease {
+	if r.ID == "" {
+		r.ID = NewID()
 	}
-	return list, s.explain(ctx, list)
+	e := execution.Execution{ID: r.ID, Origin: r.Origin, Workflow: r.Workflow, StartNode: r.StartNode}
+	return store.NewLease(e, r.Definition, r.DeliveryKey)
 }
 
-// Get returns one execution.
-func (s *Service) Get(ctx context.Context, id string) (store.Execution, error) {
-	e, err := s.store.Execution(ctx, id)
-	if list := []store.Execution{e}; e.Status == store.Queued {
-		err = s.explain(ctx, list)
-		return list[0], err
-	}
-	return e, err
-}
-
-func (s *Service) explain(ctx context.Context, list []store.Execution) error {
-	workers, err := s.store.Workers(ctx)
-	worker.Explain(list, workers)
-	return err
-}
-
-// Report is an execution with all that its steps have given.
-type Report struct {
-	store.Execution
-	// Error is Detail for one that failed or was cancelled, and null otherwise.
-	Error *string `json:"error"`
-	Steps []Step  `json:"steps"`
-	// Nodes has the items of every step, as nodes[name][run][output].
-	Nodes JSON `json:"nodes"`
-	// Binary lists the binary data of those items.
-	Binary JSON `json:"binary,omitzero"`
-	// Items is what the last step gave, if the execution has succeeded.
-	Items     JSON             `json:"items,omitzero"`
-	Approvals []store.Approval `json:"approvals,omitempty"`
-}
-
-// Step is a finished step.
-type Step struct {
-	Node     string    `json:"node"`
-	Run      int       `json:"run"`
-	Attempt  int       `json:"attempt"`
-	Started  time.Time `json:"startedAt"`
-	Finished time.Time `json:"finishedAt"`
-	Items    int       `json:"items"`
-	Error    string    `json:"error,omitempty"`
-}
-
-// JSON is a value of package value, inside a struct that encoding/json handles.
-type JSON struct{ Value any }
-
-// MarshalJSON keeps the order of keys, and every digit.
-func (j JSON) MarshalJSON() ([]byte, error) { return []byte(value.JSON(j.Value)), nil }
-
-// UnmarshalJSON does too.
-func (j *JSON) UnmarshalJSON(text []byte) (err error) {
-	j.Value, err = value.ParseStored(string(text))
-	return err
-}
-
-// Report returns one execution in full.
-func (s *Service) Report(ctx context.Context, id string) (r Report, err error) {
-	if r.Execution, err = s.Get(ctx, id); err != nil {
-		return r, err
-	}
-	past, err := journal.Read(ctx, s.store, id)
-	if err != nil {
-		return r, err
-	}
-	steps := past.Steps()
-	r.Nodes.Value, r.Steps = steps.Nodes(), []Step{}
-	for _, step := range steps.Steps {
-		if !step.Idle() {
-			r.Steps = append(r.Steps, Step{step.Node, step.Run, step.Attempt, step.Started, step.Finished, len(step.Items()), step.Error})
-		}
-	}
-	if files := steps.Files(s.home.Blobs(id)); files != nil {
-		r.Binary.Value = files
-	}
-	if r.Status == store.Success {
-		r.Items.Value = value.Bare(past.Items())
-	} else if r.Status.Ended() {
-		r.Error = &r.Detail
-	}
-	r.Approvals, err = s.store.Approvals(ctx, id)
-	return r, err
-}
-
-// File writes one of an execution's files to w. Its name is its path below the execution's
-// folder, such as binary/ID for binary data.
-func (s *Service) File(ctx context.Context, w io.Writer, id, name string) error {
-	if _, err := s.store.Execution(ctx, id); err != nil {
-		return err
-	}
-	return journal.NewFiles(s.store, id, s.home.Execution(id)).Copy(ctx, w, name)
-}
-
-// Log calls f with each of an execution's events after the one with the given number. With
-// follow, it goes on until the execution is neither running, nor queued, nor about to be woken.
-func (s *Service) Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error {
-	for wait := (backoff{}); ; {
-		// The status comes first, so that no event before it is missed.
-		e, err := s.store.Execution(ctx, id)
-		if err != nil {
-			return err
-		}
-		events, err := s.store.Events(ctx, id, after)
-		for i := 0; i < len(events) && err == nil; i++ {
-			after, err, wait = events[i].Number, f(events[i]), backoff{}
-		}
-		if err == nil && len(events) == 0 {
-			justDue := e.Status == store.Waiting && time.Since(e.Wake) >= 0 && time.Since(e.Wake) < store.LeaseTime
-			if !follow || e.Status != store.Running && e.Status != store.Queued && !justDue {
-				return nil
-			}
-			err = s.pause(ctx, &wait, e)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// backoff is the time between looks at the database.
-type backoff struct{ last time.Duration }
-
-// pause waits before the next look at an execution. There may be no server to notice if its
-// owner dies meanwhile.
-func (s *Service) pause(ctx context.Context, b *backoff, e store.Execution) error {
-	b.last = min(2*b.last+5*time.Millisecond, 200*time.Millisecond)
-	select {
-	case <-time.After(b.last):
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if e.Status == store.Running && e.Host != "" {
-		return s.worker.Reap(ctx, true)
-	}
-	return nil
-}
-
-// Cancel ends an execution. For one that is running, it waits until its steps have stopped.
-func (s *Service) Cancel(ctx context.Context, id string) (store.Execution, error) {
+// Cancel ends an execution. If it is running, Cancel waits until its steps have stopped.
+func (s *Service) Cancel(ctx context.Context, id string) (execution.Execution, error) {
 	e, err := s.worker.Cancel(ctx, id)
-	for wait := (backoff{}); err == nil && e.Status == store.Running; {
-		if err = s.pause(ctx, &wait, e); err == nil && e.Expired {
-			err = s.worker.Reap(ctx, true)
+	if err != nil {
+		return e, err
+	}
+	var delay backoff
+	for e.Status == execution.Running {
+		if err := s.pause(ctx, &delay, e); err != nil {
+			return e, err
 		}
-		if err == nil {
-			e, err = s.store.Execution(ctx, id)
+		row, err := s.store.Row(ctx, id)
+		if err != nil {
+			return e, err
+		}
+		e = row.Execution
+		if e.Status != execution.Running || !row.LeaseExpired {
+			continue
+		}
+		// Its worker is never going to answer.
+		if err := s.worker.Recover(ctx); err != nil {
+			return e, err
 		}
 	}
-	return e, err
+	return e, nil
 }
 
-// Resume queues an execution that is interrupted, has failed or was cancelled.
-func (s *Service) Resume(ctx context.Context, id string) (store.Execution, error) {
-	return s.worker.Requeue(ctx, id)
-}
-
-// Approvals lists the questions that await a decision, oldest first.
-func (s *Service) Approvals(ctx context.Context) ([]store.Approval, error) {
-	return s.store.OpenApprovals(ctx)
-}
-
-// Decide settles an approval, given its id or that of its execution. It sets the time.
-func (s *Service) Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error) {
-	defer s.worker.Nudge()
-	d.At, d.TimedOut = time.Now().UTC().Truncate(time.Millisecond), false
-	redactor, err := s.secrets(ctx)
+// Decide settles an approval, given its id or that of its execution. It sets the decision's time.
+func (s *Service) Decide(ctx context.Context, id string, d node.Decision) (execution.Approval, error) {
+	defer s.worker.SweepSoon()
+	d.At = time.Now().UTC().Truncate(time.Millisecond)
+	d.TimedOut = false
+	redactor, err := s.vault.CurrentRedactor(ctx)
 	if err != nil {
-		return store.Approval{}, err
+		return execution.Approval{}, err
 	}
 	return s.store.Decide(ctx, id, d, redactor)
 }
 
-// Workers lists those that are alive.
-func (s *Service) Workers(ctx context.Context) ([]store.Worker, error) { return s.store.Workers(ctx) }
-
-// Counts returns how many executions have each status.
-func (s *Service) Counts(ctx context.Context) (map[store.Status]int, error) {
-	return s.store.Counts(ctx)
-}
+// Recover takes executions away from processes that have died. A server does that by itself.
+func (s *Service) Recover(ctx context.Context) error { return s.worker.Recover(ctx) }

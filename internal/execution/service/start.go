@@ -4,74 +4,88 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Ticket is an execution that has been started.
+// Ticket stands for an execution that has been started.
 type Ticket struct {
 	ID string
-	// Repeated means that the delivery had come before. The ticket is for that execution.
-	Repeated bool
+	// Duplicate means that the request's delivery key had come before. The ticket is for that execution.
+	Duplicate bool
 
-	leg *worker.Leg
+	// segment is set if the execution has begun in this process.
+	segment *worker.Segment
 }
 
-// Start starts an execution. Unless the request is unacknowledged, it has been stored when
-// Start returns.
-func (s *Service) Start(ctx context.Context, r worker.Request) (Ticket, error) {
-	id, leg, err := s.worker.Submit(ctx, r)
-	if first, ok := errors.AsType[*store.Repeated](err); ok {
-		return Ticket{ID: first.ID, Repeated: true}, nil
+// Start hands a new execution to the workers, and does not wait for it. Unless the request is
+// unacknowledged, the execution has been stored when Start returns.
+func (s *Service) Start(ctx context.Context, r Request) (Ticket, error) {
+	lease := r.newLease()
+	id := lease.ID // Once it is submitted, the lease belongs to another goroutine.
+	segment, err := s.worker.Submit(ctx, worker.Submission{
+		Lease:         lease,
+		Input:         r.Input,
+		InTransaction: r.InTransaction,
+		StoreLate:     r.Unacknowledged && r.DeliveryKey == "" && r.InTransaction == nil,
+	})
+	if first, ok := errors.AsType[*store.DuplicateError](err); ok {
+		return Ticket{ID: first.ID, Duplicate: true}, nil
 	}
-	return Ticket{ID: id, leg: leg}, err
+	if err != nil {
+		return Ticket{}, err
+	}
+	return Ticket{ID: id, segment: segment}, nil
 }
 
-// Answer is how an execution stands, for whoever started it. All of it has been stored.
+// Answer is what there is to tell whoever started an execution. All of it has been stored.
 type Answer struct {
-	Status store.Status
-	Detail string
-	// Response is what a step has responded with, if one has.
+	// Response is what a step has responded with. If no step has, it is nil and Outcome is set.
 	Response *node.Response
-	// Items is what the last step gave, if the execution has succeeded.
-	Items []value.Item
+	execution.Outcome
 }
 
-// Await waits until an execution is neither running nor queued, or, with response, until one
-// of its steps has responded. If ctx ends first, the execution goes on.
-func (s *Service) Await(ctx context.Context, t Ticket, response bool) (a Answer, err error) {
-	if leg := t.leg; leg != nil {
-		responded := leg.Responded
-		if !response {
-			responded = nil
-		}
-		select {
-		case <-responded:
-			return Answer{Status: store.Running, Response: leg.Response}, nil
-		case <-leg.Done:
-			if leg.Err != nil || leg.Status != store.Queued {
-				return Answer{leg.Status, leg.Detail, leg.Response, leg.Items}, leg.Err
-			}
-		case <-ctx.Done():
-			return a, context.Cause(ctx)
-		}
+// Wait returns when a step of the execution has responded, or the execution is neither running nor
+// queued. If ctx ends first, the execution goes on.
+func (s *Service) Wait(ctx context.Context, t Ticket) (Answer, error) {
+	if t.segment == nil {
+		return s.pollForAnswer(ctx, t.ID)
 	}
-	for wait := (backoff{}); ; {
-		e, err := s.store.Execution(ctx, t.ID)
-		if a.Status, a.Detail = e.Status, e.Detail; err == nil && response {
-			a.Response, err = journal.Response(ctx, s.store, t.ID)
+	select {
+	case <-t.segment.Responded():
+		return Answer{Response: t.segment.Response()}, nil
+	case <-t.segment.Done():
+	case <-ctx.Done():
+		return Answer{}, context.Cause(ctx)
+	}
+	outcome, err := t.segment.Outcome()
+	if err == nil && outcome.Status == execution.Queued {
+		return s.pollForAnswer(ctx, t.ID) // It has gone to another worker.
+	}
+	return Answer{Response: t.segment.Response(), Outcome: outcome}, err
+}
+
+func (s *Service) pollForAnswer(ctx context.Context, id string) (Answer, error) {
+	var delay backoff
+	for {
+		// The status is read first, so that no response before it is missed.
+		row, err := s.store.Row(ctx, id)
+		if err != nil {
+			return Answer{}, err
 		}
-		if err == nil && e.Status == store.Success {
-			past, err := journal.Read(ctx, s.store, t.ID)
-			a.Items = past.Items()
-			return a, err
-		} else if err != nil || a.Response != nil || e.Status != store.Running && e.Status != store.Queued {
-			return a, err
-		} else if err := s.pause(ctx, &wait, e); err != nil {
-			return a, err
+		response, err := journal.Response(ctx, s.store, id)
+		if err != nil || response != nil {
+			return Answer{Response: response}, err
+		}
+		if !row.Status.Active() {
+			outcome, err := s.withResult(ctx, row.Execution)
+			return Answer{Outcome: outcome}, err
+		}
+		if err := s.pause(ctx, &delay, row.Execution); err != nil {
+			return Answer{}, err
 		}
 	}
 }

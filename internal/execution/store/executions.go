@@ -2,185 +2,163 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/execution"
 )
 
-// Status is where an execution stands.
-type Status string
+// Row is an execution together with what workers need to schedule it. It stays within the packages
+// below internal/execution, and everything above sees only the embedded Execution.
+type Row struct {
+	execution.Execution
 
-// The statuses.
-const (
-	Queued      Status = "queued"
-	Running     Status = "running"
-	Waiting     Status = "waiting"     // for a time or a decision
-	Interrupted Status = "interrupted" // and only a person may resume it
-	Success     Status = "success"
-	Error       Status = "error"
-	Cancelled   Status = "cancelled"
-)
+	// Of the executions with one ConcurrencyKey, only ConcurrencyLimit run at a time. The empty key
+	// has no limit. The columns are named lane and lane_limit.
+	ConcurrencyKey   string
+	ConcurrencyLimit int
+	// Needs lists the labels that a worker must have to run the next segment.
+	Needs []string
+	// Job is the queue's id for the next segment, or 0 while that has none.
+	Job int64
 
-// Statuses lists them.
-func Statuses() []Status {
-	return []Status{Queued, Running, Waiting, Interrupted, Success, Error, Cancelled}
-}
+	// Owner is the process that holds the lease, or that held it last.
+	Owner string
+	// LeaseExpired goes by the database's clock.
+	LeaseExpired    bool
+	CancelRequested bool
+	// Takeovers counts the processes that have died since a segment last ended in good order.
+	Takeovers int
 
-// Ended reports whether an execution is over, unless someone resumes it.
-func (s Status) Ended() bool { return s == Success || s == Error || s == Cancelled }
-
-// Execution is the row of one execution.
-type Execution struct {
-	ID       string `json:"id"`
-	Workflow string `json:"workflow"`
-	Status   Status `json:"status"`
-	// Mode is how it came about, as in $execution.mode.
-	Mode string `json:"mode"`
-	// Step is the node that is running, or that ran last.
-	Step string `json:"step,omitempty"`
-	// Detail is the error, or what it is waiting for.
-	Detail   string    `json:"detail,omitempty"`
-	Worker   string    `json:"worker,omitempty"`
-	Created  time.Time `json:"createdAt"`
-	Finished time.Time `json:"finishedAt,omitzero"`
-	Wake     time.Time `json:"wakeAt,omitzero"`
-
-	Definition string `json:"-"` // its hash
-	Start      string `json:"-"` // the node
-	// Host is set for a run by hand, which needs its user's folder and logins, and so is
-	// no worker's to take.
-	Host string `json:"-"`
-	// Of the executions in one Lane, only LaneLimit run at a time.
-	Lane      string `json:"-"`
-	LaneLimit int    `json:"-"`
-	// Needs is the labels that a worker must have for the next leg, with commas between.
-	Needs string `json:"-"`
-	Job   int64  `json:"-"`
-
-	Epoch     int64  `json:"-"`
-	Owner     string `json:"-"`
-	Expired   bool   `json:"-"` // its lease, by the database's clock
-	Doubt     bool   `json:"-"` // a step is under way that must not be repeated unasked
-	Cancel    bool   `json:"-"`
-	Takeovers int    `json:"-"`
-
+	// pages is how many commits the journal has.
 	pages int64
 }
 
-// ErrNotFound is wrapped by the error for an id that nothing has.
-var ErrNotFound = errors.New("not found")
-
-func (s *Store) selectExecutions() string {
-	return `SELECT id, workflow, status, mode, step, detail, worker, created_at, finished_at, wake_at, definition, start, host, lane, lane_limit,
-		needs, job, epoch, owner, lease_until < ` + s.now + `, doubt, cancel, takeovers, pages FROM executions `
+// selectRows returns the start of a query for rows. Its columns are in the order of [rowFields].
+func (s *Store) selectRows() string {
+	return `SELECT id, workflow, status, waiting_for, origin, mode, step, detail, worker,
+		created_at, finished_at, wake_at,
+		definition, start, host, doubt, epoch,
+		lane, lane_limit, needs, job,
+		owner, lease_until < ` + s.dialect.now + `, cancel, takeovers, pages
+		FROM executions `
 }
 
-func scanExecution(rows *sql.Rows, e *Execution) error {
-	return rows.Scan(&e.ID, &e.Workflow, &e.Status, &e.Mode, &e.Step, &e.Detail, &e.Worker, instant{&e.Created}, instant{&e.Finished}, instant{&e.Wake},
-		&e.Definition, &e.Start, &e.Host, &e.Lane, &e.LaneLimit, &e.Needs, &e.Job, &e.Epoch, &e.Owner, &e.Expired, &e.Doubt, &e.Cancel, &e.Takeovers, &e.pages)
+func rowFields(r *Row) []any {
+	return []any{
+		&r.ID, &r.Workflow, &r.Status, &r.WaitingFor, &r.Origin, &r.Mode, &r.Step, &r.Detail, &r.Worker,
+		timeColumn{&r.Created}, timeColumn{&r.Finished}, timeColumn{&r.Wake},
+		&r.Definition, &r.StartNode, &r.Host, &r.InDoubt, &r.Epoch,
+		&r.ConcurrencyKey, &r.ConcurrencyLimit, labelsColumn{&r.Needs}, &r.Job,
+		&r.Owner, &r.LeaseExpired, &r.CancelRequested, &r.Takeovers, &r.pages,
+	}
 }
 
-func (s *Store) executions(ctx context.Context, q querier, where string, args ...any) ([]Execution, error) {
-	list, err := all(ctx, q, scanExecution, s.selectExecutions()+where, args...)
+func (s *Store) queryRows(ctx context.Context, db database, clauses string, args ...any) ([]Row, error) {
+	rows, err := queryAll(ctx, db, rowFields, s.selectRows()+clauses, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the executions: %w", err)
 	}
-	return list, nil
+	return rows, nil
 }
 
-func (s *Store) execution(ctx context.Context, q querier, id, suffix string) (Execution, error) {
-	list, err := s.executions(ctx, q, `WHERE id = $1`+suffix, text(id))
+func (s *Store) queryRow(ctx context.Context, db database, id, locking string) (Row, error) {
+	rows, err := s.queryRows(ctx, db, `WHERE id = $1`+locking, text(id))
 	if err != nil {
-		return Execution{}, err
-	} else if len(list) == 0 {
-		return Execution{}, fmt.Errorf("execution %q: %w", id, ErrNotFound)
+		return Row{}, err
 	}
-	return list[0], nil
-}
-
-// Execution returns one execution.
-func (s *Store) Execution(ctx context.Context, id string) (Execution, error) {
-	return s.execution(ctx, s.read, id, "")
-}
-
-// Filter chooses executions. What is left empty chooses all.
-type Filter struct {
-	Workflow string
-	// Space is how the workflow's name begins, in ASCII.
-	Space  string
-	Status Status
-	// Before is an id: the last of the page before this one.
-	Before string
-	// After is an id too.
-	After string
-	Limit int
-}
-
-// Executions lists executions, newest first.
-func (s *Store) Executions(ctx context.Context, f Filter) ([]Execution, error) {
-	conditions, args := []string{"TRUE"}, []any{}
-	for _, c := range [][2]string{{"workflow =", f.Workflow}, {"status =", string(f.Status)}, {"id <", f.Before}, {"id >", f.After}, {fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Space)), f.Space}} {
-		if c[1] != "" {
-			args = append(args, text(c[1]))
-			conditions = append(conditions, fmt.Sprintf("%s $%d", c[0], len(args)))
-		}
+	if len(rows) == 0 {
+		return Row{}, fmt.Errorf("execution %q: %w", id, ErrNotFound)
 	}
-	query := `WHERE ` + strings.Join(conditions, " AND ") + ` ORDER BY id DESC`
+	return rows[0], nil
+}
+
+// Row returns one execution.
+func (s *Store) Row(ctx context.Context, id string) (Row, error) {
+	return s.queryRow(ctx, s.reader, id, "")
+}
+
+// LockRow reads an execution, which nobody else can change until the transaction ends.
+func (tx Tx) LockRow(ctx context.Context, id string) (Row, error) {
+	return tx.store.queryRow(ctx, tx, id, tx.store.dialect.forUpdate)
+}
+
+// Rows lists executions, newest first.
+func (s *Store) Rows(ctx context.Context, f execution.Filter) ([]Row, error) {
+	var c conditions
+	c.addIf(f.Workflow != "", "workflow =", text(f.Workflow))
+	c.addIf(f.Namespace != "", fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Namespace)), text(f.Namespace))
+	c.addIf(f.Status != "", "status =", text(string(f.Status)))
+	c.addIf(f.Origin != "", "origin =", text(string(f.Origin)))
+	c.addIf(f.Before != "", "id <", text(f.Before))
+	c.addIf(f.After != "", "id >", text(f.After))
+	clauses := c.where() + ` ORDER BY id DESC`
 	if f.Limit > 0 {
-		query += fmt.Sprint(` LIMIT `, f.Limit)
+		clauses += fmt.Sprint(` LIMIT `, f.Limit)
 	}
-	return s.executions(ctx, s.read, query, args...)
+	return s.queryRows(ctx, s.reader, clauses, c.params...)
 }
 
 // Counts returns how many executions have each status.
-func (s *Store) Counts(ctx context.Context) (map[Status]int, error) {
-	counts := map[Status]int{}
-	_, err := all(ctx, s.read, func(rows *sql.Rows, status *Status) error {
-		var n int
-		err := rows.Scan(status, &n)
-		counts[*status] = n
-		return err
-	}, `SELECT status, COUNT(*) FROM executions GROUP BY status`)
+func (s *Store) Counts(ctx context.Context) (map[execution.Status]int, error) {
+	type group struct {
+		status execution.Status
+		count  int
+	}
+	fields := func(g *group) []any { return []any{&g.status, &g.count} }
+	groups, err := queryAll(ctx, s.reader, fields, `SELECT status, COUNT(*) FROM executions GROUP BY status`)
+	counts := map[execution.Status]int{}
+	for _, g := range groups {
+		counts[g.status] = g.count
+	}
 	return counts, err
 }
 
 // Response returns what an execution has answered its request with, as JSON, or "".
-func (s *Store) Response(ctx context.Context, id string) (response string, err error) {
-	err = s.read.QueryRowContext(ctx, `SELECT response FROM executions WHERE id = $1`, id).Scan(&response)
-	return response, err
+func (s *Store) Response(ctx context.Context, id string) (string, error) {
+	return queryOne(ctx, s.reader, oneColumn[string], `SELECT response FROM executions WHERE id = $1`, id)
 }
 
-// Hold reads an execution, which nobody else can change until the transaction ends.
-func (tx Tx) Hold(ctx context.Context, id string) (Execution, error) {
-	return tx.store.execution(ctx, tx, id, tx.store.forUpdate)
-}
+// resetTimeUsed gives an execution that had ended, and now goes on, its whole executionTimeout again.
+const resetTimeUsed = `used_ms = CASE WHEN finished_at IS NULL THEN used_ms ELSE 0 END`
 
-// freshTime gives an execution that had ended, and now goes on, its whole executionTimeout again.
-const freshTime = `used_ms = CASE WHEN finished_at IS NULL THEN used_ms ELSE 0 END`
-
-// Move gives an execution that is held another status. That raises its epoch, so it ends
-// any lease on it and makes any job for it stale.
-func (tx Tx) Move(ctx context.Context, e *Execution, status Status, detail string) error {
-	e.Status, e.Detail, e.Job, e.Cancel, e.Wake, e.Finished = status, detail, 0, false, time.Time{}, time.Time{}
-	if e.Epoch, e.pages = e.Epoch+1, e.pages+1; status.Ended() {
-		e.Finished = time.Now().UTC()
-	}
-	var last int64
-	err := tx.QueryRowContext(ctx, `
-		UPDATE executions SET status = $2, detail = $3, epoch = $4, pages = $5, finished_at = $6, takeovers = $7, needs = $8,
-			job = 0, cancel = FALSE, wake_at = NULL, disk_bytes = NULL, `+freshTime+`, events = events + 1
+// SetStatus gives a locked row another status, and logs that. It raises the epoch, which ends any
+// lease on the execution and makes any job for it stale. It also stores the row's Needs and
+// Takeovers and, for the status waiting, its WaitingFor.
+func (tx Tx) SetStatus(ctx context.Context, r *Row, status execution.Status, detail string) error {
+	r.setStatus(status, detail)
+	r.Epoch++
+	r.pages++
+	r.Job = 0
+	r.CancelRequested = false
+	r.Wake = time.Time{}
+	lastEvent, err := queryOne(ctx, tx, oneColumn[int64], `
+		UPDATE executions SET status = $2, waiting_for = $3, detail = $4, finished_at = $5,
+			epoch = $6, pages = $7, takeovers = $8, needs = $9,
+			job = 0, cancel = FALSE, wake_at = NULL, disk_bytes = NULL, events = events + 1, `+resetTimeUsed+`
 		WHERE id = $1 RETURNING events`,
-		e.ID, status, text(detail), e.Epoch, e.pages, millis(e.Finished), e.Takeovers, e.Needs).Scan(&last)
+		r.ID, r.Status, r.WaitingFor, r.Detail, millis(r.Finished),
+		r.Epoch, r.pages, r.Takeovers, joinLabels(r.Needs))
 	if err != nil {
 		return err
 	}
-	return tx.addPage(ctx, e, last, encodeEvents([]Event{StatusEvent(status, detail)}), "")
+	return tx.addPage(ctx, r, lastEvent, encodeEvents([]execution.Event{execution.StatusEvent(status, detail)}), "")
 }
 
-// AskToCancel tells the leg that is running an execution to stop.
-func (tx Tx) AskToCancel(ctx context.Context, id string) error {
-	_, err := tx.ExecContext(ctx, `UPDATE executions SET cancel = TRUE WHERE id = $1`, id)
-	return err
+// setStatus changes the status in memory, along with the fields that follow from it.
+func (r *Row) setStatus(status execution.Status, detail string) {
+	r.Status = status
+	r.Detail = text(detail)
+	r.Finished = time.Time{}
+	if status.Ended() {
+		r.Finished = time.Now().UTC()
+	}
+	if status != execution.Waiting {
+		r.WaitingFor = ""
+	}
+}
+
+// RequestCancel tells the process that is running an execution to stop it.
+func (tx Tx) RequestCancel(ctx context.Context, id string) error {
+	return exec(ctx, tx, `UPDATE executions SET cancel = TRUE WHERE id = $1`, id)
 }

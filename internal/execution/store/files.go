@@ -42,21 +42,20 @@ func (p filePart) label() string {
 
 func (s *Store) putPart(ctx context.Context, p filePart) error {
 	if p.sealed {
-		key, err := s.key(true)
+		key, err := s.Key(true)
 		if err != nil {
 			return err
 		}
 		p.content = key.Seal(p.content, p.label())
 	}
-	_, err := s.db.ExecContext(ctx, `
+	return exec(ctx, s.writer, `
 		INSERT INTO files (execution, name, part, last, sealed, content) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (execution, name, part) DO UPDATE SET last = $4, sealed = $5, content = $6`,
 		p.execution, p.name, p.number, p.last, p.sealed, p.content)
-	return err
 }
 
 func (s *Store) readPart(ctx context.Context, p *filePart) error {
-	err := s.read.QueryRowContext(ctx, `SELECT last, sealed, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`,
+	err := s.reader.QueryRowContext(ctx, `SELECT last, sealed, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`,
 		p.execution, p.name, p.number).Scan(&p.last, &p.sealed, &p.content)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrNotFound
@@ -69,7 +68,8 @@ func (s *Store) readPart(ctx context.Context, p *filePart) error {
 
 // Files lists the names of an execution's stored files.
 func (s *Store) Files(ctx context.Context, execution string) ([]string, error) {
-	return all(ctx, s.read, single[string], `SELECT DISTINCT name FROM files WHERE execution = $1 AND last ORDER BY name`, execution)
+	const query = `SELECT DISTINCT name FROM files WHERE execution = $1 AND last ORDER BY name`
+	return queryAll(ctx, s.reader, oneColumn[string], query, execution)
 }
 
 // CopyFile writes a stored file to w.

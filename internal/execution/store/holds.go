@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -12,25 +11,20 @@ import (
 
 const selectHolds = `SELECT account, source, fingerprint, problem, opened_at, next_probe_at, probing FROM holds`
 
-func scanHold(rows *sql.Rows, h *hold.Hold) error {
-	var source []byte
-	err := rows.Scan(&h.Name, &source, &h.Fingerprint, &h.Problem, instant{&h.Opened}, instant{&h.NextProbe}, &h.Probing)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(source, &h.Source)
+func holdFields(h *hold.Hold) []any {
+	return []any{&h.Name, jsonColumn{&h.Source}, &h.Fingerprint, &h.Problem, timeColumn{&h.Opened}, timeColumn{&h.NextProbe}, &h.Probing}
 }
 
-// RunsOnWorkers implements [hold.Store]. A run by hand has a host, and a step of n8n's has the mode "step".
+// RunsOnWorkers implements [hold.Store]. Only an execution of a local origin has a host.
 func (s *Store) RunsOnWorkers(ctx context.Context, execution string) (bool, error) {
-	const query = `SELECT id FROM executions WHERE id = $1 AND host = '' AND mode <> 'step'`
-	found, err := all(ctx, s.read, single[string], query, execution)
+	const query = `SELECT id FROM executions WHERE id = $1 AND host = ''`
+	found, err := queryAll(ctx, s.reader, oneColumn[string], query, execution)
 	return len(found) > 0, err
 }
 
 // Holds implements [hold.Store].
 func (s *Store) Holds(ctx context.Context) ([]hold.Hold, error) {
-	holds, err := all(ctx, s.read, scanHold, selectHolds+` ORDER BY account`)
+	holds, err := queryAll(ctx, s.reader, holdFields, selectHolds+` ORDER BY account`)
 	if err != nil {
 		return nil, fmt.Errorf("read the holds: %w", err)
 	}
@@ -41,7 +35,7 @@ func (s *Store) Holds(ctx context.Context) ([]hold.Hold, error) {
 func (s *Store) changeHold(ctx context.Context, account string, change func(tx Tx, account string) error) error {
 	account = text(account)
 	err := s.Write(ctx, func(tx Tx) error {
-		if err := tx.Lock(ctx, "hold "+account); err != nil {
+		if err := tx.lockName(ctx, "hold "+account); err != nil {
 			return err
 		}
 		return change(tx, account)
@@ -59,30 +53,29 @@ func (s *Store) OpenHold(ctx context.Context, h hold.Hold) error {
 		return err
 	}
 	return s.changeHold(ctx, h.Name, func(tx Tx, account string) error {
-		_, err := tx.ExecContext(ctx, `
+		return exec(ctx, tx, `
 			INSERT INTO holds (account, source, fingerprint, problem, opened_at, next_probe_at, probing)
 			VALUES ($1, $2, $3, $4, $5, $6, FALSE)
 			ON CONFLICT (account) DO UPDATE SET source = $2, fingerprint = $3, problem = $4, probing = FALSE`,
 			account, string(source), h.Fingerprint, text(h.Problem), millis(h.Opened), millis(h.NextProbe))
-		return err
 	})
 }
 
 // JoinHold implements [hold.Store].
 func (s *Store) JoinHold(ctx context.Context, account string, w hold.Waiter, audience string) (h *hold.Hold, isNews bool, err error) {
 	err = s.changeHold(ctx, account, func(tx Tx, account string) error {
-		found, err := all(ctx, tx, scanHold, selectHolds+` WHERE account = $1`, account)
+		found, err := queryAll(ctx, tx, holdFields, selectHolds+` WHERE account = $1`, account)
 		if err != nil || len(found) == 0 {
 			return err
 		}
 		h = &found[0]
-		_, err = tx.ExecContext(ctx, `
+		err = exec(ctx, tx, `
 			INSERT INTO hold_waiters (account, execution, step, item, probes) VALUES ($1, $2, $3, $4, 0) ON CONFLICT DO NOTHING`,
 			account, w.Execution, w.Step, w.Item)
 		if err != nil {
 			return err
 		}
-		added, err := all(ctx, tx, single[string], `
+		added, err := queryAll(ctx, tx, oneColumn[string], `
 			INSERT INTO hold_audiences (account, audience) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING audience`,
 			account, text(audience))
 		isNews = len(added) > 0
@@ -94,17 +87,16 @@ func (s *Store) JoinHold(ctx context.Context, account string, w hold.Waiter, aud
 // LeaveHold implements [hold.Store].
 func (s *Store) LeaveHold(ctx context.Context, account string, w hold.Waiter, probeNow bool) error {
 	return s.changeHold(ctx, account, func(tx Tx, account string) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM hold_waiters WHERE account = $1 AND execution = $2 AND step = $3 AND item = $4`,
+		err := exec(ctx, tx, `DELETE FROM hold_waiters WHERE account = $1 AND execution = $2 AND step = $3 AND item = $4`,
 			account, w.Execution, w.Step, w.Item)
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE holds SET probing = FALSE WHERE account = $1`, account)
+		err = exec(ctx, tx, `UPDATE holds SET probing = FALSE WHERE account = $1`, account)
 		if err != nil || !probeNow {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE holds SET next_probe_at = $2 WHERE account = $1`, account, millis(time.Now()))
-		return err
+		return exec(ctx, tx, `UPDATE holds SET next_probe_at = $2 WHERE account = $1`, account, millis(time.Now()))
 	})
 }
 
@@ -112,8 +104,8 @@ func (s *Store) LeaveHold(ctx context.Context, account string, w hold.Waiter, pr
 // the hold, so its next wait is ended too.
 func (s *Store) ReleaseHold(ctx context.Context, account string) error {
 	return s.changeHold(ctx, account, func(tx Tx, account string) error {
-		_, err := tx.ExecContext(ctx, `
-			UPDATE executions SET wake_at = `+s.now+`
+		err := exec(ctx, tx, `
+			UPDATE executions SET wake_at = `+s.dialect.now+`
 			WHERE status IN ('running', 'waiting') AND id IN (SELECT execution FROM hold_waiters WHERE account = $1)`, account)
 		if err != nil {
 			return err
@@ -124,7 +116,7 @@ func (s *Store) ReleaseHold(ctx context.Context, account string) error {
 
 func (tx Tx) deleteHold(ctx context.Context, account string) error {
 	for _, table := range []string{"holds", "hold_waiters", "hold_audiences"} {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE account = $1`, account); err != nil {
+		if err := exec(ctx, tx, `DELETE FROM `+table+` WHERE account = $1`, account); err != nil {
 			return err
 		}
 	}
@@ -135,7 +127,7 @@ func (tx Tx) deleteHold(ctx context.Context, account string) error {
 func (s *Store) ProbeHold(ctx context.Context, h hold.Hold, next time.Time) error {
 	return s.changeHold(ctx, h.Name, func(tx Tx, account string) error {
 		const unchanged = ` WHERE account = $1 AND next_probe_at = $2 AND probing = $3`
-		found, err := all(ctx, tx, scanHold, selectHolds+unchanged, account, millis(h.NextProbe), h.Probing)
+		found, err := queryAll(ctx, tx, holdFields, selectHolds+unchanged, account, millis(h.NextProbe), h.Probing)
 		if err != nil || len(found) == 0 {
 			return err
 		}
@@ -162,7 +154,8 @@ func (tx Tx) nextToProbe(ctx context.Context, account string, early bool) (execu
 	if early {
 		order = `e.id`
 	}
-	_, err := all(ctx, tx, func(rows *sql.Rows, _ *struct{}) error { return rows.Scan(&execution, &waiting) }, `
+	fields := func(*struct{}) []any { return []any{&execution, &waiting} }
+	_, err := queryAll(ctx, tx, fields, `
 		SELECT e.id, e.status = 'waiting' FROM hold_waiters w JOIN executions e ON e.id = w.execution
 		WHERE w.account = $1 AND e.status IN ('waiting', 'queued', 'running')
 		ORDER BY e.status <> 'waiting', `+order+` LIMIT 1`, account)
@@ -170,11 +163,11 @@ func (tx Tx) nextToProbe(ctx context.Context, account string, early bool) (execu
 }
 
 func (tx Tx) startProbe(ctx context.Context, account, execution string, next time.Time) error {
-	_, err := tx.ExecContext(ctx, `UPDATE holds SET next_probe_at = $2, probing = TRUE WHERE account = $1`, account, millis(next))
+	err := exec(ctx, tx, `UPDATE holds SET next_probe_at = $2, probing = TRUE WHERE account = $1`, account, millis(next))
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE hold_waiters SET probes = probes + 1 WHERE account = $1 AND execution = $2`, account, execution)
+	err = exec(ctx, tx, `UPDATE hold_waiters SET probes = probes + 1 WHERE account = $1 AND execution = $2`, account, execution)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
-// StepMode is the mode of an execution that is one step of n8n's. It cannot be resumed, so nothing
-// of it is sealed for later.
-const StepMode = "step"
-
 // KeySource returns this machine's encryption key. With create, it makes one if there is none.
 type KeySource func(create bool) (*secret.Key, error)
 
@@ -23,8 +19,8 @@ var ErrWrongKey = errors.New("this machine has another encryption key than the d
 // sealedMark begins a text that has been sealed. This is a stored format.
 const sealedMark = "sealed:"
 
-// key returns this machine's key, which is read only once.
-func (s *Store) key(create bool) (*secret.Key, error) {
+// Key returns this machine's key, which is read only once. With create, it makes one if there is none.
+func (s *Store) Key(create bool) (*secret.Key, error) {
 	if key := s.knownKey.Load(); key != nil {
 		return key, nil
 	}
@@ -42,11 +38,11 @@ func (s *Store) key(create bool) (*secret.Key, error) {
 // SharedKey returns the key with which to seal what other machines must be able to open. It
 // refuses a key that they do not have.
 func (s *Store) SharedKey(ctx context.Context) (*secret.Key, error) {
-	key, err := s.key(true)
+	key, err := s.Key(true)
 	if err != nil {
 		return nil, err
 	}
-	return key, checkKey(ctx, s.read, key)
+	return key, checkKey(ctx, s.reader, key.ID)
 }
 
 // Seal encrypts a text for every machine that uses the database. It opens only with the same label.
@@ -60,18 +56,18 @@ func (s *Store) Seal(ctx context.Context, plain, label string) (string, error) {
 
 // seal is [Store.Seal] within a transaction.
 func (tx Tx) seal(ctx context.Context, plain, label string) (string, error) {
-	key, err := tx.store.key(true)
+	key, err := tx.store.Key(true)
 	if err != nil {
 		return "", err
 	}
-	return sealWith(key, plain, label), checkKey(ctx, tx, key)
+	return sealWith(key, plain, label), checkKey(ctx, tx, key.ID)
 }
 
 // SealOwn is [Store.Seal] without the check of the key. It is for the work of an execution that is
 // under way, which must not be lost. Whoever runs an execution that other machines may take over
 // has had its key checked before.
 func (s *Store) SealOwn(plain, label string) (string, error) {
-	key, err := s.key(true)
+	key, err := s.Key(true)
 	if err != nil {
 		return "", err
 	}
@@ -89,13 +85,13 @@ func (s *Store) Unseal(stored, label string) (string, error) {
 	if !isSealed(stored) {
 		return stored, nil
 	}
-	sealed, _ := base64.StdEncoding.DecodeString(stored[len(sealedMark):]) // opening finds any damage
+	sealed, _ := base64.StdEncoding.DecodeString(stored[len(sealedMark):]) // Opening finds any damage.
 	plain, err := s.open(sealed, label)
 	return string(plain), err
 }
 
 func (s *Store) open(sealed []byte, label string) (plain []byte, err error) {
-	key, err := s.key(false)
+	key, err := s.Key(false)
 	if err == nil {
 		plain, err = key.Open(sealed, label)
 	}
@@ -106,19 +102,19 @@ func (s *Store) open(sealed []byte, label string) (plain []byte, err error) {
 }
 
 // checkKey refuses a key that is not that of the stored credentials, or not that of the workers.
-func checkKey(ctx context.Context, q querier, key *secret.Key) error {
-	if err := checkCredentialsKey(ctx, q, key); err != nil {
+func checkKey(ctx context.Context, db database, keyID string) error {
+	if err := checkCredentialsKey(ctx, db, keyID); err != nil {
 		return err
 	}
-	others, err := all(ctx, q, single[string], `SELECT key_id FROM worker_key WHERE key_id <> $1`, key.ID)
+	others, err := queryAll(ctx, db, oneColumn[string], `SELECT key_id FROM worker_key WHERE key_id <> $1`, keyID)
 	if err != nil || len(others) == 0 {
 		return err
 	}
 	return fmt.Errorf("%w, so its workers could not open what is stored from here; set NIGHTHERD_KEY to their key", ErrWrongKey)
 }
 
-func checkCredentialsKey(ctx context.Context, q querier, key *secret.Key) error {
-	others, err := all(ctx, q, single[string], `SELECT name FROM credentials WHERE key_id <> $1 ORDER BY name`, key.ID)
+func checkCredentialsKey(ctx context.Context, db database, keyID string) error {
+	others, err := queryAll(ctx, db, oneColumn[string], `SELECT name FROM credentials WHERE key_id <> $1 ORDER BY name`, keyID)
 	if err != nil || len(others) == 0 {
 		return err
 	}
@@ -129,7 +125,7 @@ func checkCredentialsKey(ctx context.Context, q querier, key *secret.Key) error 
 // RegisterWorkerKey records this machine's key as that of the workers, for a worker that is
 // starting. The key may differ from the last one only if no credential and no worker depends on that.
 func (s *Store) RegisterWorkerKey(ctx context.Context) error {
-	key, err := s.key(true)
+	key, err := s.Key(true)
 	if err != nil {
 		return err
 	}
@@ -142,14 +138,13 @@ func (s *Store) RegisterWorkerKey(ctx context.Context) error {
 		check = checkCredentialsKey
 	}
 	return s.Write(ctx, func(tx Tx) error {
-		if err := tx.Lock(ctx, keyLock); err != nil {
+		if err := tx.lockName(ctx, keyLock); err != nil {
 			return err
 		}
-		if err := check(ctx, tx, key); err != nil {
+		if err := check(ctx, tx, key.ID); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO worker_key (id, key_id) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET key_id = $1`, key.ID)
-		return err
+		return exec(ctx, tx, `INSERT INTO worker_key (id, key_id) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET key_id = $1`, key.ID)
 	})
 }
 

@@ -16,11 +16,11 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// connections is how many one process opens at most, besides the one that listens.
-const connections = 12
+// maxConnections is how many connections one process opens, besides the one that listens for the queue.
+const maxConnections = 12
 
-func openPostgres(ctx context.Context, url string) (*Store, error) {
-	config, err := pgx.ParseConfig(url)
+func (s *Store) postgresConfig() (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(s.location)
 	if err != nil {
 		return nil, err
 	}
@@ -29,50 +29,68 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 	}
 	// A frozen worker must not keep a row locked until after its lease has run out.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = "4s"
-	db := stdlib.OpenDB(*config)
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	s := &Store{db: db, read: db, url: url, now: `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`, forUpdate: ` FOR UPDATE`}
-	if err := s.Alone(ctx, func() error { return migrate(ctx, db, goose.DialectPostgres) }); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return s, nil
+	return config, nil
 }
 
-// Alone runs a migration while no other process runs one. On SQLite the caller sees to that.
-func (s *Store) Alone(ctx context.Context, f func() error) error {
-	if !s.Shared() {
-		return f()
-	}
-	conn, err := pgx.Connect(ctx, s.url)
+func (s *Store) connectPostgres() error {
+	config, err := s.postgresConfig()
 	if err != nil {
 		return err
 	}
-	defer conn.Close(context.WithoutCancel(ctx)) // which releases the lock
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('nightherd migrations'))`); err != nil {
-		return err
+	s.writer = stdlib.OpenDB(*config)
+	s.writer.SetMaxOpenConns(maxConnections)
+	s.writer.SetMaxIdleConns(maxConnections)
+	s.reader = s.writer
+	s.dialect = dialect{
+		goose:      goose.DialectPostgres,
+		now:        `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`,
+		secondsAgo: `now() - INTERVAL '%f seconds'`,
+		forUpdate:  ` FOR UPDATE`,
+		skipLocked: ` FOR UPDATE SKIP LOCKED`,
 	}
-	return f()
+	return nil
+}
+
+// lockPostgresMigrations takes a lock that lasts as long as a connection of its own.
+func (s *Store) lockPostgresMigrations(ctx context.Context) (unlock func(), err error) {
+	config, err := s.postgresConfig()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { conn.Close(context.WithoutCancel(ctx)) }
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('nightherd migrations'))`); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
 }
 
 // Listener returns a pool for PostgreSQL's notifications, which the caller must close.
-func (s *Store) Listener(ctx context.Context) (*pgxpool.Pool, error) { return pgxpool.New(ctx, s.url) }
+func (s *Store) Listener(ctx context.Context) (*pgxpool.Pool, error) {
+	return pgxpool.New(ctx, s.location)
+}
 
-// Lock makes other transactions that lock the same name wait for this one.
-func (tx Tx) Lock(ctx context.Context, name string) (err error) {
-	if tx.store.Shared() { // SQLite has one writer at a time
-		_, err = tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, text(name))
+// lockName makes other transactions that lock the same name wait for this one.
+func (tx Tx) lockName(ctx context.Context, name string) error {
+	if !tx.store.Shared() {
+		return nil // SQLite has one writer at a time.
 	}
-	return err
+	return exec(ctx, tx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, text(name))
 }
 
 // Unreachable reports whether err says that PostgreSQL could not be reached, or broke off.
 func Unreachable(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// These are the classes of lost connections, rolled-back transactions and shutdowns.
-		return slices.Contains([]string{"08", "25", "40", "57"}, refusal.Code[:min(2, len(refusal.Code))])
+		class := refusal.Code[:min(2, len(refusal.Code))]
+		return slices.Contains([]string{"08", "25", "40", "57"}, class)
 	}
-	_, network := errors.AsType[net.Error](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	return network || connecting || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, driver.ErrBadConn)
+	_, networkFailed := errors.AsType[net.Error](err)
+	_, connectFailed := errors.AsType[*pgconn.ConnectError](err)
+	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, driver.ErrBadConn)
+	return networkFailed || connectFailed || brokeOff || pgconn.SafeToRetry(err)
 }

@@ -12,26 +12,25 @@ var ErrTickTaken = errors.New("the tick has been dealt with")
 // Schedule names a trigger that follows the clock.
 type Schedule struct{ Workflow, Node string }
 
-// NextFire returns a schedule's first tick that has not been dealt with. If the schedule is
-// new, or had another rule, that is the one given.
-func (s *Store) NextFire(ctx context.Context, of Schedule, rule string, fresh time.Time) (next time.Time, err error) {
-	err = s.db.QueryRowContext(ctx, `
+// NextFire returns a schedule's first tick that has not been dealt with. If the schedule is new, or
+// had another rule, it stores and returns the tick that it is given.
+func (s *Store) NextFire(ctx context.Context, of Schedule, rule string, ifNew time.Time) (time.Time, error) {
+	fields := func(next *time.Time) []any { return []any{timeColumn{next}} }
+	return queryOne(ctx, s.writer, fields, `
 		INSERT INTO schedules (workflow, node, rule, next_fire) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (workflow, node) DO UPDATE SET rule = $3,
 			next_fire = CASE WHEN schedules.rule = $3 THEN schedules.next_fire ELSE excluded.next_fire END
-		RETURNING next_fire`, text(of.Workflow), text(of.Node), rule, fresh.UnixMilli()).Scan(instant{&next})
-	return next, err
+		RETURNING next_fire`, text(of.Workflow), text(of.Node), rule, ifNew.UnixMilli())
 }
 
-// Advance moves a schedule on from one tick to a later one. Of the servers that try, all but
-// one get [ErrTickTaken].
+// Advance moves a schedule on from one tick to a later one. Of the servers that try, all but one
+// get [ErrTickTaken].
 func (tx Tx) Advance(ctx context.Context, of Schedule, from, to time.Time) error {
-	return changeOne(ctx, tx, ErrTickTaken, `UPDATE schedules SET next_fire = $4 WHERE workflow = $1 AND node = $2 AND next_fire = $3`,
+	return mustChange(ctx, tx, ErrTickTaken, `UPDATE schedules SET next_fire = $4 WHERE workflow = $1 AND node = $2 AND next_fire = $3`,
 		text(of.Workflow), text(of.Node), from.UnixMilli(), to.UnixMilli())
 }
 
-// DeleteSchedule forgets a schedule, which will then owe nothing if it comes back.
+// DeleteSchedule forgets a schedule. If it comes back, it does not fire for the ticks in between.
 func (s *Store) DeleteSchedule(ctx context.Context, of Schedule) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM schedules WHERE workflow = $1 AND node = $2`, text(of.Workflow), text(of.Node))
-	return err
+	return exec(ctx, s.writer, `DELETE FROM schedules WHERE workflow = $1 AND node = $2`, text(of.Workflow), text(of.Node))
 }

@@ -11,7 +11,7 @@ import (
 
 func TestAStoredScheduleAdvancesOnceAndOnlyWithItsTransaction(t *testing.T) {
 	ctx, nightly := t.Context(), store.Schedule{Workflow: "nightly", Node: "Nightly"}
-	s := must(store.Open(ctx, restore(t, "testdata/format-4.sql"), nil))
+	s := must(store.Open(ctx, restore(t, "testdata/format-4.sql"), store.Options{}))
 	defer s.Close()
 	if tokens, workflows := must(s.Tokens(ctx)), must(s.Workflows(ctx)); tokens[0].Role != "viewer" || !workflows[0].Active {
 		t.Errorf("tokens %v, workflows %v", tokens, workflows)
@@ -35,7 +35,7 @@ func TestAStoredScheduleAdvancesOnceAndOnlyWithItsTransaction(t *testing.T) {
 
 func TestAStatementMayBeUsedAgainWhileItsRowsAreOpenAndAfterItHasFailed(t *testing.T) {
 	ctx := t.Context()
-	s := must(store.Open(ctx, restore(t, "testdata/format-4.sql"), nil))
+	s := must(store.Open(ctx, restore(t, "testdata/format-4.sql"), store.Options{}))
 	defer s.Close()
 	const query = `SELECT abs(value) FROM json_each($1)`
 	err := s.Write(ctx, func(tx store.Tx) error {

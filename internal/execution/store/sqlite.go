@@ -16,72 +16,69 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 )
 
-// MigrationLock is the lock file, beside an SQLite database, for changing its tables.
-const MigrationLock = "migrate.lock"
+const (
+	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"
+	readerOptions = "_pragma=query_only(ON)"
+)
 
-func openSQLite(ctx context.Context, path string) (*Store, error) {
-	// Neither the switch to WAL nor a migration waits for another process that
-	// is doing the same.
-	unlock, err := filelock.Lock(ctx, filepath.Join(filepath.Dir(path), MigrationLock))
-	if err != nil {
-		return nil, err
+func (s *Store) connectSQLite() (err error) {
+	if err := createPrivateFile(s.location); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	defer unlock()
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := os.WriteFile(path, nil, 0o600); err != nil { // SQLite would make it readable by all
-			return nil, err
-		}
+	s.dialect = dialect{
+		goose:      goose.DialectSQLite3,
+		now:        `CAST(unixepoch('subsec') * 1000 AS BIGINT)`,
+		secondsAgo: `datetime('now', '-%f seconds')`,
 	}
-	pool := func(size int, options string) (*sql.DB, error) {
-		connector, err := sqlite.NewConnector((&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}).String())
-		if err != nil {
-			return nil, err
-		}
-		db := sql.OpenDB(reusing{connector})
-		db.SetMaxOpenConns(size)
-		db.SetMaxIdleConns(size)
-		return db, nil
-	}
-	s := &Store{path: path, now: `CAST(unixepoch('subsec') * 1000 AS BIGINT)`}
-	if s.db, err = pool(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"); err != nil {
-		return nil, err
-	}
-	if s.read, err = pool(4, "_pragma=query_only(ON)"); err == nil {
-		err = migrate(ctx, s.db, goose.DialectSQLite3)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.db.Close())
-	}
-	return s, nil
-}
-
-// Leave is [Store.Close] for a process that is about to exit. Closing SQLite merges its log into
-// the main file, which takes a tenth of a short run, so a small log is left to a later process.
-// What is in it has been committed.
-func (s *Store) Leave() error {
-	if log, err := os.Stat(s.path + "-wal"); !s.Shared() && err == nil && log.Size() < 256<<10 {
-		return nil
-	}
-	return s.Close()
-}
-
-// Backup writes a copy of an SQLite database, as it is at one moment, to a new file. In
-// that, the executions that have not ended are interrupted.
-func (s *Store) Backup(ctx context.Context, path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) // SQLite fills an empty file
+	s.writer, err = sqlitePool(s.location, 1, writerOptions)
 	if err != nil {
 		return err
 	}
-	f.Close()
-	if _, err := s.db.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+	s.reader, err = sqlitePool(s.location, 4, readerOptions)
+	return err
+}
+
+// createPrivateFile makes an empty file for SQLite to fill. One that SQLite made would be readable by all.
+func createPrivateFile(path string) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func sqlitePool(path string, size int, options string) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
+	connector, err := sqlite.NewConnector(address.String())
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(cachingConnector{connector})
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return db, nil
+}
+
+func (s *Store) lockSQLiteMigrations(ctx context.Context) (unlock func(), err error) {
+	return filelock.Lock(ctx, filepath.Join(filepath.Dir(s.location), "migrate.lock"))
+}
+
+// Backup writes a copy of an SQLite database, as it is at one moment, to a new file. In the copy,
+// the executions that have not ended are interrupted, since they may go on in the original.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	if err := createPrivateFile(path); err != nil {
+		return err
+	}
+	if err := exec(ctx, s.writer, `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}
-	copied, err := openSQLite(ctx, path)
+	backup, err := Open(ctx, path, Options{})
 	if err != nil {
 		return err
 	}
-	_, err = copied.db.ExecContext(ctx, `
+	err = exec(ctx, backup.writer, `
 		UPDATE executions SET status = 'interrupted', detail = 'this is a backup, and the execution may have gone on after it was made',
-			epoch = epoch + 1, job = 0, wake_at = NULL WHERE finished_at IS NULL`)
-	return errors.Join(err, copied.Close())
+			epoch = epoch + 1, job = 0, wake_at = NULL, waiting_for = ''
+		WHERE finished_at IS NULL`)
+	return errors.Join(err, backup.Close())
 }

@@ -8,9 +8,9 @@ import (
 // maxStatements is how many prepared statements a connection keeps.
 const maxStatements = 64
 
-// reusing makes connections that keep their statements, as PostgreSQL's driver does by itself.
+// cachingConnector makes connections that keep their statements, as PostgreSQL's driver does by itself.
 // SQLite takes longer to parse most of ours than to run them.
-type reusing struct{ driver.Connector }
+type cachingConnector struct{ driver.Connector }
 
 type sqliteConn interface {
 	driver.Conn
@@ -26,22 +26,23 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-func (r reusing) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := r.Connector.Connect(ctx)
+func (c cachingConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &reusingConn{conn.(sqliteConn), map[string]statement{}}, nil
+	return &cachingConn{conn.(sqliteConn), map[string]statement{}}, nil
 }
 
-// reusingConn is used by one goroutine at a time.
-type reusingConn struct {
+// cachingConn is used by one goroutine at a time.
+type cachingConn struct {
 	sqliteConn
-	// idle leaves out a statement whose rows are being read.
+	// idle holds the prepared statements by their text. One whose rows are being read is not in it.
 	idle map[string]statement
 }
 
-func (c *reusingConn) take(ctx context.Context, query string) (statement, error) {
+// take returns a statement for the query, which the caller must give back.
+func (c *cachingConn) take(ctx context.Context, query string) (statement, error) {
 	if s := c.idle[query]; s != nil {
 		delete(c.idle, query)
 		return s, nil
@@ -53,31 +54,32 @@ func (c *reusingConn) take(ctx context.Context, query string) (statement, error)
 	return s.(statement), nil
 }
 
-// giveBack returns the error of the statement's use. One that has failed is not kept.
-func (c *reusingConn) giveBack(query string, s statement, err error) error {
+// giveBack keeps a statement for the next use, unless this use has failed. It returns err.
+func (c *cachingConn) giveBack(query string, s statement, err error) error {
 	if err != nil || c.idle[query] != nil {
-		_ = s.Close() // it could only repeat the error
+		_ = s.Close() // It could only repeat the error.
 		return err
-	} else if len(c.idle) == maxStatements {
-		c.forget()
+	}
+	if len(c.idle) == maxStatements {
+		c.closeIdle()
 	}
 	c.idle[query] = s
 	return nil
 }
 
-func (c *reusingConn) forget() {
+func (c *cachingConn) closeIdle() {
 	for query, s := range c.idle {
-		_ = s.Close() // it has been reset, and so has no error to repeat
+		_ = s.Close() // It has been reset, and so has no error to repeat.
 		delete(c.idle, query)
 	}
 }
 
-func (c *reusingConn) Close() error {
-	c.forget()
+func (c *cachingConn) Close() error {
+	c.closeIdle()
 	return c.sqliteConn.Close()
 }
 
-func (c *reusingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c *cachingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	s, err := c.take(ctx, query)
 	if err != nil {
 		return nil, err
@@ -86,7 +88,7 @@ func (c *reusingConn) ExecContext(ctx context.Context, query string, args []driv
 	return result, c.giveBack(query, s, err)
 }
 
-func (c *reusingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+func (c *cachingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	s, err := c.take(ctx, query)
 	if err != nil {
 		return nil, err
@@ -98,6 +100,7 @@ func (c *reusingConn) QueryContext(ctx context.Context, query string, args []dri
 	return borrowedRows{rows, func(err error) error { return c.giveBack(query, s, err) }}, nil
 }
 
+// borrowedRows gives its statement back when it is closed.
 type borrowedRows struct {
 	driver.Rows
 	giveBack func(error) error

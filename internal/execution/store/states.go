@@ -17,7 +17,7 @@ const selectState = `SELECT data, COALESCE(untrusted, '') FROM states WHERE work
 // untrusted data in it.
 func (s *Store) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
 	workflow, key = text(workflow), text(key)
-	state, err := s.scanState(s.read.QueryRowContext(ctx, selectState, workflow, key), stateLabel(workflow, key))
+	state, err := s.scanState(s.reader.QueryRowContext(ctx, selectState, workflow, key), stateLabel(workflow, key))
 	return state.data, state.untrusted, err
 }
 
@@ -63,7 +63,7 @@ type StateChange struct {
 // UpdateState makes a change, while no other transaction can change the same state.
 func (tx Tx) UpdateState(ctx context.Context, change StateChange) error {
 	workflow, key := text(change.Workflow), text(change.Key)
-	if err := tx.Lock(ctx, "state "+workflow+" "+key); err != nil {
+	if err := tx.lockName(ctx, "state "+workflow+" "+key); err != nil {
 		return err
 	}
 	label := stateLabel(workflow, key)
@@ -81,9 +81,8 @@ func (tx Tx) UpdateState(ctx context.Context, change StateChange) error {
 			return fmt.Errorf("store the workflow's state, which holds a secret: %w", err)
 		}
 	}
-	_, err = tx.ExecContext(ctx, `
+	return exec(ctx, tx, `
 		INSERT INTO states (workflow, key, data, updated_at, untrusted) VALUES ($1, $2, $3, $4, NULLIF($5, ''))
 		ON CONFLICT (workflow, key) DO UPDATE SET data = $3, updated_at = $4, untrusted = COALESCE(NULLIF($5, ''), states.untrusted)`,
 		workflow, key, data, time.Now().UnixMilli(), text(change.Untrusted))
-	return err
 }

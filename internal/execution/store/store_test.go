@@ -13,6 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -40,7 +41,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 		t.Fatalf("%d formats, but dumps of %d", len(migrations), len(dumps))
 	}
 	for _, dump := range dumps {
-		s := must(store.Open(t.Context(), restore(t, dump), nil))
+		s := must(store.Open(t.Context(), restore(t, dump), store.Options{}))
 		defer s.Close()
 		c := must(must(s.Credentials(t.Context()))[0].Open(key("1")))
 		if got, want := c.Name+" "+c.Type+" "+value.JSON(c.Fields), `work anthropicApi {"apiKey":"sk-test-stored","url":"http://127.0.0.1:9"}`; got != want {
@@ -52,7 +53,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	path := restore(t, "testdata/format-1.sql", "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
 	before := must(os.ReadFile(path))
-	if _, err := store.Open(t.Context(), path, nil); err == nil || !strings.Contains(err.Error(), "upgrade nightherd") {
+	if _, err := store.Open(t.Context(), path, store.Options{}); err == nil || !strings.Contains(err.Error(), "upgrade nightherd") {
 		t.Errorf("got %v", err)
 	}
 	if !bytes.Equal(before, must(os.ReadFile(path))) {
@@ -61,7 +62,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 }
 
 func TestACredentialThatWillNotOpenSaysWhy(t *testing.T) {
-	s := must(store.Open(t.Context(), restore(t, "testdata/format-1.sql", "UPDATE credentials SET name = 'renamed'"), nil))
+	s := must(store.Open(t.Context(), restore(t, "testdata/format-1.sql", "UPDATE credentials SET name = 'renamed'"), store.Options{}))
 	defer s.Close()
 	sealed := must(s.Credentials(t.Context()))[0]
 	for digit, want := range map[string]string{"1": "is damaged", "2": "another encryption key"} {
@@ -76,15 +77,21 @@ func TestFirstUsesMayRace(t *testing.T) {
 	var users sync.WaitGroup
 	for name := range strings.SplitSeq("abcdefgh", "") {
 		users.Go(func() {
-			s := must(store.Open(t.Context(), path, nil))
+			s := must(store.Open(t.Context(), path, store.Options{}))
 			defer s.Close()
-			if err := s.SetCredential(t.Context(), credential.Credential{Name: name, Type: credential.OpenAI, Fields: value.NewObject("apiKey", "sk-plain")}, key("1")); err != nil {
+			v := vault.Vault{
+				OpenStore: func() (vault.Store, error) { return s, nil },
+				Key:       func(bool) (*secret.Key, error) { return key("1"), nil },
+				Redactor:  &secret.Redactor{},
+			}
+			c := credential.Credential{Name: name, Type: credential.OpenAI, Fields: value.NewObject("apiKey", "sk-plain")}
+			if err := v.Set(t.Context(), c); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	users.Wait()
-	s := must(store.Open(t.Context(), path, nil))
+	s := must(store.Open(t.Context(), path, store.Options{}))
 	defer s.Close()
 	if n := len(must(s.Credentials(t.Context()))); n != 8 || bytes.Contains(must(os.ReadFile(path)), []byte("sk-plain")) {
 		t.Errorf("%d of 8 credentials were stored, or one is in the clear", n)
@@ -96,7 +103,7 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 	var users sync.WaitGroup
 	for i := range 8 {
 		users.Go(func() {
-			s := must(store.Open(t.Context(), path, nil))
+			s := must(store.Open(t.Context(), path, store.Options{}))
 			defer s.Close()
 			var refusal error
 			if i%2 == 1 {
@@ -116,7 +123,7 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 		})
 	}
 	users.Wait()
-	s := must(store.Open(t.Context(), path, nil))
+	s := must(store.Open(t.Context(), path, store.Options{}))
 	defer s.Close()
 	if got, untrusted, err := s.State(t.Context(), "id:w1", "global"); value.JSON(got) != `{"runs":5}` || untrusted != "a webhook" || err != nil {
 		t.Errorf("got %s from %q, %v", value.JSON(got), untrusted, err)

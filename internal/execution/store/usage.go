@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
@@ -14,7 +13,7 @@ func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 	if c.Estimated {
 		estimated = 1
 	}
-	_, err := s.db.ExecContext(ctx, `
+	err := exec(ctx, s.writer, `
 		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model,
 			input, cache_read, cache_write, output, estimated, usd, premium, fees)
 		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7,
@@ -31,7 +30,7 @@ func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 
 // DeleteCharge takes a charge back.
 func (s *Store) DeleteCharge(ctx context.Context, id string) error {
-	if _, err := s.db.ExecContext(ctx, `DELETE FROM charges WHERE id = $1`, id); err != nil {
+	if err := exec(ctx, s.writer, `DELETE FROM charges WHERE id = $1`, id); err != nil {
 		return fmt.Errorf("take a charge back: %w", err)
 	}
 	return nil
@@ -39,32 +38,28 @@ func (s *Store) DeleteCharge(ctx context.Context, id string) error {
 
 // Charges sums the charges in a scope, oldest day first.
 func (s *Store) Charges(ctx context.Context, scope budget.Scope) ([]budget.Line, error) {
-	where, args := "TRUE", []any{}
-	and := func(applies bool, condition string, arg any) {
-		if applies {
-			args = append(args, arg)
-			where += fmt.Sprintf(" AND %s $%d", condition, len(args))
-		}
-	}
-	and(scope.Since != "", "day >=", scope.Since)
-	and(scope.Execution != "", "execution =", scope.Execution)
-	and(scope.Step != "", "step =", scope.Step)
-	and(scope.Item != nil, "item =", scope.Item)
-	lines, err := all(ctx, s.read, scanLine, `
+	var c conditions
+	c.addIf(scope.Since != "", "day >=", scope.Since)
+	c.addIf(scope.Execution != "", "execution =", scope.Execution)
+	c.addIf(scope.Step != "", "step =", scope.Step)
+	c.addIf(scope.Item != nil, "item =", scope.Item)
+	lines, err := queryAll(ctx, s.reader, lineFields, `
 		SELECT day, workflow, agent, model, COUNT(*), CAST(SUM(estimated) AS BIGINT), COUNT(*) - COUNT(usd), COALESCE(SUM(usd), 0),
 			CAST(SUM(input) AS BIGINT), CAST(SUM(cache_read) AS BIGINT), CAST(SUM(cache_write) AS BIGINT), CAST(SUM(output) AS BIGINT),
 			CAST(SUM(input * premium) AS BIGINT), CAST(SUM(cache_read * premium) AS BIGINT),
 			CAST(SUM(cache_write * premium) AS BIGINT), CAST(SUM(output * premium) AS BIGINT), SUM(fees)
-		FROM charges WHERE `+where+`
-		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`, args...)
+		FROM charges `+c.where()+`
+		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`, c.params...)
 	if err != nil {
 		return nil, fmt.Errorf("read the charges: %w", err)
 	}
 	return lines, nil
 }
 
-func scanLine(rows *sql.Rows, l *budget.Line) error {
-	return rows.Scan(&l.Day, &l.Workflow, &l.Agent, &l.Model, &l.Calls, &l.Estimated, &l.Unpriced, &l.USD,
+func lineFields(l *budget.Line) []any {
+	return []any{
+		&l.Day, &l.Workflow, &l.Agent, &l.Model, &l.Calls, &l.Estimated, &l.Unpriced, &l.USD,
 		&l.Input, &l.CacheRead, &l.CacheWrite, &l.Output,
-		&l.Weighted.Input, &l.Weighted.CacheRead, &l.Weighted.CacheWrite, &l.Weighted.Output, &l.Fees)
+		&l.Weighted.Input, &l.Weighted.CacheRead, &l.Weighted.CacheWrite, &l.Weighted.Output, &l.Fees,
+	}
 }

@@ -2,207 +2,141 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
-// maxTakeovers ends an execution that kills each worker that runs it.
-const maxTakeovers = 5
+// conflictError is an [execution.ErrConflict] with a message of its own.
+type conflictError string
 
-// ErrConflict is wrapped by the error for a request that an execution's status rules out.
-var ErrConflict = errors.New("its status does not allow that")
+func conflictf(format string, args ...any) error { return conflictError(fmt.Sprintf(format, args...)) }
 
-type conflict string
+func (e conflictError) Error() string { return string(e) }
+func (conflictError) Unwrap() error   { return execution.ErrConflict }
 
-func (c conflict) Error() string { return string(c) }
-func (conflict) Unwrap() error   { return ErrConflict }
-
-// change runs f on an execution that is held, and returns it as f left it.
-func (w *Worker) change(ctx context.Context, id string, f func(store.Tx, *store.Execution) error) (e store.Execution, err error) {
-	err = w.store.Write(ctx, func(tx store.Tx) (err error) {
-		if e, err = tx.Hold(ctx, id); err != nil {
-			return err
-		}
-		return f(tx, &e)
-	})
-	return e, err
-}
-
-// move gives an execution another status, and its lane's next one a job if there is room.
-func (w *Worker) move(ctx context.Context, tx store.Tx, e *store.Execution, status store.Status, detail string) error {
-	hadPlace := e.Status == store.Running || e.Status == store.Queued && e.Job != 0
-	if err := tx.Move(ctx, e, status, detail); err != nil {
-		return err
-	} else if status == store.Queued && w.queue != nil && e.Host == "" && (hadPlace || e.Lane == "") {
-		return w.queue.Insert(ctx, tx, *e)
-	}
-	return w.admit(ctx, tx, e.Lane)
-}
-
-// admit gives jobs to as many of a lane's executions as it has room for. A process that has
-// no queue leaves that to the sweep of one that has.
-func (w *Worker) admit(ctx context.Context, tx store.Tx, lane string) error {
-	if lane == "" || w.queue == nil {
-		return nil
-	}
-	return w.dispatch(ctx, tx, lane)
-}
-
-func (w *Worker) dispatch(ctx context.Context, tx store.Tx, lane string) error {
-	executions, err := tx.Admissible(ctx, lane)
-	for i := 0; i < len(executions) && err == nil; i++ {
-		err = w.queue.Insert(ctx, tx, executions[i])
-	}
-	return err
-}
-
-// Cancel ends an execution. One that is running is asked to stop, and is returned as it is.
-func (w *Worker) Cancel(ctx context.Context, id string) (store.Execution, error) {
-	defer w.Interrupt(id)
-	return w.change(ctx, id, func(tx store.Tx, e *store.Execution) error {
+// Cancel ends an execution. One that is running is only asked to stop, and is returned as it is.
+func (w *Worker) Cancel(ctx context.Context, id string) (execution.Execution, error) {
+	defer w.cancelSegment(id)
+	return w.update(ctx, id, func(tx store.Tx, row *store.Row) error {
 		switch {
-		case e.Status == store.Running:
-			return tx.AskToCancel(ctx, id)
-		case e.Status == store.Cancelled:
+		case row.Status == execution.Running:
+			return tx.RequestCancel(ctx, id)
+		case row.Status == execution.Cancelled:
 			return nil
-		case e.Status.Ended():
-			return conflict(fmt.Sprintf("execution %s has already ended, with the status %s", id, e.Status))
+		case row.Status.Ended():
+			return conflictf("execution %s has already ended, with the status %s", id, row.Status)
 		}
-		return w.move(ctx, tx, e, store.Cancelled, wasCancelled)
+		return w.setStatus(ctx, tx, row, execution.Cancelled, cancelledDetail)
 	})
 }
 
-func resumable(e *store.Execution) error {
+// checkResumable says why an execution cannot go on. A step of n8n's can go on only in the process
+// that began it, which passes isOwnStep.
+func checkResumable(e execution.Execution, isOwnStep bool) error {
 	switch {
-	case e.Status == store.Running:
-		return conflict(fmt.Sprintf("execution %s is still running", e.ID))
-	case e.Status == store.Success:
-		return conflict(fmt.Sprintf("execution %s has succeeded, so there is nothing to resume", e.ID))
-	case e.Mode == store.StepMode:
-		return conflict(fmt.Sprintf("execution %s is a step of n8n's, which has its input and its credentials; run it again there", e.ID))
+	case e.Status == execution.Running:
+		return conflictf("execution %s is still running", e.ID)
+	case e.Status == execution.Success:
+		return conflictf("execution %s has succeeded, so there is nothing to resume", e.ID)
+	case e.Origin == execution.FromN8N && !isOwnStep:
+		return conflictf("execution %s is a step of n8n's, which has its input and its credentials; run it again there", e.ID)
 	}
 	return nil
 }
 
-// Requeue has the workers go on with an execution that is interrupted, has failed or was
-// cancelled. A run by hand is left to the servers of its own machine.
-func (w *Worker) Requeue(ctx context.Context, id string) (store.Execution, error) {
-	defer w.Nudge()
-	return w.change(ctx, id, func(tx store.Tx, e *store.Execution) error {
-		if err := resumable(e); err != nil || e.Status == store.Queued {
+// Requeue has the workers go on with an execution that is interrupted or waiting, has failed or was
+// cancelled. A local execution is left to the servers on its own machine.
+func (w *Worker) Requeue(ctx context.Context, id string) (execution.Execution, error) {
+	defer w.SweepSoon()
+	return w.update(ctx, id, func(tx store.Tx, row *store.Row) error {
+		if err := checkResumable(row.Execution, false); err != nil {
 			return err
 		}
-		if e.Takeovers, e.Needs = 0, ""; e.Host == "" {
-			return w.move(ctx, tx, e, store.Queued, "")
-		} else if err := w.move(ctx, tx, e, store.Waiting, "waiting for a server on "+e.Host+" to resume it"); err != nil {
+		if row.Status == execution.Queued {
+			return nil
+		}
+		row.Takeovers = 0
+		row.Needs = nil
+		if !row.Origin.Local() {
+			return w.setStatus(ctx, tx, row, execution.Queued, "")
+		}
+		row.WaitingFor = node.WaitForWorker
+		if err := w.setStatus(ctx, tx, row, execution.Waiting, "waiting for a server on "+row.Host+" to resume it"); err != nil {
 			return err
 		}
 		return tx.MakeDue(ctx, id)
 	})
 }
 
-// Resume runs the next leg of an execution in this process, as a run by hand, unless someone
-// has moved it on since it was read. Ending ctx cancels it.
-func (w *Worker) Resume(ctx context.Context, was store.Execution, observe func(node.Event)) (Outcome, error) {
-	var lease *store.Lease
-	if err := w.owner.arrive(); err != nil {
-		return Outcome{}, err
+// Interrupt leaves a waiting execution to a person, because it cannot be resumed as it is. It does
+// nothing if the execution is not waiting, or has moved on since it was read.
+func (w *Worker) Interrupt(ctx context.Context, e execution.Execution, why string) error {
+	if e.Status != execution.Waiting {
+		return nil
 	}
-	if was.Host == "" && w.home.SharesDatabase() { // the workers may have to go on with what this leg seals
-		if _, err := w.store.SharedKey(ctx); err != nil {
-			return Outcome{}, err
-		}
-	}
-	_, err := w.change(ctx, was.ID, func(tx store.Tx, e *store.Execution) (err error) {
-		if err = resumable(e); err == nil && e.Epoch != was.Epoch {
-			err = conflict(fmt.Sprintf("another process has just gone on with execution %s", e.ID))
-		} else if err == nil {
-			lease, err = tx.Claim(ctx, *e, w.owner.id, "")
-		}
-		return err
-	})
-	if err != nil {
-		return Outcome{}, err
-	}
-	leg := w.newLeg(ctx, lease)
-	leg.byHand = true
-	run, _ := leg.prepare(nil, observe) // running reports it
-	run()
-	return leg.Outcome, nil
+	return w.setStatusIfCurrent(ctx, e, execution.Interrupted, why)
 }
 
-// Strand leaves a waiting execution to a person, since it cannot be resumed as it is.
-func (w *Worker) Strand(ctx context.Context, was store.Execution, why string) error {
-	_, err := w.change(ctx, was.ID, func(tx store.Tx, e *store.Execution) error {
-		if e.Epoch != was.Epoch || e.Status != store.Waiting {
+// update runs f on a locked row in a transaction, and returns the execution as f has left it.
+func (w *Worker) update(ctx context.Context, id string, f func(store.Tx, *store.Row) error) (execution.Execution, error) {
+	var row store.Row
+	err := w.store.Write(ctx, func(tx store.Tx) (err error) {
+		row, err = tx.LockRow(ctx, id)
+		if err != nil {
+			return err
+		}
+		return f(tx, &row)
+	})
+	return row.Execution, err
+}
+
+// setStatusIfCurrent changes the status of an execution, unless it has moved on since it was read.
+func (w *Worker) setStatusIfCurrent(ctx context.Context, e execution.Execution, status execution.Status, detail string) error {
+	_, err := w.update(ctx, e.ID, func(tx store.Tx, row *store.Row) error {
+		if row.Epoch != e.Epoch || row.Status != e.Status {
 			return nil
 		}
-		return w.move(ctx, tx, e, store.Interrupted, why)
+		return w.setStatus(ctx, tx, row, status, detail)
 	})
 	return err
 }
 
-// RanHere reports whether an execution was run by hand on this machine. With SQLite there is no
-// other, whatever it was called then.
-func (w *Worker) RanHere(e store.Execution) bool {
-	return e.Host == w.host || e.Host != "" && !w.store.Shared()
+// setStatus changes the status of a locked row, and gives a job to whatever can run as a result.
+func (w *Worker) setStatus(ctx context.Context, tx store.Tx, row *store.Row, status execution.Status, detail string) error {
+	// An execution that counts against its concurrency limit keeps its turn when it is queued again.
+	hadTurn := row.Status == execution.Running || row.Status == execution.Queued && row.Job != 0
+	if err := tx.SetStatus(ctx, row, status, detail); err != nil {
+		return err
+	}
+	forWorkers := status == execution.Queued && !row.Origin.Local()
+	if forWorkers && w.serving() && (hadTurn || row.ConcurrencyKey == "") {
+		return w.queue.Insert(ctx, tx, *row)
+	}
+	return w.dispatchHeldBack(ctx, tx, row.ConcurrencyKey)
 }
 
-// Reap takes executions away from owners on this machine that have died. With expired, it
-// also takes those whose lease has run out.
-func (w *Worker) Reap(ctx context.Context, expired bool) error {
-	alive := w.owner.others() // first, since one that is dead begins nothing more
-	running, err := w.store.Executions(ctx, store.Filter{Status: store.Running})
+// dispatchHeldBack gives jobs to the executions that a concurrency limit has held back, as far as there
+// is room now. A process that is not serving leaves that to the sweep of one that is.
+func (w *Worker) dispatchHeldBack(ctx context.Context, tx store.Tx, concurrencyKey string) error {
+	if concurrencyKey == "" || !w.serving() {
+		return nil
+	}
+	return w.dispatch(ctx, tx, concurrencyKey)
+}
+
+// dispatch gives jobs to the queued executions with a concurrency key that can have one.
+func (w *Worker) dispatch(ctx context.Context, tx store.Tx, concurrencyKey string) error {
+	rows, err := tx.Dispatchable(ctx, concurrencyKey)
 	if err != nil {
 		return err
 	}
-	lost := func(e *store.Execution) bool {
-		lives, local := alive[e.Owner]
-		switch {
-		case e.Status != store.Running || e.Owner == w.owner.id && w.leg(e.ID) != nil:
-			return false
-		case local && (!lives || e.Host != "" || !w.store.Shared()): // it may have been suspended, by Ctrl-Z or a closed lid
-			return !lives
-		}
-		return expired && e.Expired
-	}
-	for _, found := range running {
-		if !lost(&found) {
-			continue
-		}
-		_, err := w.change(ctx, found.ID, func(tx store.Tx, e *store.Execution) error {
-			if !lost(e) {
-				return nil
-			}
-			return w.takeOver(ctx, tx, e)
-		})
-		if err != nil {
+	for _, row := range rows {
+		if err := w.queue.Insert(ctx, tx, row); err != nil {
 			return err
 		}
 	}
-	for id, lives := range alive {
-		if !lives {
-			w.owner.forget(id)
-		}
-	}
 	return nil
-}
-
-func (w *Worker) takeOver(ctx context.Context, tx store.Tx, e *store.Execution) error {
-	status, detail := store.Interrupted, "the process that was running it is gone"
-	switch e.Takeovers++; {
-	case e.Cancel:
-		status, detail = store.Cancelled, wasCancelled
-	case e.Doubt:
-		detail += inDoubt
-	case e.Takeovers >= maxTakeovers:
-		detail = fmt.Sprintf("%d processes in a row have died while running it", maxTakeovers)
-	case e.Host == "":
-		status = store.Queued
-	}
-	w.log.Warn("an execution has lost its worker", "execution", e.ID, "workflow", e.Workflow, "worker", e.Worker, "status", status)
-	return w.move(ctx, tx, e, status, detail)
 }

@@ -11,41 +11,45 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/filelock"
 )
 
-// owner is a process's name in leases. The process holds a lock on a file of that name, so
-// others on its machine can tell at once whether it is alive.
+// owner is a process's name in leases. The process holds a lock on a file of that name, so others on
+// its machine can tell at once whether it is alive.
 type owner struct {
 	dir, id string
-	// arrive takes the lock. It must come before any lease that is stored.
-	arrive func() error
-	unlock func()
-	// indebted is set if a lease could not be given up. The file then stays, to show that it is dead.
-	indebted atomic.Bool
+	// register takes the lock, once. It must be called before any lease is stored.
+	register func() error
+	unlock   func()
+	// hasOpenLease is set if a lease could not be given up. The file then outlasts the process, which
+	// shows the others that the lease is dead.
+	hasOpenLease atomic.Bool
 }
 
 func newOwner(dir string) *owner {
 	o := &owner{dir: dir, id: uuid.NewString()}
-	o.arrive = sync.OnceValue(func() (err error) {
-		if err = os.MkdirAll(dir, 0o700); err == nil {
-			o.unlock, err = filelock.Create(filepath.Join(dir, o.id))
-		}
-		return err
-	})
+	o.register = sync.OnceValue(o.lock)
 	return o
 }
 
-func (o *owner) leave() {
+func (o *owner) lock() (err error) {
+	if err := os.MkdirAll(o.dir, 0o700); err != nil {
+		return err
+	}
+	o.unlock, err = filelock.Create(filepath.Join(o.dir, o.id))
+	return err
+}
+
+func (o *owner) close() {
 	if o.unlock == nil {
 		return
 	}
-	if !o.indebted.Load() {
-		o.forget(o.id)
+	if !o.hasOpenLease.Load() {
+		o.removeFile(o.id)
 	}
 	o.unlock()
 }
 
-// others maps each owner of this machine to whether it is alive.
-func (o *owner) others() map[string]bool {
-	entries, _ := os.ReadDir(o.dir) // with no folder there have been none
+// neighbours maps each other owner on this machine to whether it is alive.
+func (o *owner) neighbours() map[string]bool {
+	entries, _ := os.ReadDir(o.dir) // If there is no folder, there have been no owners.
 	alive := map[string]bool{}
 	for _, entry := range entries {
 		if name := entry.Name(); name != o.id && uuid.Validate(name) == nil {
@@ -55,7 +59,7 @@ func (o *owner) others() map[string]bool {
 	return alive
 }
 
-// forget removes the file of an owner that is dead and has no leases.
-func (o *owner) forget(id string) {
-	_ = os.Remove(filepath.Join(o.dir, id)) // someone else may have been quicker
+// removeFile forgets an owner that has gone and holds no leases.
+func (o *owner) removeFile(id string) {
+	_ = os.Remove(filepath.Join(o.dir, id)) // Another process may have been quicker.
 }

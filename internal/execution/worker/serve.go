@@ -1,122 +1,135 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/queue"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/home"
 )
 
-const (
-	sweepEvery = time.Second
-	// plainSlots is how many legs that need no label run at a time: that many from the queue, and
-	// as many again that skip it.
-	plainSlots = 64
-)
+// unlabelledSlots is how many segments that need no label run at a time: that many from the queue,
+// and as many again that skip it.
+const unlabelledSlots = 64
 
-// Config is how a worker serves.
-type Config struct {
+// ServeConfig is how a worker serves.
+type ServeConfig struct {
 	// Name must stay the same across restarts, since executions come back to it for their files.
+	// The default is the host's name.
 	Name string
-	// Labels are its agents and what the operator says of it.
+	// Labels are the worker's agents, and whatever else the operator says that it has.
 	Labels []string
-	// Slots is how many legs run at a time for each set of labels.
+	// Slots is how many segments run at a time for each set of labels.
 	Slots int
 	// Backlog is how many executions of one workflow may be queued.
-	Backlog   int
-	Retention home.Retention
-	// ResumeByHand starts a process that resumes a run by hand, and does not wait for it.
-	ResumeByHand func(id string) error
+	Backlog int
+	// ResumeLocal starts a process that resumes a local execution, and does not wait for it.
+	ResumeLocal func(id string) error
+	// Prune is called every minute, to apply the retention if that is due.
+	Prune func(context.Context) error
+	Log   *slog.Logger
 }
 
-// Serve starts to take legs from the queue, and to sweep. The caller must drain the worker.
-func (w *Worker) Serve(ctx context.Context, c Config, log *slog.Logger) error {
-	if c.Name == "" {
-		c.Name = w.host
-	}
-	c.Labels = append(slices.Clone(c.Labels), ownLabel(c.Name))
-	w.Config, w.log, w.inline, w.nudged = c, log, make(chan struct{}, plainSlots), make(chan struct{}, 1)
-	if err := w.owner.arrive(); err != nil {
+// Serve starts to take jobs from the queue, and to sweep. The caller must drain the worker.
+func (w *Worker) Serve(ctx context.Context, c ServeConfig) error {
+	c.Name = cmp.Or(c.Name, w.host)
+	c.Labels = append(slices.Clone(c.Labels), nameLabel(c.Name))
+	w.config = c
+	w.log = c.Log
+	w.directSlots = make(chan struct{}, unlabelledSlots)
+	w.sweepNow = make(chan struct{}, 1)
+	if err := w.owner.register(); err != nil {
 		return err
 	}
-	if w.home.SharesDatabase() {
+	if w.dir.SharesDatabase() {
 		if err := w.store.RegisterWorkerKey(ctx); err != nil {
 			return err
 		}
 	}
-	unlock, err := w.home.LockMigrations(ctx)
+	jobs, err := queue.Open(ctx, w.store, c.Log, unlabelledSlots, w.runJob)
 	if err != nil {
 		return err
 	}
-	started := make(chan struct{})
-	w.queue, err = queue.Start(ctx, w.store, log, plainSlots, func(job queue.Job) {
-		<-started
-		w.work(job)
-	})
-	close(started)
-	if unlock(); err != nil {
+	w.queue = jobs
+	if err := jobs.Start(ctx); err != nil {
 		return err
 	}
-	w.announce(ctx)
-	w.every(renewEvery, nil, w.announce)
-	s := &sweeper{Worker: w, last: time.Now(), spawned: map[string]time.Time{}}
-	w.every(sweepEvery, w.nudged, s.sweep)
-	w.every(time.Minute, nil, func(ctx context.Context) { w.warn("apply the retention", w.PruneIfDue(ctx, c.Retention)) })
-	w.Nudge()
+	w.heartbeat(ctx)
+	w.repeat(w.renewEvery(), nil, w.heartbeat)
+	w.repeat(w.sweepEvery, w.sweepNow, newSweeper(w).sweep)
+	w.repeat(time.Minute, nil, func(ctx context.Context) { w.warn("apply the retention", c.Prune(ctx)) })
+	w.SweepSoon()
 	return nil
 }
 
-// Nudge has a worker that is serving look at once for what has become due.
-func (w *Worker) Nudge() {
+func (w *Worker) serving() bool { return w.queue != nil }
+
+// Describe returns a serving worker as others see it.
+func (w *Worker) Describe() execution.Worker {
+	return execution.Worker{Name: w.config.Name, Labels: w.config.Labels, Running: w.Running()}
+}
+
+// SweepSoon has a serving worker look at once for what has become due. It does nothing to any other.
+func (w *Worker) SweepSoon() {
 	select {
-	case w.nudged <- struct{}{}:
+	case w.sweepNow <- struct{}{}:
 	default:
 	}
 }
 
-func (w *Worker) announce(ctx context.Context) {
+func (w *Worker) heartbeat(ctx context.Context) {
 	if !w.draining.Load() {
-		w.warn("announce the worker", w.store.Announce(ctx, store.Worker{Owner: w.owner.id, Name: w.Name, Labels: w.Labels, Running: w.Running()}))
+		w.warn("announce the worker", w.store.Heartbeat(ctx, w.owner.id, w.Describe()))
 	}
 }
 
-// work runs the leg of a job. If it cannot claim it, the sweep will find that the job has ended.
-func (w *Worker) work(job queue.Job) {
-	var lease *store.Lease
+// runJob runs the segment that a job asks for. If it cannot claim the execution, a sweep will find
+// that the job has ended and queue it again.
+func (w *Worker) runJob(job queue.Job) {
 	ctx := context.Background()
-	_, err := w.change(ctx, job.Execution, func(tx store.Tx, e *store.Execution) (err error) {
-		if e.Status == store.Queued && e.Epoch == job.Epoch && !w.draining.Load() {
-			lease, err = tx.Claim(ctx, *e, w.owner.id, w.Name)
+	var lease *store.Lease
+	_, err := w.update(ctx, job.Execution, func(tx store.Tx, row *store.Row) (err error) {
+		if row.Status == execution.Queued && row.Epoch == job.Epoch && !w.draining.Load() {
+			lease, err = tx.Claim(ctx, *row, w.owner.id, w.config.Name)
 		}
 		return err
 	})
-	if err == nil && lease != nil {
-		run, _ := w.newLeg(ctx, lease).prepare(nil, nil) // running reports it
-		run()
-	} else if !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		w.warn("claim an execution", err)
 	}
+	if err != nil || lease == nil {
+		return
+	}
+	s := w.newSegment(ctx, lease)
+	s.load(w.prepare, nil, nil)
+	s.run()
 }
 
-// Drain lets the steps that are running finish, and hands their executions back to the queue.
-// When ctx ends, it stops those that are left, which are then interrupted.
+// Drain lets the running steps finish, and hands their executions back to the queue. When ctx ends,
+// it stops the steps that are left, whose executions are then interrupted.
 func (w *Worker) Drain(ctx context.Context) {
 	w.draining.Store(true)
-	defer context.AfterFunc(ctx, func() {
-		for _, leg := range w.active() {
-			leg.stop(abandonment{errors.New("its worker was shut down")})
-		}
-	})()
+	unhook := context.AfterFunc(ctx, w.abandonAll)
+	defer unhook()
 	w.warn("stop the queue", w.queue.Stop(context.WithoutCancel(ctx)))
-	for range plainSlots { // with these, nothing more can start
-		w.inline <- struct{}{}
+	// Taking every slot waits for the segments that have skipped the queue, and lets no more start.
+	for range unlabelledSlots {
+		w.directSlots <- struct{}{}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.LeaseTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.store.LeaseTime())
 	defer cancel()
-	w.warn("withdraw the worker", w.store.Withdraw(ctx, w.owner.id))
+	w.warn("withdraw the worker", w.store.RemoveWorker(ctx, w.owner.id))
+}
+
+func (w *Worker) abandonAll() {
+	why := errors.New("its worker was shut down")
+	for _, s := range w.runningSegments() {
+		s.Abandon(why)
+	}
+	w.halt(abandonedError{why})
 }

@@ -2,153 +2,146 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/google/uuid"
-
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// NewID returns the id for a new execution. Later ones sort after earlier ones.
-func NewID() string { return uuid.Must(uuid.NewV7()).String() }
-
-// Request asks for a new execution.
-type Request struct {
-	// ID is from [NewID], or empty for a new one. Binary data of Input must be in the blob
-	// store of that id.
-	ID string
-	// Workflow names it for people. Limits and deliveries are counted by this name too.
-	Workflow   string
-	Definition *store.Definition
-	// Start is the node to start at, and Input its items. Nil means one empty item.
-	Start string
+// Submission is a new execution for the workers.
+type Submission struct {
+	Lease *store.Lease
 	Input []value.Item
-	// Mode is what $execution.mode gives, such as "webhook" or "trigger".
-	Mode string
-
-	// The rest is for a server.
-
-	// Delivery, if set, makes a second request with the same one fail with [store.Repeated].
-	Delivery string
-	// Also, if set, is done in the transaction that creates the execution. If it fails, there
+	// InTransaction, if set, runs in the transaction that creates the execution. If it fails, there
 	// is no execution.
-	Also func(store.Tx) error
-	// Unacknowledged means that the caller tells nobody of the execution until its leg has
-	// responded or ended. It then need not be stored before its first step that reaches outside.
-	Unacknowledged bool
+	InTransaction func(store.Tx) error
+	// StoreLate lets the execution be created by its first step with side effects, or at its end.
+	// Otherwise it has been stored when Submit returns.
+	StoreLate bool
 }
 
-// ErrBacklog is wrapped by the error for a workflow that has too many executions queued.
-var ErrBacklog = errors.New("too many executions are queued")
-
-func (w *Worker) newLease(r Request) *store.Lease {
-	if r.ID == "" {
-		r.ID = NewID()
-	}
-	return store.NewLease(store.Execution{ID: r.ID, Workflow: r.Workflow, Start: r.Start, Mode: r.Mode, Owner: w.owner.id, Worker: w.Name}, r.Definition, r.Delivery)
-}
-
-// Run runs a new execution by hand, until it ends or has to wait. Ending ctx cancels it.
-func (w *Worker) Run(ctx context.Context, r Request, observe func(node.Event)) Outcome {
-	return w.runByHand(ctx, r, w.stage, observe)
-}
-
-func (w *Worker) runByHand(ctx context.Context, r Request, stage Stage, observe func(node.Event)) Outcome {
-	lease := w.newLease(r)
-	lease.Host = w.host
-	leg := w.newLeg(ctx, lease)
-	leg.stage = stage
-	run, _ := leg.prepare(r.Input, observe) // running reports it
-	run()
-	return leg.Outcome
-}
-
-// Submit starts an execution on a worker that is serving. If there is room, its first leg runs
-// here and is returned. Otherwise it is queued, and the leg is nil.
-func (w *Worker) Submit(ctx context.Context, r Request) (id string, _ *Leg, err error) {
-	lease := w.newLease(r)
-	plan, options, err := w.stage(ctx, r.Definition, r.Start)
+// Submit starts an execution on a worker that is serving. If there is room, its first segment runs
+// here and is returned. Otherwise the execution is queued, and the segment is nil.
+func (w *Worker) Submit(ctx context.Context, sub Submission) (*Segment, error) {
+	lease := sub.Lease
+	w.own(lease)
+	plan, options, err := w.prepare(ctx, lease.StoredDefinition(), lease.StartNode)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	if lease.LaneLimit = plan.Workflow().Concurrency.Limit; lease.LaneLimit > 0 {
-		options.ID, options.Input = lease.ID, r.Input
+	lease.ConcurrencyLimit = plan.Workflow().Concurrency.Limit
+	if lease.ConcurrencyLimit > 0 {
+		options.ID = lease.ID
+		options.Input = sub.Input
 		key, err := plan.ConcurrencyKey(ctx, options)
 		if err != nil {
-			return "", nil, err
+			return nil, err
 		}
-		lease.Lane = fmt.Sprintf("%s\n%s", r.Workflow, key)
-	} else if !w.draining.Load() {
-		select {
-		case w.inline <- struct{}{}:
-			if also := r.Also; plan.NeedsLabels() { // it will be queued for that step
-				r.Also = func(tx store.Tx) error { return w.accept(ctx, tx, r.Workflow, 1, also) }
-			}
-			id = lease.ID // the lease is the leg's from here on
-			leg, err := w.runHere(ctx, lease, r)
-			return id, leg, err
-		default:
-		}
+		lease.ConcurrencyKey = lease.Workflow + "\n" + key
 	}
+	// Only the queue can hold an execution to a concurrency limit.
+	if lease.ConcurrencyLimit > 0 || !w.tryDirectSlot() {
+		return nil, w.enqueue(ctx, sub, options.Redactor)
+	}
+	return w.startDirectly(ctx, sub, plan)
+}
 
-	if err := journal.NewFiles(w.store, lease.ID, w.home.Execution(lease.ID)).Share(ctx, r.Input, options.Redactor); err != nil {
-		return "", nil, err
+// own makes this worker the holder of a new lease.
+func (w *Worker) own(lease *store.Lease) {
+	lease.Owner = w.owner.id
+	lease.Worker = w.config.Name
+}
+
+func (w *Worker) tryDirectSlot() bool {
+	if w.draining.Load() {
+		return false
 	}
-	input, err := journal.Input(w.store, lease.Execution, r.Input, options.Redactor)
-	if err != nil {
-		return "", nil, err
+	select {
+	case w.directSlots <- struct{}{}:
+		return true
+	default:
+		return false
 	}
-	return lease.ID, nil, w.store.Commit(ctx, lease, store.Change{
-		Status: store.Queued, Entries: input, Events: []store.Event{store.StatusEvent(store.Queued, "")},
-		Also: func(tx store.Tx, e store.Execution) error {
-			if err := w.accept(ctx, tx, e.Workflow, 0, r.Also); err != nil {
-				return err
-			} else if e.Lane == "" {
-				return w.queue.Insert(ctx, tx, e)
+}
+
+// startDirectly runs the first segment in the background, without the queue. It must be given one
+// of the direct slots, which it frees.
+func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine.Plan) (*Segment, error) {
+	s := w.newSegment(context.WithoutCancel(ctx), sub.Lease)
+	s.load(w.prepare, sub.Input, nil)
+	err := s.loadErr
+	// A workflow that needs labels is going to be queued for that step, so it counts towards the backlog.
+	willQueue := plan.NeedsLabels()
+	if err == nil && (!sub.StoreLate || willQueue) {
+		err = s.journal.Flush(ctx, func(tx store.Tx, row store.Row) error {
+			if willQueue {
+				if err := w.checkBacklog(ctx, tx, row.Workflow, 1); err != nil {
+					return err
+				}
 			}
-			return w.admit(ctx, tx, e.Lane)
+			return sub.inTransaction(tx)
+		})
+	}
+	if err != nil {
+		s.release()
+		<-w.directSlots
+		return nil, err
+	}
+	go func() { // Drain waits for it, by way of its slot.
+		s.run()
+		<-w.directSlots
+	}()
+	return s, nil
+}
+
+// enqueue creates the execution as queued, in one transaction with its job.
+func (w *Worker) enqueue(ctx context.Context, sub Submission, redactor *secret.Redactor) error {
+	id := sub.Lease.ID
+	if err := journal.NewFiles(w.store, id, w.dir.Execution(id)).ShareBinary(ctx, sub.Input, redactor); err != nil {
+		return err
+	}
+	entry, err := journal.InputEntry(w.store, sub.Lease.Execution, sub.Input, redactor)
+	if err != nil {
+		return err
+	}
+	return w.store.Commit(ctx, sub.Lease, store.Change{
+		Status:  execution.Queued,
+		Entries: entry,
+		Events:  []execution.Event{execution.StatusEvent(execution.Queued, "")},
+		InTransaction: func(tx store.Tx, row store.Row) error {
+			if err := w.checkBacklog(ctx, tx, row.Workflow, 0); err != nil {
+				return err
+			}
+			if err := sub.inTransaction(tx); err != nil {
+				return err
+			}
+			if row.ConcurrencyKey == "" {
+				return w.queue.Insert(ctx, tx, row)
+			}
+			return w.dispatch(ctx, tx, row.ConcurrencyKey)
 		},
 	})
 }
 
-// accept does also, if that is set, unless a workflow's backlog has no room for more besides
-// those that are queued.
-func (w *Worker) accept(ctx context.Context, tx store.Tx, workflow string, more int, also func(store.Tx) error) error {
-	switch queued, err := tx.Backlog(ctx, workflow); {
-	case err != nil:
-		return err
-	case queued+more > w.Backlog:
-		return fmt.Errorf("%w: the limit for a workflow is %d", ErrBacklog, w.Backlog)
-	case also != nil:
-		return also(tx)
+func (sub Submission) inTransaction(tx store.Tx) error {
+	if sub.InTransaction == nil {
+		return nil
 	}
-	return nil
+	return sub.InTransaction(tx)
 }
 
-// runHere must be given a place in w.inline, which it frees.
-func (w *Worker) runHere(ctx context.Context, lease *store.Lease, r Request) (*Leg, error) {
-	leg := w.newLeg(context.WithoutCancel(ctx), lease)
-	run, err := leg.prepare(r.Input, nil)
-	if err == nil && (!r.Unacknowledged || r.Delivery != "" || r.Also != nil) {
-		err = leg.journal.Flush(ctx, func(tx store.Tx, _ store.Execution) error {
-			if r.Also == nil {
-				return nil
-			}
-			return r.Also(tx)
-		})
-	}
+// checkBacklog fails unless a workflow has room for its queued executions and for so many more.
+func (w *Worker) checkBacklog(ctx context.Context, tx store.Tx, workflow string, more int) error {
+	queued, err := tx.Backlog(ctx, workflow)
 	if err != nil {
-		leg.release()
-		<-w.inline
-		return nil, err
+		return err
 	}
-	go func() { // Drain waits for it
-		run()
-		<-w.inline
-	}()
-	return leg, nil
+	if queued+more > w.config.Backlog {
+		return fmt.Errorf("%w: the limit for a workflow is %d", execution.ErrBacklog, w.config.Backlog)
+	}
+	return nil
 }

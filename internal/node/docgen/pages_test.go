@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/home"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 )
@@ -18,7 +18,7 @@ func TestTheDocsSayWhatTheDescriptionsSay(t *testing.T) {
 	for path, want := range map[string]string{
 		"../../../docs/nodes.md":               docgen.Markdown(nodes.All(nodes.Services{})),
 		"../../../docs/cloudcli-operations.md": docgen.Operations(nodes.All(nodes.Services{}).Find("cloudCli")),
-		"../../../docs/configuration.md":       docgen.Table(home.ConfigParams()),
+		"../../../docs/configuration.md":       docgen.Table(config.Params()),
 	} {
 		page, err := os.ReadFile(path)
 		written, generated, _ := strings.Cut(string(page), mark)

@@ -15,11 +15,12 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // Client calls a server's API. Its methods are those of [service.Service], where that has them.
@@ -107,14 +108,14 @@ func at(kind, id string) string {
 }
 
 // List lists executions, newest first, over as many pages as that takes.
-func (c *Client) List(ctx context.Context, f store.Filter) ([]store.Execution, error) {
-	for list := []store.Execution{}; ; f.Before = list[len(list)-1].ID {
+func (c *Client) List(ctx context.Context, f execution.Filter) ([]execution.Execution, error) {
+	for list := []execution.Execution{}; ; f.Before = list[len(list)-1].ID {
 		size := maxPage
 		if f.Limit > 0 {
 			size = min(size, f.Limit-len(list))
 		}
 		query := url.Values{"workflow": {f.Workflow}, "status": {string(f.Status)}, "before": {f.Before}, "limit": {fmt.Sprint(size)}}
-		page, err := call[[]store.Execution](ctx, c, http.MethodGet, "/executions?"+query.Encode(), nil)
+		page, err := call[[]execution.Execution](ctx, c, http.MethodGet, "/executions?"+query.Encode(), nil)
 		if list = append(list, page...); err != nil || len(page) < size || len(list) == f.Limit {
 			return list, err
 		}
@@ -122,13 +123,13 @@ func (c *Client) List(ctx context.Context, f store.Filter) ([]store.Execution, e
 }
 
 // Get returns one execution.
-func (c *Client) Get(ctx context.Context, id string) (store.Execution, error) {
-	return call[store.Execution](ctx, c, http.MethodGet, at("executions", id), nil)
+func (c *Client) Get(ctx context.Context, id string) (execution.Execution, error) {
+	return call[execution.Execution](ctx, c, http.MethodGet, at("executions", id), nil)
 }
 
 // Report returns one execution in full.
-func (c *Client) Report(ctx context.Context, id string) (service.Report, error) {
-	return call[service.Report](ctx, c, http.MethodGet, at("executions", id), nil)
+func (c *Client) Report(ctx context.Context, id string) (execution.Report, error) {
+	return call[execution.Report](ctx, c, http.MethodGet, at("executions", id), nil)
 }
 
 // File writes one of an execution's files to w.
@@ -147,11 +148,11 @@ const outage = time.Minute
 
 // Log calls f with each event after the one with the given number. Once it has reached the
 // server, it outlasts a restart of that.
-func (c *Client) Log(ctx context.Context, id string, after int64, follow bool, f func(store.Event) error) error {
+func (c *Client) Log(ctx context.Context, id string, after int64, follow bool, f func(execution.Event) error) error {
 	for reached := (time.Time{}); ; {
 		stream, err := c.send(ctx, http.MethodGet, fmt.Sprintf("%s/events?after=%d&follow=%t", at("executions", id), after, follow), nil)
 		if err == nil {
-			complete, err := readEvents(stream, func(e store.Event) error {
+			complete, err := readEvents(stream, func(e execution.Event) error {
 				after = e.Number
 				return f(e)
 			})
@@ -171,7 +172,7 @@ func (c *Client) Log(ctx context.Context, id string, after int64, follow bool, f
 }
 
 // readEvents reports whether the stream came to its end. That it broke off is no error.
-func readEvents(stream io.ReadCloser, f func(store.Event) error) (complete bool, _ error) {
+func readEvents(stream io.ReadCloser, f func(execution.Event) error) (complete bool, _ error) {
 	silence := time.AfterFunc(outage, func() { stream.Close() })
 	defer silence.Stop()
 	for lines := bufio.NewReader(stream); ; silence.Reset(outage) {
@@ -180,7 +181,7 @@ func readEvents(stream io.ReadCloser, f func(store.Event) error) (complete bool,
 			return err == nil, nil
 		}
 		if data, ok := strings.CutPrefix(line, "data: "); ok {
-			var e store.Event
+			var e execution.Event
 			if err := json.Unmarshal([]byte(data), &e); err != nil {
 				return false, fmt.Errorf("read an event: %w", err)
 			} else if err := f(e); err != nil {
@@ -191,37 +192,37 @@ func readEvents(stream io.ReadCloser, f func(store.Event) error) (complete bool,
 }
 
 // Start starts one of the server's workflows.
-func (c *Client) Start(ctx context.Context, s Start) (store.Execution, error) {
-	return call[store.Execution](ctx, c, http.MethodPost, "/executions", s)
+func (c *Client) Start(ctx context.Context, s Start) (execution.Execution, error) {
+	return call[execution.Execution](ctx, c, http.MethodPost, "/executions", s)
 }
 
 // Cancel ends an execution.
-func (c *Client) Cancel(ctx context.Context, id string) (store.Execution, error) {
-	return call[store.Execution](ctx, c, http.MethodPost, at("executions", id)+"/cancel", nil)
+func (c *Client) Cancel(ctx context.Context, id string) (execution.Execution, error) {
+	return call[execution.Execution](ctx, c, http.MethodPost, at("executions", id)+"/cancel", nil)
 }
 
-// Resume queues an execution again.
-func (c *Client) Resume(ctx context.Context, id string) (store.Execution, error) {
-	return call[store.Execution](ctx, c, http.MethodPost, at("executions", id)+"/resume", nil)
+// Requeue has the workers go on with an execution.
+func (c *Client) Requeue(ctx context.Context, id string) (execution.Execution, error) {
+	return call[execution.Execution](ctx, c, http.MethodPost, at("executions", id)+"/resume", nil)
 }
 
 // Approvals lists the questions that await a decision.
-func (c *Client) Approvals(ctx context.Context) ([]store.Approval, error) {
-	return call[[]store.Approval](ctx, c, http.MethodGet, "/approvals", nil)
+func (c *Client) Approvals(ctx context.Context) ([]execution.Approval, error) {
+	return call[[]execution.Approval](ctx, c, http.MethodGet, "/approvals", nil)
 }
 
 // Decide settles an approval, in the name of the token.
-func (c *Client) Decide(ctx context.Context, id string, d node.Decision) (store.Approval, error) {
+func (c *Client) Decide(ctx context.Context, id string, d node.Decision) (execution.Approval, error) {
 	verb := "/reject"
 	if d.Approved {
 		verb = "/approve"
 	}
-	return call[store.Approval](ctx, c, http.MethodPost, at("approvals", id)+verb, Remark{d.Comment})
+	return call[execution.Approval](ctx, c, http.MethodPost, at("approvals", id)+verb, Remark{d.Comment})
 }
 
 // Workers lists those that are alive.
-func (c *Client) Workers(ctx context.Context) ([]store.Worker, error) {
-	return call[[]store.Worker](ctx, c, http.MethodGet, "/workers", nil)
+func (c *Client) Workers(ctx context.Context) ([]execution.Worker, error) {
+	return call[[]execution.Worker](ctx, c, http.MethodGet, "/workers", nil)
 }
 
 // Workflows lists the server's workflows.
@@ -236,7 +237,7 @@ func (c *Client) Workflow(ctx context.Context, id string) (Workflow, error) {
 
 // PutWorkflow adds or replaces a workflow.
 func (c *Client) PutWorkflow(ctx context.Context, id string, document any, active bool) (Workflow, error) {
-	return call[Workflow](ctx, c, http.MethodPut, fmt.Sprint(at("workflows", id), "?active=", active), service.JSON{Value: document})
+	return call[Workflow](ctx, c, http.MethodPut, fmt.Sprint(at("workflows", id), "?active=", active), value.Box{Value: document})
 }
 
 // Activate switches a workflow's webhooks and schedules on or off.
@@ -259,7 +260,7 @@ func (c *Client) Credentials(ctx context.Context) ([]Credential, error) {
 
 // SetCredential stores a credential.
 func (c *Client) SetCredential(ctx context.Context, stored credential.Credential) error {
-	return c.do(ctx, http.MethodPut, at("credentials", stored.Name), NewCredential{stored.Type, service.JSON{Value: stored.Fields}})
+	return c.do(ctx, http.MethodPut, at("credentials", stored.Name), NewCredential{stored.Type, value.Box{Value: stored.Fields}})
 }
 
 // DeleteCredential removes a credential.

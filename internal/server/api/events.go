@@ -10,7 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 )
 
@@ -56,7 +56,7 @@ func (s *Server) stream(ctx context.Context, x *exchange, in *eventsRequest) err
 			return err
 		}
 		pulse, cancel := context.WithTimeout(ctx, pulseEvery)
-		err := s.Service.Log(pulse, in.ID, after, in.Follow, func(e store.Event) error {
+		err := s.Service.Log(pulse, in.ID, after, in.Follow, func(e execution.Event) error {
 			data, _ := json.Marshal(e) // nothing in it can fail
 			after = e.Number
 			return send(fmt.Sprintf("id: %d\ndata: %s\n\n", e.Number, data))

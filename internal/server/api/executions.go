@@ -8,10 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // maxPage is how many executions one list has at most.
@@ -19,9 +20,9 @@ const maxPage = 1000
 
 // Start asks for an execution.
 type Start struct {
-	Workflow string       `json:"workflow"`
-	Trigger  string       `json:"trigger,omitempty" doc:"The node to start at, if there are several."`
-	Input    service.JSON `json:"input,omitzero" doc:"As for the command run: the first items, or a webhook's body."`
+	Workflow string    `json:"workflow"`
+	Trigger  string    `json:"trigger,omitempty" doc:"The node to start at, if there are several."`
+	Input    value.Box `json:"input,omitzero" doc:"As for the command run: the first items, or a webhook's body."`
 }
 
 // Remark is what comes with a decision.
@@ -30,10 +31,10 @@ type Remark struct {
 }
 
 // execution returns one that the caller can see.
-func (s *Server) execution(ctx context.Context, id string) (store.Execution, error) {
+func (s *Server) execution(ctx context.Context, id string) (execution.Execution, error) {
 	e, err := s.Service.Get(ctx, id)
 	if err == nil && visible(ctx, e.Workflow) != nil {
-		return store.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
+		return execution.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
 	}
 	return e, err
 }
@@ -55,8 +56,8 @@ func (s *Server) addExecutions(to registrar) {
 			Status   string `query:"status" enum:"queued,running,waiting,interrupted,success,error,cancelled"`
 			Before   string `query:"before" doc:"The last id of the page before this one."`
 			Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
-		}) (*reply[[]store.Execution], error) {
-			filter := store.Filter{Space: exchangeOf(ctx).caller.Space(), Status: store.Status(in.Status), Before: in.Before, Limit: in.Limit}
+		}) (*reply[[]execution.Execution], error) {
+			filter := execution.Filter{Namespace: exchangeOf(ctx).caller.Space(), Status: execution.Status(in.Status), Before: in.Before, Limit: in.Limit}
 			if in.Workflow != "" {
 				filter.Workflow = inSpace(ctx, in.Workflow)
 			}
@@ -65,7 +66,7 @@ func (s *Server) addExecutions(to registrar) {
 
 	type started struct {
 		Status int
-		Body   store.Execution
+		Body   execution.Execution
 	}
 	add(to, operation{id: "start-execution", route: "POST /executions", needs: auth.Operate, status: http.StatusCreated, summary: "Start a workflow"},
 		func(ctx context.Context, in *struct {
@@ -82,7 +83,7 @@ func (s *Server) addExecutions(to registrar) {
 			}
 			note(ctx, "workflow", id, "execution", ticket.ID)
 			out := &started{Status: http.StatusCreated}
-			if ticket.Repeated {
+			if ticket.Duplicate {
 				out.Status = http.StatusOK
 			}
 			out.Body, err = s.Service.Get(ctx, ticket.ID)
@@ -91,7 +92,7 @@ func (s *Server) addExecutions(to registrar) {
 
 	add(to, operation{id: "get-execution", route: "GET /executions/{id}", needs: auth.Read, summary: "Get an execution with its steps and their items"}, onExecution(s, s.Service.Report))
 	add(to, operation{id: "cancel-execution", route: "POST /executions/{id}/cancel", needs: auth.Operate, summary: "Cancel an execution, and wait until its steps have stopped"}, onExecution(s, s.Service.Cancel))
-	add(to, operation{id: "resume-execution", route: "POST /executions/{id}/resume", needs: auth.Operate, summary: "Queue an execution that is interrupted, has failed or was cancelled"}, onExecution(s, s.Service.Resume))
+	add(to, operation{id: "resume-execution", route: "POST /executions/{id}/resume", needs: auth.Operate, summary: "Queue an execution that is interrupted, has failed or was cancelled"}, onExecution(s, s.Service.Requeue))
 	add(to, operation{id: "get-events", route: "GET /executions/{id}/events", needs: auth.Read, gives: eventStream, summary: "Stream an execution's log"}, s.events)
 
 	add(to, operation{id: "get-file", route: "GET /executions/{id}/file", needs: auth.Read, gives: "application/octet-stream", summary: "Download one of an execution's files"},
@@ -104,7 +105,7 @@ func (s *Server) addExecutions(to registrar) {
 		})
 
 	add(to, operation{id: "list-workers", route: "GET /workers", needs: auth.Monitor, summary: "List the workers and servers that are alive"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Worker], error) {
+		func(ctx context.Context, _ *struct{}) (*reply[[]execution.Worker], error) {
 			return replyWith(s.Service.Workers(ctx))
 		})
 }
@@ -131,14 +132,14 @@ func (s *Server) sendFile(ctx context.Context, id, name string) {
 }
 
 // approvals lists those that are open and that the caller can see.
-func (s *Server) approvals(ctx context.Context) ([]store.Approval, error) {
+func (s *Server) approvals(ctx context.Context) ([]execution.Approval, error) {
 	open, err := s.Service.Approvals(ctx)
-	return slices.DeleteFunc(open, func(a store.Approval) bool { return visible(ctx, a.Workflow) != nil }), err
+	return slices.DeleteFunc(open, func(a execution.Approval) bool { return visible(ctx, a.Workflow) != nil }), err
 }
 
 func (s *Server) addApprovals(to registrar) {
 	add(to, operation{id: "list-approvals", route: "GET /approvals", needs: auth.Read, summary: "List the questions that await a decision, oldest first"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Approval], error) {
+		func(ctx context.Context, _ *struct{}) (*reply[[]execution.Approval], error) {
 			return replyWith(s.approvals(ctx))
 		})
 
@@ -147,12 +148,12 @@ func (s *Server) addApprovals(to registrar) {
 			func(ctx context.Context, in *struct {
 				ID   string `path:"id" doc:"The approval's, or that of an execution with only one open."`
 				Body *Remark
-			}) (*reply[store.Approval], error) {
+			}) (*reply[execution.Approval], error) {
 				caller := exchangeOf(ctx).caller
 				if caller.Space() != "" {
 					if theirs, err := s.approvals(ctx); err != nil {
 						return nil, err
-					} else if !slices.ContainsFunc(theirs, func(a store.Approval) bool { return a.ID == in.ID || a.Execution == in.ID }) {
+					} else if !slices.ContainsFunc(theirs, func(a execution.Approval) bool { return a.ID == in.ID || a.Execution == in.ID }) {
 						return nil, fmt.Errorf("open approval %q: %w", in.ID, store.ErrNotFound)
 					}
 				}

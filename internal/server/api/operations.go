@@ -10,8 +10,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 const prefix = "/api/v1"
@@ -92,7 +92,7 @@ func (s *Server) addOperations() {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = prefix+"/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[service.JSON](), reflect.TypeFor[any]())
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[value.Box](), reflect.TypeFor[any]())
 	to := registrar{humago.New(s.mux, config), s.Limits}
 	s.addWorkflows(to)
 	s.addExecutions(to)

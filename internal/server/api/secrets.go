@@ -8,7 +8,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
@@ -24,8 +23,8 @@ type Credential struct {
 
 // NewCredential is one to store.
 type NewCredential struct {
-	Type   string       `json:"type"`
-	Fields service.JSON `json:"fields" writeOnly:"true"`
+	Type   string    `json:"type"`
+	Fields value.Box `json:"fields" writeOnly:"true"`
 }
 
 // NewToken asks for a token.
@@ -52,7 +51,7 @@ func (c NewCredential) check(name string) (credential.Credential, error) {
 func (s *Server) addSecrets(to registrar) {
 	add(to, operation{id: "list-credentials", route: "GET /credentials", needs: auth.Administer, summary: "List the credentials, without their fields"},
 		func(ctx context.Context, _ *struct{}) (*reply[[]Credential], error) {
-			sealed, err := s.Store.Credentials(ctx)
+			sealed, err := s.Vault.List(ctx)
 			list := []Credential{}
 			for _, c := range sealed {
 				list = append(list, Credential{c.Name, c.Type, c.Updated.UTC()})
@@ -69,12 +68,7 @@ func (s *Server) addSecrets(to registrar) {
 			if err != nil {
 				return nil, err
 			}
-			key, err := s.Key()
-			if err != nil {
-				return nil, err
-			}
-			c.AddTo(s.Redactor)
-			return nil, s.Store.SetCredential(ctx, c, key)
+			return nil, s.Vault.Set(ctx, c)
 		})
 
 	add(to, operation{id: "delete-credential", route: "DELETE /credentials/{name}", needs: auth.Administer, summary: "Delete a credential"},
@@ -82,7 +76,7 @@ func (s *Server) addSecrets(to registrar) {
 			if err := credential.CheckName(in.Name); err != nil {
 				return nil, huma.Error422UnprocessableEntity(err.Error())
 			}
-			found, err := s.Store.DeleteCredential(ctx, in.Name)
+			found, err := s.Vault.Delete(ctx, in.Name)
 			if err == nil && !found {
 				err = fmt.Errorf("credential %q: %w", in.Name, store.ErrNotFound)
 			}

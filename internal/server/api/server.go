@@ -15,10 +15,12 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
@@ -30,8 +32,7 @@ type Config struct {
 	Roster  *registry.Roster
 	Tokens  auth.Keeper
 	Books   *budget.Keeper
-	// Key returns the key that seals credentials.
-	Key func() (*secret.Key, error)
+	Vault   *vault.Vault
 	// Redactor is applied to workflows that are shown.
 	Redactor *secret.Redactor
 	Limits   Limits
@@ -196,7 +197,7 @@ func (s *Server) writeMetrics(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	for _, status := range store.Statuses() {
+	for _, status := range execution.Statuses() {
 		gauge(w, fmt.Sprintf("nightherd_executions{status=%q}", status), counts[status])
 	}
 	states := map[string]int{}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -85,12 +86,13 @@ func (s *Server) deliver(ctx context.Context, header http.Header, r *http.Reques
 	if err != nil || d.Input == nil {
 		return d.Response, "", err
 	}
-	ticket, err := s.Roster.Deliver(ctx, route, d)
+	// This is where a webhook becomes an execution.
+	ticket, err := s.Service.Start(ctx, route.Request(d))
 	if err != nil {
 		return nil, "", err
 	}
 	note(ctx, "execution", ticket.ID)
-	if header.Set(executionHeader, ticket.ID); ticket.Repeated {
+	if header.Set(executionHeader, ticket.ID); ticket.Duplicate {
 		header.Set("Idempotent-Replayed", "true")
 	}
 	if d.Response == nil {
@@ -133,7 +135,7 @@ func (s *Server) await(ctx context.Context, ticket service.Ticket, d node.Delive
 	defer stop()
 	waiting, cancel := context.WithTimeout(waiting, s.Limits.Wait)
 	defer cancel()
-	answer, err := s.Service.Await(waiting, ticket, true)
+	answer, err := s.Service.Wait(waiting, ticket)
 	if err != nil && waiting.Err() != nil {
 		e, err := s.Service.Get(context.WithoutCancel(ctx), ticket.ID)
 		if errors.Is(err, store.ErrNotFound) {
@@ -144,7 +146,7 @@ func (s *Server) await(ctx context.Context, ticket service.Ticket, d node.Delive
 	switch {
 	case err != nil || answer.Response != nil:
 		return answer.Response, err
-	case answer.Status == store.Success:
+	case answer.Status == execution.Success:
 		return new(d.Conclude(answer.Items)), nil
 	case answer.Status.Ended():
 		return node.Message(http.StatusInternalServerError, "Error in workflow"), nil
@@ -152,6 +154,6 @@ func (s *Server) await(ctx context.Context, ticket service.Ticket, d node.Delive
 	return accepted(ticket, answer.Status), nil
 }
 
-func accepted(ticket service.Ticket, status store.Status) *node.Response {
+func accepted(ticket service.Ticket, status execution.Status) *node.Response {
 	return node.JSONResponse(http.StatusAccepted, value.NewObject("message", "the workflow has not responded yet", "execution", ticket.ID, "status", string(status)))
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
+	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
@@ -27,7 +27,7 @@ type Workflow struct {
 	Triggers   []Trigger `json:"triggers"`
 	Problems   []Problem `json:"problems" doc:"Those of the newest version."`
 	// Document is that of the newest version, with secrets redacted.
-	Document service.JSON `json:"document,omitzero" doc:"Not in lists."`
+	Document value.Box `json:"document,omitzero" doc:"Not in lists."`
 }
 
 // Trigger is a webhook or a schedule.

@@ -3,13 +3,11 @@ package registry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
-	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/schedule"
 )
@@ -100,18 +98,16 @@ func (r *Roster) attend(ctx context.Context, s *Schedule, now time.Time) (time.T
 	advance := func(tx store.Tx) error { return tx.Advance(ctx, s.Schedule, first, next) }
 	why := errors.New("no server was running in time")
 	if tick := s.Owed(first, now); !tick.IsZero() {
-		ticket, err := r.start(ctx, s.workflow, worker.Request{
-			Start: s.Node, Input: []value.Item{{JSON: trigger.DescribeTime(tick.In(s.Zone))}}, Mode: "trigger", Delivery: fmt.Sprint(tick.Unix()), Also: advance,
-		})
+		ticket, err := r.executions.Start(ctx, s.request(tick, advance))
 		switch {
-		case ticket.Repeated:
+		case ticket.Duplicate:
 			why = nil
 		case err == nil:
 			r.log.Info("a schedule has fired", "workflow", s.Workflow, "node", s.Node, "tick", tick, "execution", ticket.ID)
 			return next, nil
 		case errors.Is(err, store.ErrTickTaken):
 			return now, nil
-		case errors.Is(err, worker.ErrBacklog):
+		case errors.Is(err, execution.ErrBacklog):
 			why = err
 		default:
 			return now, err

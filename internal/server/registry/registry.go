@@ -13,20 +13,39 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // lookEvery is how often the folder and the database are looked at for changes.
 const lookEvery = 400 * time.Millisecond
 
+// Config is what a registry is made of.
+type Config struct {
+	// Folder is the absolute path of a folder of workflows, or empty. No step can change it.
+	Folder string
+	// TrustedLoader loads the operator's workflows, and RestrictedLoader those of authors.
+	TrustedLoader, RestrictedLoader *definition.Loader
+
+	Store       *store.Store
+	Definitions *definition.Archive
+	Executions  *service.Service
+	Redactor    *secret.Redactor
+	Log         *slog.Logger
+}
+
 // Roster is safe for concurrent use.
 type Roster struct {
-	host    Host
-	store   *store.Store
-	service *service.Service
-	log     *slog.Logger
+	trustedLoader, restrictedLoader *definition.Loader
+
+	store       *store.Store
+	definitions *definition.Archive
+	executions  *service.Service
+	redactor    *secret.Redactor
+	log         *slog.Logger
 
 	current atomic.Pointer[lineup]
 
@@ -66,10 +85,19 @@ func (e Entry) State() string {
 	return "active"
 }
 
-// New loads the workflows of the database, and those of the folder at an absolute path unless
-// that is empty. A workflow that is broken is logged, and is no error.
-func New(ctx context.Context, dir string, host Host, s *store.Store, executions *service.Service, log *slog.Logger) (*Roster, error) {
-	r := &Roster{host: host, store: s, service: executions, log: log, folder: folder{dir: dir}}
+// New loads the workflows of the database and of the folder. A workflow that is broken is logged, and
+// is no error.
+func New(ctx context.Context, c Config) (*Roster, error) {
+	r := &Roster{
+		trustedLoader:    c.TrustedLoader,
+		restrictedLoader: c.RestrictedLoader,
+		store:            c.Store,
+		definitions:      c.Definitions,
+		executions:       c.Executions,
+		redactor:         c.Redactor,
+		log:              c.Log,
+		folder:           folder{dir: c.Folder},
+	}
 	if _, err := r.folder.look(); err != nil {
 		return nil, err
 	} else if _, err := r.lookAtStore(ctx); err != nil {

@@ -25,7 +25,7 @@ type Route struct {
 // Credential returns the way to the credentials of a route's node, as they are now.
 func (r *Roster) Credential(ctx context.Context, of *Route) node.FindCredential {
 	return func(typ string) (*value.Object, error) {
-		stored, err := r.host.Credentials(ctx, of.Workflow.Restricted)
+		stored, err := r.loader(of.Workflow.Restricted).Credentials(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (r *Roster) lookAtStore(ctx context.Context) (bool, error) {
 				return false, err
 			}
 			d = &draft{ID: row.ID, Active: row.Active, Updated: row.Updated, stamp: row.Version}
-			if text, d.err = r.host.Open(row.ID, text); d.err == nil {
+			if text, d.err = r.store.Unseal(text, sealLabel(row.ID)); d.err == nil {
 				d.Document, d.err = value.ParseStored(text)
 			}
 		}
@@ -120,12 +120,22 @@ func (r *Roster) save(ctx context.Context, d *draft, replace bool) error {
 	if d.err != nil { // there is no document to store again
 		return invalid("", d.err)
 	}
-	text, err := r.host.Seal(ctx, d.ID, value.JSON(d.Document))
+	text, err := r.sealIfSecret(ctx, d.ID, value.JSON(d.Document))
 	if err != nil {
 		return err
 	}
 	return r.store.PutWorkflow(ctx, store.Workflow{ID: d.ID, Version: digest(text), Active: d.Active, Updated: time.Now()}, text, replace)
 }
+
+// sealIfSecret encrypts a document that holds a secret, since masking that would break the workflow.
+func (r *Roster) sealIfSecret(ctx context.Context, id, document string) (string, error) {
+	if r.redactor.Find(document) == nil {
+		return document, nil
+	}
+	return r.store.Seal(ctx, document, sealLabel(id))
+}
+
+func sealLabel(id string) string { return "workflow\x00" + id }
 
 // Activate switches a workflow's webhooks and schedules on or off.
 func (r *Roster) Activate(ctx context.Context, id string, active bool) error {

@@ -13,34 +13,11 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
-	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
-	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
-
-// Host knows the node types, the configuration and the credentials.
-type Host interface {
-	// Freeze checks a workflow with all that it leads to. The plan and the definition are
-	// set if no problem is fatal. An error is not the workflow's fault.
-	Freeze(ctx context.Context, s Source) (*engine.Plan, *store.Definition, workflow.Problems, error)
-	// Credentials returns those that are stored, or those of them that restricted mode grants.
-	Credentials(ctx context.Context, restricted bool) (engine.Credentials, error)
-	// Seal returns a document as it may be stored, which Open undoes.
-	Seal(ctx context.Context, id, document string) (string, error)
-	Open(id, stored string) (string, error)
-}
-
-// Source is a workflow to check.
-type Source struct {
-	Path string
-	// Folder has the documents beside it, and its own, by their file names.
-	Folder     map[string]any
-	Restricted bool
-}
 
 // draft is the text of a workflow at one time.
 type draft struct {
@@ -55,7 +32,7 @@ type draft struct {
 	err   error  // why there is no document
 }
 
-// path is where a draft is for the catalog. Those from the API have a folder that does not
+// path is where a draft is for the loader. Those from the API have a folder that does not
 // exist, and each author's have their own.
 func (d *draft) path() string {
 	if author, found := auth.AuthorOf(d.ID); found && d.File == "" {
@@ -107,13 +84,17 @@ func (r *Roster) load(ctx context.Context, d *draft, all map[string]*draft) *Wor
 		return w
 	}
 	author, restricted := auth.AuthorOf(d.ID)
-	source := Source{Path: d.path(), Folder: map[string]any{}, Restricted: restricted}
+	source := definition.Source{File: d.path(), Folder: map[string]any{}}
+	if r.folder.dir != "" {
+		source.Protected = []string{r.folder.dir}
+	}
 	for _, other := range all {
-		if dir, name := filepath.Split(other.path()); other.err == nil && filepath.Clean(dir) == filepath.Dir(source.Path) {
+		if dir, name := filepath.Split(other.path()); other.err == nil && filepath.Clean(dir) == filepath.Dir(source.File) {
 			source.Folder[name] = other.Document
 		}
 	}
-	if w.plan, w.definition, w.problems, w.unchecked = r.host.Freeze(ctx, source); w.unchecked != nil {
+	w.unchecked = r.freeze(ctx, w, r.loader(restricted), source)
+	if w.unchecked != nil {
 		w.problems.Errorf("", "", "the server cannot check it for now; its log says why")
 	}
 	if w.problems.Fatal() {
@@ -133,6 +114,26 @@ func (r *Roster) load(ctx context.Context, d *draft, all map[string]*draft) *Wor
 		}
 	}
 	return w
+}
+
+// freeze checks a workflow with all that it leads to, and sets its problems. Unless one of those is
+// fatal, it also sets the plan and the definition. An error is not the workflow's fault.
+func (r *Roster) freeze(ctx context.Context, w *Workflow, loader *definition.Loader, source definition.Source) (err error) {
+	loaded := loader.Load(source)
+	w.problems, err = loaded.ValidateForServer(ctx)
+	if err != nil || w.problems.Fatal() {
+		return err
+	}
+	w.plan = loaded.Plan
+	w.definition, err = r.definitions.Freeze(ctx, loaded)
+	return err
+}
+
+func (r *Roster) loader(restricted bool) *definition.Loader {
+	if restricted {
+		return r.restrictedLoader
+	}
+	return r.trustedLoader
 }
 
 func (w *Workflow) addRoute(t engine.Trigger, author string) error {
@@ -167,50 +168,6 @@ func (e *Invalid) Error() string {
 
 func invalid(field string, err error) error {
 	return &Invalid{workflow.Problems{{Field: field, Message: err.Error()}}}
-}
-
-// maxKey is the length of the longest key that is stored as it is.
-const maxKey = 200
-
-// start starts an execution at a trigger. Each trigger has keys of its own.
-func (r *Roster) start(ctx context.Context, w *Workflow, request worker.Request) (service.Ticket, error) {
-	if request.Workflow, request.Definition = w.ID, w.definition; request.Delivery != "" {
-		request.Delivery = fmt.Sprintf("%s %q %q", request.Mode, request.Start, request.Delivery)
-	}
-	if len(request.Delivery) > maxKey {
-		request.Delivery = fmt.Sprintf("%x", sha256.Sum256([]byte(request.Delivery)))
-	}
-	return r.service.Start(ctx, request)
-}
-
-// Deliver starts the execution for a request.
-func (r *Roster) Deliver(ctx context.Context, to *Route, d node.Delivery) (service.Ticket, error) {
-	return r.start(ctx, to.Workflow, worker.Request{
-		Start: to.Node.Name, Input: []value.Item{{JSON: d.Input}}, Mode: "webhook", Delivery: d.Key, Unacknowledged: d.Response == nil,
-	})
-}
-
-// Start starts a workflow as `run` would. The trigger and the key may be empty, and the input nil.
-func (r *Roster) Start(ctx context.Context, id, trigger string, input any, key string) (service.Ticket, error) {
-	e, err := r.Get(id)
-	if err != nil {
-		return service.Ticket{}, err
-	} else if e.Serving == nil {
-		return service.Ticket{}, &Invalid{e.Problems}
-	}
-	plan, request := e.Serving.plan, worker.Request{Mode: "api", Delivery: key}
-	if trigger != "" {
-		if plan, err = plan.From(trigger); err != nil {
-			return service.Ticket{}, invalid("trigger", err)
-		}
-	}
-	start, occasion := plan.Start()
-	if request.Start = start; input != nil {
-		if request.Input, err = occasion.Items(input); err != nil {
-			return service.Ticket{}, invalid("input", err)
-		}
-	}
-	return r.start(ctx, e.Serving, request)
 }
 
 // ErrInFolder is wrapped by the error for a change to a workflow that is a file.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -29,19 +30,19 @@ const (
 
 // record is an execution with what its journal holds.
 type record struct {
-	store.Execution
-	past      *journal.Past
+	execution.Execution
+	history   *journal.History
 	steps     []*engine.Step
 	workflow  *workflow.Workflow
-	approvals []store.Approval
+	approvals []execution.Approval
 }
 
 // find returns the execution in the path, if the caller can see it.
-func (v *visit) find() (store.Execution, error) {
+func (v *visit) find() (execution.Execution, error) {
 	id := v.r.PathValue("id")
 	e, err := v.Service.Get(v.ctx, id)
 	if err == nil && !v.caller.Sees(e.Workflow) {
-		return store.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
+		return execution.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
 	}
 	return e, err
 }
@@ -50,16 +51,16 @@ func (v *visit) load() (r *record, err error) {
 	r = &record{workflow: &workflow.Workflow{}}
 	if r.Execution, err = v.find(); err != nil {
 		return nil, err
-	} else if r.past, err = journal.Read(v.ctx, v.Store, r.ID); err != nil {
+	} else if r.history, err = v.Service.History(v.ctx, r.ID); err != nil {
 		return nil, err
 	}
-	r.steps = slices.DeleteFunc(r.past.Steps().Steps, (*engine.Step).Idle)
-	document, err := v.Document(v.ctx, r.Definition)
+	r.steps = slices.DeleteFunc(r.history.Steps().Steps, (*engine.Step).Idle)
+	document, err := v.Service.Document(v.ctx, r.Execution)
 	if err != nil {
 		return nil, err
 	}
 	r.workflow = v.parse(document)
-	r.approvals, err = v.Store.Approvals(v.ctx, r.ID)
+	r.approvals, err = v.Service.ApprovalsOf(v.ctx, r.ID)
 	return r, err
 }
 
@@ -73,7 +74,7 @@ func (r *record) Path() string { return "/ui/executions/" + r.ID }
 
 // Resumable reports whether it has stopped short.
 func (r *record) Resumable() bool {
-	return r.Status == store.Interrupted || r.Status == store.Error || r.Status == store.Cancelled
+	return r.Status == execution.Interrupted || r.Status == execution.Error || r.Status == execution.Cancelled
 }
 
 func typeOf(n *workflow.Node) string { return n.Type[strings.LastIndexByte(n.Type, '.')+1:] }
@@ -104,7 +105,7 @@ func (r *record) last(typ, field string) (items []node.Args) {
 
 // question is an approval as the page shows it.
 type question struct {
-	store.Approval
+	execution.Approval
 	Open bool
 	// Loops is set if a rejection can lead back to the question, and so to another attempt.
 	Loops bool
@@ -112,7 +113,7 @@ type question struct {
 
 func (r *record) questions() (list []question) {
 	for _, a := range r.approvals {
-		q := question{Approval: a, Open: a.Decision == nil && !r.Status.Ended() && r.Status != store.Interrupted}
+		q := question{Approval: a, Open: a.Decision == nil && !r.Status.Ended() && r.Status != execution.Interrupted}
 		for _, n := range r.workflow.Nodes {
 			q.Loops = q.Loops || n.Name == a.Node && typeOf(n) == "approval" && len(n.Wires) > 1 && leadsTo(n.Wires[1], n, map[*workflow.Node]bool{})
 		}
@@ -141,9 +142,9 @@ type moment struct {
 
 func stepStatus(step *engine.Step) string {
 	if step.Error != "" {
-		return string(store.Error)
+		return string(execution.Error)
 	}
-	return string(store.Success)
+	return string(execution.Success)
 }
 
 func (r *record) timeline() (rows []moment) {
@@ -152,7 +153,7 @@ func (r *record) timeline() (rows []moment) {
 		rows, end = append(rows, moment{Node: step.Node, Link: r.Path() + "/steps/" + step.Key, Status: stepStatus(step), Run: step.Run + 1, From: step.Started, To: step.Finished}), step.Finished
 	}
 	// A step is in the journal once it has finished. One that is open began when the last ended.
-	if r.Step != "" && !r.Status.Ended() && r.Status != store.Queued && (rows == nil || rows[len(rows)-1].Node != r.Step || r.Doubt) {
+	if r.Step != "" && !r.Status.Ended() && r.Status != execution.Queued && (rows == nil || rows[len(rows)-1].Node != r.Step || r.InDoubt) {
 		rows = append(rows, moment{Node: r.Step, Status: string(r.Status), From: end, To: time.Now()})
 	}
 	// The bars follow each other, so that a night spent waiting does not squeeze the work to nothing.
@@ -168,7 +169,7 @@ func (r *record) timeline() (rows []moment) {
 }
 
 func (m moment) length() float64 {
-	if m.Status == string(store.Waiting) || m.Status == string(store.Interrupted) {
+	if m.Status == string(execution.Waiting) || m.Status == string(execution.Interrupted) {
 		return 0
 	}
 	return max(0, m.To.Sub(m.From).Seconds())
@@ -190,7 +191,7 @@ func (v *visit) execution() error {
 	rows := r.timeline()
 	_, notServed := v.Roster.Get(r.Workflow)
 	return v.show("execution", r.Workflow+" "+short(r.ID), data{
-		"E": r, "Preload": r.Path() + "/events?after=0", "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && r.Host == "",
+		"E": r, "Preload": r.Path() + "/events?after=0", "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && !r.Origin.Local(),
 		"Timeline": rows[max(0, len(rows)-maxTimeline):], "Earlier": max(0, len(rows)-maxTimeline),
 		"Published": r.last("publish", "branch"), "Changed": r.last("verify", "change") != nil,
 	})
@@ -230,7 +231,7 @@ func (v *visit) control() error {
 	case "cancel":
 		_, err = v.Service.Cancel(v.ctx, e.ID)
 	case "resume":
-		_, err = v.Service.Resume(v.ctx, e.ID)
+		_, err = v.Service.Requeue(v.ctx, e.ID)
 	case "again":
 		ticket, againErr := v.Roster.Again(v.ctx, e)
 		e.ID, err = ticket.ID, againErr
@@ -252,12 +253,12 @@ func (v *visit) events() error {
 		return err
 	}
 	after, _ := strconv.ParseInt(v.r.FormValue("after"), 10, 64) // from the start, if it is no number
-	pages, err := v.Store.EventPages(v.ctx, e.ID, after)
+	pages, err := v.Service.LogPages(v.ctx, e.ID, after)
 	if err == nil && len(pages) == 0 {
 		hold, cancel := context.WithTimeout(v.ctx, holdFor)
 		defer cancel()
-		if errors.Is(v.Service.Log(hold, e.ID, after, true, func(store.Event) error { return io.EOF }), io.EOF) {
-			pages, err = v.Store.EventPages(v.ctx, e.ID, after)
+		if errors.Is(v.Service.Log(hold, e.ID, after, true, func(execution.Event) error { return io.EOF }), io.EOF) {
+			pages, err = v.Service.LogPages(v.ctx, e.ID, after)
 		}
 	}
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
@@ -27,20 +27,20 @@ func idAt(t time.Time) string {
 
 func (v *visit) home() error {
 	approvals, err := v.Service.Approvals(v.ctx)
-	list := func(after string, statuses ...store.Status) (all []store.Execution) {
+	list := func(after string, statuses ...execution.Status) (all []execution.Execution) {
 		for i := 0; i < len(statuses) && err == nil; i++ {
-			var some []store.Execution
-			some, err = v.Service.List(v.ctx, store.Filter{Space: v.caller.Space(), Status: statuses[i], After: after, Limit: homeRows})
+			var some []execution.Execution
+			some, err = v.Service.List(v.ctx, execution.Filter{Namespace: v.caller.Space(), Status: statuses[i], After: after, Limit: homeRows})
 			all = append(all, some...)
 		}
 		return all
 	}
-	approvals = slices.DeleteFunc(approvals, func(a store.Approval) bool { return !v.caller.Sees(a.Workflow) })
+	approvals = slices.DeleteFunc(approvals, func(a execution.Approval) bool { return !v.caller.Sees(a.Workflow) })
 	recently := idAt(time.Now().Add(-failuresFor))
 	d := data{
-		"Approvals": approvals, "Troubled": append(list("", store.Interrupted), list(recently, store.Error)...), "Done": list(recently, store.Success),
-		"Busy": slices.DeleteFunc(list("", store.Running, store.Queued, store.Waiting), func(e store.Execution) bool {
-			return slices.ContainsFunc(approvals, func(a store.Approval) bool { return a.Execution == e.ID })
+		"Approvals": approvals, "Troubled": append(list("", execution.Interrupted), list(recently, execution.Error)...), "Done": list(recently, execution.Success),
+		"Busy": slices.DeleteFunc(list("", execution.Running, execution.Queued, execution.Waiting), func(e execution.Execution) bool {
+			return slices.ContainsFunc(approvals, func(a execution.Approval) bool { return a.Execution == e.ID })
 		}),
 	}
 	if err == nil {
@@ -95,7 +95,7 @@ func (v *visit) spend() (s spending, _ error) {
 
 func (v *visit) executions() error {
 	query := v.r.URL.Query()
-	filter := store.Filter{Space: v.caller.Space(), Workflow: query.Get("workflow"), Status: store.Status(query.Get("status")), Limit: pageSize + 1}
+	filter := execution.Filter{Namespace: v.caller.Space(), Workflow: query.Get("workflow"), Status: execution.Status(query.Get("status")), Limit: pageSize + 1}
 	for _, bound := range []struct {
 		name string
 		days int
@@ -116,7 +116,7 @@ func (v *visit) executions() error {
 	if err != nil {
 		return err
 	}
-	d := data{"List": list[:min(len(list), pageSize)], "Query": v.r.URL.Query(), "Statuses": store.Statuses(), "Workflows": v.served()}
+	d := data{"List": list[:min(len(list), pageSize)], "Query": v.r.URL.Query(), "Statuses": execution.Statuses(), "Workflows": v.served()}
 	if query.Has("before") {
 		query.Del("before")
 		d["Newest"] = "/ui/executions?" + query.Encode()

@@ -15,7 +15,7 @@ func (v *visit) credentials() error { return v.showCredentials(http.StatusOK, ""
 
 // showCredentials never fills a field in, so no value comes back to a browser.
 func (v *visit) showCredentials(status int, problem string) error {
-	list, err := v.Store.Credentials(v.ctx)
+	list, err := v.Vault.List(v.ctx)
 	if err != nil {
 		return err
 	}
@@ -43,12 +43,7 @@ func (v *visit) putCredential() error {
 	if err != nil {
 		return v.showCredentials(v.explain(invalid(err)))
 	}
-	key, err := v.Key()
-	if err != nil {
-		return err
-	}
-	c.AddTo(v.Redactor)
-	if err := v.Store.SetCredential(v.ctx, c, key); err != nil {
+	if err := v.Vault.Set(v.ctx, c); err != nil {
 		return err
 	}
 	return v.goTo("/ui/credentials")
@@ -58,7 +53,7 @@ func (v *visit) deleteCredential() error {
 	name := v.text("name")
 	if err := credential.CheckName(name); err != nil {
 		return invalid(err)
-	} else if found, err := v.Store.DeleteCredential(v.ctx, name); err != nil {
+	} else if found, err := v.Vault.Delete(v.ctx, name); err != nil {
 		return err
 	} else if !found {
 		return fmt.Errorf("credential %q: %w", name, store.ErrNotFound)

@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
@@ -28,16 +28,14 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Config is what a site is made of.
 type Config struct {
-	Store   *store.Store
+	Vault   *vault.Vault
 	Service *service.Service
 	Roster  *registry.Roster
 	Tokens  auth.Keeper
 	Books   *budget.Keeper
-	// Key returns the key that seals credentials and cookies.
+	// Key returns the key that seals cookies.
 	Key      func() (*secret.Key, error)
 	Redactor *secret.Redactor
-	// Document returns the workflow of the definition with a hash.
-	Document func(ctx context.Context, hash string) (any, error)
 	// Sandboxes reports whether the node type with a short name starts processes.
 	Sandboxes func(typ string) bool
 	Doctor    func(context.Context) []Finding

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
@@ -21,10 +21,10 @@ func Explain(err error) (status int, text string) {
 		status = http.StatusUnauthorized
 	case errors.Is(err, store.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, store.ErrExists), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrAmbiguous),
-		errors.Is(err, worker.ErrConflict), errors.Is(err, registry.ErrInFolder), errors.Is(err, store.ErrWrongKey):
+	case errors.Is(err, store.ErrExists), errors.Is(err, execution.ErrDecided), errors.Is(err, execution.ErrAmbiguous),
+		errors.Is(err, execution.ErrConflict), errors.Is(err, registry.ErrInFolder), errors.Is(err, store.ErrWrongKey):
 		status = http.StatusConflict
-	case errors.Is(err, worker.ErrBacklog), errors.Is(err, auth.ErrGuessing):
+	case errors.Is(err, execution.ErrBacklog), errors.Is(err, auth.ErrGuessing):
 		status = http.StatusTooManyRequests
 	case store.Unreachable(err):
 		return http.StatusServiceUnavailable, "the database does not answer; try again"

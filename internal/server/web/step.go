@@ -136,7 +136,7 @@ func (v *visit) step() error {
 	if i < 0 {
 		return fmt.Errorf("step %q: %w", v.r.PathValue("key"), store.ErrNotFound)
 	}
-	step, input := r.steps[i], r.past.Input
+	step, input := r.steps[i], r.history.Input
 	if step.Sources != nil {
 		input = nil
 	}

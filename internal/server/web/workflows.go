@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -110,7 +110,7 @@ func (v *visit) showWorkflow(status int, problem string) error {
 	if err != nil {
 		return err
 	}
-	recent, err := v.Service.List(v.ctx, store.Filter{Workflow: e.Latest.ID, Limit: homeRows})
+	recent, err := v.Service.List(v.ctx, execution.Filter{Workflow: e.Latest.ID, Limit: homeRows})
 	if err != nil {
 		return err
 	}

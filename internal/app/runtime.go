@@ -1,0 +1,41 @@
+package app
+
+import (
+	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
+)
+
+// Runtime is an app with the parts that run and record executions.
+type Runtime struct {
+	*App
+	// Executions is the service that every entrance calls.
+	Executions *service.Service
+
+	// The parts behind it are for setting up a server or a worker.
+	Store       *store.Store
+	Definitions *definition.Archive
+	Worker      *worker.Worker
+}
+
+// OpenRuntime opens the database, and creates it if need be. It may be called once. The runtime is
+// closed with the app.
+func (a *App) OpenRuntime() (*Runtime, error) {
+	db, err := a.OpenStore()
+	if err != nil {
+		return nil, err
+	}
+	definitions := definition.NewArchive(db, a.LoaderFor, a.programTypes)
+	local := worker.New(worker.Options{Store: db, Dir: a.Dir, Prepare: definitions.Prepare})
+	a.closeRuntime = local.Close
+	executions := service.New(service.Config{
+		Store:       db,
+		Worker:      local,
+		Definitions: definitions,
+		Vault:       a.Vault,
+		Dir:         a.Dir,
+		Retention:   a.Config.Retention,
+	})
+	return &Runtime{App: a, Executions: executions, Store: db, Definitions: definitions, Worker: local}, nil
+}

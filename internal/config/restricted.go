@@ -1,0 +1,49 @@
+package config
+
+import (
+	"errors"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/policy"
+)
+
+func restrictedParams() node.Param {
+	return section("restricted",
+		textList("nodes", nil, "What [restricted mode](restricted-mode.md) grants: node types, by their short names."),
+		textList("read", checkAbsolutePath, "The folders whose files may be read or mounted."),
+		textList("write", checkAbsolutePath, "Those that may also be written."),
+		textList("credentials", nil, "Stored credentials, by name. The workflow can read their fields."),
+		textList("env", nil, "The variables of `$env`, of those that `env` lists."),
+		textList("addresses", checkAddress, "Private addresses or ranges, with `:port` if that is not 80 or 443."),
+		toggle("hostNetwork", false, "The host's network, with every address on it."),
+		toggle("unsandboxed", false, "Steps with no sandbox, which can take everything else."),
+	)
+}
+
+func checkAddress(text string) error {
+	rule, err := egress.ParseRule(text)
+	if err == nil && !rule.IsAddress() {
+		return errors.New("expected an address, not a name")
+	}
+	return err
+}
+
+// readRestricted returns what restricted mode grants. The source is the file that refusals point to.
+func readRestricted(args node.Args, source string) *policy.Policy {
+	grants := &policy.Policy{
+		Nodes:       args.Strings("nodes"),
+		Read:        args.Strings("read"),
+		Write:       args.Strings("write"),
+		Credentials: args.Strings("credentials"),
+		Env:         args.Strings("env"),
+		HostNetwork: args.Bool("hostNetwork"),
+		Unsandboxed: args.Bool("unsandboxed"),
+		Source:      source,
+	}
+	for _, address := range args.Strings("addresses") {
+		rule, _ := egress.ParseRule(address) // It has been checked.
+		grants.Addresses = append(grants.Addresses, rule)
+	}
+	return grants
+}
