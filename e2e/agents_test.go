@@ -120,7 +120,7 @@ func TestAConversationResumesElsewhereAndCountsOnlyItsOwnTurn(t *testing.T) {
 		first := a.Run(a.step(object{"prompt": "Remember the heron."})).Item()
 		second := a.Run(a.step(object{"prompt": "Which bird?", "session_id": first["session_id"], "working_directory": "elsewhere"})).Item()
 		wantFields(t, second, object{"session_id": first["session_id"], "usage": first["usage"], "cost_usd": first["cost_usd"]})
-		if (first["cost_usd"] == nil) != (a.typ == "codex") {
+		if first["cost_usd"] == nil {
 			t.Errorf("cost_usd = %v", first["cost_usd"])
 		}
 		requests := a.model.Requests()

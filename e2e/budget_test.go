@@ -1,6 +1,11 @@
 package e2e
 
 import (
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -116,4 +121,27 @@ func TestBadBudgetsAreRefused(t *testing.T) {
 	}
 	h.Write(h.State+"/config.yaml", "budget: {prices: {m: {input: 1}}}")
 	h.Nightherd("usage").WantCode(2, "budget.prices.m.output: it is required")
+}
+
+func TestACallsExtrasCostWhatClaudeCodeItselfSays(t *testing.T) {
+	a := newAgent(t, "claudeCode", &scripted.Model{Answer: "Done."})
+	const extras = `"speed":"fast","inference_geo":"us","server_tool_use":{"web_search_requests":3},"iterations":[` +
+		`{"type":"message","input_tokens":100,"output_tokens":20},` +
+		`{"type":"advisor_message","model":"claude-fable-5-1","input_tokens":5000,"output_tokens":700,` +
+		`"cache_read_input_tokens":0,"cache_creation_input_tokens":0}],`
+	a.pointAt(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		a.model.ServeHTTP(reply, r)
+		maps.Copy(w.Header(), reply.Header())
+		_, _ = io.WriteString(w, strings.ReplaceAll(reply.Body.String(), `"usage":{`, `"usage":{`+extras))
+	}))
+	item := a.Run(a.step(object{"model": "claude-opus-5-6"})).Item()
+
+	events := strings.Split(strings.TrimSpace(a.Read(item["transcript_file"].(string))), "\n")
+	claudes := plain(events[len(events)-1]).(object)["total_cost_usd"].(float64)
+	// The call's $0.0008 twice over, the advisor's $0.085, a tenth more on both, and three searches.
+	const want = (2*0.0008+0.085)*1.1 + 0.03
+	if ours := item["cost_usd"].(float64); math.Abs(ours-want) > 1e-9 || math.Abs(claudes-want) > 1e-9 {
+		t.Errorf("nightherd counts $%v and Claude Code $%v, want $%v", ours, claudes, want)
+	}
 }

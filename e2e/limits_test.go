@@ -132,6 +132,51 @@ func TestALimitThatIsNotWaitedForSaysWhenItEnds(t *testing.T) {
 	})
 }
 
+// Each of these would exit with 3, for an execution that waits, if it were taken for a usage limit.
+func TestWhatOnlyLooksLikeAUsageLimitIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	noRetry := map[string]string{"X-Should-Retry": "false"}
+	challenge := map[string]string{"X-Should-Retry": "false", "Cf-Mitigated": "challenge"}
+	for _, c := range []struct {
+		typ, kind, says string
+		reply           refusal
+	}{
+		{"claudeCode", "rate_limit", "Slow down", refusal{429, noRetry, `{"error": {"type": "rate_limit_error", "message": "Slow down"}}`}},
+		{"claudeCode", "api", "Cloudflare", refusal{403, challenge, "<html><title>Just a moment...</title></html>"}},
+		{"codex", "credit", "does not include", refusal{429, nil, `{"error": {"type": "usage_not_included", "resets_in_seconds": 600}}`}},
+	} {
+		t.Run(c.kind, func(t *testing.T) {
+			a := newAgent(t, c.typ, &scripted.Model{})
+			url := a.Serve(c.reply)
+			a.pointAt(c.reply)
+			a.Env = append(a.Env, "ANTHROPIC_BASE_URL="+url, "CLAUDE_CODE_OAUTH_TOKEN="+realKey)
+			auth := map[string]string{"claudeCode": "login", "codex": "auto"}[c.typ] // Claude Code speaks of limits only to a subscriber
+			item := a.Run(a.step(object{"auth": auth, "raise_on_error": false})).Item()
+			wantFields(t, item, object{"error_kind": c.kind})
+			wantText(t, item["error"], c.says)
+		})
+	}
+}
+
+func TestAConversationKeepsItsTaskThroughRefusedTurnsWithoutRepeatingIt(t *testing.T) {
+	eachAgent(t, "Done.", nil, func(t *testing.T, a *realAgent) {
+		a.intercept(func(call int64) http.Handler {
+			if call > 2 {
+				return nil
+			}
+			return usageLimit(a.typ, time.Now().Add(time.Hour))
+		})
+		a.Run(a.step(object{"prompt": "Count the herons."})).WantCode(3)
+		var executions []struct{ ID string }
+		a.Nightherd("executions", "list", "--json").Decode(&executions)
+		a.Nightherd("resume", executions[0].ID).WantCode(3)
+		a.Nightherd("resume", executions[0].ID).WantCode(0)
+		if sent := a.lastSent(); strings.Count(sent, "Count the herons.") != 2 || !strings.Contains(sent, "Go on with the task above.") {
+			t.Errorf("the model was given the task %d times", strings.Count(sent, "Count the herons."))
+		}
+	})
+}
+
 func TestAStalledAgentIsStopped(t *testing.T) {
 	h := newHost(t)
 	h.Fake("claude", `echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash","input":{"command":"make"}}]}}'; sleep 600`)
