@@ -213,3 +213,20 @@ func TestASubscriptionIsNotSpentOnAnotherPersonsWorkflow(t *testing.T) {
 	h.Write(h.Home+"/.claude/settings.json", testenv.JSON(object{"env": object{"ANTHROPIC_API_KEY": strings.ToUpper(realKey)}}))
 	wantFields(t, h.Run(step("claudeCode", anyPrompt), "--restricted").Item(), object{"auth": "provider"})
 }
+
+func TestAServerSpendsASubscriptionOnN8nsStepsOnlyIfToldTo(t *testing.T) {
+	t.Parallel()
+	for config, want := range map[string]string{
+		"{}":                           "is not used for a step that n8n sends to a server",
+		"n8n: {useSubscription: true}": `"auth":"token"`,
+	} {
+		t.Run(config, func(t *testing.T) {
+			h := newHost(t)
+			h.Env = append(h.Env, "CLAUDE_CODE_OAUTH_TOKEN="+realKey)
+			h.Fake("claude", answer("Done."))
+			h.Write(h.State+"/config.yaml", config)
+			node := step("n8n-nodes-nightherd.claudeCode", object{"prompt": "=v", "working_directory": h.Project})
+			wantText(t, h.StartServer().API("POST", "/steps", stepRequest(node, nil, "x")).Body, want)
+		})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
@@ -143,7 +145,7 @@ func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
 		Limits:   flags.limits,
 		Log:      log,
 		Version:  version(),
-		RunStep:  stepRunner(rt).Run,
+		RunStep:  servedStepRunner(rt),
 	}
 	site := pages(rt, parts, flags, log)
 	parts.Pages = site
@@ -178,4 +180,16 @@ func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
 	drain()
 	stopAnswering()
 	return <-ended
+}
+
+// servedStepRunner runs the steps that n8n sends. Anyone who can edit a workflow there may have
+// written one, so they count as another person's unless the operator says otherwise.
+func servedStepRunner(rt *app.Runtime) func(context.Context, io.Reader, io.Writer) error {
+	runner := stepRunner(rt)
+	return func(ctx context.Context, request io.Reader, answer io.Writer) error {
+		if !rt.Config.N8nUsesSubscription {
+			ctx = agent.ForOthers(ctx, "a step that n8n sends to a server, unless n8n.useSubscription is set in config.yaml")
+		}
+		return runner.Run(ctx, request, answer)
+	}
 }

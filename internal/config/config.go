@@ -36,6 +36,8 @@ type Config struct {
 
 	Budget    budget.Settings
 	Retention Retention
+	// N8nUsesSubscription lets the steps that n8n sends to a server spend the host's subscriptions.
+	N8nUsesSubscription bool
 }
 
 // Retention is how long executions that have ended are kept, and how much room they may take.
@@ -68,6 +70,8 @@ func (d Dir) ReadConfig() (Config, error) {
 		Grants:        readRestricted(args.Nested("restricted"), path),
 		Budget:        readBudget(args.Nested("budget")),
 		Retention:     readRetention(args.Nested("retention")),
+
+		N8nUsesSubscription: args.Nested("n8n").Bool("useSubscription"),
 	}
 	c.readVariables(args, path)
 	return c, errors.Join(mistakes...)

@@ -22,6 +22,7 @@ func Params() []node.Param {
 		envParams(),
 		budgetParams(),
 		restrictedParams(),
+		n8nParams(),
 		retentionParams(),
 	}
 }
@@ -80,6 +81,14 @@ func envParams() node.Param {
 			"The variables of nightherd's environment that workflows may read as `$env`. Execute Command's lines get them too."),
 		textList("secret", checkVariableName, "More of them, whose values are masked wherever people or models would see them."),
 	)
+}
+
+func n8nParams() node.Param {
+	return section("n8n", node.Param{
+		Name: "useSubscription", Kind: node.Boolean, Default: false,
+		Doc: "Let the steps that n8n sends to this server spend [your subscription](logins.md#a-subscription-is-personal). " +
+			"Set it only if nobody but you edits workflows in that n8n.",
+	})
 }
 
 func retentionParams() node.Param {
