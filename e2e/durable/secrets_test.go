@@ -3,6 +3,7 @@ package durable_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,7 @@ func TestAResumedExecutionSeesItsSecretsAndNobodyElseDoes(t *testing.T) {
 			const seen = [
 				$("Start").first().json.token, Object.keys(kept.json)[1], $json.stdout, $json.approval.comment,
 				$getWorkflowStaticData("global").kept, $execution.customData.get("kept"),
+				Buffer.from(kept.binary.data.data, "base64").toString(),
 			];
 			return {seen: seen.map(reverse), plain: $json.stdout}`),
 	)
@@ -74,9 +76,12 @@ func TestAResumedExecutionSeesItsSecretsAndNobodyElseDoes(t *testing.T) {
 	shown += m.Nightherd("approvals", "--json").Stdout
 	shown += m.Nightherd("approve", id, "--comment", storedToken, "--no-resume").WantCode(0).Stderr
 
+	if onPostgres { // as on another machine, its files then come from the database
+		m.equal(os.RemoveAll(m.State+"/executions"), nil)
+	}
 	// The execution still knows the secret after the credential has gone.
 	m.Nightherd("credentials", "delete", "api").WantCode(0)
-	m.equal(m.Nightherd("resume", id).Item(), object{"seen": slices.Repeat([]string{reversed(storedToken)}, 6), "plain": "[redacted]"})
+	m.equal(m.Nightherd("resume", id).Item(), object{"seen": slices.Repeat([]string{reversed(storedToken)}, 7), "plain": "[redacted]"})
 
 	shown += m.Nightherd("executions", "show", id, "--json").WantCode(0).Stdout + m.Nightherd("logs", id).WantCode(0).Stdout
 	m.contains(shown, "Use [redacted]?", `"comment": "[redacted]"`)

@@ -17,23 +17,17 @@ import (
 // maxInputs bounds the inputs of a node whose ports are not known.
 const maxInputs = 100
 
-// Types is where a workflow's node types are found, such as in a [node.Types].
-type Types interface {
-	Find(name string) *node.Type
-	ShortNames() []string
-}
-
 // Load checks a decoded workflow document. The plan may be run only if no problem is fatal.
-func Load(document any, types Types) (*Plan, workflow.Problems) {
+func Load(document any, types node.Types) (*Plan, workflow.Problems) {
 	return load(document, types, false)
 }
 
 // LoadPinned is [Load] for a dry run, in which the nodes that have pinData give that and are not run.
-func LoadPinned(document any, types Types) (*Plan, workflow.Problems) {
+func LoadPinned(document any, types node.Types) (*Plan, workflow.Problems) {
 	return load(document, types, true)
 }
 
-func load(document any, types Types, pinned bool) (*Plan, workflow.Problems) {
+func load(document any, types node.Types, pinned bool) (*Plan, workflow.Problems) {
 	var problems workflow.Problems
 	p := &Plan{workflow: workflow.Parse(document, &problems), nodes: map[string]*planNode{}, pinned: pinned}
 	p.placements = sync.OnceValue(p.findPlacements)
@@ -66,7 +60,7 @@ func (p *Plan) addNodes(problems *workflow.Problems) {
 	}
 }
 
-func (p *Plan) bindNodes(types Types, problems *workflow.Problems) {
+func (p *Plan) bindNodes(types node.Types, problems *workflow.Problems) {
 	for _, written := range p.workflow.Nodes {
 		n := p.nodes[written.Name]
 		// We cannot run n8n's tools, models and memories. One that nothing uses does no harm.
@@ -97,7 +91,7 @@ func (p *Plan) isUnused(n *planNode, seen map[*planNode]bool) bool {
 
 // bind finds the node's type and checks the node against it. It reports no problem for a disabled
 // or pinned node, since that is not going to run.
-func (n *planNode) bind(types Types, problems *workflow.Problems) {
+func (n *planNode) bind(types node.Types, problems *workflow.Problems) {
 	var found workflow.Problems
 	n.typ = findType(n.Node, types, &found)
 	if n.typ == nil {
@@ -131,7 +125,7 @@ func (n *planNode) bindParameters(problems *workflow.Problems) {
 }
 
 // findType returns nil if the node's type or its version is unknown.
-func findType(n *workflow.Node, types Types, problems *workflow.Problems) *node.Type {
+func findType(n *workflow.Node, types node.Types, problems *workflow.Problems) *node.Type {
 	t := types.Find(n.Type)
 	if n.Type == "" { // parsing has reported that
 		return t

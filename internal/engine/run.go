@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,8 +52,6 @@ type Options struct {
 	SecretEnv   []string
 	Variables   expr.Variables
 	Expressions js.Limits
-	// Evaluator, if set, is one that [Plan.Prepare] has made. The execution closes it.
-	Evaluator *expr.Evaluator
 	// Policy, if set, is that of restricted mode. Credentials must then hold only those that it
 	// grants, and Expressions must isolate JavaScript.
 	Policy *policy.Policy
@@ -149,30 +146,15 @@ func newRootExecution(p *Plan, options Options) *execution {
 }
 
 func newExecution(p *Plan, options Options, tree *executionTree) *execution {
-	evaluator := cmp.Or(options.Evaluator, expr.NewEvaluator(options.Expressions))
-	options.Evaluator = nil // the workflows that this one runs get their own
 	return &execution{
 		Options:    options,
 		plan:       p,
-		evaluator:  evaluator,
+		evaluator:  expr.NewEvaluator(options.Expressions),
 		tree:       tree,
 		history:    map[string][]*Step{},
 		nodeStates: map[string]*value.Object{},
 		nodeMarks:  map[string]*taint.Marks{},
 	}
-}
-
-// Prepare starts JavaScript in the background, if an expression is going to need it, and returns
-// the evaluator for one execution. Otherwise it returns nil.
-func (p *Plan) Prepare(ctx context.Context, limits js.Limits) *expr.Evaluator {
-	for n := range p.runnable {
-		if n.binding.NeedsRuntime() {
-			evaluator := expr.NewEvaluator(limits)
-			evaluator.Prepare(ctx)
-			return evaluator
-		}
-	}
-	return nil
 }
 
 // Run runs the plan until nothing is left to do, a node fails or pauses, or ctx ends. When it

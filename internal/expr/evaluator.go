@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -13,9 +12,8 @@ import (
 // Evaluator evaluates the expressions of one execution, on one goroutine at a
 // time. It starts a JavaScript runtime only when an expression needs one.
 type Evaluator struct {
-	limits    js.Limits
-	realm     *realm
-	preparing sync.WaitGroup
+	limits js.Limits
+	realm  *realm
 }
 
 // NewEvaluator returns an evaluator, which the caller must close.
@@ -23,30 +21,17 @@ func NewEvaluator(limits js.Limits) *Evaluator { return &Evaluator{limits: limit
 
 // Close frees the runtime, if one was started.
 func (e *Evaluator) Close() {
-	e.preparing.Wait()
 	if e.realm != nil {
 		e.realm.runtime.Close()
 		e.realm = nil
 	}
 }
 
-// Prepare starts the runtime of a new evaluator in the background.
-func (e *Evaluator) Prepare(ctx context.Context) {
-	// An error is dropped here, because the first expression tries again and reports it.
-	e.preparing.Go(func() { _ = e.newRealm(ctx) })
-}
-
 // start makes sure that the runtime has been started.
-func (e *Evaluator) start(ctx context.Context) error {
-	e.preparing.Wait()
-	if e.realm != nil {
-		return nil
+func (e *Evaluator) start(ctx context.Context) (err error) {
+	if e.realm == nil {
+		e.realm, err = newRealm(ctx, e.limits, "__expressions")
 	}
-	return e.newRealm(ctx)
-}
-
-func (e *Evaluator) newRealm(ctx context.Context) (err error) {
-	e.realm, err = newRealm(ctx, e.limits, "__expressions")
 	return err
 }
 

@@ -90,11 +90,6 @@ func indexOfExpression(s string, marked bool) int {
 	}
 }
 
-// NeedsRuntime reports whether t has an expression that only JavaScript can evaluate.
-func (t *Template) NeedsRuntime() bool {
-	return slices.ContainsFunc(t.segments, segment.needsRuntime)
-}
-
 func (t *Template) addText(text string) {
 	if text != "" {
 		t.segments = append(t.segments, segment{text: text})

@@ -165,11 +165,6 @@ func (b *Binding) Ports() Ports {
 	return b.typ.Ports(b.version, b.Constants())
 }
 
-// NeedsRuntime reports whether a parameter has an expression that only JavaScript can evaluate.
-func (b *Binding) NeedsRuntime() bool {
-	return slices.ContainsFunc(b.slots, func(s *slot) bool { return s.template.NeedsRuntime() })
-}
-
 // CheckSyntax reports each expression that does not parse.
 func (b *Binding) CheckSyntax(ctx context.Context, e *expr.Evaluator, report func(field string, err error)) {
 	for _, s := range b.slots {

@@ -50,7 +50,8 @@ func readFolder(dir string, loader *Loader) *folder {
 		return !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(file.Name())))
 	})
 	if len(files) > maxFolderFiles {
-		f.err = fmt.Errorf("%s has more than %d JSON and YAML files to search; give the workflows a folder of their own", dir, maxFolderFiles)
+		const message = "%s has more than %d JSON and YAML files to search; give the workflows a folder of their own"
+		f.err = fmt.Errorf(message, dir, maxFolderFiles)
 		return f
 	}
 	for _, file := range files {

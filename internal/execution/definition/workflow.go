@@ -132,7 +132,11 @@ func (w *Workflow) Describe(problems workflow.Problems) []Problem {
 func (w *Workflow) describe(e *entry, problems workflow.Problems, asWarnings bool) (described []Problem) {
 	redactor := w.loader.Engine.Redactor
 	for _, p := range problems {
-		described = append(described, Problem{File: redactor.Text(e.name), Text: redactor.Text(p.String()), Warning: p.Warning || asWarnings})
+		described = append(described, Problem{
+			File:    redactor.Text(e.name),
+			Text:    redactor.Text(p.String()),
+			Warning: p.Warning || asWarnings,
+		})
 	}
 	return described
 }
