@@ -146,7 +146,7 @@ func (a *Adapter) hostAccess(req *Request) (*access, error) {
 
 	x := &access{mode: authNone, provider: p, login: l}
 	if l == nil {
-		if a.lend != nil && !a.startsWithoutLogin { // it runs against a closed gateway, and says itself that it has no login
+		if a.connectInShell != nil && !a.startsWithoutLogin { // it runs against a closed gateway, and says itself that it has no login
 			x.api = a.apis[0]
 			x.url = x.api.url
 		}

@@ -65,9 +65,9 @@ type Adapter struct {
 
 	// command fills in the arguments, variables and files for a turn.
 	command func(*invocation) error
-	// lend, if set, fills in only the variables and files. It is for a shell line that runs the
+	// connectInShell, if set, fills in only the variables and files. It is for a shell line that runs the
 	// CLI with arguments of its own.
-	lend func(*invocation) error
+	connectInShell func(*invocation) error
 	// history is the folder, below HOME, in which it stores conversations.
 	history string
 	// nativeProgram, if set, returns the program that the script at a path does nothing but start, or "".

@@ -36,7 +36,7 @@ func Antigravity() *Adapter {
 		findLogin:          antigravityLogin,
 		startsWithoutLogin: true,
 		command:            antigravityCommand,
-		lend:               antigravityUseGateway,
+		connectInShell:     antigravityUseGateway,
 		read:               antigravityEvent,
 		reportsUsage:       true,
 	}

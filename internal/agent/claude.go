@@ -30,9 +30,9 @@ func Claude() *Adapter {
 		hostConfig:   claudeHostConfig,
 		findProvider: claudeProvider,
 
-		command: claudeCommand,
-		lend:    claudeInShell,
-		history: ".claude/projects",
+		command:        claudeCommand,
+		connectInShell: claudeInShell,
+		history:        ".claude/projects",
 
 		read:           claudeEvent,
 		parts:          claudeParts,

@@ -31,10 +31,10 @@ func Codex() *Adapter {
 		hostConfig:     codexHostConfig,
 		findProvider:   codexProvider,
 
-		command:       codexCommand,
-		lend:          codexInShell,
-		history:       ".codex/sessions",
-		nativeProgram: codexNativeProgram,
+		command:        codexCommand,
+		connectInShell: codexInShell,
+		history:        ".codex/sessions",
+		nativeProgram:  codexNativeProgram,
 
 		read:            codexEvent,
 		parts:           codexParts,

@@ -125,7 +125,7 @@ func (v *verdict) authAdvice() string {
 		return "Check " + a.KeyVariable(v.request.Model)
 	case v.result.Auth == authProvider:
 		return "Check the provider and the key that `nightherd doctor` names"
-	case v.result.Auth == "token" && a.lend != nil:
+	case v.result.Auth == "token" && a.connectInShell != nil:
 		return "Make a new CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 	case v.result.Auth != "none":
 		return fmt.Sprintf("Sign in with `%s`", a.SignIn)

@@ -32,7 +32,7 @@ type directLogin struct {
 }
 
 // HasDirectAuth reports whether the CLI can be run with [Request.Direct].
-func (a *Adapter) HasDirectAuth() bool { return a.findProvider != nil && a.lend != nil }
+func (a *Adapter) HasDirectAuth() bool { return a.Binary == "claude" || a.Binary == "codex" }
 
 // makeDirect takes the gateway out of the way, if the login is one that can do without it.
 func (x *access) makeDirect(a *Adapter) error {

@@ -34,7 +34,7 @@ type newStream func(path string, redactor *secret.Redactor) *capture.Stream
 func (r Runners) runCommand(ctx context.Context, call *node.Call, spec sandbox.Spec, dir string, stream newStream) (*outcome, error) {
 	spec.Files = maps.Collect(maps.All(spec.Files)) // The logins add to it, and a retry must start without them.
 	keyFor := func(a *agent.Adapter) (*agent.Key, error) { return isolation.Key(call, a, "") }
-	release, err := r.Agents.Lend(ctx, &spec, isolation.Payer(call), keyFor)
+	release, err := r.Agents.ConnectCommand(ctx, &spec, isolation.Payer(call), keyFor)
 	defer release()
 	if err != nil {
 		return nil, err

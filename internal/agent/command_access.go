@@ -35,13 +35,13 @@ func HostConfigs() (paths []string) {
 	return paths
 }
 
-// Lend lets the agent CLIs that a sandboxed command names reach their models as they do in an
+// ConnectCommand lets the agent CLIs that a sandboxed command names reach their models as they do in an
 // agent step. Each uses the key that keys returns, or else the host's login, and the sandbox
 // holds only a placeholder. A command that has no network, or that brings a login of its own,
 // is left alone.
 //
 // The spec must have its Files. The caller must call release afterwards, even after an error.
-func (r *Runner) Lend(
+func (r *Runner) ConnectCommand(
 	ctx context.Context, spec *sandbox.Spec, payer budget.Payer, keys func(*Adapter) (*Key, error),
 ) (release func(), err error) {
 	c := &commandAccess{runner: r, spec: spec, env: map[string]string{}, stopServing: func() {}}
@@ -79,7 +79,7 @@ func (r *Runner) adaptersNeedingAccess(spec *sandbox.Spec) []*Adapter {
 	}
 	named := Among(append([]string{spec.Args[0]}, spec.Programs...))
 	return slices.DeleteFunc(named, func(a *Adapter) bool {
-		needsArguments := a.lend == nil && a.apis != nil // only its command line can point it at the gateway
+		needsArguments := a.connectInShell == nil && a.apis != nil // only its command line can point it at the gateway
 		return needsArguments || a.bringsLogin(spec) || !r.sandbox.Shows(a.Binary)
 	})
 }
@@ -118,7 +118,7 @@ func (c *commandAccess) connect(ctx context.Context, a *Adapter, req *Request) e
 	}
 	if gateway != nil {
 		in.Mounts = c.spec.Mounts
-		if err := a.lend(in); err != nil {
+		if err := a.connectInShell(in); err != nil {
 			return err
 		}
 		c.spec.Mounts = slices.Concat(c.spec.Mounts, in.mounts)
