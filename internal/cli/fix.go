@@ -4,17 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
+	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
@@ -56,112 +60,158 @@ branch stay as they are. The exit code is 0 only then.`,
 	return cmd
 }
 
-// input returns the fields that the flags give the workflow.
-func (f fixFlags) input(task string) (*value.Object, error) {
-	if f.bestOf == 0 {
-		f.bestOf = max(1, len(f.agents))
-	}
-	script, err := shell.Build([]shell.Piece{{Text: f.verify}}, false)
+// check finds bad usage that needs no look at the machine.
+func (f fixFlags) check(task string) error {
+	leastBestOf := max(1, len(f.agents))
 	switch {
 	case strings.TrimSpace(task+f.issue) == "":
-		return nil, errors.New("say what is to be done, or give --issue")
+		return errors.New("say what is to be done, or give --issue")
 	case strings.TrimSpace(f.verify) == "":
-		return nil, errors.New(`--verify is required: a command that passes once the task is done, such as "make test"`)
-	case err != nil:
-		return nil, fmt.Errorf("--verify: %w", err)
+		return errors.New(`--verify is required: a command that passes once the task is done, such as "make test"`)
 	case f.attempts < 1 || f.attempts > change.MaxAttempts:
-		return nil, fmt.Errorf("--attempts is from 1 to %d", change.MaxAttempts)
-	case f.bestOf < max(1, len(f.agents)) || f.bestOf > change.MaxCopies:
-		return nil, fmt.Errorf("--best-of is from %d to %d", max(1, len(f.agents)), change.MaxCopies)
+		return fmt.Errorf("--attempts is from 1 to %d", change.MaxAttempts)
+	case f.bestOf != 0 && (f.bestOf < leastBestOf || f.bestOf > change.MaxCopies):
+		return fmt.Errorf("--best-of is from %d to %d", leastBestOf, change.MaxCopies)
 	}
 	for flag, patterns := range map[string][]string{"--protect": f.protect, "--include": f.include} {
 		for _, pattern := range patterns {
 			if err := workspace.CheckPattern(pattern); err != nil {
-				return nil, fmt.Errorf("%s: %w", flag, err)
+				return fmt.Errorf("%s: %w", flag, err)
 			}
 		}
 	}
-	input := value.NewObject(
-		"task", strings.TrimSpace(task), "verify", f.verify, "programs", value.Strings(script.Programs), "attempts", value.Int(f.attempts), "best_of", value.Int(f.bestOf),
-		"protect", value.Strings(f.protect), "include", value.Strings(f.include), "pull_request", f.pr,
-		"allow_test_edits", f.allowTestEdits, "allow_packages", f.allowPackages, "uncommitted", f.uncommitted,
-	)
-	if parts := regexp.MustCompile(`^https?://[^/]+/([\w.-]+)/([\w.-]+)/issues/(\d+)/?(?:[#?].*)?$`).FindStringSubmatch(f.issue); parts != nil {
-		input.Set("issue", value.NewObject("owner", parts[1], "repository", parts[2], "number", parts[3]))
-	} else if f.issue != "" {
-		return nil, fmt.Errorf("--issue: expected a URL that ends in /OWNER/REPOSITORY/issues/NUMBER, got %q", f.issue)
+	return nil
+}
+
+// input returns what the flags give the workflow, except for the part that it shares with review.
+func (f fixFlags) input(task string) (shipped.FixInput, error) {
+	if err := f.check(task); err != nil {
+		return shipped.FixInput{}, err
 	}
-	return input, nil
+	script, err := shell.Build([]shell.Piece{{Text: f.verify}}, false)
+	if err != nil {
+		return shipped.FixInput{}, fmt.Errorf("--verify: %w", err)
+	}
+	issue, err := parseIssueURL(f.issue)
+	if err != nil {
+		return shipped.FixInput{}, fmt.Errorf("--issue: %w", err)
+	}
+	return shipped.FixInput{
+		Task:           strings.TrimSpace(task),
+		Issue:          issue,
+		Verify:         f.verify,
+		Programs:       script.Programs,
+		Attempts:       f.attempts,
+		BestOf:         max(f.bestOf, len(f.agents), 1),
+		Protect:        f.protect,
+		Include:        f.include,
+		PullRequest:    f.pr,
+		AllowTestEdits: f.allowTestEdits,
+		AllowPackages:  f.allowPackages,
+		Uncommitted:    f.uncommitted,
+	}, nil
+}
+
+// parseIssueURL returns nil for "".
+func parseIssueURL(url string) (*shipped.Issue, error) {
+	if url == "" {
+		return nil, nil
+	}
+	parts := regexp.MustCompile(`^https?://[^/]+/([\w.-]+)/([\w.-]+)/issues/(\d+)/?(?:[#?].*)?$`).FindStringSubmatch(url)
+	if parts == nil {
+		return nil, fmt.Errorf("expected a URL that ends in /OWNER/REPOSITORY/issues/NUMBER, got %q", url)
+	}
+	return &shipped.Issue{Owner: parts[1], Repository: parts[2], Number: parts[3]}, nil
 }
 
 func fix(cmd *cobra.Command, task string, f fixFlags) error {
+	ctx := cmd.Context()
 	input, err := f.input(task)
 	if err != nil {
 		return badInput(err)
 	}
-	j, err := newJob(cmd, f.shippedFlags)
+	run, err := newShippedRun(cmd, shipped.Fix, f.shippedFlags)
 	if err != nil {
 		return err
 	}
-	defer j.app.Close()
-	j.input.Merge(input)
-	if f.issue != "" {
-		j.nodes("github")[0].Delete("disabled")
-	}
-	if f.pr {
-		if err := j.checkPullRequest(cmd.Context(), f.repository); err != nil {
+	defer run.app.Close()
+	input.CommonInput = run.input
+	if input.PullRequest {
+		if err := checkPullRequest(ctx, run); err != nil {
 			return badInput(fmt.Errorf("--pr: %w", err))
 		}
 	}
+
 	began := time.Now()
-	item, err := j.run(cmd.Context(), "Best")
-	if !item.Has("verdict") {
+	executions, outcome, err := run.execute(ctx, input.Item())
+	if err != nil {
+		return err
+	}
+	item := fixResultItem(ctx, executions, outcome)
+	if item == nil {
+		for _, patch := range workspace.Patches(run.app.Dir.Execution(outcome.ID)) {
+			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
+		}
+		return verdict(outcome, shipped.Fix)
+	}
+	result, err := shipped.ReadFixResult(item)
+	if err != nil {
 		return err
 	}
 	took := time.Since(began).Round(100 * time.Millisecond)
-	if f.output == "json" {
-		return errors.Join(err, printJSON(fixResult(item, took)))
+	result.DurationSeconds = took.Seconds()
+	printErr := f.print(result, fixSummary(result, took))
+	if outcome.Step == shipped.FixGiveUpNode {
+		return errors.Join(errors.New(result.Reason), printErr)
 	}
-	printLines(fixSummary(item, took))
-	return err
+	return errors.Join(verdict(outcome, shipped.Fix), printErr)
 }
 
 // checkPullRequest finds what would stop a pull request, before any work is paid for.
-func (j *job) checkPullRequest(ctx context.Context, repository string) (err error) {
-	if _, err := j.app.Credentials.Find(credential.GitHub, j.nodes("publish")[0].Nested("credentials").Nested(credential.GitHub).String("name")); err != nil {
+func checkPullRequest(ctx context.Context, run *shippedRun) error {
+	_, err := run.app.Credentials.Find(credential.GitHub, run.settings.Credentials[credential.GitHub])
+	if err != nil {
 		return err
 	}
-	if !workspace.IsURL(repository) {
-		if repository, err = workspace.RemoteURL(ctx, repository, "origin"); err != nil {
+	url := run.input.Repository
+	if !workspace.IsURL(url) {
+		if url, err = workspace.RemoteURL(ctx, run.input.Repository, "origin"); err != nil {
 			return err
 		}
 	}
-	_, _, err = change.RepositoryName(repository)
+	_, _, err = change.RepositoryName(url)
 	return err
 }
 
-func fixResult(item node.Args, took time.Duration) *value.Object {
-	result := &value.Object{}
-	for name := range strings.FieldsSeq(`passed verdict reason branch commit pull_request agent output attempts change patch_file test_edits protected files_left_out
-		before after with_original_tests total_cost_usd total_tokens candidates`) {
-		result.Set(name, value.OrNull(item.Get(name)))
+// fixResultItem returns the item that a run has ended with. For one that has stopped short, that
+// is the change with its verdict, or nil if it did not get so far.
+func fixResultItem(ctx context.Context, executions *service.Service, outcome execution.Outcome) *value.Object {
+	if outcome.Status == execution.Success {
+		return outcome.Items[0].JSON
 	}
-	result.Set("duration_seconds", value.Float(took.Seconds()))
-	return result
+	record, err := executions.Report(ctx, outcome.ID)
+	if err != nil {
+		return nil
+	}
+	// The indexes are those of the node's run, its output and the item.
+	given, _ := value.ParsePath(shipped.FixVerdictNode + "[0][0][0]").Get(record.Nodes.Value)
+	item, _ := given.(*value.Object)
+	return item
 }
 
-func fixSummary(item node.Args, took time.Duration) string {
-	text := fmt.Sprintf("\n%s\nTime      %v", item.String("summary"), took)
-	if item.Has("branch") {
-		text += "\nBranch    " + item.String("branch")
-	} else if item.String("verdict") != "unchanged" {
-		text += "\nPatch     " + item.String("patch_file")
+func fixSummary(result shipped.FixResult, took time.Duration) string {
+	rows := []string{"", result.Summary, proof.Row("Time", took.String())}
+	switch {
+	case result.Branch != nil:
+		rows = append(rows, proof.Row("Branch", *result.Branch))
+	case proof.Verdict(result.Verdict) != proof.Unchanged:
+		rows = append(rows, proof.Row("Patch", result.PatchFile))
 	}
-	if log := item.Nested("after").String("log_file"); log != "" && !item.Bool("passed") {
-		text += "\nLog       " + log
+	if result.LogFile != "" && !result.Passed {
+		rows = append(rows, proof.Row("Log", result.LogFile))
 	}
-	if item.Has("pull_request") {
-		text += "\nOpened    " + item.Nested("pull_request").String("url")
+	if result.PullRequest != nil {
+		rows = append(rows, proof.Row("Opened", result.PullRequest.URL))
 	}
-	return text
+	return strings.Join(rows, "\n")
 }

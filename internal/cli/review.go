@@ -1,14 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
-	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 type reviewFlags struct {
@@ -36,31 +36,43 @@ changes included. They read a private copy, and can change nothing.`,
 	return cmd
 }
 
+func (f reviewFlags) check() error {
+	if f.failOn != "" && !slices.Contains(shipped.Severities(), shipped.Severity(f.failOn)) {
+		return fmt.Errorf("--fail-on is high, medium or low, not %q", f.failOn)
+	}
+	if f.reviewers < 1 || f.reviewers > change.MaxCopies {
+		return fmt.Errorf("--reviewers is from 1 to %d", change.MaxCopies)
+	}
+	return nil
+}
+
 func reviewChange(cmd *cobra.Command, f reviewFlags) error {
-	severities := []string{"high", "medium", "low"}
-	fatal := severities[:slices.Index(severities, f.failOn)+1]
-	if f.failOn != "" && len(fatal) == 0 {
-		return badInput(fmt.Errorf("--fail-on is high, medium or low, not %q", f.failOn))
-	} else if f.reviewers < 1 || f.reviewers > change.MaxCopies {
-		return badInput(fmt.Errorf("--reviewers is from 1 to %d", change.MaxCopies))
+	if err := f.check(); err != nil {
+		return badInput(err)
 	}
-	j, err := newJob(cmd, f.shippedFlags)
+	run, err := newShippedRun(cmd, shipped.Review, f.shippedFlags)
 	if err != nil {
 		return err
 	}
-	defer j.app.Close()
-	j.input.Merge(value.NewObject("base", f.base, "reviewers", value.Int(max(f.reviewers, len(f.agents)))))
-	item, err := j.run(cmd.Context(), "Report")
+	defer run.app.Close()
+	// An empty base, as from a variable that is not set, would leave nothing to compare.
+	input := shipped.ReviewInput{CommonInput: run.input, Base: cmp.Or(f.base, "auto"), Reviewers: max(f.reviewers, len(f.agents))}
+	_, outcome, err := run.execute(cmd.Context(), input.Item())
 	if err != nil {
 		return err
 	}
-	if f.output == "json" {
-		err = printJSON(item.Object)
-	} else {
-		printLines(item.String("report"))
+	if err := verdict(outcome, shipped.Review); err != nil {
+		return err
 	}
-	if slices.ContainsFunc(item.Objects("findings"), func(finding node.Args) bool { return slices.Contains(fatal, finding.String("severity")) }) {
+	result, err := shipped.ReadReviewResult(outcome.Items[0].JSON)
+	if err != nil {
+		return err
+	}
+	if err := f.print(result, result.Report); err != nil {
+		return err
+	}
+	if result.HasFinding(shipped.Severity(f.failOn)) {
 		return fmt.Errorf("there is a finding of %s severity or above", f.failOn)
 	}
-	return err
+	return nil
 }

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
+)
+
+func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
+	flags := fixFlags{verify: "make test | tee log", attempts: 2, pr: true, issue: "https://example.com/acme/shop.js/issues/7#top"}
+	flags.agents = []string{"claude", "codex"}
+	got, err := flags.input(" Mend it\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := shipped.FixInput{
+		Task:        "Mend it",
+		Issue:       &shipped.Issue{Owner: "acme", Repository: "shop.js", Number: "7"},
+		Verify:      flags.verify,
+		Programs:    []string{"make", "tee"},
+		Attempts:    2,
+		BestOf:      2,
+		PullRequest: true,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBadFixFlagsAreNamed(t *testing.T) {
+	for want, spoil := range map[string]func(*fixFlags){
+		"--verify is required": func(f *fixFlags) { f.verify = " " },
+		"--attempts":           func(f *fixFlags) { f.attempts = 0 },
+		"--best-of":            func(f *fixFlags) { f.bestOf = -1 },
+		"--include":            func(f *fixFlags) { f.include = []string{"["} },
+		"--issue":              func(f *fixFlags) { f.issue = "https://example.com/acme/shop/pull/7" },
+	} {
+		flags := fixFlags{verify: "true", attempts: 1}
+		spoil(&flags)
+		if _, err := flags.input("Mend it"); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheSummaryOfAFixSaysWhereTheChangeIs(t *testing.T) {
+	for want, result := range map[string]shipped.FixResult{
+		"\nBranch    work\nOpened    url":  {Passed: true, Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}},
+		"\nPatch     patch\nLog       log": {Verdict: "failed", PatchFile: "patch", LogFile: "log"},
+		"":                                 {Verdict: "unchanged", PatchFile: "patch"},
+	} {
+		result.Summary = "Evidence"
+		if got := fixSummary(result, time.Second); got != "\nEvidence\nTime      1s"+want {
+			t.Errorf("got %q, want it to end in %q", got, want)
+		}
+	}
+}
