@@ -12,7 +12,7 @@ nodes:
     type: workspace
     parameters:
       repository: "{{ $json.repository ?? '.' }}"
-      compare_with: "{{ $json.base ?? 'auto' }}"
+      compare_with: "{{ $json.base || 'auto' }}"
       copies: "{{ $json.reviewers ?? 2 }}"
       uncommitted: true
       read_only: true
