@@ -40,7 +40,8 @@ func aiderText(text string, t *turn) {
 
 // isAiderError reports whether a line says that a model call has failed, or that an edit was not made.
 func isAiderError(line string) bool {
-	for _, start := range []string{"litellm.", "Traceback ", "Cmd('git') failed", "Skipping edits to ", "Unable to create ", "Unable to write "} {
+	starts := []string{"litellm.", "Traceback ", "Cmd('git') failed", "Skipping edits to ", "Unable to create ", "Unable to write "}
+	for _, start := range starts {
 		if strings.HasPrefix(line, start) {
 			return true
 		}

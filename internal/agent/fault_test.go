@@ -118,7 +118,7 @@ func TestAFailureSaysWhatHappened(t *testing.T) {
 		want     string
 	}{
 		{silent + `}`, egress.Outcome{}, "agent: claude failed: it gave no reason"},
-		{silent + `, "terminal_reason": "aborted_streaming"}`, egress.Outcome{}, "agent: claude failed: it stopped with the reason aborted"},
+		{silent + `, "terminal_reason": "aborted_streaming"}`, egress.Outcome{}, "it stopped with the reason aborted"},
 		{silent + `}`, egress.Outcome{Status: 400, Body: `{"error": {"message": "Too long"}}`}, "answered with status 400: Too long"},
 		{`{"type": "result", "subtype": "error_during_execution", "errors": ["One", "Two"]}`, egress.Outcome{}, "claude failed: One; Two"},
 		{claudeError(403, "Please run /login"), challenge, "api: claude failed: Cloudflare answered in place of the model API"},

@@ -42,7 +42,8 @@ func geminiLogin(string) (*login, error) {
 	}
 	userFile := geminiUserEnvFile()
 	l.env = map[string]string{}
-	for _, name := range []string{"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"} {
+	variables := []string{"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"}
+	for _, name := range variables {
 		if setting := cmp.Or(os.Getenv(name), dotenvWord(userFile, name)); setting != "" {
 			l.env[name] = setting
 		}

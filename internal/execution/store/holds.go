@@ -9,10 +9,13 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 )
 
-const selectHolds = `SELECT account, source, fingerprint, problem, opened_at, next_probe_at, probing FROM holds`
+const selectHolds = `SELECT account, source, fingerprint, kind, problem, opened_at, next_probe_at, probing FROM holds`
 
 func holdFields(h *hold.Hold) []any {
-	return []any{&h.Name, jsonColumn{&h.Source}, &h.Fingerprint, &h.Problem, timeColumn{&h.Opened}, timeColumn{&h.NextProbe}, &h.Probing}
+	return []any{
+		&h.Name, jsonColumn{&h.Source}, &h.Fingerprint, &h.Kind, &h.Problem,
+		timeColumn{&h.Opened}, timeColumn{&h.NextProbe}, &h.Probing,
+	}
 }
 
 // RunsOnWorkers implements [hold.Store]. Only an execution of a local origin has a host.
@@ -54,10 +57,10 @@ func (s *Store) OpenHold(ctx context.Context, h hold.Hold) error {
 	}
 	return s.changeHold(ctx, h.Name, func(tx Tx, account string) error {
 		return exec(ctx, tx, `
-			INSERT INTO holds (account, source, fingerprint, problem, opened_at, next_probe_at, probing)
-			VALUES ($1, $2, $3, $4, $5, $6, FALSE)
-			ON CONFLICT (account) DO UPDATE SET source = $2, fingerprint = $3, problem = $4, probing = FALSE`,
-			account, string(source), h.Fingerprint, text(h.Problem), millis(h.Opened), millis(h.NextProbe))
+			INSERT INTO holds (account, source, fingerprint, kind, problem, opened_at, next_probe_at, probing)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, FALSE)
+			ON CONFLICT (account) DO UPDATE SET source = $2, fingerprint = $3, kind = $4, problem = $5, probing = FALSE`,
+			account, string(source), h.Fingerprint, h.Kind, text(h.Problem), millis(h.Opened), millis(h.NextProbe))
 	})
 }
 

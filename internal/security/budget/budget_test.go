@@ -14,7 +14,7 @@ import (
 
 func newKeeper(t *testing.T) *budget.Keeper {
 	t.Helper()
-	s, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "nightherd.db"), nil)
+	s, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "nightherd.db"), store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
