@@ -52,32 +52,33 @@ func (a *realAgent) link(target, name string) {
 // are links into a folder of dotfiles, made in each of the ways that dotfile managers have.
 func (a *realAgent) equip(t *testing.T) {
 	for name, content := range map[string]string{
-		"CLAUDE.md":                              "MARK_root See @docs/style.md and @AGENTS.md",
-		"AGENTS.md":                              "MARK_agents",
-		"docs/style.md":                          "MARK_import @deeper.md",
-		"docs/deeper.md":                         "MARK_import-of-import",
-		".claude/rules/always.md":                "MARK_rule",
-		".claude/rules/scoped.md":                "---\npaths: [\"**/inner/**\"]\n---\nMARK_scoped-rule",
-		".claude/skills/MARK_skill/SKILL.md":     definition("skill", ""),
-		".claude/skills/MARK_skill/notes.txt":    "MARK_skill-file",
-		".claude/agents/helper.md":               definition("subagent", ""),
-		".claude/commands/ops/MARK_command.md":   "Deploy.",
-		".agents/skills/MARK_linked/SKILL.md":    definition("linked", ""),
-		".codex/agents/helper.toml":              codexSubagent("repository-subagent", ""),
-		"pkg/CLAUDE.md":                          "MARK_package",
-		"pkg/AGENTS.md":                          "MARK_package",
-		"pkg/inner/CLAUDE.md":                    "MARK_nested",
-		"pkg/inner/code.txt":                     "MARK_code",
-		"../dotfiles/claude/CLAUDE.md":           "MARK_user @beside.md @~/.claude/more.md",
-		"../dotfiles/claude/beside.md":           "MARK_user-import",
-		"../.claude/more.md":                     "MARK_user-home-import",
-		"../.claude/rules/mine.md":               "MARK_user-rule",
-		"../dotfiles/agents/mine.md":             definition("user-subagent", ""),
-		"../dotfiles/MARK_user-command.md":       "Tidy up.",
-		"../dotfiles/MARK_user-skill/SKILL.md":   definition("user-skill", ""),
-		"../dotfiles/AGENTS.md":                  "MARK_user",
-		"../.agents/skills/MARK_shared/SKILL.md": definition("shared", ""),
-		"../.codex/agents/mine.toml":             codexSubagent("user-subagent", ""),
+		"CLAUDE.md":                                    "MARK_root See @docs/style.md and @AGENTS.md",
+		"AGENTS.md":                                    "MARK_agents",
+		"docs/style.md":                                "MARK_import @deeper.md",
+		"docs/deeper.md":                               "MARK_import-of-import",
+		".claude/rules/always.md":                      "MARK_rule",
+		".claude/rules/scoped.md":                      "---\npaths: [\"**/inner/**\"]\n---\nMARK_scoped-rule",
+		".claude/skills/MARK_skill/SKILL.md":           definition("skill", ""),
+		".claude/skills/MARK_skill/notes.txt":          "MARK_skill-file",
+		".claude/agents/helper.md":                     definition("subagent", ""),
+		".claude/commands/ops/MARK_command.md":         "Deploy.",
+		".agents/skills/MARK_linked/SKILL.md":          definition("linked", ""),
+		".codex/agents/helper.toml":                    codexSubagent("repository-subagent", ""),
+		"pkg/CLAUDE.md":                                "MARK_package",
+		"pkg/AGENTS.md":                                "MARK_package",
+		"pkg/inner/CLAUDE.md":                          "MARK_nested",
+		"pkg/inner/.claude/skills/MARK_inner/SKILL.md": definition("inner", ""),
+		"pkg/inner/code.txt":                           "MARK_code",
+		"../dotfiles/claude/CLAUDE.md":                 "MARK_user @beside.md @~/.claude/more.md",
+		"../dotfiles/claude/beside.md":                 "MARK_user-import",
+		"../.claude/more.md":                           "MARK_user-home-import",
+		"../.claude/rules/mine.md":                     "MARK_user-rule",
+		"../dotfiles/agents/mine.md":                   definition("user-subagent", ""),
+		"../dotfiles/MARK_user-command.md":             "Tidy up.",
+		"../dotfiles/MARK_user-skill/SKILL.md":         definition("user-skill", ""),
+		"../dotfiles/AGENTS.md":                        "MARK_user",
+		"../.agents/skills/MARK_shared/SKILL.md":       definition("shared", ""),
+		"../.codex/agents/mine.toml":                   codexSubagent("user-subagent", ""),
 	} {
 		a.Write(name, content)
 	}
@@ -243,7 +244,7 @@ func TestClaudeCodeUsesTheRepositorysDefinitionsWithoutTheirHooks(t *testing.T) 
 	}
 
 	a.Run(a.step(nil)).Item()
-	wantText(t, a.sent(), "MARK_nested", "MARK_scoped-rule", "MARK_skill-body", "MARK_subagent-body", "MARK_skill-file")
+	wantText(t, a.sent(), "MARK_nested", "MARK_inner", "MARK_scoped-rule", "MARK_skill-body", "MARK_subagent-body", "MARK_skill-file")
 	a.Run(a.step(object{"sandbox": "none"})).Item()
 	if got := hooksThatRan(); got != "" {
 		t.Fatalf("these ran: %s", got)

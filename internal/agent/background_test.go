@@ -20,7 +20,8 @@ func TestATurnFollowsItsBackgroundCommands(t *testing.T) {
 	}{
 		{`{"type": "result", "num_turns": 0, "origin": {"kind": "task-notification"}}`, phaseWorking},
 		{started, phaseWorking},
-		{`{"type": "result", "result": "Wait.", "total_cost_usd": 2, "usage": {"input_tokens": 200}, "structured_output": 1}`, phaseWaiting},
+		{`{"type": "result", "result": "Wait.", "total_cost_usd": 2, "usage": {"input_tokens": 200}, "structured_output": 1}`,
+			phaseWaiting},
 		{`{"type": "assistant", "parent_tool_use_id": "a-subagent"}`, phaseWaiting},
 		{ended, phaseFinished},
 		{`{"type": "system", "subtype": "init"}`, phaseWorking},

@@ -9,8 +9,6 @@ package agent
 // settings, and whose definitions have lost their hooks and MCP servers.
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +18,21 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// claudeProjectPlace is where a sandbox has the folder that nightherd writes.
-const claudeProjectPlace = "/run/nightherd-project"
+const (
+	// claudeProjectPlace is where a sandbox has the folder that nightherd writes.
+	claudeProjectPlace = "/run/nightherd-project"
+
+	// These bound the search for skills below the working directory, which every turn pays for.
+	maxSubfolderDepth = 3
+	maxSubfolders     = 1000
+)
+
+// definitionCopier copies the definitions of one of the repository's .claude folders.
+type definitionCopier struct {
+	in *invocation
+	// defaults are added to the front matter of each definition.
+	defaults *value.Object
+}
 
 // claudeProject writes the folder, and returns the path at which the CLI will find it.
 func claudeProject(in *invocation) (string, error) {
@@ -29,12 +40,22 @@ func claudeProject(in *invocation) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	copier := definitionCopier{in: in}
 	// The innermost folder comes first, since its definition of a name is the one that counts.
 	for _, folder := range slices.Backward(foldersDownTo(in.top, in.Dir)) {
 		for _, kind := range []string{".claude/skills", ".claude/agents", ".claude/commands"} {
-			if err := copyClaudeDefinitions(in, filepath.Join(folder, kind), filepath.Join(root, kind)); err != nil {
+			if err := copier.copyFolder(filepath.Join(folder, kind), filepath.Join(root, kind)); err != nil {
 				return "", err
 			}
+		}
+	}
+	// The CLI offers a subfolder's skills once the agent touches a file there. The field
+	// "paths" has it do the same with the copies.
+	for _, name := range subfoldersWithSkills(in.Dir) {
+		pattern := globCharacter.ReplaceAllString(name, `\$0`) + "/**"
+		copier.defaults = value.NewObject("paths", []any{pattern})
+		if err := copier.copyFolder(filepath.Join(in.Dir, name, ".claude/skills"), filepath.Join(root, ".claude/skills")); err != nil {
+			return "", err
 		}
 	}
 	if in.Level == sandbox.None {
@@ -42,6 +63,35 @@ func claudeProject(in *invocation) (string, error) {
 	}
 	in.mounts = append(in.mounts, sandbox.Mount{Source: root, Destination: claudeProjectPlace, Own: true})
 	return claudeProjectPlace, nil
+}
+
+// subfoldersWithSkills returns the names, relative to dir, of the folders below it that have a
+// .claude/skills. It passes over hidden folders, links and installed packages.
+func subfoldersWithSkills(dir string) []string {
+	var found []string
+	searched := 0
+	queue := []string{"."}
+	for i := 0; i < len(queue); i++ {
+		entries, _ := os.ReadDir(filepath.Join(dir, queue[i])) // The CLI could not read such a folder either.
+		for _, entry := range entries {
+			holdsPackages := entry.Name() == "node_modules" || entry.Name() == "vendor"
+			if !entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || holdsPackages {
+				continue
+			}
+			searched++
+			if searched > maxSubfolders {
+				return found
+			}
+			name := filepath.Join(queue[i], entry.Name())
+			if isDir(filepath.Join(dir, name, ".claude/skills")) {
+				found = append(found, name)
+			}
+			if depth := strings.Count(name, "/") + 1; depth < maxSubfolderDepth {
+				queue = append(queue, name)
+			}
+		}
+	}
+	return found
 }
 
 // claudeServer describes an MCP server to the CLI. The CLI would start a server's command in the
@@ -55,20 +105,22 @@ func (in *invocation) claudeServer(server MCPServer) *value.Object {
 	return server.usual()
 }
 
-func copyClaudeDefinitions(in *invocation, dir, destination string) error {
+// copyFolder copies the definitions in dir whose names are still free in destination.
+func (c definitionCopier) copyFolder(dir, destination string) error {
+	in := c.in
 	found, err := in.repositoryFiles().findDefinitions(dir, ".md")
 	if err != nil {
 		return err
 	}
 	for _, d := range found {
 		target := filepath.Join(destination, d.name)
-		if _, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) || insideCopiedSkill(destination, target) {
+		if !isMissing(target) || insideCopiedSkill(destination, target) {
 			continue
 		}
 		if d.isSkill {
-			err = copyClaudeSkill(in, d.real, in.placeOf(filepath.Join(dir, d.name)), target)
+			err = c.copySkill(d.real, in.placeOf(filepath.Join(dir, d.name)), target)
 		} else {
-			err = copyClaudeDefinition(in, d.real, in.placeOf(filepath.Dir(d.real)), target)
+			err = c.copyFile(d.real, in.placeOf(filepath.Dir(d.real)), target)
 		}
 		if err != nil {
 			return err
@@ -81,19 +133,20 @@ func copyClaudeDefinitions(in *invocation, dir, destination string) error {
 // Such a skill holds links into the repository, and nothing may be written through those.
 func insideCopiedSkill(destination, target string) bool {
 	for dir := filepath.Dir(target); dir != destination; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, skillFile)); err == nil {
+		if pathExists(filepath.Join(dir, skillFile)) {
 			return true
 		}
 	}
 	return false
 }
 
-// copyClaudeSkill copies a skill's SKILL.md, and links to the rest of its files at place.
-func copyClaudeSkill(in *invocation, real, place, target string) error {
+// copySkill copies a skill's SKILL.md, and links to the rest of its files at place.
+func (c definitionCopier) copySkill(real, place, target string) error {
+	in := c.in
 	if within(in.Dir, real) || in.Level == sandbox.None {
 		place = in.placeOf(real)
 	}
-	if err := copyClaudeDefinition(in, filepath.Join(real, skillFile), place, filepath.Join(target, skillFile)); err != nil {
+	if err := c.copyFile(filepath.Join(real, skillFile), place, filepath.Join(target, skillFile)); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(real)
@@ -112,8 +165,9 @@ func copyClaudeSkill(in *invocation, real, place, target string) error {
 	return nil
 }
 
-// copyClaudeDefinition copies one Markdown file, whose folder the CLI sees at place.
-func copyClaudeDefinition(in *invocation, real, place, target string) error {
+// copyFile copies one Markdown file, whose folder the CLI sees at place.
+func (c definitionCopier) copyFile(real, place, target string) error {
+	in := c.in
 	text, err := in.repositoryFiles().read(real)
 	if err != nil {
 		return err
@@ -128,5 +182,5 @@ func copyClaudeDefinition(in *invocation, real, place, target string) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(target, []byte(withoutFrontMatterFields(text, unwanted)), 0o644)
+	return os.WriteFile(target, []byte(rewriteFrontMatter(text, unwanted, c.defaults)), 0o644)
 }

@@ -19,16 +19,22 @@ var (
 	fieldStart  = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*):`)
 )
 
-// withoutFrontMatterFields removes some fields from the YAML at the top of a Markdown file.
+// rewriteFrontMatter removes some fields from the YAML at the top of a Markdown file, and adds
+// the defaults that it lacks.
 //
 // YAML has many ways to spell a name, and parsers disagree about some of them. So the result
 // always starts with front matter that is written here, with one plain field on each line.
-func withoutFrontMatterFields(markdown string, unwanted []string) string {
+func rewriteFrontMatter(markdown string, unwanted []string, defaults *value.Object) string {
 	body := strings.TrimPrefix(markdown, "\uFEFF")
 	fields := &value.Object{}
 	if match := frontMatter.FindStringSubmatch(body); match != nil {
 		fields = parseFrontMatter(match[1])
 		body = body[len(match[0]):]
+	}
+	for name, field := range defaults.All() {
+		if !fields.Has(name) {
+			fields.Set(name, field)
+		}
 	}
 
 	var text strings.Builder

@@ -25,7 +25,7 @@ func TestFrontMatterLosesOnlyTheUnwantedFields(t *testing.T) {
 			"---\nabout: \"Use when: x\"\ntools: [\"A\"]\n---\n",
 		},
 	} {
-		got := withoutFrontMatterFields(test.given, []string{"hooks", "mcpServers"})
+		got := rewriteFrontMatter(test.given, []string{"hooks", "mcpServers"}, nil)
 		if got != frontMatterOpening+strings.TrimPrefix(test.want, "---\n") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
@@ -40,7 +40,7 @@ func TestAFieldsTextCannotEndTheFrontMatterOrAddAField(t *testing.T) {
 		for range r.IntN(8) {
 			text += pieces[r.IntN(len(pieces))]
 		}
-		written := withoutFrontMatterFields("---\nabout: "+value.JSON(text)+"\n---\nBody", nil)
+		written := rewriteFrontMatter("---\nabout: "+value.JSON(text)+"\n---\nBody", nil, nil)
 		parts := strings.Split(written, "---")
 		if len(parts) != 3 {
 			t.Fatalf("%q gave %q", text, written)

@@ -28,7 +28,7 @@ func specialLabel(name string) string {
 	return map[string]string{
 		// Products.
 		"anthropicApi": "Anthropic", "openAiApi": "OpenAI", "googlePalmApi": "Google Gemini", "github": "GitHub",
-		"agy": "Antigravity", "cn": "Continue", "opencode": "OpenCode",
+		"opencode":   "OpenCode",
 		"taskMaster": "TaskMaster", "getTaskMasterStatus": "Get TaskMaster Status",
 		// Acronyms.
 		"api": "API", "cpus": "CPUs", "http": "HTTP", "id": "ID", "json": "JSON", "mcp": "MCP", "mime": "MIME",

@@ -25,6 +25,9 @@ func Any(runner *agent.Runner) *node.Type {
 	t.Requires = nil
 	t.Form.Title = "Coding Agent"
 	t.Form.OwnKey = ""
+	for _, a := range agent.Adapters() {
+		t.Form.Labels["agent."+a.Binary] = a.Title
+	}
 
 	effort := slices.IndexFunc(t.Params, func(p node.Param) bool { return p.Name == "effort" })
 	t.Params[effort].Choices = nil // each agent has its own
