@@ -304,6 +304,25 @@ func TestImportsAndLinksStayInsideTheSandbox(t *testing.T) {
 	})
 }
 
+func TestTheUsersFilesAreReadOnlyAndOnlyForAStepThatMayMountThem(t *testing.T) {
+	h := newHost(t)
+	h.Write(h.Home+"/.claude/CLAUDE.md", "instructions ")
+	skill := h.Write(h.Home+"/.claude/skills/a/SKILL.md", "skill")
+	h.Fake("claude", `cd ~/.claude; cat CLAUDE.md skills/a/SKILL.md > "$OLDPWD/seen"
+		echo changed > CLAUDE.md; echo changed > skills/a/SKILL.md; `+answer("Done."))
+	workflow := step("claudeCode", object{"prompt": "x"})
+	h.Run(workflow).Item()
+	if seen, after := h.Read("seen"), h.Read(h.Home+"/.claude/CLAUDE.md")+h.Read(skill); seen != "instructions skill" || after != seen {
+		t.Errorf("the step saw %q, and left %q", seen, after)
+	}
+
+	h.Write(h.State+"/config.yaml", testenv.JSON(object{"sandbox": object{"mountRoots": []string{h.Project}}}))
+	h.Run(workflow).Item()
+	if seen := h.Read("seen"); seen != "" {
+		t.Errorf("with mountRoots the step saw %q", seen)
+	}
+}
+
 func TestAPathAfterAnAtSignStaysText(t *testing.T) {
 	a := newAgent(t, "claudeCode", &scripted.Model{Answer: "Done."})
 	a.Write("notes.txt", "MARK_attached")
