@@ -19,10 +19,10 @@ import (
 func pages(rt *app.Runtime, c api.Config, flags serveFlags, log *slog.Logger) *web.Site {
 	own, _, _ := net.SplitHostPort(flags.listen) // it has been checked
 	return web.New(web.Config{
-		Vault: c.Vault, Service: c.Service, Roster: c.Roster, Tokens: c.Tokens, Redactor: c.Redactor,
-		Key:   func() (*secret.Key, error) { return rt.Dir.Key(true) },
-		Books: c.Books, Hosts: append([]string{own}, flags.webHosts...), Log: log,
-		Sandboxes: func(typ string) bool {
+		Vault: c.Vault, Executions: c.Executions, Registry: c.Registry, Auth: c.Auth, Redactor: c.Redactor,
+		CookieKey: func() (*secret.Key, error) { return rt.Dir.Key(true) },
+		Budget:    c.Budget, Hosts: append([]string{own}, flags.webHosts...), Log: log,
+		ReportsSandbox: func(typ string) bool {
 			return slices.ContainsFunc(rt.Loader.Types, func(t *node.Type) bool {
 				return strings.HasSuffix(t.Name, "."+typ) && (typ == "verify" || slices.Contains(t.Fields, isolation.ReportField()))
 			})

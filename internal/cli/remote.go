@@ -48,7 +48,7 @@ func withServer(cmd *cobra.Command, f func(*api.Client) error) error {
 		return badInput(fmt.Errorf("set %s to a token of the server's", config.TokenVariable))
 	}
 	err = f(client)
-	switch refusal, refused := errors.AsType[*api.Refusal](err); {
+	switch refusal, refused := errors.AsType[*api.ResponseError](err); {
 	case !refused:
 	case refusal.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w; check %s", err, config.TokenVariable)

@@ -113,7 +113,7 @@ func registryConfig(rt *app.Runtime, flags serveFlags, log *slog.Logger) (regist
 func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
 	dir, redactor := rt.Dir, rt.Redactor
 	log := flags.logger(redactor)
-	root, err := dir.Token(auth.New())
+	root, err := dir.Token(auth.NewSecret())
 	if err != nil {
 		return fmt.Errorf("the server's token: %w", err)
 	}
@@ -135,22 +135,22 @@ func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
 		return err
 	}
 	parts := api.Config{
-		Store:    rt.Store,
-		Service:  rt.Executions,
-		Roster:   workflows,
-		Tokens:   auth.ForServer(rt.Store, root),
-		Books:    rt.Budget,
-		Vault:    rt.Vault,
-		Redactor: redactor,
-		Limits:   flags.limits,
-		Log:      log,
-		Version:  version(),
-		RunStep:  servedStepRunner(rt),
+		PingDatabase: rt.Store.Ping,
+		Executions:   rt.Executions,
+		Registry:     workflows,
+		Auth:         auth.NewAuthenticator(rt.Store, root),
+		Budget:       rt.Budget,
+		Vault:        rt.Vault,
+		Redactor:     redactor,
+		Limits:       flags.limits,
+		Log:          log,
+		Version:      version(),
+		RunStep:      servedStepRunner(rt),
 	}
 	site := pages(rt, parts, flags, log)
 	parts.Pages = site
 	server := api.New(parts)
-	fmt.Println("Open this link to sign in. It works once:", site.Link(listener.Addr().(*net.TCPAddr)))
+	fmt.Println("Open this link to sign in. It works once:", site.NewSignInLink(listener.Addr().(*net.TCPAddr)))
 
 	source := dir.TokenFile()
 	if os.Getenv(config.TokenVariable) != "" {

@@ -17,9 +17,9 @@ import (
 
 // keeper is where the tokens are: the database, or a server.
 type keeper interface {
-	Issue(ctx context.Context, name, role string) (auth.Issued, error)
-	Tokens(ctx context.Context) ([]store.Token, error)
-	DeleteToken(ctx context.Context, name string) error
+	IssueToken(ctx context.Context, name, role string) (auth.Issued, error)
+	Tokens(ctx context.Context) ([]auth.Token, error)
+	RevokeToken(ctx context.Context, name string) error
 }
 
 func withKeeper(cmd *cobra.Command, f func(keeper) error) error {
@@ -31,7 +31,7 @@ func withKeeper(cmd *cobra.Command, f func(keeper) error) error {
 		if err != nil {
 			return err
 		}
-		return f(auth.Keeper{Store: db})
+		return f(auth.NewAuthenticator(db, ""))
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return badInput(err)
@@ -46,11 +46,11 @@ func tokensCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if role == "" {
 				return badInput(fmt.Errorf("--role is required: one of %s", strings.Join(auth.Roles(), ", ")))
-			} else if err := auth.Check(args[0], role); err != nil {
+			} else if err := auth.CheckNameAndRole(args[0], role); err != nil {
 				return badInput(err)
 			}
 			return withKeeper(cmd, func(k keeper) error {
-				issued, err := k.Issue(cmd.Context(), args[0], role)
+				issued, err := k.IssueToken(cmd.Context(), args[0], role)
 				if err == nil {
 					fmt.Fprintln(os.Stderr, "Only a hash of this token is kept, so it cannot be shown again.")
 					_, err = fmt.Println(issued.Secret)
@@ -68,7 +68,7 @@ func tokensCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withKeeper(cmd, func(k keeper) error {
 				tokens, err := k.Tokens(cmd.Context())
-				return printList(tokens, err, asJSON, "NAME\tROLE\tCREATED", func(t store.Token) []string { return []string{t.Name, t.Role, clock(t.Created)} })
+				return printList(tokens, err, asJSON, "NAME\tROLE\tCREATED", func(t auth.Token) []string { return []string{t.Name, t.Role, clock(t.Created)} })
 			})
 		},
 	}
@@ -78,7 +78,7 @@ func tokensCommand() *cobra.Command {
 	cmd.AddCommand(create, list, &cobra.Command{
 		Use: "revoke NAME", Short: "Revoke a token, at once", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withKeeper(cmd, func(k keeper) error { return k.DeleteToken(cmd.Context(), args[0]) })
+			return withKeeper(cmd, func(k keeper) error { return k.RevokeToken(cmd.Context(), args[0]) })
 		},
 	})
 	return cmd

@@ -16,7 +16,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
@@ -42,13 +41,13 @@ func NewClient(server, token string) (*Client, error) {
 	}}, nil
 }
 
-// Refusal is an error that a server has answered with.
-type Refusal struct {
+// ResponseError is an error that a server has answered with.
+type ResponseError struct {
 	Status int
 	Detail string
 }
 
-func (r *Refusal) Error() string { return r.Detail }
+func (r *ResponseError) Error() string { return r.Detail }
 
 // send returns the body of a successful response, which the caller must close.
 func (c *Client) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
@@ -78,7 +77,7 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 	for _, detail := range problem.Errors {
 		problem.Detail += "\n" + detail.Location + ": " + detail.Message
 	}
-	return nil, &Refusal{response.StatusCode, problem.Detail}
+	return nil, &ResponseError{response.StatusCode, problem.Detail}
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (answer T, _ error) {
@@ -160,7 +159,7 @@ func (c *Client) Log(ctx context.Context, id string, after int64, follow bool, f
 				return err
 			}
 			reached = time.Now()
-		} else if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status < http.StatusInternalServerError || time.Since(reached) > outage {
+		} else if refusal, ok := errors.AsType[*ResponseError](err); ok && refusal.Status < http.StatusInternalServerError || time.Since(reached) > outage {
 			return err
 		}
 		select {
@@ -269,16 +268,16 @@ func (c *Client) DeleteCredential(ctx context.Context, name string) error {
 }
 
 // Tokens lists the tokens.
-func (c *Client) Tokens(ctx context.Context) ([]store.Token, error) {
-	return call[[]store.Token](ctx, c, http.MethodGet, "/tokens", nil)
+func (c *Client) Tokens(ctx context.Context) ([]auth.Token, error) {
+	return call[[]auth.Token](ctx, c, http.MethodGet, "/tokens", nil)
 }
 
 // Issue makes a token.
-func (c *Client) Issue(ctx context.Context, name, role string) (auth.Issued, error) {
+func (c *Client) IssueToken(ctx context.Context, name, role string) (auth.Issued, error) {
 	return call[auth.Issued](ctx, c, http.MethodPost, "/tokens", NewToken{name, role})
 }
 
-// DeleteToken revokes a token.
-func (c *Client) DeleteToken(ctx context.Context, name string) error {
+// RevokeToken revokes a token.
+func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return c.do(ctx, http.MethodDelete, at("tokens", name), nil)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
-	"github.com/nightherd-dev/nightherd/internal/server/web"
+	"github.com/nightherd-dev/nightherd/internal/server/httperror"
 )
 
 // explain turns an error into what the caller is told. The cause of one that is not theirs goes
@@ -19,7 +19,7 @@ func explain(ctx context.Context, err error) *huma.ErrorModel {
 	if known, ok := errors.AsType[*huma.ErrorModel](err); ok {
 		return known
 	}
-	status, detail := web.Explain(err)
+	status, detail := httperror.Explain(err)
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		status, detail = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %d bytes", tooLarge.Limit)
 	} else if errors.Is(err, errNoRoom) {

@@ -56,7 +56,7 @@ func (s *Server) stream(ctx context.Context, x *exchange, in *eventsRequest) err
 			return err
 		}
 		pulse, cancel := context.WithTimeout(ctx, pulseEvery)
-		err := s.Service.Log(pulse, in.ID, after, in.Follow, func(e execution.Event) error {
+		err := s.Executions.Log(pulse, in.ID, after, in.Follow, func(e execution.Event) error {
 			data, _ := json.Marshal(e) // nothing in it can fail
 			after = e.Number
 			return send(fmt.Sprintf("id: %d\ndata: %s\n\n", e.Number, data))
@@ -66,7 +66,7 @@ func (s *Server) stream(ctx context.Context, x *exchange, in *eventsRequest) err
 			return send(endOfLog)
 		} else if !due {
 			return err
-		} else if _, err := s.Tokens.Identify(ctx, x.bearer); errors.Is(err, auth.ErrUnknown) {
+		} else if _, err := s.Auth.Identify(ctx, x.bearer); errors.Is(err, auth.ErrUnknownToken) {
 			return err
 		}
 	}

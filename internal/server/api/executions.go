@@ -32,7 +32,7 @@ type Remark struct {
 
 // execution returns one that the caller can see.
 func (s *Server) execution(ctx context.Context, id string) (execution.Execution, error) {
-	e, err := s.Service.Get(ctx, id)
+	e, err := s.Executions.Get(ctx, id)
 	if err == nil && visible(ctx, e.Workflow) != nil {
 		return execution.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
 	}
@@ -57,11 +57,11 @@ func (s *Server) addExecutions(to registrar) {
 			Before   string `query:"before" doc:"The last id of the page before this one."`
 			Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 		}) (*reply[[]execution.Execution], error) {
-			filter := execution.Filter{Namespace: exchangeOf(ctx).caller.Space(), Status: execution.Status(in.Status), Before: in.Before, Limit: in.Limit}
+			filter := execution.Filter{Namespace: exchangeOf(ctx).caller.Namespace(), Status: execution.Status(in.Status), Before: in.Before, Limit: in.Limit}
 			if in.Workflow != "" {
 				filter.Workflow = inSpace(ctx, in.Workflow)
 			}
-			return replyWith(s.Service.List(ctx, filter))
+			return replyWith(s.Executions.List(ctx, filter))
 		})
 
 	type started struct {
@@ -77,7 +77,7 @@ func (s *Server) addExecutions(to registrar) {
 			if err := visible(ctx, id); err != nil {
 				return nil, err
 			}
-			ticket, err := s.Roster.Start(ctx, id, in.Body.Trigger, in.Body.Input.Value, in.Key)
+			ticket, err := s.Registry.Start(ctx, id, in.Body.Trigger, in.Body.Input.Value, in.Key)
 			if err != nil {
 				return nil, err
 			}
@@ -86,13 +86,13 @@ func (s *Server) addExecutions(to registrar) {
 			if ticket.Duplicate {
 				out.Status = http.StatusOK
 			}
-			out.Body, err = s.Service.Get(ctx, ticket.ID)
+			out.Body, err = s.Executions.Get(ctx, ticket.ID)
 			return out, err
 		})
 
-	add(to, operation{id: "get-execution", route: "GET /executions/{id}", needs: auth.Read, summary: "Get an execution with its steps and their items"}, onExecution(s, s.Service.Report))
-	add(to, operation{id: "cancel-execution", route: "POST /executions/{id}/cancel", needs: auth.Operate, summary: "Cancel an execution, and wait until its steps have stopped"}, onExecution(s, s.Service.Cancel))
-	add(to, operation{id: "resume-execution", route: "POST /executions/{id}/resume", needs: auth.Operate, summary: "Queue an execution that is interrupted, has failed or was cancelled"}, onExecution(s, s.Service.Requeue))
+	add(to, operation{id: "get-execution", route: "GET /executions/{id}", needs: auth.Read, summary: "Get an execution with its steps and their items"}, onExecution(s, s.Executions.Report))
+	add(to, operation{id: "cancel-execution", route: "POST /executions/{id}/cancel", needs: auth.Operate, summary: "Cancel an execution, and wait until its steps have stopped"}, onExecution(s, s.Executions.Cancel))
+	add(to, operation{id: "resume-execution", route: "POST /executions/{id}/resume", needs: auth.Operate, summary: "Queue an execution that is interrupted, has failed or was cancelled"}, onExecution(s, s.Executions.Requeue))
 	add(to, operation{id: "get-events", route: "GET /executions/{id}/events", needs: auth.Read, gives: eventStream, summary: "Stream an execution's log"}, s.events)
 
 	add(to, operation{id: "get-file", route: "GET /executions/{id}/file", needs: auth.Read, gives: "application/octet-stream", summary: "Download one of an execution's files"},
@@ -106,7 +106,7 @@ func (s *Server) addExecutions(to registrar) {
 
 	add(to, operation{id: "list-workers", route: "GET /workers", needs: auth.Monitor, summary: "List the workers and servers that are alive"},
 		func(ctx context.Context, _ *struct{}) (*reply[[]execution.Worker], error) {
-			return replyWith(s.Service.Workers(ctx))
+			return replyWith(s.Executions.Workers(ctx))
 		})
 }
 
@@ -124,7 +124,7 @@ func (d *download) Write(p []byte) (int, error) {
 func (s *Server) sendFile(ctx context.Context, id, name string) {
 	d := &download{ResponseWriter: exchangeOf(ctx)}
 	d.Header().Set("Content-Type", "application/octet-stream")
-	if err := s.Service.File(ctx, d, id, name); err != nil && d.begun {
+	if err := s.Executions.File(ctx, d, id, name); err != nil && d.begun {
 		s.abort(ctx, err)
 	} else if err != nil {
 		fail(ctx, d, err)
@@ -133,7 +133,7 @@ func (s *Server) sendFile(ctx context.Context, id, name string) {
 
 // approvals lists those that are open and that the caller can see.
 func (s *Server) approvals(ctx context.Context) ([]execution.Approval, error) {
-	open, err := s.Service.Approvals(ctx)
+	open, err := s.Executions.Approvals(ctx)
 	return slices.DeleteFunc(open, func(a execution.Approval) bool { return visible(ctx, a.Workflow) != nil }), err
 }
 
@@ -150,7 +150,7 @@ func (s *Server) addApprovals(to registrar) {
 				Body *Remark
 			}) (*reply[execution.Approval], error) {
 				caller := exchangeOf(ctx).caller
-				if caller.Space() != "" {
+				if caller.Namespace() != "" {
 					if theirs, err := s.approvals(ctx); err != nil {
 						return nil, err
 					} else if !slices.ContainsFunc(theirs, func(a execution.Approval) bool { return a.ID == in.ID || a.Execution == in.ID }) {
@@ -161,7 +161,7 @@ func (s *Server) addApprovals(to registrar) {
 				if in.Body != nil {
 					decision.Comment = in.Body.Comment
 				}
-				return replyWith(s.Service.Decide(ctx, in.ID, decision))
+				return replyWith(s.Executions.Decide(ctx, in.ID, decision))
 			})
 	}
 }

@@ -84,21 +84,21 @@ func (s *Server) addSecrets(to registrar) {
 		})
 
 	add(to, operation{id: "list-tokens", route: "GET /tokens", needs: auth.Administer, summary: "List the tokens' names and roles"},
-		func(ctx context.Context, _ *struct{}) (*reply[[]store.Token], error) {
-			return replyWith(s.Tokens.Tokens(ctx))
+		func(ctx context.Context, _ *struct{}) (*reply[[]auth.Token], error) {
+			return replyWith(s.Auth.Tokens(ctx))
 		})
 
 	add(to, operation{id: "create-token", route: "POST /tokens", needs: auth.Administer, status: http.StatusCreated, summary: "Make a token, which is shown only this once"},
 		func(ctx context.Context, in *struct{ Body NewToken }) (*reply[auth.Issued], error) {
-			if err := auth.Check(in.Body.Name, in.Body.Role); err != nil {
+			if err := auth.CheckNameAndRole(in.Body.Name, in.Body.Role); err != nil {
 				return nil, huma.Error422UnprocessableEntity(err.Error())
 			}
 			note(ctx, "token", in.Body.Name, "role", in.Body.Role)
-			return replyWith(s.Tokens.Issue(ctx, in.Body.Name, in.Body.Role))
+			return replyWith(s.Auth.IssueToken(ctx, in.Body.Name, in.Body.Role))
 		})
 
 	add(to, operation{id: "revoke-token", route: "DELETE /tokens/{name}", needs: auth.Administer, summary: "Revoke a token"},
 		func(ctx context.Context, in *byName) (*struct{}, error) {
-			return nil, s.Tokens.DeleteToken(ctx, in.Name)
+			return nil, s.Auth.RevokeToken(ctx, in.Name)
 		})
 }

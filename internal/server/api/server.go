@@ -17,7 +17,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/security/vault"
@@ -27,12 +26,12 @@ import (
 
 // Config is what a server is made of.
 type Config struct {
-	Store   *store.Store
-	Service *service.Service
-	Roster  *registry.Roster
-	Tokens  auth.Keeper
-	Books   *budget.Keeper
-	Vault   *vault.Vault
+	PingDatabase func(context.Context) error
+	Executions   *service.Service
+	Registry     *registry.Registry
+	Auth         *auth.Authenticator
+	Budget       *budget.Keeper
+	Vault        *vault.Vault
 	// Redactor is applied to workflows that are shown.
 	Redactor *secret.Redactor
 	Limits   Limits
@@ -82,7 +81,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	if s.draining.Load() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
-	} else if err := s.Store.Ping(ctx); err != nil {
+	} else if err := s.PingDatabase(ctx); err != nil {
 		note(ctx, "error", err)
 		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
 	} else {
@@ -149,7 +148,7 @@ func (s *Server) identify(r *http.Request, x *exchange) (err error) {
 		x.bearer = strings.TrimSpace(bearer)
 	}
 	x.Header().Set("Cache-Control", "no-store")
-	if x.caller, err = s.Tokens.Try(r.Context(), x.bearer); errors.Is(err, auth.ErrUnknown) {
+	if x.caller, err = s.Auth.Authenticate(r.Context(), x.bearer); errors.Is(err, auth.ErrUnknownToken) {
 		x.Header().Set("WWW-Authenticate", "Bearer")
 	} else if err == nil {
 		note(r.Context(), "caller", x.caller.Name, "path", r.URL.Path)
@@ -190,8 +189,8 @@ func (s *Server) writeMetrics(w http.ResponseWriter, r *http.Request) {
 		fail(ctx, w, err)
 		return
 	}
-	counts, err := s.Service.Counts(ctx)
-	workers, workersErr := s.Service.Workers(ctx)
+	counts, err := s.Executions.Counts(ctx)
+	workers, workersErr := s.Executions.Workers(ctx)
 	if err := errors.Join(err, workersErr); err != nil {
 		fail(ctx, w, err)
 		return
@@ -201,7 +200,7 @@ func (s *Server) writeMetrics(w http.ResponseWriter, r *http.Request) {
 		gauge(w, fmt.Sprintf("nightherd_executions{status=%q}", status), counts[status])
 	}
 	states := map[string]int{}
-	for _, e := range s.Roster.List() {
+	for _, e := range s.Registry.List() {
 		states[e.State()]++
 	}
 	for _, state := range []string{"active", "inactive", "stale", "broken"} {

@@ -25,7 +25,7 @@ func (s *Server) addUsage(to registrar) {
 			Days      int    `query:"days" default:"30" minimum:"1" maximum:"36500" doc:"How many days to cover, today included."`
 			Execution string `query:"execution" pattern:"^[[:print:]]*$" doc:"Cover only this one, on whatever day."`
 		}) (*reply[[]Spending], error) {
-			lines, err := s.Books.Report(ctx, in.Days, in.Execution)
+			lines, err := s.Budget.Report(ctx, in.Days, in.Execution)
 			list := []Spending{}
 			for _, l := range lines {
 				if visible(ctx, l.Workflow) == nil {

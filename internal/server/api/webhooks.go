@@ -47,7 +47,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) {
 	}
 	if w.WriteHeader(response.Status); response.Blob == "" {
 		_, _ = io.WriteString(w, response.Body) // the caller may have gone
-	} else if err := s.Service.File(ctx, w, id, blob.Folder+"/"+response.Blob); err != nil {
+	} else if err := s.Executions.File(ctx, w, id, blob.Folder+"/"+response.Blob); err != nil {
 		s.abort(ctx, err)
 	}
 }
@@ -64,7 +64,7 @@ func (s *Server) deliver(ctx context.Context, header http.Header, r *http.Reques
 	if preflight {
 		method = r.Header.Get("Access-Control-Request-Method")
 	}
-	route, params, others := s.Roster.Route(method, strings.TrimPrefix(r.URL.EscapedPath(), webhooks))
+	route, params, others := s.Registry.Route(method, strings.TrimPrefix(r.URL.EscapedPath(), webhooks))
 	if route == nil && others != nil {
 		return nil, "", huma.Error404NotFound("this webhook takes only " + strings.Join(others, ", ")) // the status is n8n's
 	} else if route == nil {
@@ -80,14 +80,14 @@ func (s *Server) deliver(ctx context.Context, header http.Header, r *http.Reques
 	}
 
 	d, err := route.Receive(ctx, &node.Request{
-		Request: r, Path: route.Path, Params: params, Time: time.Now(), Credential: s.Roster.Credential(ctx, route),
+		Request: r, Path: route.Path, Params: params, Time: time.Now(), Credential: s.Registry.Credential(ctx, route),
 		Content: func() ([]byte, error) { return readBody(r) },
 	})
 	if err != nil || d.Input == nil {
 		return d.Response, "", err
 	}
 	// This is where a webhook becomes an execution.
-	ticket, err := s.Service.Start(ctx, route.Request(d))
+	ticket, err := s.Executions.Start(ctx, route.Request(d))
 	if err != nil {
 		return nil, "", err
 	}
@@ -135,9 +135,9 @@ func (s *Server) await(ctx context.Context, ticket service.Ticket, d node.Delive
 	defer stop()
 	waiting, cancel := context.WithTimeout(waiting, s.Limits.Wait)
 	defer cancel()
-	answer, err := s.Service.Wait(waiting, ticket)
+	answer, err := s.Executions.Wait(waiting, ticket)
 	if err != nil && waiting.Err() != nil {
-		e, err := s.Service.Get(context.WithoutCancel(ctx), ticket.ID)
+		e, err := s.Executions.Get(context.WithoutCancel(ctx), ticket.ID)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil, huma.Error504GatewayTimeout("the workflow has not responded in time")
 		}

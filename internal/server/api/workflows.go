@@ -49,7 +49,7 @@ type Problem struct {
 func (s *Server) describe(ctx context.Context, e registry.Entry) Workflow {
 	w := Workflow{ID: e.Latest.ID, Name: e.Latest.Name, State: e.State(), File: e.Latest.File, Updated: e.Latest.Updated, Triggers: []Trigger{}, Problems: []Problem{}}
 	_, w.Restricted = auth.AuthorOf(w.ID)
-	for _, p := range s.Roster.Problems(ctx, e) {
+	for _, p := range s.Registry.Problems(ctx, e) {
 		w.Problems = append(w.Problems, Problem{p.Node, p.Field, s.Redactor.Text(p.Message), p.Warning})
 	}
 	if e.Serving == nil {
@@ -75,7 +75,7 @@ func (s *Server) describe(ctx context.Context, e registry.Entry) Workflow {
 
 // visible makes another's workflow one that does not exist.
 func visible(ctx context.Context, id string) error {
-	if !exchangeOf(ctx).caller.Sees(id) {
+	if !exchangeOf(ctx).caller.CanSee(id) {
 		return registry.NotFound(id)
 	}
 	return nil
@@ -83,7 +83,7 @@ func visible(ctx context.Context, id string) error {
 
 // inSpace returns the id that a caller means: an author need not write their own name.
 func inSpace(ctx context.Context, id string) string {
-	space := exchangeOf(ctx).caller.Space()
+	space := exchangeOf(ctx).caller.Namespace()
 	if strings.Contains(id, "~") {
 		return id
 	}
@@ -98,7 +98,7 @@ func (s *Server) onWorkflow(ctx context.Context, id string, f func(id string) er
 	} else if err := f(id); err != nil {
 		return nil, err
 	}
-	e, err := s.Roster.Get(id)
+	e, err := s.Registry.Get(id)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (s *Server) addWorkflows(to registrar) {
 	add(to, operation{id: "list-workflows", route: "GET /workflows", needs: auth.Read, summary: "List the workflows"},
 		func(ctx context.Context, _ *struct{}) (*reply[[]Workflow], error) {
 			list := []Workflow{}
-			for _, e := range s.Roster.List() {
+			for _, e := range s.Registry.List() {
 				if visible(ctx, e.Latest.ID) == nil {
 					list = append(list, s.describe(ctx, e))
 				}
@@ -143,7 +143,7 @@ func (s *Server) addWorkflows(to registrar) {
 			if err != nil {
 				return nil, err
 			}
-			return s.onWorkflow(ctx, registry.ChooseID(content), func(id string) error { return s.Roster.Put(ctx, id, content, in.Active, false) })
+			return s.onWorkflow(ctx, registry.ChooseID(content), func(id string) error { return s.Registry.Put(ctx, id, content, in.Active, false) })
 		})
 
 	add(to, operation{id: "put-workflow", route: "PUT /workflows/{id}", needs: auth.Write, takesDocument: true, summary: "Add or replace a workflow, given as JSON or YAML"},
@@ -156,13 +156,13 @@ func (s *Server) addWorkflows(to registrar) {
 			if err != nil {
 				return nil, err
 			}
-			return s.onWorkflow(ctx, in.ID, func(id string) error { return s.Roster.Put(ctx, id, content, in.Active, true) })
+			return s.onWorkflow(ctx, in.ID, func(id string) error { return s.Registry.Put(ctx, id, content, in.Active, true) })
 		})
 
 	for verb, state := range map[string]string{"activate": "on", "deactivate": "off"} {
 		add(to, operation{id: verb + "-workflow", route: "POST /workflows/{id}/" + verb, needs: auth.Write, summary: "Switch a workflow's webhooks and schedules " + state},
 			func(ctx context.Context, in *byID) (*reply[Workflow], error) {
-				return s.onWorkflow(ctx, in.ID, func(id string) error { return s.Roster.Activate(ctx, id, state == "on") })
+				return s.onWorkflow(ctx, in.ID, func(id string) error { return s.Registry.Activate(ctx, id, state == "on") })
 			})
 	}
 
@@ -172,6 +172,6 @@ func (s *Server) addWorkflows(to registrar) {
 			if err := visible(ctx, id); err != nil {
 				return nil, err
 			}
-			return nil, s.Roster.Delete(ctx, id)
+			return nil, s.Registry.Delete(ctx, id)
 		})
 }

@@ -11,20 +11,20 @@ import (
 
 func TestGuessesAreForgottenAfterAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		k := auth.ForServer(nil, "sesame")
-		want := func(tried string, want error) {
+		authenticator := auth.NewAuthenticator(nil, "sesame")
+		try := func(secret string, want error) {
 			t.Helper()
-			if _, err := k.Try(t.Context(), tried); !errors.Is(err, want) {
-				t.Fatalf("Try(%q) = %v, want %v", tried, err, want)
+			if _, err := authenticator.Authenticate(t.Context(), secret); !errors.Is(err, want) {
+				t.Fatalf("Authenticate(%q) = %v, want %v", secret, err, want)
 			}
 		}
 		for range 10 {
-			want("sesame", nil)
-			want("barley", auth.ErrUnknown)
+			try("sesame", nil)
+			try("barley", auth.ErrUnknownToken)
 		}
 		time.Sleep(59 * time.Second)
-		want("sesame", auth.ErrGuessing)
+		try("sesame", auth.ErrTooManyGuesses)
 		time.Sleep(time.Second)
-		want("sesame", nil)
+		try("sesame", nil)
 	})
 }

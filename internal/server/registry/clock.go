@@ -50,7 +50,7 @@ const (
 	retryAfter  = 3 * time.Second
 )
 
-func (r *Roster) keepTime(ctx context.Context) {
+func (r *Registry) keepTime(ctx context.Context) {
 	for alarms := map[store.Schedule]alarm{}; ; {
 		pause, kept := glanceEvery, map[store.Schedule]alarm{}
 		for _, e := range r.List() {
@@ -86,7 +86,7 @@ func (r *Roster) keepTime(ctx context.Context) {
 // attend fires the tick that a schedule owes, if any, and returns when to attend to it again.
 // The execution is created in the transaction that advances the schedule, so there is one for
 // each tick, however many servers try and whenever they die.
-func (r *Roster) attend(ctx context.Context, s *Schedule, now time.Time) (time.Time, error) {
+func (r *Registry) attend(ctx context.Context, s *Schedule, now time.Time) (time.Time, error) {
 	next := s.following(now)
 	first, err := r.store.NextFire(ctx, s.Schedule, s.rule, next)
 	if err != nil {

@@ -37,8 +37,8 @@ type Config struct {
 	Log         *slog.Logger
 }
 
-// Roster is safe for concurrent use.
-type Roster struct {
+// Registry is safe for concurrent use.
+type Registry struct {
 	trustedLoader, restrictedLoader *definition.Loader
 
 	store       *store.Store
@@ -87,8 +87,8 @@ func (e Entry) State() string {
 
 // New loads the workflows of the database and of the folder. A workflow that is broken is logged, and
 // is no error.
-func New(ctx context.Context, c Config) (*Roster, error) {
-	r := &Roster{
+func New(ctx context.Context, c Config) (*Registry, error) {
+	r := &Registry{
 		trustedLoader:    c.TrustedLoader,
 		restrictedLoader: c.RestrictedLoader,
 		store:            c.Store,
@@ -108,7 +108,7 @@ func New(ctx context.Context, c Config) (*Roster, error) {
 }
 
 // Run follows changes and fires the schedules, until ctx ends.
-func (r *Roster) Run(ctx context.Context) {
+func (r *Registry) Run(ctx context.Context) {
 	var clock sync.WaitGroup
 	defer clock.Wait()
 	clock.Go(func() { r.keepTime(ctx) })
@@ -130,7 +130,7 @@ func (r *Roster) Run(ctx context.Context) {
 }
 
 // look returns the errors of the folder and of the database.
-func (r *Roster) look(ctx context.Context) [2]error {
+func (r *Registry) look(ctx context.Context) [2]error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	edited, folderErr := r.folder.look()
@@ -142,7 +142,7 @@ func (r *Roster) look(ctx context.Context) [2]error {
 }
 
 // drafts returns the newest text of each workflow. The folder's have the better claim to an id.
-func (r *Roster) drafts() map[string]*draft {
+func (r *Registry) drafts() map[string]*draft {
 	drafts := map[string]*draft{}
 	maps.Copy(drafts, r.stored)
 	maps.Copy(drafts, r.folder.drafts)
@@ -150,7 +150,7 @@ func (r *Roster) drafts() map[string]*draft {
 }
 
 // rebuild loads what may have changed, and puts it into service.
-func (r *Roster) rebuild(ctx context.Context) {
+func (r *Registry) rebuild(ctx context.Context) {
 	drafts := r.drafts()
 	next := &lineup{}
 	for id, d := range drafts {
@@ -204,7 +204,7 @@ func (r *Roster) rebuild(ctx context.Context) {
 	}
 }
 
-func (r *Roster) announce(ctx context.Context, e Entry) {
+func (r *Registry) announce(ctx context.Context, e Entry) {
 	log := r.log.With("workflow", e.Latest.ID)
 	if e.Latest.File != "" {
 		log = log.With("file", e.Latest.File)
@@ -230,7 +230,7 @@ func (r *Roster) announce(ctx context.Context, e Entry) {
 }
 
 // Problems returns those of an entry, and a warning for each endpoint that lacks its credential.
-func (r *Roster) Problems(ctx context.Context, e Entry) workflow.Problems {
+func (r *Registry) Problems(ctx context.Context, e Entry) workflow.Problems {
 	problems := slices.Clone(e.Problems)
 	for _, route := range e.Latest.Routes {
 		if err := route.Ready(r.Credential(ctx, route)); err != nil {
@@ -241,10 +241,10 @@ func (r *Roster) Problems(ctx context.Context, e Entry) workflow.Problems {
 }
 
 // List returns every workflow, by id.
-func (r *Roster) List() []Entry { return r.current.Load().entries }
+func (r *Registry) List() []Entry { return r.current.Load().entries }
 
 // Get returns one workflow.
-func (r *Roster) Get(id string) (Entry, error) {
+func (r *Registry) Get(id string) (Entry, error) {
 	entries := r.List()
 	if i, found := slices.BinarySearchFunc(entries, id, func(e Entry, id string) int { return cmp.Compare(e.Latest.ID, id) }); found {
 		return entries[i], nil

@@ -23,7 +23,7 @@ type Route struct {
 }
 
 // Credential returns the way to the credentials of a route's node, as they are now.
-func (r *Roster) Credential(ctx context.Context, of *Route) node.FindCredential {
+func (r *Registry) Credential(ctx context.Context, of *Route) node.FindCredential {
 	return func(typ string) (*value.Object, error) {
 		stored, err := r.loader(of.Workflow.Restricted).Credentials(ctx)
 		if err != nil {
@@ -94,7 +94,7 @@ func (r *Route) match(segments []string) *value.Object {
 
 // Route finds the trigger for a request. The path follows "/webhook/" and is still escaped.
 // With no route for the method, it lists those that the path has one for.
-func (r *Roster) Route(method, path string) (_ *Route, params *value.Object, others []string) {
+func (r *Registry) Route(method, path string) (_ *Route, params *value.Object, others []string) {
 	segments := strings.Split(strings.TrimSuffix(path, "/"), "/")
 	for i, escaped := range segments {
 		segments[i], _ = url.PathUnescape(escaped) // the server has refused what is malformed

@@ -36,7 +36,7 @@ func (s *Schedule) request(tick time.Time, advance func(store.Tx) error) service
 }
 
 // Start starts a workflow as `run` would. The trigger and the key may be empty, and the input nil.
-func (r *Roster) Start(ctx context.Context, id, trigger string, input any, key string) (service.Ticket, error) {
+func (r *Registry) Start(ctx context.Context, id, trigger string, input any, key string) (service.Ticket, error) {
 	w, err := r.serving(id)
 	if err != nil {
 		return service.Ticket{}, err
@@ -61,7 +61,7 @@ func (r *Roster) Start(ctx context.Context, id, trigger string, input any, key s
 
 // Again starts the version of an execution's workflow that is in service now, at the same trigger
 // and with the same first items.
-func (r *Roster) Again(ctx context.Context, earlier execution.Execution) (service.Ticket, error) {
+func (r *Registry) Again(ctx context.Context, earlier execution.Execution) (service.Ticket, error) {
 	if earlier.Origin.Local() {
 		return service.Ticket{}, invalid("", errors.New("it was run by hand, with its user's folder and logins; run that command again"))
 	}
@@ -84,13 +84,13 @@ func (r *Roster) Again(ctx context.Context, earlier execution.Execution) (servic
 }
 
 // serving returns the version of a workflow that is in service.
-func (r *Roster) serving(id string) (*Workflow, error) {
+func (r *Registry) serving(id string) (*Workflow, error) {
 	entry, err := r.Get(id)
 	if err != nil {
 		return nil, err
 	}
 	if entry.Serving == nil {
-		return nil, &Invalid{entry.Problems}
+		return nil, &InvalidError{entry.Problems}
 	}
 	return entry.Serving, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // lookAtStore reports whether the workflows from the API have changed, here or at another server.
-func (r *Roster) lookAtStore(ctx context.Context) (bool, error) {
+func (r *Registry) lookAtStore(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	rows, err := r.store.Workflows(ctx)
@@ -65,11 +65,11 @@ func ChooseID(document any) string {
 			return id[:min(len(id), 100)]
 		}
 	}
-	return digest(auth.New())
+	return digest(auth.NewSecret())
 }
 
 // change runs f on the database's workflows as they are now, and puts the outcome into service.
-func (r *Roster) change(ctx context.Context, id string, f func() error) error {
+func (r *Registry) change(ctx context.Context, id string, f func() error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.folder.drafts[id] != nil {
@@ -91,15 +91,15 @@ func (r *Roster) change(ctx context.Context, id string, f func() error) error {
 }
 
 // Put stores a workflow, with replace in place of any other of its id. One that could not be
-// served is [Invalid], and changes nothing.
-func (r *Roster) Put(ctx context.Context, id string, document any, active, replace bool) error {
+// served is [InvalidError], and changes nothing.
+func (r *Registry) Put(ctx context.Context, id string, document any, active, replace bool) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
 	return r.change(ctx, id, func() error { return r.put(ctx, &draft{ID: id, Document: document, Active: active}, replace) })
 }
 
-func (r *Roster) put(ctx context.Context, d *draft, replace bool) error {
+func (r *Registry) put(ctx context.Context, d *draft, replace bool) error {
 	if r.stored[d.ID] == nil && len(r.stored) >= maxWorkflows {
 		return invalid("", fmt.Errorf("the server has reached its limit of %d workflows", maxWorkflows))
 	}
@@ -111,12 +111,12 @@ func (r *Roster) put(ctx context.Context, d *draft, replace bool) error {
 	}
 	others := slices.DeleteFunc(slices.Clone(r.current.Load().routes), func(route *Route) bool { return route.Workflow.ID == d.ID })
 	if problems := slices.Concat(w.problems, clashes(w, others)); problems.Fatal() {
-		return &Invalid{problems}
+		return &InvalidError{problems}
 	}
 	return r.save(ctx, d, replace)
 }
 
-func (r *Roster) save(ctx context.Context, d *draft, replace bool) error {
+func (r *Registry) save(ctx context.Context, d *draft, replace bool) error {
 	if d.err != nil { // there is no document to store again
 		return invalid("", d.err)
 	}
@@ -128,7 +128,7 @@ func (r *Roster) save(ctx context.Context, d *draft, replace bool) error {
 }
 
 // sealIfSecret encrypts a document that holds a secret, since masking that would break the workflow.
-func (r *Roster) sealIfSecret(ctx context.Context, id, document string) (string, error) {
+func (r *Registry) sealIfSecret(ctx context.Context, id, document string) (string, error) {
 	if r.redactor.Find(document) == nil {
 		return document, nil
 	}
@@ -138,7 +138,7 @@ func (r *Roster) sealIfSecret(ctx context.Context, id, document string) (string,
 func sealLabel(id string) string { return "workflow\x00" + id }
 
 // Activate switches a workflow's webhooks and schedules on or off.
-func (r *Roster) Activate(ctx context.Context, id string, active bool) error {
+func (r *Registry) Activate(ctx context.Context, id string, active bool) error {
 	return r.change(ctx, id, func() error {
 		if r.stored[id] == nil {
 			return NotFound(id)
@@ -152,6 +152,6 @@ func (r *Roster) Activate(ctx context.Context, id string, active bool) error {
 }
 
 // Delete removes a workflow. Its executions go on.
-func (r *Roster) Delete(ctx context.Context, id string) error {
+func (r *Registry) Delete(ctx context.Context, id string) error {
 	return r.change(ctx, id, func() error { return r.store.DeleteWorkflow(ctx, id) })
 }

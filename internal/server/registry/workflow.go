@@ -77,7 +77,7 @@ func digest(text string) string {
 }
 
 // load checks a draft, which may call those beside it.
-func (r *Roster) load(ctx context.Context, d *draft, all map[string]*draft) *Workflow {
+func (r *Registry) load(ctx context.Context, d *draft, all map[string]*draft) *Workflow {
 	w := &Workflow{draft: d, Name: d.ID, callsOthers: true}
 	if d.err != nil {
 		w.problems.Errorf("", "", "%v", d.err)
@@ -118,7 +118,7 @@ func (r *Roster) load(ctx context.Context, d *draft, all map[string]*draft) *Wor
 
 // freeze checks a workflow with all that it leads to, and sets its problems. Unless one of those is
 // fatal, it also sets the plan and the definition. An error is not the workflow's fault.
-func (r *Roster) freeze(ctx context.Context, w *Workflow, loader *definition.Loader, source definition.Source) (err error) {
+func (r *Registry) freeze(ctx context.Context, w *Workflow, loader *definition.Loader, source definition.Source) (err error) {
 	loaded := loader.Load(source)
 	w.problems, err = loaded.ValidateForServer(ctx)
 	if err != nil || w.problems.Fatal() {
@@ -129,7 +129,7 @@ func (r *Roster) freeze(ctx context.Context, w *Workflow, loader *definition.Loa
 	return err
 }
 
-func (r *Roster) loader(restricted bool) *definition.Loader {
+func (r *Registry) loader(restricted bool) *definition.Loader {
 	if restricted {
 		return r.restrictedLoader
 	}
@@ -153,10 +153,10 @@ func (w *Workflow) addRoute(t engine.Trigger, author string) error {
 // NotFound returns the error for a workflow that does not exist.
 func NotFound(id string) error { return fmt.Errorf("workflow %q: %w", id, store.ErrNotFound) }
 
-// Invalid is the error for a workflow that cannot be served, or for input that it cannot take.
-type Invalid struct{ Problems workflow.Problems }
+// InvalidError is the error for a workflow that cannot be served, or for input that it cannot take.
+type InvalidError struct{ Problems workflow.Problems }
 
-func (e *Invalid) Error() string {
+func (e *InvalidError) Error() string {
 	var lines []string
 	for _, p := range e.Problems {
 		if !p.Warning {
@@ -167,7 +167,7 @@ func (e *Invalid) Error() string {
 }
 
 func invalid(field string, err error) error {
-	return &Invalid{workflow.Problems{{Field: field, Message: err.Error()}}}
+	return &InvalidError{workflow.Problems{{Field: field, Message: err.Error()}}}
 }
 
 // ErrInFolder is wrapped by the error for a change to a workflow that is a file.

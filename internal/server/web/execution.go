@@ -40,8 +40,8 @@ type record struct {
 // find returns the execution in the path, if the caller can see it.
 func (v *visit) find() (execution.Execution, error) {
 	id := v.r.PathValue("id")
-	e, err := v.Service.Get(v.ctx, id)
-	if err == nil && !v.caller.Sees(e.Workflow) {
+	e, err := v.Executions.Get(v.ctx, id)
+	if err == nil && !v.caller.CanSee(e.Workflow) {
 		return execution.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
 	}
 	return e, err
@@ -51,16 +51,16 @@ func (v *visit) load() (r *record, err error) {
 	r = &record{workflow: &workflow.Workflow{}}
 	if r.Execution, err = v.find(); err != nil {
 		return nil, err
-	} else if r.history, err = v.Service.History(v.ctx, r.ID); err != nil {
+	} else if r.history, err = v.Executions.History(v.ctx, r.ID); err != nil {
 		return nil, err
 	}
 	r.steps = slices.DeleteFunc(r.history.Steps().Steps, (*engine.Step).Idle)
-	document, err := v.Service.Document(v.ctx, r.Execution)
+	document, err := v.Executions.Document(v.ctx, r.Execution)
 	if err != nil {
 		return nil, err
 	}
 	r.workflow = v.parse(document)
-	r.approvals, err = v.Service.ApprovalsOf(v.ctx, r.ID)
+	r.approvals, err = v.Executions.ApprovalsOf(v.ctx, r.ID)
 	return r, err
 }
 
@@ -180,7 +180,7 @@ func (v *visit) execution() error {
 	if err != nil {
 		return err
 	}
-	lines, err := v.Books.Lines(v.ctx, budget.Scope{Execution: r.ID})
+	lines, err := v.Budget.Lines(v.ctx, budget.Scope{Execution: r.ID})
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (v *visit) execution() error {
 		spent.Add(l.Total)
 	}
 	rows := r.timeline()
-	_, notServed := v.Roster.Get(r.Workflow)
+	_, notServed := v.Registry.Get(r.Workflow)
 	return v.show("execution", r.Workflow+" "+short(r.ID), data{
 		"E": r, "Preload": r.Path() + "/events?after=0", "Spent": spent, "Graph": draw(r.workflow, r.marks(rows)), "Questions": r.questions(), "Served": notServed == nil && !r.Origin.Local(),
 		"Timeline": rows[max(0, len(rows)-maxTimeline):], "Earlier": max(0, len(rows)-maxTimeline),
@@ -229,11 +229,11 @@ func (v *visit) control() error {
 	}
 	switch v.r.PathValue("verb") {
 	case "cancel":
-		_, err = v.Service.Cancel(v.ctx, e.ID)
+		_, err = v.Executions.Cancel(v.ctx, e.ID)
 	case "resume":
-		_, err = v.Service.Requeue(v.ctx, e.ID)
+		_, err = v.Executions.Requeue(v.ctx, e.ID)
 	case "again":
-		ticket, againErr := v.Roster.Again(v.ctx, e)
+		ticket, againErr := v.Registry.Again(v.ctx, e)
 		e.ID, err = ticket.ID, againErr
 	default:
 		err = refusal{http.StatusNotFound, "there is no such action"}
@@ -253,12 +253,12 @@ func (v *visit) events() error {
 		return err
 	}
 	after, _ := strconv.ParseInt(v.r.FormValue("after"), 10, 64) // from the start, if it is no number
-	pages, err := v.Service.LogPages(v.ctx, e.ID, after)
+	pages, err := v.Executions.LogPages(v.ctx, e.ID, after)
 	if err == nil && len(pages) == 0 {
 		hold, cancel := context.WithTimeout(v.ctx, holdFor)
 		defer cancel()
-		if errors.Is(v.Service.Log(hold, e.ID, after, true, func(execution.Event) error { return io.EOF }), io.EOF) {
-			pages, err = v.Service.LogPages(v.ctx, e.ID, after)
+		if errors.Is(v.Executions.Log(hold, e.ID, after, true, func(execution.Event) error { return io.EOF }), io.EOF) {
+			pages, err = v.Executions.LogPages(v.ctx, e.ID, after)
 		}
 	}
 	if err != nil {

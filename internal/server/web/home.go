@@ -26,16 +26,16 @@ func idAt(t time.Time) string {
 }
 
 func (v *visit) home() error {
-	approvals, err := v.Service.Approvals(v.ctx)
+	approvals, err := v.Executions.Approvals(v.ctx)
 	list := func(after string, statuses ...execution.Status) (all []execution.Execution) {
 		for i := 0; i < len(statuses) && err == nil; i++ {
 			var some []execution.Execution
-			some, err = v.Service.List(v.ctx, execution.Filter{Namespace: v.caller.Space(), Status: statuses[i], After: after, Limit: homeRows})
+			some, err = v.Executions.List(v.ctx, execution.Filter{Namespace: v.caller.Namespace(), Status: statuses[i], After: after, Limit: homeRows})
 			all = append(all, some...)
 		}
 		return all
 	}
-	approvals = slices.DeleteFunc(approvals, func(a execution.Approval) bool { return !v.caller.Sees(a.Workflow) })
+	approvals = slices.DeleteFunc(approvals, func(a execution.Approval) bool { return !v.caller.CanSee(a.Workflow) })
 	recently := idAt(time.Now().Add(-failuresFor))
 	d := data{
 		"Approvals": approvals, "Troubled": append(list("", execution.Interrupted), list(recently, execution.Error)...), "Done": list(recently, execution.Success),
@@ -68,16 +68,16 @@ type spending struct {
 }
 
 func (v *visit) spend() (s spending, _ error) {
-	first := time.Now().In(v.Books.Zone).AddDate(0, 0, 1-chartDays)
-	lines, err := v.Books.Report(v.ctx, chartDays, "")
-	if v.caller.Space() == "" { // the budget is for all, and an author sees only a share
-		s.Limit = v.Books.Daily
+	first := time.Now().In(v.Budget.Zone).AddDate(0, 0, 1-chartDays)
+	lines, err := v.Budget.Report(v.ctx, chartDays, "")
+	if v.caller.Namespace() == "" { // the budget is for all, and an author sees only a share
+		s.Limit = v.Budget.Daily
 	}
 	s.Top = s.Limit.USD
 	for i := range chartDays {
 		d := day{Date: first.AddDate(0, 0, i), X: float64(i * 20)}
 		for _, l := range lines {
-			if l.Day == v.Books.Day(d.Date) && v.caller.Sees(l.Workflow) {
+			if l.Day == v.Budget.Day(d.Date) && v.caller.CanSee(l.Workflow) {
 				d.Add(l.Total)
 			}
 		}
@@ -95,14 +95,14 @@ func (v *visit) spend() (s spending, _ error) {
 
 func (v *visit) executions() error {
 	query := v.r.URL.Query()
-	filter := execution.Filter{Namespace: v.caller.Space(), Workflow: query.Get("workflow"), Status: execution.Status(query.Get("status")), Limit: pageSize + 1}
+	filter := execution.Filter{Namespace: v.caller.Namespace(), Workflow: query.Get("workflow"), Status: execution.Status(query.Get("status")), Limit: pageSize + 1}
 	for _, bound := range []struct {
 		name string
 		days int
 		id   *string
 	}{{"from", 0, &filter.After}, {"to", 1, &filter.Before}} {
 		if text := query.Get(bound.name); text != "" {
-			date, err := time.ParseInLocation(time.DateOnly, text, v.Books.Zone)
+			date, err := time.ParseInLocation(time.DateOnly, text, v.Budget.Zone)
 			if err != nil {
 				return refusal{http.StatusBadRequest, fmt.Sprintf("%s: expected a date such as 2026-01-31, got %q", bound.name, text)}
 			}
@@ -112,7 +112,7 @@ func (v *visit) executions() error {
 	if before := query.Get("before"); before != "" && (filter.Before == "" || before < filter.Before) {
 		filter.Before = before
 	}
-	list, err := v.Service.List(v.ctx, filter)
+	list, err := v.Executions.List(v.ctx, filter)
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (v *visit) deleteCredential() error {
 }
 
 func (v *visit) workers() error {
-	list, err := v.Service.Workers(v.ctx)
+	list, err := v.Executions.Workers(v.ctx)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (v *visit) diff(r *record, c *candidate) diff {
 	patch, cut := c.Nested("change").String("diff"), false
 	if len(patch) >= wholeInItem {
 		var whole bounded
-		err := v.Service.File(v.ctx, &whole, r.ID, r.fileName(c.String("patch_file")))
+		err := v.Executions.File(v.ctx, &whole, r.ID, r.fileName(c.String("patch_file")))
 		if cut = err != nil; whole.kept.Len() > len(patch) {
 			patch = v.Redactor.Text(whole.kept.String())
 		}
@@ -168,7 +168,7 @@ func (v *visit) decide() error {
 	case choice != "reject" && choice != "send-back":
 		return invalid(errors.New("the choice is approve, reject or send-back"))
 	}
-	if _, err := v.Service.Decide(v.ctx, questions[i].ID, d); err != nil {
+	if _, err := v.Executions.Decide(v.ctx, questions[i].ID, d); err != nil {
 		return err
 	}
 	return v.goTo(r.Path())

@@ -30,7 +30,7 @@ type invitation struct {
 
 // Link returns a URL that signs one browser in with the server's own token. Any earlier one stops
 // working.
-func (s *Site) Link(listening *net.TCPAddr) string {
+func (s *Site) NewSignInLink(listening *net.TCPAddr) string {
 	i, host := &invitation{rand.Text(), time.Now().Add(linkTime)}, listening.String()
 	if s.invitation.Store(i); listening.IP.IsUnspecified() {
 		host = fmt.Sprint("127.0.0.1:", listening.Port)
@@ -42,7 +42,7 @@ func (v *visit) enter() error {
 	i := v.invitation.Load()
 	if i != nil && v.r.Method == http.MethodGet && time.Now().Before(i.expires) &&
 		subtle.ConstantTimeCompare([]byte(v.r.FormValue("code")), []byte(i.code)) == 1 && v.invitation.CompareAndSwap(i, nil) {
-		return v.begin(v.Tokens.Root, "/ui/")
+		return v.begin(v.Auth.RootSecret(), "/ui/")
 	} else if _, err := v.identify(); err == nil {
 		return v.goTo("/ui/")
 	}
@@ -70,7 +70,7 @@ func (v *visit) setCookies(session string, age int) {
 // begin starts a session. Its cookie is the token, sealed, so it outlasts a restart and ends when
 // the token is revoked.
 func (v *visit) begin(bearer, next string) error {
-	key, err := v.Key()
+	key, err := v.CookieKey()
 	if err != nil {
 		return err
 	}
@@ -82,9 +82,9 @@ func (v *visit) begin(bearer, next string) error {
 func (v *visit) identify() (auth.Caller, error) {
 	cookie, err := v.r.Cookie(v.cookieName())
 	if err != nil {
-		return auth.Caller{}, auth.ErrUnknown
+		return auth.Caller{}, auth.ErrUnknownToken
 	}
-	key, err := v.Key()
+	key, err := v.CookieKey()
 	if err != nil {
 		return auth.Caller{}, err
 	}
@@ -92,9 +92,9 @@ func (v *visit) identify() (auth.Caller, error) {
 	plain, err := key.Open(sealed, sessionLabel)
 	until, bearer, _ := strings.Cut(string(plain), " ")
 	if seconds, _ := strconv.ParseInt(until, 10, 64); err != nil || time.Now().Unix() > seconds {
-		return auth.Caller{}, auth.ErrUnknown
+		return auth.Caller{}, auth.ErrUnknownToken
 	}
-	return v.Tokens.Identify(v.ctx, bearer)
+	return v.Auth.Identify(v.ctx, bearer)
 }
 
 func (v *visit) frontPage() error {
@@ -124,8 +124,8 @@ func ownPage(next string) string {
 func (v *visit) signIn() error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, 16<<10)
 	bearer := strings.TrimSpace(v.r.PostFormValue("token"))
-	caller, err := v.Tokens.Try(v.ctx, bearer)
-	if errors.Is(err, auth.ErrUnknown) {
+	caller, err := v.Auth.Authenticate(v.ctx, bearer)
+	if errors.Is(err, auth.ErrUnknownToken) {
 		return v.askToSignIn(http.StatusUnauthorized, "That token is wrong, or has been revoked.")
 	} else if err != nil {
 		return err

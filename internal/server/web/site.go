@@ -20,6 +20,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/security/vault"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/server/httperror"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
 
@@ -28,17 +29,17 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Config is what a site is made of.
 type Config struct {
-	Vault   *vault.Vault
-	Service *service.Service
-	Roster  *registry.Roster
-	Tokens  auth.Keeper
-	Books   *budget.Keeper
+	Vault      *vault.Vault
+	Executions *service.Service
+	Registry   *registry.Registry
+	Auth       *auth.Authenticator
+	Budget     *budget.Keeper
 	// Key returns the key that seals cookies.
-	Key      func() (*secret.Key, error)
-	Redactor *secret.Redactor
-	// Sandboxes reports whether the node type with a short name starts processes.
-	Sandboxes func(typ string) bool
-	Doctor    func(context.Context) []Finding
+	CookieKey func() (*secret.Key, error)
+	Redactor  *secret.Redactor
+	// ReportsSandbox reports whether the node type with a short name starts processes.
+	ReportsSandbox func(typ string) bool
+	Doctor         func(context.Context) []Finding
 	// Hosts lists the names at which it answers, besides localhost and IP addresses.
 	Hosts []string
 	Log   *slog.Logger
@@ -139,7 +140,7 @@ func (s *Site) open(pattern string, handle func(*visit) error) {
 func (s *Site) guard(pattern string, needs auth.Action, handle func(*visit) error) {
 	s.open(pattern, func(v *visit) (err error) {
 		switch v.caller, err = v.identify(); {
-		case errors.Is(err, auth.ErrUnknown):
+		case errors.Is(err, auth.ErrUnknownToken):
 			return v.askToSignIn(http.StatusUnauthorized, "")
 		case err != nil:
 			return err
@@ -188,7 +189,7 @@ func (v *visit) explain(err error) (status int, text string) {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return refused.status, v.Redactor.Text(err.Error())
 	}
-	if status, text = Explain(err); status >= http.StatusInternalServerError && v.ctx.Err() == nil {
+	if status, text = httperror.Explain(err); status >= http.StatusInternalServerError && v.ctx.Err() == nil {
 		v.Log.Warn("a page could not be shown", "route", v.r.Pattern, "error", err)
 	}
 	return status, v.Redactor.Text(text)

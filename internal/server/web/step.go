@@ -153,7 +153,7 @@ func (v *visit) step() error {
 	}
 	// Fields that an item only carries along say nothing about this step.
 	var reports [][]fact
-	if items := step.Items(); r.is(step.Node, v.Sandboxes) {
+	if items := step.Items(); r.is(step.Node, v.ReportsSandbox) {
 		for _, item := range items[:min(len(items), maxItems)] {
 			if found := facts(node.Args{Object: item.JSON}); found != nil {
 				reports = append(reports, found)
@@ -199,7 +199,7 @@ func (v *visit) file() error {
 	}
 	name := v.r.FormValue("name")
 	d := &download{ResponseWriter: v.w, name: path.Base(name)}
-	if err = v.Service.File(v.ctx, d, e.ID, name); err != nil && d.begun {
+	if err = v.Executions.File(v.ctx, d, e.ID, name); err != nil && d.begun {
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	} else if err == nil && !d.begun {
 		_, err = d.Write(nil)

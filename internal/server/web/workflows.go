@@ -52,8 +52,8 @@ func (v *visit) describe(e registry.Entry) served {
 }
 
 func (v *visit) served() (list []served) {
-	for _, e := range v.Roster.List() {
-		if v.caller.Sees(e.Latest.ID) {
+	for _, e := range v.Registry.List() {
+		if v.caller.CanSee(e.Latest.ID) {
 			list = append(list, v.describe(e))
 		}
 	}
@@ -71,10 +71,10 @@ func (v *visit) workflows() error {
 // entry returns the workflow in the path, if the caller can see it.
 func (v *visit) entry() (registry.Entry, error) {
 	id := v.r.PathValue("id")
-	if !v.caller.Sees(id) {
+	if !v.caller.CanSee(id) {
 		return registry.Entry{}, registry.NotFound(id)
 	}
-	return v.Roster.Get(id)
+	return v.Registry.Get(id)
 }
 
 // assess puts a workflow's graph and problems into d.
@@ -110,13 +110,13 @@ func (v *visit) showWorkflow(status int, problem string) error {
 	if err != nil {
 		return err
 	}
-	recent, err := v.Service.List(v.ctx, execution.Filter{Workflow: e.Latest.ID, Limit: homeRows})
+	recent, err := v.Executions.List(v.ctx, execution.Filter{Workflow: e.Latest.ID, Limit: homeRows})
 	if err != nil {
 		return err
 	}
 	w := v.describe(e)
 	d := data{"W": w, "Recent": recent, "Problem": problem, "Input": v.text("input"), "Trigger": v.text("trigger")}
-	if v.assess(d, e.Latest.Document, v.Roster.Problems(v.ctx, e), e.Latest.Untrusted()); problem == "" && w.Name == "fix" {
+	if v.assess(d, e.Latest.Document, v.Registry.Problems(v.ctx, e), e.Latest.Untrusted()); problem == "" && w.Name == "fix" {
 		d["Input"] = fixInput
 	}
 	return v.render(status, "workflow", w.Name, d)
@@ -133,7 +133,7 @@ func (v *visit) run() error {
 			return v.showWorkflow(http.StatusUnprocessableEntity, "input: "+err.Error())
 		}
 	}
-	ticket, err := v.Roster.Start(v.ctx, e.Latest.ID, v.text("trigger"), input, "")
+	ticket, err := v.Registry.Start(v.ctx, e.Latest.ID, v.text("trigger"), input, "")
 	if err != nil {
 		return v.showWorkflow(v.explain(err))
 	}
@@ -144,7 +144,7 @@ func (v *visit) switchWorkflow() error {
 	e, err := v.entry()
 	if err != nil {
 		return err
-	} else if err := v.Roster.Activate(v.ctx, e.Latest.ID, v.text("active") == "true"); err != nil {
+	} else if err := v.Registry.Activate(v.ctx, e.Latest.ID, v.text("active") == "true"); err != nil {
 		return v.showWorkflow(v.explain(err))
 	}
 	return v.goTo(v.describe(e).Link)
@@ -172,13 +172,13 @@ func (v *visit) importWorkflow() error {
 		d["Problem"] = err.Error()
 		return v.render(http.StatusUnprocessableEntity, "import", "Import a workflow", d)
 	}
-	id := v.caller.Space() + registry.ChooseID(content)
-	old, _ := v.Roster.Get(id) // there may be none
-	if err = v.Roster.Put(v.ctx, id, content, old.Latest != nil && old.Latest.Active, v.text("replace") != ""); err == nil {
+	id := v.caller.Namespace() + registry.ChooseID(content)
+	old, _ := v.Registry.Get(id) // there may be none
+	if err = v.Registry.Put(v.ctx, id, content, old.Latest != nil && old.Latest.Active, v.text("replace") != ""); err == nil {
 		return v.goTo("/ui/workflows/" + url.PathEscape(id))
 	}
 	status, problem := v.explain(err)
-	if broken, ok := errors.AsType[*registry.Invalid](err); ok {
+	if broken, ok := errors.AsType[*registry.InvalidError](err); ok {
 		problem = "it was not imported; the findings say why"
 		v.assess(d, content, broken.Problems, nil)
 	}
