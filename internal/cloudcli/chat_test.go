@@ -15,9 +15,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// gateway plays one script for each connection. A line of a script is a frame to
-// send, ">" and the start of a frame to expect, "cut", or "freeze".
-func gateway(t *testing.T, scripts ...[]string) *Client {
+// chatServer returns a client of a server that plays one script for each chat connection. Each
+// line of a script is one of these:
+//
+//   - the fields of a frame to send,
+//   - ">" followed by the start of a frame's type, to expect that frame from the client,
+//   - "cut", to close the connection, or
+//   - "freeze", to stop reading from it.
+func chatServer(t *testing.T, scripts ...[]string) *Client {
 	t.Helper()
 	var connections atomic.Int32
 	return stub(t, routes{
@@ -38,7 +43,8 @@ func gateway(t *testing.T, scripts ...[]string) *Client {
 func play(t *testing.T, conn *websocket.Conn, script []string) {
 	ctx := context.Background()
 	for _, line := range script {
-		switch want, expected := strings.CutPrefix(line, ">"); {
+		want, expected := strings.CutPrefix(line, ">")
+		switch {
 		case line == "cut":
 			return
 		case line == "freeze":
@@ -62,7 +68,9 @@ const (
 	asks    = `"kind": "permission_request", "requestId": "r", "toolName": "Bash"`
 	success = `"kind": "complete", "success": true, "exitCode": 0`
 	stopped = `"kind": "complete", "aborted": true, "exitCode": 0`
+	// claimed is the end of a run whose abort the server accepted, but did not carry out.
 	claimed = `"kind": "complete", "aborted": true, "exitCode": 1`
+	idle    = `"kind": "chat_subscribed", "isProcessing": false`
 	noUsage = `"kind": "status", "provider": "claude", "tokenBudget": {"used": 0}`
 )
 
@@ -70,7 +78,7 @@ func says(kind, content string) string {
 	return fmt.Sprintf(`"kind": %q, "content": %q`, kind, content)
 }
 
-// numbered numbers frames, starting with first.
+// numbered gives the events among the lines their sequence numbers, starting with first.
 func numbered(first int, lines ...string) []string {
 	for i, line := range lines {
 		if strings.HasPrefix(line, `"kind"`) && !strings.Contains(line, "chat_subscribed") {
@@ -81,15 +89,16 @@ func numbered(first int, lines ...string) []string {
 	return lines
 }
 
-// begun is a script in which a message is taken.
-func begun(lines ...string) []string {
+// afterSend returns a script in which the server accepts a message, and then plays the lines.
+func afterSend(lines ...string) []string {
 	return numbered(1, append([]string{">send", ">subscribe", running}, lines...)...)
 }
 
 func summary(o *Outcome, err error) string {
 	if isUnknown(err) {
 		return "unknown: " + err.Error()
-	} else if err != nil {
+	}
+	if err != nil {
 		return "refused: " + err.Error()
 	}
 	return fmt.Sprintf("%s %q %q, %d asked, %d missed", o.Status, o.Text, o.Problem, len(o.Permissions), o.Missed)
@@ -99,41 +108,121 @@ func TestHowATurnIsJudged(t *testing.T) {
 	t.Parallel()
 	pending := running + `, "pendingPermissions": [{"requestId": "r", "toolName": "Bash"}]`
 	for name, c := range map[string]struct {
-		approval Approval
+		approval ApprovalPolicy
 		scripts  [][]string
 		want     string
 	}{
-		"deltas alone are the text": {"", [][]string{begun(says("stream_delta", "He"), says("stream_delta", "y"), says("stream_end", ""), says("stream_delta", "you"), success)},
-			`completed "Hey\n\nyou" "", 0 asked, 0 missed`},
-		"whole messages win over deltas": {"", [][]string{begun(says("stream_delta", "Hey"), says("text", "Hey"), says("text", "you"), success)},
-			`completed "Hey\n\nyou"`},
-		"what others say is left out": {"", [][]string{begun(says("text", "a sub-agent")+`, "parentToolUseId": "t"`, says("text", "me")+`, "role": "user"`, says("thinking", "hm"),
-			`"sessionId": "other", "seq": 50, `+success, `"type": "taskmaster-tasks-updated"`, says("text", "Mine"), success)}, `completed "Mine"`},
-		"an error that the agent got over": {"", [][]string{begun(says("error", "Reconnecting 1/5"), says("text", "Done"), success)}, `completed "Done"`},
-		"an error that it did not":         {"", [][]string{begun(says("text", "So"), says("error", "boom"), success)}, `error "So" "boom"`},
-		"an exit code alone":               {"", [][]string{begun(`"kind": "complete", "exitCode": 3`)}, `error "" "the agent ended with exit code 3"`},
-		"an error that never comes":        {"", [][]string{begun(says("text", "API Error: 500"), noUsage, success)}, `error "API Error: 500"`},
-		"an answer that cost nothing":      {"", [][]string{begun(says("text", "Total cost: 0"), noUsage, success)}, `completed "Total cost: 0"`},
-		"a suspect end, and no more":       {"", [][]string{begun(noUsage, success, "cut")}, "unknown: the connection was lost at the end"},
-		"a refusal":                        {"", [][]string{{">send", ">subscribe", `"kind": "protocol_error", "code": "RUN_IN_PROGRESS", "error": "Busy"`}}, "refused: Busy (RUN_IN_PROGRESS)"},
-
-		"an abort that is only claimed":    {"", [][]string{begun(asks, ">abort", claimed)}, "unknown: the server accepted an abort but did not stop the agent"},
-		"someone else's, only claimed":     {"", [][]string{begun(claimed)}, "unknown: the server accepted an abort"},
-		"two requests, and one abort":      {"", [][]string{begun(asks, ">abort", asks+`, "requestId": "r2"`, stopped)}, "so the run was aborted\", 2 asked"},
-		"someone else approves in the end": {"", [][]string{begun(asks, ">abort", success)}, "completed"},
-		"a lost abort is sent again":       {"", [][]string{begun(asks, ">abort", "cut"), numbered(2, ">subscribe", pending, ">abort", stopped)}, "approval_required"},
-		"a lost answer is sent again":      {Approve, [][]string{begun(asks, ">permission-response", "cut"), numbered(2, ">subscribe", pending, ">permission-response", success)}, "1 asked"},
-		"a replay neither repeats nor hides": {"", [][]string{begun(says("text", "a"), "cut"),
-			append(numbered(1, `>subscribe","sessions":[{"sessionId":"s","lastSeq":1}`, running, says("text", "a")), numbered(5, says("text", "b"), success)...)}, `completed "a\n\nb" "", 0 asked, 3 missed`},
-		"a run that ends just before the subscription": {"", [][]string{begun("cut"), {">subscribe", `"kind": "chat_subscribed", "isProcessing": false`}}, "unknown: the run ended while"},
-		"a message that may not have arrived":          {"", [][]string{{">send", "cut"}}, "unknown: the connection was lost before"},
+		"deltas alone are the text": {
+			scripts: [][]string{
+				afterSend(
+					says("stream_delta", "He"),
+					says("stream_delta", "y"),
+					says("stream_end", ""),
+					says("stream_delta", "you"),
+					success,
+				),
+			},
+			want: `completed "Hey\n\nyou" "", 0 asked, 0 missed`,
+		},
+		"whole messages win over deltas": {
+			scripts: [][]string{afterSend(says("stream_delta", "Hey"), says("text", "Hey"), says("text", "you"), success)},
+			want:    `completed "Hey\n\nyou"`,
+		},
+		"what others say is left out": {
+			scripts: [][]string{
+				afterSend(
+					says("text", "a sub-agent")+`, "parentToolUseId": "t"`,
+					says("text", "me")+`, "role": "user"`,
+					says("thinking", "hm"),
+					`"sessionId": "other", "seq": 50, `+success,
+					`"type": "taskmaster-tasks-updated"`,
+					says("text", "Mine"),
+					success,
+				),
+			},
+			want: `completed "Mine"`,
+		},
+		"an error that the agent got over": {
+			scripts: [][]string{afterSend(says("error", "Reconnecting 1/5"), says("text", "Done"), success)},
+			want:    `completed "Done"`,
+		},
+		"an error that it did not": {
+			scripts: [][]string{afterSend(says("text", "So"), says("error", "boom"), success)},
+			want:    `error "So" "boom"`,
+		},
+		"an exit code alone": {
+			scripts: [][]string{afterSend(`"kind": "complete", "exitCode": 3`)},
+			want:    `error "" "the agent ended with exit code 3"`,
+		},
+		"an error that never comes": {
+			scripts: [][]string{afterSend(says("text", "API Error: 500"), noUsage, success)},
+			want:    `error "API Error: 500"`,
+		},
+		"an answer that cost nothing": {
+			scripts: [][]string{afterSend(says("text", "Total cost: 0"), noUsage, success)},
+			want:    `completed "Total cost: 0"`,
+		},
+		"a suspect end, and no more": {
+			scripts: [][]string{afterSend(noUsage, success, "cut")},
+			want:    "unknown: the connection was lost at the end",
+		},
+		"a refusal": {
+			scripts: [][]string{{">send", ">subscribe", `"kind": "protocol_error", "code": "RUN_IN_PROGRESS", "error": "Busy"`}},
+			want:    "refused: Busy (RUN_IN_PROGRESS)",
+		},
+		"an abort that is only claimed": {
+			scripts: [][]string{afterSend(asks, ">abort", claimed)},
+			want:    "unknown: the server accepted an abort but did not stop the agent",
+		},
+		"someone else's, only claimed": {
+			scripts: [][]string{afterSend(claimed)},
+			want:    "unknown: the server accepted an abort",
+		},
+		"two requests, and one abort": {
+			scripts: [][]string{afterSend(asks, ">abort", asks+`, "requestId": "r2"`, stopped)},
+			want:    "so the run was aborted\", 2 asked",
+		},
+		"someone else approves in the end": {
+			scripts: [][]string{afterSend(asks, ">abort", success)},
+			want:    "completed",
+		},
+		"a lost abort is sent again": {
+			scripts: [][]string{afterSend(asks, ">abort", "cut"), numbered(2, ">subscribe", pending, ">abort", stopped)},
+			want:    "approval_required",
+		},
+		"a lost answer is sent again": {
+			approval: Approve,
+			scripts: [][]string{
+				afterSend(asks, ">permission-response", "cut"),
+				numbered(2, ">subscribe", pending, ">permission-response", success),
+			},
+			want: "1 asked",
+		},
+		"a replay neither repeats nor hides": {
+			scripts: [][]string{
+				afterSend(says("text", "a"), "cut"),
+				append(
+					numbered(1, `>subscribe","sessions":[{"sessionId":"s","lastSeq":1}`, running, says("text", "a")),
+					numbered(5, says("text", "b"), success)...,
+				),
+			},
+			want: `completed "a\n\nb" "", 0 asked, 3 missed`,
+		},
+		"a run that ends just before the subscription": {
+			scripts: [][]string{afterSend("cut"), {">subscribe", idle}},
+			want:    "unknown: the run ended while",
+		},
+		"a message that may not have arrived": {
+			scripts: [][]string{{">send", "cut"}},
+			want:    "unknown: the connection was lost before",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			client := gateway(t, c.scripts...)
-			client.patience.suspect = 200 * time.Millisecond
+			client := chatServer(t, c.scripts...)
+			client.timeouts.lateError = 200 * time.Millisecond
 			if strings.Contains(name, "suspect") {
-				client.patience.suspect = time.Hour
+				client.timeouts.lateError = time.Hour
 			}
 			if got := summary(client.Chat(t.Context(), Turn{SessionID: "s", Approval: c.approval})); !strings.Contains(got, c.want) {
 				t.Errorf("got  %s\nwant %s", got, c.want)
@@ -144,8 +233,8 @@ func TestHowATurnIsJudged(t *testing.T) {
 
 func TestASilentConnectionIsReplaced(t *testing.T) {
 	t.Parallel()
-	c := gateway(t, begun("freeze"), numbered(1, ">subscribe", running, success))
-	c.patience.ping = 500 * time.Millisecond
+	c := chatServer(t, afterSend("freeze"), numbered(1, ">subscribe", running, success))
+	c.timeouts.ping = 500 * time.Millisecond
 	if got := summary(c.Chat(t.Context(), Turn{SessionID: "s"})); !strings.HasPrefix(got, "completed") {
 		t.Error(got)
 	}
@@ -153,8 +242,8 @@ func TestASilentConnectionIsReplaced(t *testing.T) {
 
 func TestAServerThatStaysAwayIsGivenUp(t *testing.T) {
 	t.Parallel()
-	c := gateway(t, begun("cut"))
-	c.patience.reconnect = 200 * time.Millisecond
+	c := chatServer(t, afterSend("cut"))
+	c.timeouts.reconnect = 200 * time.Millisecond
 	_, err := c.Chat(t.Context(), Turn{SessionID: "s"})
 	wantError(t, err, "did not come back", "may still be running in session s")
 }
@@ -163,15 +252,15 @@ func TestAnAbortWaitsForTheAgentToStart(t *testing.T) {
 	t.Parallel()
 	for want, script := range map[string][]string{
 		// Had the abort come sooner, the next frame would not be this subscription.
-		`aborted "" "enough"`: begun("cut"),
-		"unknown: enough, and the server did not confirm the abort": begun(),
+		`aborted "" "enough"`: afterSend("cut"),
+		"unknown: enough, and the server did not confirm the abort": afterSend(),
 	} {
-		c := gateway(t, script, numbered(1, ">subscribe", running, says("thinking", ""), ">abort", stopped))
+		c := chatServer(t, script, numbered(1, ">subscribe", running, says("thinking", ""), ">abort", stopped))
 		if strings.HasPrefix(want, "unknown") {
-			c.patience.stopping = 100 * time.Millisecond
+			c.timeouts.abort = 100 * time.Millisecond
 		}
 		ctx, cancel := context.WithCancelCause(t.Context())
-		f, err := c.newFollower(ctx, "s", Watch{})
+		f, err := c.newFollower(ctx, Turn{SessionID: "s"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -191,12 +280,12 @@ func TestAStandaloneAbort(t *testing.T) {
 		script []string
 		want   string
 	}{
-		{[]string{">subscribe", `"kind": "chat_subscribed", "isProcessing": false`}, "not_running"},
+		{[]string{">subscribe", idle}, "not_running"},
 		{numbered(1, ">subscribe", running, asks, ">abort", stopped), "aborted"},
 		{numbered(1, ">subscribe", running, asks, ">abort", success), "not_running"},
 		{numbered(1, ">subscribe", running, asks, ">abort", claimed), "unknown"},
 	} {
-		if got := summary(gateway(t, c.script).Abort(t.Context(), "s")); !strings.HasPrefix(got, c.want) {
+		if got := summary(chatServer(t, c.script).Abort(t.Context(), "s")); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%q gave %s, want %s", c.script, got, c.want)
 		}
 	}
@@ -205,14 +294,17 @@ func TestAStandaloneAbort(t *testing.T) {
 func TestHowAJobIsJudged(t *testing.T) {
 	t.Parallel()
 	const done = `"type": "done"`
+	const githubError = `"type": "github-error", "error": "the second"`
+	complete := `"kind": "complete"`
 	for want, events := range map[string][]string{
-		`completed "Hi"`:                            {says("stream_delta", "H"), says("stream_delta", "i"), `"kind": "complete"`, success, done},
+		`completed "Hi"`:                            {says("stream_delta", "H"), says("stream_delta", "i"), complete, success, done},
 		"ended without reporting that it had":       {says("text", "Hi"), done},
 		"exit code 1":                               {`"kind": "complete", "exitCode": 1`, success, done},
-		`error "" "the first"`:                      {success, says("error", "the first"), `"type": "github-error", "error": "the second"`, done},
+		`error "" "the first"`:                      {success, says("error", "the first"), githubError, done},
 		"unknown: the stream ended early; CloudCLI": {says("text", "Hi"), success},
 	} {
-		c := stub(t, routes{"/api/agent": reply(http.StatusOK, "text/event-stream", "data: {"+strings.Join(events, "}\n\ndata: {")+"}\n\n")})
+		stream := "data: {" + strings.Join(events, "}\n\ndata: {") + "}\n\n"
+		c := stub(t, routes{"/api/agent": reply(http.StatusOK, "text/event-stream", stream)})
 		if got := summary(c.Job(t.Context(), nil, nil, Watch{})); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -2,46 +2,38 @@
 // routes, its event streams and its chat socket.
 //
 // The server reports many failures as success, and forgets how a run ended as
-// soon as it has. So the client keeps three rules:
+// soon as the run is over. The client therefore keeps three rules:
 //
 //   - It reports success only on evidence. Where it cannot tell what the server
-//     did, it returns an [UnknownError].
-//   - It never sends a change twice, unless the server refused the first unread.
+//     did, it returns an [UnknownOutcomeError].
+//   - It never sends a request that changes something twice, unless the server
+//     rejected the first one's token and so did not act on it.
 //   - It sends credentials to the server's own origin, and nowhere else.
 //
-// What it returns may hold secrets. Pass all of it, errors too, through a
-// [Scrubber].
+// What the client returns may hold secrets. Pass all of it, including errors,
+// through a [Scrubber].
 package cloudcli
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
-	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // MinVersion is the oldest CloudCLI that the client works with.
 const MinVersion = "1.37.3"
 
-// browserTokenVariable holds the Browser token, in the environment of the MCP
-// server that CloudCLI registers for its Browser tools.
-const browserTokenVariable = "CLOUDCLI_BROWSER_USE_MCP_TOKEN"
-
-const browserRegistration = "cloudcli-browser"
+const maxRedirects = 5
 
 // Credential says where a server is and how to log in to it.
 type Credential struct {
 	BaseURL, Username, Password string
-	// APIKey serves both for Agent jobs and for a server that sets API_KEY.
+	// APIKey is needed for Agent jobs, and for every request to a server that sets API_KEY.
 	APIKey string
 }
 
@@ -49,187 +41,77 @@ type Credential struct {
 // and keeps its tokens in memory only. It is safe for concurrent use.
 type Client struct {
 	credential Credential
-	patience   patience
+	timeouts   timeouts
 	secrets    secret.Redactor
 
-	// reads share connections. A change gets a new one: net/http silently repeats
-	// a GET that finds its connection stale, and one route clones on a GET.
-	reads, changes *http.Client
+	// reads sends the requests that change nothing, and reuses its connections.
+	reads *http.Client
+	// changes opens a new connection for every request. On a reused connection that turns out to
+	// be closed, net/http silently repeats a GET, and CloudCLI's route for cloning is a GET.
+	changes *http.Client
 
-	// loggingIn is held by the one request that logs in for all the others.
-	loggingIn chan struct{}
+	// loginLock is held by the one request that logs in on behalf of all the others. It is a
+	// channel so that waiting for it can be cancelled.
+	loginLock chan struct{}
 
-	// tokens may be shared with other clients. These are the names of this one's.
-	tokens                 *sync.Map
-	tokenName, browserName string
+	// tokens may be shared with other clients. This client's tokens are stored under the two keys.
+	tokens          *sync.Map
+	loginTokenKey   string
+	browserTokenKey string
 }
 
-// patience is how long the client waits for what nothing announces.
-type patience struct {
-	trailing  time.Duration // for frames after a run's end
-	suspect   time.Duration // the same, after an end that looks like a failure
-	starting  time.Duration // for the first sign of an agent, before aborting it regardless
-	stopping  time.Duration // for a run to end, once the caller has given up on it
-	reconnect time.Duration // for a server that has gone
-	ping      time.Duration // between pings, and for the answer to each
+// timeouts says how long the client waits for things that the server may never send.
+type timeouts struct {
+	trailingFrames time.Duration // for further frames after a run's end
+	lateError      time.Duration // for an error, after an end that may be hiding one
+	agentStart     time.Duration // for the agent's first event, before assuming that it has started
+	abort          time.Duration // for a run to end, once the caller has given up on it
+	reconnect      time.Duration // for a server that has gone away to come back
+	ping           time.Duration // between pings, and for the answer to each
 }
 
-// New returns a client, which keeps its tokens in a map of texts, and takes up those that are there
-// for the same credential. It makes no request.
+// New returns a client, and makes no request. The client stores its tokens in tokens, and reuses
+// any that another client has stored there for the same credential.
 func New(credential Credential, tokens *sync.Map) *Client {
 	credential.BaseURL = strings.TrimRight(credential.BaseURL, "/")
-	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", credential)))
+	fingerprint := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", credential)))
 	c := &Client{
-		tokens: tokens, tokenName: "cloudcli " + name, browserName: "cloudcli browser " + name,
-		credential: credential, reads: newHTTP(true), changes: newHTTP(false), loggingIn: make(chan struct{}, 1),
-		patience: patience{
-			trailing: 400 * time.Millisecond, suspect: 10 * time.Second, starting: 2 * time.Second,
-			stopping: 30 * time.Second, reconnect: time.Minute, ping: 20 * time.Second,
+		credential:      credential,
+		reads:           newHTTPClient(true),
+		changes:         newHTTPClient(false),
+		loginLock:       make(chan struct{}, 1),
+		tokens:          tokens,
+		loginTokenKey:   "cloudcli " + fingerprint,
+		browserTokenKey: "cloudcli browser " + fingerprint,
+		timeouts: timeouts{
+			trailingFrames: 400 * time.Millisecond,
+			lateError:      10 * time.Second,
+			agentStart:     2 * time.Second,
+			abort:          30 * time.Second,
+			reconnect:      time.Minute,
+			ping:           20 * time.Second,
 		},
 	}
-	for _, s := range []string{credential.Password, credential.APIKey, c.held(c.tokenName), c.held(c.browserName)} {
-		c.secrets.Add(s)
-	}
+	c.secrets.Add(credential.Password)
+	c.secrets.Add(credential.APIKey)
+	c.secrets.Add(c.cachedToken(c.loginTokenKey))
+	c.secrets.Add(c.cachedToken(c.browserTokenKey))
 	return c
 }
 
-func newHTTP(reuse bool) *http.Client {
+func newHTTPClient(reuseConnections bool) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableKeepAlives = !reuse
-	return &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		first := via[0]
-		if len(via) > 5 || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
+	transport.DisableKeepAlives = !reuseConnections
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 }
 
-// Connect checks the server and logs in, unless that has been done. Any other call
-// does so too; this one shows that nothing else has been sent.
-func (c *Client) Connect(ctx context.Context) error {
-	_, err := c.login(ctx, "")
-	return err
-}
-
-// login returns a token other than stale, which is "" or one that was refused.
-func (c *Client) login(ctx context.Context, stale string) (string, error) {
-	select {
-	case c.loggingIn <- struct{}{}:
-		defer func() { <-c.loggingIn }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+// checkRedirect follows a redirect only within the same origin, so that credentials stay with the
+// server. The method must stay the same too, because a change that became a GET would look like success.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+	if len(via) > maxRedirects || !sameOrigin || next.Method != first.Method {
+		return http.ErrUseLastResponse
 	}
-	token := c.held(c.tokenName)
-	if token != stale {
-		return token, nil
-	}
-	if token == "" {
-		if err := c.checkServer(ctx); err != nil {
-			return "", err
-		}
-	}
-	reply, err := c.JSON(ctx, Request{
-		Method: http.MethodPost, Path: "/api/auth/login", Auth: anonymous, Effect: Reads,
-		Body: value.NewObject("username", c.credential.Username, "password", c.credential.Password),
-	})
-	if refused, ok := errors.AsType[*ServerError](err); ok && refused.Code == "AUTH_INVALID_CREDENTIALS" {
-		return "", &SetupError{fmt.Errorf("CloudCLI at %s refused the password of the user %q; correct the credential", c.credential.BaseURL, c.credential.Username)}
-	} else if err != nil {
-		return "", fmt.Errorf("log in: %w", err)
-	}
-	if token = Text(reply, "token"); token == "" {
-		return "", errors.New("log in: the reply holds no token")
-	}
-	c.hold(c.tokenName, token)
-	return token, nil
-}
-
-// checkServer makes sure that the password is about to go to a CloudCLI that can
-// use it.
-func (c *Client) checkServer(ctx context.Context) error {
-	base := c.credential.BaseURL
-	health, err := c.JSON(ctx, Request{Method: http.MethodGet, Path: "/health", Auth: public})
-	if err == nil && Text(health, "status") != "ok" {
-		err = errors.New("GET /health: the reply is not CloudCLI's")
-	}
-	if err != nil {
-		return fmt.Errorf("no CloudCLI answers at %s, which must be the server's root URL: %w", base, err)
-	}
-	if version := Text(health, "version"); version == "" {
-		return &SetupError{fmt.Errorf("the server at %s does not give its version; nightherd needs CloudCLI %s or newer", base, MinVersion)}
-	} else if slices.Compare(versionNumbers(version), versionNumbers(MinVersion)) < 0 {
-		return &SetupError{fmt.Errorf("CloudCLI at %s is version %s; nightherd needs %s or newer", base, version, MinVersion)}
-	}
-
-	status, err := c.JSON(ctx, Request{Method: http.MethodGet, Path: "/api/auth/status", Auth: anonymous})
-	refused, _ := errors.AsType[*ServerError](err)
-	switch wantsKey := refused != nil && refused.Status == http.StatusUnauthorized; {
-	case wantsKey && c.credential.APIKey == "":
-		return &SetupError{fmt.Errorf("CloudCLI at %s is protected by an API key, and the credential has no apiKey", base)}
-	case wantsKey:
-		return &SetupError{fmt.Errorf("CloudCLI at %s refused the credential's apiKey, which must equal the server's API_KEY", base)}
-	case At(status, "needsSetup") == true:
-		return &SetupError{fmt.Errorf("CloudCLI at %s has no user yet; open it in a browser and create one, which nightherd never does", base)}
-	}
-	return err
-}
-
-func versionNumbers(version string) []int {
-	n := make([]int, 3)
-	_, _ = fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d.%d", &n[0], &n[1], &n[2]) // what is missing stays 0
-	return n
-}
-
-// browserToken returns a Browser token other than stale, if the server has one.
-func (c *Client) browserToken(ctx context.Context, stale string) (string, error) {
-	if token := c.held(c.browserName); token != stale {
-		return token, nil
-	}
-	reply, err := c.Get(ctx, "/api/providers/claude/mcp/servers", url.Values{"scope": {"user"}})
-	if err != nil {
-		return "", fmt.Errorf("look for the Browser tools' registration: %w", err)
-	}
-	for _, server := range List(reply, "servers") {
-		if token := Text(server, "env", browserTokenVariable); token != "" && Text(server, "name") == browserRegistration {
-			c.hold(c.browserName, token)
-			return token, nil
-		}
-	}
-	return "", &SetupError{errors.New("the server has no " + browserRegistration + " registration, so Browser Use is off; run the operation browserUse enable first")}
-}
-
-func (c *Client) held(name string) string {
-	v, _ := c.tokens.Load(name)
-	token, _ := v.(string)
-	return token
-}
-
-func (c *Client) hold(name, token string) {
-	c.secrets.Add(token)
-	c.tokens.Store(name, token)
-}
-
-// At returns what is at a path in a reply, or nil.
-func At(v any, path ...string) any {
-	v, _ = value.Path(path).Get(v)
-	return v
-}
-
-// Text returns the text at a path in a reply, or "".
-func Text(v any, path ...string) string {
-	text, _ := At(v, path...).(string)
-	return text
-}
-
-// List returns the list at a path in a reply, or nil.
-func List(v any, path ...string) []any {
-	list, _ := At(v, path...).([]any)
-	return list
-}
-
-// Count returns the whole number at a path in a reply, or 0.
-func Count(v any, path ...string) int64 {
-	n, _ := At(v, path...).(value.Number)
-	return int64(n.Float())
+	return nil
 }

@@ -19,8 +19,12 @@ import (
 )
 
 func isUnknown(err error) bool {
-	_, ok := errors.AsType[*UnknownError](err)
+	_, ok := errors.AsType[*UnknownOutcomeError](err)
 	return ok
+}
+
+func redirect(target string, status int) http.HandlerFunc {
+	return http.RedirectHandler(target, status).ServeHTTP
 }
 
 func TestThePasswordGoesOnlyToAFitServer(t *testing.T) {
@@ -36,9 +40,10 @@ func TestThePasswordGoesOnlyToAFitServer(t *testing.T) {
 		`an HTML page titled "Sign in & go"`:        reply(200, "text/html", "<html><title> Sign in &amp; go </title>"),
 		"HTTP 502, probably from a proxy":           reply(502, "text/html", "<html>Bad Gateway"),
 		"text/plain with HTTP 404":                  http.NotFound,
-		"redirects to https://sso.example/login,":   http.RedirectHandler("https://sso.example/login?state=x", http.StatusFound).ServeHTTP,
+		"redirects to https://sso.example/login,":   redirect("https://sso.example/login?state=x", http.StatusFound),
 	} {
-		c := stub(t, routes{"/health": handler, "/api/auth/login": func(http.ResponseWriter, *http.Request) { t.Errorf("%s: the password was sent", want) }})
+		login := func(http.ResponseWriter, *http.Request) { t.Errorf("%s: the password was sent", want) }
+		c := stub(t, routes{"/health": handler, "/api/auth/login": login})
 		wantError(t, c.Connect(t.Context()), want)
 	}
 	for _, version := range []string{"1.37.3", "1.37.10", "v1.100.0", "2.0.0-beta.1"} {
@@ -50,12 +55,20 @@ func TestThePasswordGoesOnlyToAFitServer(t *testing.T) {
 
 func TestCredentialsFollowNoRedirectToAnotherOrigin(t *testing.T) {
 	t.Parallel()
-	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s reached the other server", r.URL) }))
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s reached the other server", r.URL)
+	}))
 	defer other.Close()
-	away := http.RedirectHandler(other.URL+"/x", http.StatusTemporaryRedirect).ServeHTTP
+	away := redirect(other.URL+"/x", http.StatusTemporaryRedirect)
 
 	wantError(t, stub(t, routes{"/api/auth/login": away}).Connect(t.Context()), "redirects to "+other.URL)
-	c := stub(t, routes{"/away": away, "/ws": away, "/api/agent": away, "/old": http.RedirectHandler("/new", http.StatusMovedPermanently).ServeHTTP, "/new": replyJSON(`[]`)})
+	c := stub(t, routes{
+		"/away":      away,
+		"/ws":        away,
+		"/api/agent": away,
+		"/old":       redirect("/new", http.StatusMovedPermanently),
+		"/new":       replyJSON(`[]`),
+	})
 	_, err := c.Get(t.Context(), "/away", nil)
 	wantError(t, err, "redirects to")
 	_, _, err = c.Download(t.Context(), Request{Method: http.MethodGet, Path: "/away"})
@@ -68,15 +81,16 @@ func TestCredentialsFollowNoRedirectToAnotherOrigin(t *testing.T) {
 	if _, err := c.Get(t.Context(), "/old", nil); err != nil {
 		t.Errorf("a redirect within the server: %v", err)
 	}
-	// As a GET, it would look like success.
+	// Following this redirect would turn the DELETE into a GET, which would look like success.
 	_, err = c.JSON(t.Context(), Request{Method: http.MethodDelete, Path: "/old"})
 	wantError(t, err, "redirects to")
 }
 
 func TestEveryShapeOfFailureIsOne(t *testing.T) {
 	t.Parallel()
+	const nestedError = `{"success": false, "error": {"code": "MERGE", "message": "Conflict", "details": ["a.txt"]}}`
 	for want, handler := range map[string]http.HandlerFunc{
-		`GET /x: Conflict: ["a.txt"] (MERGE, HTTP 409)`: reply(409, "application/json", `{"success": false, "error": {"code": "MERGE", "message": "Conflict", "details": ["a.txt"]}}`),
+		`GET /x: Conflict: ["a.txt"] (MERGE, HTTP 409)`: reply(409, "application/json", nestedError),
 		"GET /x: Git failed: Not a repository":          replyJSON(`{"error": "Git failed", "details": "Not a repository"}`),
 		"GET /x: the server gave no reason":             replyJSON(`{"success": false}`),
 		"GET /x: the server gave no reason (HTTP 500)":  reply(500, "application/json", `[]`),
@@ -86,7 +100,8 @@ func TestEveryShapeOfFailureIsOne(t *testing.T) {
 		"larger than the limit of 64 MiB":               replyJSON(`"` + strings.Repeat("x", MaxReply) + `"`),
 	} {
 		_, err := stub(t, routes{"/x": handler}).Get(t.Context(), "/x", nil)
-		if wantError(t, err, want); isUnknown(err) {
+		wantError(t, err, want)
+		if isUnknown(err) {
 			t.Errorf("%v: a read is never of unknown outcome", err)
 		}
 	}
@@ -101,7 +116,8 @@ func TestAChangeIsSentOnce(t *testing.T) {
 		var calls atomic.Int32
 		c := stub(t, routes{"/clone": func(w http.ResponseWriter, r *http.Request) { calls.Add(1); handler(w, r) }})
 		// Logging in leaves a connection open, on which net/http would repeat a GET.
-		_, err := c.JSON(t.Context(), Request{Method: http.MethodGet, Path: "/clone", Query: url.Values{"token": {"in-the-query"}}, Effect: Changes})
+		clone := Request{Method: http.MethodGet, Path: "/clone", Query: url.Values{"token": {"in-the-query"}}, Effect: Changes}
+		_, err := c.JSON(t.Context(), clone)
 		if !isUnknown(err) || calls.Load() != 1 || strings.Contains(err.Error(), "in-the-query") {
 			t.Errorf("%s: sent %d times, with the error %v", name, calls.Load(), err)
 		}
@@ -132,7 +148,8 @@ func TestRequestsShareOneLogin(t *testing.T) {
 			}
 		})
 	}
-	if running.Wait(); logins.Load() != 2 {
+	running.Wait()
+	if logins.Load() != 2 {
 		t.Errorf("logged in %d times, want once and once more for the expired token", logins.Load())
 	}
 }
@@ -142,7 +159,11 @@ func TestABrowserTokenIsFoundAgainWhenItChanges(t *testing.T) {
 	var lookups atomic.Int32
 	c := stub(t, routes{
 		"/api/providers/claude/mcp/servers": func(w http.ResponseWriter, r *http.Request) {
-			replyJSON(fmt.Sprintf(`{"servers": [{"name": "other", "env": {%[1]q: "wrong"}}, {"name": "cloudcli-browser", "env": {%[1]q: "browser-%d"}}]}`, browserTokenVariable, lookups.Add(1)))(w, r)
+			const servers = `{"servers": [
+				{"name": "other", "env": {%[1]q: "wrong"}},
+				{"name": "cloudcli-browser", "env": {%[1]q: "browser-%d"}}
+			]}`
+			replyJSON(fmt.Sprintf(servers, browserTokenVariable, lookups.Add(1)))(w, r)
 		},
 		"/tool": func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer browser-2" || r.Header.Get("X-Api-Key") != stubKey {
@@ -166,12 +187,14 @@ func TestPropertyAFormArrivesAsItWasGiven(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 300 {
-		name, content, field := "n"+strings.ReplaceAll(random.Text(r), "/", ""), random.Text(r), random.Text(r)
+		name := "n" + strings.ReplaceAll(random.Text(r), "/", "")
+		content, field := random.Text(r), random.Text(r)
 		req := httptest.NewRequest(http.MethodPost, "/", nil)
 		req.ContentLength = 0
-		(&Form{Fields: [][2]string{{"f", field}}, Files: []Upload{
-			{Field: "files", Name: name, MIMEType: "image/png\r\nX-Injected: " + random.Text(r), Content: strings.NewReader(content), Size: int64(len(content))},
-		}}).attach(req)
+		badType := "image/png\r\nX-Injected: " + random.Text(r)
+		upload := Upload{Field: "files", Name: name, MIMEType: badType, Content: strings.NewReader(content), Size: int64(len(content))}
+		form := Form{Fields: [][2]string{{"f", field}}, Files: []Upload{upload}}
+		form.attach(req)
 		body, _ := io.ReadAll(req.Body)
 		req.Body = io.NopCloser(strings.NewReader(string(body)))
 		file, header, err := req.FormFile("files")
@@ -179,7 +202,8 @@ func TestPropertyAFormArrivesAsItWasGiven(t *testing.T) {
 			t.Fatalf("%q: %v", body, err)
 		}
 		got, _ := io.ReadAll(file)
-		if header.Filename != name || string(got) != content || req.FormValue("f") != field || len(header.Header) != 2 || req.ContentLength != int64(len(body)) {
+		unchanged := header.Filename == name && string(got) == content && req.FormValue("f") == field
+		if !unchanged || len(header.Header) != 2 || req.ContentLength != int64(len(body)) {
 			t.Fatalf("%q with %q and %q was sent as %q", name, content, field, body)
 		}
 	}
@@ -193,22 +217,27 @@ func TestPropertyEventsSurviveAnyFraming(t *testing.T) {
 		var stream strings.Builder
 		var want, got []string
 		for i := range 1 + r.IntN(5) {
-			name, data := []string{"", "result"}[r.IntN(2)], value.NewObject("n", value.Int(i), "v", random.Value(r, 2))
-			if want = append(want, name+value.JSON(data)); name != "" {
+			name := []string{"", "result"}[r.IntN(2)]
+			data := value.NewObject("n", value.Int(i), "v", random.Value(r, 2))
+			want = append(want, name+value.JSON(data))
+			if name != "" {
 				stream.WriteString("event: " + name + end)
 			}
 			stream.WriteString([]string{"", ": keep-alive" + end, "id: 7" + end}[r.IntN(3)])
-			stream.WriteString("data:" + strings.Replace(value.JSON(data), ",", ","+end+"data: ", r.IntN(2)) + end + end + strings.Repeat(end, r.IntN(2)))
+			oneOrTwoLines := strings.Replace(value.JSON(data), ",", ","+end+"data: ", r.IntN(2))
+			stream.WriteString("data:" + oneOrTwoLines + strings.Repeat(end, 2+r.IntN(2)))
 		}
 		take := func(name string, data *value.Object) bool {
 			got = append(got, name+value.JSON(data))
 			return len(got) == len(want)
 		}
-		if err := readEvents(iotest.OneByteReader(strings.NewReader(stream.String())), take); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		err := readEvents(iotest.OneByteReader(strings.NewReader(stream.String())), take)
+		if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("%q gave %q, %v", stream.String(), got, err)
 		}
 		got = nil
-		if whole := strings.TrimRight(stream.String(), end); readEvents(strings.NewReader(whole[:r.IntN(len(whole))]), take) == nil {
+		whole := strings.TrimRight(stream.String(), end)
+		if readEvents(strings.NewReader(whole[:r.IntN(len(whole))]), take) == nil {
 			t.Fatalf("a part of %q passed for all of it", whole)
 		}
 	}
@@ -217,7 +246,8 @@ func TestPropertyEventsSurviveAnyFraming(t *testing.T) {
 func TestALongEventIsReadAndAnEndlessOneRefused(t *testing.T) {
 	t.Parallel()
 	for size, want := range map[int]error{4 << 20: nil, MaxReply: ErrTooLarge} {
-		err := readEvents(strings.NewReader(`data: {"a": "`+strings.Repeat("x", size)+"\"}\n\n"), func(string, *value.Object) bool { return true })
+		stream := `data: {"a": "` + strings.Repeat("x", size) + "\"}\n\n"
+		err := readEvents(strings.NewReader(stream), func(string, *value.Object) bool { return true })
 		if !errors.Is(err, want) {
 			t.Errorf("%d bytes: %v, want %v", size, err, want)
 		}

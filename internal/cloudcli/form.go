@@ -9,7 +9,8 @@ import (
 	"net/textproto"
 )
 
-// Form is an upload. Its files are streamed, and can be sent again.
+// Form is a multipart request body. Its files are streamed, and can be read again if the request
+// has to be repeated with a new token.
 type Form struct {
 	Fields [][2]string // names and values
 	Files  []Upload
@@ -24,8 +25,9 @@ type Upload struct {
 
 // attach makes the form the body of req, with its exact length.
 func (f *Form) attach(req *http.Request) {
-	// Only the text between the files goes through the writer. Writing to a buffer
-	// does not fail.
+	// The body is a sequence of readers, so that the files need not be held in memory. Only the
+	// text between the files goes through the multipart writer. Its errors are ignored, because
+	// writing to a buffer cannot fail.
 	var text bytes.Buffer
 	var pieces []io.Reader
 	w := multipart.NewWriter(&text)
@@ -49,8 +51,8 @@ func (f *Form) attach(req *http.Request) {
 	req.Header.Set("Content-Type", w.FormDataContentType())
 }
 
-// header writes a name beyond ASCII as filename*, since the server reads a plain
-// filename as Latin-1.
+// header returns the headers of a file's part. A name that is not ASCII is written as filename*,
+// because the server reads a plain filename as Latin-1.
 func (u Upload) header() textproto.MIMEHeader {
 	mimeType, _, err := mime.ParseMediaType(u.MIMEType)
 	if err != nil {

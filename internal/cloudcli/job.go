@@ -11,48 +11,53 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Job runs an Agent job, with the given body for POST /api/agent, to its end. The
-// server cannot stop one: if ctx ends first, the job runs on.
+// Job runs an Agent job to its end. body is the body for POST /api/agent. The server cannot stop
+// a job, so if ctx ends first, the job keeps running.
 //
-// With an error there may still be an outcome, which has no status.
+// An error may come with an outcome, which holds what was seen of the job and has no status.
 func (c *Client) Job(ctx context.Context, body *value.Object, query url.Values, watch Watch) (*Outcome, error) {
 	if err := c.Connect(ctx); err != nil {
 		return nil, err
 	}
 	body = body.Clone()
-	body.Set("stream", true) // otherwise the server drops every message
+	body.Set("stream", true) // Without this, the server leaves out all of the agent's messages.
 
-	j := &job{record: record{Outcome: Outcome{Provider: Text(body, "provider")}, watch: watch}, client: c}
-	defer j.close()
-	var stuck error
-	err := c.Events(ctx, Request{Method: http.MethodPost, Path: "/api/agent", Query: query, Auth: agent, Body: body}, func(_ string, event *value.Object) bool {
-		stuck = j.take(ctx, event)
-		return stuck != nil || Text(event, "type") == "done"
+	j := &job{recorder: recorder{Outcome: Outcome{Provider: Text(body, "provider")}, watch: watch}, client: c}
+	defer j.closeSocket()
+	var handlerErr error
+	request := Request{Method: http.MethodPost, Path: "/api/agent", Query: query, Auth: apiKeyOnly, Body: body}
+	err := c.Events(ctx, request, func(_ string, event *value.Object) bool {
+		handlerErr = j.handleEvent(ctx, event)
+		return handlerErr != nil || Text(event, "type") == "done"
 	})
 
-	if refused, ok := errors.AsType[*ServerError](err); ok && refused.Status == http.StatusUnauthorized {
-		return nil, &SetupError{fmt.Errorf("%w; an Agent job needs an apiKey made in CloudCLI's settings, and a server that sets API_KEY must set it to that same key", err)}
+	if isUnauthorized(err) {
+		return nil, setupError("%w; an Agent job needs an apiKey made in CloudCLI's settings, "+
+			"and a server that sets API_KEY must set it to that same key", err)
 	}
-	if lost, ok := errors.AsType[*UnknownError](err); ok {
-		stuck = errors.Unwrap(lost.error)
+	if lost, ok := errors.AsType[*UnknownOutcomeError](err); ok {
+		// Only the cause is kept, because the general advice is replaced by advice about jobs.
+		return j.outcomeSoFar(), j.mayStillBeRunning(errors.Unwrap(lost.error))
 	}
-	if stuck != nil {
-		return j.known(), unknown("%w; CloudCLI cannot stop an Agent job, so the job may still be running%s", stuck, j.where())
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return j.conclude(), nil
+	if handlerErr != nil {
+		return j.outcomeSoFar(), j.mayStillBeRunning(handlerErr)
+	}
+	return j.finalOutcome(), nil
 }
 
+// job follows one Agent job.
 type job struct {
-	record
+	recorder
 	client *Client
-	socket *socket // opened only to answer the agent
+	socket *socket // opened only when the agent asks for something
 }
 
-func (j *job) take(ctx context.Context, event *value.Object) error {
-	j.add(event)
-	// Only a new session is announced, but every event of the agent names it.
+func (j *job) handleEvent(ctx context.Context, event *value.Object) error {
+	j.record(event)
+	// The server announces only a new session. A continued one is known from the agent's events, which all name it.
 	j.SessionID = cmp.Or(Text(event, "newSessionId"), Text(event, "sessionId"), j.SessionID)
 	switch Text(event, "type") {
 	case "status":
@@ -62,32 +67,40 @@ func (j *job) take(ctx context.Context, event *value.Object) error {
 	case "github-pr":
 		j.PullRequest = At(event, "pullRequest")
 	case "error", "github-error":
-		j.unanswered = cmp.Or(j.unanswered, event)
+		if j.pendingError == nil {
+			j.pendingError = event
+		}
 	}
-	if Text(event, "kind") != "permission_request" {
-		return nil
+	if Text(event, "kind") == "permission_request" {
+		return j.answerRequest(ctx, event)
 	}
-	// A job bypasses permissions, but a question would block it for ever. The answer
-	// has a socket to itself, since an idle one may have been lost unnoticed.
-	j.close()
+	return nil
+}
+
+// answerRequest answers a request for permission. A job bypasses permissions, but a question for
+// the user arrives as such a request too, and would block the job for ever. Each answer gets a new
+// socket, because an idle one may have been lost without notice.
+func (j *job) answerRequest(ctx context.Context, request *value.Object) error {
+	j.closeSocket()
 	s, err := j.client.dial(ctx)
 	if err != nil {
 		return fmt.Errorf("answer the agent's question: %w", err)
 	}
 	j.socket = s
-	s.send(j.answer(event, Approve))
+	s.send(j.respond(request, true))
 	return nil
 }
 
-func (j *job) close() {
+func (j *job) closeSocket() {
 	if j.socket != nil {
 		j.socket.close()
 	}
 }
 
-func (j *job) where() string {
-	if j.SessionID == "" {
-		return ""
+func (j *job) mayStillBeRunning(cause error) error {
+	where := ""
+	if j.SessionID != "" {
+		where = " in session " + j.SessionID
 	}
-	return " in session " + j.SessionID
+	return unknownOutcome("%w; CloudCLI cannot stop an Agent job, so the job may still be running%s", cause, where)
 }

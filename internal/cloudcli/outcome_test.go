@@ -13,7 +13,7 @@ func TestOnlyAnExitWithoutAReasonIsBlamedOnRoot(t *testing.T) {
 		"Claude Code process exited with code 1. stderr: no such key": false,
 		"Codex Exec exited with code 1":                               false,
 	} {
-		if got := explain(problem); strings.Contains(got, "CloudCLI runs as root") != blamed {
+		if got := withLikelyCause(problem); strings.Contains(got, "CloudCLI runs as root") != blamed {
 			t.Errorf("%q became %q", problem, got)
 		}
 	}

@@ -24,17 +24,15 @@ const (
 // ErrTooLarge reports a reply beyond [MaxReply].
 var ErrTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReply>>20)
 
-// Auth is the secret that a route asks for. The API key, if there is one, goes to
-// all of them.
+// Auth says which token a route needs. If the credential has an API key, that is sent as well.
 type Auth int
 
-// The ways to be let in.
+// These are the ways to authenticate a request.
 const (
-	Login   Auth = iota // the token from logging in
-	Browser             // the token of the Browser tools
-	agent               // the API key alone
-	anonymous
-	public // not even the API key
+	Login      Auth = iota // the token from logging in
+	Browser                // the token of the Browser tools
+	apiKeyOnly             // no token
+	noSecret               // neither a token nor the API key
 )
 
 // Request is one call of a route.
@@ -44,17 +42,17 @@ type Request struct {
 	Query  url.Values
 	Auth   Auth
 
-	// Body is sent as JSON, or Form as multipart/form-data.
+	// At most one of these is set. Body is sent as JSON, and Form as multipart/form-data.
 	Body *value.Object
 	Form *Form
 
 	Effect Effect
 }
 
-// Effect says whether a request changes anything, and so must not be repeated.
+// Effect says whether a request changes anything on the server. One that does must not be repeated.
 type Effect int
 
-// The effects.
+// These are the effects that a request can have.
 const (
 	ByMethod Effect = iota // a GET reads, and anything else changes
 	Reads
@@ -63,24 +61,29 @@ const (
 
 // IsChange reports whether a request with this effect and method changes anything.
 func (e Effect) IsChange(method string) bool {
-	return e == Changes || e == ByMethod && method != http.MethodGet
-}
-
-func (r Request) changes() bool { return r.Effect.IsChange(r.Method) }
-
-// failed names the request in err. It leaves out the query, which may hold a token.
-func (r Request) failed(err error) error { return fmt.Errorf("%s %s: %w", r.Method, r.Path, err) }
-
-// lost reports a request that may have arrived, and whose answer did not.
-func (r Request) lost(ctx context.Context, err error) error {
-	if err = plain(ctx, err); r.changes() {
-		err = unknown("%w; the server may have carried it out all the same", err)
+	if e == ByMethod {
+		return method != http.MethodGet
 	}
-	return r.failed(err)
+	return e == Changes
 }
 
-// plain returns the cause of a network error, without the URL.
-func plain(ctx context.Context, err error) error {
+func (r Request) isChange() bool { return r.Effect.IsChange(r.Method) }
+
+// wrap adds the request's method and path to err. It leaves out the query, which may hold a token.
+func (r Request) wrap(err error) error { return fmt.Errorf("%s %s: %w", r.Method, r.Path, err) }
+
+// replyLost returns the error for a request that may have reached the server, but whose reply did
+// not come back. For a request that changes something, the outcome is then unknown.
+func (r Request) replyLost(ctx context.Context, err error) error {
+	cause := networkCause(ctx, err)
+	if r.isChange() {
+		return r.wrap(unknownOutcome("%w; the server may have carried it out all the same", cause))
+	}
+	return r.wrap(cause)
+}
+
+// networkCause returns the cause of a network error. It leaves out the URL, whose query may hold a token.
+func networkCause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -103,36 +106,41 @@ func (c *Client) JSON(ctx context.Context, r Request) (any, error) {
 		return nil, err
 	}
 	reply, err := r.decode(ctx, res)
-	if envelope, _ := reply.(*value.Object); envelope.Get("success") == true && envelope.Has("data") {
-		reply = envelope.Get("data")
+	if err != nil {
+		return nil, err
 	}
-	return reply, err
+	if envelope, ok := reply.(*value.Object); ok && envelope.Get("success") == true && envelope.Has("data") {
+		return envelope.Get("data"), nil
+	}
+	return reply, nil
 }
 
-// decode reads and closes a response that should be JSON.
+// decode reads and closes a response that should be JSON. It returns an error if the reply reports one.
 func (r Request) decode(ctx context.Context, res *http.Response) (any, error) {
 	body, err := r.Read(ctx, res)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := value.Parse(body)
-	// The server itself gives neither status, so it may never have seen the end of
-	// the request, or the proxy the end of the reply.
-	gaveUp := res.StatusCode == http.StatusBadGateway || res.StatusCode == http.StatusGatewayTimeout
-	switch isJSON := mediaType(res) == "application/json"; {
-	case gaveUp && !isJSON:
-		return nil, r.lost(ctx, foreign(res, body))
-	case !isJSON || res.StatusCode/100 == 3:
-		return nil, r.failed(foreign(res, body))
-	case err != nil:
-		return nil, r.lost(ctx, fmt.Errorf("the reply is not valid JSON: %w", err))
+	if mediaType(res) != "application/json" || isRedirect(res) {
+		return nil, r.responseError(ctx, res, describeUnexpected(res, body))
 	}
-	if refused := failure(res.StatusCode, reply); refused != nil && gaveUp {
-		return nil, r.lost(ctx, refused)
-	} else if refused != nil {
-		return nil, r.failed(refused)
+	reply, err := value.Parse(body)
+	if err != nil {
+		return nil, r.replyLost(ctx, fmt.Errorf("the reply is not valid JSON: %w", err))
+	}
+	if refused := serverErrorIn(res.StatusCode, reply); refused != nil {
+		return nil, r.responseError(ctx, res, refused)
 	}
 	return reply, nil
+}
+
+// responseError wraps the error that a response stands for. CloudCLI itself never sends the status
+// 502 or 504. They come from a proxy that gave up, so the server may or may not have done the work.
+func (r Request) responseError(ctx context.Context, res *http.Response, err error) error {
+	if res.StatusCode == http.StatusBadGateway || res.StatusCode == http.StatusGatewayTimeout {
+		return r.replyLost(ctx, err)
+	}
+	return r.wrap(err)
 }
 
 // Read reads and closes the body of the response to r.
@@ -144,7 +152,7 @@ func (r Request) Read(ctx context.Context, res *http.Response) (string, error) {
 		err = ErrTooLarge
 	}
 	if err != nil {
-		return "", r.lost(ctx, err)
+		return "", r.replyLost(ctx, err)
 	}
 	return body.String(), nil
 }
@@ -157,44 +165,58 @@ func (c *Client) Download(ctx context.Context, r Request) (content io.ReadCloser
 		return nil, "", err
 	}
 	if res.StatusCode != http.StatusOK {
-		return nil, "", r.unexpected(ctx, res)
+		return nil, "", r.unexpectedResponse(ctx, res)
 	}
 	return res.Body, mediaType(res), nil
 }
 
-// unexpected reads a response that is not the file or stream that was asked for.
-func (r Request) unexpected(ctx context.Context, res *http.Response) error {
+// unexpectedResponse returns the error for a response that is not the file or stream that was asked for.
+func (r Request) unexpectedResponse(ctx context.Context, res *http.Response) error {
 	if _, err := r.decode(ctx, res); err != nil {
 		return err
 	}
-	return r.lost(ctx, foreign(res, ""))
+	return r.replyLost(ctx, describeUnexpected(res, ""))
 }
 
-// Send calls a route and returns its response, whatever the status. The caller must
-// close the body.
+// Send calls a route and returns its response, whatever the status. If the server rejects the
+// token, Send gets a new one and tries once more. The caller must close the body.
 func (c *Client) Send(ctx context.Context, r Request) (*http.Response, error) {
 	token, err := c.tokenFor(ctx, r.Auth, "")
 	if err != nil {
 		return nil, err
 	}
 	res, err := c.sendWith(ctx, r, token)
-	// A wrong API key and a plugin's own refusal are 401 too, but lack this header.
-	if err != nil || res.StatusCode != http.StatusUnauthorized || r.Auth != Browser && (r.Auth != Login || res.Header.Get("X-Auth-Error") == "") {
-		return res, err
+	if err != nil {
+		return nil, err
+	}
+	if !tokenWasRejected(r.Auth, res) {
+		return res, nil
 	}
 	res.Body.Close()
-	if token, err = c.tokenFor(ctx, r.Auth, token); err != nil {
+	token, err = c.tokenFor(ctx, r.Auth, token)
+	if err != nil {
 		return nil, err
 	}
 	return c.sendWith(ctx, r, token)
 }
 
-func (c *Client) tokenFor(ctx context.Context, auth Auth, stale string) (string, error) {
+func tokenWasRejected(auth Auth, res *http.Response) bool {
+	if res.StatusCode != http.StatusUnauthorized {
+		return false
+	}
+	if auth == Login {
+		// A wrong API key and a plugin's own refusal also give 401, but without this header.
+		return res.Header.Get("X-Auth-Error") != ""
+	}
+	return auth == Browser
+}
+
+func (c *Client) tokenFor(ctx context.Context, auth Auth, rejected string) (string, error) {
 	switch auth {
 	case Login:
-		return c.login(ctx, stale)
+		return c.login(ctx, rejected)
 	case Browser:
-		return c.browserToken(ctx, stale)
+		return c.browserToken(ctx, rejected)
 	}
 	return "", nil
 }
@@ -204,45 +226,58 @@ func (c *Client) header(auth Auth, token string) http.Header {
 	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
-	if c.credential.APIKey != "" && auth != public {
+	if c.credential.APIKey != "" && auth != noSecret {
 		header.Set("X-Api-Key", c.credential.APIKey)
 	}
 	return header
 }
 
+// sendWith sends a request once, with the given token.
 func (c *Client) sendWith(ctx context.Context, r Request, token string) (*http.Response, error) {
+	// A request that never got a connection cannot have reached the server.
 	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	var body io.Reader
-	if r.Body != nil {
-		text := value.JSON(r.Body)
-		if body = strings.NewReader(text); len(text) > MaxBody {
-			return nil, r.failed(fmt.Errorf("the body is larger than the server's limit of %d MiB", MaxBody>>20))
-		}
-	}
-	req, err := http.NewRequestWithContext(traced, r.Method, c.credential.BaseURL+r.Path, body)
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	req, err := c.newHTTPRequest(httptrace.WithClientTrace(ctx, trace), r, token)
 	if err != nil {
-		return nil, r.failed(plain(ctx, err))
-	}
-	req.URL.RawQuery, req.Header = r.Query.Encode(), c.header(r.Auth, token)
-	if r.Form != nil {
-		r.Form.attach(req)
-	} else if body != nil {
-		req.Header.Set("Content-Type", "application/json")
+		return nil, r.wrap(err)
 	}
 
 	client := c.reads
-	if r.changes() {
+	if r.isChange() {
 		client = c.changes
 	}
 	res, err := client.Do(req)
 	if err != nil && connected.Load() {
-		return nil, r.lost(ctx, err)
-	} else if err != nil {
-		return nil, r.failed(plain(ctx, err))
+		return nil, r.replyLost(ctx, err)
 	}
-	if fresh := res.Header.Get("X-Refreshed-Token"); fresh != "" && r.Auth == Login {
-		c.hold(c.tokenName, fresh)
+	if err != nil {
+		return nil, r.wrap(networkCause(ctx, err))
+	}
+	if refreshed := res.Header.Get("X-Refreshed-Token"); refreshed != "" && r.Auth == Login {
+		c.cacheToken(c.loginTokenKey, refreshed)
 	}
 	return res, nil
+}
+
+func (c *Client) newHTTPRequest(ctx context.Context, r Request, token string) (*http.Request, error) {
+	header := c.header(r.Auth, token)
+	var body io.Reader
+	if r.Body != nil {
+		text := value.JSON(r.Body)
+		if len(text) > MaxBody {
+			return nil, fmt.Errorf("the body is larger than the server's limit of %d MiB", MaxBody>>20)
+		}
+		body = strings.NewReader(text)
+		header.Set("Content-Type", "application/json")
+	}
+	req, err := http.NewRequestWithContext(ctx, r.Method, c.credential.BaseURL+r.Path, body)
+	if err != nil {
+		return nil, networkCause(ctx, err)
+	}
+	req.URL.RawQuery = r.Query.Encode()
+	req.Header = header
+	if r.Form != nil {
+		r.Form.attach(req)
+	}
+	return req, nil
 }

@@ -1,34 +1,33 @@
 package cloudcli
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// maxErrorText is where the message of an error is cut.
+// maxErrorText is the number of bytes at which the message of an error is cut.
 const maxErrorText = 4000
 
-// Scrubber takes secrets out of what the server sent, which hides none itself. It
-// knows the client's own secrets by value, and others by their name or shape.
+// Scrubber removes secrets from what the server sent, because the server masks none itself. It
+// recognises the client's own secrets by their value, and others by their field's name or their format.
 type Scrubber struct {
-	known *secret.Redactor
-	sent  secret.Redactor
+	clientSecrets   *secret.Redactor
+	argumentSecrets secret.Redactor
 }
 
 // Scrubber returns a scrubber for one operation. It also knows the secrets among
 // that operation's arguments, which the server may quote.
 func (c *Client) Scrubber(arguments any) *Scrubber {
-	s := &Scrubber{known: &c.secrets}
-	walk(arguments, func(name string, v any) (any, bool) {
-		if text, isText := v.(string); isText && secretName(name) {
-			s.sent.Give(text, strings.TrimPrefix(text, "Bearer "))
+	s := &Scrubber{clientSecrets: &c.secrets}
+	replaceMembers(arguments, func(name string, v any) (any, bool) {
+		if text, isText := v.(string); isText && isSecretName(name) {
+			s.argumentSecrets.Give(text, strings.TrimPrefix(text, "Bearer "))
 		}
-		return nil, false
+		return nil, false // This only visits the members.
 	})
 	return s
 }
@@ -36,180 +35,133 @@ func (c *Client) Scrubber(arguments any) *Scrubber {
 // Value returns a JSON value without secrets.
 func (s *Scrubber) Value(v any) any { return value.MapStrings(redactFields(v), s.Text) }
 
-// Sensitive returns MCP configuration with its secrets, but without those that let
-// one in to CloudCLI.
+// Sensitive is used in place of [Scrubber.Value] when the user has asked to see the secrets in MCP
+// configuration. It still masks those that give access to CloudCLI itself.
 func (s *Scrubber) Sensitive(v any) any {
-	return s.known.Value(walk(v, func(name string, _ any) (any, bool) { return secret.Mask, name == browserTokenVariable }))
+	masked := replaceMembers(v, func(name string, _ any) (any, bool) { return secret.Mask, name == browserTokenVariable })
+	return s.clientSecrets.Value(masked)
 }
 
-// Text returns text without secrets. It may be source code, so only what is surely a
-// secret goes.
-func (s *Scrubber) Text(text string) string { return maskShapes(s.sent.Text(s.known.Text(text))) }
+// Text returns text without secrets. The text may be source code, so only what is certainly a
+// secret is masked.
+func (s *Scrubber) Text(text string) string {
+	text = s.clientSecrets.Text(text)
+	text = s.argumentSecrets.Text(text)
+	return maskKnownFormats(text)
+}
 
-// Message returns the text of an error without secrets, or anything like one.
+// Message returns the text of an error without secrets. It also masks what only looks like one.
 func (s *Scrubber) Message(text string) string {
-	// Half a secret would not be recognised, so the cut comes last.
-	if text = maskAssignments(s.Text(text)); len(text) > maxErrorText {
+	text = maskAssignments(s.Text(text))
+	// The text is cut last, because half of a secret would not be recognised.
+	if len(text) > maxErrorText {
 		return strings.ToValidUTF8(text[:maxErrorText], "") + "…"
 	}
 	return text
 }
 
-// walk returns a copy of v in which replace has had its say on each member of each
-// object.
-func walk(v any, replace func(name string, v any) (_ any, claimed bool)) any {
-	switch t := v.(type) {
+// replaceMembers returns a copy of v. It calls replace for the members of every object in v. If
+// that returns true, the member gets the returned value, and is not searched any deeper.
+func replaceMembers(v any, replace func(name string, v any) (replacement any, ok bool)) any {
+	switch v := v.(type) {
 	case []any:
-		list := make([]any, len(t))
-		for i, e := range t {
-			list[i] = walk(e, replace)
-		}
-		return list
+		return value.List(v, func(element any) any { return replaceMembers(element, replace) })
 	case *value.Object:
-		o := &value.Object{}
-		for name, e := range t.All() {
-			// Headers and variables are also written as {name, value}.
-			label := name
-			if paired := Text(t, "name") + Text(t, "key"); name == "value" && paired != "" {
-				label = paired
+		copied := &value.Object{}
+		for key, member := range v.All() {
+			replacement, ok := replace(memberName(v, key), member)
+			if !ok {
+				replacement = replaceMembers(member, replace)
 			}
-			if replaced, claimed := replace(label, e); claimed {
-				o.Set(name, replaced)
-			} else {
-				o.Set(name, walk(e, replace))
-			}
+			copied.Set(key, replacement)
 		}
-		return o
+		return copied
 	}
 	return v
 }
 
-// redactFields masks what its name gives away.
+// memberName returns the name by which a member is judged, which is usually its key. Headers and
+// variables may also be written as {name, value} or {key, value}, and the value then goes by that name.
+func memberName(o *value.Object, key string) string {
+	if key != "value" {
+		return key
+	}
+	return cmp.Or(Text(o, "name")+Text(o, "key"), key)
+}
+
+// redactFields masks the fields whose names show that they hold secrets. Empty values stay as they are.
 func redactFields(v any) any {
-	return walk(v, func(name string, v any) (any, bool) {
+	return replaceMembers(v, func(name string, v any) (any, bool) {
 		switch v := v.(type) {
 		case string:
-			return secret.Mask, v != "" && secretName(name)
+			return secret.Mask, v != "" && isSecretName(name)
 		case value.Number:
-			return secret.Mask, secretName(name)
+			return secret.Mask, isSecretName(name)
 		case *value.Object:
-			return secret.Mask, v.Len() > 0 && (secretName(name) || containerName(name))
+			return secret.Mask, v.Len() > 0 && mayHoldSecrets(name)
 		case []any:
 			if name == "args" {
 				return redactArguments(v), true
 			}
-			return secret.Mask, len(v) > 0 && (secretName(name) || containerName(name))
+			return secret.Mask, len(v) > 0 && mayHoldSecrets(name)
 		}
 		return nil, false
 	})
 }
 
-// redactArguments masks what follows a flag such as --api-key on a command line.
+// redactArguments masks the secrets in a command line, such as the argument after --api-key.
 func redactArguments(arguments []any) []any {
 	masked := make([]any, len(arguments))
+	previous := ""
 	for i, argument := range arguments {
 		text, isText := argument.(string)
-		switch flag := Text(arguments[max(i-1, 0)]); {
-		case i > 0 && strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && (secretName(flag) || flag == "--key"):
+		switch {
+		case isSecretFlag(previous):
 			masked[i] = secret.Mask
 		case isText:
 			masked[i] = maskAssignments(text)
 		default:
 			masked[i] = redactFields(argument)
 		}
+		previous = text
 	}
 	return masked
 }
 
-// secretEndings end the names of secrets, once those are folded. A count such as
-// inputTokens and a pointer such as bearerTokenEnvVar have none of them.
-var secretEndings = []string{
-	"password", "passwd", "passphrase", "secret", "secrets", "token", "jwt", "authorization", "cookie", "cookies", "credential", "credentials",
-	"apikey", "apikeys", "accesskey", "secretkey", "privatekey", "signingkey", "encryptionkey",
+// isSecretFlag reports whether an argument is a flag that is followed by a secret.
+func isSecretFlag(argument string) bool {
+	if !strings.HasPrefix(argument, "-") || strings.Contains(argument, "=") {
+		return false
+	}
+	return argument == "--key" || isSecretName(argument)
 }
 
-func secretName(name string) bool {
-	name = fold(name)
-	return slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+// secretSuffixes lists how the normalized names of secrets end. Only the end of a name counts, so
+// that names such as inputTokens and bearerTokenEnvVar do not match.
+var secretSuffixes = []string{
+	"password", "passwd", "passphrase", "secret", "secrets", "token", "jwt", "authorization", "cookie", "cookies",
+	"credential", "credentials", "apikey", "apikeys", "accesskey", "secretkey", "privatekey", "signingkey", "encryptionkey",
 }
 
-// containerName reports whether a field holds variables or headers, any of which
-// may be a secret.
-func containerName(name string) bool {
-	name = fold(name)
-	return name == "env" || name == "envvars" || name == "environment" || strings.HasSuffix(name, "headers")
+func isSecretName(name string) bool {
+	name = normalizeName(name)
+	return slices.ContainsFunc(secretSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-func fold(name string) string {
+// mayHoldSecrets reports whether a list or an object with this name is masked as a whole. That
+// includes environment variables and headers, because any one of them may be a secret.
+func mayHoldSecrets(name string) bool {
+	name = normalizeName(name)
+	isEnvironment := name == "env" || name == "envvars" || name == "environment"
+	return isEnvironment || strings.HasSuffix(name, "headers") || isSecretName(name)
+}
+
+// normalizeName lowers the case of a name and removes its separators, so that API_KEY and apiKey are equal.
+func normalizeName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1
 		}
 		return r
 	}, strings.ToLower(name))
-}
-
-// shape finds a secret in text. The pattern's last group is the secret. If it has two,
-// the first is a name that decides.
-type shape struct {
-	hint    string // that the text must hold, which is much quicker to look for
-	pattern *regexp.Regexp
-	decides func(name string) bool
-}
-
-var shapes = sync.OnceValue(func() []shape {
-	parameter := func(name string) bool {
-		name = fold(name)
-		return secretName(name) || strings.HasSuffix(name, "signature") || slices.Contains([]string{"key", "sig", "auth", "pass", "pwd"}, name)
-	}
-	return []shape{
-		{"eyJ", regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`), nil},
-		{"gh", regexp.MustCompile(`(gh[pousr]_[A-Za-z0-9]{20,})`), nil},
-		{"github_pat_", regexp.MustCompile(`(github_pat_\w{20,})`), nil},
-		{"ck_", regexp.MustCompile(`(ck_[0-9a-f]{32,})`), nil},
-		{"sk-", regexp.MustCompile(`\b(sk-[\w-]{20,})`), nil},
-		{"PRIVATE KEY-----", regexp.MustCompile(`PRIVATE KEY-----((?:[\sA-Za-z0-9+/=]|\\[nr]){40,})`), nil},
-		{"://", regexp.MustCompile(`://([^\s/?#@:"']*:[^\s/?#"']+)@`), nil},
-		{"://", regexp.MustCompile(`https?://([^\s/?#@"']+)@`), nil},
-		{"=", regexp.MustCompile(`[?&#]([\w-]+)=([^\s&#"'<>\\]+)`), parameter},
-		{"earer ", regexp.MustCompile(`[Bb]earer ([\w.~+/=-]{16,})`), nil},
-		{"uthorization", regexp.MustCompile(`uthorization: ?(?:[A-Za-z]+ )?([\w.~+/=-]{8,})`), nil},
-		{"X-A", regexp.MustCompile(`X-(?:API|Api)-Key: ?([\w.~+/=-]{8,})`), nil},
-		{"=", regexp.MustCompile(`\b([A-Z][A-Z0-9_]*)=["']?([^\s"'$\\][^\s"'\\]*)`), secretName},
-		{`":`, regexp.MustCompile(`"([\w-]+)": ?"((?:[^"\\]|\\.)+)"`), secretName},
-	}
-})
-
-// assignment is any name with a value. In code that would ruin `token: string`.
-var assignment = sync.OnceValue(func() shape {
-	names := strings.ReplaceAll(strings.Join(secretEndings, "|"), "key", "[_-]?key")
-	return shape{pattern: regexp.MustCompile(`(?i)(?:` + names + `)(?:\\?["'])? ?[:=] ?(?:\\?["'])?(?:(?:bearer|basic|token) )?([^\s"'\\&,;]+)`)}
-})
-
-func maskShapes(text string) string {
-	for _, s := range shapes() {
-		text = s.mask(text)
-	}
-	return text
-}
-
-func maskAssignments(text string) string { return assignment().mask(text) }
-
-func (s shape) mask(text string) string {
-	if !strings.Contains(text, s.hint) {
-		return text
-	}
-	var masked strings.Builder
-	done := 0
-	for _, at := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
-		if s.decides == nil || s.decides(text[at[2]:at[3]]) {
-			masked.WriteString(text[done:at[len(at)-2]])
-			masked.WriteString(secret.Mask)
-			done = at[len(at)-1]
-		}
-	}
-	if done == 0 {
-		return text
-	}
-	return masked.String() + text[done:]
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// socket is one connection to the chat gateway.
+// socket is one WebSocket connection to the server's chat. Each message on it, called a frame, is a JSON object.
 type socket struct {
 	conn *websocket.Conn
 	// frames is closed when the connection is lost, after err has been set.
@@ -26,36 +26,44 @@ type socket struct {
 
 // dial opens a socket, which outlives ctx. The caller must close it.
 func (c *Client) dial(ctx context.Context) (*socket, error) {
-	var conn *websocket.Conn
-	for refused := ""; conn == nil; {
-		token, err := c.login(ctx, refused)
-		if err != nil {
-			return nil, err
-		}
-		attempt, cancel := context.WithTimeout(ctx, c.patience.ping)
-		var res *http.Response
-		conn, res, err = websocket.Dial(attempt, c.credential.BaseURL+"/ws", &websocket.DialOptions{HTTPClient: c.reads, HTTPHeader: c.header(Login, token)})
-		cancel()
-		switch {
-		case err == nil:
-		case res == nil:
-			return nil, fmt.Errorf("open the chat socket: %w", plain(ctx, err))
-		case res.StatusCode == http.StatusUnauthorized && refused == "":
-			refused = token
-		default:
-			return nil, fmt.Errorf("open the chat socket: GET /ws gave HTTP %d; a proxy in front of the server must pass WebSocket upgrades on", res.StatusCode)
-		}
+	conn, err := c.openWebSocket(ctx, "")
+	if err != nil {
+		return nil, err
 	}
 	conn.SetReadLimit(MaxReply)
 
-	s := &socket{conn: conn, frames: make(chan *value.Object, 64)}
-	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &socket{conn: conn, frames: make(chan *value.Object, 64), stop: stop}
 	s.running.Go(func() { s.read(ctx) })
-	s.running.Go(func() { s.ping(ctx, c.patience.ping) })
+	s.running.Go(func() { s.ping(ctx, c.timeouts.ping) })
 	return s, nil
 }
 
-// read also answers the server's pings, so it runs as long as the socket does.
+// openWebSocket connects to the server. If the server rejects the token, it tries once more with
+// a new one. rejectedToken is "" on the first attempt.
+func (c *Client) openWebSocket(ctx context.Context, rejectedToken string) (*websocket.Conn, error) {
+	token, err := c.login(ctx, rejectedToken)
+	if err != nil {
+		return nil, err
+	}
+	attempt, cancel := context.WithTimeout(ctx, c.timeouts.ping)
+	defer cancel()
+	options := &websocket.DialOptions{HTTPClient: c.reads, HTTPHeader: c.header(Login, token)}
+	conn, res, err := websocket.Dial(attempt, c.credential.BaseURL+"/ws", options)
+	switch {
+	case err == nil:
+		return conn, nil
+	case res == nil:
+		return nil, fmt.Errorf("open the chat socket: %w", networkCause(ctx, err))
+	case res.StatusCode == http.StatusUnauthorized && rejectedToken == "":
+		return c.openWebSocket(ctx, token)
+	}
+	const format = "open the chat socket: GET /ws gave HTTP %d; a proxy in front of the server must pass WebSocket upgrades on"
+	return nil, fmt.Errorf(format, res.StatusCode)
+}
+
+// read delivers frames until the connection is lost. Reading also answers the server's pings, so
+// it must go on for as long as the socket is open.
 func (s *socket) read(ctx context.Context) {
 	defer close(s.frames)
 	for {
@@ -63,22 +71,25 @@ func (s *socket) read(ctx context.Context) {
 		if errors.Is(err, websocket.ErrMessageTooBig) {
 			err = ErrTooLarge
 		}
-		if s.err = err; err != nil {
+		if err != nil {
+			s.err = err
 			return
 		}
-		// An unreadable frame of a run shows as a gap in the numbering.
-		if frame, err := value.AsObject(string(data)); err == nil {
-			select {
-			case s.frames <- frame:
-			case <-ctx.Done():
-			}
+		frame, err := value.AsObject(string(data))
+		if err != nil {
+			continue // If the frame was an event of the run, the follower sees the gap in the sequence numbers.
+		}
+		select {
+		case s.frames <- frame:
+		case <-ctx.Done():
 		}
 	}
 }
 
-// ping notices a connection that died without a word, while an agent is thinking.
+// ping detects a connection that has died silently, which would otherwise look like an agent that is still thinking.
 func (s *socket) ping(ctx context.Context, every time.Duration) {
-	for ticks := time.Tick(every); ; {
+	ticks := time.Tick(every)
+	for {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -92,8 +103,9 @@ func (s *socket) ping(ctx context.Context, every time.Duration) {
 	}
 }
 
-// send writes a frame. If that fails or stalls, the socket is lost, and frames says
-// so. A caller's context must not end it, since the socket is needed for the abort.
+// send writes a frame. If the write fails or stalls, the connection counts as lost and s.frames is
+// closed. It takes no context, because cancelling a write closes the connection, which is still
+// needed to send the abort.
 func (s *socket) send(frame *value.Object) {
 	if s.conn.Write(context.Background(), websocket.MessageText, []byte(value.JSON(frame))) != nil {
 		s.stop()
@@ -102,6 +114,6 @@ func (s *socket) send(frame *value.Object) {
 
 func (s *socket) close() {
 	s.stop()
-	_ = s.conn.CloseNow() // it may be closed already
+	_ = s.conn.CloseNow() // It may be closed already.
 	s.running.Wait()
 }

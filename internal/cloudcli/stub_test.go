@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// The tests here force what the real server does not do on demand. Those against the
-// real one are in internal/nodes/cloudcli/live.
+// The tests in this package use a stub server, to force faults that the real server cannot be made
+// to produce. The tests against the real server are in internal/nodes/cloudcli/live.
 
 const (
 	stubPassword = "the-password"
@@ -50,7 +50,8 @@ func stub(t *testing.T, own routes) *Client {
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	c := New(Credential{BaseURL: server.URL, Username: "me", Password: stubPassword, APIKey: stubKey}, &sync.Map{})
-	c.patience.trailing, c.patience.starting = 20*time.Millisecond, time.Hour
+	c.timeouts.trailingFrames = 20 * time.Millisecond
+	c.timeouts.agentStart = time.Hour
 	return c
 }
 

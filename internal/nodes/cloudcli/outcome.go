@@ -76,7 +76,7 @@ func (s *step) watch() api.Watch {
 	return api.Watch{
 		KeepEvents: s.args.String("outputMode") != finalResult,
 		Progress:   s.progress,
-		Tell:       s.reportTranscript,
+		Transcript: s.reportTranscript,
 		Scrub:      s.scrubber.Value,
 	}
 }

@@ -21,7 +21,7 @@ func send(ctx context.Context, s *step) ([]value.Item, error) {
 	turn := api.Turn{
 		Message:  s.args.String("message"),
 		Options:  s.requestFields(inBody),
-		Approval: api.Approval(s.args.String("approvalPolicy")),
+		Approval: api.ApprovalPolicy(s.args.String("approvalPolicy")),
 		Ask:      s.askPerson,
 		Watch:    s.watch(),
 	}

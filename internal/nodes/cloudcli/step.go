@@ -103,7 +103,7 @@ func (s *step) execute(ctx context.Context, _ string) ([]value.Item, error) {
 // result does not wrap err, because the wrapped errors still hold the secrets.
 func (s *step) failure(err error, mayHaveChanged bool) error {
 	_, needsSetup := errors.AsType[*api.SetupError](err)
-	_, outcomeUnknown := errors.AsType[*api.UnknownError](err)
+	_, outcomeUnknown := errors.AsType[*api.UnknownOutcomeError](err)
 	message := s.scrubber.Message(strings.TrimSpace(err.Error()))
 	failure := &node.Failure{Err: errors.New(message), Unsettled: outcomeUnknown, Permanent: mayHaveChanged || needsSetup}
 	if withResult, ok := errors.AsType[*node.Failure](err); ok {
