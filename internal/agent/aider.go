@@ -97,7 +97,7 @@ func aiderSession(in *invocation) error {
 	if !in.resumable {
 		return errNoSession
 	}
-	in.name(in.SessionID)
+	in.setSessionID(in.SessionID)
 	in.add("--restore-chat-history")
 	return nil
 }

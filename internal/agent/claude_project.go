@@ -102,7 +102,7 @@ func (in *invocation) claudeServer(server MCPServer) *value.Object {
 		server.Args = append([]string{"-c", script, in.place, server.Command}, server.Args...)
 		server.Command = "/bin/sh"
 	}
-	return server.usual()
+	return server.commonForm()
 }
 
 // copyFolder copies the definitions in dir whose names are still free in destination.

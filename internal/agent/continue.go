@@ -58,7 +58,7 @@ func continueSession(in *invocation) error {
 	if !sandboxed || !in.resumable {
 		return errNoSession
 	}
-	in.name(in.SessionID)
+	in.setSessionID(in.SessionID)
 	in.add("--resume")
 	return nil
 }
@@ -85,7 +85,7 @@ func continueServer(s MCPServer) *value.Object {
 		options := value.NewObject("headers", s.Headers.Clone())
 		return value.NewObject("name", s.Name, "type", "streamable-http", "url", s.URL, "requestOptions", options)
 	}
-	server := s.usual()
+	server := s.commonForm()
 	server.Set("name", s.Name)
 	return server
 }

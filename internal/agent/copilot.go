@@ -79,12 +79,12 @@ func copilotSession(in *invocation) {
 	}
 	in.add("--resume=" + in.SessionID)
 	if in.resumable {
-		in.name(in.SessionID)
+		in.setSessionID(in.SessionID)
 	}
 }
 
 func copilotServer(s MCPServer) *value.Object {
-	server := s.usual()
+	server := s.commonForm()
 	server.Set("tools", []any{"*"})
 	return server
 }

@@ -136,7 +136,7 @@ func geminiSettings(in *invocation, home string) {
 			"fileName", value.Strings([]string{"GEMINI.md", "AGENTS.md"}),
 			"fileFiltering", value.NewObject("enableRecursiveFileSearch", false),
 		),
-		"mcpServers", in.servers(MCPServer.usual),
+		"mcpServers", in.servers(MCPServer.commonForm),
 	)
 	if in.AllowedTools != nil {
 		settings.Set("tools", value.NewObject("core", value.Strings(in.AllowedTools)))

@@ -51,11 +51,11 @@ type invocation struct {
 	cleanUps []func()
 	// resumable is set when the conversation to continue is known to exist.
 	resumable bool
-	// began is the folder of the conversation's first turn, if that is known.
-	began string
-	// name tells the runner the conversation's id. An adapter calls it if the CLI does not
+	// firstDir is the folder of the conversation's first turn, if that is known.
+	firstDir string
+	// setSessionID tells the runner the conversation's id. An adapter calls it if the CLI does not
 	// print the id at its start.
-	name func(id string)
+	setSessionID func(id string)
 }
 
 func (in *invocation) add(args ...string) { in.args = append(in.args, args...) }
@@ -119,7 +119,7 @@ func (in *invocation) nameSession() string {
 	b[6] = b[6]&0x0f | 0x40 // version 4
 	b[8] = b[8]&0x3f | 0x80 // the usual variant
 	id := fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-	in.name(id)
+	in.setSessionID(id)
 	return id
 }
 

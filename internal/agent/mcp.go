@@ -14,8 +14,8 @@ type MCPServer struct {
 	Headers *value.Object
 }
 
-// usual returns the server in the form that most CLIs have taken from Claude's.
-func (s MCPServer) usual() *value.Object {
+// commonForm returns the server in the form that most CLIs have taken from Claude's.
+func (s MCPServer) commonForm() *value.Object {
 	if s.URL != "" {
 		return value.NewObject("type", "http", "url", s.URL, "headers", s.Headers.Clone())
 	}

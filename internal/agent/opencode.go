@@ -37,8 +37,8 @@ func OpenCode() *Adapter {
 }
 
 func openCodeCommand(in *invocation) error {
-	if in.began != "" && in.began != in.place { // it would work there, and never say that it has finished
-		return fmt.Errorf("%w in this folder: OpenCode continues one only where it began, in %s", errNoSession, in.began)
+	if in.firstDir != "" && in.firstDir != in.place { // it would work there, and never say that it has finished
+		return fmt.Errorf("%w in this folder: OpenCode continues one only where it began, in %s", errNoSession, in.firstDir)
 	}
 	in.add("run", "--auto", "--format", "json")
 	in.add("--title", "nightherd") // or a model is paid to think of one

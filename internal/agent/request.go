@@ -61,8 +61,8 @@ type Request struct {
 	OutputDir string
 	// Progress is told what the agent is doing, and its tokens so far.
 	Progress func(activity string, tokens int64)
-	// Tell, if set, is given each message, tool call and result for the readable transcript.
-	Tell func(transcript.Part)
+	// OnPart, if set, is given each message, tool call and result for the readable transcript.
+	OnPart func(transcript.Part)
 	// Event, if set, is given each of the CLI's events.
 	Event func(*value.Object)
 	// Started, if set, is given the conversation's id as soon as it could be continued.

@@ -155,9 +155,9 @@ func (run *turnRun) converse(ctx context.Context) error {
 	}()
 	run.conversation = c
 	in.resumable = c.known
-	in.began = c.before.Dir
+	in.firstDir = c.before.Dir
 	in.history = c.history()
-	in.name = run.nameConversation
+	in.setSessionID = run.nameConversation
 
 	err = run.runCLI(ctx)
 	in.cleanUp() // This closes the gateway, so that the meter can end.
@@ -189,7 +189,7 @@ func (run *turnRun) runCLI(ctx context.Context) error {
 	for _, server := range in.MCPServers {
 		v.turn.servers = append(v.turn.servers, server.Name)
 	}
-	w := &watcher{adapter: run.adapter, request: in.Request, turn: v.turn, traffic: run.meter, named: in.name}
+	w := &watcher{adapter: run.adapter, request: in.Request, turn: v.turn, traffic: run.meter, named: in.setSessionID}
 	result, stray, err := run.runner.watch(ctx, w, spec)
 	if err != nil {
 		return err

@@ -9,12 +9,12 @@ import (
 
 // record adds parts to the conversation that people can read in the logs and on the web page.
 func (w *watcher) record(parts ...transcript.Part) {
-	if w.request.Tell == nil {
+	if w.request.OnPart == nil {
 		return
 	}
 	for _, part := range parts {
 		if part.Text != "" || part.Call != "" {
-			w.request.Tell(part)
+			w.request.OnPart(part)
 		}
 	}
 }

@@ -165,7 +165,7 @@ func (r *itemRun) turn(ctx context.Context, c candidate) (*agent.Result, error) 
 			r.holds.accepted(ctx, c)
 		}
 	}
-	req.Tell = func(part transcript.Part) {
+	req.OnPart = func(part transcript.Part) {
 		r.call.ReportTranscript(r.item, part)
 		if part.Kind == transcript.Call {
 			r.holds.accepted(ctx, c)
@@ -178,14 +178,14 @@ func (r *itemRun) turn(ctx context.Context, c candidate) (*agent.Result, error) 
 		}
 	}
 
-	req.Tell(transcript.Part{Kind: transcript.Prompt, Text: req.Prompt})
+	req.OnPart(transcript.Part{Kind: transcript.Prompt, Text: req.Prompt})
 	result, err := r.runner.Turn(ctx, c.adapter, req)
 	if err != nil {
 		return nil, isolation.Failure(err)
 	}
 	if p := result.Process; p != nil {
 		used := fmt.Sprintf("%s used %.1f s of CPU and %d MiB of memory", c.adapter.Title, p.CPUTime.Seconds(), p.MaxMemory>>20)
-		req.Tell(transcript.Part{Kind: transcript.Resources, Text: used})
+		req.OnPart(transcript.Part{Kind: transcript.Resources, Text: used})
 	}
 	if result.Usage != nil {
 		r.reportActivity("", result.Usage.Total())
