@@ -20,15 +20,7 @@ func TestTheDocsSayWhatTheDescriptionsSay(t *testing.T) {
 		"../../../docs/cloudcli-operations.md": docgen.Operations(nodes.All(nodes.Services{}).Find("cloudCli")),
 		"../../../docs/configuration.md":       docgen.Table(config.Params()),
 	} {
-		page, err := os.ReadFile(path)
-		written, generated, _ := strings.Cut(string(page), mark)
-		if *update && err == nil {
-			err = os.WriteFile(path, []byte(written+mark+want), 0o644)
-		} else if generated != want {
-			t.Errorf("%s is out of date; run `make docs`", path)
-		}
-		if err != nil {
-			t.Error(err)
-		}
+		introduction, _, _ := strings.Cut(string(must(os.ReadFile(path))), mark)
+		checkGeneratedFile(t, path, introduction+mark+want)
 	}
 }
