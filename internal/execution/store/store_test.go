@@ -44,7 +44,8 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 		s := must(store.Open(t.Context(), restore(t, dump), store.Options{}))
 		defer s.Close()
 		c := must(must(s.Credentials(t.Context()))[0].Open(key("1")))
-		if got, want := c.Name+" "+c.Type+" "+value.JSON(c.Fields), `work anthropicApi {"apiKey":"sk-test-stored","url":"http://127.0.0.1:9"}`; got != want {
+		const want = `work anthropicApi {"apiKey":"sk-test-stored","url":"http://127.0.0.1:9"}`
+		if got := c.Name + " " + c.Type + " " + value.JSON(c.Fields); got != want {
 			t.Errorf("%s: got %s, want %s", dump, got, want)
 		}
 	}
@@ -125,7 +126,8 @@ func TestAStateChangesWholeOrNotAtAll(t *testing.T) {
 	users.Wait()
 	s := must(store.Open(t.Context(), path, store.Options{}))
 	defer s.Close()
-	if got, untrusted, err := s.State(t.Context(), "id:w1", "global"); value.JSON(got) != `{"runs":5}` || untrusted != "a webhook" || err != nil {
+	got, untrusted, err := s.State(t.Context(), "id:w1", "global")
+	if value.JSON(got) != `{"runs":5}` || untrusted != "a webhook" || err != nil {
 		t.Errorf("got %s from %q, %v", value.JSON(got), untrusted, err)
 	}
 	if other, _, err := s.State(t.Context(), "id:w2", "global"); other != nil || err != nil {
