@@ -128,8 +128,8 @@ func (c *Config) readVariables(args node.Args, path string) {
 		case !isSet:
 			env[name] = nil
 		case text != "" && len(text) < secret.MinLength:
-			const message = "$env.%s is too short to be redacted; give it %d characters or more, or move it from env.secret to env.allow in %s"
-			env[name] = fmt.Errorf(message, name, secret.MinLength, path)
+			remedy := fmt.Sprintf("give it %d characters or more, or move it from env.secret to env.allow in %s", secret.MinLength, path)
+			env[name] = fmt.Errorf("$env.%s is too short to be redacted; %s", name, remedy)
 		default:
 			env[name] = text
 			c.Secrets = append(c.Secrets, text)

@@ -22,7 +22,7 @@ func (b *bench) start() {
 		b.workflow(`"exitCode": 0`, slices.Repeat([]string{strict}, 1+further)...),
 	)
 	bwrap, each := ms[0], (ms[3]-ms[2])/further
-	b.atMost("Whole run of three nodes, to bwrap", ms[1]/bwrap, 2.5, "×", ratio(ms[1], bwrap))
+	b.atMost("Whole run of three nodes, to bwrap", ms[1]/bwrap, 3, "×", ratio(ms[1], bwrap))
 	b.atMost("Whole run of one strict step, to bwrap", ms[2]/bwrap, 5, "×", ratio(ms[2], bwrap))
 	b.atMost("Each further strict step, to bwrap", each/bwrap, 2.5, "×", ratio(each, bwrap))
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -54,16 +53,17 @@ func (s *Store) putPart(ctx context.Context, p filePart) error {
 		p.execution, p.name, p.number, p.last, p.sealed, p.content)
 }
 
-func (s *Store) readPart(ctx context.Context, p *filePart) error {
-	err := s.reader.QueryRowContext(ctx, `SELECT last, sealed, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`,
-		p.execution, p.name, p.number).Scan(&p.last, &p.sealed, &p.content)
-	if errors.Is(err, sql.ErrNoRows) {
-		return ErrNotFound
+// readPart returns one part of a file, with its content unsealed.
+func (s *Store) readPart(ctx context.Context, execution, name string, number int) (filePart, error) {
+	fields := func(p *filePart) []any {
+		return []any{&p.execution, &p.name, &p.number, &p.last, &p.sealed, &p.content}
 	}
-	if err == nil && p.sealed {
-		p.content, err = s.open(p.content, p.label())
+	const query = `SELECT execution, name, part, last, sealed, content FROM files WHERE execution = $1 AND name = $2 AND part = $3`
+	part, err := queryOne(ctx, s.reader, fields, query, execution, text(name), number)
+	if err == nil && part.sealed {
+		part.content, err = s.open(part.content, part.label())
 	}
-	return err
+	return part, err
 }
 
 // Files lists the names of an execution's stored files.
@@ -74,14 +74,16 @@ func (s *Store) Files(ctx context.Context, execution string) ([]string, error) {
 
 // CopyFile writes a stored file to w.
 func (s *Store) CopyFile(ctx context.Context, w io.Writer, execution, name string) error {
-	for part := (filePart{execution: execution, name: text(name)}); !part.last; part.number++ {
-		err := s.readPart(ctx, &part)
+	for number := 0; ; number++ {
+		part, err := s.readPart(ctx, execution, name, number)
 		if err == nil {
 			_, err = w.Write(part.content)
 		}
 		if err != nil {
 			return fmt.Errorf("the file %s: %w", name, err)
 		}
+		if part.last {
+			return nil
+		}
 	}
-	return nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -11,42 +10,45 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-const selectState = `SELECT data, COALESCE(untrusted, '') FROM states WHERE workflow = $1 AND key = $2`
-
-// State returns what a workflow remembers under a key, or nil, and the source of any
-// untrusted data in it.
+// State returns what a workflow remembers under a key, or nil, and the source of any untrusted data in it.
 func (s *Store) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
-	workflow, key = text(workflow), text(key)
-	state, err := s.scanState(s.reader.QueryRowContext(ctx, selectState, workflow, key), stateLabel(workflow, key))
+	state, err := s.readState(ctx, s.reader, text(workflow), text(key))
 	return state.data, state.untrusted, err
 }
 
 // storedState is a row of the table states.
 type storedState struct {
+	// stored is the column, which is JSON and may be sealed. data is what that holds.
+	stored    string
 	data      *value.Object
 	untrusted string
-	sealed    bool
 }
 
 func stateLabel(workflow, key string) string { return "state\x00" + workflow + "\x00" + key }
 
-func (s *Store) scanState(row *sql.Row, label string) (state storedState, err error) {
-	var data string
-	err = row.Scan(&data, &state.untrusted)
-	if errors.Is(err, sql.ErrNoRows) {
-		return state, nil
+// readState returns the zero value if there is no such state.
+func (s *Store) readState(ctx context.Context, db database, workflow, key string) (storedState, error) {
+	fields := func(state *storedState) []any { return []any{&state.stored, &state.untrusted} }
+	const query = `SELECT data, COALESCE(untrusted, '') FROM states WHERE workflow = $1 AND key = $2`
+	state, err := queryOne(ctx, db, fields, query, workflow, key)
+	if errors.Is(err, ErrNotFound) {
+		return storedState{}, nil
 	}
 	if err == nil {
-		state.sealed = isSealed(data)
-		data, err = s.Unseal(data, label)
-	}
-	if err == nil {
-		state.data, err = value.AsObject(data)
+		state.data, err = s.decodeState(state.stored, stateLabel(workflow, key))
 	}
 	if err != nil {
 		return storedState{}, fmt.Errorf("read the workflow's state: %w", err)
 	}
 	return state, nil
+}
+
+func (s *Store) decodeState(stored, label string) (*value.Object, error) {
+	plain, err := s.Unseal(stored, label)
+	if err != nil {
+		return nil, err
+	}
+	return value.AsObject(plain)
 }
 
 // StateChange is a change to what a workflow remembers under a key.
@@ -66,8 +68,7 @@ func (tx Tx) UpdateState(ctx context.Context, change StateChange) error {
 	if err := tx.lockName(ctx, "state "+workflow+" "+key); err != nil {
 		return err
 	}
-	label := stateLabel(workflow, key)
-	old, err := tx.store.scanState(tx.QueryRowContext(ctx, selectState, workflow, key), label)
+	old, err := tx.store.readState(ctx, tx, workflow, key)
 	if err != nil {
 		return err
 	}
@@ -76,8 +77,9 @@ func (tx Tx) UpdateState(ctx context.Context, change StateChange) error {
 		return err
 	}
 	data := value.JSON(state)
-	if old.sealed || change.Redactor.Find(state) != nil {
-		if data, err = tx.seal(ctx, data, label); err != nil {
+	if isSealed(old.stored) || change.Redactor.Find(state) != nil {
+		data, err = tx.seal(ctx, data, stateLabel(workflow, key))
+		if err != nil {
 			return fmt.Errorf("store the workflow's state, which holds a secret: %w", err)
 		}
 	}
