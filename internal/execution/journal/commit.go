@@ -46,7 +46,7 @@ func (j *Journal) End(ctx context.Context, c store.Change) (execution.Execution,
 	case c.Status == execution.Error || c.Status == execution.Cancelled:
 		j.add(failEntry, true)
 	case !c.Status.Ended() && !j.segment.Abandoned():
-		j.add(pauseEntry, true)
+		j.add(pauseEntry, j.hasOpenSideEffects())
 	}
 	j.committing.Lock()
 	defer j.committing.Unlock()

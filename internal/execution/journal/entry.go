@@ -23,7 +23,8 @@ const (
 	stepEntry = "step"
 	// workerEntry has a group of steps, with the worker that has their files.
 	workerEntry = "anchor"
-	// pauseEntry says that a segment has ended with nothing in doubt.
+	// pauseEntry says that a segment has ended in good order. It is true if a step with side effects
+	// has paused itself, and false if the segment has only waited or handed over between such steps.
 	pauseEntry = "pause"
 	// failEntry says that the execution has failed or was cancelled, so that any later segment is a retry.
 	failEntry = "fail"

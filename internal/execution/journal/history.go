@@ -31,7 +31,7 @@ type History struct {
 // progress is what is known of a step that has not finished, or that has failed.
 type progress struct {
 	attempts int
-	// uncleanStarts counts how often it has been started since a segment last ended in good order.
+	// uncleanStarts counts how often it has been started since it last paused or failed, as opposed to crashing.
 	uncleanStarts int
 	notes         map[string]any
 	// items has the results of its finished input items, and secrets lists those that they hold.
@@ -104,14 +104,21 @@ func (h *History) apply(entry *value.Object) error {
 	case workerEntry:
 		h.workers[key] = value.Text(entry.Get("worker"))
 	case pauseEntry, failEntry:
-		for _, step := range h.unfinished {
-			step.uncleanStarts = 0
-		}
 		h.endsInFailure = kind == failEntry
+		// A hand-over before a step says nothing of its earlier starts, so those still count.
+		if stepHasStopped, _ := subject.(bool); stepHasStopped {
+			h.forgetUncleanStarts()
+		}
 	default:
 		return fmt.Errorf("it has an entry of the unknown kind %q", kind)
 	}
 	return nil
+}
+
+func (h *History) forgetUncleanStarts() {
+	for _, step := range h.unfinished {
+		step.uncleanStarts = 0
+	}
 }
 
 func (h *History) addFinished(record *value.Object, secrets []string) error {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -92,7 +93,8 @@ type Journal struct {
 
 // openStep is a step that is under way.
 type openStep struct {
-	key string
+	key            string
+	hasSideEffects bool
 	// inDoubt means that after a crash it must not be repeated unasked. That also holds for every
 	// step that runs within such a step.
 	inDoubt  bool
@@ -229,7 +231,12 @@ func (j *Journal) StepStarted(ctx context.Context, step *engine.Step) (node.Chec
 
 	isLastTry := step.HasSideEffects && earlier.uncleanStarts+1 >= step.Tries
 	j.mu.Lock()
-	j.openSteps = append(j.openSteps, openStep{key: step.Key, inDoubt: isLastTry || j.inDoubtLocked(), redactor: step.Redactor})
+	j.openSteps = append(j.openSteps, openStep{
+		key:            step.Key,
+		hasSideEffects: step.HasSideEffects,
+		inDoubt:        isLastTry || j.inDoubtLocked(),
+		redactor:       step.Redactor,
+	})
 	j.mu.Unlock()
 
 	c := &checkpoint{journal: j, step: step, earlier: earlier}
@@ -282,6 +289,13 @@ func (j *Journal) shareFiles(ctx context.Context, step *engine.Step, items []val
 		j.segment.Abandon(err)
 	}
 	return err
+}
+
+// hasOpenSideEffects reports whether this segment has started a step with side effects that has not finished.
+func (j *Journal) hasOpenSideEffects() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.ContainsFunc(j.openSteps, func(step openStep) bool { return step.hasSideEffects })
 }
 
 // InDoubt reports whether the step that is running must not be repeated unasked.

@@ -3,6 +3,7 @@ package journal_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,20 +17,25 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// segment stands in for the worker. It admits every step.
-type segment struct{ abandoned atomic.Bool }
+// segment stands in for the worker.
+type segment struct {
+	refusal   error
+	abandoned atomic.Bool
+}
 
-func (*segment) Admit(*engine.Step) error { return nil }
-func (*segment) Proceed() error           { return nil }
-func (s *segment) Abandon(error)          { s.abandoned.Store(true) }
-func (s *segment) Abandoned() bool        { return s.abandoned.Load() }
-func (*segment) Committed(*node.Response) {}
+func (s *segment) Admit(*engine.Step) error { return s.refusal }
+func (*segment) Proceed() error             { return nil }
+func (s *segment) Abandon(error)            { s.abandoned.Store(true) }
+func (s *segment) Abandoned() bool          { return s.abandoned.Load() }
+func (*segment) Committed(*node.Response)   {}
 
 // recording is one execution, whose id is "e".
 type recording struct {
 	*executiontest.Machine
 	t     *testing.T
 	lease *store.Lease
+	// refusal, if set, is what the worker answers when it is asked to admit a step.
+	refusal error
 }
 
 func newRecording(t *testing.T, yaml string) *recording {
@@ -46,7 +52,12 @@ func (r *recording) runSegment(input ...value.Item) (engine.Result, error) {
 	}
 	options.Redactor = options.Redactor.Child()
 	j := executiontest.Must(journal.Open(ctx, journal.Options{
-		Store: r.Store, Lease: r.lease, Segment: &segment{}, Dir: r.Dir.Execution("e"), Redactor: options.Redactor, Input: input,
+		Store:    r.Store,
+		Lease:    r.lease,
+		Segment:  &segment{refusal: r.refusal},
+		Dir:      r.Dir.Execution("e"),
+		Redactor: options.Redactor,
+		Input:    input,
 	}))
 	options.Journal = j
 	options.States = j
@@ -115,6 +126,34 @@ func TestNoStepBeginsOnceTheLeaseIsLost(t *testing.T) {
 	r.wantSegment(engine.Success)
 	if steps := executiontest.Must(journal.Read(t.Context(), r.Store, "e")).Steps().Steps; steps[0].Attempt != 2 || steps[1].Attempt != 1 {
 		t.Errorf("the attempts are %d and %d, want 2 and 1", steps[0].Attempt, steps[1].Attempt)
+	}
+}
+
+func TestACrashUsesUpATryEvenIfTheStepThenMovesToAnotherWorker(t *testing.T) {
+	r := newRecording(t, `nodes: [{name: A, type: effect, retryOnFail: true, maxTries: 2}]`)
+	var inDoubt []bool
+	var next *store.Lease
+	r.On("A", func(context.Context, *node.Call) error {
+		inDoubt = append(inDoubt, r.Row("e").InDoubt)
+		if len(inDoubt) == 1 {
+			return &node.Pause{Reason: node.WaitForUsageLimit} // A wait is no crash, and uses up nothing.
+		}
+		next = r.claim()
+		return nil
+	})
+	r.wantSegment(engine.Paused)
+	for range 2 {
+		r.lease = r.claim()
+		r.refusal = nil
+		if _, err := r.runSegment(); !errors.Is(err, store.ErrLeaseLost) {
+			t.Fatalf("got %v, want a lost lease", err)
+		}
+		r.lease = next
+		r.refusal = &node.Pause{Reason: node.WaitForWorker}
+		r.wantSegment(engine.Paused)
+	}
+	if want := []bool{false, false, true}; !slices.Equal(inDoubt, want) {
+		t.Errorf("the attempts were in doubt as %v, want %v", inDoubt, want)
 	}
 }
 
