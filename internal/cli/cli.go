@@ -88,7 +88,7 @@ func addCommands(root *cobra.Command, args []string) {
 	root.AddCommand(validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
 	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
 	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
-	root.AddCommand(fixCommand(), reviewCommand(), initCommand(), schemaCommand())
+	root.AddCommand(fixCommand(), verifyCommand(), reviewCommand(), initCommand(), schemaCommand())
 	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), stepCommand())
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/proof"
-	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
@@ -24,10 +23,11 @@ import (
 
 type fixFlags struct {
 	shippedFlags
-	verify, issue                                  string
-	attempts, bestOf                               int
-	protect, include                               []string
-	pr, allowTestEdits, allowPackages, uncommitted bool
+	agentFlags
+	checkFlags
+	issue            string
+	attempts, bestOf int
+	pr, uncommitted  bool
 }
 
 func fixCommand() *cobra.Command {
@@ -46,17 +46,14 @@ branch stay as they are. The exit code is 0 only then.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return fix(cmd, strings.Join(args, ""), f) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.verify, "verify", "", "the check: a shell `COMMAND` that exits with 0 if the task is done")
 	flags.IntVar(&f.attempts, "attempts", 3, "how many turns the agent gets")
 	flags.IntVar(&f.bestOf, "best-of", 0, "have `N` agents work side by side, and keep the best change (default: one for each --agent)")
 	flags.StringVar(&f.issue, "issue", "", "the `URL` of a GitHub issue that describes the task")
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
-	flags.StringArrayVar(&f.protect, "protect", nil, "a `PATTERN` for files that must not change")
-	flags.BoolVar(&f.allowTestEdits, "allow-test-edits", false, "accept a pass that depends on edits to tests")
-	flags.BoolVar(&f.allowPackages, "allow-packages", false, "let the agent and the check reach your package sources")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
-	flags.StringArrayVar(&f.include, "include", nil, "a `PATTERN` for ignored files to show, such as .env")
-	f.addTo(cmd)
+	f.checkFlags.addTo(cmd)
+	f.agentFlags.addTo(cmd)
+	f.shippedFlags.addTo(cmd)
 	return cmd
 }
 
@@ -73,13 +70,6 @@ func (f fixFlags) check(task string) error {
 	case f.bestOf != 0 && (f.bestOf < leastBestOf || f.bestOf > change.MaxCopies):
 		return fmt.Errorf("--best-of is from %d to %d", leastBestOf, change.MaxCopies)
 	}
-	for flag, patterns := range map[string][]string{"--protect": f.protect, "--include": f.include} {
-		for _, pattern := range patterns {
-			if err := workspace.CheckPattern(pattern); err != nil {
-				return fmt.Errorf("%s: %w", flag, err)
-			}
-		}
-	}
 	return nil
 }
 
@@ -88,27 +78,22 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 	if err := f.check(task); err != nil {
 		return shipped.FixInput{}, err
 	}
-	script, err := shell.Build([]shell.Piece{{Text: f.verify}}, false)
+	check, err := f.checkFlags.input()
 	if err != nil {
-		return shipped.FixInput{}, fmt.Errorf("--verify: %w", err)
+		return shipped.FixInput{}, err
 	}
 	issue, err := parseIssueURL(f.issue)
 	if err != nil {
 		return shipped.FixInput{}, fmt.Errorf("--issue: %w", err)
 	}
 	return shipped.FixInput{
-		Task:           strings.TrimSpace(task),
-		Issue:          issue,
-		Verify:         f.verify,
-		Programs:       script.Programs,
-		Attempts:       f.attempts,
-		BestOf:         max(f.bestOf, len(f.agents), 1),
-		Protect:        f.protect,
-		Include:        f.include,
-		PullRequest:    f.pr,
-		AllowTestEdits: f.allowTestEdits,
-		AllowPackages:  f.allowPackages,
-		Uncommitted:    f.uncommitted,
+		Task:        strings.TrimSpace(task),
+		Issue:       issue,
+		CheckInput:  check,
+		Attempts:    f.attempts,
+		BestOf:      max(f.bestOf, len(f.agents), 1),
+		PullRequest: f.pr,
+		Uncommitted: f.uncommitted,
 	}, nil
 }
 
@@ -135,7 +120,10 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 		return err
 	}
 	defer run.app.Close()
-	input.CommonInput = run.input
+	input.CommonInput, err = run.useAgents(cmd, f.agentFlags)
+	if err != nil {
+		return badInput(err)
+	}
 	if input.PullRequest {
 		if err := checkPullRequest(ctx, run); err != nil {
 			return badInput(fmt.Errorf("--pr: %w", err))
@@ -147,7 +135,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if err != nil {
 		return err
 	}
-	item := fixResultItem(ctx, executions, outcome)
+	item := resultItem(ctx, executions, outcome, shipped.FixVerdictNode)
 	if item == nil {
 		for _, patch := range workspace.Patches(run.app.Dir.Execution(outcome.ID)) {
 			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
@@ -161,7 +149,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	took := time.Since(began).Round(100 * time.Millisecond)
 	result.DurationSeconds = took.Seconds()
 	printErr := f.print(result, fixSummary(result, took))
-	if outcome.Step == shipped.FixGiveUpNode {
+	if outcome.Step == shipped.GiveUpNode {
 		return errors.Join(errors.New(result.Reason), printErr)
 	}
 	return errors.Join(verdict(outcome, shipped.Fix), printErr)
@@ -173,9 +161,9 @@ func checkPullRequest(ctx context.Context, run *shippedRun) error {
 	if err != nil {
 		return err
 	}
-	url := run.input.Repository
+	url := run.repository
 	if !workspace.IsURL(url) {
-		if url, err = workspace.RemoteURL(ctx, run.input.Repository, "origin"); err != nil {
+		if url, err = workspace.RemoteURL(ctx, run.repository, "origin"); err != nil {
 			return err
 		}
 	}
@@ -183,9 +171,9 @@ func checkPullRequest(ctx context.Context, run *shippedRun) error {
 	return err
 }
 
-// fixResultItem returns the item that a run has ended with. For one that has stopped short, that
+// resultItem returns the item that a run has ended with. For one that has stopped short, that
 // is the change with its verdict, or nil if it did not get so far.
-func fixResultItem(ctx context.Context, executions *service.Service, outcome execution.Outcome) *value.Object {
+func resultItem(ctx context.Context, executions *service.Service, outcome execution.Outcome, verdictNode string) *value.Object {
 	if outcome.Status == execution.Success {
 		return outcome.Items[0].JSON
 	}
@@ -194,7 +182,7 @@ func fixResultItem(ctx context.Context, executions *service.Service, outcome exe
 		return nil
 	}
 	// The indexes are those of the node's run, its output and the item.
-	given, _ := value.ParsePath(shipped.FixVerdictNode + "[0][0][0]").Get(record.Nodes.Value)
+	given, _ := value.ParsePath(verdictNode + "[0][0][0]").Get(record.Nodes.Value)
 	item, _ := given.(*value.Object)
 	return item
 }

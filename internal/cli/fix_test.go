@@ -11,7 +11,8 @@ import (
 )
 
 func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
-	flags := fixFlags{verify: "make test | tee log", attempts: 2, pr: true, issue: "https://example.com/acme/shop.js/issues/7#top"}
+	flags := fixFlags{attempts: 2, pr: true, issue: "https://example.com/acme/shop.js/issues/7#top"}
+	flags.verify = "make test | tee log"
 	flags.agents = []string{"claude", "codex"}
 	got, err := flags.input(" Mend it\n")
 	if err != nil {
@@ -20,8 +21,7 @@ func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
 	want := shipped.FixInput{
 		Task:        "Mend it",
 		Issue:       &shipped.Issue{Owner: "acme", Repository: "shop.js", Number: "7"},
-		Verify:      flags.verify,
-		Programs:    []string{"make", "tee"},
+		CheckInput:  shipped.CheckInput{Verify: flags.verify, Programs: []string{"make", "tee"}},
 		Attempts:    2,
 		BestOf:      2,
 		PullRequest: true,
@@ -39,7 +39,7 @@ func TestBadFixFlagsAreNamed(t *testing.T) {
 		"--include":            func(f *fixFlags) { f.include = []string{"["} },
 		"--issue":              func(f *fixFlags) { f.issue = "https://example.com/acme/shop/pull/7" },
 	} {
-		flags := fixFlags{verify: "true", attempts: 1}
+		flags := fixFlags{checkFlags: checkFlags{verify: "true"}, attempts: 1}
 		spoil(&flags)
 		if _, err := flags.input("Mend it"); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -49,9 +49,9 @@ func TestBadFixFlagsAreNamed(t *testing.T) {
 
 func TestTheSummaryOfAFixSaysWhereTheChangeIs(t *testing.T) {
 	for want, result := range map[string]shipped.FixResult{
-		"\nBranch    work\nOpened    url":  {Passed: true, Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}},
-		"\nPatch     patch\nLog       log": {Verdict: "failed", PatchFile: "patch", LogFile: "log"},
-		"":                                 {Verdict: "unchanged", PatchFile: "patch"},
+		"\nBranch    work\nOpened    url":  {Judgement: shipped.Judgement{Passed: true}, Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}},
+		"\nPatch     patch\nLog       log": {Judgement: shipped.Judgement{Verdict: "failed", PatchFile: "patch", LogFile: "log"}},
+		"":                                 {Judgement: shipped.Judgement{Verdict: "unchanged", PatchFile: "patch"}},
 	} {
 		result.Summary = "Evidence"
 		if got := fixSummary(result, time.Second); got != "\nEvidence\nTime      1s"+want {

@@ -14,7 +14,7 @@ import (
 // arrange sorts the commands under headings for the help. Those that it does not name come last.
 func arrange(root *cobra.Command) {
 	for _, g := range [][2]string{
-		{"Start here", "doctor fix review"},
+		{"Start here", "doctor fix review verify"},
 		{"Workflows", "cloudcli credentials init nodes run schema validate"},
 		{"Executions", "approvals approve cancel executions logs reject resume usage"},
 		{"Servers", "backup serve start tokens worker workers workflows"},

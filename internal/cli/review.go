@@ -13,6 +13,7 @@ import (
 
 type reviewFlags struct {
 	shippedFlags
+	agentFlags
 	base, failOn string
 	reviewers    int
 }
@@ -32,7 +33,8 @@ changes included. They read a private copy, and can change nothing.`,
 	cmd.Flags().StringVar(&f.base, "base", "auto", "the branch or commit to compare with")
 	cmd.Flags().IntVar(&f.reviewers, "reviewers", 2, "how many there are; at least one for each --agent")
 	cmd.Flags().StringVar(&f.failOn, "fail-on", "", "exit with 1 for a finding of this `SEVERITY` or above: high, medium or low")
-	f.addTo(cmd)
+	f.agentFlags.addTo(cmd)
+	f.shippedFlags.addTo(cmd)
 	return cmd
 }
 
@@ -55,8 +57,12 @@ func reviewChange(cmd *cobra.Command, f reviewFlags) error {
 		return err
 	}
 	defer run.app.Close()
+	common, err := run.useAgents(cmd, f.agentFlags)
+	if err != nil {
+		return badInput(err)
+	}
 	// An empty base, as from a variable that is not set, would leave nothing to compare.
-	input := shipped.ReviewInput{CommonInput: run.input, Base: cmp.Or(f.base, "auto"), Reviewers: max(f.reviewers, len(f.agents))}
+	input := shipped.ReviewInput{CommonInput: common, Base: cmp.Or(f.base, "auto"), Reviewers: max(f.reviewers, len(f.agents))}
 	_, outcome, err := run.execute(cmd.Context(), input.Item())
 	if err != nil {
 		return err

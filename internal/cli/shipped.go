@@ -26,10 +26,15 @@ import (
 
 // shippedFlags are those of every command that runs a shipped workflow.
 type shippedFlags struct {
-	agents, credentials       []string
-	repository, model, output string
-	budget                    float64
-	wait                      bool
+	repository, output string
+}
+
+// agentFlags are those of the commands whose workflow runs agents.
+type agentFlags struct {
+	agents, credentials []string
+	model               string
+	budget              float64
+	wait                bool
 }
 
 func agentNames() []string {
@@ -40,7 +45,7 @@ func agentNames() []string {
 	return names
 }
 
-func (f *shippedFlags) addTo(cmd *cobra.Command) {
+func (f *agentFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.agents, "agent", nil,
 		"the agent's `CLI`, such as claude or codex; several take turns (default: one that is installed)")
@@ -48,8 +53,13 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 		"the `NAME` of a stored credential to use, in place of the agent's login or the only one for GitHub")
 	flags.StringVar(&f.model, "model", "", "the model, as the agent names it")
 	flags.Float64Var(&f.budget, "budget", 0, "the most to spend, in `USD`")
-	flags.StringVarP(&f.repository, "repo", "C", ".", "a `FOLDER` in the repository, in place of the current one")
 	flags.BoolVar(&f.wait, "wait", false, "stay while an agent's usage limit lasts, as on a terminal, in place of exiting with 3")
+	completeWith(cmd, "agent", agentNames())
+}
+
+func (f *shippedFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.repository, "repo", "C", ".", "a `FOLDER` in the repository, in place of the current one")
 	flags.StringVar(&f.output, "output", "text", "text or json")
 	flags.BoolFunc("json", "print JSON, as --output json does", func(text string) error {
 		on, err := strconv.ParseBool(text)
@@ -58,20 +68,12 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 		}
 		return err
 	})
-	for flag, choices := range map[string][]string{"agent": agentNames(), "output": {"text", "json"}} {
-		complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
-		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails only for a flag that does not exist.
-	}
+	completeWith(cmd, "output", []string{"text", "json"})
 }
 
-func (f shippedFlags) validate(cmd *cobra.Command) error {
-	if f.output != "text" && f.output != "json" {
-		return fmt.Errorf("--output is text or json, not %q", f.output)
-	}
-	if cmd.Flags().Changed("budget") && !(f.budget > 0 && f.budget <= 1e6) {
-		return fmt.Errorf("--budget is a number of dollars above 0, not %v", f.budget)
-	}
-	return nil
+func completeWith(cmd *cobra.Command, flag string, choices []string) {
+	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails only for a flag that does not exist.
 }
 
 // print prints a result as JSON, or else its text.
@@ -85,38 +87,41 @@ func (f shippedFlags) print(result any, text string) error {
 
 // shippedRun is a run of a shipped workflow that has not started yet.
 type shippedRun struct {
-	app      *app.App
-	name     string
-	settings shipped.Settings
-	input    shipped.CommonInput
-	wait     bool
+	app        *app.App
+	name       string
+	repository string
+	settings   shipped.Settings
+	wait       bool
 }
 
-// newShippedRun checks the common flags, so that a mistake costs nothing. The caller must close the run's app.
+// newShippedRun returns a run without agents. The caller must close its app.
 func newShippedRun(cmd *cobra.Command, name string, f shippedFlags) (*shippedRun, error) {
-	if err := f.validate(cmd); err != nil {
-		return nil, badInput(err)
+	if f.output != "text" && f.output != "json" {
+		return nil, badInput(fmt.Errorf("--output is text or json, not %q", f.output))
 	}
 	a, err := app.New(cmd.Context(), app.Options{})
 	if err != nil {
 		return nil, err
 	}
-	run := &shippedRun{
-		app:      a,
-		name:     name,
-		settings: shipped.Settings{BudgetUSD: f.budget},
-		input:    shipped.CommonInput{Repository: f.repository, Model: f.model},
-		wait:     f.wait,
+	return &shippedRun{app: a, name: name, repository: f.repository}, nil
+}
+
+// useAgents checks the flags about agents, so that a mistake costs nothing, and applies them to the run.
+func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.CommonInput, error) {
+	if cmd.Flags().Changed("budget") && !(f.budget > 0 && f.budget <= 1e6) {
+		return shipped.CommonInput{}, fmt.Errorf("--budget is a number of dollars above 0, not %v", f.budget)
 	}
-	run.settings.Credentials, err = credentialsByType(a.Credentials, f.credentials)
-	if err == nil {
-		run.input.Agents, err = chooseAgents(f.agents, run.settings.Credentials)
-	}
+	credentials, err := credentialsByType(r.app.Credentials, f.credentials)
 	if err != nil {
-		a.Close()
-		return nil, badInput(err)
+		return shipped.CommonInput{}, err
 	}
-	return run, nil
+	chosen, err := chooseAgents(f.agents, credentials)
+	if err != nil {
+		return shipped.CommonInput{}, err
+	}
+	r.settings = shipped.Settings{BudgetUSD: f.budget, Credentials: credentials}
+	r.wait = f.wait
+	return shipped.CommonInput{Repository: r.repository, Agents: chosen, Model: f.model}, nil
 }
 
 // credentialsByType looks up the names that --credential gives.

@@ -14,6 +14,8 @@ type Attempt struct {
 	RepeatCommand string
 	// Number counts from 1, and Limit is how many attempts the agent may have.
 	Number, Limit int
+	// WithoutAgent is set for a change that was given to be judged, and so has no attempts and no cost.
+	WithoutAgent bool
 	// Repeated is set if the files are as the attempt before left them.
 	Repeated bool
 	// Stat is the diffstat of the change.

@@ -39,7 +39,9 @@ func (a Attempt) Summary() string {
 	if a.Interruption != nil {
 		rows = append(rows, Row("Agent", a.Interruption.outcome()))
 	}
-	rows = append(rows, Row("Attempts", fmt.Sprintf("%d of %d", a.Number, a.Limit)), Row("Cost", a.Cost.String()))
+	if !a.WithoutAgent {
+		rows = append(rows, Row("Attempts", fmt.Sprintf("%d of %d", a.Number, a.Limit)), Row("Cost", a.Cost.String()))
+	}
 	return strings.Join(rows, "\n")
 }
 

@@ -19,6 +19,8 @@ type Change struct {
 	Warnings string
 	// Refusals name the files that keep the change from being committed.
 	Refusals []Refusal
+	// Given is set if this is the work that the workspace began with, and no step has added to it.
+	Given bool
 
 	// readableTree is the one that Diff leads to. It identifies the change, whatever a filter makes of the files.
 	readableTree string

@@ -19,7 +19,7 @@ const mainBranchNames = "main master trunk develop development dev default mainl
 const targetVariables = "GITHUB_BASE_REF CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
 
 const (
-	howToGiveBase = "name the branch or commit to compare with, as in `nightherd review --base origin/main`, or in compare_with"
+	howToGiveBase = "name the branch or commit to compare with, as in `--base origin/main`, or in compare_with"
 	howToDeepen   = "This clone is shallow: fetch the history and the main branch first, as with " +
 		"`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, or `fetch-depth: 0` in GitHub Actions"
 )

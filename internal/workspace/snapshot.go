@@ -145,6 +145,7 @@ func (w *Workspace) changeOf(ctx context.Context, raw string) (*Change, error) {
 	change.Tree = trees.Stored
 	change.WorkingTree = trees.Working
 	change.Refusals = trees.Refusals
+	change.Given = raw == w.GivenTree
 	change.readableTree = trees.ReadableTo
 	change.encrypted = trees.Encrypted
 	return change, nil

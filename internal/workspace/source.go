@@ -22,6 +22,8 @@ type Options struct {
 	Uncommitted bool
 	// CompareWith names a commit for [Source.Comparison]. With "auto" it is the main branch.
 	CompareWith string
+	// AsChange makes that commit the starting commit. The work since then is the change of each copy.
+	AsChange bool
 	// Include has patterns for the ignored files to show, besides dependencies.
 	Include []string
 	// Toolchains shows the user's toolchains and caches, and Programs further programs.
@@ -52,6 +54,11 @@ type Source struct {
 	WorkingBase string
 	// ComparedWith is the commit that [Options.CompareWith] led to.
 	ComparedWith string
+	// GivenTree has the files that the copies began with, if [Options.AsChange] was set.
+	GivenTree string
+	// Include and Packages are as in the [Options].
+	Include  []string
+	Packages bool
 
 	// Conversion has the user's settings for converting files.
 	Conversion conversion
@@ -121,7 +128,7 @@ func Create(ctx context.Context, runner *sandbox.Runner, executionDir string, o 
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{dir: dir, ReadOnly: o.ReadOnly, token: o.Token}
+	s := &Source{dir: dir, ReadOnly: o.ReadOnly, Include: o.Include, Packages: o.Packages, token: o.Token}
 	workspaces, err := s.create(ctx, runner, o, copies)
 	if err != nil {
 		_ = RemoveAll(dir) // What stays only takes up room.
@@ -148,6 +155,11 @@ func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, 
 	}
 	if surveyErr != nil {
 		return nil, surveyErr
+	}
+	if o.AsChange {
+		if err := s.startFromComparedCommit(ctx); err != nil {
+			return nil, err
+		}
 	}
 
 	for _, w := range workspaces {

@@ -72,7 +72,9 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 			return nil, err
 		}
 	}
-	v.log(fmt.Sprintf("attempt %d: %s", j.Number, j.Finding()))
+	if !j.WithoutAgent {
+		v.log(fmt.Sprintf("attempt %d: %s", j.Number, j.Finding()))
+	}
 	return judgementFields(w, j), nil
 }
 
@@ -107,10 +109,11 @@ func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement,
 	split := v.splitChange(change, texts, before)
 	j := judgement{change: change, Attempt: proof.Attempt{
 		Evidence:      v.inspect(change, split, before),
-		RepeatCommand: v.params.repeatCommand(),
+		RepeatCommand: v.params.repeatCommand(v.workspace.Source),
 		Check:         v.params.check.Line,
 		Number:        v.previous.number + 1,
 		Limit:         v.params.attempts,
+		WithoutAgent:  change.Given && !v.turn.happened,
 		Repeated:      change.Tree == v.previous.tree,
 		Stat:          change.Stat,
 		Cost:          v.previous.cost.Plus(v.turn.cost),
@@ -141,13 +144,21 @@ func (v *verification) inspect(change *workspace.Change, split testedits.Split, 
 			e.Protected = append(e.Protected, f.Path)
 		}
 	}
-	for _, refusal := range change.Refusals {
+	for _, refusal := range refusalsOf(change) {
 		e.Uncommittable = append(e.Uncommittable, refusal.String())
 	}
 	for _, edit := range split.Edits {
 		e.TestEdits = append(e.TestEdits, edit.Path)
 	}
 	return e
+}
+
+// refusalsOf returns what keeps a change from being committed. That is no fault of work that the user's own git has stored.
+func refusalsOf(change *workspace.Change) []workspace.Refusal {
+	if change.Given {
+		return nil
+	}
+	return change.Refusals
 }
 
 // leaveOutStrayFiles finds the user's untracked files that a change passes without. The run

@@ -18,6 +18,8 @@ const maxTestOutputs = 20
 
 // turn is what an item says of the agent's turn that led to it.
 type turn struct {
+	// happened is false if the item does not come from an agent.
+	happened bool
 	// output is the agent's last text. After an interruption it may be an error's.
 	output       string
 	interruption *proof.Interruption
@@ -33,6 +35,7 @@ func readTurn(item *value.Object) turn {
 	if fields.Has("error") || fields.Has("error_kind") {
 		t.interruption = &proof.Interruption{Kind: fields.String("error_kind"), Message: fields.String("error")}
 	}
+	t.happened = fields.Has("output") || t.interruption != nil
 	return t
 }
 
@@ -126,7 +129,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 	change := changeFields(j.change)
 	change.Set("tree", j.change.Tree)
 	protected := j.Protected
-	for _, refusal := range j.change.Refusals {
+	for _, refusal := range refusalsOf(j.change) {
 		protected = append(protected, refusal.Path)
 	}
 	var unopened []string

@@ -169,23 +169,26 @@ type verifyParams struct {
 }
 
 // repeatCommand returns the command that judges the published commit by the same rules.
-func (p verifyParams) repeatCommand() string {
+func (p verifyParams) repeatCommand(source *workspace.Source) string {
 	words := []string{"nightherd verify HEAD --base HEAD~1 --verify", shell.Quote(p.check.Line)}
-	if p.check.Folder != "." {
-		words = append(words, "-C", shell.Quote(p.check.Folder))
+	addIf := func(isSet bool, flag string) {
+		if isSet {
+			words = append(words, flag)
+		}
 	}
-	if p.rules.AllowAllEdits {
-		words = append(words, "--allow-test-edits")
+	addEach := func(flag string, patterns []string) {
+		for _, pattern := range patterns {
+			words = append(words, flag+"="+shell.Quote(pattern))
+		}
 	}
-	for _, pattern := range p.rules.AllowEdits {
-		words = append(words, "--allow-test-edits="+shell.Quote(pattern))
-	}
-	for _, pattern := range p.rules.AllowFailing {
-		words = append(words, "--allow-failing", shell.Quote(pattern))
-	}
-	for _, pattern := range p.check.JUnit {
-		words = append(words, "--junit", shell.Quote(pattern))
-	}
+	addIf(p.check.Folder != ".", "-C "+shell.Quote(p.check.Folder))
+	addIf(p.requireProof, "--require-proof")
+	addIf(source.Packages, "--allow-packages")
+	addIf(p.rules.AllowAllEdits, "--allow-test-edits")
+	addEach("--allow-test-edits", p.rules.AllowEdits)
+	addEach("--allow-failing", p.rules.AllowFailing)
+	addEach("--junit", p.check.JUnit)
+	addEach("--include", source.Include)
 	return strings.Join(words, " ")
 }
 

@@ -80,6 +80,11 @@ func workspaceParams() []node.Param {
 			Name: "compare_with", Kind: node.String, MayBeEmpty: true,
 			Doc: "A branch or commit, for `comparison`. `auto` is the repository's [main branch](fix.md#the-base).",
 		},
+		{
+			Name: "as_change", Kind: node.Boolean, Default: false,
+			Doc: "Start from the commit that `compare_with` leads to, with all the work since then as the workspace's change. " +
+				"A verify node then judges that work.",
+		},
 	}
 }
 
@@ -115,6 +120,9 @@ func checkWorkspace(args node.Args, refuse func(field, message string)) {
 	if ref := args.String("ref"); args.Bool("uncommitted") && ref != "" && ref != node.Unknown {
 		refuse("uncommitted", "uncommitted changes belong to HEAD; leave ref out")
 	}
+	if args.Bool("as_change") && args.String("compare_with") == "" {
+		refuse("as_change", "it needs compare_with, which says where the change begins")
+	}
 }
 
 func workspacePermissions(args node.Args) node.Permissions {
@@ -135,6 +143,7 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 		Repository:  args.String("repository"),
 		Ref:         args.String("ref"),
 		CompareWith: args.String("compare_with"),
+		AsChange:    args.Bool("as_change"),
 		Uncommitted: args.Bool("uncommitted"),
 		Include:     args.Strings("include"),
 		ReadOnly:    args.Bool("read_only"),
@@ -188,7 +197,7 @@ func workspaceItems(ctx context.Context, input *value.Object, copies []*workspac
 		"submodules", value.Strings(s.MissingModules),
 	)
 	common := value.NewObject("base", base, "left_out", leftOut)
-	if s.ComparedWith != "" {
+	if s.ComparedWith != "" && s.GivenTree == "" {
 		comparison, err := s.Comparison(ctx)
 		if err != nil {
 			return nil, err

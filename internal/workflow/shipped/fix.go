@@ -9,12 +9,8 @@ import (
 // Fix is the name of the workflow that leads from a task to a branch.
 const Fix = "fix"
 
-const (
-	// FixVerdictNode gives the best change with its verdict. A run that fails later has that as its result.
-	FixVerdictNode = "Best"
-	// FixGiveUpNode fails the run on purpose, when no change has passed. Resuming it would be of no use.
-	FixGiveUpNode = "Give up"
-)
+// FixVerdictNode gives the best change with its verdict. A run that fails later has that as its result.
+const FixVerdictNode = "Best"
 
 // FixInput is the input of fix.yaml.
 type FixInput struct {
@@ -22,18 +18,12 @@ type FixInput struct {
 	Task string `json:"task"`
 	// Issue, if set, adds its title and text to the task.
 	Issue *Issue `json:"issue,omitempty"`
-	// Verify is the check, and Programs are those that it names.
-	Verify   string   `json:"verify"`
-	Programs []string `json:"programs,omitempty"`
+	CheckInput
 
-	Attempts       int      `json:"attempts"`
-	BestOf         int      `json:"best_of"`
-	Protect        []string `json:"protect,omitempty"`
-	Include        []string `json:"include,omitempty"`
-	PullRequest    bool     `json:"pull_request"`
-	AllowTestEdits bool     `json:"allow_test_edits"`
-	AllowPackages  bool     `json:"allow_packages"`
-	Uncommitted    bool     `json:"uncommitted"`
+	Attempts    int  `json:"attempts"`
+	BestOf      int  `json:"best_of"`
+	PullRequest bool `json:"pull_request"`
+	Uncommitted bool `json:"uncommitted"`
 }
 
 // Issue names an issue on GitHub.
@@ -47,11 +37,8 @@ type Issue struct {
 func (in FixInput) Item() *value.Object { return toItem(in) }
 
 // FixResult is the result of fix.yaml. Its JSON form is what `nightherd fix --json` prints.
-// The fields that the command only hands on are kept as the nodes gave them.
 type FixResult struct {
-	Passed  bool   `json:"passed"`
-	Verdict string `json:"verdict"`
-	Reason  string `json:"reason"`
+	Judgement
 
 	// These are nil unless the change has been published.
 	Branch      *string      `json:"branch"`
@@ -62,26 +49,11 @@ type FixResult struct {
 	Output   string `json:"output"`
 	Attempts int    `json:"attempts"`
 
-	Change       json.RawMessage `json:"change"`
-	PatchFile    string          `json:"patch_file"`
-	TestEdits    []string        `json:"test_edits"`
-	Protected    []string        `json:"protected"`
-	FilesLeftOut []string        `json:"files_left_out"`
-
-	Before            json.RawMessage `json:"before"`
-	After             json.RawMessage `json:"after"`
-	WithOriginalTests json.RawMessage `json:"with_original_tests"`
-
 	// These are nil if they are not known.
 	TotalCostUSD *float64 `json:"total_cost_usd"`
 	TotalTokens  *int64   `json:"total_tokens"`
 
-	Candidates      json.RawMessage `json:"candidates"`
-	DurationSeconds float64         `json:"duration_seconds"`
-
-	// Summary is the evidence for a person, and LogFile has the output of the check on the change.
-	Summary string `json:"-"`
-	LogFile string `json:"-"`
+	Candidates json.RawMessage `json:"candidates"`
 }
 
 // PullRequest is one that has been opened.
@@ -93,14 +65,8 @@ type PullRequest struct {
 // ReadFixResult reads the item that the workflow has ended with, or that of [FixVerdictNode].
 func ReadFixResult(item *value.Object) (FixResult, error) {
 	var result FixResult
-	var forPeople struct {
-		Summary string `json:"summary"`
-		After   struct {
-			LogFile string `json:"log_file"`
-		} `json:"after"`
+	if err := fromItem(item, &result); err != nil {
+		return result, err
 	}
-	err := fromItem(item, &result, &forPeople)
-	result.Summary = forPeople.Summary
-	result.LogFile = forPeople.After.LogFile
-	return result, err
+	return result, result.readTexts(item)
 }

@@ -2,8 +2,9 @@
 #
 #   nightherd run fix.yaml --input '{"task": "the date parser drops time zones", "verify": "go test ./..."}'
 #
-# The input may also have: repository, agents, model, attempts, best_of, protect, allow_test_edits, uncommitted, include,
-# programs, allow_packages and pull_request. With `"approve": true` it waits for a person before it publishes.
+# The input may also have: repository, agents, model, attempts, best_of, protect, allow_test_edits, allow_edits_to,
+# allow_failing, require_proof, junit, uncommitted, include, programs, allow_packages and pull_request.
+# With `"approve": true` it waits for a person before it publishes.
 # With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
 name: fix
 settings: {executionOrder: v1}
@@ -53,6 +54,7 @@ nodes:
     type: verify
     parameters:
       command: "{{ $('Start').first().json.verify }}"
+      junit: "{{ $('Start').first().json.junit ?? [] }}"
       baseline: true
 
   - name: Agent
@@ -85,6 +87,10 @@ nodes:
       attempts: "{{ $('Start').first().json.attempts ?? 3 }}"
       protect: "{{ $('Start').first().json.protect ?? [] }}"
       allow_test_edits: "{{ $('Start').first().json.allow_test_edits ?? false }}"
+      allow_edits_to: "{{ $('Start').first().json.allow_edits_to ?? [] }}"
+      allow_failing: "{{ $('Start').first().json.allow_failing ?? [] }}"
+      require_proof: "{{ $('Start').first().json.require_proof ?? false }}"
+      junit: "{{ $('Start').first().json.junit ?? [] }}"
       concurrency: 2
 
   - {name: Best, type: bestOf}

@@ -1,8 +1,8 @@
 // Package shipped has the workflows that come with nightherd. They are made of the same nodes
 // as any other.
 //
-// Two of them are also commands. fix.go and review.go have the input that each of those takes
-// and the result that it gives, as Go types. No command changes a workflow's nodes.
+// Three of them are also commands. fix.go, verify.go and review.go have the input that each of
+// those takes and the result that it gives, as Go types. No command changes a workflow's nodes.
 package shipped
 
 import (
@@ -90,13 +90,10 @@ func toItem(v any) *value.Object {
 	return item
 }
 
-// fromItem fills in the structs that targets point to.
-func fromItem(item *value.Object, targets ...any) error {
-	text := []byte(value.JSON(item))
-	for _, target := range targets {
-		if err := json.Unmarshal(text, target); err != nil {
-			return fmt.Errorf("read the workflow's result: %w", err)
-		}
+// fromItem fills in the struct that target points to.
+func fromItem(item *value.Object, target any) error {
+	if err := json.Unmarshal([]byte(value.JSON(item)), target); err != nil {
+		return fmt.Errorf("read the workflow's result: %w", err)
 	}
 	return nil
 }

@@ -38,8 +38,10 @@ func TestSettingsReachEveryWorkflow(t *testing.T) {
 
 func TestTheWorkflowsReadAndDocumentEveryInput(t *testing.T) {
 	list := []string{"a"}
+	check := CheckInput{Programs: list, Protect: list, Include: list, AllowEditsTo: list, AllowFailing: list, JUnit: list}
 	for name, input := range map[string]*value.Object{
-		Fix:    FixInput{Issue: &Issue{}, Programs: list, Protect: list, Include: list}.Item(),
+		Fix:    FixInput{Issue: &Issue{}, CheckInput: check}.Item(),
+		Verify: VerifyInput{CheckInput: check}.Item(),
 		Review: ReviewInput{}.Item(),
 	} {
 		text, _ := Text(name)
@@ -54,7 +56,7 @@ func TestTheWorkflowsReadAndDocumentEveryInput(t *testing.T) {
 
 func TestFixHasTheNodesThatItsResultComesFrom(t *testing.T) {
 	nodes := parse(t, Fix, Settings{}).Nodes
-	for name, typ := range map[string]string{FixVerdictNode: "bestOf", FixGiveUpNode: "stopAndError"} {
+	for name, typ := range map[string]string{FixVerdictNode: "bestOf", GiveUpNode: "stopAndError"} {
 		if !slices.ContainsFunc(nodes, func(n *workflow.Node) bool { return n.Name == name && n.Type == typ }) {
 			t.Errorf("there is no %s node named %q", typ, name)
 		}

@@ -1,0 +1,108 @@
+package shipped
+
+import (
+	"encoding/json"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// Verify is the name of the workflow that judges a change without an agent.
+const Verify = "verify"
+
+const (
+	// VerifyVerdictNode gives the change with its verdict.
+	VerifyVerdictNode = "Verify"
+	// GiveUpNode fails a run of fix or verify on purpose, when no change has passed. Resuming it would be of no use.
+	GiveUpNode = "Give up"
+)
+
+// CheckInput says how a change is judged. It is the part of the input that fix and verify share.
+type CheckInput struct {
+	// Verify is the check, and Programs are those that it names.
+	Verify   string   `json:"verify"`
+	Programs []string `json:"programs,omitempty"`
+
+	Protect        []string `json:"protect,omitempty"`
+	Include        []string `json:"include,omitempty"`
+	AllowPackages  bool     `json:"allow_packages"`
+	AllowTestEdits bool     `json:"allow_test_edits"`
+	AllowEditsTo   []string `json:"allow_edits_to,omitempty"`
+	AllowFailing   []string `json:"allow_failing,omitempty"`
+	RequireProof   bool     `json:"require_proof"`
+	JUnit          []string `json:"junit,omitempty"`
+}
+
+// VerifyInput is the input of verify.yaml.
+type VerifyInput struct {
+	// Repository is a folder in the repository, or its URL.
+	Repository string `json:"repository"`
+	// Ref has the change. It is "" for the working tree.
+	Ref string `json:"ref"`
+	// Base is the branch or commit to compare with, or "auto".
+	Base string `json:"base"`
+	CheckInput
+}
+
+// Item returns the input as the workflow takes it.
+func (in VerifyInput) Item() *value.Object { return toItem(in) }
+
+// Judgement is the verdict on a change, with its evidence. It is the part of the result that fix
+// and verify share. The fields that the commands only hand on are kept as the nodes gave them.
+type Judgement struct {
+	Passed   bool            `json:"passed"`
+	Verdict  string          `json:"verdict"`
+	Reason   string          `json:"reason"`
+	Proof    string          `json:"proof"`
+	Tests    json.RawMessage `json:"tests"`
+	Unopened []string        `json:"unopened"`
+	// Question is nil unless an agent has stopped to ask one.
+	Question *string `json:"question"`
+
+	Change       json.RawMessage `json:"change"`
+	PatchFile    string          `json:"patch_file"`
+	TestEdits    []string        `json:"test_edits"`
+	Protected    []string        `json:"protected"`
+	FilesLeftOut []string        `json:"files_left_out"`
+
+	Before            json.RawMessage `json:"before"`
+	After             json.RawMessage `json:"after"`
+	WithOriginalTests json.RawMessage `json:"with_original_tests"`
+
+	DurationSeconds float64 `json:"duration_seconds"`
+
+	// Summary is the evidence for a person, and LogFile has the output of the check on the change.
+	Summary string `json:"-"`
+	LogFile string `json:"-"`
+}
+
+// readTexts fills in the fields that are not part of the JSON form.
+func (j *Judgement) readTexts(item *value.Object) error {
+	var texts struct {
+		Summary string `json:"summary"`
+		After   struct {
+			LogFile string `json:"log_file"`
+		} `json:"after"`
+	}
+	err := fromItem(item, &texts)
+	j.Summary = texts.Summary
+	j.LogFile = texts.After.LogFile
+	return err
+}
+
+// VerifyResult is the result of verify.yaml. Its JSON form is what `nightherd verify --json` prints.
+type VerifyResult struct {
+	Judgement
+	// Base is the commit at which the change begins.
+	Base string `json:"base"`
+}
+
+// ReadVerifyResult reads the item of [VerifyVerdictNode].
+func ReadVerifyResult(item *value.Object) (VerifyResult, error) {
+	var result VerifyResult
+	if err := fromItem(item, &result.Judgement); err != nil {
+		return result, err
+	}
+	commit, _ := value.Path{"base", "commit"}.Get(item)
+	result.Base = value.Text(commit)
+	return result, result.readTexts(item)
+}
