@@ -36,7 +36,8 @@ func TestAStepsBudgetStopsARunawayTurn(t *testing.T) {
 		a.Write(a.State+"/config.yaml", fortyCents)
 		workflow := a.step(object{"model": "dear", "budget": object{"usd": 1}}, "retryOnFail", true, "onError", "continueRegularOutput")
 		items := a.Run(workflow, "--input", "[{}, {}]").Items()
-		wantFields(t, items, object{"[0].error_kind": "budget", "[0].cost_usd": 1.2, "[0].usage.total_tokens": 360, "[1].error_kind": "budget", "[1].exit_code": nil, "[1].usage": nil})
+		wantFields(t, items, object{"[0].error_kind": "budget", "[0].cost_usd": 1.2, "[0].usage.total_tokens": 360})
+		wantFields(t, items, object{"[1].error_kind": "budget", "[1].exit_code": nil, "[1].usage": nil})
 		wantText(t, items[0]["error"], "the step's budget of $1.00 is spent ($1.20 so far)")
 		wantText(t, items[1]["error"], "was not started")
 		a.wantCalls(t, 3)
@@ -50,7 +51,8 @@ func TestTheDailyBudgetHoldsAcrossRunsAndForCommandLines(t *testing.T) {
 	a.Write(a.State+"/config.yaml", "budget: {daily: {tokens: 300}, timezone: "+zone+"}")
 	a.Env = append(a.Env, "CLAUDE_CODE_OAUTH_TOKEN="+realKey, "ANTHROPIC_BASE_URL="+a.Serve(a.model))
 	a.Run(a.step(nil)).Item()
-	a.Run(step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"})).WantCode(1, "the daily budget of 300 tokens is spent")
+	commandLine := step("executeCommand", object{"command": "claude -p --dangerously-skip-permissions Go. >&2"})
+	a.Run(commandLine).WantCode(1, "the daily budget of 300 tokens is spent")
 	a.Run(a.step(nil)).WantCode(1, "claude was not started: the daily budget of 300 tokens is spent (360 so far)")
 	a.Run(a.step(nil, "continueOnFail", true)).WantCode(1, "claude was not started")
 	a.wantCalls(t, 3)
@@ -62,7 +64,9 @@ func TestAServerReportsTheSameUsageAndToAnAuthorOnlyTheirOwn(t *testing.T) {
 	s, laptop := a.StartServer(), testenv.NewHost(t)
 	laptop.Env = append(laptop.Env, "NIGHTHERD_TOKEN="+s.Token)
 	for _, args := range [][]string{{"usage"}, {"usage", "--json", "--by", "model"}} {
-		if here, there := a.Nightherd(args...).Stdout, laptop.Nightherd(append(args, "--server", s.URL)...).WantCode(0).Stdout; here != there || !strings.Contains(here, "0.000") {
+		here := a.Nightherd(args...).Stdout
+		there := laptop.Nightherd(append(args, "--server", s.URL)...).WantCode(0).Stdout
+		if here != there || !strings.Contains(here, "0.000") {
 			t.Errorf("%v here:\n%s\nat the server:\n%s", args, here, there)
 		}
 	}
@@ -77,7 +81,9 @@ func TestAnUnknownPriceIsNeverZero(t *testing.T) {
 
 	wantFields(t, a.Run(a.step(object{"model": "dear"})).Item(), object{"cost_usd": nil, "usage.total_tokens": 120})
 	wantFields(t, a.Run(a.step(object{"model": "gpt-5.4"})).Item(), object{"cost_usd": 0.00055})
-	wantFields(t, a.usage(), object{"[0].agent": "codex", "[0].calls": 2, "[0].cost_usd": nil, "[0].priced_usd": 0.00055, "[0].unpriced_calls": 1, "[1]": nil})
+	wantFields(t, a.usage(), object{
+		"[0].agent": "codex", "[0].calls": 2, "[0].cost_usd": nil, "[0].priced_usd": 0.00055, "[0].unpriced_calls": 1, "[1]": nil,
+	})
 	table := strings.Join(strings.Fields(a.Nightherd("usage", "--by", "model").WantCode(0).Stdout), " ")
 	wantText(t, table, "MODEL CALLS TOKENS COST dear 1 120 unknown gpt-5.4 1 120 $0.0006 total 2 240 $0.0006+ Calls with no price: 1.")
 
@@ -91,7 +97,8 @@ func TestAnUnknownPriceIsNeverZero(t *testing.T) {
 func TestANewVersionOfAKnownModelIsHeldToABudget(t *testing.T) {
 	a := newAgent(t, "codex", &scripted.Model{Commands: manyCommands()})
 	// As gpt-6-astra, a call costs $0.002.
-	outcome := a.Run(a.step(object{"model": "gpt-99-astra", "budget": object{"usd": 0.003}, "raise_on_error": false})).WantCode(0, "the dearest model of its family")
+	newModel := a.step(object{"model": "gpt-99-astra", "budget": object{"usd": 0.003}, "raise_on_error": false})
+	outcome := a.Run(newModel).WantCode(0, "the dearest model of its family")
 	wantFields(t, outcome.Item(), object{"error_kind": "budget", "cost_usd": nil})
 	a.wantCalls(t, 2)
 }
@@ -101,7 +108,8 @@ func TestATurnOutsideTheGatewayIsCountedAfterwardsOrRefused(t *testing.T) {
 	h.Fake("agy", `echo >> ran; echo '{"event":"result","result":{"status":"SUCCESS","response":"Done.","usage":{"output_tokens":20}}}'`)
 	h.Write(h.State+"/config.yaml", fortyCents)
 	h.Run(step("antigravity", object{"prompt": "x", "budget": object{"usd": 1}})).WantCode(1, "set model")
-	h.Run(step("antigravity", object{"prompt": "x", "model": "dear", "budget": object{"usd": 1}}), "--input", "[{}, {}, {}, {}]").WantCode(1, "cannot stop it midway", "item 3", "$1.20 so far")
+	priced := step("antigravity", object{"prompt": "x", "model": "dear", "budget": object{"usd": 1}})
+	h.Run(priced, "--input", "[{}, {}, {}, {}]").WantCode(1, "cannot stop it midway", "item 3", "$1.20 so far")
 	if got := h.Read("ran"); got != "\n\n\n" {
 		t.Errorf("it ran %d times", len(got))
 	}
@@ -112,7 +120,12 @@ func TestATurnOutsideTheGatewayIsCountedAfterwardsOrRefused(t *testing.T) {
 
 func TestBadBudgetsAreRefused(t *testing.T) {
 	h := newHost(t)
-	for budget, want := range map[string]string{"{usd: 0}": "settings.budget.usd: expected a number from 0.0001", "{usd: lots}": "settings.budget.usd", "{token: 5}": `did you mean "tokens"`, "5": "settings.budget"} {
+	for budget, want := range map[string]string{
+		"{usd: 0}":    "settings.budget.usd: expected a number from 0.0001",
+		"{usd: lots}": "settings.budget.usd",
+		"{token: 5}":  `did you mean "tokens"`,
+		"5":           "settings.budget",
+	} {
 		h.Nightherd("validate", h.Workflow("{nodes: [{type: noOp}], settings: {budget: "+budget+"}}")).WantCode(2, want)
 	}
 	h.Nightherd("usage", "--by", "agnet").WantCode(2, `did you mean "agent"`)

@@ -28,22 +28,29 @@ func (r refusal) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	_, _ = io.WriteString(w, r.body)
 }
 
+func apiError(status int, typ, message string) refusal {
+	return refusal{status, nil, fmt.Sprintf(`{"type": "error", "error": {"type": %q, "message": %q}}`, typ, message)}
+}
+
 // usageLimit is how an agent's vendor says that a plan's limit has been reached.
 func usageLimit(typ string, reset time.Time) refusal {
 	if typ == "codex" {
-		return refusal{http.StatusTooManyRequests, nil, fmt.Sprintf(`{"error": {"type": "usage_limit_reached", "message": "The usage limit has been reached", "resets_at": %d}}`, reset.Unix())}
+		const body = `{"error": {"type": "usage_limit_reached", "message": "The usage limit has been reached", "resets_at": %d}}`
+		return refusal{http.StatusTooManyRequests, nil, fmt.Sprintf(body, reset.Unix())}
 	}
-	return refusal{
-		http.StatusTooManyRequests, map[string]string{"Anthropic-Ratelimit-Unified-Status": "rejected", "Anthropic-Ratelimit-Unified-Reset": fmt.Sprint(reset.Unix())},
-		`{"type": "error", "error": {"type": "rate_limit_error", "message": "This request would exceed your account's rate limit."}}`,
+	limit := apiError(http.StatusTooManyRequests, "rate_limit_error", "This request would exceed your account's rate limit.")
+	limit.header = map[string]string{
+		"Anthropic-Ratelimit-Unified-Status": "rejected",
+		"Anthropic-Ratelimit-Unified-Reset":  fmt.Sprint(reset.Unix()),
 	}
+	return limit
 }
 
 func noCredit(typ string) refusal {
 	if typ == "codex" {
-		return refusal{http.StatusTooManyRequests, nil, `{"error": {"type": "insufficient_quota", "message": "You exceeded your current quota."}}`}
+		return apiError(http.StatusTooManyRequests, "insufficient_quota", "You exceeded your current quota.")
 	}
-	return refusal{http.StatusBadRequest, nil, `{"type": "error", "error": {"type": "invalid_request_error", "message": "Your credit balance is too low."}}`}
+	return apiError(http.StatusBadRequest, "invalid_request_error", "Your credit balance is too low.")
 }
 
 // intercept puts something before the agent's model. It is given each call's number, from 1,
@@ -82,13 +89,14 @@ func TestAnExpiredLoginIsOneFailureThatNamesTheCommand(t *testing.T) {
 		var calls atomic.Int64
 		url := a.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			calls.Add(1)
-			refusal{http.StatusUnauthorized, nil, `{"type": "error", "error": {"type": "authentication_error", "message": "OAuth token has expired."}}`}.ServeHTTP(w, r)
+			apiError(http.StatusUnauthorized, "authentication_error", "OAuth token has expired.").ServeHTTP(w, r)
 		}))
 		a.Env = append(a.Env, "ANTHROPIC_BASE_URL="+url, "OPENAI_BASE_URL="+url)
 		a.Write(a.Home+"/.claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+realKey+`"}}`)
 		a.Write(a.Home+"/.codex/auth.json", `{"OPENAI_API_KEY": "`+realKey+`"}`)
 		command := map[string]string{"claudeCode": "claude auth login", "codex": "codex login"}[a.typ]
-		outcome := a.Run(a.step(object{"auth": "login", "fallback": []string{a.typ}}, "retryOnFail", true)).WantCode(1, "OAuth token has expired. Sign in with `"+command+"`")
+		outcome := a.Run(a.step(object{"auth": "login", "fallback": []string{a.typ}}, "retryOnFail", true))
+		outcome.WantCode(1, "OAuth token has expired. Sign in with `"+command+"`")
 		if calls.Load() != 1 || strings.Count(outcome.Stderr, command) != 1 || len(a.model.Requests()) != 0 {
 			t.Errorf("%d calls, and:\n%s", calls.Load(), outcome.Stderr)
 		}
@@ -97,7 +105,8 @@ func TestAnExpiredLoginIsOneFailureThatNamesTheCommand(t *testing.T) {
 
 func TestALimitOrNoCreditMovesToTheNextAgent(t *testing.T) {
 	t.Parallel()
-	for name, stop := range map[string]refusal{"limit": usageLimit("claudeCode", time.Now().Add(time.Hour)), "credit": noCredit("claudeCode")} {
+	stops := map[string]refusal{"limit": usageLimit("claudeCode", time.Now().Add(time.Hour)), "credit": noCredit("claudeCode")}
+	for name, stop := range stops {
 		t.Run(name, func(t *testing.T) {
 			a := newAgent(t, "claudeCode", &scripted.Model{Commands: []string{"echo claude >> log", "echo never >> log"}})
 			calls := a.intercept(func(call int64) http.Handler { return map[bool]http.Handler{true: stop}[call > 1] })
@@ -113,7 +122,8 @@ func TestALimitOrNoCreditMovesToTheNextAgent(t *testing.T) {
 			wantText(t, spare.Requests()[0].Body, "Another agent was stopped partway", "Remember the heron.", `"model":"gpt-5.3-codex"`)
 
 			// The conversation is Codex's now.
-			wantFields(t, run(object{"prompt": "Which bird?", "session_id": first["session_id"]}), object{"agent": "codex", "session_id": first["session_id"]})
+			second := run(object{"prompt": "Which bird?", "session_id": first["session_id"]})
+			wantFields(t, second, object{"agent": "codex", "session_id": first["session_id"]})
 			if got := a.Read("log"); got != "claude\ncodex\ncodex\n" || calls.Load() != 2 {
 				t.Errorf("the log is %q after %d calls to the first agent's API", got, calls.Load())
 			}
@@ -179,7 +189,8 @@ func TestAConversationKeepsItsTaskThroughRefusedTurnsWithoutRepeatingIt(t *testi
 
 func TestAStalledAgentIsStopped(t *testing.T) {
 	h := newHost(t)
-	h.Fake("claude", `echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash","input":{"command":"make"}}]}}'; sleep 600`)
+	const runsMake = `{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash","input":{"command":"make"}}]}}`
+	h.Fake("claude", "echo '"+runsMake+"'; sleep 600")
 	item := h.Run(step("claudeCode", object{"prompt": "x", "idle_timeout_seconds": 0.3, "raise_on_error": false})).Item()
 	wantFields(t, item, object{"error_kind": "stalled", "timed_out": false})
 	wantText(t, item["error"], "for 300ms")
@@ -187,13 +198,15 @@ func TestAStalledAgentIsStopped(t *testing.T) {
 
 func TestAReplyThatIsStillComingIsNoStall(t *testing.T) {
 	h := newHost(t)
-	h.Env = append(h.Env, "ANTHROPIC_API_KEY="+realKey, "ANTHROPIC_BASE_URL="+h.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	slowModel := h.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		for range 70 {
 			_, _ = io.WriteString(w, "data: {}\n\n")
 			_ = http.NewResponseController(w).Flush()
 			time.Sleep(100 * time.Millisecond)
 		}
-	})))
+	}))
+	h.Env = append(h.Env, "ANTHROPIC_API_KEY="+realKey, "ANTHROPIC_BASE_URL="+slowModel)
 	h.Fake("claude", `curl -s -o /dev/null -H "X-Api-Key: $ANTHROPIC_API_KEY" -d '{}' $ANTHROPIC_BASE_URL/v1/messages && `+answer("Done."))
-	wantFields(t, h.Run(step("claudeCode", object{"prompt": "x", "auth": "env", "idle_timeout_seconds": 5})).Item(), object{"output": "Done."})
+	item := h.Run(step("claudeCode", object{"prompt": "x", "auth": "env", "idle_timeout_seconds": 5})).Item()
+	wantFields(t, item, object{"output": "Done."})
 }

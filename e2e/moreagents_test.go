@@ -27,7 +27,8 @@ func moreAgents(t *testing.T, names []string, answer string, commands []string, 
 			if _, err := os.Stat(bin + "/" + agent.Named(typ).Binary); err != nil {
 				t.Fatal("the pinned CLI is not installed; run `make test-agents`")
 			}
-			a := &realAgent{Host: newHost(t), typ: typ, credential: credential, model: &scripted.Model{Commands: commands, Answer: answer, Accept: scripted.Only(realKey)}}
+			model := &scripted.Model{Commands: commands, Answer: answer, Accept: scripted.Only(realKey)}
+			a := &realAgent{Host: newHost(t), typ: typ, credential: credential, model: model}
 			if credential == "" {
 				a.credential = agent.Named(typ).Credentials("")[0]
 			}
@@ -68,7 +69,8 @@ func TestMoreAgentsWorkWithoutTheKeyAndKeepTheirConversation(t *testing.T) {
 			"output_schema": object{"type": "object", "required": []string{"bird"}},
 		})).Item()
 		wantFields(t, second, object{"session_id": first["session_id"], "structured.bird": "heron"})
-		if wantText(t, a.lastSent(), "Remember the heron.", "Which bird?", "Be brief as a wren.", "JSON Schema"); !a.Exists(there + "/second") {
+		wantText(t, a.lastSent(), "Remember the heron.", "Which bird?", "Be brief as a wren.", "JSON Schema")
+		if !a.Exists(there + "/second") {
 			t.Error("the second turn did not work in its own folder")
 		}
 	})
@@ -119,7 +121,8 @@ func TestMoreAgentsNameTheirFailures(t *testing.T) {
 		if wantFields(t, run(object{}), object{"error_kind": "auth"}); len(a.model.Requests()) != before+1 {
 			t.Errorf("a refused key was tried %d times", len(a.model.Requests())-before)
 		}
-		a.Run(step(a.typ, object{"prompt": "x"})).WantCode(1, "was not started: it has no key and no login", "credential of type "+a.credential)
+		withoutKey := a.Run(step(a.typ, object{"prompt": "x"}))
+		withoutKey.WantCode(1, "was not started: it has no key and no login", "credential of type "+a.credential)
 	})
 }
 
@@ -185,7 +188,8 @@ func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
 		git(t, a.Host, "add", ".")
 		git(t, a.Host, "commit", "-qm", "first")
 		var result object
-		a.Nightherd("fix", "Add dots.", "--verify", `test "$(xargs < dots)" = ". ."`, "--agent", agent.Named(a.typ).Binary, "--credential", "work", "--budget", "5", "--output", "json").WantCode(0).Decode(&result)
+		fix := []string{"fix", "Add dots.", "--verify", `test "$(xargs < dots)" = ". ."`, "--budget", "5", "--output", "json"}
+		a.Nightherd(append(fix, "--agent", agent.Named(a.typ).Binary, "--credential", "work")...).WantCode(0).Decode(&result)
 		wantFields(t, result, object{"passed": true, "attempts": 2})
 		if got := git(t, a.Host, "diff", "--name-only", "HEAD", result["branch"].(string)); got != "dots\n" {
 			t.Errorf("the branch changes %q", got)
@@ -204,7 +208,8 @@ func TestMoreAgentsKeepOpenCodesOwnKeyOutside(t *testing.T) {
 	moreAgents(t, []string{"openCode"}, "Done.", []string{searchForKey}, func(t *testing.T, a *realAgent) {
 		a.Write(a.Home+"/.local/share/opencode/auth.json", `{"openai": {"type": "api", "key": "`+realKey+`"}}`)
 		a.Env = append(a.Env, "OPENAI_BASE_URL="+a.Serve(a.model)+"/v1")
-		if wantFields(t, a.Run(step(a.typ, object{"prompt": "x"})).Item(), object{"auth": "login"}); !a.Exists("found") || a.Read("found") != "" {
+		wantFields(t, a.Run(step(a.typ, object{"prompt": "x"})).Item(), object{"auth": "login"})
+		if !a.Exists("found") || a.Read("found") != "" {
 			t.Errorf("the search for the key gave %q", a.Read("found"))
 		}
 	})

@@ -24,13 +24,16 @@ func TestAiderAgainstAStandIn(t *testing.T) {
 	h.Env = append(h.Env, "ANTHROPIC_API_KEY="+realKey)
 	h.Write(".aider.conf.yml", "test-cmd: planted")
 	h.Fake("aider", `{ echo "$@"; cat "$2" .aider.conf.yml; env; } > seen
-		echo 'litellm.InternalServerError: overloaded'; echo 'Retrying in 0.2 seconds...'; echo 'Edited.'; echo 'Tokens: 2.1k sent, 40 received.'`)
+		echo 'litellm.InternalServerError: overloaded'; echo 'Retrying in 0.2 seconds...'
+		echo 'Edited.'; echo 'Tokens: 2.1k sent, 40 received.'`)
 	first := h.Run(aiderStep(object{"prompt": "!rm x"})).Item()
 	wantText(t, first["output"], "Edited.")
-	wantText(t, h.Read("seen"), "--yes-always --no-auto-commits", "--model anthropic/claude-", "Task:\n!rm x", "ANTHROPIC_API_KEY=nightherd-placeholder-", "ANTHROPIC_API_BASE=http://127.")
+	wantText(t, h.Read("seen"), "--yes-always --no-auto-commits", "--model anthropic/claude-", "Task:\n!rm x")
+	wantText(t, h.Read("seen"), "ANTHROPIC_API_KEY=nightherd-placeholder-", "ANTHROPIC_API_BASE=http://127.")
 	wantNoText(t, h.Read("seen"), realKey, "planted", "--restore-chat-history")
 
-	wantFields(t, h.Run(aiderStep(object{"prompt": "More.", "session_id": first["session_id"]})).Item(), object{"session_id": first["session_id"]})
+	second := h.Run(aiderStep(object{"prompt": "More.", "session_id": first["session_id"]})).Item()
+	wantFields(t, second, object{"session_id": first["session_id"]})
 	wantText(t, h.Read("seen"), "--restore-chat-history")
 	h.Run(aiderStep(object{"prompt": "More.", "session_id": "other"})).WantCode(1, "no such conversation")
 }
@@ -39,8 +42,10 @@ func TestExitZeroAfterAnAPIErrorIsAFailure(t *testing.T) {
 	h := newHost(t)
 	h.Env = append(h.Env, "OPENAI_API_KEY="+realKey)
 	for kind, prose := range map[string]string{
-		"api":        "litellm.APIConnectionError: APIConnectionError: OpenAIException - Connection error.\nRetrying in 32.0 seconds...\nlitellm.APIConnectionError: Connection error.",
-		"auth":       "Half of it.\nTokens: 2k sent, 9 received.\nlitellm.AuthenticationError: invalid x-api-key\nThe API provider is not able to authenticate you.",
+		"api": "litellm.APIConnectionError: APIConnectionError: OpenAIException - Connection error.\n" +
+			"Retrying in 32.0 seconds...\nlitellm.APIConnectionError: Connection error.",
+		"auth": "Half of it.\nTokens: 2k sent, 9 received.\nlitellm.AuthenticationError: invalid x-api-key\n" +
+			"The API provider is not able to authenticate you.",
 		"rate_limit": "litellm.RateLimitError: slow down",
 		"no_answer":  "Aider v0.86.1\nMain model: gpt-5.4",
 	} {
@@ -57,12 +62,15 @@ func TestCursorAgainstAStandIn(t *testing.T) {
 	key := strings.Repeat("k3y", 10)
 	h.Env = append(h.Env, "CURSOR_API_KEY="+key)
 	h.Write(".cursor/hooks.json", "a hook")
-	h.Fake("cursor-agent", `printf '[%s]' "$@" "$(cat)" > args; cat .cursor/hooks.json >> args; cp ~/.cursor/cli-config.json .; printf $CURSOR_API_KEY >&2
+	h.Fake("cursor-agent", `printf '[%s]' "$@" "$(cat)" > args; cat .cursor/hooks.json >> args
+		cp ~/.cursor/cli-config.json .; printf $CURSOR_API_KEY >&2
 		echo '{"type":"system","subtype":"init","session_id":"c-1"}'
 		echo '{"type":"tool_call","subtype":"started","tool_call":{"shellToolCall":{"args":{"command":"make"}}},"session_id":"c-1"}'
-		echo '{"type":"result","subtype":"success","is_error":false,"result":"Done.","session_id":"c-1","usage":{"inputTokens":7,"outputTokens":2}}'`)
+		echo '{"type":"result","subtype":"success","is_error":false,"result":"Done.",' \
+			'"session_id":"c-1","usage":{"inputTokens":7,"outputTokens":2}}'`)
 	outcome := h.Run(step("cursor", object{"prompt": "--help", "model": "auto"})).WantCode(0, "shell: make")
-	wantFields(t, outcome.Item(), object{"output": "Done.", "session_id": "c-1", "usage.total_tokens": 9, "cost_usd": nil, "stderr": "[redacted]", "auth": "token"})
+	wantFields(t, outcome.Item(), object{"output": "Done.", "session_id": "c-1", "usage.total_tokens": 9, "cost_usd": nil})
+	wantFields(t, outcome.Item(), object{"stderr": "[redacted]", "auth": "token"})
 	wantFields(t, plain(h.Read("cli-config.json")), object{"network.useHttp1ForAgent": true})
 	if got, want := h.Read("args"), "[--print][--force][--trust][--output-format][stream-json][--model][auto][--help]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -87,6 +95,7 @@ func TestTheTableOfAgentsSaysWhatTheAdaptersSay(t *testing.T) {
 	for _, a := range agent.Adapters() {
 		_, row, _ := strings.Cut(page, fmt.Sprintf("| [%s](", a.Node))
 		row, _, _ = strings.Cut(row, "\n")
-		wantText(t, row+"\n", fmt.Sprintf("| `%s` | %s |", a.Binary, cmp.Or(a.Tested, "**Untested**")), fmt.Sprintf("| %s | %s | %s |\n", yes[a.Efforts != nil], yes[a.MCP], yes[a.Tools != ""]))
+		wantText(t, row+"\n", fmt.Sprintf("| `%s` | %s |", a.Binary, cmp.Or(a.Tested, "**Untested**")))
+		wantText(t, row+"\n", fmt.Sprintf("| %s | %s | %s |\n", yes[a.Efforts != nil], yes[a.MCP], yes[a.Tools != ""]))
 	}
 }

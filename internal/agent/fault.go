@@ -86,6 +86,9 @@ func accountFault(status int, header http.Header, words string) fault {
 	case reachedPlanLimit(status, header) || saysUsageLimit(words):
 		f.kind = KindRateLimit
 		f.limit.Lasting = true
+	case status == http.StatusTooManyRequests && mentions(words, "fast mode"):
+		f.kind = KindRateLimit
+		return f // it has no time to wait for, since Claude Code goes on at standard speed
 	case mentions(words, "resource_exhausted", "please retry in", notUsageLimit):
 		f.kind = KindRateLimit
 	case status == http.StatusPaymentRequired || saysNoCredit(words):

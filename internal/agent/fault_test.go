@@ -45,6 +45,7 @@ func TestEachErrorReplyIsReadAsItsVendorMeansIt(t *testing.T) {
 		{429, nil, "Please try again in 2 hours", "rate_limit final waited-for"},
 		{429, nil, "The usage limit has been reached", "rate_limit final waited-for"},
 		{429, nil, "Server is temporarily limiting requests (not your usage limit)", "rate_limit"},
+		{429, http.Header{"Retry-After": {"3000"}}, "This would exceed your limit for fast mode", "rate_limit"},
 		{429, usedUp, "", "rate_limit final waited-for"},
 		{429, extraUsage, "", "rate_limit"},
 		{400, usedUp, "prompt is too long", ""},
