@@ -62,7 +62,7 @@ func TestARefusedKeyHoldsItsStepsThroughARestartUntilANewOneIsStored(t *testing.
 		t.Errorf("the vendor refused %d calls for three executions", refused.Load())
 	}
 	wantText(t, a.Nightherd("executions", "list").WantCode(0).Stdout, `waiting for the credential "empty"`)
-	visit(server, server.Token).get("/").Want(http.StatusOK, "to work again")
+	visit(server, server.Token).get("/ui/").Want(http.StatusOK, "to work again")
 	server.AwaitStatus(server.Send(http.MethodPost, "/webhook/other", "{}").Execution(), "success")
 	a.Run(emptyStep).WantCode(1, "Add credit")
 

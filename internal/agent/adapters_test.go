@@ -103,6 +103,23 @@ func TestGeminisLoginTakesItsProjectAndNoKey(t *testing.T) {
 	}
 }
 
+func TestCursorAndCopilotFollowTheVariablesThatMoveTheirLogins(t *testing.T) {
+	homeWith(t, map[string]string{"moved/cursor/auth.json": "signed in"})
+	t.Setenv("XDG_CONFIG_HOME", os.Getenv("HOME")+"/moved")
+	t.Setenv("CURSOR_API_KEY", "")
+	if l, err := cursorLogin(""); l == nil || string(l.files[".config/cursor/auth.json"]) != "signed in" {
+		t.Errorf("Cursor's login is %+v (%v)", l, err)
+	}
+
+	t.Setenv("COPILOT_GITHUB_TOKEN", "token")
+	t.Setenv("COPILOT_GH_HOST", "")
+	t.Setenv("GH_HOST", "pond.ghe.com")
+	l, _ := copilotLogin("")
+	if got := fmt.Sprint(l.env["COPILOT_GH_HOST"], l.hosts); got != "pond.ghe.com[pond.ghe.com *.pond.ghe.com]" {
+		t.Errorf("Copilot's login has %s", got)
+	}
+}
+
 func TestAnAccountKeepsItsNameAndChangesItsFingerprintWithANewLogin(t *testing.T) {
 	homeWith(t, nil)
 	a := Codex()

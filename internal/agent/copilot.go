@@ -33,7 +33,15 @@ func Copilot() *Adapter {
 // copilotLogin takes only a token that is meant for Copilot, since it goes into the sandbox.
 // The CLI would also take GH_TOKEN, which can push.
 func copilotLogin(string) (*login, error) {
-	return variableLogin("COPILOT_GITHUB_TOKEN", os.Getenv("COPILOT_GITHUB_TOKEN"), "api.github.com", "*.githubcopilot.com"), nil
+	l := variableLogin("COPILOT_GITHUB_TOKEN", os.Getenv("COPILOT_GITHUB_TOKEN"), "api.github.com", "*.githubcopilot.com")
+
+	// A company with data residency has its own GitHub, and its token works only there.
+	host := strings.TrimPrefix(cmp.Or(os.Getenv("COPILOT_GH_HOST"), os.Getenv("GH_HOST")), "https://")
+	if l != nil && strings.HasSuffix(host, ".ghe.com") {
+		l.env["COPILOT_GH_HOST"] = host
+		l.hosts = []string{host, "*." + host}
+	}
+	return l, nil
 }
 
 func copilotCommand(in *invocation) error {

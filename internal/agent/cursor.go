@@ -41,10 +41,14 @@ func Cursor() *Adapter {
 	}
 }
 
+func cursorConfigDir() string { return filepath.Join(homePath("XDG_CONFIG_HOME", ".config"), "cursor") }
+
 // cursorHostConfig does not name all of .cursor, which also holds worktrees.
 func cursorHostConfig() []string {
 	return []string{
+		cursorConfigDir(),
 		homePath("", ".config/cursor"),
+		homePath("", ".cursor/auth.json"),
 		homePath("", ".cursor/cli-config.json"),
 		homePath("", ".cursor/hooks.json"),
 		homePath("", ".cursor/mcp.json"),
@@ -57,7 +61,7 @@ func cursorLogin(string) (*login, error) {
 	if l := variableLogin("CURSOR_API_KEY", os.Getenv("CURSOR_API_KEY"), hosts...); l != nil {
 		return l, nil
 	}
-	return copiedLogin(".config/cursor/auth.json", hosts...)
+	return copiedLoginFrom(filepath.Join(cursorConfigDir(), "auth.json"), ".config/cursor/auth.json", hosts...)
 }
 
 func cursorCommand(in *invocation) error {

@@ -109,7 +109,11 @@ func variableLogin(name, secret string, hosts ...string) *login {
 // Use it only where a refresh token can be used again, as Google's can. Otherwise a copy that
 // the step renews would sign the user out.
 func copiedLogin(name string, hosts ...string) (*login, error) {
-	path := homePath("", name)
+	return copiedLoginFrom(homePath("", name), name, hosts...)
+}
+
+// copiedLoginFrom is [copiedLogin] for a file that has another place on the host than in the sandbox.
+func copiedLoginFrom(path, name string, hosts ...string) (*login, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
