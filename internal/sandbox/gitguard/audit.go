@@ -104,7 +104,7 @@ func (r *auditRecord) watched(repo repository) []string {
 		}
 		entries, _ := os.ReadDir(dir) // It need not exist.
 		for _, entry := range entries {
-			if !entry.IsDir() && !isIrrelevant(entry.Name()) && !strings.HasSuffix(entry.Name(), disabledSuffix) {
+			if !entry.IsDir() && !listed(".lock .sample "+disabledSuffix, filepath.Ext(entry.Name())) {
 				paths = append(paths, filepath.Join(dir, entry.Name()))
 			}
 		}

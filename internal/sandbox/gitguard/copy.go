@@ -59,7 +59,7 @@ func (g *Guard) copyGitDir(gitDir string) error {
 		return err
 	}
 	g.copies = append(g.copies, c)
-	return c.fill(func(name string) (copyContent bool) {
+	err = c.fill(func(name string) (copyContent bool) {
 		base := path.Base(name)
 		if slices.Contains(c.gitDirs, path.Dir(name)) && name != "." {
 			// With the real reflogs, the step's commits can be found again after a crash.
@@ -75,6 +75,32 @@ func (g *Guard) copyGitDir(gitDir string) error {
 		}
 		return true
 	})
+	if err != nil {
+		return err
+	}
+	return g.lockOutsideWorktrees(c)
+}
+
+// lockOutsideWorktrees marks, in the copy only, the linked worktrees that lie outside the step's folders.
+// Its git cannot see them, so `git gc` and `git worktree prune` would take them for deleted.
+func (g *Guard) lockOutsideWorktrees(c *privateCopy) error {
+	const reason = "outside the step's folders\n"
+	for _, gitDir := range c.gitDirs {
+		lock := path.Join(gitDir, "locked")
+		pointer := strings.TrimSpace(string(c.entries[path.Join(gitDir, "gitdir")].content))
+		if pointer == "" || c.entries[lock].copied != nil {
+			continue
+		}
+		pointer = realPath(absolute(filepath.Join(c.original, gitDir), pointer))
+		if g.canWrite(pointer) || !exists(pointer) {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(c.path, lock), []byte(reason), 0o644); err != nil {
+			return err
+		}
+		c.entries[lock] = entry{content: []byte(reason), copied: c.lstat(lock)}
+	}
+	return nil
 }
 
 // mayBeGitDir reports whether a name lies where git keeps the directories of submodules and worktrees.
@@ -111,7 +137,11 @@ func (c *privateCopy) fill(enter func(name string) bool) error {
 
 // isIrrelevant reports whether a file is neither copied nor written back, and not missed.
 func isIrrelevant(name string) bool {
-	return listed(".lock .sample", path.Ext(name)) || listed("gc.pid gc.log", path.Base(name))
+	if strings.Contains("/"+name, "/refs/") { // A branch may have any of the other names.
+		return path.Ext(name) == ".lock"
+	}
+	isSampleHook := path.Ext(name) == ".sample" && path.Base(path.Dir(name)) == "hooks"
+	return isSampleHook || path.Ext(name) == ".lock" || listed("gc.pid gc.log", path.Base(name))
 }
 
 func (c *privateCopy) copyEntry(name string, d fs.DirEntry) error {

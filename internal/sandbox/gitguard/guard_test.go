@@ -141,6 +141,19 @@ func TestOrdinaryWorkIsKept(t *testing.T) {
 			check: "test -x .git/hooks/pre-push; git show HEAD:a.bin | head -c 7; rm a.bin; git checkout -q .; cat a.bin",
 			want:  "versionbig",
 		},
+		"branches that are named like git's own files": {
+			setup: "git branch old.sample",
+			step:  "git branch gc.log old.sample; git checkout -qb hooks/env.sample",
+			check: "git branch --format='%(refname:short)' | xargs",
+			want:  "gc.log hooks/env.sample main old.sample",
+		},
+		"files that git-crypt encrypts": {
+			setup: `git-crypt init; git-crypt export-key ../key; echo '*.key filter=git-crypt diff=git-crypt' > .gitattributes
+				echo old > a.key; git add .; git commit -qm two; git-crypt lock`,
+			step:  "git-crypt unlock ../key; git config user.name B; echo new > b.key; git add .; git commit -qm three",
+			check: "git status --short; git cat-file blob HEAD:b.key | head -c 9 | tail -c 8; rm *.key; git checkout -q .; cat *.key",
+			want:  "GITCRYPTold\nnew",
+		},
 		"a clone that replaces another": {
 			setup: "git clone -q ../remote.git work",
 			step:  "rm -rf work; git clone -q ../remote.git work; git -C work config user.name B",
@@ -306,4 +319,49 @@ func TestABranchThatBothHaveMovedIsAnErrorAndLosesNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	h.want("git log -1 --format=%s; git reflog --format=%s", "user\nuser\nstep\none")
+}
+
+func TestPackingRefsMeanwhileIsNoConflict(t *testing.T) {
+	const (
+		setup = "git branch old; git tag -am gone gone; git branch a/b; git pack-refs; git tag -am kept kept"
+		work  = "git commit -q --allow-empty -m two; git branch -qD old a/b; git tag -d gone; git branch a"
+		pack  = "git pack-refs --all"
+	)
+	for name, tt := range map[string]struct{ step, user string }{
+		"by the step": {step: pack, user: work},
+		"by the user": {step: work, user: pack},
+		"by both":     {step: work + "; " + pack, user: pack},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, setup)
+			g := h.startStep(tt.step)
+			h.sh(tt.user)
+			h.finish(g)
+			h.want("git fsck --no-dangling; git for-each-ref --format='%(refname:short):%(subject)' | xargs", "a:two main:two kept:kept")
+		})
+	}
+}
+
+func TestAConflictIsFoundAlsoInPackedRefs(t *testing.T) {
+	h := newHost(t, "git pack-refs --all")
+	g := h.startStep("git commit -q --allow-empty -m step")
+	h.sh("git commit -q --allow-empty -m user; git pack-refs --all")
+	if _, err := g.Finish(); err == nil || !strings.Contains(err.Error(), "refs/heads/main") {
+		t.Errorf("got %v", err)
+	}
+	h.want("git log -1 --format=%s", "user")
+}
+
+func TestAPackedNameCannotLeadOutOfTheRefs(t *testing.T) {
+	h := newHost(t, "")
+	g := h.startStep(`printf 'x refs/../commondir\nx commondir\n' > .git/packed-refs`)
+	h.sh("git pack-refs --all")
+	h.finish(g)
+	h.want("test ! -e .git/commondir; git log --format=%s", "one")
+}
+
+func TestAWorktreeThatTheStepCannotSeeIsNotPruned(t *testing.T) {
+	h := newHost(t, "git worktree add -q ../mine; touch ../mine/new; git -C ../mine add new; git worktree add -q ../gone; rm -r ../gone")
+	h.finish(h.startStep("mv ../mine ../unseen; git worktree prune; mv ../unseen ../mine"))
+	h.want("git -C ../mine status --short; ls .git/worktrees; test ! -e .git/worktrees/mine/locked", "A  new\nmine")
 }

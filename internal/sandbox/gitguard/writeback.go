@@ -22,6 +22,8 @@ type change struct {
 	gitDir, inner string
 	// now is nil if it was removed.
 	now fs.FileInfo
+	// isRefFile is set for packed-refs, and for the file of a single ref.
+	isRefFile bool
 }
 
 // What is written back as it is. Git treats all of it as data.
@@ -30,6 +32,9 @@ const (
 	dataFiles   = "index packed-refs shallow gitdir locked info/exclude info/refs info/sparse-checkout"
 )
 
+// tableList names the files that hold the refs, in a repository that has the reftable format.
+const tableList = "reftable/tables.list"
+
 func (ch change) isData() bool {
 	first, _, _ := strings.Cut(ch.inner, "/")
 	isState := strings.Trim(ch.inner, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == "" // such as HEAD and MERGE_MSG
@@ -37,21 +42,13 @@ func (ch change) isData() bool {
 		strings.HasPrefix(first, "sharedindex.") || strings.HasPrefix(ch.inner, "git-crypt/keys/")
 }
 
-// isRef reports whether it says where the user's own branches and tags are. Those of remotes can be fetched again.
-func (ch change) isRef() bool {
-	if strings.HasPrefix(ch.inner, "refs/") {
-		return !strings.HasPrefix(ch.inner, "refs/remotes/")
-	}
-	return listed("HEAD packed-refs reftable/tables.list", ch.inner)
-}
-
 // order puts the changes in a sequence that loses nothing if it is interrupted. Objects and tables come
 // before what refers to them, and a ref is packed before its own file is removed.
 func (ch change) order() int {
 	switch {
-	case ch.now != nil && (strings.HasPrefix(ch.inner, "objects/") || path.Dir(ch.inner) == "reftable" && !ch.isRef()):
+	case ch.now != nil && (strings.HasPrefix(ch.inner, "objects/") || path.Dir(ch.inner) == "reftable" && ch.inner != tableList):
 		return 0
-	case listed("packed-refs reftable/tables.list", ch.inner):
+	case ch.inner == packedRefs, ch.inner == tableList:
 		return 1
 	case ch.now == nil:
 		return 2
@@ -83,15 +80,26 @@ func (g *Guard) writeBack(c *privateCopy) error {
 	defer real.Close()
 
 	w := &writer{Guard: g, copy: c, real: real}
-	if err := w.checkConflicts(changes); err != nil {
+	return w.applyAll(changes)
+}
+
+func (w *writer) applyAll(changes []change) error {
+	merge, err := w.planRefMerge(changes)
+	if err != nil {
 		return err
 	}
-	for _, ch := range changes {
+	if err := w.checkConflicts(changes, merge); err != nil {
+		return err
+	}
+	if err := w.deleteRefs(merge); err != nil {
+		return err
+	}
+	for _, ch := range slices.DeleteFunc(changes, merge.covers) {
 		if err := w.apply(ch); err != nil {
 			return fmt.Errorf("%s: %w", ch.name, err)
 		}
 	}
-	return nil
+	return w.setRefs(merge)
 }
 
 func (c *privateCopy) describeChanges() []change {
@@ -112,9 +120,20 @@ func (c *privateCopy) describeChanges() []change {
 			changes = append(changes, ch)
 		}
 	}
+	for i, ch := range changes {
+		changes[i].isRefFile = c.isRefFile(ch)
+	}
 	slices.Reverse(changes) // A folder can be removed only after its content.
 	slices.SortStableFunc(changes, func(a, b change) int { return a.order() - b.order() })
 	return changes
+}
+
+func (c *privateCopy) isRefFile(ch change) bool {
+	info := ch.now
+	if info == nil {
+		info = c.entries[ch.name].copied
+	}
+	return info != nil && info.Mode().IsRegular() && (ch.inner == packedRefs || strings.HasPrefix(ch.inner, "refs/"))
 }
 
 // lstat returns nil for what the copy does not have, or has only behind a symbolic link.
@@ -134,10 +153,10 @@ func (w *writer) changedOnHost(name string) bool {
 }
 
 // checkConflicts refuses all the changes if a ref was moved both by the step and by someone else.
-func (w *writer) checkConflicts(changes []change) error {
-	var conflicts []string
+func (w *writer) checkConflicts(changes []change, merge refMerge) error {
+	conflicts := merge.conflicts
 	for _, ch := range changes {
-		if !ch.isRef() || !w.changedOnHost(ch.name) {
+		if ch.inner != "HEAD" && ch.inner != tableList || !w.changedOnHost(ch.name) {
 			continue
 		}
 		steps := ""
@@ -187,7 +206,10 @@ func (w *writer) remove(ch change) error {
 		return nil
 	}
 	if before.copied.IsDir() {
-		_ = w.real.Remove(ch.name) // It stays if it is not empty.
+		// The user may have put a branch of that name in its place.
+		if info, err := w.real.Lstat(ch.name); err == nil && info.IsDir() {
+			_ = w.real.Remove(ch.name) // It stays if it is not empty.
+		}
 		return nil
 	}
 	wholeGitDirIsGone := ch.gitDir != "." && w.copy.lstat(ch.gitDir) == nil
