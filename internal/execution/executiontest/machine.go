@@ -67,8 +67,8 @@ func NewMachine(t *testing.T, leaseTime time.Duration) *Machine {
 	redactor := &secret.Redactor{}
 	m.Loader = &definition.Loader{
 		Types: node.Types{
-			{Name: "test.effect", Effects: true, Run: m.runStep},
-			{Name: "test.compute", Run: m.runStep},
+			{Name: "test.effect", Effects: true, Flow: node.Moves, Run: m.runStep},
+			{Name: "test.compute", Flow: node.Moves, Run: m.runStep},
 			flow.Approval(),
 			flow.ExecuteWorkflow(),
 			trigger.ExecuteWorkflowTrigger(),

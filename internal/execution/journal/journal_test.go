@@ -108,6 +108,18 @@ func TestAStepWithSideEffectsIsStoredAsInDoubtBeforeItBegins(t *testing.T) {
 	}
 }
 
+func TestAStepThatOnlyComputesIsNeverInDoubt(t *testing.T) {
+	r := newRecording(t, `nodes: [{name: A, type: compute}]`)
+	r.On("A", func(ctx context.Context, call *node.Call) error {
+		executiontest.Check(call.Checkpoint.Note(ctx, "to force", "a commit"))
+		if row := r.Row("e"); row.Step != "A" || row.InDoubt {
+			t.Errorf("the stored step is %q and the doubt %t", row.Step, row.InDoubt)
+		}
+		return nil
+	})
+	r.wantSegment(engine.Success)
+}
+
 func TestNoStepBeginsOnceTheLeaseIsLost(t *testing.T) {
 	r := newRecording(t, `nodes: [{name: A, type: effect}, {name: B, type: effect}]`)
 	var next *store.Lease
