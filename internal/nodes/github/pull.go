@@ -11,62 +11,87 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// GitLogin returns the token of a node's credential, and the origin of the server on which
-// git may use it.
+// GitLogin returns the token of a node's credential, and the origin of the server on which git may
+// use it. For the API at api.github.com, that server is github.com.
 func GitLogin(call *node.Call) (origin, token string, err error) {
-	s, err := newServer(call, nil)
+	root, token, err := readCredential(call)
 	if err != nil {
 		return "", "", err
 	}
-	return s.root.Scheme + "://" + strings.TrimPrefix(s.root.Host, "api."), strings.TrimPrefix(s.api.Header.Get("Authorization"), "token "), nil
+	return root.Scheme + "://" + strings.TrimPrefix(root.Host, "api."), token, nil
 }
 
 // Pull is a pull request to open, from a branch of the same repository.
 type Pull struct {
 	Owner, Repository string
-	// Base is the branch to merge into. The default is the repository's own.
+	// Base is the branch to merge into. If it is empty, the repository's default branch is used.
 	Base           string
 	Branch, Commit string
 	Title, Body    string
 	Draft          bool
 }
 
-// OpenPull returns GitHub's object for a pull request, which it opens unless the branch has
-// one that is open, or had one for the same commit. So it may be repeated after any failure.
+// OpenPull opens a pull request, and returns GitHub's object for it. If the branch has an open pull
+// request, or had one for the same commit, that one is returned instead. So it is safe to call again
+// after any failure.
 func OpenPull(ctx context.Context, call *node.Call, dial outbound.Dialer, p Pull) (*value.Object, error) {
-	client := outbound.NewClient(dial)
-	defer client.Close()
-	s, err := newServer(call, client)
+	httpClient := outbound.NewClient(dial)
+	defer httpClient.Close()
+	c, err := newClient(call, httpClient)
 	if err != nil {
 		return nil, err
 	}
-	repository, err := s.address(operation{}, node.Args{Object: value.NewObject("owner", p.Owner, "repository", p.Repository)})
+	repository, err := c.repositoryURL(node.Args{Object: value.NewObject("owner", p.Owner, "repository", p.Repository)})
 	if err != nil {
 		return nil, err
 	}
-	earlier := repository.JoinPath("pulls")
-	earlier.RawQuery = url.Values{"head": {p.Owner + ":" + p.Branch}, "state": {"all"}}.Encode()
-	found, err := s.list(ctx, earlier, node.Args{Object: value.NewObject("returnAll", true)})
+	existing, err := c.findPull(ctx, repository, p)
 	if err != nil {
 		return nil, err
 	}
-	for _, item := range found {
-		if head := (node.Args{Object: item.JSON}).Nested("head"); head.String("ref") == p.Branch && (item.JSON.Get("state") == "open" || head.String("sha") == p.Commit) {
+	if existing != nil {
+		return existing, nil
+	}
+	return c.createPull(ctx, repository, p)
+}
+
+// findPull returns the pull request that makes opening p needless, or nil.
+func (c *client) findPull(ctx context.Context, repository *url.URL, p Pull) (*value.Object, error) {
+	address := repository.JoinPath("pulls")
+	address.RawQuery = url.Values{"head": {p.Owner + ":" + p.Branch}, "state": {"all"}}.Encode()
+	pulls, err := c.list(ctx, address, noLimit)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range pulls {
+		pull := node.Args{Object: item.JSON}
+		head := pull.Nested("head")
+		if head.String("ref") != p.Branch {
+			continue
+		}
+		if pull.String("state") == "open" || head.String("sha") == p.Commit {
 			return item.JSON, nil
 		}
 	}
+	return nil, nil
+}
+
+func (c *client) createPull(ctx context.Context, repository *url.URL, p Pull) (*value.Object, error) {
 	if p.Base == "" {
-		reply, err := send(ctx, s.api, http.MethodGet, repository, nil)
+		reply, err := send(ctx, c.api, http.MethodGet, repository, nil)
 		if err != nil {
 			return nil, err
 		}
 		p.Base = value.Text(reply.Field("default_branch"))
 	}
-	reply, err := send(ctx, s.api, http.MethodPost, repository.JoinPath("pulls"), value.NewObject("title", p.Title, "body", p.Body, "head", p.Branch, "base", p.Base, "draft", p.Draft))
+	body := value.NewObject("title", p.Title, "body", p.Body, "head", p.Branch, "base", p.Base, "draft", p.Draft)
+	reply, err := send(ctx, c.api, http.MethodPost, repository.JoinPath("pulls"), body)
 	if err != nil {
 		return nil, err
-	} else if pull, ok := reply.JSON.(*value.Object); ok {
-		return pull, nil
 	}
-	return nil, errNotGitHub
+	pull, isObject := reply.JSON.(*value.Object)
+	if !isObject {
+		return nil, errNotGitHub
+	}
+	return pull, nil
 }

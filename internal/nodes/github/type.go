@@ -1,4 +1,5 @@
-// Package github has the issues, pull requests and reviews of n8n's GitHub node.
+// Package github is n8n's GitHub node, for issues, pull requests and reviews. It also opens the pull
+// requests of the publish node.
 package github
 
 import (
@@ -11,18 +12,27 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
+// concurrency is 1 because GitHub asks its clients to make one request at a time.
+const concurrency = 1
+
 // Node describes the node.
 func Node(dial outbound.Dialer) *node.Type {
 	operations := slices.Concat(issueOperations(), pullRequestOperations(), reviewOperations(), repositoryOperations())
 	t := &node.Type{
-		Name:     "n8n-nodes-base.github",
-		Summary:  "Works on GitHub's issues, pull requests and reviews, once for each item.",
-		Doc:      "Its items are the objects of GitHub's REST API. It [waits out rate limits, and never makes a change twice](services.md#slack-and-github).",
-		Versions: []float64{1, 1.1},
-		Effects:  true, N8nExpressions: true,
-		Credentials: []string{credential.GitHub}, NeedsCredential: true,
+		Name:    "n8n-nodes-base.github",
+		Summary: "Works on GitHub's issues, pull requests and reviews, once for each item.",
+		Doc: "Its items are the objects of GitHub's REST API. " +
+			"It [waits out rate limits, and never makes a change twice](services.md#slack-and-github).",
+		Versions:        []float64{1, 1.1},
+		Effects:         true,
+		N8nExpressions:  true,
+		Credentials:     []string{credential.GitHub},
+		NeedsCredential: true,
 		Params: []node.Param{
-			{Name: "authentication", Kind: node.String, Literal: true, Default: "accessToken", Choices: []string{"accessToken"}, Doc: "OAuth2 and GitHub Apps are not supported."},
+			{
+				Name: "authentication", Kind: node.String, Literal: true, Default: "accessToken", Choices: []string{"accessToken"},
+				Doc: "OAuth2 and GitHub Apps are not supported.",
+			},
 			outbound.Locator("owner", "The user or organization.", true, "name", "url", "list"),
 			outbound.Locator("repository", "The repository.", true, "name", "url", "list"),
 		},
@@ -31,26 +41,40 @@ func Node(dial outbound.Dialer) *node.Type {
 			return node.Permissions{Source: "GitHub's reply to", Outbound: []string{node.AllParameters}}
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			client := outbound.NewClient(dial)
-			defer client.Close()
-			s, err := newServer(call, client)
-			// One at a time, as GitHub asks of its clients.
-			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
-				if err != nil {
-					return nil, err
-				}
-				op := operations[slices.IndexFunc(operations, func(op operation) bool {
-					return op.Resource == args.String("resource") && op.Name == args.String("operation")
-				})]
-				u, err := s.address(op, args)
-				return func(ctx context.Context, _ string) ([]value.Item, error) {
-					return s.perform(ctx, op, u, args, call.Input[i])
-				}, err
-			})
+			return run(ctx, call, dial, operations)
 		},
 	}
 	for _, op := range operations {
-		t.Operations = append(t.Operations, op.Operation)
+		t.Operations = append(t.Operations, op.describe())
 	}
 	return t
+}
+
+func run(ctx context.Context, call *node.Call, dial outbound.Dialer, operations []operation) (node.Outputs, error) {
+	httpClient := outbound.NewClient(dial)
+	defer httpClient.Close()
+	c, credentialErr := newClient(call, httpClient)
+	return call.WorkItems(ctx, len(call.Input), concurrency, func(index int, args node.Args) (node.ItemsTask, error) {
+		// A missing credential fails each item, so that the node's onError setting applies to it.
+		if credentialErr != nil {
+			return nil, credentialErr
+		}
+		op := findOperation(operations, args)
+		address, err := c.operationURL(op, args)
+		if err != nil {
+			return nil, err
+		}
+		return func(ctx context.Context, _ string) ([]value.Item, error) {
+			return c.perform(ctx, op, address, args, call.Input[index])
+		}, nil
+	})
+}
+
+// findOperation returns the operation that the parameters choose. Loading the workflow has checked
+// that there is one.
+func findOperation(operations []operation, args node.Args) operation {
+	index := slices.IndexFunc(operations, func(op operation) bool {
+		return op.resource == args.String("resource") && op.name == args.String("operation")
+	})
+	return operations[index]
 }

@@ -1,116 +1,106 @@
 package httprequest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"mime/multipart"
 	"net/http"
-	"net/textproto"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/value"
-	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-// Two values of the parameter contentType.
+// These are the values of the parameter contentType for the two kinds of form.
 const (
-	form          = "form-urlencoded"
-	multipartForm = "multipart-form-data"
+	formContent      = "form-urlencoded"
+	multipartContent = "multipart-form-data"
 )
 
-const formType = "application/x-www-form-urlencoded"
+const formMediaType = "application/x-www-form-urlencoded"
 
-// part is a field of a multipart body: a JSON value or a value.File.
-type part struct {
-	name    string
-	content any
-}
+// rawBody is a body that is sent as it is.
+type rawBody string
 
-// raw is a body that is sent as it is.
-type raw string
-
+// readBody returns the body for a [draft].
 func (j *job) readBody() (any, error) {
 	if !j.args.Bool("sendBody") {
 		return nil, nil
 	}
-	fields := entries(j.args, "bodyParameters")
-	switch kind, specify := j.args.String("contentType"), j.args.String("specifyBody"); {
-	case kind == "binaryData":
-		return j.file(j.args, "parameters")
-	case kind == multipartForm:
-		return j.readParts(fields)
-	case kind == "raw":
-		if list, ok := j.args.Get("body").([]any); ok {
-			return raw(value.JSON(list)), nil
-		}
-		return raw(expr.Readable(j.args.Get("body"))), nil
-	case specify == "json":
+	pairs := readPairs(j.args, "bodyParameters")
+	contentType := j.args.String("contentType")
+	switch contentType {
+	case "binaryData":
+		return j.inputFile(j.args, "parameters")
+	case multipartContent:
+		return j.readFormParts(pairs)
+	case "raw":
+		return toRawBody(j.args.Get("body")), nil
+	}
+	switch j.args.String("specifyBody") {
+	case "json":
 		return readJSON(j.args, "jsonBody")
-	case specify == "string":
+	case "string":
 		return parseForm(j.args.String("body")), nil
-	case kind == form || j.version < 4:
-		return j.collect(fields), nil
 	}
-	o := &value.Object{}
-	for _, e := range fields {
-		value.ParsePath(e.String("name")).Set(o, e.Get("value"))
+	if contentType == formContent || j.version < 4 {
+		return j.pairsToObject(pairs), nil
 	}
-	return o, nil
+	return pairsToNestedObject(pairs), nil
 }
 
-func (j *job) file(args node.Args, field string) (value.File, error) {
-	f, err := j.call.Input[j.index].Binary.Find(args.String("inputDataFieldName"))
+func toRawBody(v any) rawBody {
+	if list, isList := v.([]any); isList {
+		return rawBody(value.JSON(list))
+	}
+	return rawBody(expr.Readable(v))
+}
+
+// pairsToNestedObject reads each name as a path, so that a.b is b inside a.
+func pairsToNestedObject(pairs []node.Args) *value.Object {
+	object := &value.Object{}
+	for _, pair := range pairs {
+		value.ParsePath(pair.String("name")).Set(object, pair.Get("value"))
+	}
+	return object
+}
+
+// inputFile returns the input item's file that args names. The path of args is for the error.
+func (j *job) inputFile(args node.Args, path string) (value.File, error) {
+	file, err := j.call.Input[j.index].Binary.Find(args.String("inputDataFieldName"))
 	if err != nil {
-		err = fmt.Errorf("%s.inputDataFieldName: %w", field, err)
+		return value.File{}, fmt.Errorf("%s.inputDataFieldName: %w", path, err)
 	}
-	return f, err
+	return file, nil
 }
 
-func (j *job) readParts(fields []node.Args) (any, error) {
-	parts, places := []part{}, map[string]int{}
-	for _, e := range fields {
-		p := part{e.String("name"), e.Get("value")}
-		if e.String("parameterType") == "formBinaryData" {
-			var err error
-			if p.content, err = j.file(e, "parameters.bodyParameters"); err != nil {
+// readFormParts reads the fields of a multipart body. Before version 4.2, a field replaces an
+// earlier one of the same name.
+func (j *job) readFormParts(pairs []node.Args) ([]formPart, error) {
+	parts := []formPart{}
+	indexByName := map[string]int{}
+	for _, pair := range pairs {
+		part := formPart{name: pair.String("name"), content: pair.Get("value")}
+		if pair.String("parameterType") == "formBinaryData" {
+			file, err := j.inputFile(pair, "parameters.bodyParameters")
+			if err != nil {
 				return nil, err
 			}
+			part.content = file
 		}
-		if i, repeated := places[p.name]; repeated && j.version < 4.2 {
-			parts[i] = p
-		} else {
-			places[p.name], parts = len(parts), append(parts, p)
+		if i, repeated := indexByName[part.name]; repeated && j.version < 4.2 {
+			parts[i] = part
+			continue
 		}
+		indexByName[part.name] = len(parts)
+		parts = append(parts, part)
 	}
 	return parts, nil
 }
 
-// parseForm keeps the order of the fields, and a % that escapes nothing.
-func parseForm(text string) *value.Object {
-	unescape := func(s string) string {
-		if plain, err := url.QueryUnescape(s); err == nil {
-			return plain
-		}
-		return strings.ReplaceAll(s, "+", " ")
-	}
-	o := &value.Object{}
-	for pair := range strings.SplitSeq(strings.TrimPrefix(text, "?"), "&") {
-		if name, v, _ := strings.Cut(pair, "="); pair != "" {
-			o.Set(unescape(name), unescape(v))
-		}
-	}
-	return o
-}
-
-// withFields returns body with more fields, in place of any of the same names.
+// withFields returns a body with more fields, which replace any that have the same names.
 func withFields(body any, fields *value.Object) (any, error) {
 	if fields.Len() == 0 {
 		return body, nil
@@ -120,116 +110,37 @@ func withFields(body any, fields *value.Object) (any, error) {
 		return fields, nil
 	case *value.Object:
 		return merged(body, fields), nil
-	case []part:
-		parts := slices.DeleteFunc(slices.Clone(body), func(p part) bool { return fields.Has(p.name) })
+	case []formPart:
+		parts := slices.DeleteFunc(slices.Clone(body), func(part formPart) bool { return fields.Has(part.name) })
 		for name, v := range fields.All() {
-			parts = append(parts, part{name, v})
+			parts = append(parts, formPart{name: name, content: v})
 		}
 		return parts, nil
 	}
 	return nil, errors.New("fields can be added only to a JSON object or a form")
 }
 
-// encodeBody also sets the Content-Type. The author's own stands for JSON and for a
-// file, as in n8n.
+// encodeBody returns a draft's body as it is sent, and sets the Content-Type header to match. As in
+// n8n, a Content-Type that the author has set is kept for JSON and for a file, but not for a form.
 func (j *job) encodeBody(body any, header http.Header) *outbound.Body {
-	own := header.Get("Content-Type")
+	authorsType := header.Get("Content-Type")
 	switch body := body.(type) {
 	case value.File:
-		header.Set("Content-Type", cmp.Or(own, body.MIMEType))
-		return concatenate(j.call.Blobs, []any{body})
-	case []part:
-		pieces, contentType := encodeParts(body)
+		header.Set("Content-Type", cmp.Or(authorsType, body.MIMEType))
+		return streamChunks(j.call.Blobs, []chunk{{file: &body}})
+	case []formPart:
+		chunks, contentType := encodeMultipart(body)
 		header.Set("Content-Type", contentType)
-		return concatenate(j.call.Blobs, pieces)
-	case raw:
-		header.Set("Content-Type", cmp.Or(j.args.String("rawContentType"), own, "text/plain"))
+		return streamChunks(j.call.Blobs, chunks)
+	case rawBody:
+		header.Set("Content-Type", cmp.Or(j.args.String("rawContentType"), authorsType, "text/plain"))
 		return outbound.Bytes([]byte(body))
 	case *value.Object:
-		if j.args.String("contentType") == form || own == formType {
-			header.Set("Content-Type", formType)
+		if j.args.String("contentType") == formContent || authorsType == formMediaType {
+			header.Set("Content-Type", formMediaType)
 			return outbound.Bytes([]byte(encodeForm(body, "indices")))
 		}
 	}
-	header.Set("Content-Type", cmp.Or(own, "application/json"))
+	header.Set("Content-Type", cmp.Or(authorsType, "application/json"))
 	return outbound.Bytes([]byte(value.JSON(body)))
-}
-
-// encodeParts returns a multipart body as text and the files between it.
-func encodeParts(parts []part) (pieces []any, contentType string) {
-	var text bytes.Buffer
-	w := multipart.NewWriter(&text)
-	for _, p := range parts {
-		disposition := `form-data; name="` + quote(p.name) + `"`
-		f, isFile := p.content.(value.File)
-		if !isFile {
-			content, _ := w.CreatePart(textproto.MIMEHeader{"Content-Disposition": {disposition}}) // a buffer does not fail
-			_, _ = io.WriteString(content, expr.Readable(p.content))
-			continue
-		}
-		_, _ = w.CreatePart(textproto.MIMEHeader{
-			"Content-Disposition": {disposition + `; filename="` + quote(cmp.Or(f.Name, "file")) + `"`},
-			"Content-Type":        {strings.Join(strings.Fields(f.MIMEType), " ")},
-		})
-		pieces = append(pieces, text.String(), f)
-		text.Reset()
-	}
-	_ = w.Close()
-	return append(pieces, text.String()), w.FormDataContentType()
-}
-
-// quote writes a name in a part's header, much as browsers do.
-func quote(name string) string {
-	var b strings.Builder
-	for _, r := range name {
-		if r == '"' || r == '\\' || r < ' ' || r == 0x7f {
-			fmt.Fprintf(&b, "%%%02X", r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-// concatenate returns a body of strings and files. It streams the files, and still
-// has a length, which many servers insist on.
-func concatenate(blobs blob.Store, pieces []any) *outbound.Body {
-	body := &outbound.Body{Open: func() (io.ReadCloser, error) {
-		var readers []io.Reader
-		var all joined
-		for _, piece := range pieces {
-			f, isFile := piece.(value.File)
-			if !isFile {
-				readers = append(readers, strings.NewReader(piece.(string)))
-				continue
-			}
-			content, err := blobs.Open(f.ID)
-			if err != nil {
-				return nil, errors.Join(err, all.Close())
-			}
-			readers, all.files = append(readers, content), append(all.files, content)
-		}
-		all.Reader = io.MultiReader(readers...)
-		return all, nil
-	}}
-	for _, piece := range pieces {
-		if f, isFile := piece.(value.File); isFile {
-			body.Size += f.Size
-		} else {
-			body.Size += int64(len(piece.(string)))
-		}
-	}
-	return body
-}
-
-type joined struct {
-	io.Reader
-	files []io.Closer
-}
-
-func (j joined) Close() (err error) {
-	for _, f := range j.files {
-		err = errors.Join(err, f.Close())
-	}
-	return err
 }

@@ -32,9 +32,9 @@ func TestTextInAMultipartBodyStaysText(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 3))
 	for range 2000 {
 		name, text := random.Text(r), random.Text(r)
-		pieces, contentType := encodeParts([]part{{name, text}})
+		chunks, contentType := encodeMultipart([]formPart{{name, text}})
 		_, parameters, _ := mime.ParseMediaType(contentType)
-		parts := multipart.NewReader(strings.NewReader(pieces[0].(string)), parameters["boundary"])
+		parts := multipart.NewReader(strings.NewReader(chunks[0].text), parameters["boundary"])
 		p, err := parts.NextRawPart()
 		if err != nil {
 			t.Fatalf("%q=%q: %v", name, text, err)

@@ -26,7 +26,7 @@ func (j *job) readAddress() error {
 	if err != nil {
 		return fmt.Errorf("parameters.url: %w", err)
 	}
-	j.draft.url = address
+	j.first.url = address
 
 	firstUntrusted := slices.IndexFunc(parts, func(p expr.Part) bool { return p.Untrusted })
 	if firstUntrusted >= 0 {
@@ -47,7 +47,7 @@ func leadsTo(start string, address *url.URL) bool {
 // An address from an API's own answer still works, since that API is named elsewhere: by the
 // credential, or by a node that uses the same one.
 func (j *job) checkCredentialHost() error {
-	typ := j.args.String(selector(j.args))
+	typ := credentialType(j.args)
 	if typ == "" || !j.untrustedHost {
 		return nil
 	}
@@ -58,16 +58,16 @@ func (j *job) checkCredentialHost() error {
 	known := credentialOrigins(typ, node.Args{Object: fields})
 	for _, other := range j.call.Workflow.Nodes {
 		written := node.Args{Object: other.Parameters}
-		if written.String(selector(written)) == typ && other.Credentials[typ] == j.call.Node.Credentials[typ] {
+		if credentialType(written) == typ && other.Credentials[typ] == j.call.Node.Credentials[typ] {
 			start, _, _ := strings.Cut(strings.TrimPrefix(written.String("url"), "="), "{{")
 			known = append(known, start)
 		}
 	}
-	if slices.ContainsFunc(known, func(start string) bool { return leadsTo(start, j.draft.url) }) {
+	if slices.ContainsFunc(known, func(start string) bool { return leadsTo(start, j.first.url) }) {
 		return nil
 	}
 	const message = "parameters.url: untrusted data chose the host %s, which would get the credential. %s"
-	return guard.Refusef(message, j.draft.url.Host, hostRemedy)
+	return guard.Refusef(message, j.first.url.Host, hostRemedy)
 }
 
 // credentialOrigins returns the servers that a vendor's credential is for.

@@ -8,14 +8,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/expr/js"
-	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
-	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/testenv/nodetest"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -44,25 +40,11 @@ const bearer = `"authentication": "genericCredentialType", "genericAuthType": "h
 // runAfterAReply runs a request whose input is another one's reply, and returns the execution's error.
 func runAfterAReply(t *testing.T, parameters string) string {
 	t.Helper()
-	document, err := value.Parse(`{"nodes": [
-		{"name": "First", "type": "httpRequest", "parameters": {"url": "http://203.0.113.1/", ` + bearer + `}},
-		{"name": "Second", "type": "httpRequest", "parameters": {` + parameters + `}}]}`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	plan, problems := engine.Load(document, node.Types{httprequest.Node(answer)})
-	if problems.Fatal() {
-		t.Fatal(problems)
-	}
-	return plan.Run(t.Context(), engine.Options{
-		Input:       []value.Item{{JSON: &value.Object{}}},
-		Dir:         t.TempDir(),
-		Journal:     &engine.Memory{},
+	runner := nodetest.Runner{
+		Type:        httprequest.Node(answer),
 		Credentials: credential.Set{{Type: credential.HTTPBearer, Fields: value.NewObject("token", "made-up-token")}},
-		Redactor:    &secret.Redactor{},
-		Expressions: js.Limits{Time: time.Minute, Memory: 64 << 20},
-		Observe:     func(node.Event) {},
-	}).Error
+	}
+	return runner.Run(t, `"url": "http://203.0.113.1/", `+bearer, parameters).Error
 }
 
 func TestUntrustedDataCannotChooseAPrivateHost(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 // its credential or the written start of its address tells. Its body is then a prompt or a message.
 func sendsMessages(args node.Args) bool {
 	types := append(credential.ModelTypes(), credential.Slack, credential.GitHub)
-	if slices.Contains(types, args.String(selector(args))) {
+	if slices.Contains(types, credentialType(args)) {
 		return true
 	}
 	parts := args.Parts("url")

@@ -13,42 +13,48 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// The modes of paging.
+// These are the values of the option paginationMode that turn paging on.
 const (
-	byParameter = "updateAParameterInEachRequest"
-	byURL       = "responseContainsNextURL"
+	pagingByParameter = "updateAParameterInEachRequest"
+	pagingByURL       = "responseContainsNextURL"
 )
 
-// maxRepeats is how many equal pages in a row show that paging is getting nowhere.
-const maxRepeats = 5
+// maxEqualPages is how many equal pages in a row show that paging is getting nowhere.
+const maxEqualPages = 5
 
-func pagingOptions() node.Param {
-	return group("pagination", "pagination",
-		node.Param{Name: "paginationMode", Kind: node.String, Default: byParameter, Choices: []string{byParameter, byURL, "off"}, Doc: "If `pagination` is given: how to ask for the next page."},
-		node.Param{Name: "parameters", Kind: node.Object, Fields: []node.Param{{
-			Name: "parameters", Kind: node.List, Doc: "What to set in each request.",
-			Of: &node.Param{Kind: node.Object, Fields: []node.Param{
-				{Name: "type", Kind: node.String, Default: "qs", Choices: []string{"qs", "headers", "body"}, Doc: "Where it goes."},
-				{Name: "name", Kind: node.String, Required: true, Doc: "Its name."},
-				{Name: "value", Kind: node.Any, Required: true, Deferred: true, Doc: "Its value, as in `={{ $pageCount + 1 }}`. With none, it is not set."},
-			}},
-		}}},
-		node.Param{Name: "nextURL", Kind: node.Any, Deferred: true, Doc: "The next page's address, as in `={{ $response.body.next }}`. With none, paging ends."},
-		node.Param{Name: "paginationCompleteWhen", Kind: node.String, Default: "responseIsEmpty", Choices: []string{"responseIsEmpty", "receiveSpecificStatusCodes", "other"}, Doc: "What marks the last page: an empty body or list, or one of the next two."},
-		node.Param{Name: "statusCodesWhenComplete", Kind: node.String, Doc: "Statuses, with commas between them.", Check: func(v any) error {
-			_, err := parseStatuses(v.(string))
-			return err
-		}},
-		node.Param{Name: "completeExpression", Kind: node.Any, Deferred: true, Doc: "An expression that is true after the last page."},
-		node.Param{Name: "limitPagesFetched", Kind: node.Boolean, Default: false, Doc: "Stop after `maxRequests` pages."},
-		node.Param{Name: "maxRequests", Kind: node.Any, Deferred: true, Default: value.Int(100), Doc: "How many."},
-		node.Param{Name: "requestInterval", Kind: node.Any, Deferred: true, Default: value.Int(0), Doc: "Milliseconds between two pages."},
-		node.Ignored("webhookNotice"),
-	)
+func pagingOptionError(option string, err error) error {
+	return fmt.Errorf("parameters.options.pagination.pagination.%s: %w", option, err)
 }
 
-func parseStatuses(text string) (statuses []int, _ error) {
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+// readPagingOptions returns the options of paging, which have no object if it is off.
+func (j *job) readPagingOptions() (node.Args, error) {
+	options := j.options.Nested("pagination").Nested("pagination")
+	if !j.hasOptionGroup("pagination", "pagination") || options.String("paginationMode") == "off" {
+		return node.Args{}, nil
+	}
+	return options, checkPagingOptions(options)
+}
+
+func checkPagingOptions(options node.Args) error {
+	mode := options.String("paginationMode")
+	if mode == pagingByParameter && len(options.Nested("parameters").List("parameters")) == 0 {
+		return pagingOptionError("parameters", errors.New("at least one is required, or every page would be the first"))
+	}
+	if mode == pagingByURL && !options.Has("nextURL") {
+		return pagingOptionError("nextURL", errors.New("it is required in this mode"))
+	}
+	_, isPlainText := options.Get("completeExpression").(string)
+	hasExpression := options.Has("completeExpression") && !isPlainText
+	if options.String("paginationCompleteWhen") == "other" && !hasExpression {
+		return pagingOptionError("completeExpression", errors.New(`expected an expression, such as "={{ !$response.body.next }}"`))
+	}
+	return nil
+}
+
+func parseStatuses(text string) ([]int, error) {
+	isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+	var statuses []int
+	for field := range strings.FieldsFuncSeq(text, isSeparator) {
 		status, err := strconv.Atoi(field)
 		if err != nil {
 			return nil, fmt.Errorf("expected statuses such as 404, got %s", value.Describe(field))
@@ -58,185 +64,268 @@ func parseStatuses(text string) (statuses []int, _ error) {
 	return statuses, nil
 }
 
-// readPaging's errors start with the name of an option.
-func (j *job) readPaging() error {
-	paging := j.options.Nested("pagination").Nested("pagination")
-	mode, end := paging.String("paginationMode"), paging.String("paginationCompleteWhen")
-	_, constant := paging.Get("completeExpression").(string)
-	switch {
-	case !j.given("pagination", "pagination") || mode == "off":
-		return nil
-	case mode == byParameter && len(paging.Nested("parameters").List("parameters")) == 0:
-		return errors.New("parameters: at least one is required, or every page would be the first")
-	case mode == byURL && !paging.Has("nextURL"):
-		return errors.New("nextURL: it is required in this mode")
-	case end == "other" && (constant || !paging.Has("completeExpression")):
-		return errors.New(`completeExpression: expected an expression, such as "={{ !$response.body.next }}"`)
-	}
-	j.paging = paging
-	return nil
-}
-
 // pager fetches the pages of one item.
 type pager struct {
 	*job
-	count     int           // of the pages so far
-	variables *value.Object // $request, $response and $pageCount
+	// variables holds $request, $response and $pageCount, for the expressions in the options.
+	variables *value.Object
+
+	pageCount  int
+	totalBytes int64
+	last       *page
+	// equalPages is how many pages in a row, up to the last one, had the same body.
+	equalPages int
 }
 
-func (j *job) fetchPages(ctx context.Context) (items []value.Item, _ error) {
-	g := &pager{job: j, variables: value.NewObject("$request", j.describeRequest(), "$response", &value.Object{}, "$pageCount", value.Int(0))}
-	var previous *page
-	for repeats, size := 0, int64(0); ; {
-		d, found, err := g.next(ctx)
-		if err != nil || !found {
-			return items, err
-		}
-		p, err := j.fetchPage(ctx, d)
-		if err != nil {
-			return nil, fmt.Errorf("page %d: %w", g.count+1, err)
-		}
-		more, err := g.turn(ctx, p)
-		if err != nil {
-			return nil, fmt.Errorf("page %d: %w", g.count, err)
-		}
-		made, err := j.items(p)
-		if err != nil {
-			return nil, fmt.Errorf("page %d: %w", g.count, err)
-		}
-		if items = append(items, made...); !more {
-			return items, nil
-		}
+func newPager(j *job) *pager {
+	variables := value.NewObject("$request", j.requestVariable(), "$response", &value.Object{}, "$pageCount", value.Int(0))
+	return &pager{job: j, variables: variables}
+}
 
-		if repeats++; previous == nil || p.text != previous.text || p.file.ID != previous.file.ID {
-			repeats = 1
-		}
-		switch previous, size = p, size+int64(len(p.text)); {
-		case repeats == maxRepeats:
-			return nil, node.Permanent(fmt.Errorf("%d pages in a row were the same; check what changes between them, and paginationCompleteWhen", maxRepeats))
-		case g.count == outbound.MaxPages || size > outbound.MaxPagesBytes:
-			return nil, node.Permanent(fmt.Errorf("paging has reached its limit of %d pages or %d MiB; limitPagesFetched ends it sooner", outbound.MaxPages, outbound.MaxPagesBytes>>20))
-		}
-		pause, err := g.number(ctx, "requestInterval")
-		if err == nil {
-			err = outbound.Sleep(ctx, milliseconds(min(pause, day)))
-		}
+// requestVariable returns $request, which is the first request without its credentials.
+func (j *job) requestVariable() *value.Object {
+	headers := &value.Object{}
+	for name, v := range j.first.headers.All() {
+		headers.Set(strings.ToLower(name), v)
+	}
+	request := value.NewObject("method", j.args.String("method"), "uri", j.address, "headers", headers, "qs", j.first.query)
+	if body, ok := j.first.body.(*value.Object); ok {
+		request.Set("body", body)
+	}
+	return request
+}
+
+// fetchAll returns the items of all the pages.
+func (pg *pager) fetchAll(ctx context.Context) ([]value.Item, error) {
+	var all []value.Item
+	for number := 1; ; number++ {
+		request, found, err := pg.nextRequest(ctx)
 		if err != nil {
+			return nil, err
+		}
+		if !found {
+			return all, nil
+		}
+		items, hasMore, err := pg.fetchOne(ctx, request)
+		if err != nil {
+			return nil, fmt.Errorf("page %d: %w", number, err)
+		}
+		all = append(all, items...)
+		if !hasMore {
+			return all, nil
+		}
+		if err := pg.checkLimits(); err != nil {
+			return nil, node.Permanent(err)
+		}
+		if err := pg.pause(ctx); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// describeRequest returns $request: the first request, without its credentials.
-func (j *job) describeRequest() *value.Object {
-	headers := &value.Object{}
-	for name, v := range j.draft.headers.All() {
-		headers.Set(strings.ToLower(name), v)
+// nextRequest returns the request for the next page, if there is one.
+func (pg *pager) nextRequest(ctx context.Context) (request draft, found bool, err error) {
+	if pg.pagingOptions.String("paginationMode") == pagingByURL {
+		return pg.requestForNextURL(ctx)
 	}
-	o := value.NewObject("method", j.args.String("method"), "uri", j.address, "headers", headers, "qs", j.draft.query)
-	if body, ok := j.draft.body.(*value.Object); ok {
-		o.Set("body", body)
-	}
-	return o
+	request, err = pg.requestWithPageParameters(ctx)
+	return request, true, err
 }
 
-// evaluate warns of an expression that throws, except before the first page, where
-// all that read $response.body do.
-func (g *pager) evaluate(ctx context.Context, expression any) (v any, threw bool, err error) {
-	g.evaluating.Lock()
-	defer g.evaluating.Unlock()
-	v, err = g.call.Evaluate(ctx, expression, g.index, g.variables, func(err error) {
-		if threw = true; g.count > 0 {
-			g.call.Warn("%v; as in n8n, it gives no value", err)
+func (pg *pager) requestForNextURL(ctx context.Context) (request draft, found bool, err error) {
+	address, _, err := pg.evaluate(ctx, pg.pagingOptions.Get("nextURL"))
+	if err != nil {
+		return draft{}, false, err
+	}
+	if !value.Truthy(address) {
+		// The first page is at the node's own address. After that, no address means no more pages.
+		return pg.first, pg.pageCount == 0, nil
+	}
+	request = pg.first
+	request.url, err = outbound.ParseURL(pg.first.url, value.Text(address))
+	if err != nil {
+		return draft{}, false, pagingOptionError("nextURL", err)
+	}
+	return request, true, nil
+}
+
+func (pg *pager) requestWithPageParameters(ctx context.Context) (draft, error) {
+	changes := map[string]*value.Object{"qs": {}, "headers": {}, "body": {}}
+	for _, parameter := range pg.pagingOptions.Nested("parameters").Objects("parameters") {
+		v, _, err := pg.evaluate(ctx, parameter.Get("value"))
+		if err != nil {
+			return draft{}, err
 		}
-	})
+		if v != (value.Undefined{}) {
+			changes[parameter.String("type")].Set(parameter.String("name"), v)
+		}
+	}
+	body, err := withFields(pg.first.body, changes["body"])
+	if err != nil {
+		return draft{}, err
+	}
+	return draft{
+		url:     pg.first.url,
+		query:   merged(pg.first.query, changes["qs"]),
+		headers: merged(pg.first.headers, changes["headers"]),
+		body:    body,
+	}, nil
+}
+
+// fetchOne returns the items of one page, and whether another page follows it.
+func (pg *pager) fetchOne(ctx context.Context, request draft) (items []value.Item, hasMore bool, err error) {
+	p, err := pg.fetchPage(ctx, request)
+	if err != nil {
+		return nil, false, err
+	}
+	body := pg.bodyVariable(p)
+	pg.record(p, body)
+	hasMore, err = pg.hasMore(ctx, p, body)
+	if err != nil {
+		return nil, false, err
+	}
+	// As in n8n, only the last page may have any status.
+	if hasMore && !p.succeeded() {
+		return nil, false, newStatusError(p)
+	}
+	if pg.hasUnexpectedStatus(p) {
+		pg.call.Warn("paging ended on a page with the status %s; as in n8n, that is no error", p.Status)
+	}
+	items, err = pg.toItems(p)
+	return items, hasMore, err
+}
+
+// bodyVariable returns $response.body. For a file, that says only whether it has any content.
+func (pg *pager) bodyVariable(p *page) any {
+	if p.format == "file" {
+		return p.file.Size > 0
+	}
+	if p.format == "json" || pg.responseOptions.String("responseFormat") == "text" {
+		return jsonOrText(p.text)
+	}
+	return p.text
+}
+
+// record counts a page, and shows it to the expressions.
+func (pg *pager) record(p *page, body any) {
+	pg.pageCount++
+	pg.totalBytes += int64(len(p.text))
+	if pg.last != nil && p.text == pg.last.text && p.file.ID == pg.last.file.ID {
+		pg.equalPages++
+	} else {
+		pg.equalPages = 1
+	}
+	pg.last = p
+
+	response := value.NewObject("body", body)
+	response.Merge(p.headersAndStatus())
+	pg.variables.Set("$response", response)
+	pg.variables.Set("$pageCount", value.Int(pg.pageCount))
+}
+
+// hasMore reports whether the options ask for another page after p.
+func (pg *pager) hasMore(ctx context.Context, p *page, body any) (bool, error) {
+	isLast, err := pg.isLastPage(ctx, p, body)
+	if err != nil {
+		return false, err
+	}
+	if !pg.pagingOptions.Bool("limitPagesFetched") {
+		return !isLast, nil
+	}
+	limit, err := pg.evaluateNumber(ctx, "maxRequests")
+	if err != nil {
+		return false, err
+	}
+	belowLimit := limit == 0 || float64(pg.pageCount) < limit
+	return !isLast && belowLimit, nil
+}
+
+// isLastPage applies the option paginationCompleteWhen.
+func (pg *pager) isLastPage(ctx context.Context, p *page, body any) (bool, error) {
+	switch pg.pagingOptions.String("paginationCompleteWhen") {
+	case "responseIsEmpty":
+		return isEmpty(body), nil
+	case "receiveSpecificStatusCodes":
+		return pg.hasFinalStatus(p), nil
+	}
+	complete, threw, err := pg.evaluate(ctx, pg.pagingOptions.Get("completeExpression"))
+	if err != nil {
+		return false, err
+	}
+	// The expression cannot make a failed page the last one, so that page fails the item.
+	if pg.hasUnexpectedStatus(p) {
+		return false, nil
+	}
+	return threw || value.Truthy(complete), nil
+}
+
+func isEmpty(body any) bool {
+	if list, isList := body.([]any); isList {
+		return len(list) == 0
+	}
+	return !value.Truthy(body)
+}
+
+// hasFinalStatus reports whether a page has one of the statuses that the options say end the paging.
+func (pg *pager) hasFinalStatus(p *page) bool {
+	if pg.pagingOptions.String("paginationCompleteWhen") != "receiveSpecificStatusCodes" {
+		return false
+	}
+	statuses, _ := parseStatuses(pg.pagingOptions.String("statusCodesWhenComplete")) // The parameter has been checked.
+	return slices.Contains(statuses, p.StatusCode)
+}
+
+func (pg *pager) hasUnexpectedStatus(p *page) bool {
+	return !p.succeeded() && !pg.neverError() && !pg.hasFinalStatus(p)
+}
+
+// checkLimits stops paging that would otherwise go on without end.
+func (pg *pager) checkLimits() error {
+	if pg.equalPages == maxEqualPages {
+		return fmt.Errorf("%d pages in a row were the same; check what changes between them, and paginationCompleteWhen", maxEqualPages)
+	}
+	if pg.pageCount == outbound.MaxPages || pg.totalBytes > outbound.MaxPagesBytes {
+		const message = "paging has reached its limit of %d pages or %d MiB; limitPagesFetched ends it sooner"
+		return fmt.Errorf(message, outbound.MaxPages, outbound.MaxPagesBytes>>20)
+	}
+	return nil
+}
+
+func (pg *pager) pause(ctx context.Context) error {
+	interval, err := pg.evaluateNumber(ctx, "requestInterval")
+	if err != nil {
+		return err
+	}
+	return outbound.Sleep(ctx, milliseconds(min(interval, dayMs)))
+}
+
+// evaluate returns the value of an expression in the options, and whether it threw. Throwing gives
+// a warning, except before the first page, when every expression that reads $response.body throws.
+func (pg *pager) evaluate(ctx context.Context, expression any) (v any, threw bool, err error) {
+	pg.evaluating.Lock()
+	defer pg.evaluating.Unlock()
+	onThrow := func(err error) {
+		threw = true
+		if pg.pageCount > 0 {
+			pg.call.Warn("%v; as in n8n, it gives no value", err)
+		}
+	}
+	v, err = pg.call.Evaluate(ctx, expression, pg.index, pg.variables, onThrow)
 	return v, threw, err
 }
 
-func (g *pager) number(ctx context.Context, name string) (float64, error) {
-	v, _, err := g.evaluate(ctx, g.paging.Get(name))
-	if err != nil || !truthy(v) {
+// evaluateNumber returns the value of an option, or 0 if it has none.
+func (pg *pager) evaluateNumber(ctx context.Context, option string) (float64, error) {
+	v, _, err := pg.evaluate(ctx, pg.pagingOptions.Get(option))
+	if err != nil {
 		return 0, err
 	}
-	n, err := value.AsNumber(v)
+	if !value.Truthy(v) {
+		return 0, nil
+	}
+	number, err := value.AsNumber(v)
 	if err != nil {
-		return 0, fmt.Errorf("parameters.options.pagination.pagination.%s: %w", name, err)
+		return 0, pagingOptionError(option, err)
 	}
-	return n.Float(), nil
-}
-
-// next returns the request for the next page, if there is one.
-func (g *pager) next(ctx context.Context) (d draft, found bool, err error) {
-	d = g.draft
-	if g.paging.String("paginationMode") == byURL {
-		address, _, err := g.evaluate(ctx, g.paging.Get("nextURL"))
-		if err != nil || !truthy(address) {
-			return d, g.count == 0, err
-		}
-		if d.url, err = outbound.ParseURL(d.url, value.Text(address)); err != nil {
-			return d, false, fmt.Errorf("parameters.options.pagination.pagination.nextURL: %w", err)
-		}
-		return d, true, nil
-	}
-	changes := map[string]*value.Object{"qs": {}, "headers": {}, "body": {}}
-	for _, p := range g.paging.Nested("parameters").Objects("parameters") {
-		v, _, err := g.evaluate(ctx, p.Get("value"))
-		if err != nil {
-			return d, false, err
-		} else if v != (value.Undefined{}) {
-			changes[p.String("type")].Set(p.String("name"), v)
-		}
-	}
-	d.query, d.headers = merged(d.query, changes["qs"]), merged(d.headers, changes["headers"])
-	d.body, err = withFields(d.body, changes["body"])
-	return d, true, err
-}
-
-// turn takes in a page, and reports whether another follows. As in n8n, the last page
-// may have any status.
-func (g *pager) turn(ctx context.Context, p *page) (more bool, err error) {
-	var body any = p.text
-	if p.format == "file" {
-		body = p.file.Size > 0
-	} else if p.format == "json" || g.response.String("responseFormat") == "text" {
-		body = jsonOrText(p.text)
-	}
-	g.count++
-	g.variables.Merge(value.NewObject("$response", merged(value.NewObject("body", body), p.head()), "$pageCount", value.Int(g.count)))
-
-	expected := p.succeeded() || g.response.Bool("neverError")
-	switch g.paging.String("paginationCompleteWhen") {
-	case "responseIsEmpty":
-		list, isList := body.([]any)
-		more = len(list) > 0 || !isList && truthy(body)
-	case "receiveSpecificStatusCodes":
-		statuses, _ := parseStatuses(g.paging.String("statusCodesWhenComplete")) // checked with the parameters
-		more = !slices.Contains(statuses, p.StatusCode)
-		expected = expected || !more
-	default:
-		complete, threw, err := g.evaluate(ctx, g.paging.Get("completeExpression"))
-		if err != nil {
-			return false, err
-		}
-		more = !threw && !truthy(complete) || !expected
-	}
-	if g.paging.Bool("limitPagesFetched") {
-		limit, err := g.number(ctx, "maxRequests")
-		if err != nil {
-			return false, err
-		}
-		more = more && (limit == 0 || float64(g.count) < limit)
-	}
-	if more && !p.succeeded() {
-		return false, p.failure()
-	} else if !expected {
-		g.call.Warn("paging ended on a page with the status %s; as in n8n, that is no error", p.Status)
-	}
-	return more, nil
-}
-
-// truthy is JavaScript's test of a value.
-func truthy(v any) bool {
-	n, isNumber := v.(value.Number)
-	return !value.Missing(v) && v != false && v != "" && (!isNumber || n.Float() != 0)
+	return number.Float(), nil
 }

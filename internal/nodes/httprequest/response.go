@@ -19,203 +19,269 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// page is one answer, read to its end.
+// page is one response, read to its end. A job without paging has one page.
 type page struct {
 	*http.Response
-	format string // json, text or file
-	text   string
-	file   value.File
+	// format is "json", "text" or "file".
+	format string
+	// The body is in file if it was saved as one, and otherwise in text.
+	text string
+	file value.File
 }
 
 func (p *page) succeeded() bool { return p.StatusCode/100 == 2 }
 
+// fetchPage sends one request and reads the response, whatever its status.
 func (j *job) fetchPage(ctx context.Context, d draft) (*page, error) {
-	request, err := j.request(d)
+	request, err := j.buildRequest(d)
 	if err != nil {
 		return nil, err
 	}
 	response, err := j.client.Do(ctx, request)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fmt.Errorf("%w; name its authority in SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
-	}
-	if errors.Is(err, outbound.ErrNotPublic) {
-		return nil, fmt.Errorf("%w. %s", err, hostRemedy)
-	}
 	if err != nil {
-		return nil, err
+		return nil, withRemedy(err)
 	}
 	defer response.Body.Close()
-	p := &page{Response: response, format: j.response.String("responseFormat")}
-	if p.format == "autodetect" {
-		p.format = detectFormat(response.Header.Get("Content-Type"))
-	}
-	// A refusal is read as text, for the error, unless it may count as an answer.
-	if p.format == "file" && (p.succeeded() || j.response.Bool("neverError") || j.paging.Object != nil) {
-		p.file, err = j.store(ctx, response)
-	} else if p.text, err = j.readText(response); errors.Is(err, outbound.ErrTooLarge) {
-		err = fmt.Errorf(`%w; the responseFormat "file" takes more`, err)
-	}
+	p, err := j.readPage(ctx, response)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", response.Request.Method, response.Request.URL.Host, err)
 	}
 	return p, nil
 }
 
-// detectFormat chooses as n8n does, which takes any type that it does not know, even
-// one that ends in +json, for text.
+// withRemedy adds what to do to the errors of a request that the workflow's author can mend.
+func withRemedy(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w; name its authority in SSL_CERT_FILE, or set options.allowUnauthorizedCerts", err)
+	}
+	if errors.Is(err, outbound.ErrNotPublic) {
+		return fmt.Errorf("%w. %s", err, hostRemedy)
+	}
+	return err
+}
+
+func (j *job) readPage(ctx context.Context, response *http.Response) (*page, error) {
+	p := &page{Response: response, format: j.responseOptions.String("responseFormat")}
+	if p.format == "autodetect" {
+		p.format = detectFormat(response.Header.Get("Content-Type"))
+	}
+	// A response that can only become an error is read as text, so that the error can quote it.
+	mayBecomeItem := p.succeeded() || j.neverError() || j.hasPaging()
+	var err error
+	if p.format == "file" && mayBecomeItem {
+		p.file, err = j.saveFile(ctx, response)
+	} else {
+		p.text, err = j.readText(response)
+	}
+	return p, err
+}
+
+// detectFormat chooses a format by media type, as n8n does. Any type that n8n does not know is
+// text, even one that ends in +json.
 func detectFormat(contentType string) string {
 	contentType = strings.ToLower(contentType)
 	if strings.Contains(contentType, "application/json") {
 		return "json"
 	}
 	family, subtype, _ := strings.Cut(contentType, "/")
-	isFile := slices.ContainsFunc([]string{
-		"epub+zip", "gzip", "msword", "octet-stream", "pdf", "x-7z-compressed", "x-bzip", "x-cdf", "x-tar", "zip",
-		"vnd.amazon.ebook", "vnd.ms-excel", "vnd.ms-fontobject", "vnd.oasis.opendocument.", "vnd.openxmlformats-officedocument.", "vnd.rar", "vnd.visio",
-	}, func(start string) bool { return strings.HasPrefix(subtype, start) })
-	if family == "application" && isFile || family == "image" || family == "audio" || family == "video" {
+	switch family {
+	case "image", "audio", "video":
 		return "file"
+	case "application":
+		if isFileSubtype(subtype) {
+			return "file"
+		}
 	}
 	return "text"
 }
 
+func isFileSubtype(subtype string) bool {
+	prefixes := []string{
+		"epub+zip", "gzip", "msword", "octet-stream", "pdf", "x-7z-compressed", "x-bzip", "x-cdf", "x-tar", "zip",
+		"vnd.amazon.ebook", "vnd.ms-excel", "vnd.ms-fontobject", "vnd.oasis.opendocument.",
+		"vnd.openxmlformats-officedocument.", "vnd.rar", "vnd.visio",
+	}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(subtype, prefix) })
+}
+
+// readText returns a response's body as valid UTF-8, without a byte order mark.
 func (j *job) readText(response *http.Response) (string, error) {
 	content, err := outbound.ReadBody(response)
+	if errors.Is(err, outbound.ErrTooLarge) {
+		return "", fmt.Errorf(`%w; the responseFormat "file" takes more`, err)
+	}
 	if err != nil {
 		return "", err
 	}
-	_, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")) // a broken one names no charset
-	if encoding, err := htmlindex.Get(parameters["charset"]); err == nil {
-		if content, err = encoding.NewDecoder().Bytes(content); err != nil {
-			return "", fmt.Errorf("read the answer as %s: %w", parameters["charset"], err)
+	charset := headerParameter(response, "Content-Type", "charset")
+	if encoding, err := htmlindex.Get(charset); err == nil {
+		content, err = encoding.NewDecoder().Bytes(content)
+		if err != nil {
+			return "", fmt.Errorf("read the answer as %s: %w", charset, err)
 		}
 	}
 	if !utf8.Valid(content) {
-		j.call.Warn(`an answer is not UTF-8 and names no known charset, so some of it was replaced; the responseFormat "file" keeps every byte`)
+		j.call.Warn("an answer is not UTF-8 and names no known charset, so some of it was replaced; " +
+			`the responseFormat "file" keeps every byte`)
 	}
-	return strings.TrimPrefix(strings.ToValidUTF8(string(content), "\uFFFD"), "\uFEFF"), nil
+	text := strings.ToValidUTF8(string(content), "\uFFFD")
+	return strings.TrimPrefix(text, "\uFEFF"), nil
 }
 
-// store keeps an answer as binary data, named by the server or else by its address.
-func (j *job) store(ctx context.Context, response *http.Response) (value.File, error) {
-	address := *response.Request.URL
-	address.User = nil
-	_, disposition, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition")) // a broken one names no file
-	name := strings.TrimRight(cmp.Or(disposition["filename"], address.EscapedPath()), "/")
-	name = name[strings.LastIndexAny(name, `/\`)+1:]
-	if name == "." || name == ".." {
-		name = ""
-	}
+// headerParameter returns a parameter of a header, such as its charset. A malformed header has none.
+func headerParameter(response *http.Response, header, name string) string {
+	_, parameters, _ := mime.ParseMediaType(response.Header.Get(header))
+	return parameters[name]
+}
+
+// saveFile keeps a response's body as binary data.
+func (j *job) saveFile(ctx context.Context, response *http.Response) (value.File, error) {
+	name := fileName(response)
 	mediaType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
-	f := value.File{Field: j.response.String("outputPropertyName"), MIMEType: strings.TrimSpace(mediaType)}
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
-		f.Extension = name[dot+1:]
-	} else if f.MIMEType == "application/octet-stream" {
-		f.Extension = "bin"
+	mediaType = strings.TrimSpace(mediaType)
+	file := value.File{
+		Field:     j.responseOptions.String("outputPropertyName"),
+		MIMEType:  mediaType,
+		Extension: fileExtension(name, mediaType),
 	}
-	f, err := j.call.Blobs.Put(ctx, f, response.Body)
-	if f.Name = name; name != "" {
-		f.Directory = address.String()
-	} else if f.Extension != "" {
-		f.Name = f.Field + "." + f.Extension
+	file, err := j.call.Blobs.Put(ctx, file, response.Body)
+	if err != nil {
+		return value.File{}, err
 	}
-	return f, err
+	switch {
+	case name != "":
+		address := *response.Request.URL
+		address.User = nil
+		file.Name = name
+		file.Directory = address.String()
+	case file.Extension != "":
+		file.Name = file.Field + "." + file.Extension
+	}
+	return file, nil
 }
 
-// items turns an answer into items.
-func (j *job) items(p *page) ([]value.Item, error) {
-	json, full := &value.Object{}, j.response.Bool("fullResponse")
-	var files value.Binary
-	switch input := j.call.Input[j.index]; p.format {
+// fileName returns the name that the server gives a file, or else the last part of its address.
+// The name has no folders, and may be empty.
+func fileName(response *http.Response) string {
+	path := cmp.Or(headerParameter(response, "Content-Disposition", "filename"), response.Request.URL.EscapedPath())
+	path = strings.TrimRight(path, "/")
+	name := path[strings.LastIndexAny(path, `/\`)+1:]
+	if name == "." || name == ".." {
+		return ""
+	}
+	return name
+}
+
+// fileExtension returns "" if the extension is to be worked out from the content.
+func fileExtension(name, mediaType string) string {
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+		return name[dot+1:]
+	}
+	if mediaType == "application/octet-stream" {
+		return "bin"
+	}
+	return ""
+}
+
+// toItems turns a page into the node's output items.
+func (j *job) toItems(p *page) ([]value.Item, error) {
+	fullResponse := j.responseOptions.Bool("fullResponse")
+	item := value.Item{JSON: &value.Object{}}
+	switch p.format {
 	case "file":
-		if files = input.Binary.With(p.file); !full {
-			json = input.JSON.Clone()
+		input := j.call.Input[j.index]
+		item.Binary = input.Binary.With(p.file)
+		if !fullResponse {
+			item.JSON = input.JSON.Clone()
 		}
 	case "text":
-		if p.text != "" || j.paging.Object != nil {
-			json.Set(j.response.String("outputPropertyName"), j.asText(p.text))
+		if p.text != "" || j.hasPaging() {
+			item.JSON.Set(j.responseOptions.String("outputPropertyName"), j.textBody(p.text))
 		}
 	default:
-		body, err := j.asJSON(p.text)
-		if err != nil || !full {
-			return j.split(body), err
+		body, err := j.jsonBody(p.text)
+		if err != nil {
+			return nil, err
 		}
-		json.Set("body", body)
+		if !fullResponse {
+			return j.splitIntoItems(body), nil
+		}
+		item.JSON.Set("body", body)
 	}
-	if full {
-		json.Merge(p.head())
+	if fullResponse {
+		item.JSON.Merge(p.headersAndStatus())
 	}
-	return []value.Item{{JSON: json, Binary: files}}, nil
+	return []value.Item{item}, nil
 }
 
-// asText keeps n8n's result for JSON that is asked for as text: it has been parsed,
-// and an object or a list written again.
-func (j *job) asText(text string) any {
-	if j.response.String("responseFormat") != "text" {
+// textBody returns the value for a response that is read as text. If text was asked for and the
+// response is JSON, n8n parses it all the same, and writes an object or a list out again.
+func (j *job) textBody(text string) any {
+	if j.responseOptions.String("responseFormat") != "text" {
 		return text
 	}
-	switch v := jsonOrText(text).(type) {
+	parsed := jsonOrText(text)
+	switch parsed.(type) {
 	case *value.Object, []any:
-		return value.JSON(v)
-	default:
-		return v
+		return value.JSON(parsed)
 	}
+	return parsed
 }
 
+// jsonOrText returns the value that text holds if it is JSON, and otherwise the text itself.
 func jsonOrText(text string) any {
-	if v, err := value.Parse(text); err == nil {
-		return v
+	v, err := value.Parse(text)
+	if err != nil {
+		return text
 	}
-	return text
+	return v
 }
 
-func (j *job) asJSON(text string) (any, error) {
+func (j *job) jsonBody(text string) (any, error) {
 	if strings.TrimSpace(text) == "" {
 		return &value.Object{}, nil
 	}
 	v, err := value.Parse(text)
-	switch {
-	case err == nil:
+	if err == nil {
 		return v, nil
-	case j.response.Bool("neverError") && j.response.String("responseFormat") == "autodetect":
+	}
+	if j.neverError() && j.responseOptions.String("responseFormat") == "autodetect" {
 		j.call.Warn("an answer is not the JSON that it claims to be; as in n8n, neverError makes it an empty object")
 		return &value.Object{}, nil
 	}
-	return nil, &formatError{err}
+	return nil, &notJSONError{cause: err}
 }
 
-// split gives an item for each element of a list.
-func (j *job) split(body any) []value.Item {
-	list, isList := body.([]any)
-	if !isList {
-		list = []any{body}
-	}
-	items := make([]value.Item, len(list))
-	for i, v := range list {
-		switch v := v.(type) {
+// splitIntoItems gives an item for each element of a list, and one item for any other value.
+func (j *job) splitIntoItems(body any) []value.Item {
+	elements := toList(body)
+	items := make([]value.Item, len(elements))
+	for i, element := range elements {
+		switch element := element.(type) {
 		case *value.Object:
-			items[i].JSON = v
+			items[i].JSON = element
 		case nil:
 			items[i].JSON = &value.Object{}
 		default:
 			j.call.Warn(`an item must be an object, so the answer's other values are in the field "data"`)
-			items[i].JSON = value.NewObject("data", v)
+			items[i].JSON = value.NewObject("data", element)
 		}
 	}
 	return items
 }
 
-// head returns the headers and the status.
-func (p *page) head() *value.Object {
+// headersAndStatus returns the fields that fullResponse adds to an item.
+func (p *page) headersAndStatus() *value.Object {
 	headers := &value.Object{}
 	for _, name := range slices.Sorted(maps.Keys(p.Header)) {
-		if name == "Set-Cookie" { // a cookie may hold a comma
+		if name == "Set-Cookie" {
+			// Cookies stay a list, because one may hold a comma.
 			headers.Set("set-cookie", value.Strings(p.Header[name]))
-		} else {
-			headers.Set(strings.ToLower(name), strings.Join(p.Header[name], ", "))
+			continue
 		}
+		headers.Set(strings.ToLower(name), strings.Join(p.Header[name], ", "))
 	}
-	// These two the transport has taken out.
+	// The transport has taken these two out of the headers.
 	if p.Close {
 		headers.Set("connection", "close")
 	}
@@ -224,35 +290,4 @@ func (p *page) head() *value.Object {
 	}
 	_, message, _ := strings.Cut(p.Status, " ")
 	return value.NewObject("headers", headers, "statusCode", value.Int(p.StatusCode), "statusMessage", message)
-}
-
-// statusError is an answer whose status is not one of success.
-type statusError struct {
-	code          int
-	summary, body string
-}
-
-func (p *page) failure() error {
-	summary := fmt.Sprintf("%s %s: the server answered %s", p.Request.Method, p.Request.URL.Host, p.Status)
-	if p.StatusCode == http.StatusTooManyRequests {
-		summary += " (options.batching spaces requests out)"
-	}
-	return &statusError{p.StatusCode, summary, p.text}
-}
-
-// Error quotes a body whole or not at all: half a secret would not be redacted.
-func (e *statusError) Error() string {
-	if body := strings.TrimSpace(e.body); len(body) > 2000 {
-		return fmt.Sprintf("%s, with %d bytes that neverError would show", e.summary, len(e.body))
-	} else if body != "" {
-		return e.summary + ": " + body
-	}
-	return e.summary
-}
-
-// formatError is an answer that should have been JSON.
-type formatError struct{ cause error }
-
-func (e *formatError) Error() string {
-	return fmt.Sprintf(`the answer is not JSON: %v; the responseFormat "text" takes it as it is`, e.cause)
 }

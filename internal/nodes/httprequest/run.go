@@ -2,12 +2,7 @@ package httprequest
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -24,53 +19,62 @@ type step struct {
 	client  *outbound.Client
 	version float64
 
-	evaluating sync.Mutex // held to evaluate the expressions of paging
-}
-
-// given reports whether the node has a group of options, which turns on its defaults.
-func (s *step) given(path ...string) bool {
-	_, ok := value.Path(path).Get(s.call.Node.Parameters.Get("options"))
-	return ok
+	// evaluating is held while an expression of paging is evaluated, since items page concurrently.
+	evaluating sync.Mutex
 }
 
 func (s *step) run(ctx context.Context) (node.Outputs, error) {
-	waiting, giveUp := context.WithCancel(ctx) // for the items whose batch has not begun
-	defer giveUp()
-	failures, line := make([]error, len(s.call.Input)), &queue{}
-	outputs, err := s.call.WorkItems(ctx, len(failures), concurrency, func(i int, args node.Args) (node.ItemsTask, error) {
-		j, err := s.newJob(i, args)
+	queue := newStartQueue(ctx)
+	defer queue.cancel()
+	lastErrors := make([]error, len(s.call.Input))
+	outputs, err := s.call.WorkItems(ctx, len(s.call.Input), concurrency, func(index int, args node.Args) (node.ItemsTask, error) {
+		j, err := s.newJob(index, args)
 		if err != nil {
 			return nil, err
 		}
-		turn, tries := line.join(s.pauseBefore(i, args)), 0
+		awaitTurn := queue.add(s.pauseBefore(index, args))
+		tries := 0
 		return func(ctx context.Context, _ string) ([]value.Item, error) {
-			if tries++; tries == 1 {
-				if err := turn(waiting); err != nil {
+			tries++
+			if tries == 1 {
+				if err := awaitTurn(); err != nil {
 					return nil, node.Permanent(err)
 				}
 			}
 			items, err := j.fetch(ctx)
-			if err != nil && !s.call.ContinuesAfter(ctx, err) && (tries >= s.call.Node.Tries || node.IsPermanent(err)) {
-				giveUp()
+			lastErrors[index] = err
+			if err != nil && s.failsStep(ctx, err, tries) {
+				queue.cancel() // The items whose batch has not begun are not sent.
 			}
-			failures[i] = err
 			return items, err
 		}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, item := range outputs[0] {
-		if cause := failures[item.From[0]]; item.Failed && cause != nil {
-			outputs[0][i].JSON = s.describeFailure(cause)
-		}
-	}
+	s.describeFailures(outputs[0], lastErrors)
 	return outputs, nil
 }
 
+// failsStep reports whether an item's error ends the whole step.
+func (s *step) failsStep(ctx context.Context, err error, tries int) bool {
+	isLastTry := tries >= s.call.Node.Tries || node.IsPermanent(err)
+	return isLastTry && !s.call.ContinuesAfter(ctx, err)
+}
+
+// hasOptionGroup reports whether the workflow names a group of options, even an empty one. That is
+// what turns batching and paging on. The arguments cannot tell, because they have the defaults.
+func (s *step) hasOptionGroup(outer, inner string) bool {
+	_, found := value.Path{"options", outer, inner}.Get(s.call.Node.Parameters)
+	return found
+}
+
+// pauseBefore returns how long an item waits after the one before it has started. Only the first
+// item of a batch waits at all.
 func (s *step) pauseBefore(index int, args node.Args) time.Duration {
 	batch := args.Nested("options").Nested("batching").Nested("batch")
-	if !s.given("batching", "batch") || index == 0 || index%max(1, batch.Int("batchSize")) != 0 {
+	startsNewBatch := index > 0 && index%max(1, batch.Int("batchSize")) == 0
+	if !startsNewBatch || !s.hasOptionGroup("batching", "batch") {
 		return 0
 	}
 	return milliseconds(batch.Float("batchInterval"))
@@ -78,75 +82,34 @@ func (s *step) pauseBefore(index int, args node.Args) time.Duration {
 
 func milliseconds(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }
 
-// queue starts tasks in order, each some time after the one before it.
-type queue struct{ last chan struct{} }
+// startQueue lets concurrent tasks start in the order in which they were added.
+type startQueue struct {
+	ctx context.Context
+	// cancel fails every task that is still waiting for its turn.
+	cancel context.CancelFunc
+	// lastStarted is closed when the task that was added last has started.
+	lastStarted chan struct{}
+}
 
-// join returns a function that waits for the task's turn.
-func (q *queue) join(pause time.Duration) func(context.Context) error {
-	ahead, started := q.last, make(chan struct{})
-	q.last = started
-	return func(ctx context.Context) error {
+func newStartQueue(ctx context.Context) *startQueue {
+	ctx, cancel := context.WithCancel(ctx)
+	noTask := make(chan struct{})
+	close(noTask)
+	return &startQueue{ctx: ctx, cancel: cancel, lastStarted: noTask}
+}
+
+// add returns a function for a task to call once. It waits until the task before has started, and
+// then for the pause.
+func (q *startQueue) add(pause time.Duration) (awaitTurn func() error) {
+	previousStarted := q.lastStarted
+	started := make(chan struct{})
+	q.lastStarted = started
+	return func() error {
 		defer close(started)
-		if ahead != nil {
-			select {
-			case <-ahead:
-			case <-ctx.Done():
-			}
+		select {
+		case <-previousStarted:
+		case <-q.ctx.Done():
 		}
-		return outbound.Sleep(ctx, pause)
+		return outbound.Sleep(q.ctx, pause)
 	}
-}
-
-// describeFailure returns n8n's item for a request that failed. Unlike that of
-// other nodes, its error is an object.
-func (s *step) describeFailure(err error) *value.Object {
-	failure, details := value.NewObject("message", err.Error()), value.NewObject("message", err.Error(), "httpCode", nil)
-	if status, ok := errors.AsType[*statusError](err); ok {
-		failure = value.NewObject("message", fmt.Sprintf("%d - %s", status.code, value.JSON(status.body)), "status", value.Int(status.code))
-		details.Merge(value.NewObject("httpCode", fmt.Sprint(status.code), "body", jsonOrText(status.body)))
-	} else if _, unread := errors.AsType[*formatError](err); unread {
-		return value.NewObject("error", err.Error())
-	}
-	if code := errorCode(err); code != "" {
-		failure.Set("code", code)
-	}
-	if s.version < 4.5 {
-		return value.NewObject("error", failure)
-	}
-	return value.NewObject("error", failure, "details", details)
-}
-
-// errorCode returns n8n's name for the common kinds of failure, which workflows test.
-func errorCode(err error) string {
-	status, answered := errors.AsType[*statusError](err)
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	switch {
-	case answered && status.code/100 == 4:
-		return "ERR_BAD_REQUEST"
-	case answered:
-		return "ERR_BAD_RESPONSE"
-	case unresolved:
-		return "ENOTFOUND"
-	case errors.Is(err, outbound.ErrTimeout):
-		return "ECONNABORTED"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "ECONNREFUSED"
-	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return "ECONNRESET"
-	}
-	return ""
-}
-
-func (j *job) fetch(ctx context.Context) ([]value.Item, error) {
-	if j.paging.Object != nil {
-		return j.fetchPages(ctx)
-	}
-	p, err := j.fetchPage(ctx, j.draft)
-	if err != nil {
-		return nil, err
-	}
-	if !p.succeeded() && !j.response.Bool("neverError") {
-		return nil, p.failure()
-	}
-	return j.items(p)
 }

@@ -15,103 +15,124 @@ import (
 )
 
 const (
-	// One request waits out a rate limit up to maxWaits times, each for up to maxWait.
+	// One request waits out a rate limit up to maxWaits times, each time for up to maxWait.
 	maxWaits = 5
 	maxWait  = 15 * time.Minute
 
-	apiPatience  = 2 * time.Minute
-	apiRedirects = 5
+	apiIdleTimeout  = 2 * time.Minute
+	apiMaxRedirects = 5
 )
 
-// API is a vendor's JSON API. It waits out rate limits, and sees to it that a
-// request that changes something is sent again only if it was not taken.
+// UnknownWait stands for the wait after a rate limit when the vendor does not name one. The first
+// such wait is a minute, and each further one is twice as long.
+const UnknownWait time.Duration = -1
+
+// API is a vendor's JSON API. It waits out rate limits. A request that changes something is sent
+// again only if it is certain that the vendor did not carry it out.
 type API struct {
-	Name   string // the vendor's
+	// Vendor is the name that messages use, such as "GitHub".
+	Vendor string
 	Client *Client
 	Header http.Header
-	// Limited reports whether a reply turns the request down for its rate, and how
-	// long the vendor says to wait. A negative wait means that it does not say: that
-	// is a minute, and twice as long each further time.
-	Limited func(*Reply) (wait time.Duration, limited bool)
-	Warn    func(format string, args ...any)
+	// RateLimited reports whether a reply refuses the request because of a rate limit, and how long
+	// the vendor says to wait, which may be [UnknownWait].
+	RateLimited func(*Reply) (wait time.Duration, limited bool)
+	Warn        func(format string, args ...any)
 }
 
-// Reply is an API's answer.
+// Reply is an API's response, read to its end.
 type Reply struct {
 	Status int
 	Header http.Header
 	Text   string
-	JSON   any // nil if Text is not JSON
+	// JSON is nil if Text is not JSON.
+	JSON any
 }
 
-// Field returns a member of a reply that is a JSON object, or nil.
+// Field returns the value at a path in the reply's JSON, or nil if there is none.
 func (r *Reply) Field(path ...string) any {
 	v, _ := value.Path(path).Get(r.JSON)
 	return v
 }
 
-// RetryAfter returns the wait that the header of that name asks for, or -1.
+// RetryAfter returns the wait that the Retry-After header asks for, or [UnknownWait].
 func (r *Reply) RetryAfter() time.Duration {
 	text := r.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(text); err == nil {
+	}
+	if at, err := http.ParseTime(text); err == nil {
 		return max(0, time.Until(at))
 	}
-	return -1
+	return UnknownWait
 }
 
-// Send makes a request, with a body unless that is nil. Any method but GET counts
-// as a change. A reply with a status from 500 is an error; the rest are the caller's
-// to judge.
-func (a API) Send(ctx context.Context, method string, u *url.URL, body *value.Object) (*Reply, error) {
-	r := Request{Method: method, URL: u, Header: a.Header.Clone(), Redirects: apiRedirects, Patience: apiPatience}
-	if body != nil {
-		r.Body = Bytes([]byte(value.JSON(body)))
-		r.Header.Set("Content-Type", "application/json; charset=utf-8")
+// Send makes a request, which has a body unless body is nil. Every method except GET counts as a
+// change. A status of 500 or more is an error, and the caller judges any other.
+func (a API) Send(ctx context.Context, method string, address *url.URL, body *value.Object) (*Reply, error) {
+	request := Request{
+		Method:       method,
+		URL:          address,
+		Header:       a.Header.Clone(),
+		MaxRedirects: apiMaxRedirects,
+		IdleTimeout:  apiIdleTimeout,
 	}
-	for waits, unsaid := 0, time.Minute; ; waits++ {
-		reply, err := a.once(ctx, r)
+	if body != nil {
+		request.Body = Bytes([]byte(value.JSON(body)))
+		request.Header.Set("Content-Type", "application/json; charset=utf-8")
+	}
+	backoff := time.Minute
+	for waits := 0; ; waits++ {
+		reply, err := a.sendOnce(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		wait, limited := a.Limited(reply)
+		wait, limited := a.RateLimited(reply)
 		if !limited {
 			return reply, nil
-		} else if wait < 0 {
-			wait, unsaid = unsaid, 2*unsaid
 		}
-		if wait = wait.Round(time.Second); wait > maxWait || waits == maxWaits {
-			return nil, node.Permanent(fmt.Errorf("%s's rate limit is used up, and it did not take the request; try again in %v", a.Name, wait))
+		if wait == UnknownWait {
+			wait = backoff
+			backoff *= 2
 		}
-		a.Warn("%s's rate limit is used up; waiting %v", a.Name, wait)
+		wait = wait.Round(time.Second)
+		if wait > maxWait || waits == maxWaits {
+			const message = "%s's rate limit is used up, and it did not take the request; try again in %v"
+			return nil, node.Permanent(fmt.Errorf(message, a.Vendor, wait))
+		}
+		a.Warn("%s's rate limit is used up; waiting %v", a.Vendor, wait)
 		if err := Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (a API) once(ctx context.Context, r Request) (*Reply, error) {
+// sendOnce sends a request. Once there was a connection, a failure leaves open whether the vendor
+// has carried the request out.
+func (a API) sendOnce(ctx context.Context, request Request) (*Reply, error) {
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	reply, err := a.read(ctx, r)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	reply, err := a.fetch(ctx, request)
 	if err != nil && connected.Load() {
-		err = a.InDoubt(r.Method, err)
+		return nil, a.Unsettled(request.Method, err)
 	}
 	return reply, err
 }
 
-func (a API) read(ctx context.Context, r Request) (*Reply, error) {
-	response, err := a.Client.Do(ctx, r)
+func (a API) fetch(ctx context.Context, request Request) (*Reply, error) {
+	response, err := a.Client.Do(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	switch {
-	case response.StatusCode >= http.StatusInternalServerError:
-		return nil, fmt.Errorf("%s answered %s", a.Name, response.Status)
-	case response.Request.Method != r.Method: // what the GET gave would pass for the change's result
-		return nil, fmt.Errorf("%s redirected the request to a page; check the credential's address", a.Name)
+	if response.StatusCode >= http.StatusInternalServerError {
+		return nil, fmt.Errorf("%s answered %s", a.Vendor, response.Status)
+	}
+	if response.Request.Method != request.Method {
+		// A redirect has turned a change into a GET, whose response would pass for the change's result.
+		return nil, fmt.Errorf("%s redirected the request to a page; check the credential's address", a.Vendor)
 	}
 	content, err := ReadBody(response)
 	if err != nil {
@@ -124,11 +145,14 @@ func (a API) read(ctx context.Context, r Request) (*Reply, error) {
 	return reply, nil
 }
 
-// InDoubt marks err as leaving open whether a request was carried out. If it was
-// for a change, it will not be tried again.
-func (a API) InDoubt(method string, err error) error {
+// Unsettled wraps an error that leaves open whether a request was carried out, so that a change is
+// not tried again. The error of a GET is returned as it is, since a GET is safe to repeat.
+func (a API) Unsettled(method string, err error) error {
 	if method == http.MethodGet {
 		return err
 	}
-	return &node.Failure{Unsettled: true, Err: fmt.Errorf("%w; %s may have made the change all the same, so it is not tried again", err, a.Name)}
+	return &node.Failure{
+		Unsettled: true,
+		Err:       fmt.Errorf("%w; %s may have made the change all the same, so it is not tried again", err, a.Vendor),
+	}
 }

@@ -1,10 +1,9 @@
-// Package outbound is how nodes reach the network from the engine's own process.
-// Every connection comes from one [Dialer], so a guard there sees them all.
+// Package outbound is how nodes reach the network from the engine's own process. It has an HTTP
+// client that follows redirects without leaking credentials, and on top of that a client for
+// vendors' JSON APIs. Every connection comes from one [Dialer], so a guard there sees them all.
 package outbound
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -14,30 +13,29 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 const (
-	// MaxBody is the size of the largest answer that is read into memory, once it
-	// has been decompressed.
+	// MaxBody is the size of the largest response that is read into memory, once it has been
+	// decompressed.
 	MaxBody = 64 << 20
 	// MaxPages is how many pages one item may fetch.
 	MaxPages = 10_000
-	// MaxPagesBytes is how much text they may hold.
+	// MaxPagesBytes is how much text the pages of one item may hold in all.
 	MaxPagesBytes = 512 << 20
 
 	maxHeaderBytes = 1 << 20
 )
 
+// ErrTooLarge reports a response that is larger than [MaxBody].
+var ErrTooLarge = errors.New("the answer is larger than the limit of 64 MiB for text and JSON")
+
 // Dialer opens a connection. The nil Dialer reaches any address.
 type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Dial calls d.
+// Dial calls d, or connects directly if d is nil.
 func (d Dialer) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if d == nil {
 		return (&net.Dialer{}).DialContext(ctx, network, address)
@@ -54,22 +52,28 @@ type Client struct {
 	transports map[transportKey]*http.Transport
 }
 
-// NewClient returns a client, which the caller must close. It uses the proxy that
-// the environment names only if dial is nil: a guard could not see past it.
+// NewClient returns a client, which the caller must close. It uses the proxy that the environment
+// names only if dial is nil, because a guard in the dialer would see nothing but the proxy.
 func NewClient(dial Dialer) *Client {
-	return &Client{dial: dial, resolve: net.DefaultResolver.LookupNetIP, transports: map[transportKey]*http.Transport{}}
-}
-
-// Close closes the connections, once no request is under way.
-func (c *Client) Close() {
-	for _, t := range c.transports {
-		t.CloseIdleConnections()
+	return &Client{
+		dial:       dial,
+		resolve:    net.DefaultResolver.LookupNetIP,
+		transports: map[transportKey]*http.Transport{},
 	}
 }
 
-// Route is how a server is reached.
+// Close closes the client's connections. Call it once no request is under way.
+func (c *Client) Close() {
+	for _, transport := range c.transports {
+		transport.CloseIdleConnections()
+	}
+}
+
+// Route says how a server is reached.
 type Route struct {
-	Proxy          string
+	// Proxy is the address of a proxy to use in place of the environment's.
+	Proxy string
+	// AnyCertificate turns off the verification of the server's certificate.
 	AnyCertificate bool
 }
 
@@ -82,10 +86,14 @@ type transportKey struct {
 func (c *Client) transport(key transportKey) *http.Transport {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.transports[key]; t != nil {
-		return t
+	if c.transports[key] == nil {
+		c.transports[key] = c.newTransport(key)
 	}
-	t := &http.Transport{
+	return c.transports[key]
+}
+
+func (c *Client) newTransport(key transportKey) *http.Transport {
+	transport := &http.Transport{
 		DialContext:            c.dial.Dial,
 		TLSClientConfig:        &tls.Config{InsecureSkipVerify: key.AnyCertificate},
 		ForceAttemptHTTP2:      true,
@@ -96,192 +104,85 @@ func (c *Client) transport(key transportKey) *http.Transport {
 	}
 	switch {
 	case key.publicOnly:
-		t.DialContext = c.dialPublic
+		transport.DialContext = c.dialPublic
 	case key.Proxy != "":
-		t.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(key.Proxy) }
+		transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(key.Proxy) }
 	case c.dial == nil:
-		t.Proxy = http.ProxyFromEnvironment
+		transport.Proxy = http.ProxyFromEnvironment
 	}
-	c.transports[key] = t
-	return t
+	return transport
 }
 
-// Request is an HTTP request that can be sent more than once.
-type Request struct {
-	Method string
-	URL    *url.URL
-	// Header is sent only to the origin of URL, but for what [Portable] keeps.
-	Header http.Header
-	// Spelling gives the names of headers as they are to be written.
-	Spelling map[string]string
-	Body     *Body
-	// Answer, if set, may answer a 401 with a value for Authorization.
-	Answer func(challenge *http.Response) string
-
-	// UntrustedHost means that untrusted data chose the host of URL, which must then be public.
-	UntrustedHost bool
-	// UntrustedURL means that untrusted data has some part in URL, if only in its query.
-	UntrustedURL bool
-	// TrustReplies lets a server send the request on to any host. See [Request.MoveTo].
-	TrustReplies bool
-
-	Route Route
-	// Redirects is how many are followed. With none, one is an answer like any other.
-	Redirects int
-	// Patience is how long the exchange may stand still.
-	Patience time.Duration
-}
-
-// Body is the content of a request.
-type Body struct {
-	Size int64
-	Open func() (io.ReadCloser, error)
-	// Secret means that it holds a credential.
-	Secret bool
-}
-
-// Bytes returns a body with the given content.
-func Bytes(content []byte) *Body {
-	return &Body{Size: int64(len(content)), Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}
-}
-
-// Do sends r and follows redirects. The caller must close the answer's body. Errors
-// name the host, and not the rest of the address, which may be a secret.
+// Do sends r and follows redirects. The caller must close the response's body. Errors name the
+// host but not the rest of the address, which may be a secret.
 func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
-	for hops := 0; ; hops++ {
-		response, err := c.exchange(ctx, r)
+	for redirects := 0; ; redirects++ {
+		response, err := c.sendAndAuthenticate(ctx, r)
 		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w", r.Method, r.URL.Host, err)
+			return nil, r.wrapError(err)
 		}
 		location := response.Header.Get("Location")
-		if r.Redirects == 0 || location == "" || response.StatusCode/100 != 3 {
+		isRedirect := response.StatusCode/100 == 3 && location != ""
+		if !isRedirect || r.MaxRedirects == 0 {
 			return response, nil
 		}
 		response.Body.Close()
-		if hops == r.Redirects {
-			err = fmt.Errorf("it redirects more than %d times", r.Redirects)
-		} else {
-			err = r.redirect(response.StatusCode, location)
+		if redirects == r.MaxRedirects {
+			return nil, r.wrapError(fmt.Errorf("it redirects more than %d times", r.MaxRedirects))
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w", r.Method, r.URL.Host, err)
+		if err := r.followRedirect(response.StatusCode, location); err != nil {
+			return nil, r.wrapError(err)
 		}
 	}
 }
 
-// redirect turns r into the request that follows it.
-func (r *Request) redirect(status int, location string) error {
-	to, err := ParseURL(r.URL, location)
-	if err != nil {
-		return fmt.Errorf("its redirect: %w", err)
-	}
-	moved := status == http.StatusMovedPermanently || status == http.StatusFound
-	if moved && r.Method == http.MethodPost || status == http.StatusSeeOther && r.Method != http.MethodHead {
-		r.Method, r.Body, r.Header = http.MethodGet, nil, r.Header.Clone()
-		r.Header.Del("Content-Type")
-	}
-	if !SameOrigin(r.URL, to) {
-		if r.Body != nil && r.Body.Secret {
-			return guard.Refusef("it redirects to %s, and the body holds a credential", to.Host)
-		}
-		r.Header, r.Answer = Portable(r.Header), nil
-	} else if to.User == nil {
-		to.User = r.URL.User
-	}
-	r.MoveTo(to)
-	return nil
-}
-
-// SameOrigin reports whether what is meant for one address may go to another: the
-// same scheme, host and port, or the same host's move from HTTP to HTTPS.
-func SameOrigin(from, to *url.URL) bool {
-	port := func(u *url.URL) string {
-		return u.Scheme + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return strings.EqualFold(from.Hostname(), to.Hostname()) && (port(from) == port(to) || port(from) == "http80" && port(to) == "https443")
-}
-
-// Portable returns the headers that may go to another origin. Any other could be a
-// key, whatever its name.
-func Portable(header http.Header) http.Header {
-	kept := http.Header{}
-	for _, name := range []string{"Accept", "Accept-Language", "Content-Type", "Range", "User-Agent"} {
-		if values := header[name]; values != nil {
-			kept[name] = values
-		}
-	}
-	return kept
-}
-
-// exchange sends r, and sends it again if it can answer a challenge.
-func (c *Client) exchange(ctx context.Context, r Request) (*http.Response, error) {
+// sendAndAuthenticate sends r. If the response is a challenge that r can answer, it sends r a
+// second time with that answer.
+func (c *Client) sendAndAuthenticate(ctx context.Context, r Request) (*http.Response, error) {
 	response, err := c.send(ctx, r)
-	if err != nil || response.StatusCode != http.StatusUnauthorized || r.Answer == nil {
-		return response, err
+	if err != nil {
+		return nil, err
 	}
-	answer := r.Answer(response)
-	if answer == "" {
+	if response.StatusCode != http.StatusUnauthorized || r.AnswerChallenge == nil {
+		return response, nil
+	}
+	authorization := r.AnswerChallenge(response)
+	if authorization == "" {
 		return response, nil
 	}
 	response.Body.Close()
 	r.Header = r.Header.Clone()
-	r.Header.Set("Authorization", answer)
+	r.Header.Set("Authorization", authorization)
 	return c.send(ctx, r)
 }
 
+// send makes one request. Its idle timer runs until the response's body is closed.
 func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
-	ctx, watch := newWatch(ctx, r.Patience)
-	request := (&http.Request{Method: r.Method, URL: r.URL, Host: r.Header.Get("Host"), Header: r.wireHeader()}).WithContext(ctx)
-	if password, _ := r.URL.User.Password(); r.URL.User != nil && r.Header.Get("Authorization") == "" {
-		request.SetBasicAuth(r.URL.User.Username(), password)
-	}
-	transport, err := c.transportFor(ctx, r)
+	ctx, timer := startIdleTimer(ctx, r.IdleTimeout)
+	response, err := c.roundTrip(ctx, r, timer)
 	if err != nil {
-		defer watch.end()
-		return nil, watch.explain(err)
+		err = timer.explain(err)
+		timer.stop()
+		return nil, err
 	}
-	if r.Body != nil && r.Body.Size > 0 {
-		request.ContentLength = r.Body.Size
-		request.GetBody = func() (io.ReadCloser, error) {
-			content, err := r.Body.Open()
-			return &watched{ReadCloser: content, watch: watch}, err
-		}
-		if request.Body, err = request.GetBody(); err != nil {
-			watch.end()
-			return nil, err
-		}
-	}
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		defer watch.end()
-		return nil, watch.explain(err)
-	}
-	watch.moved()
-	response.Body = &watched{ReadCloser: response.Body, watch: watch, last: true}
+	timer.reset()
+	response.Body = &timedBody{ReadCloser: response.Body, timer: timer, stopOnClose: true}
 	return response, nil
 }
 
-// wireHeader leaves framing and compression to the transport, which only unpacks
-// what it asked for itself.
-func (r Request) wireHeader() http.Header {
-	header := http.Header{"User-Agent": {"nightherd"}}
-	for name, values := range r.Header {
-		switch {
-		case slices.Contains([]string{"Host", "Content-Length", "Transfer-Encoding", "Connection"}, name):
-		case name == "Accept-Encoding" && values[0] != "identity":
-		case slices.Contains([]string{"Accept-Encoding", "Range", "User-Agent"}, name): // it looks these up
-			header[name] = values
-		default:
-			header[cmp.Or(r.Spelling[name], name)] = values
-		}
+func (c *Client) roundTrip(ctx context.Context, r Request, timer *idleTimer) (*http.Response, error) {
+	transport, err := c.transportFor(ctx, r)
+	if err != nil {
+		return nil, err
 	}
-	return header
+	request, err := r.httpRequest(ctx, timer)
+	if err != nil {
+		return nil, err
+	}
+	return transport.RoundTrip(request)
 }
 
-// ErrTooLarge reports an answer beyond [MaxBody].
-var ErrTooLarge = errors.New("the answer is larger than the limit of 64 MiB for text and JSON")
-
-// ReadBody reads an answer into memory.
+// ReadBody reads a response into memory, up to [MaxBody].
 func ReadBody(response *http.Response) ([]byte, error) {
 	if response.ContentLength > MaxBody && response.Request.Method != http.MethodHead {
 		return nil, ErrTooLarge
@@ -289,13 +190,14 @@ func ReadBody(response *http.Response) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
 	if err != nil {
 		return nil, fmt.Errorf("read the answer: %w", err)
-	} else if len(content) > MaxBody {
+	}
+	if len(content) > MaxBody {
 		return nil, ErrTooLarge
 	}
 	return content, nil
 }
 
-// Sleep waits for d, unless ctx ends first.
+// Sleep waits for d. If ctx ends first, it returns the cause.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

@@ -37,7 +37,8 @@ func TestTheDialerSeesEveryHopAndNoProxy(t *testing.T) {
 	var dialled []string
 	refusal := errors.New("refused")
 	client := NewClient(func(ctx context.Context, network, address string) (net.Conn, error) {
-		if dialled = append(dialled, address); address != "a.test:80" {
+		dialled = append(dialled, address)
+		if address != "a.test:80" {
 			return nil, refusal
 		}
 		return piped(func(_ string, conn net.Conn) {
@@ -45,13 +46,14 @@ func TestTheDialerSeesEveryHopAndNoProxy(t *testing.T) {
 		})(ctx, network, address)
 	})
 	defer client.Close()
-	_, err := client.Do(t.Context(), Request{Method: http.MethodGet, URL: address(), Redirects: 1, TrustReplies: true, Patience: time.Minute})
+	request := Request{Method: http.MethodGet, URL: address(), MaxRedirects: 1, TrustReplies: true, IdleTimeout: time.Minute}
+	_, err := client.Do(t.Context(), request)
 	if !errors.Is(err, refusal) || !slices.Equal(dialled, []string{"a.test:80", "b.test:443"}) {
 		t.Errorf("got %v after dialling %v", err, dialled)
 	}
 }
 
-func TestPatienceIsForAStandstillAndNotForTheWhole(t *testing.T) {
+func TestTheTimeoutIsForAPauseAndNotForTheWholeTransfer(t *testing.T) {
 	for gap, want := range map[time.Duration]error{59 * time.Second: nil, 61 * time.Second: ErrTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			client := NewClient(piped(func(_ string, conn net.Conn) {
@@ -62,7 +64,7 @@ func TestPatienceIsForAStandstillAndNotForTheWhole(t *testing.T) {
 				}
 			}))
 			defer client.Close()
-			response, err := client.Do(t.Context(), Request{Method: http.MethodGet, URL: address(), Patience: time.Minute})
+			response, err := client.Do(t.Context(), Request{Method: http.MethodGet, URL: address(), IdleTimeout: time.Minute})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -70,7 +72,7 @@ func TestPatienceIsForAStandstillAndNotForTheWhole(t *testing.T) {
 			if _, err := ReadBody(response); !errors.Is(err, want) {
 				t.Errorf("with gaps of %v: got %v, want %v", gap, err, want)
 			}
-			time.Sleep(time.Hour) // for the server to end
+			time.Sleep(time.Hour) // This lets the server end.
 		})
 	}
 }
@@ -84,7 +86,7 @@ func TestAWaitThatIsNotNamedGrows(t *testing.T) {
 			Client: NewClient(piped(func(_ string, conn net.Conn) {
 				fmt.Fprint(conn, "HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\n\r\n")
 			})),
-			Limited: func(r *Reply) (time.Duration, bool) {
+			RateLimited: func(r *Reply) (time.Duration, bool) {
 				at = append(at, time.Since(start))
 				return r.RetryAfter(), true
 			},
@@ -97,7 +99,8 @@ func TestAWaitThatIsNotNamedGrows(t *testing.T) {
 }
 
 func TestAChangeThatNeverLeftMayBeTriedAgain(t *testing.T) {
-	api := API{Header: http.Header{}, Client: NewClient(func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("no route") })}
+	unreachable := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("no route") }
+	api := API{Header: http.Header{}, Client: NewClient(unreachable)}
 	if _, err := api.Send(t.Context(), http.MethodPost, address(), nil); err == nil || node.IsPermanent(err) {
 		t.Errorf("got %v, want an error that allows another try", err)
 	}

@@ -21,8 +21,8 @@ var ErrNotPublic = guard.Refusef("untrusted data chose this host, and its addres
 // not be, unless untrusted data in the first address could have asked the server for it.
 func (r *Request) MoveTo(to *url.URL) {
 	sameHost := strings.EqualFold(r.URL.Hostname(), to.Hostname())
-	stays := SameOrigin(r.URL, to) || sameHost && !r.UntrustedURL
-	if !stays && !r.TrustReplies {
+	chosenByAuthor := SameOrigin(r.URL, to) || (sameHost && !r.UntrustedURL)
+	if !chosenByAuthor && !r.TrustReplies {
 		r.UntrustedHost = true
 	}
 	r.URL = to
@@ -30,11 +30,7 @@ func (r *Request) MoveTo(to *url.URL) {
 
 // publicAddresses resolves a host, and refuses it unless all its addresses are public.
 func (c *Client) publicAddresses(ctx context.Context, host string) ([]netip.Addr, error) {
-	literal, err := netip.ParseAddr(host)
-	addresses := []netip.Addr{literal}
-	if err != nil {
-		addresses, err = c.resolve(ctx, "ip", host)
-	}
+	addresses, err := c.lookUp(ctx, host)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +42,13 @@ func (c *Client) publicAddresses(ctx context.Context, host string) ([]netip.Addr
 		return nil, ErrNotPublic
 	}
 	return addresses, nil
+}
+
+func (c *Client) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+	if literal, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{literal}, nil
+	}
+	return c.resolve(ctx, "ip", host)
 }
 
 // dialPublic connects to the very address that it has checked, so the name cannot lead elsewhere by
@@ -84,8 +87,10 @@ func (c *Client) transportFor(ctx context.Context, r Request) (*http.Transport, 
 	}
 	// The proxy is the operator's choice, and may well be private. It makes the connection, so
 	// all that can be done here is to check the name before it is handed over.
-	_, err = c.publicAddresses(ctx, r.URL.Hostname())
-	return usual, err
+	if _, err := c.publicAddresses(ctx, r.URL.Hostname()); err != nil {
+		return nil, err
+	}
+	return usual, nil
 }
 
 func proxyFor(transport *http.Transport, address *url.URL) (*url.URL, error) {

@@ -33,7 +33,9 @@ func fetch(t *testing.T, address, location string, r Request) (dialled []string,
 		}
 		return known[name], nil
 	}
-	r.Method, r.Redirects, r.Patience = http.MethodGet, 1, time.Minute
+	r.Method = http.MethodGet
+	r.MaxRedirects = 1
+	r.IdleTimeout = time.Minute
 	if r.URL, err = ParseURL(nil, address); err != nil {
 		t.Fatal(err)
 	}

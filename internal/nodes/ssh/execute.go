@@ -1,13 +1,12 @@
 package ssh
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -18,45 +17,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// grace is how long a command has to end after each signal.
-const grace = 2 * time.Second
+// gracePeriod is how long a command has to end after each signal.
+const gracePeriod = 2 * time.Second
 
-// enter returns the start of a line that runs in dir, or not at all.
-func enter(dir string) (string, error) {
-	rest, inHome, err := cutHome(dir)
-	switch {
-	case err != nil:
-		return "", err
-	case inHome:
-		return "cd ~/" + quote(rest) + " || exit; ", nil
-	case !strings.HasPrefix(dir, "/"):
-		dir = "./" + dir // neither an option, nor looked up in CDPATH
-	}
-	return "cd " + quote(dir) + " || exit; ", nil
-}
-
-// quote keeps backslashes outside the quotes, since within them fish reads escapes.
-func quote(text string) string {
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
-}
-
-// cutHome checks a remote path, and takes a leading ~/ off it.
-func cutHome(path string) (rest string, inHome bool, err error) {
-	switch {
-	case path == "":
-		return "", false, errors.New("the expression gave no value")
-	case strings.ContainsRune(path, 0):
-		return "", false, errors.New("it holds a NUL character")
-	case path == "~" || strings.HasPrefix(path, "~/"):
-		return strings.TrimLeft(path[1:], "/"), true, nil
-	case path[0] == '~':
-		return "", false, errors.New("only ~/ is understood; write another user's home folder in full")
-	}
-	return path, false, nil
-}
-
-func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
-	start, err := enter(value.Text(args.Parts("cwd").Value()))
+func (r *remote) prepareCommand(args node.Args) (node.ItemsTask, error) {
+	cd, err := cdPrefix(value.Text(args.Parts("cwd").Value()))
 	if err != nil {
 		return nil, fmt.Errorf("parameters.cwd: %w", err)
 	}
@@ -65,50 +30,67 @@ func (r *remote) execute(args node.Args) (node.ItemsTask, error) {
 		return nil, fmt.Errorf("parameters.command: %w", err)
 	}
 	return func(ctx context.Context, dir string) ([]value.Item, error) {
-		stdout := capture.NewLarge(filepath.Join(dir, "stdout"), r.call.Redactor)
-		stderr := capture.NewLarge(filepath.Join(dir, "stderr"), r.call.Redactor)
-		json, err := r.run(ctx, start+script.Inline(), stdout, stderr)
-		out, outErr := stdout.Finish()
-		complaints, complaintsErr := stderr.Finish()
+		result, err := r.runAndCapture(ctx, cd+script.Inline(), dir)
 		if err != nil {
-			r.disconnect()
-			return nil, err
-		} else if err := cmp.Or(outErr, complaintsErr); err != nil {
-			return nil, node.Permanent(err) // the command has run
-		}
-		if err := cmp.Or(addOutput(json, "stdout", out), addOutput(json, "stderr", complaints)); err != nil {
 			return nil, err
 		}
-		return []value.Item{{JSON: json}}, nil
+		return []value.Item{{JSON: result}}, nil
 	}, nil
 }
 
-func addOutput(json *value.Object, stream string, out capture.Output) error {
-	text, err := isolation.WholeOutput(stream, out)
+// runAndCapture runs a shell line, and returns the fields of its item. Large output is kept in dir.
+func (r *remote) runAndCapture(ctx context.Context, line, dir string) (*value.Object, error) {
+	stdoutCapture := capture.NewLarge(filepath.Join(dir, "stdout"), r.call.Redactor)
+	stderrCapture := capture.NewLarge(filepath.Join(dir, "stderr"), r.call.Redactor)
+	result, err := r.runCommand(ctx, line, stdoutCapture, stderrCapture)
+	stdout, stdoutErr := stdoutCapture.Finish()
+	stderr, stderrErr := stderrCapture.Finish()
+	if err != nil {
+		r.disconnect()
+		return nil, err
+	}
+	// The command has run, so losing its output is no reason to run it again.
+	if stdoutErr != nil {
+		return nil, node.Permanent(stdoutErr)
+	}
+	if stderrErr != nil {
+		return nil, node.Permanent(stderrErr)
+	}
+	if err := addOutput(result, "stdout", stdout); err != nil {
+		return nil, err
+	}
+	if err := addOutput(result, "stderr", stderr); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func addOutput(result *value.Object, stream string, output capture.Output) error {
+	text, err := isolation.WholeOutput(stream, output)
 	if err != nil {
 		return err
 	}
-	json.Set(stream, text)
+	result.Set(stream, text)
 	return nil
 }
 
-// run returns the command's code and signal. Only an error from before it could have
-// started allows another try.
-func (r *remote) run(ctx context.Context, line string, stdout, stderr io.Writer) (*value.Object, error) {
+// runCommand returns an object with the command's "code" and "signal". Its error allows another
+// try only if the command cannot have started.
+func (r *remote) runCommand(ctx context.Context, line string, stdout, stderr io.Writer) (*value.Object, error) {
 	client, err := r.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	release := context.AfterFunc(ctx, func() { client.Close() })
-	session, err := client.NewSession()
-	if !release() || err != nil {
-		return nil, fmt.Errorf("open a session: %w", cmp.Or(context.Cause(ctx), err))
+	session, err := openSession(ctx, client)
+	if err != nil {
+		return nil, fmt.Errorf("open a session: %w", err)
 	}
 	defer session.Close()
-	session.Stdout, session.Stderr = sink{stdout, stop}, sink{stderr, stop}
 
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	session.Stdout = cancellingWriter{Writer: stdout, cancel: cancel}
+	session.Stderr = cancellingWriter{Writer: stderr, cancel: cancel}
 	ended := make(chan error, 1)
 	go func() { ended <- session.Run(line) }()
 	select {
@@ -116,17 +98,36 @@ func (r *remote) run(ctx context.Context, line string, stdout, stderr io.Writer)
 	case <-ctx.Done():
 		err = interrupt(client, session, ended)
 	}
+	return r.describeExit(ctx, err, client.RemoteAddr())
+}
 
-	exit, exited := errors.AsType[*ssh.ExitError](err)
-	switch {
-	case err != nil && !exited:
-		cause := cmp.Or(context.Cause(ctx), fmt.Errorf("the server did not say how the command ended: %w", err))
-		return nil, &node.Failure{Unsettled: true, Err: fmt.Errorf("%w; it may still be running on %s", cause, client.RemoteAddr())}
-	case ctx.Err() != nil:
+// openSession closes the connection if ctx ends first, since nothing else interrupts the request.
+func openSession(ctx context.Context, client *ssh.Client) (*ssh.Session, error) {
+	stopWatching := context.AfterFunc(ctx, func() { client.Close() })
+	session, err := client.NewSession()
+	if !stopWatching() {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, causeOr(ctx, err)
+	}
+	return session, nil
+}
+
+// describeExit turns the error of [ssh.Session.Run] into the command's "code" and "signal".
+func (r *remote) describeExit(ctx context.Context, runErr error, server net.Addr) (*value.Object, error) {
+	exit, hasExitStatus := errors.AsType[*ssh.ExitError](runErr)
+	if runErr != nil && !hasExitStatus {
+		cause := causeOr(ctx, fmt.Errorf("the server did not say how the command ended: %w", runErr))
+		return nil, &node.Failure{Unsettled: true, Err: fmt.Errorf("%w; it may still be running on %s", cause, server)}
+	}
+	if ctx.Err() != nil {
 		return nil, node.Permanent(context.Cause(ctx))
-	case err == nil:
+	}
+	if runErr == nil {
 		return value.NewObject("code", value.Int(0), "signal", nil), nil
-	case exit.Signal() != "":
+	}
+	if exit.Signal() != "" {
 		r.call.Warn("the command was ended by SIG%s", exit.Signal())
 		return value.NewObject("code", nil, "signal", "SIG"+exit.Signal()), nil
 	}
@@ -134,31 +135,32 @@ func (r *remote) run(ctx context.Context, line string, stdout, stderr io.Writer)
 	return value.NewObject("code", value.Int(exit.ExitStatus()), "signal", nil), nil
 }
 
-// interrupt asks the server to end a command, which hanging up alone would leave
-// running. It returns what ended gives.
+// interrupt ends a command with SIGTERM, then SIGKILL, and at last closes the connection. Closing
+// alone would leave the command running. It returns what it receives from ended, where a signal that
+// could not be sent shows too.
 func interrupt(client *ssh.Client, session *ssh.Session, ended <-chan error) error {
-	hangUp := time.AfterFunc(2*grace, func() { client.Close() })
-	defer hangUp.Stop()
-	_ = session.Signal(ssh.SIGTERM) // a broken connection shows in ended
+	closeTimer := time.AfterFunc(2*gracePeriod, func() { client.Close() })
+	defer closeTimer.Stop()
+	_ = session.Signal(ssh.SIGTERM)
 	select {
 	case err := <-ended:
 		return err
-	case <-time.After(grace):
+	case <-time.After(gracePeriod):
 		_ = session.Signal(ssh.SIGKILL)
 		return <-ended
 	}
 }
 
-// sink stops the command when its output cannot be kept, and goes on draining it so
-// that its end can be seen.
-type sink struct {
+// cancellingWriter cancels the command when its output cannot be kept. It goes on accepting output,
+// because the command's exit status arrives only after all of that.
+type cancellingWriter struct {
 	io.Writer
-	stop context.CancelCauseFunc
+	cancel context.CancelCauseFunc
 }
 
-func (s sink) Write(p []byte) (int, error) {
-	if _, err := s.Writer.Write(p); err != nil {
-		s.stop(fmt.Errorf("keep the command's output: %w", err))
+func (w cancellingWriter) Write(p []byte) (int, error) {
+	if _, err := w.Writer.Write(p); err != nil {
+		w.cancel(fmt.Errorf("keep the command's output: %w", err))
 	}
 	return len(p), nil
 }

@@ -24,9 +24,9 @@ func TestAnyFolderCanBeEnteredAndNothingInItsNameRuns(t *testing.T) {
 		if dir == name && name[0] == '~' {
 			continue
 		}
-		start, err := enter(dir)
+		start, err := cdPrefix(dir)
 		if err != nil {
-			t.Fatalf("enter(%q): %v", dir, err)
+			t.Fatalf("cdPrefix(%q): %v", dir, err)
 		}
 		script.WriteString("(" + start + "pwd)\n")
 		want.WriteString(home + "/" + name + "\n")
@@ -44,7 +44,15 @@ func TestAnyFolderCanBeEnteredAndNothingInItsNameRuns(t *testing.T) {
 }
 
 func TestANameCannotLeadOutOfItsFolder(t *testing.T) {
-	for name, want := range map[string]string{"../../a": "a", `..\b`: "b", "..": "untitled", "": "untitled", "/": "untitled", ".\x00.": "untitled", ".env": ".env"} {
+	for name, want := range map[string]string{
+		"../../a": "a",
+		`..\b`:    "b",
+		"..":      "untitled",
+		"":        "untitled",
+		"/":       "untitled",
+		".\x00.":  "untitled",
+		".env":    ".env",
+	} {
 		if got := baseName(name); got != want {
 			t.Errorf("baseName(%q) = %q, want %q", name, got, want)
 		}
