@@ -11,21 +11,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // Host is one user's machine, for a test that runs the nightherd binary.
 type Host struct {
 	t testing.TB
-	// Home is the user's home folder, and State nightherd's own within it.
+	// Home is the user's home folder, and State is nightherd's state folder within it.
 	Home, State string
 	// Project is the folder that commands run in.
 	Project string
-	// Bin comes first on PATH.
+	// Bin is a folder that comes first on PATH.
 	Bin string
 	// Env is the whole environment. A later entry overrides an earlier one.
 	Env []string
@@ -41,12 +39,25 @@ func NewHost(t testing.TB) *Host {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &Host{t: t, Home: home, State: home + "/.local/state/nightherd", Project: home + "/project", Bin: home + "/bin"}
-	h.Env = []string{"HOME=" + home, "PATH=" + h.Bin + ":" + os.Getenv("PATH"), "LANG=C.UTF-8"}
-	if err := errors.Join(os.Mkdir(h.Project, 0o755), os.Mkdir(h.Bin, 0o755)); err != nil {
-		t.Fatal(err)
+	h := &Host{
+		t:       t,
+		Home:    home,
+		State:   home + "/.local/state/nightherd",
+		Project: home + "/project",
+		Bin:     home + "/bin",
 	}
+	h.Env = []string{"HOME=" + home, "PATH=" + h.Bin + ":" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	h.must(os.Mkdir(h.Project, 0o755))
+	h.must(os.Mkdir(h.Bin, 0o755))
 	return h
+}
+
+// must ends the test if err is not nil.
+func (h *Host) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
+	}
 }
 
 func (h *Host) path(name string) string {
@@ -61,9 +72,8 @@ func (h *Host) path(name string) string {
 func (h *Host) Write(name, content string) string {
 	h.t.Helper()
 	path := h.path(name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), WriteFile(path, content)); err != nil {
-		h.t.Fatal(err)
-	}
+	h.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	h.must(WriteFile(path, content))
 	return path
 }
 
@@ -107,21 +117,31 @@ func (h *Host) SetCredential(name, typ string, fields map[string]string) {
 // Command prepares a run of nightherd in the project.
 func (h *Host) Command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(h.t.Context(), Binary(), args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = h.Project, h.Env, &bytes.Buffer{}, &bytes.Buffer{}
+	cmd.Dir = h.Project
+	cmd.Env = h.Env
+	cmd.Stdout = &bytes.Buffer{}
+	cmd.Stderr = &bytes.Buffer{}
 	return cmd
 }
 
-// Finish starts a [Host.Command], unless it is running, and waits for it.
+// Finish waits for a [Host.Command] to end. It starts the command first if that is not running yet.
 func (h *Host) Finish(cmd *exec.Cmd) *Outcome {
 	h.t.Helper()
-	wait := cmd.Wait
 	if cmd.Process == nil {
-		wait = cmd.Run
+		h.must(cmd.Start())
 	}
-	if err := wait(); cmd.ProcessState == nil {
+	err := cmd.Wait()
+	// A command that has run and failed is an outcome like any other.
+	if cmd.ProcessState == nil {
 		h.t.Fatal(err)
 	}
-	return &Outcome{t: h.t, Code: cmd.ProcessState.ExitCode(), Stdout: fmt.Sprint(cmd.Stdout), Stderr: fmt.Sprint(cmd.Stderr), Process: cmd.ProcessState}
+	return &Outcome{
+		t:       h.t,
+		Code:    cmd.ProcessState.ExitCode(),
+		Stdout:  fmt.Sprint(cmd.Stdout),
+		Stderr:  fmt.Sprint(cmd.Stderr),
+		Process: cmd.ProcessState,
+	}
 }
 
 // Nightherd runs nightherd with the given arguments.
@@ -142,60 +162,6 @@ func (h *Host) Run(document string, flags ...string) *Outcome {
 	return h.Nightherd(append([]string{"run", h.Workflow(document)}, flags...)...)
 }
 
-// Outcome is how a run of nightherd ended.
-type Outcome struct {
-	t              testing.TB
-	Code           int
-	Stdout, Stderr string
-	Process        *os.ProcessState
-}
-
-// WantCode ends the test unless the exit code is the given one, and stderr has all
-// the given texts.
-func (o *Outcome) WantCode(code int, stderr ...string) *Outcome {
-	o.t.Helper()
-	if o.Code != code {
-		o.t.Fatalf("exit code = %d, want %d\nstdout: %.3000s\nstderr: %.3000s", o.Code, code, o.Stdout, o.Stderr)
-	}
-	for _, want := range stderr {
-		if !strings.Contains(o.Stderr, want) {
-			o.t.Fatalf("stderr lacks %q:\n%.3000s", want, o.Stderr)
-		}
-	}
-	return o
-}
-
-// Decode reads stdout as JSON.
-func (o *Outcome) Decode(into any) {
-	o.t.Helper()
-	if err := json.Unmarshal([]byte(o.Stdout), into); err != nil {
-		o.t.Fatalf("stdout is not the JSON expected: %v\n%.3000s", err, o.Stdout)
-	}
-}
-
-// Items returns the items of a run that must have succeeded.
-func (o *Outcome) Items() (items []map[string]any) {
-	o.t.Helper()
-	o.WantCode(0).Decode(&items)
-	return items
-}
-
-// Item returns the only item of a run that must have succeeded.
-func (o *Outcome) Item() map[string]any {
-	o.t.Helper()
-	items := o.Items()
-	if len(items) != 1 {
-		o.t.Fatalf("got %d items, want 1:\n%.3000s", len(items), o.Stdout)
-	}
-	return items[0]
-}
-
-// PeakMemoryStep is a node named Peak, whose stdout is the most KiB that the engine
-// has had resident. The figure from wait4 would not do: it starts at the size of the
-// process that forked.
-const PeakMemoryStep = `{"name": "Peak", "type": "cliExecute", "executeOnce": true, "parameters": {"sandboxEnabled": false, "shell": true, "outputFormat": "json",
-	"command": "awk '/^VmHWM/ { print $2 }' /proc/$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)/status"}}`
-
 // JSON returns v as JSON, which is also YAML.
 func JSON(v any) string {
 	text, err := json.Marshal(v)
@@ -203,28 +169,6 @@ func JSON(v any) string {
 		panic(err)
 	}
 	return string(text)
-}
-
-// Await returns once done does, and ends the test if that takes minutes. It is for
-// what happens in another process, where there is no event to wait for.
-func Await(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-// Running reports whether a process on this machine has marker in its arguments.
-func Running(marker string) bool {
-	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, file := range files {
-		if line, _ := os.ReadFile(file); bytes.Contains(line, []byte(marker)) {
-			return true
-		}
-	}
-	return false
 }
 
 // WriteFile writes a file, which can be run if it starts with #!.
@@ -238,22 +182,4 @@ func WriteFile(path, content string) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(path, []byte(content), mode)
-}
-
-// Descendant returns the folder in /proc of a process below the given one that has marker
-// in its arguments, or "".
-func Descendant(pid int, marker string) string {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for word := range strings.FieldsSeq(string(children)) {
-			child, _ := strconv.Atoi(word)
-			if line, _ := os.ReadFile("/proc/" + word + "/cmdline"); bytes.Contains(line, []byte(marker)) {
-				return "/proc/" + word
-			} else if found := Descendant(child, marker); found != "" {
-				return found
-			}
-		}
-	}
-	return ""
 }

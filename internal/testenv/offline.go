@@ -1,7 +1,9 @@
-// Package testenv is the closed world in which the tests, the demo and the
-// benchmarks run real programs: a network that is only a loopback, an environment
-// with nothing of the developer's, and a scratch home folder. It is not part of
-// the nightherd binary.
+// Package testenv isolates the real programs that the tests, the demo and the benchmarks run. In the
+// isolated environment the network is only a loopback, the home folder is a scratch one, and none of
+// the developer's variables or logins are present. The package is not part of the nightherd binary.
+//
+// A test binary calls [Enter] from its TestMain. Each test then makes a [Host], on which it runs
+// nightherd as a user would.
 package testenv
 
 import (
@@ -13,42 +15,49 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
-// The variables that carry what was prepared outside into the closed world.
+// These variables tell the isolated run what was prepared for it outside.
 const (
 	rootVariable   = "NIGHTHERD_TEST_ROOT"
 	binaryVariable = "NIGHTHERD_TEST_BINARY"
 )
 
-// Enter runs this program again in the closed world, and exits when that run does.
-// In there, it returns. With build, it first builds nightherd for [Binary].
+// Enter runs this program again in the isolated environment, and exits with that run's exit code. In
+// the isolated run, it returns. If build is true, it first builds nightherd for [Binary].
 func Enter(build bool) {
-	var err error
-	if Root() == "" {
-		if err = rerun(build); err == nil {
-			os.Exit(0)
-		} else if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			os.Exit(max(1, exit.ExitCode()))
-		}
-	} else if err = checkOffline(); err == nil {
+	if Root() != "" {
+		exitOnError(checkOffline())
 		return
 	}
-	fmt.Fprintln(os.Stderr, "testenv:", err)
-	os.Exit(1)
+	code, err := rerunIsolated(build)
+	exitOnError(err)
+	os.Exit(code)
 }
 
-// Root returns the top folder of the checkout.
+func exitOnError(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "testenv:", err)
+		os.Exit(1)
+	}
+}
+
+// Root returns the top folder of the checkout. It is empty outside the isolated environment.
 func Root() string { return os.Getenv(rootVariable) }
 
-// Binary returns the nightherd that [Enter] built.
+// Binary returns the path of the nightherd that [Enter] built.
 func Binary() string { return os.Getenv(binaryVariable) }
 
 // AgentsDir returns the folder with the pinned agent CLIs.
-func AgentsDir() string { return filepath.Join(Root(), "tools", "agents", "node_modules", ".bin") }
+func AgentsDir() string { return agentsDirIn(Root()) }
 
-// CheckAgents fails if the pinned agent CLIs are not installed. Without them, PATH
-// could lead to the developer's own.
+func agentsDirIn(root string) string {
+	return filepath.Join(root, "tools", "agents", "node_modules", ".bin")
+}
+
+// CheckAgents fails if the pinned agent CLIs are not installed. Without them, PATH could lead to the
+// developer's own.
 func CheckAgents() error {
 	for _, name := range []string{"claude", "codex"} {
 		if _, err := os.Stat(filepath.Join(AgentsDir(), name)); err != nil {
@@ -58,59 +67,108 @@ func CheckAgents() error {
 	return nil
 }
 
-func rerun(build bool) error {
+func rerunIsolated(build bool) (exitCode int, _ error) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
-		return errors.New("bubblewrap is not installed; run `make setup`")
+		return 0, errors.New("bubblewrap is not installed; run `make setup`")
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	module, err := exec.Command("go", "env", "GOMOD").Output()
+	root, err := findCheckout()
 	if err != nil {
-		return fmt.Errorf("find the checkout: %s", err) //nolint:errorlint // not the exit of the rerun
+		return 0, err
 	}
-	scratch, err := os.MkdirTemp("", "nightherd-test-")
+	home, err := os.MkdirTemp("", "nightherd-test-")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	defer os.RemoveAll(scratch)
-	root, binary := filepath.Dir(strings.TrimSpace(string(module))), filepath.Join(scratch, "nightherd")
+	defer os.RemoveAll(home)
+	binary := filepath.Join(home, "nightherd")
 	if build {
-		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/nightherd")
-		cmd.Dir, cmd.Env, cmd.Stderr = root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		if err := cmd.Run(); err != nil {
-			return err
+		if err := buildNightherd(root, binary); err != nil {
+			return 0, fmt.Errorf("build nightherd: %w", err)
 		}
 	}
 
-	path := []string{filepath.Join(root, "tools", "agents", "node_modules", ".bin")}
-	for _, program := range []string{"bwrap", "node", "git"} {
-		if found, err := exec.LookPath(program); err == nil && !slices.Contains(path, filepath.Dir(found)) {
-			path = append(path, filepath.Dir(found))
-		}
+	args := []string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--", self}
+	cmd := exec.Command(bwrap, append(args, os.Args[1:]...)...)
+	cmd.Env = isolatedEnv(root, home, binary)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	err = cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return max(1, exit.ExitCode()), nil // The code is -1 after a signal.
 	}
-	cmd := exec.Command(bwrap, append([]string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--", self}, os.Args[1:]...)...)
-	cmd.Env = []string{
-		rootVariable + "=" + root, binaryVariable + "=" + binary,
-		"PATH=" + strings.Join(append(path, "/usr/bin", "/bin"), ":"), "HOME=" + scratch, "LANG=C.UTF-8",
+	return 0, err
+}
+
+func findCheckout() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the checkout: %w", err)
 	}
-	for _, name := range []string{"TERM", "NO_COLOR", "TMPDIR"} {
-		if v, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+v)
-		}
-	}
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return filepath.Dir(strings.TrimSpace(string(goMod))), nil
+}
+
+func buildNightherd(root, binary string) error {
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/nightherd")
+	cmd.Dir = root
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
+// isolatedEnv returns all the variables of the isolated run.
+func isolatedEnv(root, home, binary string) []string {
+	env := []string{
+		rootVariable + "=" + root,
+		binaryVariable + "=" + binary,
+		"PATH=" + isolatedPath(root),
+		"HOME=" + home,
+		"LANG=C.UTF-8",
+	}
+	for _, name := range []string{"TERM", "NO_COLOR", "TMPDIR"} {
+		if v, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+v)
+		}
+	}
+	return env
+}
+
+// isolatedPath returns a PATH that starts with the pinned agent CLIs, so that they hide any others.
+func isolatedPath(root string) string {
+	dirs := []string{agentsDirIn(root)}
+	for _, program := range []string{"bwrap", "node", "git"} {
+		path, err := exec.LookPath(program)
+		if err == nil && !slices.Contains(dirs, filepath.Dir(path)) {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	dirs = append(dirs, "/usr/bin", "/bin")
+	return strings.Join(dirs, ":")
+}
+
+// checkOffline fails if any network interface is up besides the loopback.
 func checkOffline() error {
 	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
 	for _, i := range interfaces {
 		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
 			return fmt.Errorf("the network interface %s is up; is %s set by mistake?", i.Name, rootVariable)
 		}
 	}
-	return err
+	return nil
 }
+
+var reservedPorts atomic.Int64
+
+// FreeAddress returns a loopback address that stays free while its server is restarted.
+func FreeAddress() string { return fmt.Sprint("127.0.0.1:", reservePort()) }
+
+// reservePort returns a port that nothing else will take. It is below those that the kernel hands
+// out, and the isolated network belongs to this process.
+func reservePort() int { return 20000 + int(reservedPorts.Add(1)) }

@@ -15,44 +15,45 @@ import (
 
 // Server is a running `nightherd serve`.
 type Server struct {
+	Cmd *exec.Cmd
+	URL string
+	// Token is the one that the server has made for itself. It is empty if the host's environment names one.
+	Token string
+	// Link is the address that signs a browser in.
+	Link string
+
 	t       testing.TB
 	host    *Host
-	Cmd     *exec.Cmd
-	URL     string
-	Token   string // its own, unless the host's environment names one
-	Link    string // signs a browser in
 	logFile string
 	ended   chan struct{}
 }
 
-// StartServer runs `nightherd serve` on a free port, and returns once that listens. It is
+// StartServer runs `nightherd serve` on a free port, and returns once that listens. The server is
 // killed when the test ends.
 func (h *Host) StartServer(flags ...string) *Server {
 	h.t.Helper()
-	s := &Server{t: h.t, host: h, logFile: filepath.Join(h.t.TempDir(), "log"), ended: make(chan struct{})}
-	log, err := os.Create(s.logFile)
-	if err != nil {
-		h.t.Fatal(err)
-	}
-	defer log.Close()
-	s.Cmd = h.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
-	out, err := os.Create(s.logFile + ".out")
-	if err != nil {
-		h.t.Fatal(err)
-	}
-	defer out.Close()
-	s.Cmd.Stdout, s.Cmd.Stderr = out, log
-	if err := s.Cmd.Start(); err != nil {
-		h.t.Fatal(err)
-	}
+	dir := h.t.TempDir()
+	stderr, err := os.Create(filepath.Join(dir, "log"))
+	h.must(err)
+	defer stderr.Close()
+	stdout, err := os.Create(filepath.Join(dir, "log.out"))
+	h.must(err)
+	defer stdout.Close()
+
+	cmd := h.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	h.must(cmd.Start())
+	s := &Server{Cmd: cmd, t: h.t, host: h, logFile: stderr.Name(), ended: make(chan struct{})}
 	go func() {
 		defer close(s.ended)
-		_ = s.Cmd.Wait() // ProcessState has the outcome
+		_ = cmd.Wait() // The outcome is in cmd.ProcessState.
 	}()
 	h.t.Cleanup(s.Kill)
+
 	s.AwaitLog(`"msg":"listening"`)
 	s.URL = regexp.MustCompile(`"url":"(.*?)"`).FindStringSubmatch(s.Log())[1]
-	s.Link = regexp.MustCompile(`http://\S+`).FindString(h.Read(out.Name()))
+	s.Link = regexp.MustCompile(`http://\S+`).FindString(h.Read(stdout.Name()))
 	s.Token = strings.TrimSpace(h.Read(h.State + "/token"))
 	return s
 }
@@ -60,27 +61,35 @@ func (h *Host) StartServer(flags ...string) *Server {
 // Log returns what the server has logged so far.
 func (s *Server) Log() string { return s.host.Read(s.logFile) }
 
-// AwaitLog returns once the log has a text.
+// AwaitLog returns once the log contains a text. It ends the test if the server ends without logging it.
 func (s *Server) AwaitLog(text string) {
 	s.t.Helper()
 	Await(s.t, text+" in the server's log", func() bool {
-		select {
-		case <-s.ended:
-			if !strings.Contains(s.Log(), text) {
-				s.t.Fatalf("the server has ended:\n%s", s.Log())
-			}
-		default:
+		// This is asked before the log is read, so that the server's last lines are not missed.
+		ended := s.hasEnded()
+		found := strings.Contains(s.Log(), text)
+		if ended && !found {
+			s.t.Fatalf("the server has ended:\n%s", s.Log())
 		}
-		return strings.Contains(s.Log(), text)
+		return found
 	})
+}
+
+func (s *Server) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 // Signal sends the server a signal.
 func (s *Server) Signal(signal syscall.Signal) {
-	_ = s.Cmd.Process.Signal(signal) // it may have ended
+	_ = s.Cmd.Process.Signal(signal) // This fails only if the server has ended.
 }
 
-// Wait returns the server's exit code.
+// Wait waits for the server to end, and returns its exit code.
 func (s *Server) Wait() int {
 	<-s.ended
 	return s.Cmd.ProcessState.ExitCode()
@@ -92,7 +101,7 @@ func (s *Server) Kill() {
 	s.Wait()
 }
 
-// Reply is a server's response. Its status is 0 if there was none.
+// Reply is a server's response. If there was none, its status is 0 and its body is the error.
 type Reply struct {
 	t      testing.TB
 	Status int
@@ -100,7 +109,8 @@ type Reply struct {
 	Body   string
 }
 
-// Send makes a request with a JSON body, from any goroutine. Headers follow as names and values.
+// Send makes a request with a JSON body. The headers are given as alternating names and values. It
+// never ends the test, so any goroutine may call it.
 func (s *Server) Send(method, path, body string, headers ...string) *Reply {
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+path, strings.NewReader(body))
 	if err != nil {
@@ -120,15 +130,17 @@ func (s *Server) Send(method, path, body string, headers ...string) *Reply {
 	if err != nil {
 		return &Reply{t: s.t, Body: err.Error()}
 	}
-	return &Reply{s.t, response.StatusCode, response.Header, string(content)}
+	return &Reply{t: s.t, Status: response.StatusCode, Header: response.Header, Body: string(content)}
 }
 
-// API is [Server.Send] below /api/v1, with the server's own token.
+// API is [Server.Send] for a path below /api/v1, with the server's own token.
 func (s *Server) API(method, path, body string, headers ...string) *Reply {
-	return s.Send(method, "/api/v1"+path, body, append([]string{"Authorization", "Bearer " + s.Token}, headers...)...)
+	headers = append([]string{"Authorization", "Bearer " + s.Token}, headers...)
+	return s.Send(method, "/api/v1"+path, body, headers...)
 }
 
-// AwaitStatus returns an execution in full, once it has a status.
+// AwaitStatus returns the full report of an execution, once that has the given status. It ends the
+// test if the execution finishes with another.
 func (s *Server) AwaitStatus(id, status string) (report map[string]any) {
 	s.t.Helper()
 	Await(s.t, "the status "+status, func() bool {

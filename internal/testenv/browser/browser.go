@@ -15,20 +15,26 @@ import (
 // ErrMissing is the error for a machine that has no Chromium.
 var ErrMissing = errors.New("chromium-headless-shell is not installed; run `make setup-browser`")
 
-// Start returns the context of a tab in a new browser, which stop ends.
+// Start returns the context of a tab in a new browser. Calling stop closes the browser.
 func Start(ctx context.Context) (tab context.Context, stop func(), _ error) {
 	path, err := exec.LookPath("chromium-headless-shell")
 	if err != nil {
 		return nil, nil, ErrMissing
 	}
-	// Its own sandbox cannot start as root. It has only the loopback, and shows only our pages.
-	ctx, end := chromedp.NewExecAllocator(ctx, slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WindowSize(1280, 860), chromedp.StartTimeout(2 * time.Minute),
-	})...)
+	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path),
+		// Chromium's own sandbox cannot start as root. It is not needed, since the browser has only
+		// the loopback and shows only our pages.
+		chromedp.NoSandbox,
+		chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 860),
+		chromedp.StartTimeout(2 * time.Minute),
+	})
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
 	tab, closeTab := chromedp.NewContext(ctx)
 	stop = func() {
 		closeTab()
-		end()
+		closeBrowser()
 	}
 	if err := chromedp.Do(tab, chromedp.Navigate("about:blank")); err != nil {
 		stop()

@@ -14,10 +14,11 @@ import (
 // Execution is what n8n has stored of a run.
 type Execution struct {
 	Status any
-	// Result has its runData and its error.
+	// Result is n8n's resultData, which holds runData and error.
 	Result *value.Object
 }
 
+// get returns the value at a path in v, or nil. The next two functions also assert its type.
 func get(v any, path ...string) any {
 	found, _ := value.Path(path).Get(v)
 	return found
@@ -38,84 +39,116 @@ func readExecution(stored *value.Object) (*Execution, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the execution's data: %w", err)
 	}
-	// It is one flat list, in which every text inside a container is the index of
-	// its value. Linking them in place copes with cycles.
-	link := func(v any) any {
-		if text, ok := v.(string); ok {
-			index, _ := strconv.Atoi(text)
-			return flat[index]
+	unflatten(flat)
+	return &Execution{Status: stored.Get("status"), Result: object(flat, "0", "resultData")}, nil
+}
+
+// unflatten restores data that n8n has stored as one flat list, whose first element is the root. Each
+// string inside a list or an object is the index of the value that belongs there. The values are linked
+// in place, which also works for data with cycles.
+func unflatten(flat []any) {
+	resolve := func(v any) any {
+		text, isIndex := v.(string)
+		if !isIndex {
+			return v
 		}
-		return v
+		index, _ := strconv.Atoi(text)
+		return flat[index]
 	}
 	for _, v := range flat {
 		switch v := v.(type) {
 		case []any:
 			for i := range v {
-				v[i] = link(v[i])
+				v[i] = resolve(v[i])
 			}
 		case *value.Object:
 			for key, member := range v.All() {
-				v.Set(key, link(member))
+				v.Set(key, resolve(member))
 			}
 		}
 	}
-	return &Execution{stored.Get("status"), object(flat, "0", "resultData")}, nil
 }
 
 // Full returns an execution in the shape of `nightherd run --output full`.
 func (s *Server) Full(ctx context.Context, e *Execution) (*value.Object, error) {
-	nodes, files := &value.Object{}, []any{}
-	for name, stored := range object(e.Result, "runData").All() {
-		runs := []any{}
-		for r, run := range list(stored) {
-			outputs := []any{}
-			for o, output := range list(run, "data", "main") {
-				items := []any{}
-				for i, item := range list(output) {
-					items = append(items, withoutTraces(get(item, "json")))
-					for field, file := range object(item, "binary").All() {
-						data, err := s.content(ctx, object(file))
-						if err != nil {
-							return nil, err
-						}
-						place := value.NewObject("node", name, "run", value.Int(r), "output", value.Int(o), "item", value.Int(i), "field", field)
-						files = append(files, describeFile(place, object(file), data))
-					}
-				}
-				outputs = append(outputs, items)
+	nodes := &value.Object{}
+	var files []any
+	for name, runs := range object(e.Result, "runData").All() {
+		nodes.Set(name, value.List(list(runs), outputsOf))
+		for index, run := range list(runs) {
+			described, err := s.describeFiles(ctx, name, index, run)
+			if err != nil {
+				return nil, err
 			}
-			runs = append(runs, outputs)
+			files = append(files, described...)
 		}
-		nodes.Set(name, runs)
 	}
-	expected := value.NewObject("status", e.Status, "nodes", nodes)
+	full := value.NewObject("status", e.Status, "nodes", nodes)
 	if len(files) > 0 {
-		expected.Set("binary", files)
+		full.Set("binary", files)
 	}
-	return expected, nil
+	return full, nil
 }
 
-// withoutTraces drops the parts of an item's error that are of this machine and moment.
-func withoutTraces(json any) any {
-	if failure := object(json, "error"); failure != nil {
+// outputsOf returns, for each output of a node's run, the JSON of its items.
+func outputsOf(run any) any {
+	return value.List(list(run, "data", "main"), func(output any) any {
+		return value.List(list(output), reproducibleJSON)
+	})
+}
+
+// reproducibleJSON returns an item's JSON, without the parts of its error that differ from run to run.
+func reproducibleJSON(item any) any {
+	if failure := object(item, "json", "error"); failure != nil {
 		failure.Delete("stack")
 		failure.Delete("timestamp")
 	}
-	return json
+	return get(item, "json")
 }
 
-// describeFile leaves out the directory, which is another on every run.
-func describeFile(o, file *value.Object, content []byte) *value.Object {
-	for _, name := range []string{"mimeType", "fileType", "fileName", "fileExtension", "fileSize"} {
-		if value.Text(file.Get(name)) != "" {
-			o.Set(name, file.Get(name))
+// describeFiles returns an object for each file that a node's run has given, which says where it is.
+func (s *Server) describeFiles(ctx context.Context, node string, runIndex int, run any) ([]any, error) {
+	var files []any
+	for outputIndex, output := range list(run, "data", "main") {
+		for itemIndex, item := range list(output) {
+			for field, file := range object(item, "binary").All() {
+				properties, err := s.describeFile(ctx, object(file))
+				if err != nil {
+					return nil, err
+				}
+				described := value.NewObject(
+					"node", node,
+					"run", value.Int(runIndex),
+					"output", value.Int(outputIndex),
+					"item", value.Int(itemIndex),
+					"field", field,
+				)
+				described.Merge(properties)
+				files = append(files, described)
+			}
 		}
 	}
-	o.Set("id", fmt.Sprintf("%x", sha256.Sum256(content)))
-	return o
+	return files, nil
 }
 
-// Detail returns the order of the runs, and the error.
+// describeFile returns a file's properties, with the hash of its content as the id. It leaves out the
+// directory, which differs from run to run.
+func (s *Server) describeFile(ctx context.Context, file *value.Object) (*value.Object, error) {
+	content, err := s.fileContent(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	properties := &value.Object{}
+	for _, name := range []string{"mimeType", "fileType", "fileName", "fileExtension", "fileSize"} {
+		if value.Text(file.Get(name)) != "" {
+			properties.Set(name, file.Get(name))
+		}
+	}
+	properties.Set("id", fmt.Sprintf("%x", sha256.Sum256(content)))
+	return properties, nil
+}
+
+// Detail returns the last node, the order in which the nodes ran, and the error if there was one.
 func (e *Execution) Detail() *value.Object {
 	type step struct {
 		node  string
@@ -125,7 +158,7 @@ func (e *Execution) Detail() *value.Object {
 	for name, runs := range object(e.Result, "runData").All() {
 		for _, run := range list(runs) {
 			index, _ := get(run, "executionIndex").(value.Number)
-			steps = append(steps, step{name, index.Float()})
+			steps = append(steps, step{node: name, index: index.Float()})
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.index, b.index) })

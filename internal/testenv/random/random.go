@@ -8,12 +8,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// Text returns a short text that is dense with what means something to a shell,
-// to JSON or to a template. It has no NUL.
+// Text returns a short text that is full of characters with a special meaning to a shell, to JSON or
+// to a template. It has no NUL. A shell that ran any of it as a command would create the file "ran".
 func Text(r *rand.Rand) string {
 	pieces := []string{
-		"a", "Z", "0", " ", "  ", "\t", "\n", "\r\n", "'", `"`, "`", `\`, `\\`, `\n`, `\u`, "$", "$$", "$HOME", "${x}", "$(touch ran)", "`touch ran`",
-		"; touch ran", "&&", "|", ">ran", "<", "#", "*", "?", "[", "]", "{", "}", "{{", "}}", "(", ")", "~", "!", "=", "-", "--help", "%s", "END",
+		"a", "Z", "0", " ", "  ", "\t", "\n", "\r\n",
+		"'", `"`, "`", `\`, `\\`, `\n`, `\u`,
+		"$", "$$", "$HOME", "${x}", "$(touch ran)", "`touch ran`", "; touch ran", "&&", "|", ">ran", "<", "#",
+		"*", "?", "[", "]", "{", "}", "{{", "}}", "(", ")", "~", "!", "=", "-", "--help", "%s", "END",
 		"\x01", "\x1b[2J", "\x7f", "é", "日本", "🐑", "\u2028", "\uE000",
 	}
 	var b strings.Builder
@@ -25,9 +27,9 @@ func Text(r *rand.Rand) string {
 
 // Value returns a JSON value that nests at most depth deep.
 func Value(r *rand.Rand, depth int) any {
-	kinds := 5
+	kinds := 5 // The first five kinds are plain values.
 	if depth > 0 {
-		kinds = 8
+		kinds = 8 // Of the other three, one is a list and two are objects.
 	}
 	switch r.IntN(kinds) {
 	case 0:
@@ -49,7 +51,8 @@ func Value(r *rand.Rand, depth int) any {
 	}
 	o := &value.Object{}
 	for range r.IntN(4) {
-		o.Set([]string{"a", "b", "length", Text(r)}[r.IntN(4)], Value(r, depth-1))
+		keys := []string{"a", "b", "length", Text(r)}
+		o.Set(keys[r.IntN(len(keys))], Value(r, depth-1))
 	}
 	return o
 }

@@ -1,46 +1,69 @@
 package scripted
 
-import (
-	"encoding/json"
-	"slices"
-)
+import "encoding/json"
 
-// chat answers OpenAI's Chat Completions API.
-func (m *Model) chat(body []byte) ([]object, error) {
-	var request struct {
-		Model    string
-		Tools    []struct{ Function named }
-		Messages []struct {
-			Role      string
-			ToolCalls []any `json:"tool_calls"`
+type chatRequest struct {
+	Model    string
+	Tools    []struct{ Function tool }
+	Messages []struct {
+		Role      string
+		ToolCalls []any `json:"tool_calls"`
+	}
+}
+
+func (r chatRequest) tools() []tool {
+	var tools []tool
+	for _, t := range r.Tools {
+		tools = append(tools, t.Function)
+	}
+	return tools
+}
+
+// callsMade counts the model's tool calls since its last answer.
+func (r chatRequest) callsMade() int {
+	calls := 0
+	for _, message := range r.Messages {
+		switch {
+		case len(message.ToolCalls) > 0:
+			calls++
+		case message.Role == "assistant":
+			calls = 0
 		}
 	}
+	return calls
+}
+
+// openAIChat answers OpenAI's Chat Completions API.
+func (m *Model) openAIChat(body []byte) ([]object, error) {
+	var request chatRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
-	called := 0
-	for _, message := range request.Messages {
-		if len(message.ToolCalls) > 0 {
-			called++
-		} else if message.Role == "assistant" {
-			called = 0
-		}
+	call := m.nextShellCall(request.tools(), request.callsMade())
+	if call == nil {
+		return chatEvents(request.Model, object{"role": "assistant", "content": m.Answer}, "stop"), nil
 	}
-	shell := shellAmong(func(name string) bool {
-		return slices.ContainsFunc(request.Tools, func(t struct{ Function named }) bool { return t.Function.Name == name })
-	})
+	function := object{"name": call.Tool, "arguments": encode(call.Input)}
+	toolCall := object{"index": 0, "id": newID("call_"), "type": "function", "function": function}
+	return chatEvents(request.Model, object{"role": "assistant", "tool_calls": []object{toolCall}}, "tool_calls"), nil
+}
 
-	delta, stop := object{"role": "assistant", "content": m.Answer}, "stop"
-	if called < len(m.Commands) && shell != "" {
-		function := object{"name": shell, "arguments": encode(shellInput(shell, m.Commands[called]))}
-		delta, stop = object{"role": "assistant", "tool_calls": []object{{"index": 0, "id": newID("call_"), "type": "function", "function": function}}}, "tool_calls"
-	}
+// chatEvents returns a stream of two chunks: the whole message, and then its end with the usage.
+func chatEvents(model string, message object, finishReason string) []object {
 	id := newID("chatcmpl-")
 	chunk := func(choice object, usage any) object {
-		return object{"id": id, "object": "chat.completion.chunk", "created": 1, "model": request.Model, "choices": []object{choice}, "usage": usage}
+		return object{
+			"id":      id,
+			"object":  "chat.completion.chunk",
+			"created": 1,
+			"model":   model,
+			"choices": []object{choice},
+			"usage":   usage,
+		}
 	}
+	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
 	return []object{
-		chunk(object{"index": 0, "delta": delta}, nil),
-		chunk(object{"index": 0, "delta": object{}, "finish_reason": stop}, object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}),
-	}, nil
+		chunk(object{"index": 0, "delta": message}, nil),
+		chunk(object{"index": 0, "delta": object{}, "finish_reason": finishReason}, usage),
+	}
 }

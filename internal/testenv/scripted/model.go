@@ -20,8 +20,8 @@ const (
 	OutputTokens = 20
 )
 
-// Model speaks Anthropic's API, OpenAI's two and Google's. For each
-// prompt it has the agent run Commands, one by one, and then gives Answer.
+// Model serves Anthropic's Messages API, OpenAI's Responses and Chat Completions APIs, and Google's
+// generateContent. For each prompt it has the agent run Commands, one by one, and then gives Answer.
 //
 // It decides from the history in each request, so one model serves parallel and
 // resumed conversations.
@@ -39,8 +39,8 @@ type Model struct {
 	Answer string
 	// Accept, if set, says which keys and tokens are valid.
 	Accept func(key string) bool
-	// Status, if set, is how every request fails, with Answer as the message. The reply says
-	// that it is not worth repeating, as the vendors' replies can.
+	// Status, if set, is the HTTP status with which every request fails, with Answer as the message.
+	// The reply tells the CLI not to retry, as the vendors' replies can.
 	Status int
 
 	mu       sync.Mutex
@@ -53,7 +53,7 @@ type Call struct {
 	Input map[string]any
 }
 
-// Request is one that the model received.
+// Request is a request that the model has received.
 type Request struct {
 	Path, Key, Body string
 	Header          http.Header
@@ -71,45 +71,67 @@ func Only(key string) func(string) bool { return func(given string) bool { retur
 
 type object = map[string]any
 
-func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	m.mu.Lock()
-	m.requests = append(m.requests, Request{r.URL.Path, key, string(body), r.Header})
-	m.mu.Unlock()
+// replyFunc turns the body of a request to one of the APIs into the events of the reply.
+type replyFunc func(body []byte) ([]object, error)
 
-	var reply func([]byte) ([]object, error)
-	switch {
-	case strings.HasSuffix(r.URL.Path, "/messages"):
-		reply = m.messages
-	case strings.HasSuffix(r.URL.Path, "/responses"):
-		reply = m.responses
-	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
-		reply = m.chat
-	case strings.HasSuffix(r.URL.Path, "enerateContent"):
-		reply = m.generate
-	}
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, readErr := io.ReadAll(r.Body)
+	key := apiKey(r.Header)
+	m.record(Request{Path: r.URL.Path, Key: key, Body: string(body), Header: r.Header})
+
+	reply := m.route(r.URL.Path)
 	switch {
 	case r.Header.Get("Upgrade") != "":
-		fail(w, http.StatusUpgradeRequired, "no WebSocket here")
-	case reply == nil || r.Method != http.MethodPost || err != nil:
-		fail(w, http.StatusNotFound, "no such route")
+		writeError(w, http.StatusUpgradeRequired, "no WebSocket here")
+		return
+	case reply == nil || r.Method != http.MethodPost || readErr != nil:
+		writeError(w, http.StatusNotFound, "no such route")
+		return
 	case m.Accept != nil && !m.Accept(key):
-		fail(w, http.StatusUnauthorized, "the key "+key+" is not valid")
+		writeError(w, http.StatusUnauthorized, "the key "+key+" is not valid")
+		return
 	case m.Status != 0:
 		w.Header().Set("X-Should-Retry", "false")
-		fail(w, m.Status, m.Answer)
-	default:
-		events, err := reply(body)
-		if err != nil {
-			fail(w, http.StatusBadRequest, err.Error())
-			return
-		}
-		send(w, r.URL.Path, events)
+		writeError(w, m.Status, m.Answer)
+		return
 	}
+	events, err := reply(body)
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	writeEvents(w, r.URL.Path, events)
 }
 
-func send(w http.ResponseWriter, path string, events []object) {
+// apiKey joins what each vendor's header holds, so a request that carries two keys matches neither.
+func apiKey(header http.Header) string {
+	bearer := strings.TrimPrefix(header.Get("Authorization"), "Bearer ")
+	return header.Get("X-Api-Key") + header.Get("X-Goog-Api-Key") + bearer
+}
+
+func (m *Model) record(r Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests = append(m.requests, r)
+}
+
+// route returns the API that a path belongs to, or nil.
+func (m *Model) route(path string) replyFunc {
+	switch {
+	case strings.HasSuffix(path, "/messages"):
+		return m.anthropicMessages
+	case strings.HasSuffix(path, "/responses"):
+		return m.openAIResponses
+	case strings.HasSuffix(path, "/chat/completions"):
+		return m.openAIChat
+	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
+		return m.googleContent
+	}
+	return nil
+}
+
+// writeEvents sends a reply as server-sent events, except on Google's one route that does not stream.
+func writeEvents(w http.ResponseWriter, path string, events []object) {
 	if strings.HasSuffix(path, ":generateContent") {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, encode(events[0]))
@@ -117,7 +139,7 @@ func send(w http.ResponseWriter, path string, events []object) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
-		if name, named := event["type"]; named {
+		if name, hasName := event["type"]; hasName {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
 		fmt.Fprintf(w, "data: %s\n\n", encode(event))
@@ -127,31 +149,42 @@ func send(w http.ResponseWriter, path string, events []object) {
 	}
 }
 
-// shellAmong returns the tool with which a CLI runs commands, or "".
-func shellAmong(offered func(name string) bool) string {
-	for _, name := range []string{"Bash", "bash", "run_shell_command"} {
-		if offered(name) {
-			return name
-		}
-	}
-	return ""
-}
-
-func shellInput(shell, command string) object {
-	if shell == "bash" {
-		return object{"command": command, "description": "Run a command"}
-	}
-	return object{"command": command}
-}
-
-func fail(w http.ResponseWriter, status int, message string) {
+func writeError(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "api_error", "message": message}}))
 }
 
+// tool is a tool that a CLI offers the model. In OpenAI's Responses API it may be a namespace of tools.
+type tool struct {
+	Name  string
+	Tools []tool
+}
+
+func offers(tools []tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t tool) bool { return t.Name == name || offers(t.Tools, name) })
+}
+
+// nextShellCall returns the call that runs the next command, given how many calls the model has made
+// since its last answer. It returns nil if all the commands have run, or if none of the tools is a shell.
+func (m *Model) nextShellCall(tools []tool, callsMade int) *Call {
+	if callsMade >= len(m.Commands) {
+		return nil
+	}
+	command := m.Commands[callsMade]
+	switch {
+	case offers(tools, "Bash"):
+		return &Call{Tool: "Bash", Input: object{"command": command}}
+	case offers(tools, "bash"):
+		return &Call{Tool: "bash", Input: object{"command": command, "description": "Run a command"}}
+	case offers(tools, "run_shell_command"):
+		return &Call{Tool: "run_shell_command", Input: object{"command": command}}
+	}
+	return nil
+}
+
 func encode(v any) string {
-	text, _ := json.Marshal(v) // only ever maps, strings and numbers
+	text, _ := json.Marshal(v) // This cannot fail for maps, strings and numbers.
 	return string(text)
 }
 

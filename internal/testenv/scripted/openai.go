@@ -7,79 +7,117 @@ import (
 	"strings"
 )
 
-// tool is a tool, or a namespace of them.
-type tool struct {
-	Name  string
+type responsesRequest struct {
+	Model string
 	Tools []tool
+	Text  struct{ Format responseFormat }
+	Input []struct {
+		Type, Role string
+		Tools      []tool
+	}
 }
 
-func offers(tools []tool, name string) bool {
-	return slices.ContainsFunc(tools, func(t tool) bool { return t.Name == name || offers(t.Tools, name) })
+// tools returns the request's tools, and those that items of its input add.
+func (r responsesRequest) tools() []tool {
+	tools := slices.Clone(r.Tools)
+	for _, item := range r.Input {
+		tools = append(tools, item.Tools...)
+	}
+	return tools
 }
 
-func (m *Model) responses(body []byte) ([]object, error) {
-	var request struct {
-		Model string
-		Tools []tool
-		Text  struct{ Format responseFormat }
-		Input []struct {
-			Type, Role string
-			Tools      []tool
+// callsMade counts the model's tool calls since its last answer.
+func (r responsesRequest) callsMade() int {
+	calls := 0
+	for _, item := range r.Input {
+		switch {
+		case item.Role == "assistant":
+			calls = 0
+		case strings.HasSuffix(item.Type, "_call_output"):
+			calls++
 		}
 	}
+	return calls
+}
+
+// openAIResponses answers OpenAI's Responses API.
+func (m *Model) openAIResponses(body []byte) ([]object, error) {
+	var request responsesRequest
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
 	if err := request.Text.Format.check(); err != nil {
 		return nil, err
 	}
-	tools, called := request.Tools, 0
-	for _, item := range request.Input {
-		if tools = append(tools, item.Tools...); item.Role == "assistant" {
-			called = 0
-		} else if strings.HasSuffix(item.Type, "_call_output") {
-			called++
-		}
+	item := m.nextResponsesCall(request.tools(), request.callsMade())
+	if item == nil {
+		item = object{"type": "message", "id": newID("msg_"), "role": "assistant", "content": []object{outputText(m.Answer)}}
 	}
+	id := newID("resp_")
+	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	created := object{"id": id, "created_at": 1, "model": request.Model, "output": []any{}}
+	completed := object{"id": id, "status": "completed", "output": []object{item}, "usage": usage}
 
-	item := object{"type": "message", "id": newID("msg_"), "role": "assistant", "content": []object{{"type": "output_text", "text": m.Answer, "annotations": []any{}}}}
-	if called < len(m.Commands) {
-		arguments := encode(object{"cmd": m.Commands[called]})
-		function := func(name, arguments string) object {
-			return object{"type": "function_call", "id": newID("fc_"), "call_id": newID("call_"), "status": "completed", "name": name, "arguments": arguments}
-		}
-		// Codex's own models call tools from a script, which a helper program
-		// runs. Going that way whenever it is offered tests the helper too.
-		switch shell := shellAmong(func(name string) bool { return offers(tools, name) }); {
-		case offers(tools, "exec"):
-			item = object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": "text(await tools.exec_command(" + arguments + "))"}
-		case shell != "":
-			item = function(shell, encode(shellInput(shell, m.Commands[called])))
-		case offers(tools, "exec_command"):
-			item = function("exec_command", arguments)
-		}
+	events := []object{{"type": "response.created", "response": created}}
+	events = append(events, m.itemEvents(item)...)
+	return append(events, object{"type": "response.completed", "response": completed}), nil
+}
+
+// nextResponsesCall returns the output item that runs the next command, or nil if there is none to run.
+func (m *Model) nextResponsesCall(tools []tool, callsMade int) object {
+	if callsMade >= len(m.Commands) {
+		return nil
 	}
-	id, opening := newID("resp_"), maps.Clone(item)
-	events := []object{
-		{"type": "response.created", "response": object{"id": id, "created_at": 1, "model": request.Model, "output": []any{}}},
-		{"type": "response.output_item.added", "output_index": 0, "item": opening},
+	execArguments := encode(object{"cmd": m.Commands[callsMade]})
+	if offers(tools, "exec") {
+		// Codex's own models call tools from a script, which a helper program runs. Going that way
+		// whenever it is offered tests the helper too.
+		script := "text(await tools.exec_command(" + execArguments + "))"
+		return object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": script}
 	}
-	more := func(typ, key string, v any) {
-		events = append(events, object{"type": typ, "item_id": item["id"], "output_index": 0, "content_index": 0, key: v})
+	if call := m.nextShellCall(tools, callsMade); call != nil {
+		return functionCall(call.Tool, encode(call.Input))
 	}
+	if offers(tools, "exec_command") {
+		return functionCall("exec_command", execArguments)
+	}
+	return nil
+}
+
+func functionCall(name, arguments string) object {
+	return object{
+		"type":      "function_call",
+		"id":        newID("fc_"),
+		"call_id":   newID("call_"),
+		"status":    "completed",
+		"name":      name,
+		"arguments": arguments,
+	}
+}
+
+func outputText(text string) object {
+	return object{"type": "output_text", "text": text, "annotations": []any{}}
+}
+
+// itemEvents streams one output item: first without its content, then the content, and then whole.
+func (m *Model) itemEvents(item object) []object {
+	contentEvent := func(typ, key string, v any) object {
+		return object{"type": typ, "item_id": item["id"], "output_index": 0, "content_index": 0, key: v}
+	}
+	emptyItem := maps.Clone(item)
+	var content []object
 	switch item["type"] {
 	case "message":
-		opening["content"] = []any{}
-		more("response.content_part.added", "part", object{"type": "output_text", "text": "", "annotations": []any{}})
-		more("response.output_text.delta", "delta", m.Answer)
+		emptyItem["content"] = []any{}
+		content = []object{
+			contentEvent("response.content_part.added", "part", outputText("")),
+			contentEvent("response.output_text.delta", "delta", m.Answer),
+		}
 	case "function_call":
-		opening["arguments"] = ""
-		more("response.function_call_arguments.delta", "delta", item["arguments"])
+		emptyItem["arguments"] = ""
+		content = []object{contentEvent("response.function_call_arguments.delta", "delta", item["arguments"])}
 	}
-	return append(events, []object{
-		{"type": "response.output_item.done", "output_index": 0, "item": item},
-		{"type": "response.completed", "response": object{"id": id, "status": "completed", "output": []object{item}, "usage": object{
-			"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
-		}}},
-	}...), nil
+	added := object{"type": "response.output_item.added", "output_index": 0, "item": emptyItem}
+	done := object{"type": "response.output_item.done", "output_index": 0, "item": item}
+	return slices.Concat([]object{added}, content, []object{done})
 }

@@ -3,6 +3,7 @@ package scripted
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -17,18 +18,33 @@ func (f responseFormat) check() error {
 	if !f.Strict {
 		return nil
 	}
-	err := checkStrict(f.Schema)
 	if f.Schema["type"] != "object" || f.Schema["anyOf"] != nil {
-		err = errors.New("the root must be an object")
+		return errors.New("invalid schema for response_format: the root must be an object")
 	}
-	if err != nil {
+	if err := checkStrict(f.Schema); err != nil {
 		return fmt.Errorf("invalid schema for response_format: %w", err)
 	}
 	return nil
 }
 
+// checkStrict checks a schema, and all the schemas inside it.
 func checkStrict(v any) error {
 	schema, _ := v.(object)
+	if err := checkKeywords(schema); err != nil {
+		return err
+	}
+	if err := checkAllRequired(schema); err != nil {
+		return err
+	}
+	for _, inner := range subschemas(schema) {
+		if err := checkStrict(inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkKeywords(schema object) error {
 	unsupported := []string{
 		"allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas",
 		"patternProperties", "propertyNames", "minProperties", "maxProperties", "uniqueItems", "contains",
@@ -47,27 +63,28 @@ func checkStrict(v any) error {
 	if schema["type"] == "array" && schema["items"] == nil {
 		return errors.New("an array must have items")
 	}
+	return nil
+}
 
+func checkAllRequired(schema object) error {
+	required, _ := schema["required"].([]any)
+	properties, _ := schema["properties"].(object)
+	for name := range properties {
+		if !slices.Contains(required, any(name)) {
+			return fmt.Errorf("required must list every property, and lacks %q", name)
+		}
+	}
+	return nil
+}
+
+func subschemas(schema object) []any {
 	inner, _ := schema["anyOf"].([]any)
 	if schema["items"] != nil {
 		inner = append(inner, schema["items"])
 	}
-	definitions, _ := schema["$defs"].(object)
-	for _, definition := range definitions {
-		inner = append(inner, definition)
+	for _, keyword := range []string{"$defs", "properties"} {
+		byName, _ := schema[keyword].(object)
+		inner = slices.AppendSeq(inner, maps.Values(byName))
 	}
-	required, _ := schema["required"].([]any)
-	properties, _ := schema["properties"].(object)
-	for name, property := range properties {
-		if !slices.Contains(required, any(name)) {
-			return fmt.Errorf("required must list every property, and lacks %q", name)
-		}
-		inner = append(inner, property)
-	}
-	for _, v := range inner {
-		if err := checkStrict(v); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inner
 }

@@ -13,11 +13,11 @@ import (
 	"sync"
 )
 
-// Forge is [GitHub] with repositories behind it. The real git serves them, at /OWNER/NAME.git,
-// to those who have the token, and a pull request needs branches that exist.
+// Forge is [GitHub] with real repositories behind it. The real git serves them at /OWNER/NAME.git, to
+// clients that have the token. A pull request can be opened only between branches that exist.
 type Forge struct {
 	*GitHub
-	// Opened, if set, is called when a pull request has been opened and before that is said.
+	// Opened, if set, is called after a pull request has been opened and before the client is told.
 	Opened func()
 
 	dir   string
@@ -36,26 +36,23 @@ func (f *Forge) Pulls() []map[string]any {
 }
 
 func (f *Forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The API's paths are /repos/OWNER/NAME, and those below it.
 	segments := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
-	switch authorized := r.Header.Get("Authorization") == "token "+Secret; {
+	authorized := r.Header.Get("Authorization") == "token "+Secret
+	switch {
 	case strings.Contains(r.URL.Path, ".git/"):
 		f.serveGit(w, r)
 	case authorized && len(segments) == 3:
-		reply(w, http.StatusOK, object{"default_branch": "main"})
+		writeJSON(w, http.StatusOK, object{"default_branch": "main"})
 	case authorized && len(segments) == 4 && segments[3] == "pulls":
-		status, answer := f.pull(r, segments[1], segments[2])
-		if status == http.StatusCreated && f.Opened != nil {
-			f.Opened()
-		}
-		reply(w, status, answer)
+		f.servePulls(w, r, segments[1], segments[2])
 	default:
 		f.GitHub.ServeHTTP(w, r)
 	}
 }
 
 func (f *Forge) serveGit(w http.ResponseWriter, r *http.Request) {
-	git, err := exec.LookPath("git")
-	if _, password, _ := r.BasicAuth(); password != Secret || err != nil {
+	if _, password, _ := r.BasicAuth(); password != Secret {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(http.StatusUnauthorized)
 		return
@@ -64,29 +61,64 @@ func (f *Forge) serveGit(w http.ResponseWriter, r *http.Request) {
 		f.serveLFS(w, r, repository, rest)
 		return
 	}
-	(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + f.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + User}}).ServeHTTP(w, r)
+	git, err := exec.LookPath("git")
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	backend := &cgi.Handler{
+		Path: git,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + f.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + User},
+	}
+	backend.ServeHTTP(w, r)
 }
 
-// pull lists or opens pull requests. Unlike GitHub it opens a second one for a branch, so that
-// a test sees every request for one.
-func (f *Forge) pull(r *http.Request, owner, name string) (status int, answer any) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// servePulls lists or opens pull requests.
+func (f *Forge) servePulls(w http.ResponseWriter, r *http.Request, owner, name string) {
 	if r.Method == http.MethodGet {
-		return http.StatusOK, slices.DeleteFunc(append([]object{}, f.pulls...), func(p object) bool {
-			return fmt.Sprint(owner, ":", p["head"].(object)["ref"]) != r.URL.Query().Get("head")
-		})
+		writeJSON(w, http.StatusOK, f.pullsFrom(owner, r.URL.Query().Get("head")))
+		return
 	}
 	pull := object{}
-	_ = json.NewDecoder(r.Body).Decode(&pull) // it then names no branch
+	_ = json.NewDecoder(r.Body).Decode(&pull) // A broken body names no branch, and is refused for that.
 	for _, side := range []string{"head", "base"} {
-		commit, err := os.ReadFile(filepath.Join(f.dir, owner, name+".git", "refs", "heads", fmt.Sprint(pull[side])))
+		branch := textField(pull, side)
+		commit, err := os.ReadFile(filepath.Join(f.dir, owner, name+".git", "refs", "heads", branch))
 		if err != nil {
-			return http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": []object{{"field": side, "code": "invalid"}}}
+			problems := []object{{"field": side, "code": "invalid"}}
+			writeJSON(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": problems})
+			return
 		}
-		pull[side] = object{"ref": pull[side], "sha": strings.TrimSpace(string(commit))}
+		pull[side] = object{"ref": branch, "sha": strings.TrimSpace(string(commit))}
 	}
+	f.addPull(pull, "http://"+r.Host+"/"+owner+"/"+name)
+	if f.Opened != nil {
+		f.Opened()
+	}
+	writeJSON(w, http.StatusCreated, pull)
+}
+
+// pullsFrom returns the pull requests whose head is the given OWNER:BRANCH.
+func (f *Forge) pullsFrom(owner, head string) []object {
+	found := []object{}
+	for _, pull := range f.Pulls() {
+		branch := textField(pull["head"].(object), "ref")
+		if owner+":"+branch == head {
+			found = append(found, pull)
+		}
+	}
+	return found
+}
+
+// addPull opens a pull request. Unlike GitHub it opens a second one for the same branch, so that a
+// test sees every request for one.
+func (f *Forge) addPull(pull object, repositoryURL string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.pulls = append(f.pulls, pull)
-	pull["state"], pull["number"], pull["html_url"] = "open", len(f.pulls), fmt.Sprintf("http://%s/%s/%s/pull/%d", r.Host, owner, name, len(f.pulls))
-	return http.StatusCreated, pull
+	number := len(f.pulls)
+	pull["state"] = "open"
+	pull["number"] = number
+	pull["html_url"] = fmt.Sprintf("%s/pull/%d", repositoryURL, number)
 }

@@ -10,115 +10,197 @@ import (
 	"strings"
 )
 
-// GitHub models issues, pull requests, comments and reviews in GitHub's REST API. An
-// object holds the fields that it was sent. Every repository exists and starts empty,
-// but for those named "busy", which have 230 issues.
+// busyIssues is how many issues a repository named "busy" starts with.
+const busyIssues = 230
+
+// GitHub models issues, pull requests, comments and reviews in GitHub's REST API. An object holds the
+// fields that it was sent. Every repository exists and starts empty, except that one named "busy" has
+// 230 issues.
 type GitHub struct {
 	service
-	// lists holds each collection by its path. An object's id is its place, from 1.
-	lists map[string][]object
+	// collections holds each collection by its path. An object's id is its position, counted from 1.
+	collections map[string][]object
 }
 
 // NewGitHub returns a server where nothing has happened yet.
-func NewGitHub() *GitHub { return &GitHub{lists: map[string][]object{}} }
+func NewGitHub() *GitHub { return &GitHub{collections: map[string][]object{}} }
 
 func (g *GitHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.serve(w, r, func(body object) {
-		status, answer := http.StatusUnauthorized, any(object{"message": "Bad credentials"})
-		if _, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); token == Secret {
-			status, answer = g.call(w, r, maps.Clone(body))
+		_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if token != Secret {
+			writeJSON(w, http.StatusUnauthorized, object{"message": "Bad credentials"})
+			return
 		}
-		if text, isText := answer.(string); isText {
-			w.WriteHeader(status)
-			fmt.Fprint(w, text)
-		} else {
-			reply(w, status, answer)
-		}
+		g.handle(w, r, maps.Clone(body))
 	})
 }
 
-func (g *GitHub) call(w http.ResponseWriter, r *http.Request, body object) (status int, answer any) {
-	notFound := object{"message": "Not Found"}
-	segments := strings.Split(strings.TrimPrefix(r.URL.Path, "/api/v3"), "/")[1:]
-	if len(segments) < 3 || segments[0] != "repos" {
-		return http.StatusNotFound, notFound
-	}
-	repository := segments[1] + "/" + segments[2]
-	if issues := repository + "/issues"; segments[2] == "busy" && g.lists[issues] == nil {
-		for range 230 {
-			g.add(issues, object{"state": "open"})
-		}
-	}
-
-	// Walk down to the object that the path names, or to a collection or action of it.
-	path, rest, found := repository, segments[3:], object{"full_name": repository}
-	if len(rest) == 3 && rest[1] == "comments" {
-		rest = rest[1:]
-	}
-	for ; len(rest) >= 2; rest = rest[2:] {
-		id, _ := strconv.Atoi(rest[1])
-		list := g.lists[path+"/"+rest[0]]
-		if rest[0] == "issues" && id > len(list) { // a pull request is an issue too
-			list = g.lists[path+"/pulls"]
-		}
-		if id < 1 || id > len(list) {
-			return http.StatusNotFound, notFound
-		}
-		path, found = path+"/"+rest[0]+"/"+rest[1], list[id-1]
-	}
-	last := strings.Join(rest, "")
-	switch accept := r.Header.Get("Accept"); r.Method + " " + last {
-	case "GET ":
-		if format := accept[strings.LastIndexByte(accept, '.')+1:]; format == "diff" || format == "patch" {
-			return http.StatusOK, format + " --git a/f b/f\n+é\n"
-		}
-		return http.StatusOK, found
-	case "PATCH ", "PUT ":
-		maps.Copy(found, body)
-		return http.StatusOK, found
-	case "PUT lock":
-		found["locked"] = true
-		return http.StatusNoContent, ""
-	case "PUT merge":
-		if found["state"] != "open" {
-			return http.StatusMethodNotAllowed, object{"message": "Pull Request is not mergeable"}
-		}
-		maps.Copy(found, object{"state": "closed", "merged": true, "merged_with": body})
-		return http.StatusOK, object{"merged": true, "sha": strings.Repeat("0", 40)}
-	case "GET issues", "GET pulls", "GET reviews":
-		return http.StatusOK, page(w, r, g.lists[path+"/"+last])
-	case "POST issues", "POST pulls":
-		body["state"] = "open"
-		return http.StatusCreated, g.add(path+"/"+last, body)
-	case "POST comments":
-		body["on"] = found["number"]
-		return http.StatusCreated, g.add(repository+"/comments", body)
-	case "POST reviews":
-		event, _ := body["event"].(string)
-		if text, _ := body["body"].(string); event != "" && event != "APPROVE" && (text == "" || event != "COMMENT" && event != "REQUEST_CHANGES") {
-			return http.StatusUnprocessableEntity, object{"message": "Unprocessable Entity", "errors": []string{"the event is unknown, or needs a body"}}
-		}
-		return http.StatusOK, g.add(path+"/reviews", body)
-	}
-	return http.StatusNotFound, notFound
+// target is what the path of a request names.
+type target struct {
+	// repository is OWNER/NAME.
+	repository string
+	// object is the last object on the path, which may be the repository, and path is where it is.
+	object object
+	path   string
+	// action is what follows the object: a collection, an action such as "merge", or nothing.
+	action string
 }
 
-func (g *GitHub) add(path string, o object) object {
-	g.lists[path] = append(g.lists[path], o)
-	o["id"], o["number"] = len(g.lists[path]), len(g.lists[path])
+func (t target) collection() string { return t.path + "/" + t.action }
+
+func (g *GitHub) handle(w http.ResponseWriter, r *http.Request, body object) {
+	t, found := g.resolve(r.URL.Path)
+	if !found {
+		writeNotFound(w)
+		return
+	}
+	switch strings.TrimSpace(r.Method + " " + t.action) {
+	case "GET":
+		writeObject(w, r, t.object)
+	case "PATCH", "PUT":
+		maps.Copy(t.object, body)
+		writeJSON(w, http.StatusOK, t.object)
+	case "PUT lock":
+		t.object["locked"] = true
+		w.WriteHeader(http.StatusNoContent)
+	case "PUT merge":
+		merge(w, t.object, body)
+	case "GET issues", "GET pulls", "GET reviews":
+		writePage(w, r, g.collections[t.collection()])
+	case "POST issues", "POST pulls":
+		body["state"] = "open"
+		writeJSON(w, http.StatusCreated, g.add(t.collection(), body))
+	case "POST comments":
+		body["on"] = t.object["number"]
+		writeJSON(w, http.StatusCreated, g.add(t.repository+"/comments", body))
+	case "POST reviews":
+		g.addReview(w, t.collection(), body)
+	default:
+		writeNotFound(w)
+	}
+}
+
+// resolve follows a path such as /repos/OWNER/NAME/pulls/1/merge from object to object.
+func (g *GitHub) resolve(urlPath string) (t target, found bool) {
+	segments := strings.Split(strings.TrimPrefix(urlPath, "/api/v3"), "/")[1:]
+	if len(segments) < 3 || segments[0] != "repos" {
+		return target{}, false
+	}
+	repository := segments[1] + "/" + segments[2]
+	if segments[2] == "busy" {
+		g.fillWithIssues(repository)
+	}
+	rest := segments[3:]
+	if len(rest) == 3 && rest[1] == "comments" {
+		rest = rest[1:] // The comment at issues/comments/ID belongs to the repository.
+	}
+	t = target{repository: repository, path: repository, object: object{"full_name": repository}}
+	for len(rest) >= 2 {
+		collection, id := rest[0], rest[1]
+		t.object = g.find(t.path, collection, id)
+		if t.object == nil {
+			return target{}, false
+		}
+		t.path += "/" + collection + "/" + id
+		rest = rest[2:]
+	}
+	if len(rest) == 1 {
+		t.action = rest[0]
+	}
+	return t, true
+}
+
+// find returns the object with an id in one of a parent's collections, or nil.
+func (g *GitHub) find(parent, collection, id string) object {
+	position, _ := strconv.Atoi(id)
+	objects := g.collections[parent+"/"+collection]
+	if collection == "issues" && position > len(objects) {
+		objects = g.collections[parent+"/pulls"] // A pull request is an issue too.
+	}
+	if position < 1 || position > len(objects) {
+		return nil
+	}
+	return objects[position-1]
+}
+
+func (g *GitHub) fillWithIssues(repository string) {
+	issues := repository + "/issues"
+	for len(g.collections[issues]) < busyIssues {
+		g.add(issues, object{"state": "open"})
+	}
+}
+
+// add appends an object to a collection, and gives it its id and number.
+func (g *GitHub) add(collection string, o object) object {
+	g.collections[collection] = append(g.collections[collection], o)
+	o["id"] = len(g.collections[collection])
+	o["number"] = o["id"]
 	return o
 }
 
-// page returns the part of a list that the query asks for, and links to the next.
-func page(w http.ResponseWriter, r *http.Request, list []object) []object {
+func (g *GitHub) addReview(w http.ResponseWriter, collection string, review object) {
+	if !isValidReview(review) {
+		problems := []string{"the event is unknown, or needs a body"}
+		writeJSON(w, http.StatusUnprocessableEntity, object{"message": "Unprocessable Entity", "errors": problems})
+		return
+	}
+	writeJSON(w, http.StatusOK, g.add(collection, review))
+}
+
+func isValidReview(review object) bool {
+	switch textField(review, "event") {
+	case "", "APPROVE":
+		return true
+	case "COMMENT", "REQUEST_CHANGES":
+		return textField(review, "body") != ""
+	}
+	return false
+}
+
+func merge(w http.ResponseWriter, pull, body object) {
+	if pull["state"] != "open" {
+		writeJSON(w, http.StatusMethodNotAllowed, object{"message": "Pull Request is not mergeable"})
+		return
+	}
+	maps.Copy(pull, object{"state": "closed", "merged": true, "merged_with": body})
+	writeJSON(w, http.StatusOK, object{"merged": true, "sha": strings.Repeat("0", 40)})
+}
+
+func writeNotFound(w http.ResponseWriter) {
+	writeJSON(w, http.StatusNotFound, object{"message": "Not Found"})
+}
+
+// writeObject answers with an object, or with made-up changes if the request asks for a diff or a patch.
+func writeObject(w http.ResponseWriter, r *http.Request, o object) {
+	accept := r.Header.Get("Accept")
+	format := accept[strings.LastIndexByte(accept, '.')+1:]
+	if format == "diff" || format == "patch" {
+		fmt.Fprint(w, format+" --git a/f b/f\n+é\n")
+		return
+	}
+	writeJSON(w, http.StatusOK, o)
+}
+
+// writePage answers with the part of a collection that the query asks for, and links to the next part.
+func writePage(w http.ResponseWriter, r *http.Request, collection []object) {
 	query := r.URL.Query()
-	state := cmp.Or(query.Get("state"), "open")
-	list = slices.DeleteFunc(append([]object{}, list...), func(o object) bool { return state != "all" && o["state"] != nil && o["state"] != state })
+	matching := withState(collection, cmp.Or(query.Get("state"), "open"))
 	number, _ := strconv.Atoi(cmp.Or(query.Get("page"), "1"))
 	size, _ := strconv.Atoi(cmp.Or(query.Get("per_page"), "30"))
 	size = min(size, 100)
-	if query.Set("page", strconv.Itoa(number+1)); number*size < len(list) {
-		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=1>; rel="first", <http://%[1]s%[2]s?%s>; rel="next"`, r.Host, r.URL.Path, query.Encode()))
+	start := min(len(matching), (number-1)*size)
+	end := min(len(matching), number*size)
+	if end < len(matching) {
+		query.Set("page", strconv.Itoa(number+1))
+		address := "http://" + r.Host + r.URL.Path
+		w.Header().Set("Link", fmt.Sprintf(`<%s?page=1>; rel="first", <%s?%s>; rel="next"`, address, address, query.Encode()))
 	}
-	return list[min(len(list), (number-1)*size):min(len(list), number*size)]
+	writeJSON(w, http.StatusOK, matching[start:end])
+}
+
+// withState returns the objects that have a state, and those that have none, such as reviews.
+func withState(objects []object, state string) []object {
+	hasOtherState := func(o object) bool { return state != "all" && o["state"] != nil && o["state"] != state }
+	return slices.DeleteFunc(append([]object{}, objects...), hasOtherState)
 }

@@ -41,17 +41,18 @@ func (f *Forge) serveLFSBatch(w http.ResponseWriter, r *http.Request, repository
 		return
 	}
 	for _, o := range batch.Objects {
-		oid, _ := o["oid"].(string)
+		oid := textField(o, "oid")
 		_, err := os.Stat(f.lfsFile(repository, oid))
 		stored := err == nil
 		switch {
 		case batch.Operation == "download" && !stored:
 			o["error"] = object{"code": http.StatusNotFound, "message": "Object does not exist"}
 		case batch.Operation == "download" || !stored:
-			o["actions"] = object{batch.Operation: object{"href": "http://" + r.Host + repository + "/info/lfs/content/" + oid}}
+			href := "http://" + r.Host + repository + "/info/lfs/content/" + oid
+			o["actions"] = object{batch.Operation: object{"href": href}}
 		}
 	}
-	reply(w, http.StatusOK, object{"objects": batch.Objects})
+	writeJSON(w, http.StatusOK, object{"objects": batch.Objects})
 }
 
 func saveBody(file string, body io.Reader) error {

@@ -1,11 +1,6 @@
 package standin
 
 import (
-	"crypto/ecdsa"
-	"crypto/ed25519"
-	"crypto/elliptic"
-	"crypto/rand"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -13,10 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -24,20 +16,33 @@ import (
 // passwordHash is Secret, as crypt(3) keeps it.
 const passwordHash = "$6$standin$M3yVV20YSuMwY5xEZY6u1JylS1FY1O8YyCTD6V8RT/dH1q7yIus6cdZja6GXaF1YkeUZX7PViLlnr3/j6yyVR/"
 
+// sshdConfig is the server's configuration, with a place for its port.
+const sshdConfig = `ListenAddress 127.0.0.1:%d
+HostKey /etc/first
+HostKey /etc/second
+HostCertificate /etc/certificate
+AuthorizedKeysFile /etc/user.pub
+PidFile none
+StrictModes no
+MaxStartups 100
+Subsystem sftp internal-sftp
+`
+
 // SSH is a real OpenSSH server. It runs unprivileged, in a sandbox whose only user is
 // [User].
 type SSH struct {
 	Port int
 	// Home is where the user's /home/tester is on this machine.
 	Home string
-	// Log is the file that it logs to.
+	// Log is the path of the server's log.
 	Log string
-	// HostKeys are its public keys: Ed25519, then ECDSA.
+	// HostKeys are the server's public keys: first Ed25519, then ECDSA.
 	HostKeys []string
 	// Authority is the public key that has certified the second of them.
 	Authority string
 
-	userKey string // encrypted with Secret
+	// userKey is the user's private key, with Secret as its passphrase.
+	userKey string
 	process *exec.Cmd
 	ended   chan struct{}
 }
@@ -45,85 +50,128 @@ type SSH struct {
 // StartSSH starts a server on a port of the loopback, with its files in dir. The
 // caller must close it.
 func StartSSH(dir string, port int) (*SSH, error) {
-	// The server finds its other programs at the real path that it was installed to.
-	sshd, prefix := "/usr/sbin/sshd", "/usr"
-	if real, err := filepath.EvalSymlinks(filepath.Join(testenv.Root(), ".cache", "openssh")); err == nil {
-		sshd, prefix = filepath.Join(real, "bin", "sshd"), real
-	} else if _, err := os.Stat(sshd); err != nil {
-		return nil, errors.New("OpenSSH's server is not installed; run `make setup`")
-	}
-	s, etc := &SSH{Port: port, Home: filepath.Join(dir, "home"), Log: filepath.Join(dir, "sshd.log"), ended: make(chan struct{})}, filepath.Join(dir, "etc")
-	if err := errors.Join(os.MkdirAll(s.Home, 0o700), os.MkdirAll(etc, 0o700), s.configure(etc)); err != nil {
+	sshd, prefix, err := findSSHD()
+	if err != nil {
 		return nil, err
 	}
-	args := []string{
-		"--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-pid", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
-		"--ro-bind", etc, "/etc", "--bind", s.Home, "/home/" + User,
+	s := &SSH{
+		Port:  port,
+		Home:  filepath.Join(dir, "home"),
+		Log:   filepath.Join(dir, "sshd.log"),
+		ended: make(chan struct{}),
 	}
-	for _, path := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", prefix} {
-		args = append(args, "--ro-bind-try", path, path)
+	etc := filepath.Join(dir, "etc")
+	for _, folder := range []string{s.Home, etc} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.configure(etc); err != nil {
+		return nil, err
 	}
 	log, err := os.Create(s.Log)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	s.process = exec.Command("bwrap", append(args, sshd, "-D", "-e", "-f", "/etc/sshd_config")...)
-	if s.process.Stderr = log; s.process.Start() != nil {
+
+	args := append(s.sandboxArgs(etc, prefix), sshd, "-D", "-e", "-f", "/etc/sshd_config")
+	s.process = exec.Command("bwrap", args...)
+	s.process.Stderr = log
+	if err := s.process.Start(); err != nil {
 		return nil, errors.New("bubblewrap does not start; run `make setup`")
 	}
 	go func() {
-		_ = s.process.Wait() // it only ends by failing, or by being killed
-		close(s.ended)
+		defer close(s.ended)
+		_ = s.process.Wait() // The server ends only by failing or by being killed.
 	}()
+	if err := s.awaitListening(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// findSSHD returns the server's program, and the folder below which it is installed. That folder is
+// given by its real path, because the server looks for its other programs there.
+func findSSHD() (program, prefix string, _ error) {
+	cached, err := filepath.EvalSymlinks(filepath.Join(testenv.Root(), ".cache", "openssh"))
+	if err == nil {
+		return filepath.Join(cached, "bin", "sshd"), cached, nil
+	}
+	const system = "/usr/sbin/sshd"
+	if _, err := os.Stat(system); err != nil {
+		return "", "", errors.New("OpenSSH's server is not installed; run `make setup`")
+	}
+	return system, "/usr", nil
+}
+
+func (s *SSH) sandboxArgs(etc, prefix string) []string {
+	args := []string{
+		"--unshare-user", "--uid", "1000", "--gid", "1000",
+		"--unshare-pid", "--die-with-parent",
+		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+		"--ro-bind", etc, "/etc",
+		"--bind", s.Home, "/home/" + User,
+	}
+	for _, path := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", prefix} {
+		args = append(args, "--ro-bind-try", path, path)
+	}
+	return args
+}
+
+func (s *SSH) awaitListening() error {
 	for {
-		if conn, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return s, conn.Close()
+		conn, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(s.Port))
+		if err == nil {
+			return conn.Close()
 		}
 		select {
 		case <-s.ended:
-			said, _ := os.ReadFile(s.Log)
-			return nil, fmt.Errorf("sshd has ended: %s", said)
+			output, _ := os.ReadFile(s.Log)
+			return fmt.Errorf("sshd has ended: %s", output)
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }
 
+// configure makes new keys, and writes the files of the sandbox's /etc.
 func (s *SSH) configure(etc string) error {
-	_, user, userErr := ed25519.GenerateKey(nil)
-	_, first, firstErr := ed25519.GenerateKey(nil)
-	second, secondErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	locked, err := ssh.MarshalPrivateKeyWithPassphrase(user, "", []byte(Secret))
-	if err := errors.Join(userErr, firstErr, secondErr, err); err != nil {
+	user, err := newEd25519Key(Secret)
+	if err != nil {
 		return err
 	}
-	s.userKey = string(pem.EncodeToMemory(locked))
-	files := map[string]string{
-		"passwd": User + ":" + passwordHash + ":1000:1000::/home/" + User + ":/bin/sh\n",
-		"group":  User + ":x:1000:\n",
-		"sshd_config": fmt.Sprintf("ListenAddress 127.0.0.1:%d\nHostKey /etc/first\nHostKey /etc/second\nHostCertificate /etc/certificate\nAuthorizedKeysFile /etc/user.pub\n"+
-			"PidFile none\nStrictModes no\nMaxStartups 100\nSubsystem sftp internal-sftp\n", s.Port),
+	firstHostKey, err := newEd25519Key("")
+	if err != nil {
+		return err
 	}
-	signers := map[string]ssh.Signer{}
-	for name, key := range map[string]any{"user": user, "first": first, "second": second} {
-		block, blockErr := ssh.MarshalPrivateKey(key, "")
-		signer, err := ssh.NewSignerFromKey(key)
-		if err := errors.Join(blockErr, err); err != nil {
+	secondHostKey, err := newECDSAKey()
+	if err != nil {
+		return err
+	}
+	// The user's key also serves as the certificate authority.
+	certificate, err := user.certifyHost(secondHostKey, "127.0.0.1")
+	if err != nil {
+		return err
+	}
+	s.userKey = user.private
+	s.Authority = user.public
+	s.HostKeys = []string{firstHostKey.public, secondHostKey.public}
+
+	files := map[string]string{
+		"passwd":      User + ":" + passwordHash + ":1000:1000::/home/" + User + ":/bin/sh\n",
+		"group":       User + ":x:1000:\n",
+		"sshd_config": fmt.Sprintf(sshdConfig, s.Port),
+		"user.pub":    user.public,
+		"first":       firstHostKey.private,
+		"second":      secondHostKey.private,
+		"certificate": certificate,
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(etc, name), []byte(content), 0o600); err != nil {
 			return err
 		}
-		signers[name] = signer
-		files[name], files[name+".pub"] = string(pem.EncodeToMemory(block)), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 	}
-	certificate := &ssh.Certificate{Key: signers["second"].PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
-	if err := certificate.SignCert(rand.Reader, signers["user"]); err != nil {
-		return err
-	}
-	files["certificate"] = string(ssh.MarshalAuthorizedKey(certificate))
-	s.HostKeys, s.Authority = []string{files["first.pub"], files["second.pub"]}, files["user.pub"]
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(etc, name), []byte(content), 0o600))
-	}
-	return err
+	return nil
 }
 
 // Close ends the server, and all that it has started.
@@ -135,13 +183,20 @@ func (s *SSH) Close() error {
 
 // PasswordLogin returns the fields of an sshPassword credential for the server.
 func (s *SSH) PasswordLogin() map[string]string {
-	return map[string]string{"host": "127.0.0.1", "port": strconv.Itoa(s.Port), "username": User, "password": Secret, "hostKey": s.HostKeys[0]}
+	return map[string]string{
+		"host":     "127.0.0.1",
+		"port":     strconv.Itoa(s.Port),
+		"username": User,
+		"password": Secret,
+		"hostKey":  s.HostKeys[0],
+	}
 }
 
 // KeyLogin returns the fields of an sshPrivateKey credential for the server.
 func (s *SSH) KeyLogin() map[string]string {
 	fields := s.PasswordLogin()
 	delete(fields, "password")
-	fields["privateKey"], fields["passphrase"] = s.userKey, Secret
+	fields["privateKey"] = s.userKey
+	fields["passphrase"] = Secret
 	return fields
 }

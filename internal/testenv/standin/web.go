@@ -18,19 +18,19 @@ import (
 	"unicode/utf8"
 )
 
-type object = map[string]any
-
-// Web returns a server that keeps no state or connection, and sends no Date.
+// Web returns a server for the HTTP Request node. It keeps no state, closes every connection and sends
+// no Date, so that its responses can be recorded. It has these routes:
 //
-//	/echo        describes the request, with [Secret] written as SECRET
-//	/answer/…    answers with the query's status, type, body or base64, and each
-//	             header=Name:value; with gzip it compresses
-//	/digest      echoes after a digest login
-//	/pages       three pages by ?page=, the header X-Page or the body's page, and then
-//	             an empty list or ?end=STATUS; with ?wrap, {items, next, cursor}
-//	/silent      never answers
+//	/echo      Describes the request, with [Secret] written as SECRET.
+//	/answer/…  Answers as the query says. That may give a status, a type, a body (as body or
+//	           base64), and headers (each as header=Name:value). With gzip, the body is compressed.
+//	/digest    Is like /echo, after a digest login.
+//	/pages     Gives one of three pages, chosen by ?page=, the header X-Page or the body's page.
+//	           After them comes an empty list, or the status in ?end=. With ?wrap, a page is
+//	           {items, next, cursor}.
+//	/silent    Never answers.
 //
-// As a proxy it answers by itself, and passes nothing on.
+// Used as a proxy, it answers by itself and passes nothing on.
 func Web() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/echo", echo)
@@ -48,12 +48,7 @@ func Web() http.Handler {
 	})
 }
 
-func reply(w http.ResponseWriter, status int, v any) {
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(v) // the client may have gone
-}
-
+// printable returns content as it can be recorded: in base64 if it is not text, and without the secret.
 func printable(content []byte) string {
 	if !utf8.Valid(content) {
 		return "base64:" + base64.StdEncoding.EncodeToString(content)
@@ -61,36 +56,53 @@ func printable(content []byte) string {
 	return strings.ReplaceAll(string(content), Secret, "SECRET")
 }
 
-// echo leaves out the headers that tell one client from another.
 func echo(w http.ResponseWriter, r *http.Request) {
 	if user, password, ok := r.BasicAuth(); ok {
 		r.Header.Set("Authorization", "Basic "+user+":"+password)
 	}
-	body, _ := io.ReadAll(r.Body) // a short one shows in the answer
-	headers := object{}
-	described := object{"method": r.Method, "target": printable([]byte(r.RequestURI)), "headers": headers, "body": printable(body)}
-	if mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
-		described["body"] = describeParts(multipart.NewReader(bytes.NewReader(body), parameters["boundary"]))
+	content, _ := io.ReadAll(r.Body) // A body that was cut short shows in the response.
+	var body any = printable(content)
+	mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if mediaType == "multipart/form-data" {
+		// The boundary is random, so neither it nor the length that depends on it is shown.
+		body = describeParts(multipart.NewReader(bytes.NewReader(content), parameters["boundary"]))
 		r.Header.Set("Content-Type", mediaType)
-		r.Header.Set("Content-Length", fmt.Sprint("given: ", r.ContentLength == int64(len(body))))
+		r.Header.Set("Content-Length", fmt.Sprint("given: ", r.ContentLength == int64(len(content))))
 	}
-	telling := []string{"user-agent", "accept-encoding", "connection", "proxy-connection", "openai-organization"}
-	for name, values := range r.Header {
-		if name = strings.ToLower(name); !slices.Contains(telling, name) {
-			headers[name] = printable([]byte(strings.Join(values, " | ")))
-		}
-	}
-	reply(w, http.StatusOK, described)
+	writeJSON(w, http.StatusOK, object{
+		"method":  r.Method,
+		"target":  printable([]byte(r.RequestURI)),
+		"headers": describeHeaders(r.Header),
+		"body":    body,
+	})
 }
 
-func describeParts(r *multipart.Reader) (parts []object) {
+// describeHeaders leaves out the headers in which nightherd and n8n are expected to differ.
+func describeHeaders(header http.Header) object {
+	clientSpecific := []string{"user-agent", "accept-encoding", "connection", "proxy-connection", "openai-organization"}
+	described := object{}
+	for name, values := range header {
+		name = strings.ToLower(name)
+		if !slices.Contains(clientSpecific, name) {
+			described[name] = printable([]byte(strings.Join(values, " | ")))
+		}
+	}
+	return described
+}
+
+func describeParts(r *multipart.Reader) []object {
+	var parts []object
 	for {
 		part, err := r.NextRawPart()
 		if err != nil {
 			return parts
 		}
-		content, _ := io.ReadAll(part) // it is in memory
-		parts = append(parts, object{"disposition": part.Header.Get("Content-Disposition"), "type": part.Header.Get("Content-Type"), "content": printable(content)})
+		content, _ := io.ReadAll(part) // The part is in memory.
+		parts = append(parts, object{
+			"disposition": part.Header.Get("Content-Disposition"),
+			"type":        part.Header.Get("Content-Type"),
+			"content":     printable(content),
+		})
 	}
 }
 
@@ -104,16 +116,20 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		w.Header().Add(name, text)
 	}
 	if query.Has("gzip") {
-		var packed bytes.Buffer
-		z := gzip.NewWriter(&packed)
-		_, _ = z.Write(body) // a buffer does not fail
-		_ = z.Close()
-		body = packed.Bytes()
+		body = compress(body)
 		w.Header().Set("Content-Encoding", "gzip")
 	}
 	status, _ := strconv.Atoi(query.Get("status"))
 	w.WriteHeader(cmp.Or(status, http.StatusOK))
-	_, _ = w.Write(body) // the client may have gone
+	_, _ = w.Write(body) // The client may have gone.
+}
+
+func compress(content []byte) []byte {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	_, _ = writer.Write(content) // Writing to a buffer cannot fail.
+	_ = writer.Close()
+	return compressed.Bytes()
 }
 
 func digest(w http.ResponseWriter, r *http.Request) {
@@ -123,7 +139,9 @@ func digest(w http.ResponseWriter, r *http.Request) {
 		given[name] = strings.Trim(v, `"`)
 	}
 	hash := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) }
-	if given["response"] != hash(hash(User, "tests", Secret), "once", given["nc"], given["cnonce"], "auth", hash(r.Method, r.RequestURI)) {
+	loginHash := hash(User, "tests", Secret)
+	requestHash := hash(r.Method, r.RequestURI)
+	if given["response"] != hash(loginHash, "once", given["nc"], given["cnonce"], "auth", requestHash) {
 		w.Header().Set("WWW-Authenticate", `Digest realm="tests", nonce="once", qop="auth", opaque="kept"`)
 		w.WriteHeader(http.StatusUnauthorized)
 		return
@@ -135,21 +153,23 @@ func digest(w http.ResponseWriter, r *http.Request) {
 func pages(w http.ResponseWriter, r *http.Request) {
 	const last = 3
 	var body struct{ Page json.Number }
-	_ = json.NewDecoder(r.Body).Decode(&body) // there may be none
+	_ = json.NewDecoder(r.Body).Decode(&body) // There may be no body.
 	query := r.URL.Query()
 	page, _ := strconv.Atoi(cmp.Or(query.Get("page"), r.Header.Get("X-Page"), string(body.Page), "1"))
 	items := []object{}
 	if page <= last {
 		items = append(items, object{"n": 2*page - 1, "target": printable([]byte(r.RequestURI))}, object{"n": 2 * page})
 	}
-	switch status, err := strconv.Atoi(query.Get("end")); {
-	case err == nil && page > last:
-		reply(w, status, object{"past": "the end"})
+	endStatus, _ := strconv.Atoi(query.Get("end"))
+	switch {
+	case endStatus != 0 && page > last:
+		writeJSON(w, endStatus, object{"past": "the end"})
 	case !query.Has("wrap"):
-		reply(w, http.StatusOK, items)
+		writeJSON(w, http.StatusOK, items)
 	case page < last:
-		reply(w, http.StatusOK, object{"items": items, "cursor": page + 1, "next": fmt.Sprintf("http://%s/pages?wrap=1&page=%d", r.Host, page+1)})
+		next := fmt.Sprintf("http://%s/pages?wrap=1&page=%d", r.Host, page+1)
+		writeJSON(w, http.StatusOK, object{"items": items, "cursor": page + 1, "next": next})
 	default:
-		reply(w, http.StatusOK, object{"items": items, "cursor": nil, "next": nil})
+		writeJSON(w, http.StatusOK, object{"items": items, "cursor": nil, "next": nil})
 	}
 }

@@ -1,5 +1,5 @@
-// Package standin has the servers that tests aim nodes at: a web server, a real
-// OpenSSH server, and small models of Slack's and GitHub's APIs.
+// Package standin has the servers that nodes talk to in tests: a web server, a real OpenSSH server, and
+// small models of Slack's and GitHub's APIs. It is not part of the nightherd binary.
 package standin
 
 import (
@@ -20,8 +20,8 @@ const (
 	Secret = "stand-in-secret"
 )
 
-// World is the servers that the recorded cases name. Their ports are fixed, so it
-// needs a network namespace of its own, as testenv gives.
+// World is the set of servers that the cases recorded from n8n use. Their ports are fixed, so it needs
+// a network namespace of its own, which testenv.Enter provides.
 //
 //	18080, 18081  Web, as two origins
 //	18443         Web, with a certificate that nobody trusts
@@ -35,23 +35,32 @@ type World struct {
 // StartWorld starts the servers, with their files in dir. The caller must close it.
 func StartWorld(dir string) (*World, error) {
 	w := &World{}
-	for port, handler := range map[int]http.Handler{18080: Web(), 18081: Web(), 18443: Web(), 18090: NewGitHub()} {
+	if err := w.start(dir); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *World) start(dir string) error {
+	const tlsPort = 18443
+	handlers := map[int]http.Handler{18080: Web(), 18081: Web(), tlsPort: Web(), 18090: NewGitHub()}
+	for port, handler := range handlers {
 		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 		if err != nil {
-			return nil, errors.Join(err, w.Close())
+			return err
 		}
-		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}}
-		if w.servers = append(w.servers, server); port == 18443 {
+		config := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}
+		server := &httptest.Server{Listener: listener, Config: config}
+		w.servers = append(w.servers, server)
+		if port == tlsPort {
 			server.StartTLS()
 		} else {
 			server.Start()
 		}
 	}
 	var err error
-	if w.ssh, err = StartSSH(dir, 18022); err != nil {
-		return nil, errors.Join(err, w.Close())
-	}
-	return w, nil
+	w.ssh, err = StartSSH(dir, 18022)
+	return err
 }
 
 // Close stops the servers.
