@@ -3,20 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-
-	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 )
-
-func addAccessFlags(cmd *cobra.Command, access *definition.Access) {
-	cmd.Flags().BoolVar(&access.Restricted, "restricted", false, "for a workflow whose author you do not trust: refuse all that reaches the host or its secrets")
-	cmd.Flags().StringArrayVar(&access.Mounts, "mount", nil, "a further folder for Execute Command's lines: `PATH` to let them write it, or PATH:ro")
-}
 
 // withRuntime opens the app and its database, runs f, and closes them.
 func withRuntime(ctx context.Context, f func(*app.Runtime) error) error {
@@ -42,12 +31,7 @@ func withStorage(ctx context.Context, f func(*app.Storage) error) error {
 	return errors.Join(err, storage.Close())
 }
 
-func report(problems ...definition.Problem) {
-	for _, p := range problems {
-		severity := "error"
-		if p.Warning {
-			severity = "warning"
-		}
-		fmt.Fprintln(os.Stderr, progress.Clean(fmt.Sprintf("%s: %s: %s", p.File, severity, p.Text)))
-	}
+// redactError masks the secrets in an error that may quote the user's input.
+func redactError(a *app.App, err error) error {
+	return errors.New(a.Redactor.Text(err.Error()))
 }

@@ -5,19 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/server/api"
 )
 
-// backend is where the executions are. See [service.Service] for what each method does.
+// backend is where a command finds the executions: the execution service of this machine, or the
+// client of a server's API. Package service documents the methods.
 type backend interface {
 	List(ctx context.Context, f execution.Filter) ([]execution.Execution, error)
 	Get(ctx context.Context, id string) (execution.Execution, error)
@@ -31,25 +30,29 @@ type backend interface {
 	Workers(ctx context.Context) ([]execution.Worker, error)
 }
 
-// onBackend returns the RunE of a command that works on executions.
-func onBackend(f func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
+// onBackend returns the RunE of a command that works on executions. The command must have --server.
+func onBackend(run func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if serverOf(cmd) != "" {
-			return withServer(cmd, func(c *api.Client) error { return f(ctx, c, args) })
+		if serverURL(cmd) != "" {
+			return withServer(cmd, func(client *api.Client) error { return run(ctx, client, args) })
 		}
 		err := withRuntime(ctx, func(rt *app.Runtime) error {
 			// There may be no server to have noticed that a process has died.
 			if err := rt.Executions.Recover(ctx); err != nil {
-				fmt.Fprintln(os.Stderr, "warning: some that are shown as running may not be:", progress.Clean(err.Error()))
+				printWarning("some that are shown as running may not be: " + err.Error())
 			}
-			return f(ctx, rt.Executions, args)
+			return run(ctx, rt.Executions, args)
 		})
-		if errors.Is(err, store.ErrNotFound) && cmd.Name() == "file" {
-			return badInput(fmt.Errorf("%w; the paths are in `nightherd executions show ID --json`", err))
-		} else if errors.Is(err, store.ErrNotFound) {
-			return badInput(fmt.Errorf("%w; see `nightherd executions list`", err))
-		}
-		return err
+		return withNotFoundHint(err, "see `nightherd executions list`")
 	}
+}
+
+// withNotFoundHint treats an id or a name that this machine's database lacks as the user's mistake,
+// and says where to look it up. Any other error is returned as it is.
+func withNotFoundHint(err error, hint string) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return badInput(fmt.Errorf("%w; %s", err, hint))
+	}
+	return err
 }

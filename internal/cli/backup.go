@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -15,14 +15,17 @@ func backupCommand() *cobra.Command {
 		Short: "Copy the state folder to a new folder, while executions go on",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withRuntime(cmd.Context(), func(rt *app.Runtime) error {
-				copyDatabase := func(path string) error { return rt.Store.Backup(cmd.Context(), path) }
-				if err := rt.Dir.Backup(args[0], copyDatabase); err != nil {
-					return fmt.Errorf("back up: %w", err)
-				}
-				fmt.Fprintln(os.Stderr, "Done. The copy holds the encryption key, if the state folder does, so keep it as safe as the credentials.")
-				return nil
-			})
+			ctx := cmd.Context()
+			return withRuntime(ctx, func(rt *app.Runtime) error { return backUp(ctx, rt, args[0]) })
 		},
 	}
+}
+
+func backUp(ctx context.Context, rt *app.Runtime, target string) error {
+	copyDatabase := func(path string) error { return rt.Store.Backup(ctx, path) }
+	if err := rt.Dir.Backup(target, copyDatabase); err != nil {
+		return fmt.Errorf("back up: %w", err)
+	}
+	printNote("Done. The copy holds the encryption key, if the state folder does, so keep it as safe as the credentials.")
+	return nil
 }

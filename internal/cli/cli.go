@@ -1,62 +1,33 @@
 // Package cli is the nightherd command: its subcommands, their flags and what they print.
+//
+// Each subcommand has a file of its own name, such as run.go, and is listed in [addCommands].
+// Results go to stdout, and everything else to stderr. A subcommand returns an error, which
+// exit.go turns into a message and an exit code.
+//
+// The package runs nothing itself. It asks the execution service of this machine, or a server's API
+// (backend.go), and shows what comes back (foreground.go, outcome.go).
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 )
 
-// The exit codes.
-const (
-	exitFailed    = 1
-	exitUsage     = 2 // or a bad file
-	exitWaiting   = 3
-	exitCancelled = 130
-	// exitBrokenPipe is what a shell reports for a program that SIGPIPE has ended.
-	exitBrokenPipe = 141
-)
-
-// exit is an error with its exit code. With no error inside, all has been said.
-type exit struct {
-	code int
-	err  error
-}
-
-func (e *exit) Error() string { return fmt.Sprint(e.err) }
-
-func badInput(err error) error { return &exit{exitUsage, err} }
-
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
 	surviveClosedPipes()
-	root := &cobra.Command{
-		Use:           "nightherd COMMAND",
-		Short:         "Run coding agents unattended, as sandboxed steps of a workflow",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	addCommands(root, args)
-	// It goes into the environment, where a process that this one starts to resume a run finds it too.
-	root.PersistentFlags().Func("database", "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $"+config.DatabaseVariable+")", setDatabase)
-	root.SetVersionTemplate("nightherd {{.Version}}\n")
-	root.SetArgs(args)
-	arrange(root)
-	ran := false // which cobra reaches only if the usage was right
-	root.PersistentPreRun = func(*cobra.Command, []string) { ran = true }
+	root := rootCommand(args)
+	// Cobra calls this hook only after it has accepted the flags and the arguments.
+	usageWasValid := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { usageWasValid = true }
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -65,57 +36,89 @@ func Main(args []string) int {
 	if isClosedStdout(err) {
 		return exitBrokenPipe
 	}
-	e, ok := errors.AsType[*exit](err)
-	if _, bad := errors.AsType[app.SettingsError](err); !ok && bad {
-		e = &exit{exitUsage, err}
-	} else if !ok {
-		e = &exit{exitFailed, err}
+	exit := asExitError(err)
+	if exit.err != nil {
+		printNote("nightherd: " + exit.err.Error())
 	}
-	if e.err != nil {
-		fmt.Fprintln(os.Stderr, "nightherd:", progress.Clean(e.err.Error()))
-	}
-	if !ran {
+	if !usageWasValid {
 		fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
 	}
-	return e.code
+	return exit.code
 }
 
+func rootCommand(args []string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "nightherd COMMAND",
+		Short:         "Run coding agents unattended, as sandboxed steps of a workflow",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("nightherd {{.Version}}\n")
+	root.SetArgs(args)
+	const databaseUsage = "the `URL` of PostgreSQL, in place of the SQLite file in the state folder (or $" + config.DatabaseVariable + ")"
+	root.PersistentFlags().Func("database", databaseUsage, setDatabase)
+	addCommands(root, args)
+	return root
+}
+
+// addCommands adds every subcommand, under its heading in the help.
 func addCommands(root *cobra.Command, args []string) {
-	if root.AddCommand(runCommand()); len(args) > 0 && args[0] == "run" {
-		return // it needs none of the others, and would pay for their flags
+	// Building the flags of all the commands takes time, which a short run would notice.
+	if len(args) > 0 && args[0] == "run" {
+		root.AddCommand(runCommand())
+		return
 	}
-	root.AddCommand(validateCommand(), nodesCommand(), cloudCLICommand(args), doctorCommand(), versionCommand())
-	root.AddCommand(remotely(executionsCommand(), logsCommand(), cancelCommand(), resumeCommand(), approvalsCommand(), decideCommand(true), decideCommand(false))...)
-	root.AddCommand(remotely(workersCommand(), credentialsCommand(), tokensCommand(), workflowsCommand(), startCommand(), usageCommand())...)
-	root.AddCommand(fixCommand(), verifyCommand(), reviewCommand(), initCommand(), schemaCommand())
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), stepCommand())
+	addUnderHeading(root, "Start here",
+		doctorCommand(),
+		fixCommand(),
+		reviewCommand(),
+		verifyCommand(),
+	)
+	addUnderHeading(root, "Workflows",
+		cloudCLICommand(args),
+		credentialsCommand(),
+		initCommand(),
+		nodesCommand(),
+		runCommand(),
+		schemaCommand(),
+		validateCommand(),
+	)
+	addUnderHeading(root, "Executions",
+		approvalsCommand(),
+		approveCommand(),
+		cancelCommand(),
+		executionsCommand(),
+		logsCommand(),
+		rejectCommand(),
+		resumeCommand(),
+		usageCommand(),
+	)
+	addUnderHeading(root, "Servers",
+		backupCommand(),
+		serveCommand(),
+		startCommand(),
+		tokensCommand(),
+		workerCommand(),
+		workersCommand(),
+		workflowsCommand(),
+	)
+	root.AddCommand(stepCommand(), versionCommand())
 }
 
-func setDatabase(location string) (err error) {
-	if !store.IsURL(location) {
-		if strings.Contains(location, "://") {
-			return errors.New("expected a URL that starts with postgres://, or the path of an SQLite file")
-		}
-		location, err = filepath.Abs(location)
+// setDatabase applies --database. The value goes into the environment, so that the processes which
+// a server starts to resume local executions use the same database.
+func setDatabase(location string) error {
+	if store.IsURL(location) {
+		return os.Setenv(config.DatabaseVariable, location)
 	}
-	return errors.Join(err, os.Setenv(config.DatabaseVariable, location))
-}
-
-// release is set by the linker in `make dist`. Other builds have the version that Go works out.
-var release string
-
-func version() string {
-	v := cmp.Or(release, "devel")
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		v = info.Main.Version
+	if strings.Contains(location, "://") {
+		return errors.New("expected a URL that starts with postgres://, or the path of an SQLite file")
 	}
-	return fmt.Sprintf("%s (%s, %s/%s)", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-}
-
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		Run: func(*cobra.Command, []string) { fmt.Println("nightherd", version()) },
+	path, err := filepath.Abs(location)
+	if err != nil {
+		return err
 	}
+	return os.Setenv(config.DatabaseVariable, path)
 }

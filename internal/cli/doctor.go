@@ -17,19 +17,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
-func doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "doctor",
-		Short: "Check the sandbox, the limits, the agents and their logins",
-		Long: `Check this host by really starting a sandbox and each agent CLI in it. It calls
-no model. The exit code is 1 if a sandboxed step could not run.`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error { return doctor(cmd.Context()) },
-	}
-}
-
-// mainAgents is how many of the adapters, from the first, doctor says how to install.
-const mainAgents = 2
+// mainAgentCount is for how many of the adapters, from the first, doctor says how to install them.
+// The others that are missing share one line.
+const mainAgentCount = 2
 
 // The grades of a finding.
 const (
@@ -38,120 +28,182 @@ const (
 	gradeFail = "FAIL"
 )
 
-// reporter takes a finding.
-type reporter func(grade, subject, text, remedy string)
+// finding is one line of doctor's report.
+type finding struct {
+	grade   string
+	subject string
+	text    string
+	// remedy says how to fix it, and may be empty.
+	remedy string
+}
 
-func printFinding(grade, subject, text, remedy string) {
-	fmt.Printf("%-5s %-8s %s\n", grade, subject, progress.Clean(text))
-	if remedy != "" {
-		fmt.Printf("%-14s to fix: %s\n", "", remedy)
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the sandbox, the limits, the agents and their logins",
+		Long: `Check this host by really starting a sandbox and each agent CLI in it. It calls
+no model. The exit code is 1 if a sandboxed step could not run.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return doctor(cmd.Context()) },
 	}
 }
 
 func doctor(ctx context.Context) error {
 	a, err := app.New(ctx, app.Options{})
 	if err != nil {
-		printFinding(gradeFail, "state", err.Error(), "")
-		return &exit{code: exitFailed}
+		printFinding(finding{grade: gradeFail, subject: "state", text: err.Error()})
+		return exitSilently(exitFailed)
 	}
 	defer a.Close()
-	if !examine(ctx, a, printFinding) {
-		return &exit{code: exitFailed}
+	healthy := checkup{app: a, report: printFinding}.run(ctx)
+	if !healthy {
+		return exitSilently(exitFailed)
 	}
 	return nil
 }
 
-// examine checks the host, and reports whether a sandboxed step can run on it.
-func examine(ctx context.Context, a *app.App, finding reporter) bool {
-	credentials, err := a.Vault.Read(ctx)
-	if err != nil {
-		finding(gradeFail, "state", err.Error(), "")
-		return false
+func printFinding(f finding) {
+	fmt.Printf("%-5s %-8s %s\n", f.grade, f.subject, progress.Clean(f.text))
+	if f.remedy != "" {
+		fmt.Printf("%-14s to fix: %s\n", "", f.remedy)
 	}
-	finding(gradeOK, "state", fmt.Sprintf("%s; stored credentials: %d", a.Dir, len(credentials)), "")
-
-	works, level := checkSandbox(ctx, a.Services.Sandbox, finding), sandbox.Standard
-	if !works {
-		level = sandbox.None
-	}
-	var absent []string
-	for i, adapter := range agent.Adapters() {
-		if _, err := adapter.Find(); err != nil && i >= mainAgents {
-			absent = append(absent, adapter.Binary)
-		} else {
-			checkAgent(ctx, a.Services.Agents, adapter, level, finding)
-		}
-	}
-	if absent != nil {
-		finding(gradeNote, "agents", "not installed: "+strings.Join(absent, ", "), "")
-	}
-	return works
 }
 
-func checkSandbox(ctx context.Context, runner *sandbox.Runner, finding reporter) bool {
-	result, err := runner.Run(ctx, sandbox.Spec{
-		Args: []string{"true"}, Level: sandbox.Strict, Network: sandbox.Isolated, Timeout: time.Minute,
-		Limits: sandbox.Limits{Memory: 512 << 20, Processes: 50, Threads: 1024},
-	})
-	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("`true` ended with exit code %d inside it", result.ExitCode)
-	}
-	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
-		finding(gradeFail, "sandbox", unavailable.Reason, unavailable.Remedy)
-		return false
-	} else if err != nil {
-		finding(gradeFail, "sandbox", err.Error(), "")
-		return false
-	}
+// checkup checks this host. It reports each finding at once, because some checks take seconds.
+type checkup struct {
+	app    *app.App
+	report func(finding)
+}
 
-	e := result.Enforced
-	version, _ := exec.CommandContext(ctx, "bwrap", "--version").Output() // it has just worked
-	finding(gradeOK, "sandbox", fmt.Sprintf("%s; seccomp; Landlock blocks: %s",
-		cmp.Or(strings.TrimSpace(string(version)), "bubblewrap"), cmp.Or(strings.Join(e.Landlock, ", "), "nothing (it needs Linux 6.12)")), "")
-	if e.Weakness != "" {
-		finding(gradeNote, "user", "steps run as root, without capabilities, because "+e.Weakness, "run nightherd as an ordinary user")
+func (c checkup) ok(subject, text string) {
+	c.report(finding{grade: gradeOK, subject: subject, text: text})
+}
+
+func (c checkup) note(subject, text, remedy string) {
+	c.report(finding{grade: gradeNote, subject: subject, text: text, remedy: remedy})
+}
+
+func (c checkup) fail(subject, text, remedy string) {
+	c.report(finding{grade: gradeFail, subject: subject, text: text, remedy: remedy})
+}
+
+// run makes all the checks, and reports whether a sandboxed step can run on this host.
+func (c checkup) run(ctx context.Context) (healthy bool) {
+	credentials, err := c.app.Vault.Read(ctx)
+	if err != nil {
+		c.fail("state", err.Error(), "")
+		return false
 	}
-	if problem := runner.CgroupProblem(); problem != nil {
-		finding(gradeNote, "limits", "by polling, so memory is approximate, and the paranoid level and CPU limits are refused: "+problem.Error(),
-			"on cgroup v2, run in a systemd user session (`loginctl enable-linger`) or as a service with Delegate=yes; on v1, run as root")
-	} else {
-		finding(gradeOK, "limits", "by "+e.Mechanisms.Memory, "")
+	c.ok("state", fmt.Sprintf("%s; stored credentials: %d", c.app.Dir, len(credentials)))
+
+	if !c.checkSandbox(ctx) {
+		c.checkAgents(ctx, sandbox.None)
+		return false
 	}
+	c.checkAgents(ctx, sandbox.Standard)
 	return true
 }
 
-func checkAgent(ctx context.Context, runner *agent.Runner, a *agent.Adapter, level sandbox.Level, finding reporter) {
-	path, err := a.Find()
-	if err != nil {
-		finding(gradeNote, a.Binary, "not installed", a.Install)
-		return
+func (c checkup) checkSandbox(ctx context.Context) (works bool) {
+	runner := c.app.Services.Sandbox
+	result, err := runner.Run(ctx, sandbox.Spec{
+		Args:    []string{"true"},
+		Level:   sandbox.Strict,
+		Network: sandbox.Isolated,
+		Timeout: time.Minute,
+		Limits:  sandbox.Limits{Memory: 512 << 20, Processes: 50, Threads: 1024},
+	})
+	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
+		c.fail("sandbox", unavailable.Reason, unavailable.Remedy)
+		return false
 	}
-	switch version, err := runner.Version(ctx, a, level); {
-	case err != nil:
-		finding(gradeNote, a.Binary, fmt.Sprintf("%s does not start: %v", path, err), a.Install)
-	case a.Tested == "":
-		finding(gradeNote, a.Binary, fmt.Sprintf("%s at %s; nightherd is untested with this CLI", version, path), "")
-	case version != a.Tested:
-		finding(gradeOK, a.Binary, fmt.Sprintf("%s at %s; nightherd is tested with %s", version, path, a.Tested), "")
-	default:
-		finding(gradeOK, a.Binary, version+" at "+path, "")
+	if err != nil {
+		c.fail("sandbox", err.Error(), "")
+		return false
+	}
+	if result.ExitCode != 0 {
+		c.fail("sandbox", fmt.Sprintf("`true` ended with exit code %d inside it", result.ExitCode), "")
+		return false
 	}
 
-	checkAgentSetup(a, finding)
+	enforced := result.Enforced
+	landlock := cmp.Or(strings.Join(enforced.Landlock, ", "), "nothing (it needs Linux 6.12)")
+	c.ok("sandbox", fmt.Sprintf("%s; seccomp; Landlock blocks: %s", bubblewrapVersion(ctx), landlock))
+	if enforced.Weakness != "" {
+		c.note("user", "steps run as root, without capabilities, because "+enforced.Weakness, "run nightherd as an ordinary user")
+	}
+	c.checkLimits(enforced.Mechanisms.Memory)
+	return true
+}
+
+// bubblewrapVersion returns a text such as "bubblewrap 0.11.0", or only the name if it gives no version.
+func bubblewrapVersion(ctx context.Context) string {
+	output, _ := exec.CommandContext(ctx, "bwrap", "--version").Output()
+	return cmp.Or(strings.TrimSpace(string(output)), "bubblewrap")
+}
+
+func (c checkup) checkLimits(mechanism string) {
+	problem := c.app.Services.Sandbox.CgroupProblem()
+	if problem == nil {
+		c.ok("limits", "by "+mechanism)
+		return
+	}
+	const effect = "by polling, so memory is approximate, and the paranoid level and CPU limits are refused: "
+	const remedyV2 = "on cgroup v2, run in a systemd user session (`loginctl enable-linger`) or as a service with Delegate=yes"
+	const remedyV1 = "on v1, run as root"
+	c.note("limits", effect+problem.Error(), remedyV2+"; "+remedyV1)
+}
+
+// checkAgents starts each agent CLI that is installed, in a sandbox of the given level.
+func (c checkup) checkAgents(ctx context.Context, level sandbox.Level) {
+	var missing []string
+	for i, adapter := range agent.Adapters() {
+		path, err := adapter.Find()
+		switch {
+		case err == nil:
+			c.checkAgentVersion(ctx, adapter, path, level)
+			c.checkAgentSetup(adapter)
+		case i < mainAgentCount:
+			c.note(adapter.Binary, "not installed", adapter.Install)
+		default:
+			missing = append(missing, adapter.Binary)
+		}
+	}
+	if missing != nil {
+		c.note("agents", "not installed: "+strings.Join(missing, ", "), "")
+	}
+}
+
+func (c checkup) checkAgentVersion(ctx context.Context, adapter *agent.Adapter, path string, level sandbox.Level) {
+	version, err := c.app.Services.Agents.Version(ctx, adapter, level)
+	if err != nil {
+		c.note(adapter.Binary, fmt.Sprintf("%s does not start: %v", path, err), adapter.Install)
+		return
+	}
+	found := version + " at " + path
+	switch adapter.Tested {
+	case "":
+		c.note(adapter.Binary, found+"; nightherd is untested with this CLI", "")
+	case version:
+		c.ok(adapter.Binary, found)
+	default:
+		c.ok(adapter.Binary, found+"; nightherd is tested with "+adapter.Tested)
+	}
 }
 
 // checkAgentSetup says which provider, login and model a step with no credential would use.
-func checkAgentSetup(a *agent.Adapter, finding reporter) {
-	setup, err := a.Setup()
+func (c checkup) checkAgentSetup(adapter *agent.Adapter) {
+	setup, err := adapter.Setup()
 	if err != nil {
-		finding(gradeNote, a.Binary, err.Error(), "")
+		c.note(adapter.Binary, err.Error(), "")
 		return
 	}
-	finding(gradeOK, a.Binary, "provider "+setup.Provider, "")
+	c.ok(adapter.Binary, "provider "+setup.Provider)
 	if setup.Login == "" {
-		finding(gradeNote, a.Binary, "no login found", a.WaysIn())
+		c.note(adapter.Binary, "no login found", adapter.WaysIn())
 	} else {
-		finding(gradeOK, a.Binary, "login in "+setup.Login, "")
+		c.ok(adapter.Binary, "login in "+setup.Login)
 	}
-	finding(gradeOK, a.Binary, "model "+setup.Model, "")
+	c.ok(adapter.Binary, "model "+setup.Model)
 }

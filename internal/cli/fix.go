@@ -140,7 +140,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 		for _, patch := range workspace.Patches(run.app.Dir.Execution(outcome.ID)) {
 			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
 		}
-		return verdict(outcome, shipped.Fix)
+		return outcomeError(outcome, shipped.Fix)
 	}
 	result, err := shipped.ReadFixResult(item)
 	if err != nil {
@@ -152,7 +152,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if outcome.Step == shipped.GiveUpNode {
 		return errors.Join(errors.New(result.Reason), printErr)
 	}
-	return errors.Join(verdict(outcome, shipped.Fix), printErr)
+	return errors.Join(outcomeError(outcome, shipped.Fix), printErr)
 }
 
 // checkPullRequest finds what would stop a pull request, before any work is paid for.

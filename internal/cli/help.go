@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,45 +10,48 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
 
-// arrange sorts the commands under headings for the help. Those that it does not name come last.
-func arrange(root *cobra.Command) {
-	for _, g := range [][2]string{
-		{"Start here", "doctor fix review verify"},
-		{"Workflows", "cloudcli credentials init nodes run schema validate"},
-		{"Executions", "approvals approve cancel executions logs reject resume usage"},
-		{"Servers", "backup serve start tokens worker workers workflows"},
-	} {
-		root.AddGroup(&cobra.Group{ID: g[0], Title: g[0] + ":"})
-		for _, cmd := range root.Commands() {
-			if slices.Contains(strings.Fields(g[1]), cmd.Name()) {
-				cmd.GroupID = g[0]
-			}
-		}
+// addUnderHeading adds commands that the help lists together.
+func addUnderHeading(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: heading + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = heading
+		root.AddCommand(cmd)
 	}
 }
 
-// named returns a command that also answers to its name in a workflow.
-func named(name, summary string) *cobra.Command {
-	cmd := &cobra.Command{Use: kebab(name), Short: strings.TrimSuffix(docgen.Plain(summary), "."), ValidArgsFunction: cobra.NoFileCompletions}
+// namedCommand returns a command for a name and a summary as a node's description has them. A name
+// such as gitStatus becomes git-status, and the command answers to both.
+func namedCommand(name, summary string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               kebabCase(name),
+		Short:             strings.TrimSuffix(docgen.Plain(summary), "."),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
 	if cmd.Use != name {
 		cmd.Aliases = []string{name}
 	}
 	return cmd
 }
 
-// group returns a command that only holds others.
-func group(name, summary string) *cobra.Command {
-	cmd := named(name, summary)
-	cmd.FParseErrWhitelist.UnknownFlags = true // they are those of the subcommand that was meant
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		return badInput(fmt.Errorf("%s has no command %q%s", strings.TrimPrefix(cmd.CommandPath(), "nightherd "), args[0], suggest.Hint(args[0], names)))
-	}
+// parentCommand returns a command that only holds others.
+func parentCommand(name, summary string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := namedCommand(name, summary)
+	// After a mistyped subcommand, the error should name that rather than its flags.
+	cmd.FParseErrWhitelist.UnknownFlags = true
+	cmd.RunE = runParent
+	cmd.AddCommand(subcommands...)
 	return cmd
+}
+
+// runParent runs when the command line names none of a parent's subcommands.
+func runParent(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	path := strings.TrimPrefix(cmd.CommandPath(), "nightherd ")
+	return badInput(fmt.Errorf("%s has no command %q%s", path, args[0], suggest.Hint(args[0], names)))
 }

@@ -3,11 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
@@ -20,7 +19,7 @@ func nodesCommand() *cobra.Command {
 		Short: "List the node types, or describe one",
 		Args:  cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return nodes.All(nodes.Services{}).ShortNames(), cobra.ShellCompDirectiveNoFileComp
+			return describedTypes().ShortNames(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -29,30 +28,36 @@ func nodesCommand() *cobra.Command {
 			return describeNode(args[0], asJSON)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 
+// describedTypes returns the node types for their descriptions only. They lack the services to run with.
+func describedTypes() node.Types {
+	return nodes.All(nodes.Services{})
+}
+
 func listNodes(asJSON bool) error {
-	table, list := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), []any{}
-	for _, t := range nodes.All(nodes.Services{}) {
-		if asJSON {
-			list = append(list, docgen.JSON(t))
-		} else {
-			fmt.Fprintf(table, "%s\t%s\n", t.Name, docgen.Plain(t.Summary))
-		}
-	}
 	if asJSON {
-		return printJSON(list)
+		var descriptions []any
+		for _, t := range describedTypes() {
+			descriptions = append(descriptions, docgen.JSON(t))
+		}
+		return printJSON(descriptions)
+	}
+	table := newTable()
+	for _, t := range describedTypes() {
+		fmt.Fprintf(table, "%s\t%s\n", t.Name, docgen.Plain(t.Summary))
 	}
 	return table.Flush()
 }
 
 func describeNode(name string, asJSON bool) error {
-	types := nodes.All(nodes.Services{})
+	types := describedTypes()
 	t := types.Find(name)
 	if t == nil {
-		return badInput(fmt.Errorf("unknown node type %q%s", name, cmp.Or(suggest.Hint(name, types.ShortNames()), "; `nightherd nodes` lists them")))
+		hint := cmp.Or(suggest.Hint(name, types.ShortNames()), "; `nightherd nodes` lists them")
+		return badInput(fmt.Errorf("unknown node type %q%s", name, hint))
 	}
 	if asJSON {
 		return printJSON(docgen.JSON(t))

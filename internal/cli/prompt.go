@@ -8,15 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/term"
-
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
-const prompt = "Approve? y or n, and a comment if you like; or Enter to decide later: "
+const approvalPrompt = "Approve? y or n, and a comment if you like; or Enter to decide later: "
 
 // prompter puts an execution's approvals to the person at the terminal.
 type prompter struct {
@@ -26,32 +24,37 @@ type prompter struct {
 	lines func() <-chan string
 }
 
-// newPrompter returns nil unless a person is at the terminal.
 func newPrompter(executions *service.Service) *prompter {
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return nil
-	}
 	return &prompter{executions: executions, lines: sync.OnceValue(readStdinLines)}
 }
 
 func readStdinLines() <-chan string {
 	lines := make(chan string)
+	scanner := bufio.NewScanner(os.Stdin)
 	go func() {
 		defer close(lines)
-		for scanner := bufio.NewScanner(os.Stdin); scanner.Scan(); {
+		for scanner.Scan() {
 			lines <- scanner.Text()
 		}
 	}()
 	return lines
 }
 
+// onWait is the [service.Options.OnWait] of a command on a terminal.
+func (p *prompter) onWait(ctx context.Context, e execution.Execution, question *execution.Approval) (stay bool) {
+	if question == nil {
+		return announceWait(ctx, e, nil)
+	}
+	return p.ask(ctx, *question)
+}
+
 // ask shows a question, and stores the answer. It returns false if the person wants to decide later.
-// It gives up asking when ctx ends, as it does when someone else decides.
+// It gives up asking when ctx ends, which happens when someone else decides.
 func (p *prompter) ask(ctx context.Context, question execution.Approval) (stay bool) {
 	if question.Details != "" {
 		fmt.Fprintf(os.Stderr, "\n    %s\n", progress.Clean(question.Details))
 	}
-	fmt.Fprintf(os.Stderr, "\n%s\n%s", progress.Clean(question.Node+": "+question.Message), prompt)
+	fmt.Fprintf(os.Stderr, "\n%s\n%s", progress.Clean(question.Node+": "+question.Message), approvalPrompt)
 	for {
 		var answer string
 		select {
@@ -64,7 +67,7 @@ func (p *prompter) ask(ctx context.Context, question execution.Approval) (stay b
 		}
 		decision, understood := parseAnswer(answer)
 		if !understood {
-			fmt.Fprint(os.Stderr, prompt)
+			fmt.Fprint(os.Stderr, approvalPrompt)
 			continue
 		}
 		// The decision ends ctx, and must not be cut short by that.
@@ -72,14 +75,22 @@ func (p *prompter) ask(ctx context.Context, question execution.Approval) (stay b
 		if err == nil {
 			return true
 		}
-		fmt.Fprintln(os.Stderr, progress.Clean(err.Error()))
+		printNote(err.Error())
 	}
 }
 
 // parseAnswer reads a yes or a no, which a comment may follow.
-func parseAnswer(answer string) (d node.Decision, understood bool) {
+func parseAnswer(answer string) (decision node.Decision, understood bool) {
 	word, comment, _ := strings.Cut(strings.TrimSpace(answer), " ")
-	word = strings.ToLower(strings.TrimRight(word, ",.:"))
-	approved, understood := map[string]bool{"y": true, "yes": true, "n": false, "no": false}[word]
-	return node.Decision{Approved: approved, Comment: strings.TrimSpace(comment), By: userName()}, understood
+	switch strings.ToLower(strings.TrimRight(word, ",.:")) {
+	case "y", "yes":
+		decision.Approved = true
+	case "n", "no":
+		decision.Approved = false
+	default:
+		return node.Decision{}, false
+	}
+	decision.Comment = strings.TrimSpace(comment)
+	decision.By = userName()
+	return decision, true
 }

@@ -67,7 +67,7 @@ func reviewChange(cmd *cobra.Command, f reviewFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := verdict(outcome, shipped.Review); err != nil {
+	if err := outcomeError(outcome, shipped.Review); err != nil {
 		return err
 	}
 	result, err := shipped.ReadReviewResult(outcome.Items[0].JSON)

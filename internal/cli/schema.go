@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/node/docgen"
-	"github.com/nightherd-dev/nightherd/internal/nodes"
 )
 
 func schemaCommand() *cobra.Command {
@@ -18,7 +17,7 @@ Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			return printJSON(docgen.Schema(nodes.All(nodes.Services{})))
+			return printJSON(docgen.Schema(describedTypes()))
 		},
 	}
 }

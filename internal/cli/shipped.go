@@ -54,7 +54,7 @@ func (f *agentFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.model, "model", "", "the model, as the agent names it")
 	flags.Float64Var(&f.budget, "budget", 0, "the most to spend, in `USD`")
 	flags.BoolVar(&f.wait, "wait", false, "stay while an agent's usage limit lasts, as on a terminal, in place of exiting with 3")
-	completeWith(cmd, "agent", agentNames())
+	completeFlag(cmd, "agent", agentNames()...)
 }
 
 func (f *shippedFlags) addTo(cmd *cobra.Command) {
@@ -68,12 +68,7 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 		}
 		return err
 	})
-	completeWith(cmd, "output", []string{"text", "json"})
-}
-
-func completeWith(cmd *cobra.Command, flag string, choices []string) {
-	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
-	_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails only for a flag that does not exist.
+	completeFlag(cmd, "output", "text", "json")
 }
 
 // print prints a result as JSON, or else its text.
@@ -171,11 +166,11 @@ func (r *shippedRun) execute(ctx context.Context, input *value.Object) (*service
 		return nil, execution.Outcome{}, err
 	}
 	w := r.app.Loader.Load(definition.Source{File: file})
-	report(w.Problems...)
+	printProblems(w.Problems)
 	if w.Err() != nil {
-		return nil, execution.Outcome{}, &exit{code: exitUsage}
+		return nil, execution.Outcome{}, exitSilently(exitUsage)
 	}
-	return runWorkflow(ctx, r.app, w, []value.Item{{JSON: input}}, r.wait)
+	return runWorkflow(ctx, r.app, w, []value.Item{{JSON: input}}, foregroundOptions{wait: r.wait})
 }
 
 // save writes the workflow to a file in the state folder, from which it runs as any other does.

@@ -10,10 +10,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/n8nstep"
 )
 
-func stepRunner(rt *app.Runtime) *n8nstep.Runner {
-	return &n8nstep.Runner{Executions: rt.Executions, Loader: rt.Loader, Dir: rt.Dir}
-}
-
 func stepCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "step",
@@ -26,10 +22,11 @@ and so does closing stdout.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := untilSignal(cmd.Context())
+			ctx, stop := cancelOnSignal(cmd.Context())
 			defer stop()
 			return withRuntime(cmd.Context(), func(rt *app.Runtime) error {
-				defer pruneMeanwhile(ctx, rt.Executions)()
+				waitForPruning := pruneInBackground(ctx, rt.Executions)
+				defer waitForPruning()
 				if err := stepRunner(rt).Run(ctx, os.Stdin, os.Stdout); err != nil {
 					return badInput(fmt.Errorf("stdin: %w", err))
 				}
@@ -37,4 +34,8 @@ and so does closing stdout.`,
 			})
 		},
 	}
+}
+
+func stepRunner(rt *app.Runtime) *n8nstep.Runner {
+	return &n8nstep.Runner{Executions: rt.Executions, Loader: rt.Loader, Dir: rt.Dir}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,9 +11,13 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 )
 
+type validateFlags struct {
+	access definition.Access
+	pinned bool
+}
+
 func validateCommand() *cobra.Command {
-	var pinned bool
-	var access definition.Access
+	var flags validateFlags
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check workflows without running them",
@@ -22,26 +27,33 @@ the way of untrusted data from every trigger.
 
 The exit code is 2 if any has an error. Warnings alone leave it 0.`,
 		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: completeWorkflows,
-		RunE: func(cmd *cobra.Command, files []string) (failed error) {
-			a, err := app.New(cmd.Context(), app.Options{Access: access})
-			if err != nil {
-				return err
-			}
-			defer a.Close()
-			for _, file := range files {
-				w := a.Loader.Load(definition.Source{File: file, Pinned: pinned})
-				w.Validate(cmd.Context())
-				if report(w.Problems...); w.Err() != nil {
-					failed = &exit{code: exitUsage}
-				} else {
-					fmt.Println(progress.Clean(file) + ": ok")
-				}
-			}
-			return failed
-		},
+		ValidArgsFunction: completeWorkflowFiles,
+		RunE:              func(cmd *cobra.Command, files []string) error { return validateFiles(cmd.Context(), files, flags) },
 	}
-	cmd.Flags().BoolVar(&pinned, "pinned", false, "check for run --pinned, which asks nothing of the nodes that have pinData")
-	addAccessFlags(cmd, &access)
+	cmd.Flags().BoolVar(&flags.pinned, "pinned", false, "check for run --pinned, which asks nothing of the nodes that have pinData")
+	addAccessFlags(cmd, &flags.access)
 	return cmd
+}
+
+func validateFiles(ctx context.Context, files []string, flags validateFlags) error {
+	a, err := app.New(ctx, app.Options{Access: flags.access})
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	allValid := true
+	for _, file := range files {
+		w := a.Loader.Load(definition.Source{File: file, Pinned: flags.pinned})
+		w.Validate(ctx)
+		printProblems(w.Problems)
+		if w.Err() != nil {
+			allValid = false
+			continue
+		}
+		fmt.Println(progress.Clean(file) + ": ok")
+	}
+	if !allValid {
+		return exitSilently(exitUsage)
+	}
+	return nil
 }

@@ -59,7 +59,7 @@ func verifyChange(cmd *cobra.Command, ref string, f verifyFlags) error {
 	}
 	item := resultItem(ctx, executions, outcome, shipped.VerifyVerdictNode)
 	if item == nil {
-		return verdict(outcome, shipped.Verify)
+		return outcomeError(outcome, shipped.Verify)
 	}
 	result, err := shipped.ReadVerifyResult(item)
 	if err != nil {

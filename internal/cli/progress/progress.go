@@ -1,4 +1,4 @@
-// Package progress shows a running execution to a person.
+// Package progress shows a running execution to a person, and makes untrusted text safe for a terminal.
 package progress
 
 import (
@@ -12,152 +12,208 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
-const redrawEvery = 100 * time.Millisecond
+const (
+	redrawEvery = 100 * time.Millisecond
+	// labelWidth is the width of the word that starts each line, such as "start" or "done".
+	labelWidth = 5
+	// eraseLine moves the cursor to the start of its line, and clears the line.
+	eraseLine = "\r\x1b[K"
+)
+
+// color is an ANSI code.
+type color int
+
+const (
+	dim    color = 2
+	red    color = 31
+	green  color = 32
+	yellow color = 33
+)
 
 // Terminal describes the terminal that a display writes to.
 type Terminal struct {
 	Color bool
+	// Width returns the number of columns, which changes when the window is resized.
 	Width func() int
 }
 
-// Display writes a line for each event that matters. On a terminal it also keeps
-// a last line, about the running step, up to date. It is safe for concurrent use.
+// Display writes a line for each event that matters. On a terminal, it also keeps a status line
+// about the running step up to date, below the others. It is safe for concurrent use.
 type Display struct {
-	out      io.Writer
-	terminal *Terminal
-	stop     chan struct{}
-	ticking  sync.WaitGroup
+	out io.Writer
+	// terminal is nil for a pipe or a file.
+	terminal  *Terminal
+	closed    chan struct{}
+	redrawing sync.WaitGroup
 
-	mu   sync.Mutex
-	step *step // nil between steps
-	live bool  // the last line is on the screen
+	mu sync.Mutex
+	// step is the running step, or nil between steps.
+	step *step
+	// statusShown means that the status line is on the screen.
+	statusShown bool
 }
 
+// step is what a display knows of a running step.
 type step struct {
-	name, activity string
-	items          int
-	started        time.Time
-	tokens         map[int]int64 // by item
-	caller         *step         // which runs this one's workflow
+	name         string
+	inputItems   int
+	started      time.Time
+	activity     string
+	tokensByItem map[int]int64
+	// parent is the step that runs this one's workflow, if that is a sub-workflow.
+	parent *step
 }
 
-// New returns a display, which the caller must close. terminal is nil for a pipe
-// or a file.
+// New returns a display, which the caller must close. The terminal is nil for a pipe or a file.
 func New(out io.Writer, terminal *Terminal) *Display {
-	d := &Display{out: out, terminal: terminal, stop: make(chan struct{})}
+	d := &Display{out: out, terminal: terminal, closed: make(chan struct{})}
 	if terminal != nil {
-		d.ticking.Go(d.tick)
+		d.redrawing.Go(d.redrawUntilClosed)
 	}
 	return d
 }
 
-// Close leaves the cursor on an empty line.
+// Close removes the status line, and leaves the cursor on an empty line.
 func (d *Display) Close() {
-	close(d.stop)
-	d.ticking.Wait()
-	d.erase()
+	close(d.closed)
+	d.redrawing.Wait()
+	d.eraseStatus()
 }
 
-func (d *Display) tick() {
-	for ticks := time.Tick(redrawEvery); ; {
+// Observe shows an event.
+func (d *Display) Observe(event node.Event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch event.Kind {
+	case node.Started:
+		d.startStep(event)
+	case node.Activity:
+		d.noteActivity(event)
+	case node.Log:
+		d.printLine(dim, "log", event.Node, event.Text)
+	case node.Warning:
+		d.printLine(yellow, "warn", event.Node, event.Text)
+	case node.Finished:
+		text := count(int64(event.Items), "item") + " in " + formatDuration(event.Duration) + d.step.tokenSuffix()
+		d.endStep(green, "done", event.Node, text)
+	case node.Paused:
+		d.endStep(yellow, "pause", event.Node, event.Text)
+	case node.Failed:
+		d.endStep(red, "fail", event.Node, "after "+formatDuration(event.Duration)+d.step.tokenSuffix())
+	}
+}
+
+func (d *Display) startStep(event node.Event) {
+	d.step = &step{
+		name:         event.Node,
+		inputItems:   event.Items,
+		started:      time.Now(),
+		tokensByItem: map[int]int64{},
+		parent:       d.step,
+	}
+	// On a terminal, the status line says that the step is running.
+	if d.terminal == nil {
+		d.printLine(dim, "start", event.Node, count(int64(event.Items), "item"))
+	}
+}
+
+func (d *Display) noteActivity(event node.Event) {
+	d.step.tokensByItem[event.Item] = event.Tokens
+	if event.Text == "" {
+		return
+	}
+	activity := event.Text
+	if d.step.inputItems > 1 {
+		activity = fmt.Sprintf("item %d: %s", event.Item, activity)
+	}
+	if activity == d.step.activity {
+		return
+	}
+	d.step.activity = activity
+	// On a terminal, the status line shows the activity.
+	if d.terminal == nil {
+		d.printLine(dim, "", event.Node, activity)
+	}
+}
+
+func (d *Display) endStep(c color, label, name, text string) {
+	d.printLine(c, label, name, text)
+	d.step = d.step.parent
+}
+
+// printLine prints a line that stays on the screen.
+func (d *Display) printLine(c color, label, name, text string) {
+	d.eraseStatus()
+	fmt.Fprintf(d.out, "%s %s\n", d.formatLabel(c, label), Clean(name+": "+text))
+}
+
+func (d *Display) formatLabel(c color, label string) string {
+	padded := fmt.Sprintf("%-*s", labelWidth, label)
+	if d.terminal == nil || !d.terminal.Color {
+		return padded
+	}
+	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", c, padded)
+}
+
+func (d *Display) eraseStatus() {
+	if d.statusShown {
+		fmt.Fprint(d.out, eraseLine)
+		d.statusShown = false
+	}
+}
+
+func (d *Display) redrawUntilClosed() {
+	ticks := time.Tick(redrawEvery)
+	for {
 		select {
 		case <-ticks:
-			d.redraw()
-		case <-d.stop:
+			d.redrawStatus()
+		case <-d.closed:
 			return
 		}
 	}
 }
 
-// The colours, as ANSI codes.
-const (
-	dim    = 2
-	red    = 31
-	green  = 32
-	yellow = 33
-)
-
-// Observe takes an event.
-func (d *Display) Observe(e node.Event) {
+func (d *Display) redrawStatus() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch e.Kind {
-	case node.Started:
-		d.step = &step{name: e.Node, items: e.Items, started: time.Now(), tokens: map[int]int64{}, caller: d.step}
-		if d.terminal == nil {
-			d.line(dim, "start", e.Node, count(int64(e.Items), "item"))
-		}
-	case node.Activity:
-		d.step.tokens[e.Item] = e.Tokens
-		if d.step.items > 1 && e.Text != "" {
-			e.Text = fmt.Sprintf("item %d: %s", e.Item, e.Text)
-		}
-		if e.Text != "" && e.Text != d.step.activity {
-			if d.step.activity = e.Text; d.terminal == nil {
-				d.line(dim, "", e.Node, e.Text)
-			}
-		}
-	case node.Log:
-		d.line(dim, "log", e.Node, e.Text)
-	case node.Warning:
-		d.line(yellow, "warn", e.Node, e.Text)
-	case node.Finished:
-		d.line(green, "done", e.Node, count(int64(e.Items), "item")+" in "+elapsed(e.Duration)+d.step.tokenText())
-		d.step = d.step.caller
-	case node.Paused:
-		d.line(yellow, "pause", e.Node, e.Text)
-		d.step = d.step.caller
-	case node.Failed:
-		d.line(red, "fail", e.Node, "after "+elapsed(e.Duration)+d.step.tokenText())
-		d.step = d.step.caller
+	s := d.step
+	if s == nil {
+		return
 	}
+	status := fmt.Sprintf("%s: %s%s  %s", s.name, formatDuration(time.Since(s.started)), s.tokenSuffix(), s.activity)
+	status = Clean(strings.ReplaceAll(status, "\n", " "))
+	// A line that wraps cannot be erased, so leave room for the label, its space and the cursor.
+	status = truncate(status, d.terminal.Width()-labelWidth-2)
+	fmt.Fprintf(d.out, "%s%s %s", eraseLine, d.formatLabel(dim, "run"), status)
+	d.statusShown = true
 }
 
-func (d *Display) line(color int, word, name, text string) {
-	d.erase()
-	fmt.Fprintf(d.out, "%s %s\n", d.paint(color, fmt.Sprintf("%-5s", word)), Clean(name+": "+text))
-}
-
-func (d *Display) paint(color int, text string) string {
-	if d.terminal == nil || !d.terminal.Color {
-		return text
-	}
-	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, text)
-}
-
-func (d *Display) erase() {
-	if d.live {
-		fmt.Fprint(d.out, "\r\x1b[K")
-		d.live = false
-	}
-}
-
-func (d *Display) redraw() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if s := d.step; s != nil {
-		text := fmt.Sprintf("%s: %s%s  %s", s.name, elapsed(time.Since(s.started)), s.tokenText(), s.activity)
-		text = fit(Clean(strings.ReplaceAll(text, "\n", " ")), d.terminal.Width()-len("run   ")-1)
-		fmt.Fprintf(d.out, "\r\x1b[K%s %s", d.paint(dim, "run  "), text)
-		d.live = true
-	}
-}
-
-// fit cuts text so that it cannot wrap. Any character beyond the alphabets might
-// take two cells.
-func fit(text string, cells int) string {
+// truncate cuts a text so that it takes at most the given number of columns.
+func truncate(text string, columns int) string {
 	for i, r := range text {
-		if cells -= min(2, max(1, utf8.RuneLen(r)-1)); cells < 0 {
+		columns -= maxColumns(r)
+		if columns < 0 {
 			return text[:i]
 		}
 	}
 	return text
 }
 
-func (s *step) tokenText() string {
+// maxColumns returns how wide a character may be. The alphabets that UTF-8 encodes in one or two
+// bytes take one column, and any other character might take two.
+func maxColumns(r rune) int {
+	if utf8.RuneLen(r) <= 2 {
+		return 1
+	}
+	return 2
+}
+
+// tokenSuffix returns a text such as ", 120 tokens", or "" if the step has used none.
+func (s *step) tokenSuffix() string {
 	var total int64
-	for _, n := range s.tokens {
-		total += n
+	for _, tokens := range s.tokensByItem {
+		total += tokens
 	}
 	if total == 0 {
 		return ""
@@ -165,6 +221,7 @@ func (s *step) tokenText() string {
 	return ", " + count(total, "token")
 }
 
+// count returns a text such as "1 item" or "2 items".
 func count(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -172,12 +229,13 @@ func count(n int64, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-func elapsed(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%dms", d.Milliseconds())
 	case d < time.Minute:
 		return fmt.Sprintf("%.1fs", d.Seconds())
+	default:
+		return d.Round(time.Second).String()
 	}
-	return d.Round(time.Second).String()
 }
