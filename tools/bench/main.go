@@ -1,17 +1,18 @@
-// Command bench measures nightherd against its targets. Times are ratios to another
-// command that takes turns with it in the same run, so they carry across machines.
+// Command bench measures nightherd against its targets. Most times are given as a ratio to another
+// command that takes turns with it in the same run, so that they can be compared across machines.
 //
-// Arguments choose the groups to run; the default is all.
+// The arguments name the groups to run. With none, it runs them all.
 package main
 
 import (
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
@@ -36,77 +37,64 @@ type group struct {
 	measure func(*bench)
 }
 
+// bench holds what the groups share.
 type bench struct {
-	dir    string // scratch; the commands run here
-	n8n    string // where that is installed, if it is
-	table  *tabwriter.Writer
-	missed bool
+	// scratch is the scratch home folder, and project is the folder in it where commands run.
+	scratch, project string
+	// n8n is the folder where n8n is installed. It is empty if n8n is not installed.
+	n8n string
+	*report
 }
 
 func main() {
 	log.SetFlags(0)
-	b := &bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
-	flag.StringVar(&b.n8n, "n8n", "", "the `folder` that tools/n8n/install.sh prints")
+	n8n := flag.String("n8n", "", "the `folder` that tools/n8n/install.sh prints")
 	flag.Parse()
-	chosen := choose(flag.Args())
+	chosen, err := chooseGroups(flag.Args())
+	must(err)
 
 	testenv.Enter(true)
-	check(testenv.CheckAgents())
-	b.dir = os.Getenv("HOME") + "/project"
-	check(os.Mkdir(b.dir, 0o755))
-
-	fmt.Fprintln(b.table, "WORK\tMEASURED\tTARGET\t\tFROM")
+	must(testenv.CheckAgents())
+	b := newBench(os.Getenv("HOME"), os.Stdout)
+	b.n8n = *n8n
 	for _, g := range chosen {
 		log.Printf("Measuring %s…", g.name)
 		g.measure(b)
 	}
-	if check(b.table.Flush()); b.missed {
+	must(b.table.Flush())
+	if b.missed {
 		os.Exit(1)
 	}
 }
 
-func choose(names []string) (chosen []group) {
+func newBench(scratch string, output io.Writer) *bench {
+	project := filepath.Join(scratch, "project")
+	must(os.Mkdir(project, 0o755))
+	return &bench{scratch: scratch, project: project, report: newReport(output)}
+}
+
+// chooseGroups returns the groups with the given names, or all of them if no name is given.
+func chooseGroups(names []string) ([]group, error) {
 	if len(names) == 0 {
-		return groups
+		return groups, nil
 	}
 	var known []string
 	for _, g := range groups {
 		known = append(known, g.name)
 	}
+	var chosen []group
 	for _, name := range names {
 		i := slices.Index(known, name)
 		if i < 0 {
-			check(fmt.Errorf("there is no group %q; there are %s", name, strings.Join(known, ", ")))
+			return nil, fmt.Errorf("there is no group %q; there are %s", name, strings.Join(known, ", "))
 		}
 		chosen = append(chosen, groups[i])
 	}
-	return chosen
+	return chosen, nil
 }
 
-// atMost adds a row for a figure with an upper bound.
-func (b *bench) atMost(work string, got, target float64, unit, from string) {
-	b.row(work, got, fmt.Sprintf("at most %g", target), got <= target, unit, from)
-}
-
-// atLeast adds a row for a figure with a lower bound.
-func (b *bench) atLeast(work string, got, target float64, unit, from string) {
-	b.row(work, got, fmt.Sprintf("at least %g", target), got >= target, unit, from)
-}
-
-// unmeasured adds a row for work that needs something which is not here.
-func (b *bench) unmeasured(work, remedy string) {
-	fmt.Fprintf(b.table, "%s\t-\t\tNOT MEASURED\t%s\n", work, remedy)
-}
-
-func (b *bench) row(work string, got float64, target string, met bool, unit, from string) {
-	verdict := "ok"
-	if !met {
-		verdict, b.missed = "MISSED", true
-	}
-	fmt.Fprintf(b.table, "%s\t%.2f%s\t%s%s\t%s\t%s\n", work, got, unit, target, unit, verdict, from)
-}
-
-func check(err error) {
+// must ends the program if err is not nil. After any failure, the figures could not be trusted.
+func must(err error) {
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,81 +14,156 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-// command is a program to time, which must succeed and print want.
+// command is a program to time.
 type command struct {
-	args        []string
-	env         []string
-	stdin, want string
+	args []string
+	// env is added to the benchmark's own environment.
+	env   []string
+	stdin string
+	// want is a text that the command must print, as proof that it has done its work.
+	want string
 }
 
-// run runs c once, and returns its stdout and its wall time in milliseconds.
-func (b *bench) run(c command) ([]byte, float64) {
-	// A file, since n8n exits without flushing a pipe.
-	file, err := os.Create(filepath.Join(filepath.Dir(b.dir), "stdout"))
-	check(err)
-	defer file.Close()
-	var stderr bytes.Buffer
+// nightherd returns a command that runs the binary under test.
+func nightherd(args ...string) command {
+	return command{args: append([]string{testenv.Binary()}, args...)}
+}
+
+func git(args ...string) command {
+	return command{args: append([]string{"git"}, args...)}
+}
+
+func (c command) withEnv(env ...string) command {
+	c.env = slices.Concat(c.env, env)
+	return c
+}
+
+func (c command) printing(want string) command {
+	c.want = want
+	return c
+}
+
+// prepare returns a command as a process that has not been started yet.
+func (b *bench) prepare(c command) *exec.Cmd {
 	cmd := exec.Command(c.args[0], c.args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = b.dir, append(os.Environ(), c.env...), strings.NewReader(c.stdin), file, &stderr
-	began := time.Now()
-	failure := cmd.Run()
-	took := time.Since(began)
-	stdout, err := os.ReadFile(file.Name())
-	if check(err); failure == nil && !bytes.Contains(stdout, []byte(c.want)) {
-		failure = fmt.Errorf("it did not print %q", c.want)
-	}
-	if failure != nil {
-		check(fmt.Errorf("%q: %w\n%.2000s%.2000s", c.args, failure, stdout, &stderr))
-	}
-	return stdout, took.Seconds() * 1000
+	cmd.Dir = b.project
+	cmd.Env = append(os.Environ(), c.env...)
+	return cmd
 }
 
-// medians runs the commands in turn, after one round to warm the caches.
+// run runs a command that must succeed, and returns its stdout and its wall time in milliseconds.
+func (b *bench) run(c command) (stdout []byte, ms float64) {
+	stdout, ms, err := b.tryRun(c)
+	must(err)
+	return stdout, ms
+}
+
+func (b *bench) tryRun(c command) (stdout []byte, ms float64, _ error) {
+	// Stdout is a file, because n8n exits without flushing a pipe.
+	stdoutFile, err := os.Create(filepath.Join(b.scratch, "stdout"))
+	if err != nil {
+		return nil, 0, err
+	}
+	defer stdoutFile.Close()
+	var stderr bytes.Buffer
+	cmd := b.prepare(c)
+	cmd.Stdin = strings.NewReader(c.stdin)
+	cmd.Stdout = stdoutFile
+	cmd.Stderr = &stderr
+
+	began := time.Now()
+	runErr := cmd.Run()
+	ms = millisecondsSince(began)
+
+	stdout, err = os.ReadFile(stdoutFile.Name())
+	if err != nil {
+		return nil, 0, err
+	}
+	if runErr == nil && !bytes.Contains(stdout, []byte(c.want)) {
+		runErr = fmt.Errorf("it did not print %q", c.want)
+	}
+	if runErr != nil {
+		return nil, 0, fmt.Errorf("%q: %w\n%.2000s%.2000s", c.args, runErr, stdout, &stderr)
+	}
+	return stdout, ms, nil
+}
+
+// medians returns each command's median time in milliseconds. The commands take turns, after one more
+// round that warms the caches and is not counted.
 func (b *bench) medians(rounds int, commands ...command) []float64 {
+	for _, c := range commands {
+		b.run(c)
+	}
 	times := make([][]float64, len(commands))
-	for range 1 + rounds {
+	for range rounds {
 		for i, c := range commands {
-			_, took := b.run(c)
-			times[i] = append(times[i], took)
+			_, ms := b.run(c)
+			times[i] = append(times[i], ms)
 		}
 	}
 	medians := make([]float64, len(commands))
 	for i := range times {
-		medians[i] = slices.Sorted(slices.Values(times[i][1:]))[rounds/2]
+		medians[i] = median(times[i])
 	}
 	return medians
 }
 
-// workflow returns the command that runs the given nodes in order.
-func (b *bench) workflow(want string, nodes ...string) command {
-	return b.document(want, "["+strings.Join(nodes, ",")+"]")
+func median(figures []float64) float64 {
+	sorted := slices.Sorted(slices.Values(figures))
+	return sorted[len(sorted)/2]
 }
 
-// document returns the command that runs a workflow, given as JSON.
-func (b *bench) document(want, text string) command {
-	return command{args: []string{testenv.Binary(), "run", b.save(text)}, want: want}
+func millisecondsSince(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
+
+func kibibytesToMegabytes(kibibytes float64) float64 { return kibibytes * 1024 / 1e6 }
+
+// chain returns the command that runs the given nodes in order.
+func (b *bench) chain(nodes ...string) command {
+	return nightherd("run", b.saveWorkflow("["+strings.Join(nodes, ",")+"]"))
 }
 
-// save writes a workflow to a new file, and returns its path.
-func (b *bench) save(text string) string {
-	f, err := os.CreateTemp(filepath.Dir(b.dir), "*.json")
-	check(err)
-	_, err = f.WriteString(text)
-	check(errors.Join(err, f.Close()))
-	return f.Name()
+// saveWorkflow writes a workflow to a new file, and returns its path.
+func (b *bench) saveWorkflow(document string) string {
+	path := filepath.Join(b.tempDir("workflow"), "workflow.json")
+	must(os.WriteFile(path, []byte(document), 0o644))
+	return path
 }
 
-// peakMemory returns the most megabytes that the engine has resident while it runs the
-// given nodes in order.
+// tempDir returns a new, empty folder beside the project.
+func (b *bench) tempDir(prefix string) string {
+	dir, err := os.MkdirTemp(b.scratch, prefix)
+	must(err)
+	return dir
+}
+
+// peakMemory returns the most megabytes that the engine has resident while it runs the given nodes in order.
 func (b *bench) peakMemory(nodes ...string) float64 {
-	stdout, _ := b.run(b.workflow(`"exitCode": 0`, append(nodes, testenv.PeakMemoryStep)...))
+	nodes = append(nodes, testenv.PeakMemoryStep)
+	stdout, _ := b.run(b.chain(nodes...).printing(`"exitCode": 0`))
 	var items []struct{ Stdout float64 }
-	check(json.Unmarshal(stdout, &items))
-	return items[0].Stdout * 1024 / 1e6
+	must(json.Unmarshal(stdout, &items))
+	return kibibytesToMegabytes(items[0].Stdout)
 }
 
-func workload(name string) string {
+func workloadPath(name string) string {
 	return filepath.Join(testenv.Root(), "tools", "bench", "workloads", name)
 }
 
-func ratio(a, b float64) string { return fmt.Sprintf("%.1f ms / %.1f ms", a, b) }
+func readWorkload(name string) string {
+	document, err := os.ReadFile(workloadPath(name))
+	must(err)
+	return string(document)
+}
+
+// n8nCommand returns a command that runs n8n with its data in home. It chooses the faster of n8n's two
+// expression engines.
+func (b *bench) n8nCommand(home string, args ...string) command {
+	args, env := testenv.N8n(b.n8n, home, args...)
+	return command{args: args, env: append(env, "N8N_EXPRESSION_ENGINE=legacy")}
+}
+
+// importIntoN8n stores a workflow in n8n's database, under the given id.
+func (b *bench) importIntoN8n(home, id, document string) {
+	withID := strings.Replace(document, "{", fmt.Sprintf(`{"id": %q, `, id), 1)
+	b.run(b.n8nCommand(home, "import:workflow", "--input="+b.saveWorkflow(withID)).printing("imported 1"))
+}

@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -19,9 +15,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
-// talker stands in for Claude Code, which would take hours to say so much. It prints 50,000
-// events (each call is also an activity), and writes 20,000 lines of Go in 20 files.
-const talker = `#!/bin/sh
+// fakeClaude stands in for Claude Code, which would take hours to say so much. Its output makes 50,000
+// events, since each tool call also counts as an activity. It writes 20,000 lines of Go in 20 files.
+const fakeClaude = `#!/bin/sh
 cat >/dev/null
 for file in $(seq 20); do seq 1000 | sed 's|.*|var name& = call("text &", &) // a comment|' >f$file.go; done
 seq 12500 | sed 's|.*|{"type":"assistant","message":{"content":[{"type":"text","text":"Next comes file &, which may have the fault."}]}}\
@@ -30,17 +26,17 @@ seq 12500 | sed 's|.*|{"type":"assistant","message":{"content":[{"type":"text","
 echo '{"type":"result","subtype":"success","result":"Done.","session_id":"'$(cat /proc/sys/kernel/random/uuid)'"}'
 `
 
-// opened gives the milliseconds from the start of a navigation to the first frame after a
+// timeToOpenScript gives the milliseconds from the start of a navigation to the first frame after a
 // condition has come true.
-const opened = `(async () => {
+const timeToOpenScript = `(async () => {
 	while (!(%s)) await new Promise(requestAnimationFrame);
 	await new Promise(requestAnimationFrame);
 	return performance.now();
 })()`
 
-// scrolled gives the milliseconds within which 95 of 100 frames come, while an element is
-// scrolled at a brisk pace into what has not been shown yet.
-const scrolled = `(async () => {
+// frameTimeScript gives the 95th percentile of the milliseconds between frames, while a statement
+// scrolls quickly into content that has not been shown yet.
+const frameTimeScript = `(async () => {
 	const frames = [];
 	for (let last = await new Promise(requestAnimationFrame); frames.length < 300; ) {
 		%s;
@@ -51,65 +47,93 @@ const scrolled = `(async () => {
 	return frames.sort((a, b) => a - b)[285];
 })()`
 
-// web opens a long transcript and a long diff. A person's patience does not vary with the
-// machine, so these are times and not ratios.
-func (b *bench) web() {
-	const root = "http://127.0.0.1:5757"
-	dir, err := os.MkdirTemp(filepath.Dir(b.dir), "web")
-	check(err)
-	fix, err := shipped.Text("fix")
-	check(errors.Join(err, os.Mkdir(dir+"/bin", 0o755), os.Mkdir(dir+"/workflows", 0o755), os.Symlink(workload("webhook.json"), dir+"/workflows/webhook.json")))
-	check(errors.Join(testenv.WriteFile(dir+"/bin/claude", talker), testenv.WriteFile(dir+"/workflows/fix.yaml", fix)))
-	b.largeRepository(dir+"/repository", 1)
-	server := b.listen(command{args: []string{testenv.Binary(), "serve", "--workflows", dir + "/workflows"}, env: []string{
-		"NIGHTHERD_HOME=" + dir + "/state", "NIGHTHERD_TOKEN=" + benchToken, "PATH=" + dir + "/bin:" + os.Getenv("PATH"),
-	}}, root)
-	defer server.stop()
+// view is a page of the web interface.
+type view struct {
+	name string
+	// path follows the address of the execution.
+	path string
+	// ready is the JavaScript condition that the page is shown, and scroll is the statement that scrolls it.
+	ready, scroll string
+}
 
-	e := askServer(http.MethodPost, root+"/api/v1/executions", testenv.JSON(map[string]any{"workflow": "fix", "input": map[string]any{
-		"task": "Write much", "verify": "test -e f1.go", "repository": dir + "/repository", "agents": []string{"claude"}, "approve": true,
-	}}))
-	for ; e.Status != "waiting"; e = askServer(http.MethodGet, root+"/api/v1/executions/"+e.ID, "") {
-		if time.Sleep(200 * time.Millisecond); e.Status != "running" && e.Status != "queued" {
-			server.stop()
-			check(fmt.Errorf("the execution is %s: %s", e.Status, e.Detail))
-		}
-	}
+var views = []view{{
+	name:   "A transcript of 50,000 events",
+	ready:  `transcript.dataset.seen >= 50000 && transcript.textContent.includes("file 12500,")`,
+	scroll: "transcript.scrollTop -= 100",
+}, {
+	name:   "A diff of 20,000 lines",
+	path:   "/review",
+	ready:  `document.querySelector(".keyword") && document.querySelectorAll(".add").length == 20000`,
+	scroll: "scrollBy(0, 100)",
+}}
+
+// web opens a long transcript and a long diff. A person's patience does not vary with the machine, so
+// these targets are times and not ratios.
+func (b *bench) web() {
+	s := b.startWithFakeClaude()
+	defer s.stop()
+	id := b.runLongFix(s)
 
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
-	tab, stop, err := browser.Start(ctx)
-	check(err)
-	defer stop()
-	check(chromedp.Do(tab, chromedp.Navigate(root), chromedp.SendKeys(chromedp.CSS("[name=token]"), benchToken+"\r"), chromedp.WaitVisible(chromedp.ID("sign-out"))))
-	evaluate := func(script, part string) float64 {
-		ms, err := chromedp.Run(tab, chromedp.Evaluate[float64](fmt.Sprintf(script, part), chromedp.EvalAwaitPromise))
-		check(err)
-		return ms
-	}
-	for _, view := range []struct{ name, path, ready, scroll string }{
-		{"A transcript of 50,000 events", "", `transcript.dataset.seen >= 50000 && transcript.textContent.includes("file 12500,")`, "transcript.scrollTop -= 100"},
-		{"A diff of 20,000 lines", "/review", `document.querySelector(".keyword") && document.querySelectorAll(".add").length == 20000`, "scrollBy(0, 100)"},
-	} {
+	tab, closeBrowser, err := browser.Start(ctx)
+	must(err)
+	defer closeBrowser()
+	must(chromedp.Do(tab,
+		chromedp.Navigate(s.url),
+		chromedp.SendKeys(chromedp.CSS("[name=token]"), benchToken+"\r"),
+		chromedp.WaitVisible(chromedp.ID("sign-out")),
+	))
+	for _, v := range views {
 		var times []float64
 		for range 5 {
-			check(chromedp.Do(tab, chromedp.Navigate(root+"/ui/"), chromedp.Navigate(root+"/ui/executions/"+e.ID+view.path)))
-			times = append(times, evaluate(opened, view.ready))
+			must(chromedp.Do(tab, chromedp.Navigate(s.url+"/ui/"), chromedp.Navigate(s.url+"/ui/executions/"+id+v.path)))
+			times = append(times, evaluate(tab, fmt.Sprintf(timeToOpenScript, v.ready)))
 		}
-		slices.Sort(times)
-		b.atMost(view.name+", to open", times[2], 1000, " ms", fmt.Sprintf("%.0f to %.0f ms", times[0], times[4]))
-		b.atMost(view.name+", a frame of scrolling", evaluate(scrolled, view.scroll), 34, " ms", "the 95th percentile of 300")
+		spread := fmt.Sprintf("%.0f to %.0f ms", slices.Min(times), slices.Max(times))
+		b.atMost(v.name+", to open", median(times), 1000, " ms", spread)
+		frameTime := evaluate(tab, fmt.Sprintf(frameTimeScript, v.scroll))
+		b.atMost(v.name+", a frame of scrolling", frameTime, 34, " ms", "the 95th percentile of 300")
 	}
 }
 
-func askServer(method, url, body string) (e struct{ ID, Status, Detail string }) {
-	request, err := http.NewRequest(method, url, strings.NewReader(body))
-	check(err)
-	request.Header.Set("Authorization", "Bearer "+benchToken)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	check(err)
-	defer response.Body.Close()
-	check(json.NewDecoder(response.Body).Decode(&e))
-	return e
+func evaluate(tab context.Context, script string) float64 {
+	result, err := chromedp.Run(tab, chromedp.Evaluate[float64](script, chromedp.EvalAwaitPromise))
+	must(err)
+	return result
+}
+
+// startWithFakeClaude starts a server that has the fix workflow, and [fakeClaude] on its PATH.
+func (b *bench) startWithFakeClaude() *server {
+	bin := b.tempDir("bin")
+	must(testenv.WriteFile(bin+"/claude", fakeClaude))
+	fix, err := shipped.Text("fix")
+	must(err)
+	workflows := b.webhookWorkflows()
+	must(testenv.WriteFile(workflows+"/fix.yaml", fix))
+	return b.startNightherd(workflows, "PATH="+bin+":"+os.Getenv("PATH"))
+}
+
+// runLongFix returns the id of an execution of fix, once that is waiting for its change to be approved.
+func (b *bench) runLongFix(s *server) string {
+	repository := b.tempDir("repository")
+	b.makeRepository(repository, 1)
+	input := map[string]any{
+		"task":       "Write much",
+		"verify":     "test -e f1.go",
+		"repository": repository,
+		"agents":     []string{"claude"},
+		"approve":    true,
+	}
+	var e struct{ ID, Status, Detail string }
+	s.callAPI(http.MethodPost, "/executions", testenv.JSON(map[string]any{"workflow": "fix", "input": input}), &e)
+	for e.Status == "queued" || e.Status == "running" {
+		time.Sleep(200 * time.Millisecond)
+		s.callAPI(http.MethodGet, "/executions/"+e.ID, "", &e)
+	}
+	if e.Status != "waiting" {
+		s.stop()
+		must(fmt.Errorf("the execution is %s: %s", e.Status, e.Detail))
+	}
+	return e.ID
 }

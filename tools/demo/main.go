@@ -17,7 +17,20 @@ import (
 
 const (
 	token = "demo-token-that-only-the-scripted-model-accepts"
-	fix   = `nightherd fix "Punctuation leaves stray hyphens in slugs" --verify "sh test.sh"`
+
+	createRepository = "git init -q -b main && git add . && " +
+		"git -c user.name=demo -c user.email=demo@localhost commit -q -m 'Add slug.sh'"
+	fix = `nightherd fix "Punctuation leaves stray hyphens in slugs" --verify "sh test.sh"`
+
+	introduction = `This demo runs the real Claude Code in the real sandbox. The model behind it is a
+script on this machine, so no key is needed and nothing is spent. It does half the
+work, and says that all tests pass.
+`
+	conclusion = `
+To do the same with a real model, on your own agent's login, in any git repository:
+
+  %s/bin/nightherd fix TASK --verify COMMAND
+`
 )
 
 func main() {
@@ -29,45 +42,68 @@ func main() {
 }
 
 func demo() error {
-	// The scratch home folder gets a copy, so the checkout's sample stays broken.
+	if err := testenv.CheckAgents(); err != nil {
+		return err
+	}
+	// The demo works on a copy in the scratch home folder, so the checkout's sample stays broken.
 	dir := filepath.Join(os.Getenv("HOME"), "sample")
-	if err := errors.Join(testenv.CheckAgents(), os.CopyFS(dir, os.DirFS(testenv.Root()+"/examples/sample"))); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(testenv.Root()+"/examples/sample")); err != nil {
 		return err
 	}
-	model := httptest.NewServer(scripted.Cases{
-		{When: "The task is not done", Model: &scripted.Model{
-			Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "sh test.sh"},
-			Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
-			Accept:   scripted.Only(token),
-		}},
-		{Model: &scripted.Model{Commands: []string{"cat slug.sh", `sed -i '$s,$, | tr -s -,' slug.sh`}, Answer: "Fixed. All tests pass.", Accept: scripted.Only(token)}},
-	})
+	model := httptest.NewServer(script())
 	defer model.Close()
-	shell := func(line string) error {
-		cmd := exec.Command("sh", "-c", line)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stdout, os.Stderr
-		cmd.Env = append(os.Environ(), "CLAUDE_CODE_OAUTH_TOKEN="+token, "ANTHROPIC_BASE_URL="+model.URL, "GIT_PAGER=cat",
-			"PATH="+filepath.Dir(testenv.Binary())+":"+os.Getenv("PATH"))
-		return cmd.Run()
-	}
-	show := func(line string) error {
-		fmt.Printf("\n$ %s\n", line)
-		return shell(line)
-	}
+	sh := shell{dir: dir, modelURL: model.URL}
 
-	fmt.Println("This demo runs the real Claude Code in the real sandbox. The model behind it is a")
-	fmt.Println("script on this machine, so no key is needed and nothing is spent. It does half the")
-	fmt.Println("work, and says that all tests pass.")
-	if err := shell("git init -q -b main && git add . && git -c user.name=demo -c user.email=demo@localhost commit -q -m 'Add slug.sh'"); err != nil {
+	fmt.Print(introduction)
+	if err := sh.run(createRepository); err != nil {
 		return err
-	} else if show("sh test.sh") == nil {
+	}
+	if err := sh.showAndRun("sh test.sh"); err == nil {
 		return errors.New("the sample has been repaired already; restore it with `git checkout examples/sample`")
 	}
 	for _, line := range []string{fix, "git diff main $(git branch --list 'nightherd/*')", "git status --short --branch"} {
-		if err := show(line); err != nil {
+		if err := sh.showAndRun(line); err != nil {
 			return err
 		}
 	}
-	fmt.Printf("\nTo do the same with a real model, on your own agent's login, in any git repository:\n\n  %s/bin/nightherd fix TASK --verify COMMAND\n", testenv.Root())
+	fmt.Printf(conclusion, testenv.Root())
 	return nil
+}
+
+// script returns a model that does half the work and claims success. It does the rest once nightherd
+// has told it that the tests fail.
+func script() scripted.Cases {
+	firstTurn := &scripted.Model{
+		Commands: []string{"cat slug.sh", `sed -i '$s,$, | tr -s -,' slug.sh`},
+		Answer:   "Fixed. All tests pass.",
+		Accept:   scripted.Only(token),
+	}
+	secondTurn := &scripted.Model{
+		Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "sh test.sh"},
+		Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
+		Accept:   scripted.Only(token),
+	}
+	return scripted.Cases{{When: "The task is not done", Model: secondTurn}, {Model: firstTurn}}
+}
+
+// shell runs lines in the sample's folder, with nightherd on its PATH and a login for the scripted model.
+type shell struct{ dir, modelURL string }
+
+func (sh shell) run(line string) error {
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Dir = sh.dir
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.Env = append(os.Environ(),
+		"CLAUDE_CODE_OAUTH_TOKEN="+token,
+		"ANTHROPIC_BASE_URL="+sh.modelURL,
+		"GIT_PAGER=cat",
+		"PATH="+filepath.Dir(testenv.Binary())+":"+os.Getenv("PATH"),
+	)
+	return cmd.Run()
+}
+
+func (sh shell) showAndRun(line string) error {
+	fmt.Printf("\n$ %s\n", line)
+	return sh.run(line)
 }

@@ -5,7 +5,7 @@
 //	detail.json    the order of the runs and n8n's error, for a person to read
 //
 // A workflow starts at its manual trigger, in an empty working folder. It may use the
-// servers of standin.World, and name a credential of any type that it has. n8n runs
+// servers of standin.World, and any credential that the World provides. n8n runs
 // with no network but a loopback, and with nothing of the developer's environment.
 package main
 
@@ -33,7 +33,8 @@ func main() {
 	install := flag.String("n8n", "", "the `folder` that install.sh prints")
 	only := flag.String("only", "", "a `regexp` for the names of the cases")
 	check := flag.Bool("check", false, "compare with expected.json, and write nothing")
-	if flag.Parse(); *install == "" || flag.NArg() != 1 {
+	flag.Parse()
+	if *install == "" || flag.NArg() != 1 {
 		fmt.Fprintln(os.Stderr, "usage: n8n -n8n FOLDER [-only REGEXP] [-check] DIR")
 		os.Exit(2)
 	}
@@ -51,7 +52,7 @@ func run(install, dir, only string, check bool) error {
 	if err != nil {
 		return err
 	}
-	scratch := os.Getenv("HOME") // testenv's, which it removes
+	scratch := os.Getenv("HOME") // testenv has made this folder, and removes it afterwards.
 	world, err := standin.StartWorld(filepath.Join(scratch, "world"))
 	if err != nil {
 		return err
@@ -65,39 +66,53 @@ func run(install, dir, only string, check bool) error {
 	if err := server.AddCredentials(ctx, world.Credentials()); err != nil {
 		return err
 	}
+	return runCases(ctx, server, cases, check)
+}
 
+// findCases returns the folders in dir whose names match the regular expression only.
+func findCases(dir, only string) ([]string, error) {
+	pattern, err := regexp.Compile(only)
+	if err != nil {
+		return nil, fmt.Errorf("-only: %w", err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var cases []string
+	for _, entry := range entries {
+		if entry.IsDir() && pattern.MatchString(entry.Name()) {
+			cases = append(cases, filepath.Join(dir, entry.Name()))
+		}
+	}
+	if len(cases) == 0 {
+		return nil, errors.New("no case matches")
+	}
+	return cases, nil
+}
+
+// runCases goes on after a case has failed, and prints each failure.
+func runCases(ctx context.Context, server *n8n.Server, cases []string, check bool) error {
 	failed := 0
 	for _, dir := range cases {
-		if err := runCase(ctx, server, dir, check); ctx.Err() != nil {
+		err := runCase(ctx, server, dir, check)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			failed++
 			fmt.Printf("%s: %v\n", filepath.Base(dir), err)
 		}
 	}
-	if fmt.Printf("%d of %d cases done\n", len(cases)-failed, len(cases)); failed > 0 {
+	fmt.Printf("%d of %d cases done\n", len(cases)-failed, len(cases))
+	if failed > 0 {
 		return fmt.Errorf("%d failed", failed)
 	}
 	return nil
 }
 
-func findCases(dir, only string) (cases []string, _ error) {
-	chosen, err := regexp.Compile(only)
-	if err != nil {
-		return nil, fmt.Errorf("-only: %w", err)
-	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.IsDir() && chosen.MatchString(entry.Name()) {
-			cases = append(cases, filepath.Join(dir, entry.Name()))
-		}
-	}
-	if err == nil && cases == nil {
-		err = errors.New("no case matches")
-	}
-	return cases, err
-}
-
+// runCase runs one workflow in n8n and records the result. With check, it compares the result with
+// the recorded one instead.
 func runCase(ctx context.Context, server *n8n.Server, dir string, check bool) error {
 	text, err := os.ReadFile(filepath.Join(dir, "workflow.json"))
 	if err != nil {
@@ -107,39 +122,63 @@ func runCase(ctx context.Context, server *n8n.Server, dir string, check bool) er
 	if err != nil {
 		return err
 	}
-	left, err := os.ReadDir(server.Work)
-	for _, entry := range left {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(server.Work, entry.Name())))
+	if err := emptyFolder(server.Work); err != nil {
+		return err
 	}
+	execution, err := server.Execute(ctx, workflow)
 	if err != nil {
 		return err
 	}
-	e, err := server.Execute(ctx, workflow)
+	result, err := server.Full(ctx, execution)
 	if err != nil {
 		return err
 	}
-	expected, err := server.Full(ctx, e)
-	if err != nil {
-		return err
-	}
+	expectedFile := filepath.Join(dir, "expected.json")
 	if check {
-		return compare(filepath.Join(dir, "expected.json"), expected)
+		return compareWithFile(expectedFile, result)
 	}
-	return errors.Join(write(filepath.Join(dir, "expected.json"), expected), write(filepath.Join(dir, "detail.json"), e.Detail()))
-}
-
-func write(file string, v any) error {
-	var text strings.Builder
-	return errors.Join(value.Write(&text, v), os.WriteFile(file, []byte(text.String()), 0o644))
-}
-
-func compare(file string, now any) error {
-	var want, got any
-	text, err := os.ReadFile(file)
-	if err := errors.Join(err, json.Unmarshal(text, &want), json.Unmarshal([]byte(value.JSON(now)), &got)); err != nil {
+	if err := writeJSON(expectedFile, result); err != nil {
 		return err
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	return writeJSON(filepath.Join(dir, "detail.json"), execution.Detail())
+}
+
+// emptyFolder removes what is in a folder. The folder itself stays, since n8n is running in it.
+func emptyFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeJSON(file string, v any) error {
+	var text strings.Builder
+	if err := value.Write(&text, v); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(text.String()), 0o644)
+}
+
+// compareWithFile fails unless a value equals the JSON in a file. The order of keys does not count.
+func compareWithFile(file string, v any) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	var recorded, now any
+	if err := json.Unmarshal(text, &recorded); err != nil {
+		return err
+	}
+	if err := json.Unmarshal([]byte(value.JSON(v)), &now); err != nil {
+		return err
+	}
+	if diff := cmp.Diff(recorded, now); diff != "" {
 		return fmt.Errorf("it differs (-recorded +now):\n%s", diff)
 	}
 	return nil
