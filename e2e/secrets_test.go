@@ -79,7 +79,23 @@ func TestFixRunsItsCheckExactlyAndPublishesNoSecret(t *testing.T) {
 	r.sh("git branch -D " + result["branch"].(string))
 	r.fake(`echo done ` + storedToken + ` > value`)
 	r.Nightherd("fix", "Do it", "--verify", check).WantCode(1, "adds a stored secret to value")
+	r.fake(`echo done > value; printf '\0` + storedToken + `' > cache.db`)
+	r.Nightherd("fix", "Do it", "--verify", check).WantCode(1, "adds a stored secret to cache.db")
 	r.wantNoBranch()
+}
+
+func TestLaterStepsGetTheExactOutputOfACheck(t *testing.T) {
+	r := newRepo(t)
+	storeToken(r.Host)
+	outcome := r.Run(chain(
+		step("workspace", object{}),
+		step("verify", object{"command": "echo " + storedToken, "baseline": true}),
+		step("code", object{"jsCode": "const run = $input.first().json.before; return [{...run, length: run.output.trim().length}]"}),
+	))
+	item := outcome.Item()
+	wantFields(t, item, object{"length": len(storedToken), "output": "[redacted]\n"})
+	wantNoText(t, outcome.Stderr+r.Read(item["log_file"].(string)), storedToken)
+	r.want("grep -rl "+storedToken+" "+r.State+"/executions || true", "")
 }
 
 func TestNoSecretReachesTheModel(t *testing.T) {

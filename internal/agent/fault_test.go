@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -156,5 +157,16 @@ func TestAntigravityIsBlockedByADeniedActionDespiteItsStatus(t *testing.T) {
 	v.judge()
 	if v.result.Kind != KindBlocked {
 		t.Errorf("got %q: %s", v.result.Kind, v.result.Problem)
+	}
+}
+
+func TestAnAnswerThatIsCutEndsInNoPartOfASecret(t *testing.T) {
+	request := &Request{Redactor: &secret.Redactor{}}
+	request.Redactor.Give("sk-test-8Hq2Lm9X")
+	cut := &turn{final: true, text: "The key is sk-test-8Hq" + cutMark}
+	v := &verdict{adapter: Antigravity(), request: request, turn: cut, result: &Result{Process: &sandbox.Result{}}}
+	v.judge()
+	if v.result.Output != "The key is " || !v.result.OutputCut {
+		t.Errorf("got %q", v.result.Output)
 	}
 }

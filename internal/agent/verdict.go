@@ -63,6 +63,9 @@ func (v *verdict) judge() {
 		return
 	}
 	r.Output, r.OutputCut = strings.CutSuffix(t.text, cutMark)
+	if r.OutputCut {
+		r.Output = string(v.request.Redactor.TrimCut([]byte(r.Output)))
+	}
 	r.Lingered = t.final && (p.Stopped || p.TimedOut)
 	endedCleanly := t.final && !t.failed
 

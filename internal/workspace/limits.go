@@ -28,12 +28,14 @@ func (w *prefixWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// String leaves out the line that the cut goes through. Half a secret in it would not be masked.
 func (w *prefixWriter) String() string {
-	text := strings.ToValidUTF8(w.kept.String(), "\uFFFD")
+	text := w.kept.String()
 	if w.dropped > 0 {
-		text += fmt.Sprintf("\n[cut: %d more bytes]\n", w.dropped)
+		end := strings.LastIndexByte(text, '\n') + 1
+		text = fmt.Sprintf("%s[cut: %d more bytes]\n", text[:end], len(text)-end+w.dropped)
 	}
-	return text
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // patchWriter refuses a patch that grows past [MaxPatch].

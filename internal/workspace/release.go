@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Patches lists the files that hold the changes in an execution's workspaces.
@@ -21,7 +22,9 @@ func Patches(executionDir string) []string {
 // Release removes the files and git objects of an execution's workspaces. Patches and logs stay.
 func Release(executionDir string) error {
 	var errs []error
-	for _, pattern := range []string{"*/git", "*/modules", "*/*/tree", "*/*/layers", "*/*/index", "*/*/objects", "*/*/checkouts"} {
+	// Unlike the logs beside them, the records of the check's runs are not masked.
+	const patterns = "*/git */modules */runs/*.json */*/tree */*/layers */*/index */*/objects */*/checkouts"
+	for pattern := range strings.FieldsSeq(patterns) {
 		for _, path := range glob(executionDir, workspacesFolder+"/"+pattern) {
 			errs = append(errs, RemoveAll(path))
 		}

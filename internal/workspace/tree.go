@@ -175,6 +175,18 @@ func (i tempIndex) remove() {
 
 // readBlobs calls visit with the start of each blob, which is at most limit bytes long.
 func (r repository) readBlobs(ctx context.Context, objects []string, limit int64, visit func(i int, content string)) error {
+	return r.streamBlobs(ctx, objects, func(i int, content io.Reader) error {
+		var start strings.Builder
+		if _, err := io.Copy(&start, io.LimitReader(content, limit)); err != nil {
+			return err
+		}
+		visit(i, start.String())
+		return nil
+	})
+}
+
+// streamBlobs calls visit with each blob, of which it may read as much as it likes.
+func (r repository) streamBlobs(ctx context.Context, objects []string, visit func(i int, content io.Reader) error) error {
 	if len(objects) == 0 {
 		return nil
 	}
@@ -192,26 +204,23 @@ func (r repository) readBlobs(ctx context.Context, objects []string, limit int64
 
 	batch := bufio.NewReader(reader)
 	for i, object := range objects {
-		content, err := readBatchedBlob(batch, limit)
-		if err != nil {
+		if err := readBatchedBlob(batch, func(content io.Reader) error { return visit(i, content) }); err != nil {
 			return fmt.Errorf("read the object %s: %w", object, err)
 		}
-		visit(i, content)
 	}
 	return nil
 }
 
 // readBatchedBlob reads a line with a size, that many bytes, and a line break.
-func readBatchedBlob(batch *bufio.Reader, limit int64) (string, error) {
+func readBatchedBlob(batch *bufio.Reader, visit func(content io.Reader) error) error {
 	var size int64
 	if _, err := fmt.Fscanln(batch, &size); err != nil {
-		return "", err
+		return err
 	}
-	var content strings.Builder
-	kept, err := io.CopyN(&content, batch, min(size, limit))
-	if err != nil {
-		return "", err
+	content := &io.LimitedReader{R: batch, N: size}
+	if err := visit(content); err != nil {
+		return err
 	}
-	_, err = io.CopyN(io.Discard, batch, size-kept+1)
-	return content.String(), err
+	_, err := io.CopyN(io.Discard, batch, content.N+1)
+	return err
 }

@@ -79,6 +79,9 @@ func (p *publisher) publish(ctx context.Context) (publication, error) {
 	if err != nil {
 		return publication{}, err
 	}
+	if err := p.refuseSecrets(ctx, change, leftOut); err != nil {
+		return publication{}, err
+	}
 	text, err := p.message(ctx, change)
 	if err != nil {
 		return publication{}, err
@@ -109,9 +112,6 @@ func (p *publisher) admit(change *workspace.Change) (leftOut []string, err error
 	case p.params.requireVerified && !proved:
 		return nil, guard.Refusef("the change in %s has not passed a verify node as it is now; "+
 			"set require_verified: false to publish it all the same", w.PatchFile())
-	}
-	if err := refuseSecrets(w.PatchFile(), p.call.Redactor); err != nil {
-		return nil, err
 	}
 	if proved {
 		return proof.LeftOut, nil

@@ -2,20 +2,14 @@ package check
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"os"
 	"path"
-	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/proof/results"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
-
-// keptOutput is how much of each end of a check's output is given to be read.
-const keptOutput = 6 << 10
 
 // checkScript runs the line $1 in the folder $0. A folder that the change has removed fails the
 // check, and not the step.
@@ -30,7 +24,8 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 		}
 	}
 	spec := r.spec(checkout)
-	output := capture.NewLog(log, r.redactor, io.Discard)
+	ends := &excerpt{}
+	output := capture.NewLog(log, r.redactor, ends)
 	collector, err := results.NewCollector(results.Options{
 		Folder:      checkout.Path("results"),
 		Tree:        checkout.Tree(),
@@ -38,7 +33,7 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 		JUnit:       r.check.JUnit,
 		Adjustments: r.adjustments,
 		Only:        request.Only,
-		Mask:        r.redactor.Text,
+		Redactor:    r.redactor,
 	}, output)
 	if err != nil {
 		return nil, err
@@ -59,9 +54,9 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 		return nil, logErr
 	}
 	outcome.Log = kept.File
-	outcome.Output, err = excerpt(kept)
+	outcome.Output = ends.text(r.redactor)
 	outcome.needed = collector.Needed()
-	return outcome, err
+	return outcome, nil
 }
 
 func (r *Runner) spec(checkout *workspace.Checkout) sandbox.Spec {
@@ -89,23 +84,4 @@ func collect(spec *sandbox.Spec, collector *results.Collector) {
 	for name, content := range collector.Setup.HomeFiles {
 		spec.Files[path.Join(sandbox.Home, name)] = content
 	}
-}
-
-// excerpt returns both ends of long output, because a compiler's errors are at the start, and
-// a test runner's at the end.
-func excerpt(out capture.Output) (string, error) {
-	if out.Bytes <= 2*keptOutput {
-		return out.Text, nil
-	}
-	f, err := os.Open(out.File)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	end := make([]byte, keptOutput)
-	if _, err := f.ReadAt(end, out.Bytes-keptOutput); err != nil {
-		return "", err
-	}
-	start := out.Text[:min(len(out.Text), keptOutput)]
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[cut: %d bytes]\n%s", start, out.Bytes-2*keptOutput, end), "\uFFFD"), nil
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // maxChosenTests is how many tests can be named to a runner. With more, all are run.
@@ -26,8 +28,8 @@ type Options struct {
 	Adjustments []Adjustment
 	// Only, if set, holds the tests that matter. The runners that can are told to leave the others out.
 	Only []Test
-	// Mask, if set, takes secrets out of a text. It is applied before a test's output is cut short.
-	Mask func(string) string
+	// Redactor may be nil. It keeps a cut in a test's name or output from leaving a part of a secret.
+	Redactor *secret.Redactor
 }
 
 // Collector gathers the results of one run. Make it, run the check with its Setup and with both
@@ -48,7 +50,7 @@ type Collector struct {
 // NewCollector prepares a run. The check's output is passed on to log, without the control
 // characters that runners print for us.
 func NewCollector(options Options, log io.Writer) (*Collector, error) {
-	c := &Collector{options: options, recorder: newRecorder(options.Mask)}
+	c := &Collector{options: options, recorder: newRecorder(options.Redactor)}
 	c.lines = lineSplitter{log: log, each: c.readLine}
 	c.Setup = Setup{
 		Env:         map[string]string{},
@@ -108,7 +110,6 @@ func (c *Collector) Folder() string { return c.options.Folder }
 func (c *Collector) Write(output []byte) (int, error) { return c.lines.Write(output) }
 
 func (c *Collector) readLine(line string) {
-	line = c.recorder.mask(line)
 	for _, reader := range c.readers {
 		reader.readLine(line)
 	}

@@ -13,6 +13,8 @@ package results
 import (
 	"fmt"
 	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
 // The limits on what one run may report. Past the first two, its results are not believed.
@@ -66,15 +68,11 @@ type recorder struct {
 	// testIndex and suiteIndex hold the position of each name in the report.
 	testIndex, suiteIndex map[string]int
 	outputs               int
-	// mask takes secrets out of a text.
-	mask func(string) string
+	redactor              *secret.Redactor
 }
 
-func newRecorder(mask func(string) string) *recorder {
-	if mask == nil {
-		mask = strings.Clone
-	}
-	return &recorder{mask: mask, testIndex: map[string]int{}, suiteIndex: map[string]int{}}
+func newRecorder(redactor *secret.Redactor) *recorder {
+	return &recorder{redactor: redactor, testIndex: map[string]int{}, suiteIndex: map[string]int{}}
 }
 
 func (r *recorder) addTest(test Test) {
@@ -88,15 +86,15 @@ func (r *recorder) addBrokenSuite(name, output string) {
 
 func (r *recorder) addEmptySuite(name string) {
 	if len(r.report.EmptySuites) < maxTests {
-		r.report.EmptySuites = append(r.report.EmptySuites, cleanName(name))
+		r.report.EmptySuites = append(r.report.EmptySuites, r.keepName(name))
 	}
 }
 
 // merge adds a result to a list. A name that is there already keeps the worse of its two results,
 // so a forged pass cannot hide a real failure.
 func (r *recorder) merge(list []Test, index map[string]int, test Test) []Test {
-	test.Name = cleanName(r.mask(test.Name))
-	test.Suite = cleanName(r.mask(test.Suite))
+	test.Name = r.keepName(test.Name)
+	test.Suite = r.keepName(test.Suite)
 	position, known := index[test.Name]
 	if known && severity(test.Status) <= severity(list[position].Status) {
 		return list
@@ -130,8 +128,9 @@ func (r *recorder) keepOutput(test Test) string {
 	}
 	r.outputs++
 	var output excerpt
-	output.add(strings.TrimSpace(r.mask(test.Output)))
-	return strings.TrimSpace(output.String())
+	// A reader may have cut it already.
+	output.add(strings.TrimSpace(r.redactor.TrimCuts(test.Output, cutMark)))
+	return strings.TrimSpace(r.redactor.TrimCuts(output.String(), cutMark))
 }
 
 // doubt records the first reason not to believe the results.
@@ -139,6 +138,15 @@ func (r *recorder) doubt(format string, args ...any) {
 	if r.report.Doubt == "" {
 		r.report.Doubt = fmt.Sprintf(format, args...)
 	}
+}
+
+// keepName is [cleanName], without the start of a secret at the end of a name that had to be cut.
+func (r *recorder) keepName(name string) string {
+	name = cleanName(name)
+	if len(name) < maxNameBytes {
+		return name
+	}
+	return string(r.redactor.TrimCut([]byte(name)))
 }
 
 // cleanName makes a name one short line that is safe on a terminal and in a commit message.
@@ -151,6 +159,9 @@ func cleanName(name string) string {
 		return r
 	}, name)))
 }
+
+// cutMark stands for the middle of a test's output.
+const cutMark = "\n[…]\n"
 
 // excerpt keeps the start and the end of a test's output, which is where the news usually is.
 type excerpt struct {
@@ -173,7 +184,7 @@ func (e *excerpt) add(line string) {
 func (e *excerpt) String() string {
 	separator := ""
 	if e.cut {
-		separator = "\n[…]\n"
+		separator = cutMark
 	}
 	return strings.ToValidUTF8(e.start+separator+e.end, "\uFFFD")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -16,6 +17,25 @@ const minEncodedLength = 7
 func textForms(secret string) []string {
 	quoted := value.JSON(secret)
 	return []string{secret, quoted[1 : len(quoted)-1], url.QueryEscape(secret), url.PathEscape(secret)}
+}
+
+// keyLines returns the lines of base64 in a secret such as a private key. A diff, YAML or a log
+// puts something before each of them, and the whole secret is then no longer found.
+func keyLines(secret string) []string {
+	const (
+		minLineLength = 32
+		alphabet      = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+		// openSSHHeader starts a line that keys of one type have in common.
+		openSSHHeader = "b3BlbnNzaC1rZXktdjE"
+	)
+	var lines []string
+	for line := range strings.Lines(secret) {
+		line = strings.TrimSpace(line)
+		if len(line) >= minLineLength && strings.Trim(line, alphabet) == "" && !strings.HasPrefix(line, openSSHHeader) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // base64Forms returns what base64 makes of a secret, whatever comes before and after it.

@@ -59,7 +59,7 @@ func (r *Redactor) Add(secret string) {
 func (r *Redactor) Give(secrets ...string) {
 	for _, secret := range secrets {
 		if len(secret) >= MinLength {
-			r.learn(secret, append(textForms(secret), base64Forms(secret)...))
+			r.learn(secret, slices.Concat(textForms(secret), base64Forms(secret), keyLines(secret)))
 		}
 	}
 }
@@ -180,10 +180,4 @@ func (r *Redactor) Item(item value.Item) value.Item {
 		}
 	}
 	return item
-}
-
-// TrimCut returns data that has been cut short, without an end that could be the start of a
-// secret. Such a part would not be recognised later.
-func (r *Redactor) TrimCut(data []byte) []byte {
-	return data[:len(data)-unfinishedLength(data, r.allPatterns())]
 }

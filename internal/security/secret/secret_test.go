@@ -180,3 +180,37 @@ func TestSecretsAreFoundInValuesAndStreams(t *testing.T) {
 		}
 	}
 }
+
+func TestNoCutLeavesAPartOfASecret(t *testing.T) {
+	const key, mark = "sk-8Hq2Lm9Xs", "<cut>" // It ends as it starts.
+	var redactor secret.Redactor
+	redactor.Give(key)
+	text := "." + key + "." + key + "."
+	for end := range len(text) {
+		for start := end; start < len(text); start++ {
+			got := redactor.Text(redactor.TrimCuts(text[:end]+mark+text[start:], mark))
+			if rest := strings.NewReplacer(secret.Mask, "", mark, "", ".", "").Replace(got); rest != "" {
+				t.Fatalf("cut from %d to %d: got %q", end, start, got)
+			}
+		}
+	}
+}
+
+func TestAPrivateKeyIsMaskedInADiff(t *testing.T) {
+	const header = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ"
+	line := base64.StdEncoding.EncodeToString([]byte("the part of the key that is its own"))
+	var redactor secret.Redactor
+	redactor.Add("-----BEGIN KEY-----\n" + header + "\n" + line + "\n-----END KEY-----\n")
+	if got, want := redactor.Text("+"+header+"\n+"+line+"\n"), "+"+header+"\n+[redacted]\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestSecretsAreFoundAcrossReads(t *testing.T) {
+	var redactor secret.Redactor
+	redactor.Give("sk-first-8Hq2", "sk-second-Lm9X", "sk-absent-4Tz1")
+	found, err := redactor.FindInStream(iotest.OneByteReader(strings.NewReader("\x00sk-sk-first-8Hq2\x00sk-second-Lm9X")))
+	if want := []string{"sk-first-8Hq2", "sk-second-Lm9X"}; !slices.Equal(found, want) || err != nil {
+		t.Errorf("got %q (%v), want %q", found, err, want)
+	}
+}

@@ -12,15 +12,36 @@ func (r *Redactor) Writer(w io.Writer) io.WriteCloser { return &writer{redactor:
 
 // FindsIn reports whether a stream holds a secret.
 func (r *Redactor) FindsIn(stream io.Reader) (bool, error) {
+	found, err := r.FindInStream(stream)
+	return len(found) > 0, err
+}
+
+// FindInStream is [Redactor.Find] for a stream of any size.
+func (r *Redactor) FindInStream(stream io.Reader) ([]string, error) {
 	if r.Empty() {
-		return false, nil
+		return nil, nil
 	}
-	w := &writer{redactor: r, out: io.Discard}
-	if _, err := io.Copy(w, stream); err != nil {
-		return false, err
+	f := &finder{patterns: r.allPatterns()}
+	_, err := io.Copy(f, stream)
+	return f.found, err
+}
+
+type finder struct {
+	patterns []pattern
+	// held is the end of the stream, which may be the start of a secret.
+	held  []byte
+	found []string
+}
+
+func (f *finder) Write(p []byte) (int, error) {
+	f.held = append(f.held, p...)
+	for _, pattern := range f.patterns {
+		if bytes.Contains(f.held, pattern.form) && !slices.Contains(f.found, pattern.secret) {
+			f.found = append(f.found, pattern.secret)
+		}
 	}
-	err := w.Close()
-	return w.found, err
+	f.held = slices.Delete(f.held, 0, len(f.held)-unfinishedLength(f.held, f.patterns))
+	return len(p), nil
 }
 
 type writer struct {
@@ -30,7 +51,6 @@ type writer struct {
 	held []byte
 	// covered is how much of held the last mask already stands for.
 	covered int
-	found   bool
 }
 
 func (w *writer) Write(p []byte) (int, error) {
@@ -50,7 +70,6 @@ func (w *writer) Close() error { return w.emit(w.held, len(w.held), w.redactor.a
 func (w *writer) emit(data []byte, settled int, patterns []pattern) error {
 	masked, covered := mask(data, w.covered, settled, patterns)
 	_, err := w.out.Write(masked)
-	w.found = w.found || covered > 0
 	w.held = append(w.held[:0], data[settled:]...)
 	w.covered = max(0, covered-settled)
 	return err
