@@ -10,6 +10,8 @@ type Attempt struct {
 	Evidence
 	// Check is the shell line that was run.
 	Check string
+	// FoundIn is the file that the check was taken from, or "" if the user has given it.
+	FoundIn string
 	// RepeatCommand gives the same verdict on the commit.
 	RepeatCommand string
 	// Number counts from 1, and Limit is how many attempts the agent may have.
@@ -22,6 +24,8 @@ type Attempt struct {
 	Stat string
 	// Cost is that of all the attempts so far.
 	Cost Cost
+	// Opinion is nil unless a second agent has been asked about these very files.
+	Opinion *Opinion
 }
 
 // Verdict returns the verdict on the attempt's change.
@@ -30,7 +34,8 @@ func (a Attempt) Verdict() Verdict { return Decide(a.Evidence) }
 // ShouldRetry reports whether another turn could help. It cannot once an agent has been cut off,
 // or has had a turn and changed nothing.
 func (a Attempt) ShouldRetry() bool {
-	if verdict := a.Verdict(); verdict == Passed || verdict == Unchanged || verdict == Blocked {
+	verdict := a.Verdict()
+	if verdict == Passed && !a.Opinion.objects() || verdict == Unchanged || verdict == Blocked {
 		return false
 	}
 	return !a.Repeated && a.Interruption == nil && a.Number < a.Limit

@@ -12,6 +12,8 @@ const maxShownFailures = 5
 // Feedback is the agent's next prompt.
 func (a Attempt) Feedback() string {
 	switch a.Verdict() {
+	case Passed:
+		return a.Opinion.feedback()
 	case Protected:
 		if len(a.Protected) > 0 {
 			return fmt.Sprintf("Your change was refused, because these files must not change: %s. "+

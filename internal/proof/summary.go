@@ -8,17 +8,24 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/proof/results"
 )
 
-// maxNamedTests is how many tests one row of a summary names.
-const maxNamedTests = 10
+const (
+	// maxNamedTests is how many tests one row of a summary names.
+	maxNamedTests = 10
+	// maxQuotedLines and maxQuotedWidth bound how much a row shows of what an agent has written.
+	maxQuotedLines = 20
+	maxQuotedWidth = 1000
+)
 
 // Summary sets the evidence out as a table. It names nothing on the user's machine and has no
 // error's text, so it may be published.
-func (a Attempt) Summary() string {
+func (a Attempt) Summary() string { return a.summary(true) }
+
+func (a Attempt) summary(quoteAgents bool) string {
 	var rows []string
 	if a.Stat != "" {
 		rows = append(rows, a.Stat+"\n")
 	}
-	rows = append(rows, Row("Check", a.Check), Row("Before", a.beforeOutcome()), Row("After", a.afterOutcome()))
+	rows = append(rows, Row("Check", a.check()), Row("Before", a.beforeOutcome()), Row("After", a.afterOutcome()))
 	if verdict := a.Verdict(); verdict == Passed || verdict == Unproved {
 		rows = append(rows, Row("Proof", a.proof()))
 	}
@@ -39,14 +46,44 @@ func (a Attempt) Summary() string {
 	if a.Interruption != nil {
 		rows = append(rows, Row("Agent", a.Interruption.outcome()))
 	}
+	if a.Question != "" && quoteAgents {
+		rows = append(rows, QuoteRow("Question", a.Question))
+	}
+	if a.Opinion != nil {
+		rows = append(rows, Row("Opinion", a.Opinion.String()))
+	}
+	if a.Opinion.objects() && quoteAgents {
+		rows = append(rows, QuoteRow("", a.Opinion.list()))
+	}
 	if !a.WithoutAgent {
 		rows = append(rows, Row("Attempts", fmt.Sprintf("%d of %d", a.Number, a.Limit)), Row("Cost", a.Cost.String()))
 	}
 	return strings.Join(rows, "\n")
 }
 
-// Receipt is the summary for a commit and a pull request. It ends with the command that repeats the verdict.
-func (a Attempt) Receipt() string { return a.Summary() + "\n" + Row("Repeat", a.RepeatCommand) }
+// Receipt is the summary for a commit and a pull request. That of a change which has passed ends
+// with the command that repeats the verdict. Without quoteAgents it has no words of any agent's.
+func (a Attempt) Receipt(quoteAgents bool) string {
+	if a.Verdict() != Passed {
+		return a.summary(quoteAgents)
+	}
+	return a.summary(quoteAgents) + "\n" + Row("Repeat", a.RepeatCommand)
+}
+
+func (a Attempt) check() string {
+	if a.FoundIn == "" {
+		return a.Check
+	}
+	return fmt.Sprintf("%s (chosen because of %s)", a.Check, a.FoundIn)
+}
+
+// Tally counts a run's tests, as a remark to follow its [Run.Outcome]. It is "" if the run names none.
+func (r *Run) Tally() string {
+	if !r.hasNames() {
+		return ""
+	}
+	return fmt.Sprintf(" (tests: %d passed, %d failed)", len(r.withStatus(results.Passed)), len(r.withStatus(results.Failed)))
+}
 
 func (a Attempt) beforeOutcome() string {
 	switch {
@@ -104,6 +141,22 @@ func testRow(label string, tests []results.Test) []string {
 
 // Row returns one line of a summary.
 func Row(name, text string) string { return fmt.Sprintf("%-9s %s", name, text) }
+
+// QuoteRow returns the lines that show the start of an agent's text. All are indented, so that none can pass for a row.
+func QuoteRow(name, text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) > maxQuotedLines {
+		lines = append(lines[:maxQuotedLines], fmt.Sprintf("and %d more lines", len(lines)-maxQuotedLines))
+	}
+	for i, line := range lines {
+		if runes := []rune(line); len(runes) > maxQuotedWidth {
+			line = string(runes[:maxQuotedWidth]) + "…"
+		}
+		lines[i] = strings.TrimRight(Row(name, line), " \r")
+		name = ""
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Abridge names the first few of a list, and counts the rest.
 func Abridge(names []string) string { return AbridgeTo(names, 5) }

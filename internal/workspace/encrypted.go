@@ -187,6 +187,11 @@ func (s Secrets) Mask(text string) string {
 	return text
 }
 
+// HasEncryptedFiles reports whether a filter keeps the content of any file out of commits, before or after a change.
+func (w *Workspace) HasEncryptedFiles(change *Change) bool {
+	return len(w.Encrypted) > 0 || len(change.encrypted) > 0
+}
+
 func setOf(list []string) map[string]bool {
 	set := make(map[string]bool, len(list))
 	for _, member := range list {

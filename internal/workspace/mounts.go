@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -22,6 +23,33 @@ func (w *Workspace) Enter(spec *sandbox.Spec) {
 	spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m sandbox.Mount) bool { return m.Source == w.Tree() })
 	spec.ReadOnly = slices.DeleteFunc(spec.ReadOnly, func(path string) bool { return path == filepath.Join(w.Tree(), ".git") })
 	w.mount(spec, w.Tree(), w.path("layers"), w.Objects, !w.ReadOnly)
+}
+
+// MakeReadOnly keeps the steps that enter through this value from changing the workspace's files.
+// Whoever opens the workspace afresh can write again.
+func (w *Workspace) MakeReadOnly() error {
+	w.ReadOnly = true
+	return w.makeMountPoints(w.Tree())
+}
+
+// makeMountPoints is for files that will be read-only, among which the sandbox could not make any.
+func (s *Source) makeMountPoints(tree string) error {
+	for _, name := range s.Shown {
+		if _, err := os.Lstat(filepath.Join(tree, name)); err == nil {
+			continue
+		}
+		if err := createWithin(tree, name, isDir(filepath.Join(s.Repository, name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VirtualEnvs lists the user's virtual environments for Python that steps find in the repository.
+func (s *Source) VirtualEnvs() []string {
+	return slices.DeleteFunc(slices.Clone(s.Shown), func(name string) bool {
+		return readText(filepath.Join(s.Repository, name, "pyvenv.cfg")) == ""
+	})
 }
 
 // mount shows a step the files in tree, and the objects, dependencies and tools that go with
@@ -123,11 +151,5 @@ func (s *Source) addGit(ctx context.Context, tree, index, commit string, objects
 	if !s.ReadOnly {
 		return nil
 	}
-	// The sandbox cannot make a mount point in a folder that is read-only.
-	for _, name := range s.Shown {
-		if err := createWithin(tree, name, isDir(filepath.Join(s.Repository, name))); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.makeMountPoints(tree)
 }

@@ -16,6 +16,7 @@ const maxTextBytes = 2 << 20
 // Texts reads the text files of one tree, and remembers what it has read.
 type Texts struct {
 	repository repository
+	paths      []string
 	entries    map[string]entry
 	texts      map[string]string
 }
@@ -26,9 +27,12 @@ func (w *Workspace) Texts(ctx context.Context, tree string, paths []string) (*Te
 	if err != nil {
 		return nil, err
 	}
-	t := &Texts{repository: w.repository(), entries: byPath(entries), texts: map[string]string{}}
+	t := &Texts{repository: w.repository(), paths: pathsOf(entries), entries: byPath(entries), texts: map[string]string{}}
 	return t, t.load(ctx, paths)
 }
+
+// Paths lists all the files of the tree.
+func (t *Texts) Paths() []string { return t.paths }
 
 // Read returns false for a file that is absent, binary or too large.
 func (t *Texts) Read(ctx context.Context, path string) (text string, ok bool, err error) {

@@ -29,6 +29,7 @@ func params(a *agent.Adapter) []node.Param {
 			Doc: "The folder to work in, which must exist. The default is the one that nightherd runs in.",
 		},
 		{Name: "workspace", Kind: node.String, Doc: "The id of a [workspace](workspaces.md) to work in, in place of a folder."},
+		{Name: "read_only", Kind: node.Boolean, Default: false, Doc: "Keep the agent from changing its `workspace`, as for a review."},
 		isolation.TimeoutParam("timeout_seconds", 600, "Seconds until every process gets SIGTERM, and two seconds later SIGKILL."),
 		{
 			Name: "raise_on_error", Kind: node.Boolean, Default: true,
@@ -121,10 +122,11 @@ func (e *executor) check(args node.Args, refuse func(field, message string)) {
 func isUnsandboxed(args node.Args) bool { return args.String("sandbox") == string(sandbox.None) }
 
 func checkWorkspace(args node.Args, refuse func(field, message string)) {
-	if !args.Has("workspace") {
-		return
-	}
 	switch {
+	case !args.Has("workspace"):
+		if args.Bool("read_only") {
+			refuse("read_only", "it needs a workspace")
+		}
 	case args.Has("working_directory"):
 		refuse("working_directory", "a step works in a workspace or in a folder; leave one out")
 	case isUnsandboxed(args):

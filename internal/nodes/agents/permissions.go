@@ -30,7 +30,7 @@ func (e *executor) permissions(args node.Args) node.Permissions {
 		"exit_code", "timed_out", "duration_seconds", "usage", "cost_usd", "error_kind", "auth", "transcript_file", "sandbox",
 		"agent", "output_truncated", "stderr_truncated", "stderr_file", "workspace", "patch_file",
 	}
-	p.Guard(isolation.AsSetting, "sandbox", "git_writable", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
+	p.Guard(isolation.AsSetting, "sandbox", "git_writable", "read_only", "repo_settings", "auth", "allowed_tools", "fallback", "budget")
 	p.Guard(isolation.AsCommand, "mcp_servers")
 	isolation.GuardEnv(&p, args)
 	isolation.NeedMounts(&p, args, "mounts")

@@ -11,6 +11,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 // executor checks and runs the steps of one agent.
@@ -96,13 +97,21 @@ func (e *executor) request(call *node.Call, item int, args node.Args) (req agent
 
 	dir := args.String("working_directory")
 	if args.Has("workspace") {
-		if req.Workspace, err = isolation.Workspace(call, args.String("workspace")); err != nil {
+		if req.Workspace, err = openWorkspace(call, args); err != nil {
 			return req, err
 		}
 		dir = req.Workspace.Tree()
 	}
 	err = e.checkHost(call, &req, "working_directory", dir)
 	return req, err
+}
+
+func openWorkspace(call *node.Call, args node.Args) (*workspace.Workspace, error) {
+	w, err := isolation.Workspace(call, args.String("workspace"))
+	if err != nil || !args.Bool("read_only") {
+		return w, err
+	}
+	return w, w.MakeReadOnly()
 }
 
 // checkHost makes sure that the host has the CLI, and the working directory that a parameter gives. It sets req.Dir.

@@ -21,9 +21,13 @@ type verification struct {
 	call      *node.Call
 	workspace *workspace.Workspace
 	params    verifyParams
-	turn      turn
-	previous  previousAttempt
-	runner    *check.Runner
+	// item is the index of the input item.
+	item     int
+	turn     turn
+	previous previousAttempt
+	// review is set if the item comes from a reviewer, and not from a new turn of its author.
+	review *review
+	runner *check.Runner
 }
 
 // judgement is an attempt, with the change that it is about.
@@ -33,6 +37,8 @@ type judgement struct {
 	// Of the user's untracked files that are no part of the change, the check needs those in
 	// needed, and passes without those in leftOut.
 	needed, leftOut []string
+	// folder is where the check runs, and answer is the last text of the agent.
+	folder, answer string
 }
 
 // run returns the fields that the item gains.
@@ -43,18 +49,22 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 		return nil, err
 	}
 	defer unlock()
+	if strings.TrimSpace(v.params.check.Line) == "" {
+		if err := v.useProjectsCheck(ctx); err != nil {
+			return nil, err
+		}
+	}
 	v.runner = v.newRunner()
 	defer v.runner.Close()
-	before, err := v.check(ctx, baselineRequest(w, 0))
+	before, err := v.runBaseline(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if v.params.baselineOnly {
-		v.reportBaseline(before)
 		if !before.Passed {
 			v.planBaselineRepeats()
 		}
-		return value.NewObject("workspace", w.ID, "before", runField(before), "feedback", nil), nil
+		return baselineFields(w, v.params.check, before), nil
 	}
 
 	if err := w.ClearProved(); err != nil {
@@ -72,25 +82,30 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 			return nil, err
 		}
 	}
-	if !j.WithoutAgent {
-		v.log(fmt.Sprintf("attempt %d: %s", j.Number, j.Finding()))
-	}
+	v.reportAttempt(j.Attempt)
 	return judgementFields(w, j), nil
 }
 
-func (v *verification) reportBaseline(before *proof.Run) {
+// runBaseline runs the check without the change. After an agent's turn that run is usually on record, and is no news.
+func (v *verification) runBaseline(ctx context.Context) (*proof.Run, error) {
+	request := baselineRequest(v.workspace, 0)
+	if v.turn.happened && !v.params.baselineOnly {
+		return v.check(ctx, request)
+	}
+	if v.params.foundIn != "" {
+		v.log(fmt.Sprintf("the check is `%s`, chosen because of %s", v.params.check.Line, v.params.foundIn))
+	}
+	v.reportActivity("running the check " + circumstances(proof.OldCode))
+	before, err := v.check(ctx, request)
+	if err != nil {
+		return nil, err
+	}
 	const notExecutable, notFound = 126, 127
 	if before.ExitCode == notExecutable || before.ExitCode == notFound {
 		v.call.Warn("the check could not run a program: %.300s", strings.TrimSpace(before.Output))
 	}
-	v.log("without a change, the check " + before.Outcome())
-}
-
-func (v *verification) log(text string) {
-	if len(v.call.Input) > 1 {
-		text = v.workspace.ID + ": " + text
-	}
-	v.call.Report(node.Event{Kind: node.Log, Text: text})
+	v.reportRun(proof.OldCode, before)
+	return before, nil
 }
 
 // judge reads the change, and runs the checks that can decide anything.
@@ -107,22 +122,39 @@ func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement,
 		return judgement{}, err
 	}
 	split := v.splitChange(change, texts, before)
-	j := judgement{change: change, Attempt: proof.Attempt{
-		Evidence:      v.inspect(change, split, before),
-		RepeatCommand: v.params.repeatCommand(v.workspace.Source),
-		Check:         v.params.check.Line,
-		Number:        v.previous.number + 1,
-		Limit:         v.params.attempts,
-		WithoutAgent:  change.Given && !v.turn.happened,
-		Repeated:      change.Tree == v.previous.tree,
-		Stat:          change.Stat,
-		Cost:          v.previous.cost.Plus(v.turn.cost),
-	}}
+	j := judgement{change: change, Attempt: v.newAttempt(change), folder: v.params.check.Folder, answer: v.turn.output}
+	j.Evidence = v.inspect(change, split, before)
 	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected || verdict == proof.Blocked {
 		return j, texts.err
 	}
 	err = v.gather(ctx, &j, split, texts)
 	return j, err
+}
+
+// newAttempt returns all that is known of the attempt, except for the evidence.
+func (v *verification) newAttempt(change *workspace.Change) proof.Attempt {
+	attempt := proof.Attempt{
+		Check:         v.params.check.Line,
+		FoundIn:       v.params.foundIn,
+		RepeatCommand: v.params.repeatCommand(v.workspace.Source),
+		Limit:         v.params.attempts,
+		WithoutAgent:  change.Given && !v.turn.happened,
+		Stat:          change.Stat,
+	}
+	if v.review != nil {
+		attempt.Number = v.previous.number
+		attempt.Cost = v.previous.cost.Plus(v.review.cost)
+		attempt.Opinion = v.review.opinion
+		return attempt
+	}
+	attempt.Number = v.previous.number + 1
+	attempt.Cost = v.previous.cost.Plus(v.turn.cost)
+	attempt.Repeated = change.Tree == v.previous.tree
+	if attempt.Repeated {
+		// The author has let the objections stand, and the reviewer need not read the same files again.
+		attempt.Opinion = v.previous.opinion
+	}
+	return attempt
 }
 
 // inspect returns the evidence that needs no further run of the check.
@@ -193,7 +225,8 @@ func (j judgement) filesLeftOut(w *workspace.Workspace) []string {
 	return slices.Concat(w.Uncommitted, j.leftOut)
 }
 
-// summaryForUser adds to the summary what it may not tell others: the names of the user's own files.
+// summaryForUser adds to the summary what it may not tell others: the names of the user's own files,
+// and the agent's answer.
 func (j judgement) summaryForUser(w *workspace.Workspace) string {
 	rows := []string{j.Summary()}
 	if len(j.needed) > 0 {
@@ -204,6 +237,10 @@ func (j judgement) summaryForUser(w *workspace.Workspace) string {
 	}
 	if len(w.Uncommitted) > 0 {
 		rows = append(rows, proof.Row("Left out", "uncommitted changes to "+proof.Abridge(w.Uncommitted)))
+	}
+	// The last text of an agent that was cut off is an error's, and that of one who is blocked is its question.
+	if strings.TrimSpace(j.answer) != "" && j.Interruption == nil && j.Question == "" {
+		rows = append(rows, proof.QuoteRow("Answer", j.answer))
 	}
 	return strings.Join(rows, "\n")
 }

@@ -19,7 +19,8 @@ func BestOf() *node.Type {
 		Summary: "Ranks the items of a verify node on their evidence, and gives the best.",
 		Doc: "First comes a check that has passed, then the strongest proof, then an agent that has finished its turn, " +
 			"then tests that were not edited, then the fewest changed lines, then the lowest cost. " +
-			"The best of candidates that have all failed is given too, so test `passed`.",
+			"The best of candidates that have all failed is given too, so test `passed`. " +
+			"If a workflow sends the best one round again, those that it has beaten stay in the list, after it.",
 		Versions: []float64{1},
 		Fields: []node.Field{
 			{Name: "candidates", Type: "list", Doc: "All of them, best first: `workspace`, `agent`, `passed`, `verdict`, `reason`, " +
@@ -60,6 +61,9 @@ func (c candidate) fields() *value.Object {
 	for name := range strings.FieldsSeq(candidateFields) {
 		fields.Set(name, value.OrNull(c.item.Get(name)))
 	}
+	if c.Verdict == "" {
+		fields.Set("reason", orNull(c.item.String("error")))
+	}
 	return fields
 }
 
@@ -80,21 +84,44 @@ func chooseBest(_ context.Context, call *node.Call) (node.Outputs, error) {
 		listed = append(listed, c.fields())
 		from = append(from, c.index)
 	}
+	listed = append(listed, beatenEarlier(call.State, candidates)...)
+	call.State.Set("candidates", listed)
 	winner := withFields(best.item.Object, value.NewObject("candidates", listed))
-	if len(candidates) > 1 {
-		winner.Set("summary", best.item.String("summary")+"\n\n"+describeRanking(candidates))
+	if len(listed) > 1 {
+		winner.Set("summary", best.item.String("summary")+"\n\n"+describeRanking(node.Args{Object: winner}.Objects("candidates")))
 	}
 	return node.Outputs{{{JSON: winner, From: from}}}, nil
 }
 
-func describeRanking(candidates []candidate) string {
+// beatenEarlier returns the entries of the last list that have not come again, if another of that list has.
+// Their work has been paid for, and their patches may still be wanted.
+func beatenEarlier(state *value.Object, candidates []candidate) []any {
+	earlier := node.Args{Object: state}.Objects("candidates")
+	var absent []any
+	for _, entry := range earlier {
+		hasComeAgain := func(c candidate) bool { return c.item.String("workspace") == entry.String("workspace") }
+		if !slices.ContainsFunc(candidates, hasComeAgain) {
+			absent = append(absent, entry.Object)
+		}
+	}
+	if len(absent) == len(earlier) {
+		return nil
+	}
+	return absent
+}
+
+func describeRanking(entries []node.Args) string {
 	total := proof.NoCost()
 	var ranking strings.Builder
-	for i, c := range candidates {
-		total = total.Plus(c.Cost)
-		outcome := cmp.Or(string(c.Verdict), c.item.String("error"))
-		fmt.Fprintf(&ranking, "\n%d. %s: %s, %d changed lines, cost %s", i+1, c.item.String("agent"), outcome, c.Lines, c.Cost)
-		fmt.Fprintf(&ranking, "\n   %s", c.item.String("patch_file"))
+	for i, entry := range entries {
+		cost := readTotalCost(entry)
+		total = total.Plus(cost)
+		outcome := cmp.Or(entry.String("verdict"), entry.String("reason"))
+		if proof.Verdict(outcome) == proof.Passed {
+			outcome += " (proof: " + entry.String("proof") + ")"
+		}
+		fmt.Fprintf(&ranking, "\n%d. %s: %s, %d changed lines, cost %s", i+1, entry.String("agent"), outcome, entry.Int("lines"), cost)
+		fmt.Fprintf(&ranking, "\n   %s", entry.String("patch_file"))
 	}
-	return fmt.Sprintf("Best of %d, which together cost %s:%s", len(candidates), total, ranking.String())
+	return fmt.Sprintf("Best of %d, which together cost %s:%s", len(entries), total, ranking.String())
 }

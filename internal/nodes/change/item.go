@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/proof"
+	"github.com/nightherd-dev/nightherd/internal/proof/check"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -124,6 +125,11 @@ func changeFields(c *workspace.Change) *value.Object {
 	)
 }
 
+// baselineFields returns what the verify node adds to an item, if it has only run the check without a change.
+func baselineFields(w *workspace.Workspace, c check.Check, before *proof.Run) *value.Object {
+	return value.NewObject("workspace", w.ID, "check", c.Line, "check_folder", c.Folder, "before", runField(before), "feedback", nil)
+}
+
 // judgementFields returns what the verify node adds to an item.
 func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 	change := changeFields(j.change)
@@ -140,6 +146,8 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 	if j.ShouldRetry() {
 		feedback = j.Feedback()
 	}
+	// What an agent has written could quote an encrypted file.
+	quoteAgents := !w.HasEncryptedFiles(j.change)
 	return value.NewObject(
 		"workspace", w.ID,
 		"passed", j.Verdict() == proof.Passed,
@@ -149,6 +157,9 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"tests", testFields(j.Tests),
 		"unopened", value.Strings(unopened),
 		"question", orNull(j.Question),
+		"opinion", opinionField(j.Opinion),
+		"check", j.Check,
+		"check_folder", j.folder,
 		"attempts", value.Int(j.Number),
 		"before", runField(j.Before),
 		"after", runField(j.After),
@@ -161,7 +172,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"feedback", feedback,
 		"total_cost_usd", figureField(j.Cost.USD),
 		"total_tokens", figureField(j.Cost.Tokens),
-		"evidence", markdownBlock(j.Receipt()),
+		"evidence", markdownBlock(j.Receipt(quoteAgents)),
 		"summary", j.summaryForUser(w),
 	)
 }

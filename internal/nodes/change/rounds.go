@@ -18,6 +18,8 @@ type previousAttempt struct {
 	number int
 	tree   string
 	cost   proof.Cost
+	// opinion is what a reviewer has said of that tree, or nil.
+	opinion *proof.Opinion
 }
 
 func readPreviousAttempt(state *value.Object, workspaceID string) previousAttempt {
@@ -25,17 +27,20 @@ func readPreviousAttempt(state *value.Object, workspaceID string) previousAttemp
 	if saved.Object == nil {
 		return previousAttempt{cost: proof.NoCost()}
 	}
-	return previousAttempt{
-		number: saved.Int("attempts"),
-		tree:   saved.String("tree"),
-		cost:   readTotalCost(saved),
-	}
+	attempt := readAttempt(saved)
+	attempt.tree = saved.String("tree")
+	return attempt
+}
+
+// readAttempt reads an item that the node has given, or what it has saved of one.
+func readAttempt(item node.Args) previousAttempt {
+	return previousAttempt{number: item.Int("attempts"), cost: readTotalCost(item), opinion: readOpinion(item.Nested("opinion"))}
 }
 
 // savedAttempt returns the fields of an item that [readPreviousAttempt] will need.
 func savedAttempt(item node.Args) *value.Object {
 	saved := value.NewObject("tree", item.Nested("change").Get("tree"))
-	for _, name := range []string{"attempts", "total_cost_usd", "total_tokens"} {
+	for _, name := range []string{"attempts", "total_cost_usd", "total_tokens", "opinion"} {
 		saved.Set(name, item.Get(name))
 	}
 	return saved

@@ -23,7 +23,13 @@ func (v *verification) gather(ctx context.Context, j *judgement, split testedits
 		if err != nil {
 			return nil, err
 		}
-		return v.check(ctx, request)
+		v.reportStart(trial)
+		run, err := v.check(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		v.reportEnd(trial, run)
+		return run, nil
 	})
 	return errors.Join(err, texts.err)
 }

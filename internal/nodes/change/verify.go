@@ -46,8 +46,9 @@ func Verify(runner *sandbox.Runner) *node.Type {
 func verifyParamList() []node.Param {
 	return []node.Param{
 		{
-			Name: "command", Kind: node.String, Required: true, Pieces: true,
-			Doc: "The check: a line for `sh`, which exits with 0 if the work is done. It runs in the folder that the workspace node named.",
+			Name: "command", Kind: node.String, MayBeEmpty: true, Pieces: true,
+			Doc: "The check: a line for `sh`, which exits with 0 if the work is done. It runs in the folder that the workspace node " +
+				"named. The default is [the project's own](proof.md#finding-the-check).",
 		},
 		workspaceParam(),
 		{
@@ -71,6 +72,11 @@ func verifyParamList() []node.Param {
 		},
 		{Name: "require_proof", Kind: node.Boolean, Default: false, Doc: "Refuse a change whose `proof` is `none`."},
 		patternsParam("junit", "The JUnit XML files that the check writes, if they are in no usual place."),
+		{
+			Name: "review", Kind: node.Any, MayBeEmpty: true,
+			Doc: "For an item that has passed here and comes again: the item of an agent that has read its change, with the list " +
+				"`structured.objections`. That is no new attempt. Its cost is added, and objections go back to the author.",
+		},
 		isolation.TimeoutParam("timeout_seconds", 1800, "Seconds for each run of the check."),
 		isolation.EnvParam("Environment variables for the check."),
 		{
@@ -92,6 +98,9 @@ func verifyFields() []node.Field {
 			"and `allowed`, and in `output` what the failed ones printed."},
 		{Name: "unopened", Type: "list", Doc: "The changed files that the check never opened."},
 		{Name: "question", Type: "string or null", Doc: "For `blocked`: what the agent has asked."},
+		{Name: "opinion", Type: "object or null", Doc: "After a `review`: its `agent`, its `objections`, and an `error_kind` or null."},
+		{Name: "check", Type: "string", Doc: "The check that was run."},
+		{Name: "check_folder", Type: "string", Doc: "Where it ran, from the top of the repository."},
 		{Name: "reason", Type: "string", Doc: "The verdict as a sentence."},
 		{Name: "attempts", Type: "number", Doc: "How often the workspace has come here."},
 		{Name: "before", Type: "object or null", Doc: "The run of the check before the change: `passed`, `exit_code`, `timed_out`, " +
@@ -142,7 +151,12 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 			workspace: w,
 			params:    params,
 			turn:      readTurn(input),
+			item:      i,
 			previous:  readPreviousAttempt(call.State, w.ID),
+			review:    readReview(args.Nested("review")),
+		}
+		if v.review != nil {
+			v.previous = readAttempt(node.Args{Object: input})
 		}
 		return func(ctx context.Context, _ string) (*value.Object, error) {
 			fields, err := v.run(ctx)
@@ -160,7 +174,9 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 
 // verifyParams are the verify node's parameters for one item.
 type verifyParams struct {
+	// check has no line until the project's own has been found. foundIn is then the file that it comes from.
 	check          check.Check
+	foundIn        string
 	baselineOnly   bool
 	attempts       int
 	protect, tests []string

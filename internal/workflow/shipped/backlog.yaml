@@ -36,14 +36,33 @@ nodes:
       repository: https://github.com/example/shop.git # EDIT: or a clone on this machine, which brings its dependencies
       allow_packages: true
 
+  - name: Before
+    type: verify
+    onError: continueErrorOutput
+    parameters:
+      command: &check "" # The project's own check is found. To choose another, write its line here.
+      baseline: true
+
   - name: Agent
     type: agent
     parameters:
       agent: "{{ $json.agent }}"
       workspace: "{{ $json.workspace }}"
       session_id: "{{ $json.session_id }}"
-      prompt: "{{ $json.feedback ?? `Resolve this issue.\\n\\n${$json.title}\\n\\n${$json.body ?? ''}` }}"
-      system_prompt: You work unattended. Make the smallest change that resolves the issue, add a test for it, and leave both in the files.
+      prompt: |-
+        {{ $json.feedback ?? `Resolve this issue.
+
+        ${$json.title}
+
+        ${$json.body ?? ''}
+
+        The work is done when this passes: ${$json.check}
+        At present it ${$json.before.passed ? 'passes.' : `fails:\n\n${$json.before.failures}`}` }}
+      system_prompt: >-
+        You work unattended. Make the smallest change that resolves the issue, add a test that fails without it, and leave both
+        in the files. Do not weaken, skip or remove a test.
+        If the issue is unclear, or contradicts the tests, do not guess or work around them:
+        stop, and answer with a line that starts with "BLOCKED:" and holds your question.
       timeout_seconds: 3600
       concurrency: 2
       raise_on_error: false
@@ -52,7 +71,7 @@ nodes:
     type: verify
     onError: continueErrorOutput
     parameters:
-      command: make test # EDIT
+      command: *check
       attempts: 3
       protect: [.github]
 
@@ -118,7 +137,8 @@ connections:
   Night: {main: [[{node: Issues}]]}
   Issues: {main: [[{node: Choose}]]}
   Choose: {main: [[{node: Workspace}]]}
-  Workspace: {main: [[{node: Agent}]]}
+  Workspace: {main: [[{node: Before}]]}
+  Before: {main: [[{node: Agent}], [], [{node: Note}]]}
   Agent: {main: [[{node: Verify}]]}
   Verify: {main: [[{node: Passed}], [{node: Agent}], [{node: Note}]]}
   Passed: {main: [[{node: Publish}], [{node: Note}]]}

@@ -61,8 +61,11 @@ nodes:
       agent: "{{ $json.agent }}"
       workspace: "{{ $json.workspace }}"
       session_id: "{{ $json.session_id }}"
-      prompt: "{{ $json.feedback ?? `CI fails on this commit. Find the cause and repair it.\\n\\n${$json.before.output}` }}"
-      system_prompt: You work unattended. Make the smallest change, and leave it in the files. Do not weaken or remove a test.
+      prompt: "{{ $json.feedback ?? `CI fails on this commit. Find the cause and repair it.\\n\\n${$json.before.failures}` }}"
+      system_prompt: >-
+        You work unattended. Make the smallest change, and leave it in the files. Do not weaken, skip or remove a test.
+        If you cannot tell whether the code or the test is wrong, do not guess:
+        stop, and answer with a line that starts with "BLOCKED:" and holds your question.
       timeout_seconds: 3600
       raise_on_error: false
 

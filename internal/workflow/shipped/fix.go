@@ -19,6 +19,8 @@ type FixInput struct {
 	// Issue, if set, adds its title and text to the task.
 	Issue *Issue `json:"issue,omitempty"`
 	CheckInput
+	// Reviewer is the CLI of an agent that gives a second opinion, or "".
+	Reviewer string `json:"reviewer"`
 
 	Attempts    int  `json:"attempts"`
 	BestOf      int  `json:"best_of"`
@@ -48,6 +50,8 @@ type FixResult struct {
 	Agent    string `json:"agent"`
 	Output   string `json:"output"`
 	Attempts int    `json:"attempts"`
+	// Opinion is null unless a reviewer was asked about the change.
+	Opinion json.RawMessage `json:"opinion"`
 
 	// These are nil if they are not known.
 	TotalCostUSD *float64 `json:"total_cost_usd"`

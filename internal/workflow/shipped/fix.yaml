@@ -1,9 +1,9 @@
 # From a task to a branch whose change has passed a check.
 #
-#   nightherd run fix.yaml --input '{"task": "the date parser drops time zones", "verify": "go test ./..."}'
+#   nightherd run fix.yaml --input '{"task": "the date parser drops time zones"}'
 #
-# The input may also have: repository, agents, model, attempts, best_of, protect, allow_test_edits, allow_edits_to,
-# allow_failing, require_proof, junit, uncommitted, include, programs, allow_packages and pull_request.
+# The input may also have: verify, repository, agents, model, reviewer, attempts, best_of, protect, allow_test_edits,
+# allow_edits_to, allow_failing, require_proof, junit, uncommitted, include, programs, allow_packages and pull_request.
 # With `"approve": true` it waits for a person before it publishes.
 # With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
 name: fix
@@ -68,14 +68,17 @@ nodes:
       prompt: |-
         {{ $json.feedback ?? `${$json.task}
 
-        The work is done when this passes in ${$json.base.folder || 'the top folder'}: ${$('Start').first().json.verify}
-        At present it ${$json.before.passed ? 'passes' : 'fails'}:
-
-        ${$json.before.output}` }}
+        The work is done when this passes in ${$json.check_folder === '.' ? 'the top folder' : $json.check_folder}: ${$json.check}
+        At present it ${$json.before.passed ? 'passes.' : `fails:\n\n${$json.before.failures}`}` }}
       system_prompt: >-
-        You work unattended, so decide for yourself and ask nothing. Make the smallest change that does the task.
-        Leave it in the files: it is checked on a fresh checkout, and committed for you.
-        {{ $('Start').first().json.allow_test_edits ? '' : 'You may add tests, but do not weaken or remove one.' }}
+        You work unattended. Make the smallest change that does the task, and leave it in the files:
+        it is checked on a fresh checkout, test by test, and committed for you.
+        Unless a test already fails for want of your change, add one that does.
+        {{ $('Start').first().json.allow_test_edits ? '' : 'Do not weaken, skip or remove a test.' }}
+        {{ $('Start').first().json.allow_edits_to ? `You may edit these tests: ${$('Start').first().json.allow_edits_to.join(', ')}.` : '' }}
+        {{ $('Start').first().json.allow_failing ? `These tests may go on failing: ${$('Start').first().json.allow_failing.join(', ')}.` : '' }}
+        Decide small matters for yourself. If the task is unclear, or contradicts the tests, do not guess or work around them:
+        stop, and answer with a line that starts with "BLOCKED:" and holds your question.
       timeout_seconds: 3600
       concurrency: 8
       raise_on_error: false
@@ -91,6 +94,7 @@ nodes:
       allow_failing: "{{ $('Start').first().json.allow_failing ?? [] }}"
       require_proof: "{{ $('Start').first().json.require_proof ?? false }}"
       junit: "{{ $('Start').first().json.junit ?? [] }}"
+      review: "{{ $json.review }}"
       concurrency: 2
 
   - {name: Best, type: bestOf}
@@ -101,6 +105,49 @@ nodes:
       conditions:
         conditions:
           - {leftValue: "={{ $json.passed }}", operator: {type: boolean, operation: "true"}}
+
+  - name: Needs review
+    type: if
+    parameters:
+      conditions:
+        conditions:
+          - {leftValue: "={{ Boolean($('Start').first().json.reviewer) && !$json.opinion }}", operator: {type: boolean, operation: "true"}}
+
+  - name: Review
+    type: agent
+    parameters:
+      agent: "{{ $('Start').first().json.reviewer }}"
+      workspace: "{{ $json.workspace }}"
+      read_only: true
+      system_prompt: >-
+        You give a second opinion on another agent's change, which you cannot edit. Its tests pass, so look for what tests cannot see:
+        answers that are hard-coded or special-cased for the tests, and requirements of the task that are not met.
+        Read the code around it. Object only to what you have confirmed, and not to style. No objection at all is a good answer.
+      prompt: |-
+        The task was:
+
+        {{ $('Task').first().json.task }}
+
+        This is the change, which the files already have:
+
+        {{ $json.change.diff }}
+      output_schema:
+        type: object
+        additionalProperties: false
+        required: [objections]
+        properties:
+          objections:
+            type: array
+            items: {type: string, description: "What is wrong and where, in a sentence or two."}
+      timeout_seconds: 1800
+      raise_on_error: false
+
+  # The change goes back to Verify with the review, which sends objections to the author while attempts are left.
+  - name: Add review
+    type: set
+    parameters:
+      mode: raw
+      jsonOutput: "={{ ({...$('Best').item.json, review: $json}) }}"
 
   - name: Ask first
     type: if
@@ -161,7 +208,10 @@ connections:
   Agent: {main: [[{node: Verify}]]}
   Verify: {main: [[{node: Best}], [{node: Agent}]]}
   Best: {main: [[{node: Passed}]]}
-  Passed: {main: [[{node: Ask first}], [{node: Give up}]]}
+  Passed: {main: [[{node: Needs review}], [{node: Give up}]]}
+  Needs review: {main: [[{node: Review}], [{node: Ask first}]]}
+  Review: {main: [[{node: Add review}]]}
+  Add review: {main: [[{node: Verify}]]}
   Ask first: {main: [[{node: Approve}], [{node: Publish}]]}
   Approve: {main: [[{node: Publish}], [{node: Commented}]]}
   Commented: {main: [[{node: Send back}], [{node: Rejected}]]}

@@ -28,21 +28,39 @@ nodes:
       repository: https://github.com/example/shop.git # EDIT: or a clone on this machine, which brings its dependencies
       allow_packages: true
 
+  - name: Before
+    type: verify
+    parameters:
+      command: &check "" # The project's own check is found. To choose another, write its line here.
+      baseline: true
+
   - name: Agent
     type: agent
     parameters:
       agent: "{{ $json.agent }}"
       workspace: "{{ $json.workspace }}"
       session_id: "{{ $json.session_id }}"
-      prompt: "{{ $json.feedback ?? `Resolve this issue.\\n\\n${$json.body.issue.title}\\n\\n${$json.body.issue.body ?? ''}` }}"
-      system_prompt: You work unattended. Make the smallest change that resolves the issue, add a test for it, and leave both in the files.
+      prompt: |-
+        {{ $json.feedback ?? `Resolve this issue.
+
+        ${$json.body.issue.title}
+
+        ${$json.body.issue.body ?? ''}
+
+        The work is done when this passes: ${$json.check}
+        At present it ${$json.before.passed ? 'passes.' : `fails:\n\n${$json.before.failures}`}` }}
+      system_prompt: >-
+        You work unattended. Make the smallest change that resolves the issue, add a test that fails without it, and leave both
+        in the files. Do not weaken, skip or remove a test.
+        If the issue is unclear, or contradicts the tests, do not guess or work around them:
+        stop, and answer with a line that starts with "BLOCKED:" and holds your question.
       timeout_seconds: 3600
       raise_on_error: false
 
   - name: Verify
     type: verify
     parameters:
-      command: make test # EDIT
+      command: *check
       attempts: 3
       protect: [.github]
 
@@ -75,7 +93,10 @@ nodes:
       owner: *owner
       repository: *repository
       issueNumber: "={{ $('Event').first().json.body.issue.number }}"
-      body: "=No change passed the check.\n\n{{ $json.evidence }}"
+      body: |-
+        ={{ {blocked: 'The agent has a question.', unproved: 'No change was proved.'}[$json.verdict] ?? 'No change passed the check.' }}
+
+        {{ $json.evidence }}
 
   - name: Give up
     type: stopAndError
@@ -84,7 +105,8 @@ nodes:
 connections:
   Event: {main: [[{node: Labelled}]]}
   Labelled: {main: [[{node: Workspace}]]}
-  Workspace: {main: [[{node: Agent}]]}
+  Workspace: {main: [[{node: Before}]]}
+  Before: {main: [[{node: Agent}]]}
   Agent: {main: [[{node: Verify}]]}
   Verify: {main: [[{node: Passed}], [{node: Agent}]]}
   Passed: {main: [[{node: Approve}], [{node: Say why not}]]}

@@ -18,7 +18,7 @@ const (
 
 // CheckInput says how a change is judged. It is the part of the input that fix and verify share.
 type CheckInput struct {
-	// Verify is the check, and Programs are those that it names.
+	// Verify is the check, or "" for the project's own. Programs are those that it names.
 	Verify   string   `json:"verify"`
 	Programs []string `json:"programs,omitempty"`
 
@@ -52,6 +52,7 @@ type Judgement struct {
 	Passed   bool            `json:"passed"`
 	Verdict  string          `json:"verdict"`
 	Reason   string          `json:"reason"`
+	Check    string          `json:"check"`
 	Proof    string          `json:"proof"`
 	Tests    json.RawMessage `json:"tests"`
 	Unopened []string        `json:"unopened"`
@@ -70,22 +71,37 @@ type Judgement struct {
 
 	DurationSeconds float64 `json:"duration_seconds"`
 
-	// Summary is the evidence for a person, and LogFile has the output of the check on the change.
+	// Summary is the evidence for a person.
 	Summary string `json:"-"`
-	LogFile string `json:"-"`
+	// LogFile has all the output of the run that decided, and Failures that of its failed tests.
+	LogFile  string `json:"-"`
+	Failures string `json:"-"`
+}
+
+// checkRun has the parts of a run of the check that a command prints.
+type checkRun struct {
+	Passed   bool   `json:"passed"`
+	Failures string `json:"failures"`
+	LogFile  string `json:"log_file"`
 }
 
 // readTexts fills in the fields that are not part of the JSON form.
 func (j *Judgement) readTexts(item *value.Object) error {
 	var texts struct {
-		Summary string `json:"summary"`
-		After   struct {
-			LogFile string `json:"log_file"`
-		} `json:"after"`
+		Summary           string   `json:"summary"`
+		After             checkRun `json:"after"`
+		WithOriginalTests checkRun `json:"with_original_tests"`
 	}
 	err := fromItem(item, &texts)
 	j.Summary = texts.Summary
-	j.LogFile = texts.After.LogFile
+	deciding := texts.After
+	if j.Verdict == "tests_edited" {
+		deciding = texts.WithOriginalTests
+	}
+	j.LogFile = deciding.LogFile
+	if !deciding.Passed {
+		j.Failures = deciding.Failures
+	}
 	return err
 }
 

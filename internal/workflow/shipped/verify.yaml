@@ -1,8 +1,8 @@
 # The verdict on a branch or on the working tree, with no agent.
 #
-#   nightherd run verify.yaml --input '{"ref": "my-branch", "verify": "go test ./..."}'
+#   nightherd run verify.yaml --input '{"ref": "my-branch"}'
 #
-# Without ref it judges the working tree. The input may also have: repository, base, protect, include, programs,
+# Without ref it judges the working tree. The input may also have: verify, repository, base, protect, include, programs,
 # allow_packages, allow_test_edits, allow_edits_to, allow_failing, require_proof and junit.
 name: verify
 settings: {executionOrder: v1}
