@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -184,12 +185,12 @@ func (pg *pager) fetchOne(ctx context.Context, request draft) (items []value.Ite
 	if err != nil {
 		return nil, false, err
 	}
-	// As in n8n, only the last page may have any status.
 	if hasMore && !p.succeeded() {
 		return nil, false, newStatusError(p)
 	}
-	if pg.hasUnexpectedStatus(p) {
-		pg.call.Warn("paging ended on a page with the status %s; as in n8n, that is no error", p.Status)
+	// The pages so far would otherwise pass for all of them.
+	if pg.hasUnexpectedStatus(p) && !pg.isPastTheEnd(p, body) {
+		return nil, false, newStatusError(p)
 	}
 	items, err = pg.toItems(p)
 	return items, hasMore, err
@@ -277,6 +278,12 @@ func (pg *pager) hasFinalStatus(p *page) bool {
 
 func (pg *pager) hasUnexpectedStatus(p *page) bool {
 	return !p.succeeded() && !pg.neverError() && !pg.hasFinalStatus(p)
+}
+
+// isPastTheEnd reports whether a server says, with an empty page, that there are no more.
+func (pg *pager) isPastTheEnd(p *page, body any) bool {
+	isAbsent := p.StatusCode == http.StatusNotFound || p.StatusCode == http.StatusGone
+	return isAbsent && isEmpty(body) && pg.pageCount > 1
 }
 
 // checkLimits stops paging that would otherwise go on without end.

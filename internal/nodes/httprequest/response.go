@@ -13,8 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
-
+	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -113,16 +112,14 @@ func (j *job) readText(response *http.Response) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	charset := headerParameter(response, "Content-Type", "charset")
-	if encoding, err := htmlindex.Get(charset); err == nil {
-		content, err = encoding.NewDecoder().Bytes(content)
-		if err != nil {
-			return "", fmt.Errorf("read the answer as %s: %w", charset, err)
-		}
+	content, err = decode(content, headerParameter(response, "Content-Type", "charset"))
+	if err != nil {
+		return "", err
 	}
-	if !utf8.Valid(content) {
-		j.call.Warn("an answer is not UTF-8 and names no known charset, so some of it was replaced; " +
-			`the responseFormat "file" keeps every byte`)
+	// The status of a failure says more than a complaint about its text would.
+	if !utf8.Valid(content) && response.StatusCode/100 == 2 {
+		const message = `the answer is not UTF-8 and names no known charset; the responseFormat "file" keeps every byte`
+		return "", node.Permanent(errors.New(message))
 	}
 	text := strings.ToValidUTF8(string(content), "\uFFFD")
 	return strings.TrimPrefix(text, "\uFEFF"), nil

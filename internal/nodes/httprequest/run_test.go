@@ -98,6 +98,9 @@ func TestWherePagingEnds(t *testing.T) {
 		wantError   string
 	}{
 		"at an empty list":      {`"paginationCompleteWhen": "responseIsEmpty"`, 200, bothPages, ""},
+		"at an empty 404":       {`"paginationCompleteWhen": "responseIsEmpty"`, 404, bothPages, ""},
+		"at an empty 429":       {`"paginationCompleteWhen": "responseIsEmpty"`, 429, "[]", "page 3: GET api.test: the server answered 429"},
+		"at a limit that fails": {byStatus + `, "limitPagesFetched": true, "maxRequests": 3`, 500, "[]", "page 3: "},
 		"at a status":           {byStatus, 404, bothPages, ""},
 		"at the limit":          {`"limitPagesFetched": true, "maxRequests": 1`, 200, firstPage, ""},
 		"by an expression":      {byExpression + `"={{ $pageCount == 1 }}"`, 200, firstPage, ""},
@@ -109,6 +112,24 @@ func TestWherePagingEnds(t *testing.T) {
 			"parameters": {"parameters": [{"name": "page", "value": "={{ $pageCount }}"}]}, `+tt.options+`}}}`)
 		if result.JSON() != tt.wantItems || !strings.Contains(result.Error, tt.wantError) {
 			t.Errorf("%s: got %s %q, want %s %q", name, result.JSON(), result.Error, tt.wantItems, tt.wantError)
+		}
+	}
+}
+
+func TestTextIsDecodedOrRefusedButNeverGuessed(t *testing.T) {
+	for body, want := range map[string]string{
+		"\xff\xfec\x00a\x00f\x00\xe9\x00":                    "café",
+		"<META charset='windows-1252'>caf\xe9":               "café",
+		"<?xml version=\"1.0\" encoding=\"latin1\"?>caf\xe9": "café",
+		"<meta charset=latin1>café":                          "café",
+		"caf\xe9":                                            `responseFormat "file"`,
+	} {
+		result := runnerFor(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/html")
+			fmt.Fprint(w, body)
+		}).Run(t, `"url": "http://api.test/"`)
+		if got := result.JSON() + result.Error; !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", body, got, want)
 		}
 	}
 }
