@@ -270,7 +270,7 @@ func TestAFixThatIsKilledBetweenAttemptsGoesOnWhereItWas(t *testing.T) {
 	}
 	r.Finish(cmd)
 	testenv.Await(t, "the agent's end", func() bool { return !testenv.Running(marker) })
-	item := r.Nightherd("resume", r.lastExecution()).Item()
+	item := r.Nightherd("resume", r.lastExecution(), "--output", "items").Item()
 	wantFields(t, item, object{"passed": true, "attempts": 2})
 	r.want("git show "+item["branch"].(string)+":turns", "x")
 }

@@ -165,7 +165,7 @@ func TestARunThatIsKilledWhilePublishingOpensNoSecondPullRequest(t *testing.T) {
 	close(killed)
 
 	asked := len(model.Requests())
-	item := f.Nightherd("resume", f.lastExecution()).Item()
+	item := f.Nightherd("resume", f.lastExecution(), "--output", "items").Item()
 	wantFields(t, item, object{"pull_request.number": 1, "commit": f.onlyPull()["head"].(object)["sha"]})
 	if len(model.Requests()) != asked {
 		t.Error("the agent ran again")

@@ -11,12 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightherd-dev/nightherd/internal/execution"
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
-	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -33,14 +31,14 @@ type fixFlags struct {
 func fixCommand() *cobra.Command {
 	var f fixFlags
 	cmd := &cobra.Command{
-		Use:   "fix TASK --verify COMMAND",
-		Short: "Have an agent do a task, and get a branch whose change has passed your check",
-		Long: `Have an agent do a task in a private copy of the repository. nightherd then runs the check on
-the change, in a fresh sandbox, and sends failures back to the agent.
+		Use:   "fix TASK",
+		Short: "Have an agent do a task, and get a branch whose change has passed your tests",
+		Long: `Have an agent do a task in a private copy of the repository. nightherd then runs the project's
+tests on the change, in a fresh sandbox, and sends failures back to the agent.
 
 A change that passes becomes a new branch, nightherd/…; your files, index and current
 branch stay as they are. The exit code is 0 only then.`,
-		Example:           `  nightherd fix "the date parser drops time zones" --verify "go test ./..."`,
+		Example:           `  nightherd fix "the date parser drops time zones"`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return fix(cmd, strings.Join(args, ""), f) },
@@ -51,6 +49,8 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags.StringVar(&f.issue, "issue", "", "the `URL` of a GitHub issue that describes the task")
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
+	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read the change, and send its objections back to the author")
+	completeFlag(cmd, "review", agentNames()...)
 	f.checkFlags.addTo(cmd)
 	f.agentFlags.addTo(cmd)
 	f.shippedFlags.addTo(cmd)
@@ -63,8 +63,6 @@ func (f fixFlags) check(task string) error {
 	switch {
 	case strings.TrimSpace(task+f.issue) == "":
 		return errors.New("say what is to be done, or give --issue")
-	case strings.TrimSpace(f.verify) == "":
-		return errors.New(`--verify is required: a command that passes once the task is done, such as "make test"`)
 	case f.attempts < 1 || f.attempts > change.MaxAttempts:
 		return fmt.Errorf("--attempts is from 1 to %d", change.MaxAttempts)
 	case f.bestOf != 0 && (f.bestOf < leastBestOf || f.bestOf > change.MaxCopies):
@@ -90,6 +88,7 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 		Task:        strings.TrimSpace(task),
 		Issue:       issue,
 		CheckInput:  check,
+		Reviewer:    f.reviewer,
 		Attempts:    f.attempts,
 		BestOf:      max(f.bestOf, len(f.agents), 1),
 		PullRequest: f.pr,
@@ -129,30 +128,7 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 			return badInput(fmt.Errorf("--pr: %w", err))
 		}
 	}
-
-	began := time.Now()
-	executions, outcome, err := run.execute(ctx, input.Item())
-	if err != nil {
-		return err
-	}
-	item := resultItem(ctx, executions, outcome, shipped.FixVerdictNode)
-	if item == nil {
-		for _, patch := range workspace.Patches(run.app.Dir.Execution(outcome.ID)) {
-			fmt.Fprintln(os.Stderr, "The change so far is in", patch)
-		}
-		return outcomeError(outcome, shipped.Fix)
-	}
-	result, err := shipped.ReadFixResult(item)
-	if err != nil {
-		return err
-	}
-	took := time.Since(began).Round(100 * time.Millisecond)
-	result.DurationSeconds = took.Seconds()
-	printErr := f.print(result, fixSummary(result, took))
-	if outcome.Step == shipped.GiveUpNode {
-		return errors.Join(errors.New(result.Reason), printErr)
-	}
-	return errors.Join(outcomeError(outcome, shipped.Fix), printErr)
+	return run.execute(ctx, input.Item())
 }
 
 // checkPullRequest finds what would stop a pull request, before any work is paid for.
@@ -171,20 +147,30 @@ func checkPullRequest(ctx context.Context, run *shippedRun) error {
 	return err
 }
 
-// resultItem returns the item that a run has ended with. For one that has stopped short, that
-// is the change with its verdict, or nil if it did not get so far.
-func resultItem(ctx context.Context, executions *service.Service, outcome execution.Outcome, verdictNode string) *value.Object {
-	if outcome.Status == execution.Success {
-		return outcome.Items[0].JSON
+func (r shippedResult) printFix(ctx context.Context) error {
+	item := r.judgedItem(ctx, shipped.FixVerdictNode)
+	if item == nil {
+		printPatches(r.outcome.ID)
+		return outcomeError(r.outcome, r.name)
 	}
-	record, err := executions.Report(ctx, outcome.ID)
+	result, err := shipped.ReadFixResult(item)
 	if err != nil {
-		return nil
+		return err
 	}
-	// The indexes are those of the node's run, its output and the item.
-	given, _ := value.ParsePath(verdictNode + "[0][0][0]").Get(record.Nodes.Value)
-	item, _ := given.(*value.Object)
-	return item
+	result.DurationSeconds = r.took.Seconds()
+	printErr := r.printEither(result, fixSummary(result, r.took))
+	return errors.Join(r.exitError(result.Judgement), printErr)
+}
+
+// printPatches names the changes that an execution has left on this machine.
+func printPatches(id string) {
+	dir, err := config.FindDir()
+	if err != nil {
+		return
+	}
+	for _, patch := range workspace.Patches(dir.Execution(id)) {
+		fmt.Fprintln(os.Stderr, "The change so far is in", patch)
+	}
 }
 
 func fixSummary(result shipped.FixResult, took time.Duration) string {
@@ -192,7 +178,7 @@ func fixSummary(result shipped.FixResult, took time.Duration) string {
 	switch {
 	case result.Branch != nil:
 		rows = append(rows, proof.Row("Branch", *result.Branch))
-	case proof.Verdict(result.Verdict) != proof.Unchanged:
+	case result.Changed:
 		rows = append(rows, proof.Row("Patch", result.PatchFile))
 	}
 	if result.LogFile != "" && !result.Passed {

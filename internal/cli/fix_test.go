@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
@@ -33,11 +34,12 @@ func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
 
 func TestBadFixFlagsAreNamed(t *testing.T) {
 	for want, spoil := range map[string]func(*fixFlags){
-		"--verify is required": func(f *fixFlags) { f.verify = " " },
-		"--attempts":           func(f *fixFlags) { f.attempts = 0 },
-		"--best-of":            func(f *fixFlags) { f.bestOf = -1 },
-		"--include":            func(f *fixFlags) { f.include = []string{"["} },
-		"--issue":              func(f *fixFlags) { f.issue = "https://example.com/acme/shop/pull/7" },
+		"--allow-failing":    func(f *fixFlags) { f.allowFailing = []string{""} },
+		"--allow-test-edits": func(f *fixFlags) { f.testEdits.patterns = []string{"["} },
+		"--attempts":         func(f *fixFlags) { f.attempts = 0 },
+		"--best-of":          func(f *fixFlags) { f.bestOf = -1 },
+		"--include":          func(f *fixFlags) { f.include = []string{"["} },
+		"--issue":            func(f *fixFlags) { f.issue = "https://example.com/acme/shop/pull/7" },
 	} {
 		flags := fixFlags{checkFlags: checkFlags{verify: "true"}, attempts: 1}
 		spoil(&flags)
@@ -47,11 +49,36 @@ func TestBadFixFlagsAreNamed(t *testing.T) {
 	}
 }
 
+func TestAllowTestEditsTakesBooleansAndPatterns(t *testing.T) {
+	for values, want := range map[string]testEditsFlag{
+		"bare":                 {all: true},
+		"=true":                {all: true},
+		"=false":               {},
+		"=tests/a.py =test_b*": {patterns: []string{"tests/a.py", "test_b*"}},
+		"bare =a =false =b":    {patterns: []string{"b"}},
+	} {
+		var args []string
+		for suffix := range strings.FieldsSeq(values) {
+			args = append(args, "--allow-test-edits"+strings.TrimPrefix(suffix, "bare"))
+		}
+		var flags checkFlags
+		cmd := &cobra.Command{}
+		flags.addTo(cmd)
+		if err := cmd.ParseFlags(append(args, "the task")); err != nil || cmd.Flags().NArg() != 1 {
+			t.Fatalf("%s: got %v and the arguments %q", values, err, cmd.Flags().Args())
+		}
+		if diff := cmp.Diff(want, flags.testEdits, cmp.AllowUnexported(testEditsFlag{})); diff != "" {
+			t.Errorf("%s: %s", values, diff)
+		}
+	}
+}
+
 func TestTheSummaryOfAFixSaysWhereTheChangeIs(t *testing.T) {
+	published := shipped.FixResult{Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}}
 	for want, result := range map[string]shipped.FixResult{
-		"\nBranch    work\nOpened    url":  {Judgement: shipped.Judgement{Passed: true}, Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}},
-		"\nPatch     patch\nLog       log": {Judgement: shipped.Judgement{Verdict: "failed", PatchFile: "patch", LogFile: "log"}},
-		"":                                 {Judgement: shipped.Judgement{Verdict: "unchanged", PatchFile: "patch"}},
+		"\nBranch    work\nOpened    url":  published,
+		"\nPatch     patch\nLog       log": {Judgement: shipped.Judgement{Changed: true, PatchFile: "patch", LogFile: "log"}},
+		"":                                 {Judgement: shipped.Judgement{PatchFile: "patch"}},
 	} {
 		result.Summary = "Evidence"
 		if got := fixSummary(result, time.Second); got != "\nEvidence\nTime      1s"+want {

@@ -31,6 +31,8 @@ func (f *foregroundFlags) addTo(cmd *cobra.Command) {
 type foregroundOptions struct {
 	// wait keeps the command running while the execution waits. On a terminal it does so anyway.
 	wait bool
+	// quiet shows only what the steps themselves report, and not that each has started and ended.
+	quiet bool
 }
 
 // runWorkflow runs a new execution in the foreground. It also returns the service, from which the
@@ -65,8 +67,12 @@ func inForeground(ctx context.Context, executions *service.Service, options fore
 	defer stop()
 	display := progress.New(os.Stderr, stderrTerminal())
 	defer display.Close()
+	observe := display.Observe
+	if options.quiet {
+		observe = display.ObserveQuietly
+	}
 
-	callbacks := service.Options{Observe: display.Observe, OnLog: printEventToStderr}
+	callbacks := service.Options{Observe: observe, OnLog: printEventToStderr}
 	if isInteractive() {
 		callbacks.OnWait = newPrompter(executions).onWait
 		return run(ctx, callbacks)

@@ -18,18 +18,20 @@ import (
 type outputFormat string
 
 const (
+	// outputUsual is the same as outputItems, except when an execution of fix, verify or review is resumed.
+	outputUsual outputFormat = ""
 	outputItems outputFormat = "items"
 	outputFull  outputFormat = "full"
 )
 
 func (f *outputFormat) addTo(cmd *cobra.Command) {
-	const usage = "items for the last node's items, or full for the status and every node's"
-	cmd.Flags().StringVar((*string)(f), "output", string(outputItems), usage)
+	const usage = "items for the last node's items (the default), or full for the status and every node's"
+	cmd.Flags().StringVar((*string)(f), "output", string(outputUsual), usage)
 	completeFlag(cmd, "output", string(outputItems), string(outputFull))
 }
 
 func (f outputFormat) check() error {
-	if f != outputItems && f != outputFull {
+	if f != outputUsual && f != outputItems && f != outputFull {
 		return badInput(fmt.Errorf("--output is items or full, not %q", f))
 	}
 	return nil

@@ -28,7 +28,8 @@ func resumeCommand() *cobra.Command {
 		Long: `Go on with an execution that was interrupted, has failed, was cancelled or is waiting.
 
 No finished step is repeated, and no finished item of a step. The step that was
-running or that failed is run again. The output and the exit code are those of run.`,
+running or that failed is run again. The output and the exit code are those of the
+command that began it: run, fix, verify or review.`,
 		Args: cobra.ExactArgs(1),
 		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
 			if err := flags.output.check(); err != nil {
@@ -51,13 +52,23 @@ running or that failed is run again. The output and the exit code are those of r
 	return cmd
 }
 
-// resumeAndPrint goes on with an execution, and prints its outcome as run would have.
+// resumeAndPrint goes on with an execution, and prints its outcome as the command that began it would have.
 func resumeAndPrint(ctx context.Context, b backend, e execution.Execution, flags resumeFlags) error {
 	outcome, err := resume(ctx, b, e, flags)
 	if err != nil {
 		return err
 	}
-	return printOutcome(ctx, b, outcome, e.Workflow, flags.output)
+	if flags.output != outputUsual {
+		return printOutcome(ctx, b, outcome, e.Workflow, flags.output)
+	}
+	result, err := readShippedResult(ctx, b, outcome)
+	if err != nil {
+		return err
+	}
+	if result == nil {
+		return printOutcome(ctx, b, outcome, e.Workflow, flags.output)
+	}
+	return result.print(ctx)
 }
 
 // resume chooses between this process and the workers, and returns when the execution has ended or waits.
@@ -96,7 +107,7 @@ func resumeInThisProcess(
 		interruptErr := executions.Interrupt(ctx, e, err.Error())
 		return execution.Outcome{}, errors.Join(err, interruptErr)
 	}
-	options := foregroundOptions{wait: flags.wait}
+	options := foregroundOptions{wait: flags.wait, quiet: mayBeOfCommand(e)}
 	return inForeground(ctx, executions, options, func(ctx context.Context, o service.Options) (execution.Outcome, error) {
 		return executions.Resume(ctx, e, o)
 	})

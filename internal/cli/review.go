@@ -63,22 +63,23 @@ func reviewChange(cmd *cobra.Command, f reviewFlags) error {
 	}
 	// An empty base, as from a variable that is not set, would leave nothing to compare.
 	input := shipped.ReviewInput{CommonInput: common, Base: cmp.Or(f.base, "auto"), Reviewers: max(f.reviewers, len(f.agents))}
-	_, outcome, err := run.execute(cmd.Context(), input.Item())
+	run.options.failOn = f.failOn
+	return run.execute(cmd.Context(), input.Item())
+}
+
+func (r shippedResult) printReview() error {
+	if err := outcomeError(r.outcome, r.name); err != nil {
+		return err
+	}
+	result, err := shipped.ReadReviewResult(r.outcome.Items[0].JSON)
 	if err != nil {
 		return err
 	}
-	if err := outcomeError(outcome, shipped.Review); err != nil {
+	if err := r.printEither(result, result.Report); err != nil {
 		return err
 	}
-	result, err := shipped.ReadReviewResult(outcome.Items[0].JSON)
-	if err != nil {
-		return err
-	}
-	if err := f.print(result, result.Report); err != nil {
-		return err
-	}
-	if result.HasFinding(shipped.Severity(f.failOn)) {
-		return fmt.Errorf("there is a finding of %s severity or above", f.failOn)
+	if result.HasFinding(shipped.Severity(r.options.failOn)) {
+		return fmt.Errorf("there is a finding of %s severity or above", r.options.failOn)
 	}
 	return nil
 }

@@ -10,14 +10,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
-	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
-	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -35,6 +34,8 @@ type agentFlags struct {
 	model               string
 	budget              float64
 	wait                bool
+	// reviewer is the agent of fix's --review, or "".
+	reviewer string
 }
 
 func agentNames() []string {
@@ -71,15 +72,6 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 	completeFlag(cmd, "output", "text", "json")
 }
 
-// print prints a result as JSON, or else its text.
-func (f shippedFlags) print(result any, text string) error {
-	if f.output == "json" {
-		return printStruct(result)
-	}
-	printLines(text)
-	return nil
-}
-
 // shippedRun is a run of a shipped workflow that has not started yet.
 type shippedRun struct {
 	app        *app.App
@@ -87,6 +79,7 @@ type shippedRun struct {
 	repository string
 	settings   shipped.Settings
 	wait       bool
+	options    resultOptions
 }
 
 // newShippedRun returns a run without agents. The caller must close its app.
@@ -98,7 +91,7 @@ func newShippedRun(cmd *cobra.Command, name string, f shippedFlags) (*shippedRun
 	if err != nil {
 		return nil, err
 	}
-	return &shippedRun{app: a, name: name, repository: f.repository}, nil
+	return &shippedRun{app: a, name: name, repository: f.repository, options: resultOptions{json: f.output == "json"}}, nil
 }
 
 // useAgents checks the flags about agents, so that a mistake costs nothing, and applies them to the run.
@@ -110,7 +103,7 @@ func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.Common
 	if err != nil {
 		return shipped.CommonInput{}, err
 	}
-	chosen, err := chooseAgents(f.agents, credentials)
+	chosen, err := chooseAgents(f, credentials)
 	if err != nil {
 		return shipped.CommonInput{}, err
 	}
@@ -132,12 +125,18 @@ func credentialsByType(stored credential.Set, names []string) (map[string]string
 	return byType, nil
 }
 
-// chooseAgents returns the CLIs to run. Each must be installed, and each key must suit one of them.
-func chooseAgents(names []string, credentials map[string]string) ([]string, error) {
+// chooseAgents returns the CLIs that --agent stands for. Each must be installed, and so must the
+// reviewer. Each key must suit one of them.
+func chooseAgents(f agentFlags, credentials map[string]string) ([]string, error) {
 	keys := maps.Clone(credentials)
 	delete(keys, credential.GitHub)
+	names := slices.Clone(f.agents)
 	if len(names) == 0 {
 		names = []string{"auto"}
+	}
+	authors := len(names)
+	if f.reviewer != "" {
+		names = append(names, f.reviewer)
 	}
 	var chosen, usableTypes []string
 	for _, name := range names {
@@ -156,21 +155,27 @@ func chooseAgents(names []string, credentials map[string]string) ([]string, erro
 			return nil, fmt.Errorf("--credential: %s is of the type %s, which %s cannot use", name, typ, strings.Join(chosen, " and "))
 		}
 	}
-	return chosen, nil
+	return chosen[:authors], nil
 }
 
-// execute runs the workflow until it ends or waits. An error means that it could not be run at all.
-func (r *shippedRun) execute(ctx context.Context, input *value.Object) (*service.Service, execution.Outcome, error) {
+// execute runs the workflow until it ends or waits, and prints the result.
+func (r *shippedRun) execute(ctx context.Context, input *value.Object) error {
+	began := time.Now()
 	file, err := r.save()
 	if err != nil {
-		return nil, execution.Outcome{}, err
+		return err
 	}
 	w := r.app.Loader.Load(definition.Source{File: file})
 	printProblems(w.Problems)
 	if w.Err() != nil {
-		return nil, execution.Outcome{}, exitSilently(exitUsage)
+		return exitSilently(exitUsage)
 	}
-	return runWorkflow(ctx, r.app, w, []value.Item{{JSON: input}}, foregroundOptions{wait: r.wait})
+	input.Set(resultOptionsField, r.options.field())
+	executions, outcome, err := runWorkflow(ctx, r.app, w, []value.Item{{JSON: input}}, foregroundOptions{wait: r.wait, quiet: true})
+	if err != nil {
+		return err
+	}
+	return shippedResult{backend: executions, outcome: outcome, name: r.name, options: r.options, took: time.Since(began)}.print(ctx)
 }
 
 // save writes the workflow to a file in the state folder, from which it runs as any other does.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -40,7 +42,6 @@ your working tree, with uncommitted and untracked files. The exit code is 0 only
 }
 
 func verifyChange(cmd *cobra.Command, ref string, f verifyFlags) error {
-	ctx := cmd.Context()
 	check, err := f.checkFlags.input()
 	if err != nil {
 		return badInput(err)
@@ -51,25 +52,32 @@ func verifyChange(cmd *cobra.Command, ref string, f verifyFlags) error {
 	}
 	defer run.app.Close()
 	input := shipped.VerifyInput{Repository: f.repository, CheckInput: check, Ref: ref, Base: cmp.Or(f.base, "auto")}
+	return run.execute(cmd.Context(), input.Item())
+}
 
-	began := time.Now()
-	executions, outcome, err := run.execute(ctx, input.Item())
-	if err != nil {
-		return err
-	}
-	item := resultItem(ctx, executions, outcome, shipped.VerifyVerdictNode)
+func (r shippedResult) printVerify(ctx context.Context) error {
+	item := r.judgedItem(ctx, shipped.VerifyVerdictNode)
 	if item == nil {
-		return outcomeError(outcome, shipped.Verify)
+		return outcomeError(r.outcome, r.name)
 	}
 	result, err := shipped.ReadVerifyResult(item)
 	if err != nil {
 		return err
 	}
-	took := time.Since(began).Round(100 * time.Millisecond)
-	result.DurationSeconds = took.Seconds()
-	printErr := f.print(result, "\n"+result.Summary+"\n"+proof.Row("Time", took.String()))
-	if !result.Passed {
-		return errors.Join(errors.New(result.Reason), printErr)
+	result.DurationSeconds = r.took.Seconds()
+	printErr := r.printEither(result, verifySummary(result, r.took))
+	return errors.Join(r.exitError(result.Judgement), printErr)
+}
+
+// verifySummary begins with what the failed tests have printed, since whoever reads it has to mend them.
+func verifySummary(result shipped.VerifyResult, took time.Duration) string {
+	rows := []string{"", result.Summary, proof.Row("Base", fmt.Sprintf("%.12s", result.Base)), proof.Row("Time", took.String())}
+	if !result.Passed && result.LogFile != "" {
+		rows = append(rows, proof.Row("Log", result.LogFile))
 	}
-	return printErr
+	summary := strings.Join(rows, "\n")
+	if result.Passed || result.Failures == "" {
+		return summary
+	}
+	return "\n" + strings.TrimSpace(result.Failures) + "\n" + summary
 }

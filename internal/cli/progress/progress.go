@@ -103,7 +103,31 @@ func (d *Display) Observe(event node.Event) {
 	}
 }
 
-func (d *Display) startStep(event node.Event) {
+// ObserveQuietly is [Display.Observe] without the lines for the start and the end of a step. Only a
+// step that has used tokens gets a line for its end.
+func (d *Display) ObserveQuietly(event node.Event) {
+	if !d.trackSilently(event) {
+		d.Observe(event)
+	}
+}
+
+// trackSilently takes note of an event that needs no line in a quiet display, and reports whether it was one.
+func (d *Display) trackSilently(event node.Event) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	hasEnded := event.Kind == node.Finished || event.Kind == node.Failed
+	switch {
+	case event.Kind == node.Started:
+		d.pushStep(event)
+	case hasEnded && d.step.tokenSuffix() == "":
+		d.step = d.step.parent
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *Display) pushStep(event node.Event) {
 	d.step = &step{
 		name:         event.Node,
 		inputItems:   event.Items,
@@ -111,6 +135,10 @@ func (d *Display) startStep(event node.Event) {
 		tokensByItem: map[int]int64{},
 		parent:       d.step,
 	}
+}
+
+func (d *Display) startStep(event node.Event) {
+	d.pushStep(event)
 	// On a terminal, the status line says that the step is running.
 	if d.terminal == nil {
 		d.printLine(dim, "start", event.Node, count(int64(event.Items), "item"))

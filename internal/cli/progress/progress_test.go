@@ -33,6 +33,27 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 	}
 }
 
+func TestAQuietDisplayLeavesOutStepsThatHaveNothingToSay(t *testing.T) {
+	var out strings.Builder
+	d := progress.New(&out, nil)
+	for _, event := range []node.Event{
+		{Kind: node.Started, Node: "Agent", Items: 1},
+		{Kind: node.Activity, Node: "Agent", Tokens: 120},
+		{Kind: node.Finished, Node: "Agent", Items: 1, Duration: time.Second},
+		{Kind: node.Started, Node: "Verify", Items: 1},
+		{Kind: node.Log, Node: "Verify", Text: "it failed"},
+		{Kind: node.Finished, Node: "Verify", Items: 1},
+		{Kind: node.Started, Node: "Give up", Items: 1},
+		{Kind: node.Failed, Node: "Give up"},
+	} {
+		d.ObserveQuietly(event)
+	}
+	d.Close()
+	if want := "done  Agent: 1 item in 1.0s, 120 tokens\nlog   Verify: it failed\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
 func TestATerminalGetsALiveLineThatFits(t *testing.T) {
 	for _, color := range []bool{false, true} {
 		got := show(t, &progress.Terminal{Color: color, Width: func() int { return 43 }})

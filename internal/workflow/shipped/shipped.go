@@ -16,6 +16,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
+// The nodes that the commands know by name.
+const (
+	// StartNode gives the input.
+	StartNode = "Start"
+	// GiveUpNode fails a run of fix or verify on purpose, when no change has passed. Resuming it would be of no use.
+	GiveUpNode = "Give up"
+)
+
 //go:embed *.yaml
 var files embed.FS
 

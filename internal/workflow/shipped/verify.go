@@ -9,12 +9,8 @@ import (
 // Verify is the name of the workflow that judges a change without an agent.
 const Verify = "verify"
 
-const (
-	// VerifyVerdictNode gives the change with its verdict.
-	VerifyVerdictNode = "Verify"
-	// GiveUpNode fails a run of fix or verify on purpose, when no change has passed. Resuming it would be of no use.
-	GiveUpNode = "Give up"
-)
+// VerifyVerdictNode gives the change with its verdict.
+const VerifyVerdictNode = "Verify"
 
 // CheckInput says how a change is judged. It is the part of the input that fix and verify share.
 type CheckInput struct {
@@ -71,6 +67,8 @@ type Judgement struct {
 
 	DurationSeconds float64 `json:"duration_seconds"`
 
+	// Changed is set if the patch has anything in it.
+	Changed bool `json:"-"`
 	// Summary is the evidence for a person.
 	Summary string `json:"-"`
 	// LogFile has all the output of the run that decided, and Failures that of its failed tests.
@@ -94,6 +92,7 @@ func (j *Judgement) readTexts(item *value.Object) error {
 	}
 	err := fromItem(item, &texts)
 	j.Summary = texts.Summary
+	_, j.Changed = value.Path{"change", "files", "0"}.Get(item)
 	deciding := texts.After
 	if j.Verdict == "tests_edited" {
 		deciding = texts.WithOriginalTests
