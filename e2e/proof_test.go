@@ -69,7 +69,9 @@ func TestVerifyJudgesTheWorkingTreeSinceItLeftTheMainBranch(t *testing.T) {
 
 func TestVerifyTakesTheCheckFromTheBaseAlsoForAURL(t *testing.T) {
 	f := newForged(t)
-	f.sh(`git checkout -qb lazy; git rm -q Makefile; echo '{"scripts": {"test": "true"}}' > package.json; git add -A; git commit -qm Lazy`)
+	f.sh("git checkout -qb lazy; git rm -q Makefile test.sh")
+	f.Write("package.json", `{"scripts": {"test": "true"}}`)
+	f.commit()
 	f.sh("git push -q ../forge/example/shop.git lazy; git -C ../forge/example/shop.git symbolic-ref HEAD refs/heads/main")
 	wantFields(t, f.verify(1, "lazy", "-C", f.url), object{"verdict": "failed", "check": "make test"})
 	f.sh("git rm -q package.json; git commit -qm None")
