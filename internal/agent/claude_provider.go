@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -30,6 +31,7 @@ type claudeConfig struct {
 // claudeProvider follows Claude Code's own rules for choosing a provider, a login and a model.
 func claudeProvider(*Request) (*provider, error) {
 	c := &claudeConfig{provider: &provider{settingsEnv: map[string]string{}}, envSources: map[string]string{}}
+	c.applyStateFile()
 	for _, path := range []string{claudeUserSettings(), claudeManagedSettings} {
 		if err := c.apply(path); err != nil {
 			return nil, err
@@ -45,6 +47,26 @@ func claudeProvider(*Request) (*provider, error) {
 	return c.provider, nil
 }
 
+// applyStateFile reads the variables in ~/.claude.json, which outrank only the environment.
+// The file can have megabytes of history, so the rest of it is not decoded.
+func (c *claudeConfig) applyStateFile() {
+	var state struct {
+		Env json.RawMessage `json:"env"`
+	}
+	// The CLI itself replaces this file if it is broken.
+	text, _ := readUserFile(claudeSettings())
+	_ = json.Unmarshal(text, &state)
+	env, _ := value.AsObject(string(state.Env))
+	c.applyVariables(env, claudeSettings())
+}
+
+func (c *claudeConfig) applyVariables(env *value.Object, path string) {
+	for name, v := range env.All() {
+		c.settingsEnv[name] = value.Text(v)
+		c.envSources[name] = path
+	}
+}
+
 // apply lays a settings file over what has been read so far.
 func (c *claudeConfig) apply(path string) error {
 	settings, err := readJSONFile(path, "configuration")
@@ -52,10 +74,7 @@ func (c *claudeConfig) apply(path string) error {
 		return err
 	}
 	env, _ := settings.Get("env").(*value.Object)
-	for name, v := range env.All() {
-		c.settingsEnv[name] = value.Text(v)
-		c.envSources[name] = path
-	}
+	c.applyVariables(env, path)
 	if model := textAt(settings, "model"); model != "" && model != "default" {
 		c.model = model
 		c.modelSource = path

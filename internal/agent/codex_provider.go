@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -63,6 +64,7 @@ func codexProvider(req *Request) (*provider, error) {
 		modelSource:  c.sources["model"],
 		effort:       c.text("model_reasoning_effort"),
 		modelOptions: c.modelOptions(),
+		settingsEnv:  codexVariables(),
 	}
 	id := c.text("model_provider")
 	if id == "" || id == "openai" {
@@ -70,6 +72,15 @@ func codexProvider(req *Request) (*provider, error) {
 		return p, nil
 	}
 	return p, c.useProvider(p, id)
+}
+
+// codexVariables returns what ~/.codex/.env lays over the environment. Like Codex, it passes over
+// a file that cannot be read, and over Codex's own variables.
+func codexVariables() map[string]string {
+	text, _ := readUserFile(filepath.Join(codexDir(), ".env"))
+	variables := parseDotenv(string(text))
+	maps.DeleteFunc(variables, func(name, _ string) bool { return strings.HasPrefix(strings.ToUpper(name), "CODEX_") })
+	return variables
 }
 
 // codexProfileIn returns the profile that a command line names, or "".
@@ -166,7 +177,7 @@ func (c *codexConfig) useOpenAI(p *provider) {
 	p.url = c.text("openai_base_url")
 	p.urlSource = "openai_base_url in " + c.sources["openai_base_url"]
 	p.takesVendorKey = true
-	p.header = headersFromEnvironment(map[string]string{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"})
+	p.header = p.headersFromVariables(map[string]string{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"})
 	p.findLogin = func() (*login, error) {
 		l, err := codexLogin()
 		if l != nil && !l.subscription {
@@ -192,10 +203,10 @@ func localOpenAIServer() string {
 	return address.String()
 }
 
-func headersFromEnvironment(variables map[string]string) http.Header {
+func (p *provider) headersFromVariables(variables map[string]string) http.Header {
 	header := http.Header{}
 	for name, variable := range variables {
-		if v := strings.TrimSpace(os.Getenv(variable)); v != "" {
+		if v := p.getenv(variable); v != "" {
 			header.Set(name, v)
 		}
 	}
@@ -223,7 +234,7 @@ func (c *codexConfig) useProvider(p *provider, id string) error {
 	}
 
 	p.url = entry.BaseURL
-	p.header = headersFromEnvironment(entry.EnvHeaders)
+	p.header = p.headersFromVariables(entry.EnvHeaders)
 	for name, v := range entry.Headers {
 		p.header.Set(name, cmp.Or(p.header.Get(name), v))
 	}
@@ -231,7 +242,7 @@ func (c *codexConfig) useProvider(p *provider, id string) error {
 	for name, v := range entry.Query {
 		p.query.Set(name, v)
 	}
-	p.findLogin = func() (*login, error) { return entry.login(p.urlSource) }
+	p.findLogin = func() (*login, error) { return entry.login(p) }
 	return nil
 }
 
@@ -255,10 +266,11 @@ func (c *codexConfig) providerEntry(id string) (entry codexProviderEntry, err er
 
 // login returns what Codex would send to the provider. That is the user's own login only if
 // the provider asks for it by name.
-func (e codexProviderEntry) login(source string) (*login, error) {
+func (e codexProviderEntry) login(p *provider) (*login, error) {
+	source := p.urlSource
 	switch {
 	case e.EnvKey != "":
-		key := strings.TrimSpace(os.Getenv(e.EnvKey))
+		key := p.getenv(e.EnvKey)
 		if key == "" {
 			return nil, fmt.Errorf("%s takes its key from %s, which is not set", source, e.EnvKey)
 		}

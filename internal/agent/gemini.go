@@ -40,11 +40,11 @@ func geminiLogin(string) (*login, error) {
 	if l == nil {
 		return nil, err
 	}
-	userFile := geminiUserEnvFile()
+	userFile := parseDotenv(geminiUserEnvFile())
 	l.env = map[string]string{}
 	variables := []string{"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"}
 	for _, name := range variables {
-		if setting := cmp.Or(os.Getenv(name), dotenvWord(userFile, name)); setting != "" {
+		if setting := cmp.Or(os.Getenv(name), userFile[name]); setting != "" {
 			l.env[name] = setting
 		}
 	}
@@ -59,19 +59,6 @@ func geminiUserEnvFile() string {
 		}
 	}
 	return ""
-}
-
-// dotenvWord returns the last value that a .env file gives a variable, or "". The value must be one word.
-func dotenvWord(file, name string) string {
-	word := ""
-	for line := range strings.Lines(file) {
-		variable, setting, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if strings.TrimSpace(variable) == name {
-			setting, _, _ = strings.Cut(setting, "#")
-			word = strings.Trim(setting, " \t\"'")
-		}
-	}
-	return word
 }
 
 func geminiCommand(in *invocation) error {

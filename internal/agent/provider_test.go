@@ -195,6 +195,22 @@ func TestWhereCodexsCallsGo(t *testing.T) {
 	}
 }
 
+func TestVariablesInTheCLIsOwnFilesOutrankTheEnvironment(t *testing.T) {
+	useHome(t, map[string]string{
+		".claude/.credentials.json": `{"claudeAiOauth": {"accessToken": "subscription"}}`,
+		".claude.json":              `{"numStartups": 9, "env": {"ANTHROPIC_AUTH_TOKEN": "theirs", "ANTHROPIC_MODEL": "older"}}`,
+		".claude/settings.json":     `{"env": {"ANTHROPIC_MODEL": "newer"}}`,
+		".codex/config.toml":        "model_provider = 'c'\n[model_providers.c]\nbase_url = 'https://llm.example'\nenv_key = 'KEY'",
+		".codex/.env":               "KEY=theirs\n",
+	}, "ANTHROPIC_BASE_URL=https://llm.example", "KEY=stale")
+	for a, model := range map[*Adapter]string{Claude(): "newer", Codex(): ""} {
+		want := fmt.Sprintf(`provider: "theirs" to https://llm.example, model %q`, model)
+		if got := describeAccess(t, a, Request{}); got != want {
+			t.Errorf("%s: got %s\nwant %s", a.Title, got, want)
+		}
+	}
+}
+
 func TestOnlySecretHeadersAreRedacted(t *testing.T) {
 	p := &provider{header: parseCustomHeaders("X-Team: platform-team-7\r\nno colon\nProxy-Auth: Bearer abc:123-456-789\n")}
 	redactor := &secret.Redactor{}
