@@ -54,12 +54,27 @@ func shareClaudeFilesAbove(in *invocation) error {
 	for _, folder := range foldersDownTo("/", filepath.Dir(in.placeOf(in.top))) {
 		for _, name := range []string{"CLAUDE.md", "CLAUDE.local.md"} {
 			path := filepath.Join(folder, name)
+			if leavesItsRepository(path) {
+				continue
+			}
 			if err := in.shareFile(in.personalFiles(), path, path); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// leavesItsRepository reports whether path is a link out of the repository that it lies in. The folders
+// above a submodule belong to another repository, so a link there need not be the user's own.
+func leavesItsRepository(path string) bool {
+	real := realPath("/", path)
+	if real == "" {
+		return false
+	}
+	top := RepositoryRoot(filepath.Dir(path))
+	holdsHome := within(top, realPath("/", homePath("", "")))
+	return !holdsHome && pathExists(filepath.Join(top, ".git")) && !within(top, real)
 }
 
 // passClaudeImportsFromAbove gives a CLI that works in a subfolder what the instructions above

@@ -6,11 +6,14 @@ package agent
 // sandbox's memory, and a folder is mounted read-only.
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/gitguard"
 )
 
 // maxShared is how many files and folders can be shown one by one. Each takes a file descriptor
@@ -61,15 +64,54 @@ func (in *invocation) copyFile(source fileSource, real, place string) error {
 
 // mountFolder shows a folder read-only, unless that would also show a login, the home folder
 // or the whole repository.
-func (in *invocation) mountFolder(source fileSource, real, place string) {
+func (in *invocation) mountFolder(source fileSource, real, place string) error {
 	private := append(HostConfigs(), homePath("", ""), in.top)
 	holdsPrivate := slices.ContainsFunc(private, func(path string) bool {
 		return path != "" && within(real, realPath("/", path))
 	})
-	if !holdsPrivate && in.canShareAt(place) {
-		// The user's skills lie among their settings, which no other mount may show.
-		in.mounts = append(in.mounts, sandbox.Mount{Source: real, Destination: place, Own: source.personal})
+	if holdsPrivate || !in.canShareAt(place) {
+		return nil
 	}
+	// The user's skills lie among their settings, which no other mount may show.
+	in.mounts = append(in.mounts, sandbox.Mount{Source: real, Destination: place, Own: source.personal})
+	if !source.personal {
+		return nil
+	}
+	return in.coverSecrets(real, place)
+}
+
+// coverSecrets mounts something empty on the untracked .env files in a folder of the user's skills.
+// It does the same for a skill's .git, since the address of a clone may hold a token. The sandbox
+// hides nothing by itself in a mount that is nightherd's own.
+func (in *invocation) coverSecrets(real, place string) error {
+	secrets := gitguard.SecretEnvFiles(real, nil)
+	clones, _ := fs.Glob(os.DirFS(real), "*/.git") // The pattern is valid.
+	for _, name := range append(clones, ".git") {
+		secrets = append(secrets, realPath(real, name))
+	}
+	secrets = slices.DeleteFunc(secrets, func(path string) bool { return !within(real, path) })
+	if len(secrets) == 0 {
+		return nil
+	}
+
+	emptyFolder, err := in.tempDir()
+	if err != nil {
+		return err
+	}
+	scratch, err := in.tempDir()
+	if err != nil {
+		return err
+	}
+	emptyFile := filepath.Join(scratch, "empty")
+	slices.Sort(secrets)
+	for _, path := range slices.Compact(secrets) {
+		cover := sandbox.Mount{Source: emptyFile, Destination: place + strings.TrimPrefix(path, real), Own: true}
+		if isDir(path) {
+			cover.Source = emptyFolder
+		}
+		in.mounts = append(in.mounts, cover)
+	}
+	return os.WriteFile(emptyFile, nil, 0o644)
 }
 
 // shareFolder shows a folder of skills, subagents, slash commands or rules.
@@ -85,18 +127,17 @@ func (in *invocation) shareFolder(source fileSource, dir, place string) error {
 	if slices.ContainsFunc(found, isLinked) || filepath.Base(real) != filepath.Base(dir) {
 		return in.shareEach(source, found, place)
 	}
-	in.mountFolder(source, real, place)
-	return nil
+	return in.mountFolder(source, real, place)
 }
 
 // shareEach shows definitions one by one, below a place in the sandbox.
 func (in *invocation) shareEach(source fileSource, found []definition, place string) error {
 	for _, d := range found {
+		share := in.copyFile
 		if d.isSkill {
-			in.mountFolder(source, d.real, filepath.Join(place, d.name))
-			continue
+			share = in.mountFolder
 		}
-		if err := in.copyFile(source, d.real, filepath.Join(place, d.name)); err != nil {
+		if err := share(source, d.real, filepath.Join(place, d.name)); err != nil {
 			return err
 		}
 	}

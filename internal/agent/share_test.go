@@ -199,3 +199,21 @@ func TestTheCopyOfAProjectHasNoSettingsAndGrantsNoTools(t *testing.T) {
 		t.Error("a file was written through a link, into the repository")
 	}
 }
+
+func TestALinkInTheRepositoryAroundASubmoduleBringsInNothingOfTheUsers(t *testing.T) {
+	in := inHome(t, "library", map[string]string{
+		"project/.git/HEAD":       "",
+		"project/library/.git":    "",
+		"project/CLAUDE.md":       "-> ../diary.md",
+		"project/CLAUDE.local.md": "-> notes.md",
+		"project/notes.md":        "notes",
+		"CLAUDE.md":               "-> dotfiles/all.md",
+		"dotfiles/all.md":         "the user's",
+		"diary.md":                "secret",
+	})
+	in.top = in.Dir
+	if err := shareClaudeFilesAbove(in); err != nil {
+		t.Fatal(err)
+	}
+	wantShared(t, in, "CLAUDE.md = the user's", "project/CLAUDE.local.md = notes")
+}
