@@ -201,8 +201,12 @@ func (r *Runner) gateway(in *invocation, meter *traffic) (*egress.Gateway, error
 		return nil, nil
 	}
 	upstream, err := url.Parse(x.url)
-	if err != nil || upstream.Host == "" {
-		return nil, fmt.Errorf("%s is not a URL", cmp.Or(x.provider.urlSource, x.api.urlVariable))
+	if err != nil || upstream.Host == "" || upstream.Scheme != "http" && upstream.Scheme != "https" {
+		source := cmp.Or(x.provider.urlSource, x.api.urlVariable)
+		if x.mode == authCredential {
+			source = "the credential's url"
+		}
+		return nil, fmt.Errorf("%s is not a URL that starts with http:// or https://", source)
 	}
 	transport, err := x.provider.transport()
 	if err != nil {
@@ -224,8 +228,10 @@ func (r *Runner) gateway(in *invocation, meter *traffic) (*egress.Gateway, error
 		Renew:       x.renew,
 		Redactor:    redactor,
 		Meter:       meter,
+		Attended:    in.ByHand,
 		OnOutage:    func(cause string) { in.warn("%s; trying again", cause) },
 	}
+	_, g.ReachedBefore = r.reached.Load(x.url)
 	if in.Timeout > 0 {
 		g.Deadline = time.Now().Add(in.Timeout - min(reportingTime, in.Timeout/4))
 	}

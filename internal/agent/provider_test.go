@@ -211,6 +211,16 @@ func TestVariablesInTheCLIsOwnFilesOutrankTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestAMistypedBaseURLIsRefusedAtTheStart(t *testing.T) {
+	for _, address := range []string{"htps://llm.example", "llm.example", "localhost:4000"} {
+		home := useHome(t, nil, "ANTHROPIC_BASE_URL="+address, "ANTHROPIC_AUTH_TOKEN=theirs")
+		_, err := newAccessRunner(t).prepare(t.Context(), Claude(), &Request{Dir: home, Level: sandbox.Standard})
+		if err == nil || !strings.Contains(err.Error(), "$ANTHROPIC_BASE_URL is not a URL") {
+			t.Errorf("%s gave %v", address, err)
+		}
+	}
+}
+
 func TestOnlySecretHeadersAreRedacted(t *testing.T) {
 	p := &provider{header: parseCustomHeaders("X-Team: platform-team-7\r\nno colon\nProxy-Auth: Bearer abc:123-456-789\n")}
 	redactor := &secret.Redactor{}

@@ -37,6 +37,8 @@ type Request struct {
 	// Direct lets the CLI talk to its vendor itself, with the access token of the host's login.
 	Direct bool
 	Payer  budget.Payer
+	// ByHand is set if the turn is not from a server's queue.
+	ByHand bool
 
 	Level   sandbox.Level
 	Timeout time.Duration

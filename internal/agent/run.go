@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/agent/hold"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -20,6 +21,8 @@ type Runner struct {
 	keeper        *budget.Keeper
 	openHolds     func() (hold.Store, error)
 	conversations string
+	// reached has, as its keys, the base URL of each API that has answered a turn.
+	reached sync.Map
 }
 
 // NewRunner returns a runner that keeps conversations in the given folder.
@@ -168,6 +171,9 @@ func (run *turnRun) converse(ctx context.Context) error {
 	v.fault = fault
 	if run.gateway != nil {
 		v.lastCall = run.gateway.Last()
+		if run.gateway.Reached() {
+			run.runner.reached.Store(in.access.url, true)
+		}
 	}
 	run.noticeUnansweredToolCall()
 

@@ -21,6 +21,8 @@ type itemHolds struct {
 	waiter hold.Waiter
 	state  *itemState
 
+	// queued is false for a run by hand.
+	queued bool
 	// mayWait is false for a run by hand, which fails at once, and for an item that has waited long enough.
 	mayWait bool
 	// open has the holds as they were when the item began, by account.
@@ -42,8 +44,8 @@ func (r *itemRun) loadHolds(ctx context.Context) (*itemHolds, error) {
 		open:    map[string]hold.Hold{},
 		skipped: map[string]bool{},
 	}
-	onWorkers, err := store.RunsOnWorkers(ctx, r.call.Execution)
-	if err != nil || !onWorkers {
+	h.queued, err = store.RunsOnWorkers(ctx, r.call.Execution)
+	if err != nil || !h.queued {
 		return h, err
 	}
 	now := time.Now()

@@ -158,6 +158,7 @@ func (r *itemRun) continueConversation(ctx context.Context, c candidate, session
 // turn runs one turn, and reports its progress and its conversation to the execution's log.
 func (r *itemRun) turn(ctx context.Context, c candidate) (*agent.Result, error) {
 	req := c.request
+	req.ByHand = !r.holds.queued
 	req.Warn = r.call.Warn
 	req.Progress = func(activity string, tokens int64) {
 		r.reportActivity(activity, tokens)

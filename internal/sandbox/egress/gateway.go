@@ -57,6 +57,11 @@ type Gateway struct {
 
 	// Deadline, if set, is when the gateway stops waiting for an outage to end.
 	Deadline time.Time
+	// ReachedBefore says that the API has answered an earlier gateway, so its address is right.
+	ReachedBefore bool
+	// Attended shortens the wait for an address that has only ever refused connections. It is
+	// probably mistyped, or its server was not started, and a person is there to mend that.
+	Attended bool
 	// OnOutage, if set, is called with the cause when the gateway begins to wait.
 	OnOutage func(cause string)
 
@@ -107,6 +112,13 @@ func (g *Gateway) Last() Outcome {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.last
+}
+
+// Reached reports whether the API is known to have replied to anything.
+func (g *Gateway) Reached() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.reached || g.ReachedBefore
 }
 
 // Handles reports whether a request is one that the gateway would pass on.

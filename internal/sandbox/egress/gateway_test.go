@@ -209,6 +209,8 @@ func TestWhatWaitingCannotMendIsNotRepeated(t *testing.T) {
 		"a wait of hours":        replyWith(http.StatusServiceUnavailable, "", "Retry-After", "7200"),
 		"an unknown host":        failWith(&net.DNSError{IsNotFound: true}),
 		"a bad certificate":      failWith(&tls.CertificateVerificationError{Err: errors.New("unknown authority")}),
+		"a port out of range":    failWith(&net.OpError{Op: "dial", Err: &net.AddrError{Err: "invalid port"}}),
+		"a bad custom header":    failWith(errors.New(`net/http: invalid header field name "X Team"`)),
 		"a proxy's refusal":      failWith(errors.New("Proxy Authentication Required")),
 		"an error after content": streamOf(`{"type": "content_block_start"}`, `{"error": {"type": "overloaded_error"}}`),
 	} {
@@ -241,6 +243,30 @@ func TestTheWaitEndsAtTheDeadlineOrAfterFifteenMinutes(t *testing.T) {
 				if reply.Code != statusOverloaded || time.Since(start) != want {
 					t.Errorf("got status %d after %v, want %v", reply.Code, time.Since(start), want)
 				}
+			}
+		})
+	}
+}
+
+func TestOnlyAnAddressThatNeverAnsweredIsGivenUpEarly(t *testing.T) {
+	for name, tt := range map[string]struct {
+		failure       fakeAPI
+		reachedBefore bool
+		want          time.Duration
+	}{
+		"nothing listens":                {failWith(syscall.ECONNREFUSED), false, maxFirstRefusal},
+		"nothing listens any more":       {failWith(syscall.ECONNREFUSED), true, maxOutage},
+		"the name is not known any more": {failWith(&net.DNSError{IsNotFound: true}), true, maxOutage},
+		"the network is down":            {failWith(syscall.ENETUNREACH), false, maxOutage},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			s := newSpy(t, tt.failure)
+			s.Attended = true
+			s.ReachedBefore = tt.reachedBefore
+			s.post(t.Context())
+			if waited := time.Since(start); waited != tt.want {
+				t.Errorf("%s: it waited for %v, want %v", name, waited, tt.want)
 			}
 		})
 	}

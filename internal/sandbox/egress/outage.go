@@ -14,12 +14,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
 const (
 	// maxOutage is how long the gateway keeps repeating requests to an API that is down.
 	maxOutage = 15 * time.Minute
+	// maxFirstRefusal replaces it for [Gateway.Attended]. It leaves a local server time to restart.
+	maxFirstRefusal = 30 * time.Second
 	// The pause between attempts doubles from firstPause up to longestPause.
 	firstPause   = 500 * time.Millisecond
 	longestPause = 30 * time.Second
@@ -53,6 +56,9 @@ func (x *exchange) pauseAfter(a attempt) (time.Duration, bool) {
 		return 0, false
 	}
 	giveUp := start.Add(maxOutage)
+	if g.Attended && !g.Reached() && errors.Is(a.Err, syscall.ECONNREFUSED) {
+		giveUp = start.Add(maxFirstRefusal)
+	}
 	if !g.Deadline.IsZero() && g.Deadline.Before(giveUp) {
 		giveUp = g.Deadline
 	}
@@ -77,7 +83,7 @@ func (g *Gateway) trackOutage(a attempt) (cause string, start time.Time, isNew b
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.reached = g.reached || a.reply != nil
-	cause = a.outageCause(g.reached)
+	cause = a.outageCause(g.reached || g.ReachedBefore)
 	if cause == "" {
 		g.outageStart = time.Time{}
 		return "", time.Time{}, false
@@ -109,6 +115,10 @@ func (a attempt) outageCause(reachedBefore bool) string {
 
 // isMisconfiguration reports whether a connection failed in a way that waiting does not mend.
 func isMisconfiguration(err error, reachedBefore bool) bool {
+	_, badPort := errors.AsType[*net.AddrError](err)
+	if badPort || strings.HasPrefix(err.Error(), "net/http: invalid header") {
+		return true
+	}
 	if reachedBefore {
 		return false
 	}
