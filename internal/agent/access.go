@@ -32,6 +32,13 @@ const (
 // to end. The CLI can then report the API's error, which says more than a timeout does.
 const reportingTime = 10 * time.Second
 
+// AccessError says why a turn was refused before its start: the CLI's provider or login on this
+// host cannot be used for it. Another agent may still be able to take the turn.
+type AccessError struct{ Err error }
+
+func (e AccessError) Error() string { return e.Err.Error() }
+func (e AccessError) Unwrap() error { return e.Err }
+
 // access is how one turn reaches its model.
 type access struct {
 	mode         string // one of the auth constants

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -215,7 +216,7 @@ func TestAMistypedBaseURLIsRefusedAtTheStart(t *testing.T) {
 	for _, address := range []string{"htps://llm.example", "llm.example", "localhost:4000"} {
 		home := useHome(t, nil, "ANTHROPIC_BASE_URL="+address, "ANTHROPIC_AUTH_TOKEN=theirs")
 		_, err := newAccessRunner(t).prepare(t.Context(), Claude(), &Request{Dir: home, Level: sandbox.Standard})
-		if err == nil || !strings.Contains(err.Error(), "$ANTHROPIC_BASE_URL is not a URL") {
+		if _, refused := errors.AsType[AccessError](err); !refused || !strings.Contains(err.Error(), "$ANTHROPIC_BASE_URL is not a URL") {
 			t.Errorf("%s gave %v", address, err)
 		}
 	}

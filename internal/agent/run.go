@@ -83,7 +83,7 @@ func (r *Runner) prepare(ctx context.Context, a *Adapter, req *Request) (*turnRu
 	}
 	in.access, err = r.chooseAccess(ctx, a, req)
 	if err != nil {
-		return nil, err
+		return nil, AccessError{Err: err}
 	}
 	if in.access.login != nil {
 		// Renewing the login now keeps unsandboxed CLIs from racing each other to do so.
@@ -93,7 +93,7 @@ func (r *Runner) prepare(ctx context.Context, a *Adapter, req *Request) (*turnRu
 	meter := r.newTraffic(a, req)
 	gateway, err := r.gateway(in, meter)
 	if err != nil {
-		return nil, err
+		return nil, AccessError{Err: err}
 	}
 	v := &verdict{adapter: a, request: req, turn: &turn{}, result: &Result{Auth: in.access.mode}}
 	return &turnRun{runner: r, adapter: a, in: in, gateway: gateway, meter: meter, verdict: v}, nil

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -65,12 +66,16 @@ func (r *itemRun) run(ctx context.Context, dir string) (*agent.Adapter, *agent.R
 			dir = filepath.Join(dir, "fallback")
 		}
 		c := r.candidates[r.state.candidate]
+		isSpare := tried > 0 || r.state.candidate > 0
 		result, err := r.try(ctx, c, dir)
+		if refusal, refused := errors.AsType[agent.AccessError](err); refused && isSpare {
+			result = &agent.Result{Kind: agent.KindAuth, Problem: fmt.Sprintf("%s was not started: %v", c.adapter.Binary, refusal)}
+			err = nil
+		}
 		if err != nil {
 			return nil, nil, err
 		}
 
-		isSpare := tried > 0 || r.state.candidate > 0
 		fallsBack := allowsFallback(result.Kind, isSpare)
 		if !fallsBack && !r.holds.waitsFor(c, result) {
 			return c.adapter, result, r.finish(ctx, result)
@@ -87,10 +92,11 @@ func (r *itemRun) run(ctx context.Context, dir string) (*agent.Adapter, *agent.R
 	return r.waitOrFail(ctx, stops)
 }
 
-// allowsFallback reports whether the next candidate should take the turn after a failure. A failed login of the
-// step's own agent is for a person to mend. That of a spare agent is no reason to give up on the others.
+// allowsFallback reports whether the next candidate should take the turn after a failure. If the step's own
+// agent cannot start, that is for a person to mend. A spare agent that cannot is no reason to give up on the others.
 func allowsFallback(kind agent.ErrorKind, isSpare bool) bool {
-	return kind == agent.KindRateLimit || kind == agent.KindCredit || kind == agent.KindAuth && isSpare
+	cannotStart := kind == agent.KindAuth || kind == agent.KindVersionMismatch
+	return kind == agent.KindRateLimit || kind == agent.KindCredit || cannotStart && isSpare
 }
 
 // try runs a candidate, unless its account is on hold.

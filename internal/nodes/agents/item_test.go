@@ -24,6 +24,8 @@ type world struct {
 	byHand bool
 	// results has what each CLI's next turn gives. A CLI without an entry succeeds.
 	results map[string]agent.Result
+	// unusable names a CLI that is refused before its start.
+	unusable string
 	// turns has each turn so far, as the CLI's name and the first word of its prompt.
 	turns []string
 	holds map[string]hold.Hold
@@ -39,6 +41,9 @@ type worldRunner struct{ *world }
 func (w worldRunner) Holds() (hold.Store, error) { return w.world, nil }
 
 func (w worldRunner) Turn(_ context.Context, a *agent.Adapter, req agent.Request) (*agent.Result, error) {
+	if a.Binary == w.unusable {
+		return nil, agent.AccessError{Err: errors.New("its provider cannot pass the gateway")}
+	}
 	w.turns = append(w.turns, a.Binary+" "+strings.Fields(req.Prompt)[0])
 	result := w.results[a.Binary]
 	result.SessionID = "session"
@@ -160,6 +165,19 @@ func TestAHoldLeavesOtherKeysAndFallbacksAlone(t *testing.T) {
 	renewed.candidates[0].request.Key.Secret = "new"
 	runOnce(t, renewed)
 	w.wantTurns(t, "claude Task", "codex Task", "claude Task")
+}
+
+func TestASpareAgentThatCannotStartIsPassedOver(t *testing.T) {
+	w := newWorld(map[string]agent.Result{"claude": limited(time.Minute), "cn": {Kind: agent.KindVersionMismatch}})
+	w.unusable = "codex"
+	pause, _ := runOnce(t, w.newItem(agent.Claude(), agent.Codex(), agent.Continue()))
+	if pause == nil || pause.Reason != node.WaitForUsageLimit {
+		t.Errorf("got %+v, want a pause for the first agent's limit", pause)
+	}
+	if _, _, err := w.newItem(agent.Codex(), agent.Claude()).run(t.Context(), "dir"); err == nil {
+		t.Error("the step's own agent was passed over")
+	}
+	w.wantTurns(t, "claude Task", "cn Task")
 }
 
 func TestWhatCannotWaitFailsWithItsRefusal(t *testing.T) {

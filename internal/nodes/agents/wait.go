@@ -61,9 +61,13 @@ func withHold(limit, held *node.Pause) *node.Pause {
 
 // firstResult returns the first candidate's result, with what all of them have spent.
 func firstResult(stops []stop) *agent.Result {
-	first, last := stops[0].result, stops[len(stops)-1].result
-	first.Usage = last.Usage
-	first.Cost = last.Cost
+	first := stops[0].result
+	for _, later := range stops[1:] {
+		if later.result.Usage != nil { // It is nil for an agent that was not started.
+			first.Usage = later.result.Usage
+			first.Cost = later.result.Cost
+		}
+	}
 	return first
 }
 
