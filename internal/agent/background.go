@@ -31,6 +31,12 @@ func backgroundWait(left time.Duration) time.Duration {
 // commands are stopped, and the agent gives its answer in a closing turn.
 func (r *Runner) runToTheEnd(ctx context.Context, a *Adapter, req Request) (*Result, error) {
 	first, err := r.runOnce(ctx, a, req)
+	if err == nil && rejectedProjectFlag(first) {
+		req.warn("this %s is too old to be given the repository's skills, subagents and imports safely; update it", a.Title)
+		req.withoutProjectFlag = true
+		req.OutputDir = filepath.Join(req.OutputDir, "older")
+		first, err = r.runOnce(ctx, a, req)
+	}
 	if err != nil || len(first.stoppedCommands) == 0 {
 		return first, err
 	}

@@ -67,6 +67,7 @@ func claudeHome(in *invocation, settings *value.Object) error {
 
 func claudeCommand(in *invocation) error {
 	claudeEnvironment(in)
+	claudeKeepMentionsAsText(in)
 	in.add("--print", "--output-format", "stream-json", "--verbose")
 	switch {
 	case in.AllowedTools != nil:
@@ -108,12 +109,8 @@ func claudeCommand(in *invocation) error {
 // claudeConfiguration gives the CLI the instructions and definitions of the repository and of
 // the user. The repository's settings stay off, unless the step asks for them.
 func claudeConfiguration(in *invocation) error {
-	if !in.RepoSettings {
-		root, err := claudeProject(in)
-		if err != nil {
-			return err
-		}
-		in.add("--project-config-root", root, "--strict-mcp-config")
+	if err := claudeLeaveSettingsOff(in); err != nil {
+		return err
 	}
 	if err := passClaudeImportsFromAbove(in); err != nil {
 		return err
@@ -135,6 +132,22 @@ func claudeConfiguration(in *invocation) error {
 	}
 	settings.Set("claudeMdExcludes", value.Strings(claudeLinksOutOfRepository(in)))
 	in.add("--settings", in.file("settings.json", value.JSON(settings)))
+	return nil
+}
+
+// claudeLeaveSettingsOff keeps the repository's hooks, servers and settings from the CLI, unless the step asks for them.
+func claudeLeaveSettingsOff(in *invocation) error {
+	if in.RepoSettings {
+		return nil
+	}
+	if in.withoutProjectFlag {
+		return claudeWithoutProject(in)
+	}
+	root, err := claudeProject(in)
+	if err != nil {
+		return err
+	}
+	in.add(claudeProjectFlag, root, "--strict-mcp-config")
 	return nil
 }
 

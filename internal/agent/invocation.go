@@ -56,6 +56,8 @@ type invocation struct {
 	// setSessionID tells the runner the conversation's id. An adapter calls it if the CLI does not
 	// print the id at its start.
 	setSessionID func(id string)
+	// askVersion runs the CLI to learn its version. It returns "" if that fails.
+	askVersion func() string
 }
 
 func (in *invocation) add(args ...string) { in.args = append(in.args, args...) }

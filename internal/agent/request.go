@@ -74,6 +74,8 @@ type Request struct {
 
 	// closing is set for the turn that follows when background commands had to be stopped.
 	closing bool
+	// withoutProjectFlag is set once the CLI has rejected [claudeProjectFlag].
+	withoutProjectFlag bool
 }
 
 func (r *Request) warn(format string, args ...any) {

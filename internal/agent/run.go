@@ -68,8 +68,7 @@ func (r *Runner) runOnce(ctx context.Context, a *Adapter, req Request) (*Result,
 
 	v.judge()
 	if v.result.Kind == KindVersionMismatch {
-		version, _ := r.Version(ctx, a, req.Level) // The mismatch matters more than this error.
-		v.result.Problem = v.mismatch(cmp.Or(version, "(version unknown)"))
+		v.result.Problem = v.mismatch(cmp.Or(run.in.askVersion(), "(version unknown)"))
 	}
 	run.addSpending(ctx)
 	return v.result, nil
@@ -80,6 +79,10 @@ func (r *Runner) prepare(ctx context.Context, a *Adapter, req *Request) (*turnRu
 	in, err := r.newInvocation(a, req)
 	if err != nil {
 		return nil, err
+	}
+	in.askVersion = func() string {
+		version, _ := r.Version(ctx, a, req.Level) // The turn itself shows why a CLI does not start.
+		return version
 	}
 	in.access, err = r.chooseAccess(ctx, a, req)
 	if err != nil {
@@ -179,7 +182,8 @@ func (run *turnRun) converse(ctx context.Context) error {
 
 	// If the gateway saw no call, the only record of the spending is the CLI's own.
 	usage, cost := c.ownShare(run.adapter, v.turn)
-	if calls == 0 && (usage != nil || run.gateway == nil) {
+	neverBegan := v.turn.events == 0 && run.adapter.readText == nil && saysBadArguments(v.complaint())
+	if calls == 0 && !neverBegan && (usage != nil || run.gateway == nil) {
 		run.runner.chargeTurn(ctx, run.adapter, in.Request, cmp.Or(in.Model, v.turn.model, "unknown"), usage, cost)
 	}
 	return nil
