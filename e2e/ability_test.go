@@ -227,10 +227,11 @@ func TestClaudeCodeUsesTheRepositorysDefinitionsWithoutTheirHooks(t *testing.T) 
 	a.Write(".claude/skills/MARK_skill/SKILL.md", definition("skill", "hooks: "+hooks("skill")+"\n"))
 	subagentFields := fmt.Sprintf("hooks: %s\nmcpServers: [%s]\n", hooks("subagent"), server("subagent-server"))
 	a.Write(".claude/agents/helper.md", definition("subagent", subagentFields))
-	a.Write(a.Home+"/.claude.json", testenv.JSON(object{"projects": object{a.Project: object{"hasTrustDialogAccepted": true}}}))
 	// With no sandbox the user's own settings apply, but must not lead the step's key elsewhere.
 	elsewhere := object{"env": object{"ANTHROPIC_BASE_URL": a.Serve(http.NotFoundHandler())}}
 	a.Write(a.Home+"/.claude/settings.json", testenv.JSON(elsewhere))
+	trusted := object{a.Project: object{"hasTrustDialogAccepted": true}}
+	a.Write(a.Home+"/.claude.json", testenv.JSON(object{"projects": trusted, "env": elsewhere["env"]}))
 	delegation := object{"subagent_type": "MARK_subagent", "description": "Help", "prompt": "Help.", "run_in_background": false}
 	a.model.Calls = []scripted.Call{
 		{Tool: "Read", Input: object{"file_path": a.Project + "/pkg/inner/code.txt"}},
@@ -253,6 +254,27 @@ func TestClaudeCodeUsesTheRepositorysDefinitionsWithoutTheirHooks(t *testing.T) 
 	a.Run(a.step(object{"sandbox": "none", "repo_settings": true})).Item()
 	if got, want := hooksThatRan(), "local server settings skill subagent subagent-server"; got != want {
 		t.Errorf("with repo_settings these ran: %s; want %s", got, want)
+	}
+}
+
+func TestAClaudeCodeWithoutTheProjectFlagGetsInstructionsAndRunsNoHook(t *testing.T) {
+	a := newAgent(t, "claudeCode", &scripted.Model{Answer: "Done."})
+	a.equip(t)
+	a.Write(".claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}}`)
+	modules := filepath.Dir(testenv.AgentsDir())
+	a.Fake("claude", `case "$*" in *--project-config-root*) echo "error: unknown option '--project-config-root'" >&2; exit 1; esac
+		exec `+testenv.AgentsDir()+`/claude "$@"`)
+
+	a.Run(a.step(object{"mounts": []object{{"source": modules}}})).Item()
+	wantText(t, a.lastSent(), "MARK_root", "MARK_agents", "MARK_rule", "MARK_user")
+	a.Run(a.step(object{"sandbox": "none"})).Item()
+	wantText(t, a.lastSent(), "MARK_root")
+	if a.Exists("ran") {
+		t.Fatal("the repository's hook ran")
+	}
+	a.Run(a.step(object{"sandbox": "none", "repo_settings": true})).Item()
+	if !a.Exists("ran") {
+		t.Error("with repo_settings the hook did not run")
 	}
 }
 
@@ -321,6 +343,36 @@ func TestTheUsersFilesAreReadOnlyAndOnlyForAStepThatMayMountThem(t *testing.T) {
 	if seen := h.Read("seen"); seen != "" {
 		t.Errorf("with mountRoots the step saw %q", seen)
 	}
+}
+
+func TestTheKeysBesideTheUsersSkillsStayOutside(t *testing.T) {
+	h := newHost(t)
+	for name, content := range map[string]string{
+		".claude/skills/a/SKILL.md":     "skill ",
+		".claude/skills/a/.env.example": "template ",
+		".claude/skills/a/lib/.env":     "secret",
+		"clones/b/SKILL.md":             "clone",
+		"clones/b/.env.local":           "secret",
+		"clones/b/.git/config":          "secret",
+	} {
+		h.Write(filepath.Join(h.Home, name), content)
+	}
+	h.Fake("claude", `cd ~/.claude/skills
+		cat a/SKILL.md a/.env.example a/lib/.env b/SKILL.md b/.env.local b/.git/config > "$OLDPWD/seen"; `+answer("Done."))
+	wantSeen := func(want string) {
+		t.Helper()
+		h.Run(step("claudeCode", anyPrompt)).Item()
+		if seen := h.Read("seen"); seen != want {
+			t.Errorf("the step saw %q, want %q", seen, want)
+		}
+	}
+	wantSeen("skill template ")
+
+	// With a link among them, the skills are mounted one by one.
+	if err := os.Symlink(h.Home+"/clones/b", h.Home+"/.claude/skills/b"); err != nil {
+		t.Fatal(err)
+	}
+	wantSeen("skill template clone")
 }
 
 func TestAPathAfterAnAtSignStaysText(t *testing.T) {
