@@ -111,12 +111,15 @@ func RemoteURL(ctx context.Context, dir, remote string) (string, error) {
 	return url, nil
 }
 
+// usersProtocols are those by which the user's own repository may reach its remotes.
+const usersProtocols = "https:http:ssh:git:file"
+
 // Push sends a commit to a branch of a remote, or of the URL that the workspace came from.
 // It never forces. For the user's repository, [Workspace.AddBranch] comes first.
 func (w *Workspace) Push(ctx context.Context, remote, branch, commit string, token Token) error {
 	g := w.usersGit().online(token)
 	if w.isLocal() {
-		g = g.withEnv("GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+		g = g.withEnv("GIT_ALLOW_PROTOCOL=" + usersProtocols)
 	} else {
 		g = g.withObjects(w.repository().objects)
 		remote = w.Repository

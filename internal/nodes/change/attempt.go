@@ -102,7 +102,7 @@ func (v *verification) runBaseline(ctx context.Context) (*proof.Run, error) {
 	}
 	const notExecutable, notFound = 126, 127
 	if before.ExitCode == notExecutable || before.ExitCode == notFound {
-		v.call.Warn("the check could not run a program: %.300s", strings.TrimSpace(before.Output))
+		v.call.Warn("the check could not run a program: %.300s", v.call.Redactor.Text(strings.TrimSpace(before.Output)))
 	}
 	v.reportRun(proof.OldCode, before)
 	return before, nil

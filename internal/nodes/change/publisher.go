@@ -156,6 +156,11 @@ func (p *publisher) makeBranch(ctx context.Context, result publication) error {
 	if !p.params.push {
 		return nil
 	}
+	if p.params.pullRequest {
+		if err := w.CheckPullRequest(ctx, p.params.remote, p.params.base, p.token); err != nil {
+			return guard.Refusef("%w\nThe change is in %s", err, keptIn)
+		}
+	}
 	if err := w.Push(ctx, p.params.remote, result.branch, result.commit, p.token); err != nil {
 		return fmt.Errorf("%w\nThe change is in %s", err, keptIn)
 	}

@@ -49,6 +49,11 @@ func Workspace(runner *sandbox.Runner) *node.Type {
 					if err != nil {
 						return nil, err
 					}
+					if args.Bool("pull_request") {
+						if err := checkPullRequest(ctx, call, copies[0].Source); err != nil {
+							return nil, err
+						}
+					}
 					warnOfGaps(call, copies[0].Source)
 					return workspaceItems(ctx, call.Input[i].JSON, copies)
 				}, nil
@@ -75,6 +80,10 @@ func workspaceParams() []node.Param {
 			Doc: "Let steps reach the package sources that your Go, npm and pip are set to.",
 		},
 		isolation.HostsParam("allow_hosts", "Further hosts that agents and checks may reach from it."),
+		{
+			Name: "pull_request", Kind: node.Boolean, Default: false,
+			Doc: "Fail at once if [publish would refuse](workspaces.md#publish) a pull request into this branch of `origin`.",
+		},
 		{Name: "read_only", Kind: node.Boolean, Default: false, Doc: "Keep agents from changing it."},
 		{
 			Name: "compare_with", Kind: node.String, MayBeEmpty: true,
@@ -172,6 +181,15 @@ func forgeToken(call *node.Call, required bool) (workspace.Token, error) {
 		return workspace.Token{}, err
 	}
 	return workspace.Token{Origin: origin, Secret: secret}, nil
+}
+
+// checkPullRequest finds what would stop a pull request, before any work is paid for.
+func checkPullRequest(ctx context.Context, call *node.Call, s *workspace.Source) error {
+	token, err := forgeToken(call, true)
+	if err != nil {
+		return err
+	}
+	return s.CheckPullRequest(ctx, "origin", s.Branch, token)
 }
 
 // warnOfGaps says what the user has and the workspaces do not.

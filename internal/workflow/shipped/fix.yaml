@@ -49,6 +49,7 @@ nodes:
       include: "{{ $('Start').first().json.include ?? [] }}"
       programs: "{{ $('Start').first().json.programs ?? [] }}"
       allow_packages: "{{ $('Start').first().json.allow_packages ?? false }}"
+      pull_request: "{{ $('Start').first().json.pull_request ?? false }}"
 
   - name: Before
     type: verify
