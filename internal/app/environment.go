@@ -106,6 +106,7 @@ func restrictSettings(c config.Config) config.Config {
 
 	c.Sandbox.ForbidUnsandboxed = c.Sandbox.ForbidUnsandboxed || !grants.Unsandboxed
 	c.Sandbox.Confine = func(path string, write bool) error { return grants.Check(policy.File(path, write)) }
+	c.Sandbox.Ceiling = c.RestrictedCeiling
 	c.Sandbox.OnlyPrograms = []string{} // Nil would allow every program.
 	for _, adapter := range agent.Adapters() {
 		if slices.Contains(grants.Nodes, adapter.Node) {

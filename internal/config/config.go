@@ -33,6 +33,8 @@ type Config struct {
 	CommandMounts []string
 	// Grants is what a workflow has in restricted mode.
 	Grants *policy.Policy
+	// RestrictedCeiling bounds the limits of its steps.
+	RestrictedCeiling *sandbox.Ceiling
 
 	Budget    budget.Settings
 	Retention Retention
@@ -71,6 +73,7 @@ func (d Dir) ReadConfig() (Config, error) {
 		Budget:        readBudget(args.Nested("budget")),
 		Retention:     readRetention(args.Nested("retention")),
 
+		RestrictedCeiling:   readCeiling(args.Nested("restricted")),
 		N8nUsesSubscription: args.Nested("n8n").Bool("useSubscription"),
 	}
 	c.readVariables(args, path)

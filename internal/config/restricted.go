@@ -2,10 +2,13 @@ package config
 
 import (
 	"errors"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 func restrictedParams() node.Param {
@@ -18,6 +21,18 @@ func restrictedParams() node.Param {
 		textList("addresses", checkAddress, "Private addresses or ranges, with `:port` if that is not 80 or 443."),
 		toggle("hostNetwork", false, "The host's network, with every address on it."),
 		toggle("unsandboxed", false, "Steps with no sandbox, which can take everything else."),
+		node.Param{
+			Name: "maxMemoryMB", Kind: node.Integer, Default: value.Int(4096), Min: 8, Max: 1 << 24,
+			Doc: "The most memory that one step gets, in MiB.",
+		},
+		node.Param{
+			Name: "maxProcesses", Kind: node.Integer, Default: value.Int(512), Min: 1, Max: 100_000,
+			Doc: "The most processes. It may have eight times as many threads.",
+		},
+		node.Param{
+			Name: "timeoutSeconds", Kind: node.Number, Default: value.Int(3600), Min: 0.01, Max: 30 * 24 * 3600,
+			Doc: "The longest timeout.",
+		},
 	)
 }
 
@@ -46,4 +61,12 @@ func readRestricted(args node.Args, source string) *policy.Policy {
 		grants.Addresses = append(grants.Addresses, rule)
 	}
 	return grants
+}
+
+func readCeiling(args node.Args) *sandbox.Ceiling {
+	return &sandbox.Ceiling{
+		Memory:    int64(args.Int("maxMemoryMB")) << 20,
+		Processes: args.Int("maxProcesses"),
+		Time:      time.Duration(args.Float("timeoutSeconds") * float64(time.Second)),
+	}
 }

@@ -15,7 +15,7 @@ func (r *Runner) Companion(arg string, memory int64) io.ReadWriteCloser {
 	stdin, toChild := io.Pipe()
 	fromChild, stdout := io.Pipe()
 	r.cleanup.Go(func() {
-		result, err := r.Run(ctx, Spec{
+		result, err := r.run(ctx, Spec{
 			Args: []string{ownImage, arg}, Stdin: heldOpen{stdin}, Stdout: stdout, Env: map[string]string{"GOMAXPROCS": "1"},
 			Level: Strict, Network: Isolated, Limits: Limits{Memory: memory, Processes: 1, Threads: 64},
 		})

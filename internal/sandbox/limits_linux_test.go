@@ -115,3 +115,12 @@ func TestWeakerLimitsAreRefusedOnDemand(t *testing.T) {
 	spec.Level = None
 	wantRefusal(t, newRunner(t, Policy{ForbidUnsandboxed: true}), spec, "sandbox.allowUnsandboxed")
 }
+
+func TestACeilingBoundsLimitsAndFillsInThoseLeftOpen(t *testing.T) {
+	t.Parallel()
+	r := newRunner(t, Policy{Ceiling: &Ceiling{Memory: 64 << 20, Processes: 10, Time: 50 * time.Millisecond}})
+	got := runOn(t, r, Spec{Args: sh("sleep 600"), Limits: Limits{Processes: 11}})
+	if want := (Limits{Memory: 64 << 20, Processes: 10, Threads: 80}); !got.TimedOut || got.Enforced.Limits != want {
+		t.Errorf("got %+v, want a timeout and %+v", got.Result, want)
+	}
+}

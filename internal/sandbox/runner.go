@@ -27,6 +27,8 @@ type Policy struct {
 	// OnlyPrograms, if not nil, names the only programs outside the system's folders
 	// that a step is shown.
 	OnlyPrograms []string
+	// Ceiling, if set, bounds the limits that a step may choose.
+	Ceiling *Ceiling
 
 	ForbidUnsandboxed bool
 	RequireCgroup     bool
@@ -125,6 +127,17 @@ func (l *launch) release() {
 // then killed, and there is still a result. An error means that the command did not start, or that
 // its output or its changes to a repository could not be kept.
 func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
+	warning := r.policy.Ceiling.apply(&spec)
+	result, err := r.run(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	result.CeilingWarning = warning
+	return result, nil
+}
+
+// run is [Runner.Run] without the ceiling, for a process whose limits are not a workflow's choice.
+func (r *Runner) run(ctx context.Context, spec Spec) (*Result, error) {
 	l := &launch{
 		plan:     supervisor.Plan{Args: spec.Args},
 		network:  newNetwork(spec, r.Restricted()),

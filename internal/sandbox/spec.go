@@ -155,6 +155,8 @@ type Result struct {
 	Enforced Enforced
 	// GitWarning names the hooks and git settings that the step made, and that were not kept.
 	GitWarning string
+	// CeilingWarning, if set, says which of the limits that the step asked for were lowered. See [Ceiling].
+	CeilingWarning string
 
 	shown []string // the places at which the sandbox had something of the host's
 }

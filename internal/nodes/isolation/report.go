@@ -37,6 +37,9 @@ func Report(call *node.Call, result *sandbox.Result) *value.Object {
 	if e.Weakness != "" {
 		call.Warn("the step runs as root, without capabilities, because %s", e.Weakness)
 	}
+	if result.CeilingWarning != "" {
+		call.Warn("%s", result.CeilingWarning)
+	}
 	if result.GitWarning != "" {
 		call.Warn("%s", result.GitWarning)
 	}
