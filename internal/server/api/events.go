@@ -1,11 +1,14 @@
 package api
 
+// This file sends an execution's log as server-sent events. Each event of the log is one message, whose id
+// is the event's number. A caller whose stream breaks off asks again from that number, and loses nothing.
+
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
+	"io"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,10 +19,12 @@ import (
 
 const (
 	eventStream = "text/event-stream"
-	// endOfLog is the last message of a stream that is complete. One that closes without it is to be resumed.
-	endOfLog = "event: end\ndata: {}\n\n"
-	// pulseEvery is how often a stream shows that it is alive, and has its token checked again.
-	pulseEvery = 10 * time.Second
+	// endMessage is the last message of a stream that is complete. A stream that closes without it has broken off.
+	endMessage = "event: end\ndata: {}\n\n"
+	// heartbeatMessage is a comment, which shows that the stream is alive.
+	heartbeatMessage = ": alive\n\n"
+	// heartbeatEvery is how often that is sent. The stream's token is checked again just as often.
+	heartbeatEvery = 10 * time.Second
 )
 
 type eventsRequest struct {
@@ -29,44 +34,46 @@ type eventsRequest struct {
 	Follow bool   `query:"follow" default:"true" doc:"Go on until the execution is neither running nor queued."`
 }
 
-// events sends each stored event as a message whose id is its number.
-func (s *Server) events(ctx context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
-	_, err := s.execution(ctx, in.ID)
-	return &huma.StreamResponse{Body: func(huma.Context) {
-		x := exchangeOf(ctx)
-		x.Header().Set("Content-Type", eventStream)
-		x.Header().Set("X-Accel-Buffering", "no") // for nginx
-		if err := s.stream(ctx, x, in); err != nil && !errors.Is(err, context.Canceled) {
-			note(ctx, "error", err)
+func (s *Server) getEvents(ctx context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
+	if err := s.checkExecutionVisible(ctx, in.ID); err != nil {
+		return nil, err
+	}
+	stream := func(huma.Context) {
+		err := s.streamEvents(ctx, exchangeOf(ctx).beginStream(eventStream), in)
+		if err != nil && !errors.Is(err, context.Canceled) {
+			addToLog(ctx, "error", err)
 		}
-	}}, err
+	}
+	return &huma.StreamResponse{Body: stream}, nil
 }
 
-func (s *Server) stream(ctx context.Context, x *exchange, in *eventsRequest) error {
-	ctx, stop := s.patience(ctx)
+// streamEvents sends events until the log is complete, the token is revoked or the server shuts down.
+func (s *Server) streamEvents(ctx context.Context, out io.Writer, in *eventsRequest) error {
+	ctx, stop := s.untilShutdown(ctx)
 	defer stop()
-	send := func(message string) error {
-		if _, err := x.Write([]byte(message)); err != nil {
-			return err
-		}
-		return http.NewResponseController(x).Flush()
+	lastSent := max(in.After, in.LastID)
+	send := func(event execution.Event) error {
+		data, _ := json.Marshal(event) // An event has no field that cannot be encoded.
+		lastSent = event.Number
+		_, err := fmt.Fprintf(out, "id: %d\ndata: %s\n\n", event.Number, data)
+		return err
 	}
-	for after := max(in.After, in.LastID); ; {
-		if err := send(": alive\n\n"); err != nil {
+	for {
+		if _, err := io.WriteString(out, heartbeatMessage); err != nil {
 			return err
 		}
-		pulse, cancel := context.WithTimeout(ctx, pulseEvery)
-		err := s.Executions.Log(pulse, in.ID, after, in.Follow, func(e execution.Event) error {
-			data, _ := json.Marshal(e) // nothing in it can fail
-			after = e.Number
-			return send(fmt.Sprintf("id: %d\ndata: %s\n\n", e.Number, data))
-		})
-		due := errors.Is(pulse.Err(), context.DeadlineExceeded)
-		if cancel(); err == nil {
-			return send(endOfLog)
-		} else if !due {
+		untilHeartbeat, cancel := context.WithTimeout(ctx, heartbeatEvery)
+		err := s.Executions.Log(untilHeartbeat, in.ID, lastSent, in.Follow, send)
+		heartbeatIsDue := errors.Is(untilHeartbeat.Err(), context.DeadlineExceeded)
+		cancel()
+		if err == nil {
+			_, err := io.WriteString(out, endMessage)
 			return err
-		} else if _, err := s.Auth.Identify(ctx, x.bearer); errors.Is(err, auth.ErrUnknownToken) {
+		}
+		if !heartbeatIsDue {
+			return err
+		}
+		if _, err := s.Auth.Identify(ctx, exchangeOf(ctx).token); errors.Is(err, auth.ErrUnknownToken) {
 			return err
 		}
 	}

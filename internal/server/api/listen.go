@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -10,59 +11,71 @@ import (
 	"time"
 )
 
-// The limits that are not for the operator to choose.
+// The limits that the operator cannot change.
 const (
 	maxHeaderBytes = 64 << 10
-	headerTime     = 10 * time.Second
-	bodyTime       = time.Minute
-	idleTime       = time.Minute
-	// writeTime is how long a caller may leave a piece of a response unread.
-	writeTime = time.Minute
-	// lingerTime is how long requests may go on once the server has been told to close.
-	lingerTime = 5 * time.Second
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = time.Minute
+	idleTimeout    = time.Minute
+	// writeTimeout is how long a caller may leave a piece of a response unread.
+	writeTimeout = time.Minute
+	// shutdownTimeout is how long requests may go on once the server has begun to shut down.
+	shutdownTimeout = 5 * time.Second
 )
 
-// Limits are what a server takes from its callers.
+// Limits are the bounds on requests that the operator chooses.
 type Limits struct {
-	BodyBytes   int64
+	// BodyBytes is the size of the largest body.
+	BodyBytes int64
+	// Connections is how many may be open at a time.
 	Connections int
-	// Wait is how long a webhook's caller is kept waiting for a response.
+	// Wait is how long a webhook's caller is kept waiting for the workflow's response.
 	Wait time.Duration
 }
 
 // Serve answers requests until ctx ends, and then closes the listener.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	requests, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
+	// The requests have a context of their own, so that they can finish after ctx has ended.
+	requests, cancelRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelRequests()
 	server := &http.Server{
-		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), BaseContext: func(net.Listener) context.Context { return requests },
-		MaxHeaderBytes:    maxHeaderBytes - 4096, // it allows that much more
-		ReadHeaderTimeout: headerTime, ReadTimeout: bodyTime, IdleTimeout: idleTime,
+		Handler:           s,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes:    maxHeaderBytes - 4096, // Package http allows 4,096 bytes more than it is told.
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       bodyTimeout,
+		IdleTimeout:       idleTimeout,
 	}
+	limited := &limitedListener{Listener: listener, slots: make(chan struct{}, s.Limits.Connections)}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(&limited{listener, make(chan struct{}, s.Limits.Connections)}) }()
+	go func() { failed <- server.Serve(limited) }()
 	select {
 	case err := <-failed:
 		return errors.Join(err, server.Close())
 	case <-ctx.Done():
 	}
-	s.stopWaiting()
-	linger, cancel := context.WithTimeout(requests, lingerTime)
+
+	s.beginShutdown()
+	grace, cancel := context.WithTimeout(requests, shutdownTimeout)
 	defer cancel()
-	if server.Shutdown(linger) != nil {
+	if err := server.Shutdown(grace); err != nil {
 		return server.Close()
 	}
 	return nil
 }
 
-// limited turns connections away beyond a number, where to leave them in the kernel's queue
-// would look like a server that hangs.
-type limited struct {
+// limitedListener answers 503 to the connections beyond a number. If it left them in the kernel's queue,
+// the server would seem to hang.
+type limitedListener struct {
 	net.Listener
+	// slots holds one value for each open connection.
 	slots chan struct{}
 }
 
-func (l *limited) Accept() (net.Conn, error) {
+const tooManyConnections = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+
+func (l *limitedListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
 		if err != nil {
@@ -70,37 +83,39 @@ func (l *limited) Accept() (net.Conn, error) {
 		}
 		select {
 		case l.slots <- struct{}{}:
-			return &counted{conn, sync.OnceFunc(func() { <-l.slots })}, nil
+			return &limitedConn{Conn: conn, freeSlot: sync.OnceFunc(func() { <-l.slots })}, nil
 		default:
-			// A new socket has room for this, so it does not block.
-			_, _ = conn.Write([]byte("HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"))
+			// The buffer of a new socket has room for this, so the write does not block.
+			_, _ = io.WriteString(conn, tooManyConnections)
 			conn.Close()
 		}
 	}
 }
 
-type counted struct {
+// limitedConn is a connection that holds one of a [limitedListener]'s slots.
+type limitedConn struct {
 	net.Conn
-	release func()
+	freeSlot func()
 }
 
-// Write gives up on a caller that has stopped reading, however long the response is.
-func (c *counted) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(writeTime)); err != nil {
+// Write sets a deadline for each piece and not for the whole response. So a stream can last for hours,
+// and a caller that has stopped reading is still dropped.
+func (c *limitedConn) Write(p []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Write(p)
 }
 
-// CloseWrite lets a refusal reach a caller that is still sending.
-func (c *counted) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
+// CloseWrite is what package http calls so that an error response reaches a caller that is still sending.
+func (c *limitedConn) CloseWrite() error {
+	if conn, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return conn.CloseWrite()
 	}
 	return nil
 }
 
-func (c *counted) Close() error {
-	c.release()
+func (c *limitedConn) Close() error {
+	c.freeSlot()
 	return c.Conn.Close()
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"time"
 
@@ -13,40 +14,36 @@ import (
 const (
 	// stepsPath takes a body of any size, which goes to the disk as it comes.
 	stepsPath = "/steps"
-	jsonLines = "application/x-ndjson"
-	// uploadTime is how long that body may take.
-	uploadTime = time.Hour
+	// uploadTimeout is how long that body may take.
+	uploadTimeout = time.Hour
+	jsonLines     = "application/x-ndjson"
 )
 
-func (s *Server) addSteps(to registrar) {
-	add(to, operation{id: "run-step", route: "POST " + stepsPath, needs: auth.Administer, gives: jsonLines, summary: "Run one node for n8n's community package"},
-		func(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
-			return &huma.StreamResponse{Body: func(c huma.Context) {
-				x := exchangeOf(ctx)
-				x.Header().Set("Content-Type", jsonLines)
-				x.Header().Set("X-Accel-Buffering", "no")
-				out := flushing{x, http.NewResponseController(x)}
-				err := out.SetReadDeadline(time.Now().Add(uploadTime))
-				if err == nil {
-					err = s.RunStep(ctx, c.BodyReader(), out)
-				}
-				if err != nil {
-					fail(ctx, x, huma.Error422UnprocessableEntity(err.Error()))
-				}
-			}}, nil
-		})
+func (s *Server) addStepOperation(r router) {
+	register(r, s.postStep, operation{
+		id:      "run-step",
+		route:   "POST " + stepsPath,
+		needs:   auth.Administer,
+		summary: "Run one node for n8n's community package",
+		streams: jsonLines,
+	})
 }
 
-// flushing sends what is written at once.
-type flushing struct {
-	w http.ResponseWriter
-	*http.ResponseController
-}
-
-func (f flushing) Write(p []byte) (int, error) {
-	n, err := f.w.Write(p)
-	if err == nil {
-		err = f.Flush()
+func (s *Server) postStep(ctx context.Context, _ *emptyRequest) (*huma.StreamResponse, error) {
+	stream := func(c huma.Context) {
+		x := exchangeOf(ctx)
+		if err := s.streamStep(ctx, x, c.BodyReader()); err != nil {
+			writeError(ctx, x, unprocessable(err))
+		}
 	}
-	return n, err
+	return &huma.StreamResponse{Body: stream}, nil
+}
+
+// streamStep runs a step, and sends its answer as it comes. If it fails, it has sent nothing.
+func (s *Server) streamStep(ctx context.Context, x *exchange, request io.Reader) error {
+	answer := x.beginStream(jsonLines)
+	if err := http.NewResponseController(x).SetReadDeadline(time.Now().Add(uploadTimeout)); err != nil {
+		return err
+	}
+	return s.RunStep(ctx, request, answer)
 }

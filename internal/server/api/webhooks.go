@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,143 +15,162 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/server/registry"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )
 
-const (
-	webhooks = "/webhook/"
-	// executionHeader names the execution that a request has started.
-	executionHeader = "Nightherd-Execution"
-)
+// executionHeader gives the id of the execution that a request has started.
+const executionHeader = "Nightherd-Execution"
 
-// receive answers a request to a webhook. Its errors have n8n's form, not the API's.
-func (s *Server) receive(w http.ResponseWriter, r *http.Request) {
+// serveWebhook answers a request below /webhook/. Its errors have the form of n8n's, not of the API's.
+func (s *Server) serveWebhook(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
-	response, id, err := s.deliver(ctx, w.Header(), r)
+	response, executionID, err := s.handleWebhook(ctx, w.Header(), r)
 	if err == nil && (response.Status < 200 || response.Status > 599) {
 		err = fmt.Errorf("the workflow's response has the status %d", response.Status)
 	}
 	if err != nil {
-		problem := explain(ctx, err)
+		problem := problemFor(ctx, err)
 		response = node.Message(problem.Status, problem.Detail)
 	}
-	for name, values := range response.Header {
-		if name = http.CanonicalHeaderKey(name); name == "Content-Security-Policy" {
-			w.Header()[name] = append(w.Header()[name], values...) // a browser obeys them all
-		} else if !slices.Contains([]string{"Connection", "Content-Length", "Keep-Alive", "Trailer", "Transfer-Encoding", "Upgrade", executionHeader}, name) {
-			w.Header()[name] = values
-		}
-	}
-	if w.WriteHeader(response.Status); response.Blob == "" {
-		_, _ = io.WriteString(w, response.Body) // the caller may have gone
-	} else if err := s.Executions.File(ctx, w, id, blob.Folder+"/"+response.Blob); err != nil {
-		s.abort(ctx, err)
-	}
+	s.writeWebhookResponse(ctx, w, response, executionID)
 }
 
-// abort cuts the connection, so that the part of a body that has been sent is not taken for all of it.
-func (s *Server) abort(ctx context.Context, err error) {
-	s.Log.Warn("send a file", append([]any{"error", err}, exchangeOf(ctx).notes...)...)
-	panic(http.ErrAbortHandler)
-}
-
-// deliver returns the response to a request, and the id of its execution if it has one.
-func (s *Server) deliver(ctx context.Context, header http.Header, r *http.Request) (_ *node.Response, id string, _ error) {
-	method, preflight := r.Method, r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != ""
-	if preflight {
-		method = r.Header.Get("Access-Control-Request-Method")
+// handleWebhook turns a request into an execution, and returns the response for the caller. The id is
+// empty if nothing was started. It adds the server's own headers to header.
+func (s *Server) handleWebhook(ctx context.Context, header http.Header, r *http.Request) (_ *node.Response, executionID string, _ error) {
+	// The registry knows which trigger node has this method and path.
+	method, isPreflight := intendedMethod(r)
+	match := s.Registry.FindRoute(method, strings.TrimPrefix(r.URL.EscapedPath(), registry.WebhookPrefix))
+	route := match.Route
+	if route == nil {
+		return nil, "", noRouteError(match.OtherMethods)
 	}
-	route, params, others := s.Registry.Route(method, strings.TrimPrefix(r.URL.EscapedPath(), webhooks))
-	if route == nil && others != nil {
-		return nil, "", huma.Error404NotFound("this webhook takes only " + strings.Join(others, ", ")) // the status is n8n's
-	} else if route == nil {
-		return nil, "", huma.Error404NotFound("no active workflow has this webhook")
-	}
-	note(ctx, "workflow", route.Workflow.ID)
-	if err := allowOrigin(header, r, route.Origins); err != nil {
+	addToLog(ctx, "workflow", route.Workflow.ID)
+	if err := checkOrigin(header, r, route.Origins); err != nil {
 		return nil, "", err
-	} else if preflight {
-		return &node.Response{Status: http.StatusNoContent, Header: http.Header{
-			"Access-Control-Allow-Methods": {method}, "Access-Control-Allow-Headers": r.Header["Access-Control-Request-Headers"], "Access-Control-Max-Age": {"300"},
-		}}, "", nil
+	}
+	if isPreflight {
+		return preflightResponse(r, method), "", nil
 	}
 
-	d, err := route.Receive(ctx, &node.Request{
-		Request: r, Path: route.Path, Params: params, Time: time.Now(), Credential: s.Registry.Credential(ctx, route),
-		Content: func() ([]byte, error) { return readBody(r) },
+	// The node checks the request's secret or signature, and makes an item of it. It may also answer by
+	// itself and start nothing, as it does for a wrong secret.
+	delivery, err := route.Receive(ctx, &node.Request{
+		Request:    r,
+		Path:       route.Path,
+		Params:     match.Params,
+		Time:       time.Now(),
+		Content:    func() ([]byte, error) { return readWebhookBody(r) },
+		Credential: s.Registry.CredentialFinder(ctx, route),
 	})
-	if err != nil || d.Input == nil {
-		return d.Response, "", err
+	if err != nil || delivery.Input == nil {
+		return delivery.Response, "", err
 	}
-	// This is where a webhook becomes an execution.
-	ticket, err := s.Executions.Start(ctx, route.Request(d))
+
+	// The item becomes the input of a new execution.
+	ticket, err := s.Registry.StartFromWebhook(ctx, route, delivery)
 	if err != nil {
 		return nil, "", err
 	}
-	note(ctx, "execution", ticket.ID)
-	if header.Set(executionHeader, ticket.ID); ticket.Duplicate {
+	addToLog(ctx, "execution", ticket.ID)
+	header.Set(executionHeader, ticket.ID)
+	if ticket.Duplicate {
 		header.Set("Idempotent-Replayed", "true")
 	}
-	if d.Response == nil {
-		d.Response, err = s.await(ctx, ticket, d)
+	if delivery.Response != nil {
+		return delivery.Response, ticket.ID, nil
 	}
-	return d.Response, ticket.ID, err
+	response, err := s.awaitResponse(ctx, ticket, delivery)
+	return response, ticket.ID, err
 }
 
-// allowOrigin keeps the pages of other sites from starting a workflow through their visitor's
-// browser, which can reach the loopback.
-func allowOrigin(header http.Header, r *http.Request, allowed []string) error {
-	origin := r.Header.Get("Origin")
-	// An image, a script or a frame is fetched with no Origin.
-	embedded := r.Header.Get("Sec-Fetch-Site") == "cross-site" && r.Header.Get("Sec-Fetch-Dest") != "document"
-	switch u, err := url.Parse(origin); {
-	case origin == "" && !embedded || origin != "" && err == nil && u.Host == r.Host:
-		return nil
-	case slices.Contains(allowed, origin) || slices.Contains(allowed, "*"):
-		header.Set("Access-Control-Allow-Origin", origin)
-		header.Set("Vary", "Origin")
-		return nil
+// noRouteError has the status 404 even if only the method is wrong, because that is what n8n answers.
+func noRouteError(otherMethods []string) error {
+	if len(otherMethods) > 0 {
+		return huma.Error404NotFound("this webhook takes only " + strings.Join(otherMethods, ", "))
 	}
-	return huma.Error403Forbidden("pages of this origin may not call the webhook; see its option allowedOrigins")
+	return huma.Error404NotFound("no active workflow has this webhook")
 }
 
-func readBody(r *http.Request) ([]byte, error) {
+func readWebhookBody(r *http.Request) ([]byte, error) {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return nil, huma.Error415UnsupportedMediaType("send the body without a Content-Encoding")
 	}
 	content, err := io.ReadAll(r.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge && !errors.Is(err, errNoRoom) {
-		err = huma.Error400BadRequest("the body did not arrive in full and in time")
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	if err == nil || tooLarge || errors.Is(err, errBodyQuota) {
+		return content, err
 	}
-	return content, err
+	return nil, huma.Error400BadRequest("the body did not arrive in full and in time")
 }
 
-// await returns an execution's response. The caller is never told of one that has not been stored.
-func (s *Server) await(ctx context.Context, ticket service.Ticket, d node.Delivery) (*node.Response, error) {
-	waiting, stop := s.patience(ctx)
+// awaitResponse waits until a step responds or the execution stops, and returns the response for the caller.
+// If that takes too long, the caller is told so and the execution goes on.
+func (s *Server) awaitResponse(ctx context.Context, ticket service.Ticket, delivery node.Delivery) (*node.Response, error) {
+	waiting, stop := s.untilShutdown(ctx)
 	defer stop()
 	waiting, cancel := context.WithTimeout(waiting, s.Limits.Wait)
 	defer cancel()
 	answer, err := s.Executions.Wait(waiting, ticket)
-	if err != nil && waiting.Err() != nil {
-		e, err := s.Executions.Get(context.WithoutCancel(ctx), ticket.ID)
-		if errors.Is(err, store.ErrNotFound) {
-			return nil, huma.Error504GatewayTimeout("the workflow has not responded in time")
-		}
-		return accepted(ticket, e.Status), err
-	}
 	switch {
-	case err != nil || answer.Response != nil:
-		return answer.Response, err
+	case err != nil && waiting.Err() != nil:
+		return s.timeoutResponse(ctx, ticket.ID)
+	case err != nil:
+		return nil, err
+	case answer.Response != nil:
+		return answer.Response, nil
 	case answer.Status == execution.Success:
-		return new(d.Conclude(answer.Items)), nil
+		return new(delivery.Conclude(answer.Items)), nil
 	case answer.Status.Ended():
 		return node.Message(http.StatusInternalServerError, "Error in workflow"), nil
 	}
-	return accepted(ticket, answer.Status), nil
+	return acceptedResponse(ticket.ID, answer.Status), nil
 }
 
-func accepted(ticket service.Ticket, status execution.Status) *node.Response {
-	return node.JSONResponse(http.StatusAccepted, value.NewObject("message", "the workflow has not responded yet", "execution", ticket.ID, "status", string(status)))
+// timeoutResponse is for an execution that has not responded in time. The caller is told that it was
+// accepted only if it has been stored, since a crash could otherwise still lose it.
+func (s *Server) timeoutResponse(ctx context.Context, executionID string) (*node.Response, error) {
+	e, err := s.Executions.Get(context.WithoutCancel(ctx), executionID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, huma.Error504GatewayTimeout("the workflow has not responded in time")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return acceptedResponse(executionID, e.Status), nil
+}
+
+func acceptedResponse(executionID string, status execution.Status) *node.Response {
+	body := value.NewObject("message", "the workflow has not responded yet", "execution", executionID, "status", string(status))
+	return node.JSONResponse(http.StatusAccepted, body)
+}
+
+func (s *Server) writeWebhookResponse(ctx context.Context, w http.ResponseWriter, response *node.Response, executionID string) {
+	copyWorkflowHeaders(w.Header(), response.Header)
+	w.WriteHeader(response.Status)
+	if response.Blob == "" {
+		_, _ = io.WriteString(w, response.Body) // The caller may have gone.
+		return
+	}
+	if err := s.Executions.File(ctx, w, executionID, blob.Folder+"/"+response.Blob); err != nil {
+		s.abortResponse(ctx, err)
+	}
+}
+
+// copyWorkflowHeaders copies the headers that a workflow has set, as far as they are a workflow's to set.
+func copyWorkflowHeaders(to, from http.Header) {
+	for name, values := range from {
+		name = http.CanonicalHeaderKey(name)
+		switch name {
+		case "Connection", "Content-Length", "Keep-Alive", "Trailer", "Transfer-Encoding", "Upgrade", executionHeader:
+			// Only the server sets these.
+		case "Content-Security-Policy":
+			// A browser obeys all the policies that it is sent, so a workflow can only tighten the server's.
+			to[name] = append(to[name], values...)
+		default:
+			to[name] = values
+		}
+	}
 }

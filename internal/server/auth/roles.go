@@ -77,6 +77,10 @@ func (c Caller) Namespace() string {
 // CanSee reports whether a workflow and its executions exist for the caller.
 func (c Caller) CanSee(workflowID string) bool { return strings.HasPrefix(workflowID, c.Namespace()) }
 
+// CanSeeWebhookPaths is true only for a caller who may start workflows, since whoever knows a
+// webhook's path may be able to start its workflow.
+func (c Caller) CanSeeWebhookPaths() bool { return c.May(Operate) }
+
 // AuthorOf returns the author in whose namespace a workflow is, if it is in one.
 func AuthorOf(workflowID string) (name string, found bool) {
 	name, _, found = strings.Cut(workflowID, NamespaceSeparator)

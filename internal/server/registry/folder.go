@@ -6,28 +6,30 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
-// maxWorkflows is how many workflows the folder may have, and the database too.
+// maxWorkflows is how many workflows the folder may have. The database may have as many again.
 const maxWorkflows = 1000
 
-// folder is the workflows that are files. It is polled, which also works where a file system
-// sends no events, and where a link is swapped.
+// folder is the workflows that are files. It is polled, because that also works on a file system that
+// sends no events, and when a symbolic link is swapped.
 type folder struct {
+	// dir is empty if the server has no folder.
 	dir    string
-	drafts map[string]*draft
-	// seen has the stamp of each file at the last look, and read those at the last reading.
-	seen, read map[string]string
+	drafts map[string]*draft // by id
+
+	// lastPolled has the revision of each file at the last poll, and lastRead at the last time that the
+	// files were read.
+	lastPolled, lastRead map[string]string
 }
 
-// look reports whether the drafts have changed. After the first time, it reads the folder only
-// once that has been the same at two looks, so as not to catch an editor halfway.
-func (f *folder) look() (bool, error) {
+// poll reads the folder if it has changed, and reports whether it did. After the first time, it waits until
+// two polls in a row have found the same, so as not to read a file that an editor is still writing.
+func (f *folder) poll() (changed bool, err error) {
 	if f.dir == "" {
 		return false, nil
 	}
@@ -35,53 +37,79 @@ func (f *folder) look() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	stamps := map[string]string{}
-	for _, d := range files {
-		stamps[d.File] = d.stamp
+	revisions := map[string]string{}
+	for _, file := range files {
+		revisions[file.File] = file.revision
 	}
-	settled := f.read == nil || maps.Equal(stamps, f.seen) && !maps.Equal(stamps, f.read)
-	if f.seen = stamps; !settled {
+	isFirstPoll := f.lastRead == nil
+	hasSettled := maps.Equal(revisions, f.lastPolled)
+	f.lastPolled = revisions
+	if !isFirstPoll && (!hasSettled || maps.Equal(revisions, f.lastRead)) {
 		return false, nil
 	}
-	drafts := map[string]*draft{}
-	for _, d := range files {
-		_, reserved := auth.AuthorOf(d.ID)
-		switch old, twin := f.drafts[d.ID], drafts[d.ID]; {
-		case twin != nil:
-			d.err, d.stamp = fmt.Errorf("%s has the same name; rename one of them", filepath.Base(twin.File)), ""
-		case reserved:
-			d.err = errors.New(`a name with "~" is an author's; rename the file`)
-		case old != nil && old.File == d.File && old.stamp == d.stamp:
-			d = old
-		default:
-			d.Document, d.err = document.ReadFile(d.File)
-		}
-		drafts[d.ID] = d
-	}
-	f.drafts, f.read = drafts, stamps
+	f.drafts = f.read(files)
+	f.lastRead = revisions
 	return true, nil
 }
 
-// list returns the folder's workflows, unread.
-func (f *folder) list() (files []*draft, _ error) {
+// list returns a draft for each workflow file, without its document.
+func (f *folder) list() ([]*draft, error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil {
 		return nil, fmt.Errorf("read the folder of workflows: %w", err)
 	}
+	var files []*draft
 	for _, entry := range entries {
-		path, extension := filepath.Join(f.dir, entry.Name()), filepath.Ext(entry.Name())
-		if strings.HasPrefix(entry.Name(), ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(extension)) {
+		name := entry.Name()
+		if !isWorkflowFile(name) {
 			continue
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, &draft{
-				ID: strings.TrimSuffix(entry.Name(), extension), File: path, Active: true, Updated: info.ModTime().UTC(),
-				stamp: fmt.Sprint(info.ModTime().UnixNano(), info.Size(), info.Mode()),
-			})
+		path := filepath.Join(f.dir, name)
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
 		}
+		files = append(files, &draft{
+			ID:       strings.TrimSuffix(name, filepath.Ext(name)),
+			File:     path,
+			Active:   true,
+			Updated:  info.ModTime().UTC(),
+			revision: fmt.Sprint(info.ModTime().UnixNano(), info.Size(), info.Mode()),
+		})
 	}
 	if len(files) > maxWorkflows {
 		return nil, fmt.Errorf("%s has more than %d JSON and YAML files; give the workflows a folder of their own", f.dir, maxWorkflows)
 	}
 	return files, nil
+}
+
+func isWorkflowFile(name string) bool {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".json", ".yaml", ".yml":
+		return !strings.HasPrefix(name, ".")
+	}
+	return false
+}
+
+// read gives the files their documents, and returns them by id. A file that has not changed keeps its old draft.
+func (f *folder) read(files []*draft) map[string]*draft {
+	drafts := map[string]*draft{}
+	for _, d := range files {
+		old := f.drafts[d.ID]
+		sameID := drafts[d.ID]
+		_, inNamespace := auth.AuthorOf(d.ID)
+		switch {
+		case sameID != nil:
+			d.readErr = fmt.Errorf("%s has the same name; rename one of them", filepath.Base(sameID.File))
+			d.revision = "" // The file is then read again once the other has gone.
+		case inNamespace:
+			d.readErr = errors.New(`a name with "~" is an author's; rename the file`)
+		case old != nil && old.File == d.File && old.revision == d.revision:
+			d = old
+		default:
+			d.Document, d.readErr = document.ReadFile(d.File)
+		}
+		drafts[d.ID] = d
+	}
+	return drafts
 }

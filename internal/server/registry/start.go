@@ -1,5 +1,9 @@
 package registry
 
+// This file has all the ways in which a server starts an execution: for a webhook, for a schedule, for a
+// request to the API or the web page, and to run an execution again. Each fills in a [service.Request] with
+// its origin, and hands that to [service.Service.Start].
+
 import (
 	"context"
 	"crypto/sha256"
@@ -10,48 +14,57 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
-	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// This file makes the requests with which a server starts executions: for a webhook, a schedule, the
-// API, and to run an execution again. Each goes to [service.Service.Start].
-
-// Request returns the request for the execution that a delivery to a webhook starts.
-func (r *Route) Request(d node.Delivery) service.Request {
-	request := r.Workflow.request(execution.FromWebhook, r.Node.Name, d.Key)
-	request.Input = []value.Item{{JSON: d.Input}}
-	request.Unacknowledged = d.Response == nil
-	return request
+// StartFromWebhook starts the execution for a request that the route's trigger has accepted. This is where
+// a webhook becomes an execution.
+func (r *Registry) StartFromWebhook(ctx context.Context, route *Route, delivery node.Delivery) (service.Ticket, error) {
+	request := route.Workflow.newRequest(execution.FromWebhook, route.Node.Name, delivery.Key)
+	request.Input = []value.Item{{JSON: delivery.Input}}
+	// If the trigger has no response of its own, the caller hears nothing until the workflow responds.
+	request.Unacknowledged = delivery.Response == nil
+	return r.executions.Start(ctx, request)
 }
 
-// request returns the request for one tick. The function advance moves the schedule past that tick.
-func (s *Schedule) request(tick time.Time, advance func(store.Tx) error) service.Request {
-	request := s.workflow.request(execution.FromSchedule, s.Node, fmt.Sprint(tick.Unix()))
+// startFromSchedule starts the execution for one tick. The transaction that creates it also advances
+// the schedule.
+func (r *Registry) startFromSchedule(ctx context.Context, s *Schedule, tick time.Time, advance advanceFunc) (service.Ticket, error) {
+	request := s.workflow.newRequest(execution.FromSchedule, s.Node, fmt.Sprint(tick.Unix()))
 	request.Input = []value.Item{{JSON: trigger.DescribeTime(tick.In(s.Zone))}}
 	request.InTransaction = advance
-	return request
+	return r.executions.Start(ctx, request)
 }
 
-// Start starts a workflow as `run` would. The trigger and the key may be empty, and the input nil.
-func (r *Registry) Start(ctx context.Context, id, trigger string, input any, key string) (service.Ticket, error) {
-	w, err := r.serving(id)
+// StartOptions are the choices of whoever starts a workflow through the API or the web page. All are optional.
+type StartOptions struct {
+	// Trigger is the name of the node to start at. The default is the one that `nightherd run` would choose.
+	Trigger string
+	// Input is what `nightherd run --input` takes: the first items, or a webhook's body.
+	Input any
+	// IdempotencyKey makes a second request with the same key start nothing.
+	IdempotencyKey string
+}
+
+// StartFromAPI starts the version of a workflow that is in service, even if its triggers are switched off.
+func (r *Registry) StartFromAPI(ctx context.Context, id string, o StartOptions) (service.Ticket, error) {
+	w, err := r.servingVersion(id)
 	if err != nil {
 		return service.Ticket{}, err
 	}
 	plan := w.plan
-	if trigger != "" {
-		plan, err = plan.From(trigger)
+	if o.Trigger != "" {
+		plan, err = plan.From(o.Trigger)
 		if err != nil {
 			return service.Ticket{}, invalid("trigger", err)
 		}
 	}
 	startNode, occasion := plan.Start()
-	request := w.request(execution.FromAPI, startNode, key)
-	if input != nil {
-		request.Input, err = occasion.Items(input)
+	request := w.newRequest(execution.FromAPI, startNode, o.IdempotencyKey)
+	if o.Input != nil {
+		request.Input, err = occasion.Items(o.Input)
 		if err != nil {
 			return service.Ticket{}, invalid("input", err)
 		}
@@ -59,20 +72,20 @@ func (r *Registry) Start(ctx context.Context, id, trigger string, input any, key
 	return r.executions.Start(ctx, request)
 }
 
-// Again starts the version of an execution's workflow that is in service now, at the same trigger
-// and with the same first items.
-func (r *Registry) Again(ctx context.Context, earlier execution.Execution) (service.Ticket, error) {
+// StartAgain starts the version of an execution's workflow that is in service now. The new execution has
+// the same origin, trigger and first items as the earlier one.
+func (r *Registry) StartAgain(ctx context.Context, earlier execution.Execution) (service.Ticket, error) {
 	if earlier.Origin.Local() {
-		return service.Ticket{}, invalid("", errors.New("it was run by hand, with its user's folder and logins; run that command again"))
+		return service.Ticket{}, invalid("", errors.New("it is a local run, with its user's folder and logins; run that command again"))
 	}
-	w, err := r.serving(earlier.Workflow)
+	w, err := r.servingVersion(earlier.Workflow)
 	if err != nil {
 		return service.Ticket{}, err
 	}
 	if _, err := w.plan.From(earlier.StartNode); err != nil {
 		return service.Ticket{}, invalid("trigger", err)
 	}
-	request := w.request(earlier.Origin, earlier.StartNode, "")
+	request := w.newRequest(earlier.Origin, earlier.StartNode, "")
 	request.Input, err = r.executions.ExactInput(ctx, earlier.ID)
 	if err != nil {
 		return service.Ticket{}, err
@@ -83,19 +96,19 @@ func (r *Registry) Again(ctx context.Context, earlier execution.Execution) (serv
 	return r.executions.Start(ctx, request)
 }
 
-// serving returns the version of a workflow that is in service.
-func (r *Registry) serving(id string) (*Workflow, error) {
+// servingVersion returns the version of a workflow that is in service.
+func (r *Registry) servingVersion(id string) (*Workflow, error) {
 	entry, err := r.Get(id)
 	if err != nil {
 		return nil, err
 	}
 	if entry.Serving == nil {
-		return nil, &InvalidError{entry.Problems}
+		return nil, &InvalidError{Problems: entry.Problems}
 	}
 	return entry.Serving, nil
 }
 
-func (w *Workflow) request(origin execution.Origin, startNode, key string) service.Request {
+func (w *Workflow) newRequest(origin execution.Origin, startNode, key string) service.Request {
 	return service.Request{
 		Origin:      origin,
 		Workflow:    w.ID,
@@ -105,10 +118,11 @@ func (w *Workflow) request(origin execution.Origin, startNode, key string) servi
 	}
 }
 
-// maxKeyLength is the length of the longest delivery key that is stored as it is.
+// maxKeyLength is the length of the longest delivery key that is stored as it is. A longer one is hashed.
 const maxKeyLength = 200
 
-// deliveryKey gives each origin and each trigger keys of its own. The result is a stored format.
+// deliveryKey qualifies a caller's key, so that the same key at another origin or trigger is no duplicate.
+// Its results are stored, so their form must not change.
 func deliveryKey(origin execution.Origin, startNode, key string) string {
 	if key == "" {
 		return ""

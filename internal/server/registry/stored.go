@@ -1,22 +1,26 @@
 package registry
 
+// This file has the workflows that came through the API or the web page. They are in the database, so
+// every server that shares it has them.
+
 import (
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
-	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// lookAtStore reports whether the workflows from the API have changed, here or at another server.
-func (r *Registry) lookAtStore(ctx context.Context) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+// pollTimeout bounds how long a database that does not answer can hold up changes to the folder.
+const pollTimeout = 10 * time.Second
+
+// pollStore reads the stored workflows, and reports whether they have changed, here or at another server.
+func (r *Registry) pollStore(ctx context.Context) (changed bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	rows, err := r.store.Workflows(ctx)
 	if err != nil {
@@ -24,134 +28,157 @@ func (r *Registry) lookAtStore(ctx context.Context) (bool, error) {
 	}
 	drafts := map[string]*draft{}
 	for _, row := range rows {
-		d := r.stored[row.ID]
-		if d == nil || d.stamp != row.Version || d.Active != row.Active {
-			text, err := r.store.WorkflowDocument(ctx, row.ID)
-			if errors.Is(err, store.ErrNotFound) {
-				continue
-			} else if err != nil {
-				return false, err
-			}
-			d = &draft{ID: row.ID, Active: row.Active, Updated: row.Updated, stamp: row.Version}
-			if text, d.err = r.store.Unseal(text, sealLabel(row.ID)); d.err == nil {
-				d.Document, d.err = value.ParseStored(text)
-			}
+		d, err := r.storedDraft(ctx, row)
+		if errors.Is(err, store.ErrNotFound) {
+			continue // It has been deleted since it was listed.
+		}
+		if err != nil {
+			return false, err
 		}
 		drafts[row.ID] = d
 	}
-	changed := !maps.Equal(drafts, r.stored)
+	changed = !maps.Equal(drafts, r.stored)
 	r.stored = drafts
 	return changed, nil
 }
 
-const idCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
-
-func checkID(id string) error {
-	parts := strings.SplitN(id, "~", 2)
-	if len(id) > 150 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || strings.Trim(part, idCharacters) != "" }) {
-		return invalid("id", errors.New("expected up to 150 letters, digits, - and _, after an author's name and ~ if there is one"))
+// storedDraft returns the draft for a row. It reads the document only if the row has changed.
+func (r *Registry) storedDraft(ctx context.Context, row store.Workflow) (*draft, error) {
+	if old := r.stored[row.ID]; old != nil && old.revision == row.Version && old.Active == row.Active {
+		return old, nil
 	}
-	return nil
+	text, err := r.store.WorkflowDocument(ctx, row.ID)
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{ID: row.ID, Active: row.Active, Updated: row.Updated, revision: row.Version}
+	d.Document, d.readErr = r.decodeDocument(row.ID, text)
+	return d, nil
 }
 
-// ChooseID returns an id for a document: its own, one made of its name, or else a random one.
-func ChooseID(document any) string {
-	if list, _ := document.([]any); len(list) == 1 { // as n8n's export:workflow command writes it
-		document = list[0]
+// PutOptions say how a workflow is stored.
+type PutOptions struct {
+	// Active switches its webhooks and schedules on.
+	Active bool
+	// Replace lets it take the place of a workflow with the same id. Otherwise that is [store.ErrExists].
+	Replace bool
+}
+
+// Put stores a workflow and puts it into service. If it could not be served, the error is an
+// [InvalidError] and nothing changes.
+func (r *Registry) Put(ctx context.Context, id string, document any, o PutOptions) error {
+	if err := checkID(id); err != nil {
+		return err
 	}
-	o, _ := document.(*value.Object)
-	for _, text := range []string{value.Text(o.Get("id")), strings.ToLower(value.Text(o.Get("name")))} {
-		if id := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !strings.ContainsRune(idCharacters, r) }), "-"); id != "" {
-			return id[:min(len(id), 100)]
+	return r.changeStored(ctx, id, func() error {
+		d := &draft{ID: id, Document: document, Active: o.Active}
+		if err := r.checkServable(ctx, d); err != nil {
+			return err
 		}
-	}
-	return digest(auth.NewSecret())
+		return r.save(ctx, d, o.Replace)
+	})
 }
 
-// change runs f on the database's workflows as they are now, and puts the outcome into service.
-func (r *Registry) change(ctx context.Context, id string, f func() error) error {
+// SetActive switches a stored workflow's webhooks and schedules on or off. A workflow that has become
+// broken can be switched off, but not on.
+func (r *Registry) SetActive(ctx context.Context, id string, active bool) error {
+	return r.changeStored(ctx, id, func() error {
+		old := r.stored[id]
+		if old == nil {
+			return NotFound(id)
+		}
+		d := &draft{ID: id, Document: old.Document, Active: active, readErr: old.readErr}
+		if active {
+			if err := r.checkServable(ctx, d); err != nil {
+				return err
+			}
+		}
+		return r.save(ctx, d, true)
+	})
+}
+
+// Delete removes a stored workflow. Its executions go on.
+func (r *Registry) Delete(ctx context.Context, id string) error {
+	return r.changeStored(ctx, id, func() error { return r.store.DeleteWorkflow(ctx, id) })
+}
+
+// changeStored calls a function that changes one stored workflow. The function sees what other servers
+// have done until now, and its change is in service by the time that changeStored returns.
+func (r *Registry) changeStored(ctx context.Context, id string, change func() error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.folder.drafts[id] != nil {
 		return fmt.Errorf("workflow %q: %w", id, ErrInFolder)
 	}
-	catchUp := func() error {
-		changed, err := r.lookAtStore(context.WithoutCancel(ctx))
-		if changed {
-			r.rebuild(context.WithoutCancel(ctx))
-		}
+	if err := r.refreshStored(ctx); err != nil {
 		return err
 	}
-	if err := catchUp(); err != nil {
-		return err
-	} else if err := f(); err != nil {
+	if err := change(); err != nil {
 		return err
 	}
-	return catchUp()
+	return r.refreshStored(ctx)
 }
 
-// Put stores a workflow, with replace in place of any other of its id. One that could not be
-// served is [InvalidError], and changes nothing.
-func (r *Registry) Put(ctx context.Context, id string, document any, active, replace bool) error {
-	if err := checkID(id); err != nil {
-		return err
+// refreshStored puts the database's changes into service. It goes on even if the caller has left, since
+// a check that is cut short would mark workflows as broken.
+func (r *Registry) refreshStored(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	changed, err := r.pollStore(ctx)
+	if changed {
+		r.rebuild(ctx)
 	}
-	return r.change(ctx, id, func() error { return r.put(ctx, &draft{ID: id, Document: document, Active: active}, replace) })
+	return err
 }
 
-func (r *Registry) put(ctx context.Context, d *draft, replace bool) error {
+// checkServable returns an [InvalidError] if a draft could not go into service beside the other workflows.
+func (r *Registry) checkServable(ctx context.Context, d *draft) error {
 	if r.stored[d.ID] == nil && len(r.stored) >= maxWorkflows {
 		return invalid("", fmt.Errorf("the server has reached its limit of %d workflows", maxWorkflows))
 	}
 	drafts := r.drafts()
 	drafts[d.ID] = d
 	w := r.load(ctx, d, drafts)
-	if w.unchecked != nil {
-		return w.unchecked
+	if w.checkErr != nil {
+		return w.checkErr
 	}
-	others := slices.DeleteFunc(slices.Clone(r.current.Load().routes), func(route *Route) bool { return route.Workflow.ID == d.ID })
-	if problems := slices.Concat(w.problems, clashes(w, others)); problems.Fatal() {
-		return &InvalidError{problems}
+	taken := slices.Clone(r.current.Load().routes)
+	taken = slices.DeleteFunc(taken, func(route *Route) bool { return route.Workflow.ID == d.ID })
+	problems := slices.Concat(w.problems, routeConflicts(w, taken))
+	if problems.Fatal() {
+		return &InvalidError{Problems: problems}
 	}
-	return r.save(ctx, d, replace)
+	return nil
 }
 
 func (r *Registry) save(ctx context.Context, d *draft, replace bool) error {
-	if d.err != nil { // there is no document to store again
-		return invalid("", d.err)
+	if d.readErr != nil {
+		return invalid("", d.readErr) // There is no document to store again.
 	}
-	text, err := r.sealIfSecret(ctx, d.ID, value.JSON(d.Document))
+	text, err := r.encodeDocument(ctx, d.ID, d.Document)
 	if err != nil {
 		return err
 	}
-	return r.store.PutWorkflow(ctx, store.Workflow{ID: d.ID, Version: digest(text), Active: d.Active, Updated: time.Now()}, text, replace)
+	row := store.Workflow{ID: d.ID, Version: shortHash(text), Active: d.Active, Updated: time.Now()}
+	return r.store.PutWorkflow(ctx, row, text, replace)
 }
 
-// sealIfSecret encrypts a document that holds a secret, since masking that would break the workflow.
-func (r *Registry) sealIfSecret(ctx context.Context, id, document string) (string, error) {
-	if r.redactor.Find(document) == nil {
-		return document, nil
+// encodeDocument returns the text to store for a document. One that holds a secret is encrypted, since
+// to mask the secret would break the workflow.
+func (r *Registry) encodeDocument(ctx context.Context, id string, document any) (string, error) {
+	text := value.JSON(document)
+	if r.redactor.Find(text) == nil {
+		return text, nil
 	}
-	return r.store.Seal(ctx, document, sealLabel(id))
+	return r.store.Seal(ctx, text, sealLabel(id))
 }
 
+func (r *Registry) decodeDocument(id, text string) (any, error) {
+	text, err := r.store.Unseal(text, sealLabel(id))
+	if err != nil {
+		return nil, err
+	}
+	return value.ParseStored(text)
+}
+
+// sealLabel ties an encrypted document to its id, so that it cannot be passed off as another workflow.
 func sealLabel(id string) string { return "workflow\x00" + id }
-
-// Activate switches a workflow's webhooks and schedules on or off.
-func (r *Registry) Activate(ctx context.Context, id string, active bool) error {
-	return r.change(ctx, id, func() error {
-		if r.stored[id] == nil {
-			return NotFound(id)
-		}
-		d := &draft{ID: id, Document: r.stored[id].Document, Active: active, err: r.stored[id].err}
-		if active {
-			return r.put(ctx, d, true)
-		}
-		return r.save(ctx, d, true) // even if it has become broken
-	})
-}
-
-// Delete removes a workflow. Its executions go on.
-func (r *Registry) Delete(ctx context.Context, id string) error {
-	return r.change(ctx, id, func() error { return r.store.DeleteWorkflow(ctx, id) })
-}

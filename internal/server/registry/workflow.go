@@ -5,11 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
@@ -19,51 +16,59 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// draft is the text of a workflow at one time.
+// draft is the text of a workflow at one time, before it has been checked.
 type draft struct {
 	ID string
-	// File is empty for one from the API.
+	// File is empty for a workflow that came through the API.
 	File     string
 	Document any
-	Active   bool
-	Updated  time.Time
+	// Active means that its webhooks and schedules are switched on.
+	Active  bool
+	Updated time.Time
 
-	stamp string // changes when the draft does
-	err   error  // why there is no document
+	// revision changes whenever the text does.
+	revision string
+	// readErr says why there is no document.
+	readErr error
 }
 
-// path is where a draft is for the loader. Those from the API have a folder that does not
-// exist, and each author's have their own.
+// path returns where the loader takes the draft to be. A workflow can call only those in its own folder.
+// So the workflows from the API are given a folder that does not exist, and each author another.
 func (d *draft) path() string {
-	if author, found := auth.AuthorOf(d.ID); found && d.File == "" {
+	if d.File != "" {
+		return d.File
+	}
+	if author, found := auth.AuthorOf(d.ID); found {
 		return "/nightherd/authors/" + author + "/" + d.ID + ".json"
 	}
-	return cmp.Or(d.File, "/nightherd/api/"+d.ID+".json")
+	return "/nightherd/api/" + d.ID + ".json"
 }
 
-// Workflow is one version of a workflow.
+// Workflow is one version of a workflow, loaded and checked.
 type Workflow struct {
 	*draft
 	Name string
-	// Version is the same for the same text of it and of all that it leads to.
-	Version    string
+	// Version depends only on the text of the workflow and of all the workflows that it calls.
+	Version string
+	// Restricted means that it is an author's, and runs in restricted mode.
 	Restricted bool
 	Routes     []*Route
 	Schedules  []*Schedule
 
-	plan        *engine.Plan
-	definition  *store.Definition
-	problems    workflow.Problems
-	callsOthers bool
-	// unchecked is why it could not be checked, such as an outage. That is tried again.
-	unchecked error
+	plan       *engine.Plan
+	definition *store.Definition
+	problems   workflow.Problems
+	// dependsOnOthers means that a change to another workflow could change this version, or mend it.
+	dependsOnOthers bool
+	// checkErr says why the version could not be checked, such as an outage. The check is tried again.
+	checkErr error
 }
 
-func (w *Workflow) same(other *Workflow) bool {
+func (w *Workflow) sameAs(other *Workflow) bool {
 	return w.draft == other.draft && w.Version == other.Version && slices.Equal(w.problems, other.problems)
 }
 
-// Untrusted is as [engine.Plan.Untrusted], and empty for a version that is broken.
+// Untrusted is [engine.Plan.Untrusted]. It is empty for a version that is broken.
 func (w *Workflow) Untrusted() map[string]string {
 	if w.plan == nil {
 		return nil
@@ -71,62 +76,33 @@ func (w *Workflow) Untrusted() map[string]string {
 	return w.plan.Untrusted()
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
-}
-
-// load checks a draft, which may call those beside it.
-func (r *Registry) load(ctx context.Context, d *draft, all map[string]*draft) *Workflow {
-	w := &Workflow{draft: d, Name: d.ID, callsOthers: true}
-	if d.err != nil {
-		w.problems.Errorf("", "", "%v", d.err)
+// load checks a draft, which may call the other drafts in its folder. Whatever is wrong with it is among
+// the problems of the result.
+func (r *Registry) load(ctx context.Context, d *draft, drafts map[string]*draft) *Workflow {
+	w := &Workflow{draft: d, Name: d.ID, dependsOnOthers: true}
+	if d.readErr != nil {
+		w.problems.Errorf("", "", "%v", d.readErr)
 		return w
 	}
-	author, restricted := auth.AuthorOf(d.ID)
-	source := definition.Source{File: d.path(), Folder: map[string]any{}}
-	if r.folder.dir != "" {
-		source.Protected = []string{r.folder.dir}
-	}
-	for _, other := range all {
-		if dir, name := filepath.Split(other.path()); other.err == nil && filepath.Clean(dir) == filepath.Dir(source.File) {
-			source.Folder[name] = other.Document
-		}
-	}
-	w.unchecked = r.freeze(ctx, w, r.loader(restricted), source)
-	if w.unchecked != nil {
+	_, restricted := auth.AuthorOf(d.ID)
+	loaded := r.loader(restricted).Load(r.source(d, drafts))
+	w.checkErr = r.checkAndFreeze(ctx, w, loaded)
+	if w.checkErr != nil {
 		w.problems.Errorf("", "", "the server cannot check it for now; its log says why")
 	}
 	if w.problems.Fatal() {
 		return w
 	}
-	w.Name, w.Version, w.Restricted = cmp.Or(w.plan.Workflow().Name, d.ID), digest(w.definition.Hash), restricted
-	w.callsOthers = w.plan.Calls() != nil || w.plan.ErrorWorkflow() != ""
-	for _, t := range w.plan.Triggers() {
-		var err error
-		if t.Type.Listen != nil {
-			err = w.addRoute(t, author)
-		} else if t.Type.Timetable != nil {
-			err = w.addSchedule(t)
-		}
-		if err != nil {
-			w.problems.Errorf(t.Name, "", "%v", err)
+	w.Name = cmp.Or(w.plan.Workflow().Name, d.ID)
+	w.Version = shortHash(w.definition.Hash)
+	w.Restricted = restricted
+	w.dependsOnOthers = w.plan.Calls() != nil || w.plan.ErrorWorkflow() != ""
+	for _, trigger := range w.plan.Triggers() {
+		if err := w.addTrigger(trigger); err != nil {
+			w.problems.Errorf(trigger.Name, "", "%v", err)
 		}
 	}
 	return w
-}
-
-// freeze checks a workflow with all that it leads to, and sets its problems. Unless one of those is
-// fatal, it also sets the plan and the definition. An error is not the workflow's fault.
-func (r *Registry) freeze(ctx context.Context, w *Workflow, loader *definition.Loader, source definition.Source) (err error) {
-	loaded := loader.Load(source)
-	w.problems, err = loaded.ValidateForServer(ctx)
-	if err != nil || w.problems.Fatal() {
-		return err
-	}
-	w.plan = loaded.Plan
-	w.definition, err = r.definitions.Freeze(ctx, loaded)
-	return err
 }
 
 func (r *Registry) loader(restricted bool) *definition.Loader {
@@ -136,39 +112,46 @@ func (r *Registry) loader(restricted bool) *definition.Loader {
 	return r.trustedLoader
 }
 
-func (w *Workflow) addRoute(t engine.Trigger, author string) error {
-	endpoint, err := t.Type.Listen(w.ID, t.Node, t.Args)
-	if err == nil {
-		err = checkPath(endpoint.Path)
+// source describes a draft to the loader, with the drafts beside it in place of a folder on the disk.
+func (r *Registry) source(d *draft, drafts map[string]*draft) definition.Source {
+	source := definition.Source{File: d.path(), Folder: map[string]any{}}
+	if r.folder.dir != "" {
+		source.Protected = []string{r.folder.dir}
 	}
-	if err != nil {
+	for _, other := range drafts {
+		dir, name := filepath.Split(other.path())
+		if other.readErr == nil && filepath.Clean(dir) == filepath.Dir(source.File) {
+			source.Folder[name] = other.Document
+		}
+	}
+	return source
+}
+
+// checkAndFreeze sets the problems of a workflow and of all that it calls. Unless one of them is fatal,
+// it also sets the plan and the definition. An error is not the workflow's fault.
+func (r *Registry) checkAndFreeze(ctx context.Context, w *Workflow, loaded *definition.Workflow) (err error) {
+	w.problems, err = loaded.ValidateForServer(ctx)
+	if err != nil || w.problems.Fatal() {
 		return err
-	} else if w.Restricted {
-		endpoint.Path = "~" + author + "/" + endpoint.Path
 	}
-	w.Routes = append(w.Routes, &Route{Endpoint: endpoint, Workflow: w, Node: t.Node, segments: strings.Split(endpoint.Path, "/")})
+	w.plan = loaded.Plan
+	w.definition, err = r.definitions.Freeze(ctx, loaded)
+	return err
+}
+
+// addTrigger notes a webhook or a schedule. Other triggers need nothing from a server.
+func (w *Workflow) addTrigger(trigger engine.Trigger) error {
+	switch {
+	case trigger.Type.Listen != nil:
+		return w.addRoute(trigger)
+	case trigger.Type.Timetable != nil:
+		return w.addSchedule(trigger)
+	}
 	return nil
 }
 
-// NotFound returns the error for a workflow that does not exist.
-func NotFound(id string) error { return fmt.Errorf("workflow %q: %w", id, store.ErrNotFound) }
-
-// InvalidError is the error for a workflow that cannot be served, or for input that it cannot take.
-type InvalidError struct{ Problems workflow.Problems }
-
-func (e *InvalidError) Error() string {
-	var lines []string
-	for _, p := range e.Problems {
-		if !p.Warning {
-			lines = append(lines, p.String())
-		}
-	}
-	return strings.Join(lines, "\n")
+// shortHash returns 16 hexadecimal digits. Its results are stored, so it must not change.
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
 }
-
-func invalid(field string, err error) error {
-	return &InvalidError{workflow.Problems{{Field: field, Message: err.Error()}}}
-}
-
-// ErrInFolder is wrapped by the error for a change to a workflow that is a file.
-var ErrInFolder = errors.New("it is in the server's folder, and changes only there")

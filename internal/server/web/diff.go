@@ -7,149 +7,211 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 const (
-	// maxDiffLines is how many lines of a patch are shown, and maxLine how many characters of each.
-	maxDiffLines = 100_000
-	maxLine      = 5000
-	// blockLines is how many lines the browser lays out and colours at a time.
-	blockLines = 50
+	// The review shows so many lines of a patch, and so many characters of each line.
+	maxDiffLines      = 100_000
+	maxLineCharacters = 5000
+	// linesPerBlock is how many lines the browser lays out and colours at a time. static/work.css has this number too.
+	linesPerBlock = 50
+
+	// fileHeader begins the part of a patch that is about one file.
+	fileHeader = "diff --git "
 )
 
-type line struct {
-	// Kind is add, del, hunk, meta or empty.
-	Kind, Text string
-	// Number is in the new file, or in the old for a line that is deleted.
-	Number int
+// diff is a patch, ready to be shown. Its invisible characters are spelt out.
+type diff struct {
+	Files []*changedFile
+	// Truncated means that some of the patch is not shown.
+	Truncated bool
 }
 
 type changedFile struct {
-	Path, From, Language string
+	Path string
+	// OldPath is set for a file that is renamed.
+	OldPath string
+	// Language is the file's extension, by which static/colours.js chooses its rules.
+	Language             string
 	Additions, Deletions int
-	// Test is set for an edit to a test or its settings, and Protected for one that is forbidden.
-	Test, Protected bool
+	// IsTest is set for an edit to a test or its settings, and IsProtected for an edit that is forbidden.
+	IsTest, IsProtected bool
 
-	lines []line
+	lines []diffLine
 }
 
-// HTML returns the lines in blocks. It is the only markup that no template makes, since one takes
-// a quarter of a second for 20,000 lines.
+type diffLine struct {
+	Kind lineKind
+	Text string
+	// Number is the line's in the new file, or in the old file if the line is deleted. It is 0 for a header.
+	Number int
+}
+
+// lineKind is also the line's CSS class.
+type lineKind string
+
+const (
+	unchangedLine lineKind = ""
+	addedLine     lineKind = "add"
+	deletedLine   lineKind = "del"
+	hunkHeader    lineKind = "hunk"
+	otherLine     lineKind = "meta"
+)
+
+// hasName reports whether the file has a path, or had it before it was renamed.
+func (f *changedFile) hasName(name string) bool {
+	shown := showInvisible(name)
+	return shown == f.Path || shown == f.OldPath
+}
+
+func (f *changedFile) setPath(name string) {
+	f.Path = showInvisible(name)
+	f.Language = strings.ToLower(strings.TrimPrefix(path.Ext(f.Path), "."))
+}
+
+// HTML returns the file's lines in blocks. This is the only markup that does not come from a template,
+// because a template takes a quarter of a second for 20,000 lines.
 func (f *changedFile) HTML() template.HTML {
 	var out strings.Builder
-	for block := range slices.Chunk(f.lines, blockLines) {
+	for block := range slices.Chunk(f.lines, linesPerBlock) {
 		fmt.Fprintf(&out, `<div class="block" data-lines="%d">`, len(block))
-		for _, l := range block {
+		for _, line := range block {
 			number := ""
-			if l.Number != 0 {
-				number = strconv.Itoa(l.Number)
+			if line.Number != 0 {
+				number = strconv.Itoa(line.Number)
 			}
-			out.WriteString(`<p class="` + l.Kind + `" data-n="` + number + `">` + template.HTMLEscapeString(l.Text) + "</p>")
+			out.WriteString(`<p class="` + string(line.Kind) + `" data-n="` + number + `">`)
+			out.WriteString(template.HTMLEscapeString(line.Text))
+			out.WriteString("</p>")
 		}
 		out.WriteString("</div>")
 	}
 	return template.HTML(out.String())
 }
 
-type diff struct {
-	Files []*changedFile
-	// Cut is set if something of the patch is not shown.
-	Cut bool
-}
-
-// parseDiff reads a patch as git writes it. What it does not understand is shown as it is.
-func parseDiff(patch string) (d diff) {
-	var f *changedFile
-	var oldLine, newLine, shown int
-	inHunk, binary := false, false
+// parseDiff reads a patch as git writes it. A line of a file's part that it does not understand is shown as it is.
+func parseDiff(patch string) *diff {
+	d := &diff{}
+	var parser *fileParser
+	lineCount := 0
 	for text := range strings.Lines(patch) {
 		text = strings.TrimSuffix(text, "\n")
-		if names, starts := strings.CutPrefix(text, "diff --git "); starts {
-			// Unless the file is renamed, which a later line says, the two names are alike.
-			f, inHunk, binary = &changedFile{}, false, false
-			f.name(strings.TrimSpace(names[len(names)/2:]), "b/")
-			d.Files = append(d.Files, f)
+		if names, isHeader := strings.CutPrefix(text, fileHeader); isHeader {
+			parser = newFileParser(names)
+			d.Files = append(d.Files, parser.file)
 			continue
-		} else if f == nil || binary {
+		}
+		if parser == nil || parser.isBinary {
 			continue
-		} else if shown++; shown > maxDiffLines {
-			d.Cut = true
+		}
+		lineCount++
+		if lineCount > maxDiffLines {
+			d.Truncated = true
 			break
 		}
-		l := line{Kind: "meta", Text: text}
-		switch {
-		case strings.HasPrefix(text, "@@ -"):
-			before, after, _ := strings.Cut(text[len("@@ -"):], " +")
-			l.Kind, inHunk, oldLine, newLine = "hunk", true, leadingNumber(before), leadingNumber(after)
-		case inHunk && strings.HasPrefix(text, "+"):
-			l, newLine, f.Additions = line{"add", text[1:], newLine}, newLine+1, f.Additions+1
-		case inHunk && strings.HasPrefix(text, "-"):
-			l, oldLine, f.Deletions = line{"del", text[1:], oldLine}, oldLine+1, f.Deletions+1
-		case inHunk && (text == "" || text[0] == ' '):
-			l, oldLine, newLine = line{"", strings.TrimPrefix(text, " "), newLine}, oldLine+1, newLine+1
-		case inHunk:
-		case strings.HasPrefix(text, "rename to "):
-			f.name(text[len("rename to "):], "")
-			continue
-		case strings.HasPrefix(text, "rename from "):
-			f.From = visible(unquote(text[len("rename from "):]))
-			continue
-		case strings.HasPrefix(text, "index "), strings.HasPrefix(text, "--- "), strings.HasPrefix(text, "+++ "):
-			continue
-		case text == "GIT binary patch":
-			l.Text, binary = "a binary file, which is not shown", true
+		if line, show := parser.read(text); show {
+			d.addLine(parser.file, line)
 		}
-		if len(l.Text) > maxLine && clip(l.Text, maxLine) != l.Text {
-			l.Text, d.Cut = clip(l.Text, maxLine), true
-		}
-		l.Text = visible(strings.TrimSuffix(l.Text, "\r"))
-		f.lines = append(f.lines, l)
 	}
 	return d
 }
 
-func (f *changedFile) name(quoted, prefix string) {
-	f.Path = visible(strings.TrimPrefix(unquote(quoted), prefix))
-	f.Language = strings.ToLower(strings.TrimPrefix(path.Ext(f.Path), "."))
-}
-
-func unquote(name string) string {
-	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
-		return plain
+func (d *diff) addLine(file *changedFile, line diffLine) {
+	text := truncate(line.Text, maxLineCharacters)
+	if text != line.Text {
+		d.Truncated = true
 	}
-	return name
+	line.Text = showInvisible(strings.TrimSuffix(text, "\r"))
+	file.lines = append(file.lines, line)
 }
 
-func leadingNumber(text string) (n int) {
-	_, _ = fmt.Sscanf(text, "%d", &n) // 0 will do
+// fileParser reads the part of a patch that is about one file: first its headers, and then its hunks.
+type fileParser struct {
+	file     *changedFile
+	inHunk   bool
+	isBinary bool
+	// oldNumber and newNumber are those of the next line in the old file and in the new.
+	oldNumber, newNumber int
+}
+
+// newFileParser takes the text "a/OLD b/NEW". A name may have spaces, but the two names are the same unless
+// the file is renamed, which a later header says. So the second half of the text is the new name.
+func newFileParser(names string) *fileParser {
+	newName := unquotePath(strings.TrimSpace(names[len(names)/2:]))
+	file := &changedFile{}
+	file.setPath(strings.TrimPrefix(newName, "b/"))
+	return &fileParser{file: file}
+}
+
+// read takes the next line of the patch, and says whether and how it is to be shown.
+func (p *fileParser) read(text string) (line diffLine, show bool) {
+	if ranges, isHunkHeader := strings.CutPrefix(text, "@@ -"); isHunkHeader {
+		oldRange, newRange, _ := strings.Cut(ranges, " +")
+		p.oldNumber = leadingNumber(oldRange)
+		p.newNumber = leadingNumber(newRange)
+		p.inHunk = true
+		return diffLine{Kind: hunkHeader, Text: text}, true
+	}
+	if p.inHunk {
+		return p.readHunkLine(text), true
+	}
+	return p.readHeader(text)
+}
+
+func (p *fileParser) readHunkLine(text string) diffLine {
+	line := diffLine{Kind: otherLine, Text: text}
+	switch {
+	case strings.HasPrefix(text, "+"):
+		line = diffLine{Kind: addedLine, Text: text[1:], Number: p.newNumber}
+		p.newNumber++
+		p.file.Additions++
+	case strings.HasPrefix(text, "-"):
+		line = diffLine{Kind: deletedLine, Text: text[1:], Number: p.oldNumber}
+		p.oldNumber++
+		p.file.Deletions++
+	case strings.HasPrefix(text, " "), text == "":
+		line = diffLine{Kind: unchangedLine, Text: strings.TrimPrefix(text, " "), Number: p.newNumber}
+		p.oldNumber++
+		p.newNumber++
+	}
+	return line
+}
+
+// readHeader shows only the headers that tell a reader something more than the file's name, such as a new mode.
+func (p *fileParser) readHeader(text string) (line diffLine, show bool) {
+	if name, found := strings.CutPrefix(text, "rename to "); found {
+		p.file.setPath(unquotePath(name))
+		return diffLine{}, false
+	}
+	if name, found := strings.CutPrefix(text, "rename from "); found {
+		p.file.OldPath = showInvisible(unquotePath(name))
+		return diffLine{}, false
+	}
+	if strings.HasPrefix(text, "index ") || strings.HasPrefix(text, "--- ") || strings.HasPrefix(text, "+++ ") {
+		return diffLine{}, false
+	}
+	if text == "GIT binary patch" {
+		p.isBinary = true
+		return diffLine{Kind: otherLine, Text: "a binary file, which is not shown"}, true
+	}
+	return diffLine{Kind: otherLine, Text: text}, true
+}
+
+// unquotePath undoes the quoting that git gives a name with unusual characters.
+func unquotePath(name string) string {
+	if !strings.HasPrefix(name, `"`) {
+		return name
+	}
+	unquoted, err := strconv.Unquote(name)
+	if err != nil {
+		return name
+	}
+	return unquoted
+}
+
+// leadingNumber returns the number at the start of a text, or 0 if there is none.
+func leadingNumber(text string) int {
+	var n int
+	_, _ = fmt.Sscanf(text, "%d", &n)
 	return n
-}
-
-// visibleLines is visible for text that has several lines.
-func visibleLines(text string) string {
-	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-	for i := range lines {
-		lines[i] = visible(lines[i])
-	}
-	return strings.Join(lines, "\n")
-}
-
-// visible spells out the characters that could make code look like other code.
-func visible(text string) string {
-	hidden := func(r rune) bool {
-		return r != '\t' && unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
-	}
-	if !strings.ContainsFunc(text, hidden) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if hidden(r) {
-			fmt.Fprintf(&out, "‹%U›", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

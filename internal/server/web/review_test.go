@@ -3,24 +3,61 @@ package web
 import (
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/google/go-cmp/cmp"
 )
 
 func TestTheCandidateThatAQuestionIsAboutIsTheChosenOne(t *testing.T) {
-	var all []candidate
-	for _, c := range [][2]string{{"unchanged", ""}, {"a", "+a\n"}, {"b", "+b\n"}, {"twin", "+b\n"}} {
-		all = append(all, candidate{Args: node.Args{Object: value.NewObject("workspace", c[0], "change", value.NewObject("diff", c[1]))}})
+	candidates := []*candidate{
+		{Workspace: "unchanged"},
+		{Workspace: "a", diff: "+a\n"},
+		{Workspace: "b", diff: "+b\n"},
+		{Workspace: "twin", diff: "+b\n"},
 	}
-	for _, tt := range [][3]string{{"", "Ship?\n+b\n", "b"}, {"a", "+b\n", "b"}, {"twin", "+b\n", "twin"}, {"a", "something else", "a"}, {"", "", ""}} {
-		if got := choose(all, tt[0], tt[1]); got != tt[2] {
-			t.Errorf("with %q the best and the details %q: got %q, want %q", tt[0], tt[1], got, tt[2])
+	for _, test := range []struct{ best, details, want string }{
+		{best: "", details: "Ship?\n+b\n", want: "b"},
+		{best: "a", details: "+b\n", want: "b"},
+		{best: "twin", details: "+b\n", want: "twin"},
+		{best: "a", details: "something else", want: "a"},
+		{best: "", details: "", want: ""},
+	} {
+		if got := chosenWorkspace(candidates, test.best, test.details); got != test.want {
+			t.Errorf("with %q the best and the details %q: got %q, want %q", test.best, test.details, got, test.want)
 		}
 	}
 }
 
-func TestInvisibleCharactersInAQuestionAreSpeltOut(t *testing.T) {
-	if got, want := visibleLines("a\u202e\r\nb\u3164"), "a‹U+202E›\nb‹U+3164›"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+func TestTheReviewSaysWhenItShowsAnotherCandidateThanTheChosenOne(t *testing.T) {
+	for asked, want := range map[string]string{"": "b", "b": "b", "a": "a", "unknown": "a"} {
+		page := reviewPage{
+			Details:     "Summary\n+b\n",
+			DetailsOpen: true,
+			Candidates:  []*candidate{{Workspace: "a", diff: "+a\n"}, {Workspace: "b", diff: "+b\n", Chosen: true}},
+		}
+		page.showCandidate(asked)
+		if page.Shown.Workspace != want || page.ShownIsNotChosen != (want == "a") {
+			t.Errorf("asked for %q: it shows %q with the notice %t, want %q", asked, page.Shown.Workspace, page.ShownIsNotChosen, want)
+		}
+		if page.Details != "Summary" || page.DetailsOpen {
+			t.Errorf("asked for %q: the details are %q and open is %t", asked, page.Details, page.DetailsOpen)
+		}
+	}
+}
+
+func TestEditedTestsAndProtectedFilesComeFirst(t *testing.T) {
+	c := &candidate{
+		TestEdits: []string{"old_test.go"},
+		Protected: []string{"go.mod"},
+		diff: "diff --git a/a.go b/a.go\n" +
+			"diff --git a/go.mod b/go.mod\n" +
+			"diff --git a/old_test.go b/new.go\nrename from old_test.go\nrename to new.go\n",
+	}
+	want := []*changedFile{
+		{Path: "go.mod", Language: "mod", IsProtected: true},
+		{Path: "new.go", OldPath: "old_test.go", Language: "go", IsTest: true},
+		{Path: "a.go", Language: "go"},
+	}
+	got := new(Site).candidateDiff(t.Context(), "id", c).Files
+	if d := cmp.Diff(want, got, cmp.AllowUnexported(changedFile{})); d != "" {
+		t.Errorf("(-want +got):\n%s", d)
 	}
 }

@@ -1,12 +1,9 @@
 package web
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
@@ -16,172 +13,176 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
-// served is a workflow as the pages show it.
-type served struct {
-	ID, Name, State, File, Link string
-	Active, Runs                bool
-	Triggers                    []trigger
+// workflowSummary is what the pages say of a workflow in the registry.
+type workflowSummary struct {
+	ID, Name string
+	State    registry.State
+	// File is empty unless the workflow is in the server's folder.
+	File string
+	Link string
+	// Active means that its triggers are switched on, and CanRun that some version of it is in service.
+	Active, CanRun bool
+	Triggers       []registry.Trigger
 }
 
-type trigger struct {
-	Node, Address string
-	Next          time.Time
+func workflowLink(id string) string { return "/ui/workflows/" + url.PathEscape(id) }
+
+func summarize(entry registry.Entry, caller auth.Caller) workflowSummary {
+	return workflowSummary{
+		ID:       entry.Latest.ID,
+		Name:     entry.Name(),
+		State:    entry.State(),
+		File:     entry.Latest.File,
+		Link:     workflowLink(entry.Latest.ID),
+		Active:   entry.Latest.Active,
+		CanRun:   entry.Serving != nil,
+		Triggers: entry.Triggers(caller),
+	}
 }
 
-func (v *visit) describe(e registry.Entry) served {
-	w := served{ID: e.Latest.ID, Name: e.Latest.Name, State: e.State(), File: e.Latest.File, Link: "/ui/workflows/" + url.PathEscape(e.Latest.ID), Active: e.Latest.Active, Runs: e.Serving != nil}
-	if e.Serving == nil {
-		return w
-	}
-	w.Name = e.Serving.Name
-	for _, route := range e.Serving.Routes {
-		t := trigger{Node: route.Node.Name, Address: strings.Join(route.Methods, ", ")}
-		if v.caller.May(auth.Operate) { // whoever knows it may be able to start the workflow
-			t.Address += " /webhook/" + route.Path
-		}
-		w.Triggers = append(w.Triggers, t)
-	}
-	for _, schedule := range e.Serving.Schedules {
-		t := trigger{Node: schedule.Node, Address: "schedule"}
-		if w.Active {
-			t.Next = schedule.Next(time.Now())
-		}
-		w.Triggers = append(w.Triggers, t)
-	}
-	return w
-}
-
-func (v *visit) served() (list []served) {
-	for _, e := range v.Registry.List() {
-		if v.caller.CanSee(e.Latest.ID) {
-			list = append(list, v.describe(e))
+func (s *Site) visibleWorkflows(r *request) []workflowSummary {
+	var list []workflowSummary
+	for _, entry := range s.Registry.List() {
+		if r.caller.CanSee(entry.Latest.ID) {
+			list = append(list, summarize(entry, r.caller))
 		}
 	}
 	return list
 }
 
-func (v *visit) workflows() error {
-	var ready []fact
-	for _, name := range shipped.Names() {
-		ready = append(ready, fact{name, shipped.Summary(name)})
-	}
-	return v.show("workflows", "Workflows", data{"List": v.served(), "Shipped": ready})
-}
-
-// entry returns the workflow in the path, if the caller can see it.
-func (v *visit) entry() (registry.Entry, error) {
-	id := v.r.PathValue("id")
-	if !v.caller.CanSee(id) {
+// findWorkflow returns the workflow that the request's path names. One that the caller cannot see is not
+// found, just as if it did not exist.
+func (s *Site) findWorkflow(r *request) (registry.Entry, error) {
+	id := r.PathValue("id")
+	if !r.caller.CanSee(id) {
 		return registry.Entry{}, registry.NotFound(id)
 	}
-	return v.Registry.Get(id)
+	return s.Registry.Get(id)
 }
 
-// assess puts a workflow's graph and problems into d.
-func (v *visit) assess(d data, document any, problems workflow.Problems, untrusted map[string]string) {
-	marks := map[string]mark{}
-	for name, source := range untrusted {
-		marks[name] = mark{Untrusted: source}
+type workflowsPage struct {
+	layout
+	Workflows []workflowSummary
+	Shipped   []shippedWorkflow
+}
+
+type shippedWorkflow struct{ Name, Summary string }
+
+func (s *Site) showWorkflows(r *request) error {
+	page := workflowsPage{layout: r.layout("Workflows"), Workflows: s.visibleWorkflows(r)}
+	for _, name := range shipped.Names() {
+		page.Shipped = append(page.Shipped, shippedWorkflow{Name: name, Summary: shipped.Summary(name)})
 	}
-	for i, p := range problems {
-		m := marks[p.Node]
-		if m.Link = "#findings"; !p.Warning {
-			m.Status = "broken"
-		} else if m.Status == "" {
-			m.Status = "warning"
+	return r.render(http.StatusOK, "workflows.html", page)
+}
+
+// validation is what is wrong with a workflow, and its graph with those places marked.
+type validation struct {
+	Findings workflow.Problems
+	Graph    *graph
+}
+
+// describeValidation takes the untrusted sources as [registry.Workflow.Untrusted] gives them.
+func (s *Site) describeValidation(content any, problems workflow.Problems, untrusted map[string]string) validation {
+	annotations := map[string]annotation{}
+	for nodeName, source := range untrusted {
+		annotations[nodeName] = annotation{Untrusted: source}
+	}
+	var findings workflow.Problems
+	for _, problem := range problems {
+		problem.Message = s.Redactor.Text(problem.Message)
+		findings = append(findings, problem)
+
+		a := annotations[problem.Node]
+		a.Link = "#findings"
+		switch {
+		case !problem.Warning:
+			a.Status = "broken"
+		case a.Status == "":
+			a.Status = "warning"
 		}
-		marks[p.Node], problems[i].Message = m, v.Redactor.Text(p.Message)
+		annotations[problem.Node] = a
 	}
-	d["Graph"], d["Findings"] = draw(v.parse(document), marks), problems
+	return validation{Findings: findings, Graph: drawGraph(s.parseForDisplay(content), annotations)}
 }
 
-func (v *visit) workflow() error { return v.showWorkflow(http.StatusOK, "") }
+type workflowPage struct {
+	layout
+	validation
+	Workflow workflowSummary
+	Latest   []execution.Execution
+	// Problem says why the form that was sent has failed. Input and Trigger fill that form in again.
+	Problem        string
+	Input, Trigger string
+}
 
-// fixInput shows what the shipped workflow fix takes.
-const fixInput = `{
+// exampleFixInput fills in the form of the shipped workflow fix, to show what that takes.
+const exampleFixInput = `{
   "task": "",
   "verify": "make test",
   "repository": ".",
   "approve": true
 }`
 
-func (v *visit) showWorkflow(status int, problem string) error {
-	e, err := v.entry()
+func (s *Site) showWorkflow(r *request) error { return s.renderWorkflow(r, http.StatusOK, "") }
+
+// showWorkflowWithError shows the workflow's page again, after one of its forms has failed.
+func (s *Site) showWorkflowWithError(r *request, err error) error {
+	status, problem := s.explain(r, err)
+	return s.renderWorkflow(r, status, problem)
+}
+
+func (s *Site) renderWorkflow(r *request, status int, problem string) error {
+	entry, err := s.findWorkflow(r)
 	if err != nil {
 		return err
 	}
-	recent, err := v.Executions.List(v.ctx, execution.Filter{Workflow: e.Latest.ID, Limit: homeRows})
+	executions, err := s.Executions.List(r.Context(), execution.Filter{Workflow: entry.Latest.ID, Limit: shortListLength})
 	if err != nil {
 		return err
 	}
-	w := v.describe(e)
-	d := data{"W": w, "Recent": recent, "Problem": problem, "Input": v.text("input"), "Trigger": v.text("trigger")}
-	if v.assess(d, e.Latest.Document, v.Registry.Problems(v.ctx, e), e.Latest.Untrusted()); problem == "" && w.Name == "fix" {
-		d["Input"] = fixInput
+	problems := s.Registry.Problems(r.Context(), entry)
+	page := workflowPage{
+		layout:     r.layout(entry.Name()),
+		validation: s.describeValidation(entry.Latest.Document, problems, entry.Latest.Untrusted()),
+		Workflow:   summarize(entry, r.caller),
+		Latest:     executions,
+		Problem:    problem,
+		Input:      r.field("input"),
+		Trigger:    r.field("trigger"),
 	}
-	return v.render(status, "workflow", w.Name, d)
+	if problem == "" && entry.Name() == "fix" {
+		page.Input = exampleFixInput
+	}
+	return r.render(status, "workflow.html", page)
 }
 
-func (v *visit) run() error {
-	e, err := v.entry()
+func (s *Site) runWorkflow(r *request) error {
+	entry, err := s.findWorkflow(r)
 	if err != nil {
 		return err
 	}
-	var input any
-	if text := v.text("input"); strings.TrimSpace(text) != "" {
-		if input, err = document.Read(strings.NewReader(text)); err != nil {
-			return v.showWorkflow(http.StatusUnprocessableEntity, "input: "+err.Error())
-		}
-	}
-	ticket, err := v.Registry.Start(v.ctx, e.Latest.ID, v.text("trigger"), input, "")
-	if err != nil {
-		return v.showWorkflow(v.explain(err))
-	}
-	return v.goTo("/ui/executions/" + ticket.ID)
-}
-
-func (v *visit) switchWorkflow() error {
-	e, err := v.entry()
-	if err != nil {
-		return err
-	} else if err := v.Registry.Activate(v.ctx, e.Latest.ID, v.text("active") == "true"); err != nil {
-		return v.showWorkflow(v.explain(err))
-	}
-	return v.goTo(v.describe(e).Link)
-}
-
-func (v *visit) importForm() error {
-	text, _ := shipped.Text(v.r.FormValue("shipped")) // without one, the form is empty
-	return v.show("import", "Import a workflow", data{"Text": text})
-}
-
-// importWorkflow adds a workflow with its triggers off, or shows what stands in its way.
-func (v *visit) importWorkflow() error {
-	text := v.text("text")
-	if file, _, err := v.r.FormFile("file"); err == nil {
-		defer file.Close()
-		content, err := io.ReadAll(file)
+	options := registry.StartOptions{Trigger: r.field("trigger")}
+	if text := r.field("input"); strings.TrimSpace(text) != "" {
+		options.Input, err = document.Read(strings.NewReader(text))
 		if err != nil {
-			return err
+			return s.showWorkflowWithError(r, unprocessable("input: "+err.Error()))
 		}
-		text = string(content)
 	}
-	d := data{"Text": text}
-	content, err := document.Read(strings.NewReader(text))
+	ticket, err := s.Registry.StartFromAPI(r.Context(), entry.Latest.ID, options)
 	if err != nil {
-		d["Problem"] = err.Error()
-		return v.render(http.StatusUnprocessableEntity, "import", "Import a workflow", d)
+		return s.showWorkflowWithError(r, err)
 	}
-	id := v.caller.Namespace() + registry.ChooseID(content)
-	old, _ := v.Registry.Get(id) // there may be none
-	if err = v.Registry.Put(v.ctx, id, content, old.Latest != nil && old.Latest.Active, v.text("replace") != ""); err == nil {
-		return v.goTo("/ui/workflows/" + url.PathEscape(id))
+	return r.redirect(executionLink(ticket.ID))
+}
+
+func (s *Site) switchTriggers(r *request) error {
+	entry, err := s.findWorkflow(r)
+	if err != nil {
+		return err
 	}
-	status, problem := v.explain(err)
-	if broken, ok := errors.AsType[*registry.InvalidError](err); ok {
-		problem = "it was not imported; the findings say why"
-		v.assess(d, content, broken.Problems, nil)
+	if err := s.Registry.SetActive(r.Context(), entry.Latest.ID, r.field("active") == "true"); err != nil {
+		return s.showWorkflowWithError(r, err)
 	}
-	d["Problem"] = problem
-	return v.render(status, "import", "Import a workflow", d)
+	return r.redirect(workflowLink(entry.Latest.ID))
 }

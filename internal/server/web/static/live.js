@@ -1,47 +1,59 @@
-// Keeping a view up to date.
+// This module keeps a page up to date. A live region is an element with an id and the attribute data-live.
 
-// pause waits for a time, and then until the tab is looked at.
-export async function pause(milliseconds) {
+const requestTimeoutMilliseconds = 60_000;
+const retryMilliseconds = 1000;
+
+// sleepUntilVisible waits for a time, and then until the tab is in view. So a hidden tab sends no requests.
+export async function sleepUntilVisible(milliseconds) {
   await new Promise((resolve) => setTimeout(resolve, milliseconds));
   while (document.hidden) {
     await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
 }
 
-// get returns the text at a URL, however long the server is away.
-export async function get(url) {
-  const offline = document.getElementById("offline");
-  for (;;) {
+// fetchText returns the text at a URL. While the server is away, it says so on the page and tries again.
+export async function fetchText(url) {
+  const offlineNotice = document.getElementById("offline");
+  while (true) {
     try {
-      const response = await fetch(url, { signal: AbortSignal.timeout(60_000) });
+      const response = await fetch(url, { signal: AbortSignal.timeout(requestTimeoutMilliseconds) });
       if (response.ok) {
         const text = await response.text();
-        offline.hidden = true;
+        offlineNotice.hidden = true;
         return text;
       }
-      if ([401, 403, 404].includes(response.status)) location.reload(); // the page then says why
+      // It is no use to try these again. Once it is reloaded, the page says what is wrong.
+      if ([401, 403, 404].includes(response.status)) location.reload();
     } catch {
-      // It is tried again.
+      // The request is tried again below.
     }
-    offline.hidden = false;
-    await pause(1000);
+    offlineNotice.hidden = false;
+    await sleepUntilVisible(retryMilliseconds);
   }
 }
 
-const drawn = new Map();
+// lastHTML has each region's markup as the server last sent it, by the region's id. The page's own copy
+// will not do for comparing, since scripts change it.
+const lastHTML = new Map();
 
-// refresh has the server draw the view again, and takes the live regions that have changed.
-export async function refresh() {
-  const page = new DOMParser().parseFromString(await get(location.href), "text/html");
+// refreshLiveRegions has the server draw the page again, and replaces the live regions that have changed.
+export async function refreshLiveRegions() {
+  const freshPage = new DOMParser().parseFromString(await fetchText(location.href), "text/html");
   for (const region of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(region.id);
-    if (!fresh || fresh.innerHTML === (drawn.get(region.id) ?? region.innerHTML)) continue;
-    const focused = region.contains(document.activeElement) && document.activeElement;
-    drawn.set(region.id, fresh.innerHTML);
-    region.replaceChildren(...fresh.childNodes);
-    if (focused) {
-      const same = (e) => e.id === focused.id && e.getAttribute("href") === focused.getAttribute("href");
-      [...region.querySelectorAll("a, button")].find(same)?.focus({ preventScroll: true });
-    }
+    const freshRegion = freshPage.getElementById(region.id);
+    const oldHTML = lastHTML.get(region.id) ?? region.innerHTML;
+    if (!freshRegion || freshRegion.innerHTML === oldHTML) continue;
+    lastHTML.set(region.id, freshRegion.innerHTML);
+    replaceKeepingFocus(region, freshRegion);
   }
+}
+
+function replaceKeepingFocus(region, freshRegion) {
+  const focused = document.activeElement;
+  const hadFocus = region.contains(focused);
+  region.replaceChildren(...freshRegion.childNodes);
+  if (!hadFocus) return;
+  const isSameControl = (control) => control.id === focused.id && control.getAttribute("href") === focused.getAttribute("href");
+  const successor = [...region.querySelectorAll("a, button")].find(isSameControl);
+  successor?.focus({ preventScroll: true });
 }

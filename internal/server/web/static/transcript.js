@@ -1,160 +1,276 @@
-// An execution's transcript and log. All of it is kept as data, but only the runs of entries that
-// have come near the view are made into elements.
-import { get, pause, refresh } from "./live.js";
+// This module shows an execution's transcript and log. There can be tens of thousands of entries. So they
+// are kept as data, in chunks, and a chunk becomes elements only when it comes near the view.
+import { fetchText, refreshLiveRegions, sleepUntilVisible } from "./live.js";
 
-const runLength = 100;
-const guessedHeight = 38;
-const picture = /^data:image\/(png|jpeg|gif|webp);base64,/;
+const entriesPerChunk = 100;
+// A chunk that is not drawn yet takes up this many pixels for each entry.
+const estimatedEntryHeight = 38;
+// A reader who is within this many pixels of the end is kept at the end.
+const nearEndPixels = 60;
+const maxTitleCharacters = 300;
+
+const shownKinds = ["transcript", "log", "warning", "failed", "paused"];
+const pictureURL = /^data:image\/(png|jpeg|gif|webp);base64,/;
 
 function element(tag, className, ...children) {
-  const e = document.createElement(tag);
-  e.className = className;
-  e.append(...children);
-  return e;
+  const created = document.createElement(tag);
+  created.className = className;
+  created.append(...children);
+  return created;
 }
 
-function fold(entry, title, outcome) {
-  const summary = element("summary", "", element("span", "", title.split("\n", 1)[0].slice(0, 300)));
-  if (outcome) summary.append(outcome.part === "failure" ? element("i", "bad", "✕ failed") : element("i", "good", "✓"));
+// drawFolded returns an entry that shows one line until it is opened. The outcome is that of a tool call.
+function drawFolded(entry, title, outcome) {
+  const firstLine = title.split("\n", 1)[0].slice(0, maxTitleCharacters);
+  const summary = element("summary", "", element("span", "", firstLine));
   const details = element("details", entry.part, summary, element("pre", "", entry.text));
-  if (outcome) details.append(element("pre", "", outcome.text || "It gave no text."));
+  if (outcome) {
+    summary.append(outcome.part === "failure" ? element("i", "bad", "✕ failed") : element("i", "good", "✓"));
+    details.append(element("pre", "", outcome.text || "It gave no text."));
+  }
   return details;
 }
 
-function draw(entry) {
+function drawPicture(url) {
+  if (!pictureURL.test(url)) return element("p", "log", "A damaged picture");
+  const image = new Image();
+  image.src = url;
+  image.alt = "A picture that a tool gave";
+  return image;
+}
+
+function drawEntry(entry) {
   const { text } = entry;
-  switch (entry.part ?? entry.kind) {
+  const type = entry.part ?? entry.kind;
+  switch (type) {
     case "heading":
       return element("h3", "", text);
     case "prompt":
-      return fold(entry, "Prompt: " + text);
+      return drawFolded(entry, "Prompt: " + text);
     case "thinking":
-      return fold(entry, "Thinking: " + text);
+      return drawFolded(entry, "Thinking: " + text);
     case "call":
-      return fold(entry, text, entry.outcome);
+      return drawFolded(entry, text, entry.outcome);
     case "result":
     case "failure":
-      return fold(entry, "Result: " + text);
+      return drawFolded(entry, "Result: " + text);
     case "picture":
-      return picture.test(text) ? Object.assign(new Image(), { src: text, alt: "A picture that a tool gave" }) : element("p", "log", "A damaged picture");
+      return drawPicture(text);
     case "warning":
       return element("p", "warning", "Warning: " + text);
     case "failed":
-      return element("p", "failed", "Failed" + (text && ": " + text));
+      return element("p", "failed", text ? "Failed: " + text : "Failed");
     default:
-      return element("p", entry.part ?? entry.kind, text);
+      return element("p", type, text);
   }
 }
 
+// drawAndRemember keeps the element with its entry, so that a tool call can be redrawn when its outcome comes.
+function drawAndRemember(entry) {
+  entry.element = drawEntry(entry);
+  return entry.element;
+}
+
+// Transcript turns events into the entries of a scrolling container.
 class Transcript {
-  #runs = new Map(); // the entries, by their element
-  #last = null;
+  #container;
+  #observer;
+  // #lastChunk is the element that takes new entries.
+  #lastChunk = null;
+  #entriesInLastChunk = 0;
+  // #undrawn has the entries of each chunk that is not drawn yet, by the chunk's element.
+  #undrawn = new Map();
+  // #calls has the tool calls, by a key of their node, item and id.
   #calls = new Map();
-  #items = new Map(); // how many each node was given
-  #heading = "";
+  // #itemCounts says how many items each node was given.
+  #itemCounts = new Map();
+  #currentHeading = "";
 
-  constructor(box) {
-    this.box = box;
-    this.watcher = new IntersectionObserver((seen) => {
-      for (const { target, isIntersecting } of seen) if (isIntersecting) this.#fill(target);
-    }, { root: box, rootMargin: "1500px" });
+  constructor(container) {
+    this.#container = container;
+    const onIntersection = (changes) => {
+      for (const { target, isIntersecting } of changes) {
+        if (isIntersecting) this.#drawChunk(target);
+      }
+    };
+    this.#observer = new IntersectionObserver(onIntersection, { root: container, rootMargin: "1500px" });
   }
 
-  // add takes events. With stay, a reader who is at the end stays there.
-  add(events, stay) {
-    const { box } = this;
-    const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 60;
-    for (const event of events) this.#take(event);
-    if (stay && atEnd && this.#last) {
-      for (const run of [this.#last.previousSibling, this.#last]) if (run) this.#fill(run);
-      box.scrollTop = box.scrollHeight;
-    }
+  add(events) {
+    for (const event of events) this.#addEvent(event);
   }
 
-  #take(event) {
-    const { kind, node, part, item = 0 } = event;
+  isScrolledToEnd() {
+    const { scrollHeight, scrollTop, clientHeight } = this.#container;
+    return scrollHeight - scrollTop - clientHeight < nearEndPixels;
+  }
+
+  scrollToEnd() {
+    if (!this.#lastChunk) return;
+    // The last chunk may be too short to fill the view.
+    this.#drawChunk(this.#lastChunk.previousSibling);
+    this.#drawChunk(this.#lastChunk);
+    this.#container.scrollTop = this.#container.scrollHeight;
+  }
+
+  #addEvent(event) {
     event.text ??= "";
-    if (kind === "started") {
-      this.#items.set(node, event.items);
-      this.#heading = "";
-      // An agent that is started again may count its calls from the beginning.
-      for (const key of this.#calls.keys()) if (key.startsWith(node + "/")) this.#calls.delete(key);
-    }
-    if (!["transcript", "log", "warning", "failed", "paused"].includes(kind) || !this.#wanted(event)) return;
-    const key = event.call && `${node}/${item}/${event.call}`;
-    const call = key && this.#calls.get(key);
-    if (call && !call.outcome && ["call", "result", "failure"].includes(part)) {
-      if (part !== "call") this.#settle(call, event);
-      return;
-    }
-    if (part === "call" && key) this.#calls.set(key, event);
-    const heading = kind === "transcript" && this.#items.get(node) > 1 ? `${node} · item ${item}` : node;
-    if (heading !== this.#heading) this.#push({ kind: "heading", text: (this.#heading = heading) });
-    this.#push(event);
+    event.item ??= 0;
+    if (event.kind === "started") this.#beginStep(event);
+    if (!shownKinds.includes(event.kind) || !this.#belongsOnPage(event)) return;
+    if (event.call && this.#mergeIntoCall(event)) return;
+    this.#addHeadingFor(event);
+    this.#append(event);
   }
 
-  // A step's page has only what came from its node while it ran.
-  #wanted(event) {
-    const { node, from, to } = this.box.dataset;
+  #beginStep({ node, items }) {
+    this.#itemCounts.set(node, items);
+    this.#currentHeading = "";
+    // An agent that is started again may number its calls from the beginning.
+    for (const key of this.#calls.keys()) {
+      if (key.startsWith(node + "/")) this.#calls.delete(key);
+    }
+  }
+
+  // A step's page has only what came from its node, or from that node's sub-workflow, while the step ran.
+  #belongsOnPage(event) {
+    const { node, from, to } = this.#container.dataset;
     if (!node) return true;
+    const isFromNode = event.node === node || event.node.startsWith(node + " > ");
     const at = Date.parse(event.at);
-    return (event.node === node || event.node.startsWith(node + " > ")) && at >= from && at <= to;
+    return isFromNode && at >= from && at <= to;
   }
 
-  #settle(call, outcome) {
+  // #mergeIntoCall reports whether an event belongs to a tool call that awaits its outcome, and so needs no
+  // entry of its own. That is so for the outcome itself, and for a call that is reported twice.
+  #mergeIntoCall(event) {
+    const key = `${event.node}/${event.item}/${event.call}`;
+    const call = this.#calls.get(key);
+    const isOpen = call !== undefined && !call.outcome;
+    if (event.part === "call") {
+      if (!isOpen) this.#calls.set(key, event);
+      return isOpen;
+    }
+    if (isOpen && (event.part === "result" || event.part === "failure")) {
+      this.#setOutcome(call, event);
+      return true;
+    }
+    return false;
+  }
+
+  #setOutcome(call, outcome) {
     call.outcome = outcome;
     const old = call.element;
-    if (!old) return;
-    const focused = old.contains(document.activeElement);
-    old.replaceWith((call.element = Object.assign(draw(call), { open: old.open })));
-    if (focused) call.element.firstChild.focus();
+    if (!old) return; // Its chunk is not drawn yet.
+    const hadFocus = old.contains(document.activeElement);
+    const fresh = drawAndRemember(call);
+    fresh.open = old.open;
+    old.replaceWith(fresh);
+    if (hadFocus) fresh.firstChild.focus();
   }
 
-  #push(entry) {
-    if (!this.#last || this.#runs.get(this.#last).length === runLength) {
-      const first = !this.#last;
-      this.#last = element("div", "run");
-      this.#runs.set(this.#last, []);
-      if (first) {
-        this.box.replaceChildren(this.#last);
-      } else {
-        this.#last.style.height = runLength * guessedHeight + "px";
-        this.box.append(this.#last);
-        this.watcher.observe(this.#last);
-      }
+  #addHeadingFor({ kind, node, item }) {
+    const hasSeveralItems = kind === "transcript" && this.#itemCounts.get(node) > 1;
+    const heading = hasSeveralItems ? `${node} · item ${item}` : node;
+    if (heading === this.#currentHeading) return;
+    this.#currentHeading = heading;
+    this.#append({ kind: "heading", text: heading });
+  }
+
+  #append(entry) {
+    if (!this.#lastChunk || this.#entriesInLastChunk === entriesPerChunk) this.#addChunk();
+    this.#entriesInLastChunk++;
+    const undrawnEntries = this.#undrawn.get(this.#lastChunk);
+    if (undrawnEntries) {
+      undrawnEntries.push(entry);
+    } else {
+      this.#lastChunk.append(drawAndRemember(entry));
     }
-    this.#runs.get(this.#last).push(entry);
-    if (!this.#last.style.height) this.#last.append((entry.element = draw(entry)));
   }
 
-  #fill(run) {
-    if (!run.style.height) return;
-    this.watcher.unobserve(run);
-    run.style.height = "";
-    run.append(...this.#runs.get(run).map((entry) => (entry.element = draw(entry))));
+  // The first chunk replaces the note that there is nothing yet, and is drawn at once. The others wait.
+  #addChunk() {
+    const chunk = element("div", "chunk");
+    if (this.#lastChunk) {
+      chunk.style.height = entriesPerChunk * estimatedEntryHeight + "px";
+      this.#undrawn.set(chunk, []);
+      this.#container.append(chunk);
+      this.#observer.observe(chunk);
+    } else {
+      this.#container.replaceChildren(chunk);
+    }
+    this.#lastChunk = chunk;
+    this.#entriesInLastChunk = 0;
+  }
+
+  // #drawChunk does nothing for null, or for a chunk that is drawn already.
+  #drawChunk(chunk) {
+    const entries = this.#undrawn.get(chunk);
+    if (!entries) return;
+    this.#undrawn.delete(chunk);
+    this.#observer.unobserve(chunk);
+    chunk.style.height = "";
+    chunk.append(...entries.map(drawAndRemember));
   }
 }
 
-// follow fills the box, and keeps it and the view's live regions up to date.
-export async function follow(box) {
-  const transcript = new Transcript(box);
-  const whole = !box.dataset.node;
-  for (let after = 0, stale = false, drawnAt = Date.now(); ; ) {
-    const { status, pages } = JSON.parse(await get(`${box.dataset.events}?after=${after}`));
-    const busy = status === "running" || status === "queued";
-    const events = pages.flatMap((page) => page.events ?? []);
-    after = pages.at(-1)?.last ?? after;
-    transcript.add(events, whole);
-    box.dataset.seen = after;
-    if (!whole && (!events.length || Date.parse(events.at(-1).at) > box.dataset.to)) return;
-    stale ||= whole && events.some((e) => !["transcript", "log", "activity"].includes(e.kind));
-    if (events.length > 200) continue; // it is catching up
-    // A step can spend money or ask a question with no event to say so.
-    if (stale || (whole && busy && Date.now() - drawnAt > 2500)) {
-      await refresh();
-      [stale, drawnAt] = [false, Date.now()];
-    }
-    await pause(busy || events.length ? 150 : 2000); // even one that has failed may be resumed
-    if (status === "success" && !events.length) return;
+// fetchEvents returns the execution's status and its next events. The number of the last event that has
+// been fetched is kept in the container's data-seen.
+async function fetchEvents(container) {
+  const { events: url, seen = 0 } = container.dataset;
+  const { status, pages } = JSON.parse(await fetchText(`${url}?after=${seen}`));
+  container.dataset.seen = pages.at(-1)?.last ?? seen;
+  return { status, events: pages.flatMap((page) => page.events ?? []) };
+}
+
+// loadStep fills in the transcript of a step that has finished.
+async function loadStep(container) {
+  const transcript = new Transcript(container);
+  while (true) {
+    const { events } = await fetchEvents(container);
+    transcript.add(events);
+    const isPastStep = events.length === 0 || Date.parse(events.at(-1).at) > container.dataset.to;
+    if (isPastStep) return;
   }
+}
+
+// With more events than this in one answer, the page is behind, and asks for the next ones at once.
+const catchingUpEvents = 200;
+// A step can spend money or ask a question with no event to say so. So the page is also refreshed this often.
+const refreshMilliseconds = 2500;
+const busyPollMilliseconds = 150;
+const idlePollMilliseconds = 2000;
+
+function changesLiveRegions(event) {
+  return !["transcript", "log", "activity"].includes(event.kind);
+}
+
+// followExecution keeps the transcript and the page's live regions up to date. It stops only when the
+// execution has succeeded, since one that has failed may still be resumed.
+async function followExecution(container) {
+  const transcript = new Transcript(container);
+  let needsRefresh = false;
+  let refreshedAt = Date.now();
+  while (true) {
+    const { status, events } = await fetchEvents(container);
+    const wasAtEnd = transcript.isScrolledToEnd();
+    transcript.add(events);
+    if (wasAtEnd) transcript.scrollToEnd();
+    if (events.some(changesLiveRegions)) needsRefresh = true;
+    if (events.length > catchingUpEvents) continue;
+
+    const isActive = status === "running" || status === "queued";
+    if (needsRefresh || (isActive && Date.now() - refreshedAt > refreshMilliseconds)) {
+      await refreshLiveRegions();
+      needsRefresh = false;
+      refreshedAt = Date.now();
+    }
+    if (status === "success" && events.length === 0) return;
+    await sleepUntilVisible(isActive || events.length > 0 ? busyPollMilliseconds : idlePollMilliseconds);
+  }
+}
+
+// followTranscript fills the container of an execution's page, or of a step's page.
+export function followTranscript(container) {
+  return container.dataset.node ? loadStep(container) : followExecution(container);
 }

@@ -1,0 +1,37 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync/atomic"
+	"testing"
+)
+
+func TestLargeBodiesShareAQuotaThatSmallOnesDoNotNeed(t *testing.T) {
+	const total = 1000
+	var quota atomic.Int64
+	quota.Store(total)
+	read := func(size int) (*meteredBody, error) {
+		body := &meteredBody{ReadCloser: io.NopCloser(bytes.NewReader(make([]byte, size))), quota: &quota}
+		_, err := io.Copy(io.Discard, body)
+		return body, err
+	}
+
+	first, err := read(unmeteredBytes + total)
+	if err != nil {
+		t.Fatalf("a body that takes the whole quota: %v", err)
+	}
+	second, err := read(unmeteredBytes + 1)
+	if !errors.Is(err, errBodyQuota) {
+		t.Errorf("a second large body: got %v, want %v", err, errBodyQuota)
+	}
+	if _, err := read(unmeteredBytes); err != nil {
+		t.Errorf("a small body: %v", err)
+	}
+	first.release()
+	second.release()
+	if got := quota.Load(); got != total {
+		t.Errorf("the quota is %d afterwards, want %d", got, total)
+	}
+}
