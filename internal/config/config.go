@@ -86,6 +86,7 @@ func (d Dir) readSandbox(args node.Args) sandbox.Policy {
 		RequireCgroup:     args.Bool("requireCgroup"),
 		MountRoots:        args.Strings("mountRoots"),
 		Hidden:            d.hiddenPaths(),
+		History:           sandbox.WriteHistory(d.join("writable")),
 	}
 }
 

@@ -125,10 +125,9 @@ func (r *Runner) checkLinks(path, want string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, link := range links {
-		for _, dir := range r.written {
-			if within(dir, link) && !within(dir, real) {
-				return guard.Refusef("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
-			}
+		leadsOut := func(dir string) bool { return within(dir, link) && !within(dir, real) }
+		if slices.ContainsFunc(r.written, leadsOut) || r.policy.History.mayHavePlanted(link, real) {
+			return guard.Refusef("the symbolic link %s leads out of a folder that steps can write; name its target instead", link)
 		}
 	}
 	return nil

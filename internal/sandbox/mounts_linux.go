@@ -33,6 +33,14 @@ func (r *Runner) resolveMounts(asked []Mount) ([]Mount, error) {
 			return nil, fmt.Errorf("mount %s: %w", asked[i].Source, err)
 		}
 	}
+	for _, m := range mounts {
+		if !m.Writable || m.Own {
+			continue
+		}
+		if err := r.policy.History.add(m.Source); err != nil {
+			return nil, fmt.Errorf("record that steps can write %s: %w", m.Source, err)
+		}
+	}
 	return mounts, nil
 }
 

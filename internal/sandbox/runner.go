@@ -21,6 +21,8 @@ type Policy struct {
 	Hidden, ReadOnly []string
 	// MountRoots, if not empty, are the only folders that mounts may come from.
 	MountRoots []string
+	// History lets the check of symbolic links outlast the process.
+	History WriteHistory
 
 	// Confine may refuse a real path to steps. It is set in restricted mode, and only then.
 	Confine func(path string, write bool) error
