@@ -66,6 +66,7 @@ nodes:
         You work unattended. Make the smallest change, and leave it in the files. Do not weaken, skip or remove a test.
         If you cannot tell whether the code or the test is wrong, do not guess:
         stop, and answer with a line that starts with "BLOCKED:" and holds your question.
+        Before you answer, stop any server or other background command that you no longer need.
       timeout_seconds: 3600
       raise_on_error: false
 

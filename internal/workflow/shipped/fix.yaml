@@ -80,6 +80,7 @@ nodes:
         {{ $('Start').first().json.allow_failing ? `These tests may go on failing: ${$('Start').first().json.allow_failing.join(', ')}.` : '' }}
         Decide small matters for yourself. If the task is unclear, or contradicts the tests, do not guess or work around them:
         stop, and answer with a line that starts with "BLOCKED:" and holds your question.
+        Before you answer, stop any server or other background command that you no longer need.
       timeout_seconds: 3600
       concurrency: 8
       raise_on_error: false

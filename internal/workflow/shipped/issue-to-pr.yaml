@@ -54,6 +54,7 @@ nodes:
         in the files. Do not weaken, skip or remove a test.
         If the issue is unclear, or contradicts the tests, do not guess or work around them:
         stop, and answer with a line that starts with "BLOCKED:" and holds your question.
+        Before you answer, stop any server or other background command that you no longer need.
       timeout_seconds: 3600
       raise_on_error: false
 
