@@ -186,10 +186,18 @@ func runInShell(t *testing.T, h *testenv.Host, typ string) {
 		args = []string{"codex", "exec", "--skip-git-repo-check", "--disable", "plugins", "--disable", "apps", "Say something."}
 		args = append(args, "--config", "analytics.enabled=false", "--disable", "enable_request_compression")
 	}
-	cmd := exec.CommandContext(t.Context(), testenv.AgentsDir()+"/"+args[0], args[1:]...)
-	cmd.Dir = t.TempDir()
-	cmd.Env = append([]string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "NO_PROXY=127.0.0.1"}, h.Env...)
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "Done.") {
+	run := func() ([]byte, error) {
+		cmd := exec.CommandContext(t.Context(), testenv.AgentsDir()+"/"+args[0], args[1:]...)
+		cmd.Dir = t.TempDir()
+		cmd.Env = append([]string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "NO_PROXY=127.0.0.1"}, h.Env...)
+		return cmd.CombinedOutput()
+	}
+	out, err := run()
+	// Codex by itself sometimes fails in this way if its token is refused while it starts. A dead login would fail again.
+	if strings.Contains(string(out), "application network permission was revoked") {
+		out, err = run()
+	}
+	if err != nil || !strings.Contains(string(out), "Done.") {
 		t.Fatalf("%s in the user's shell: %v\n%.3000s", args[0], err, out)
 	}
 }
