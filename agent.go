@@ -15,7 +15,7 @@ type Agent struct {
 	// CLI is the agent's program: "claude", "codex", "agy" for Antigravity, or another that
 	// `nightherd nodes agent` lists. The default is the first that is installed and has a login.
 	CLI string
-	// Prompt is the task. To make it of an earlier node's items, give an [Expr] as "prompt" in Params.
+	// Prompt is the task. To build it from an earlier node's items, give an [Expr] as "prompt" in Params.
 	Prompt       string
 	SystemPrompt string
 	// Dir is the folder to work in. The default is the current one.
@@ -45,18 +45,32 @@ type Agent struct {
 
 // Node returns the node of a [Graph] that runs the agent once for each item.
 func (a Agent) Node(name string) Node {
-	n := Node{Name: name, Type: "n8n-nodes-nightherd.agent"}
-	fields := map[string]field{
-		"agent": {"CLI", a.CLI}, "prompt": {"Prompt", a.Prompt}, "system_prompt": {"SystemPrompt", a.SystemPrompt},
-		"working_directory": {"Dir", a.Dir}, "model": {"Model", a.Model}, "session_id": {"SessionID", a.SessionID},
-		"output_schema": {"Schema", a.Schema}, "timeout_seconds": {"Timeout", a.Timeout.Seconds()},
-		"sandbox": {"Sandbox", a.Sandbox}, "mounts": {"Mounts", mounts(a.Mounts)}, "allow_hosts": {"AllowHosts", a.AllowHosts},
+	fields := []field{
+		{name: "Prompt", param: "prompt", value: a.Prompt},
+		{name: "SystemPrompt", param: "system_prompt", value: a.SystemPrompt},
+		{name: "Dir", param: "working_directory", value: a.Dir},
+		{name: "Model", param: "model", value: a.Model},
+		{name: "SessionID", param: "session_id", value: a.SessionID},
+		{name: "Schema", param: "output_schema", value: a.Schema},
+		{name: "Timeout", param: "timeout_seconds", value: a.Timeout.Seconds()},
+		{name: "Sandbox", param: "sandbox", value: a.Sandbox},
+		{name: "Mounts", param: "mounts", value: mountParams(a.Mounts)},
+		{name: "AllowHosts", param: "allow_hosts", value: a.AllowHosts},
 	}
-	if known := agent.Named(a.CLI); known != nil {
-		n.Type = "n8n-nodes-nightherd." + known.Node
-		delete(fields, "agent")
+	nodeType := "agent"
+	if adapter := agent.Named(a.CLI); adapter != nil {
+		nodeType = adapter.Node
+	} else {
+		// The general node chooses a CLI if none is named, and refuses an unknown one.
+		fields = append(fields, field{name: "CLI", param: "agent", value: a.CLI})
 	}
-	if n.Params, n.wording = overlay("Agent", fields, a.Params); a.Credential != "" {
+	n := Node{
+		Name:         name,
+		Type:         "n8n-nodes-nightherd." + nodeType,
+		Params:       fieldParams(fields, a.Params),
+		replacements: fieldReplacements("Agent", fields, a.Params),
+	}
+	if a.Credential != "" {
 		n.Credentials = []string{a.Credential}
 	}
 	return n
@@ -70,6 +84,7 @@ func (a Agent) Node(name string) Node {
 func (r *Runner) RunAgent(ctx context.Context, a Agent) (*AgentResult, error) {
 	params := Params{"limit_wait_seconds": 0}
 	maps.Copy(params, a.Params)
-	a.Params, params["raise_on_error"] = params, true // the result comes with the error
-	return runAlone[AgentResult](ctx, r, a.Node("agent"))
+	params["raise_on_error"] = true // The result of a failed turn comes with the error.
+	a.Params = params
+	return runSingleNode[AgentResult](ctx, r, a.Node("agent"))
 }

@@ -29,7 +29,7 @@ type Command struct {
 	Sandbox SandboxLevel
 	// Network is "host" by default, and from the strict level on "isolated".
 	Network NetworkMode
-	// AllowHosts are those that it may reach, for "allowlist".
+	// AllowHosts are the hosts that it may reach if Network is "allowlist".
 	AllowHosts []string
 
 	// Params has any other parameter of the node cliExecute, such as "maxMemoryMB" or "workDir".
@@ -39,14 +39,23 @@ type Command struct {
 
 // Node returns the node of a [Graph] that runs the command once for each item.
 func (c Command) Node(name string) Node {
-	n := Node{Name: name, Type: "n8n-nodes-base.cliExecute"}
-	n.Params, n.wording = overlay("Command", map[string]field{
-		"command": {"Program", c.Program}, "args": {"Args", c.Args}, "env": {"Env", c.Env},
-		"additionalMounts": {"Mounts", mounts(c.Mounts)}, "timeout": {"Timeout", c.Timeout.Seconds()},
-		"isolationLevel": {"Sandbox", c.Sandbox}, "networkAccess": {"Network", c.Network}, "allowHosts": {"AllowHosts", c.AllowHosts},
-	}, c.Params)
-	n.wording = append(n.wording, "it needs networkAccess:", "it needs Network:")
-	return n
+	fields := []field{
+		{name: "Program", param: "command", value: c.Program},
+		{name: "Args", param: "args", value: c.Args},
+		{name: "Env", param: "env", value: c.Env},
+		{name: "Mounts", param: "additionalMounts", value: mountParams(c.Mounts)},
+		{name: "Timeout", param: "timeout", value: c.Timeout.Seconds()},
+		{name: "Sandbox", param: "isolationLevel", value: c.Sandbox},
+		{name: "Network", param: "networkAccess", value: c.Network},
+		{name: "AllowHosts", param: "allowHosts", value: c.AllowHosts},
+	}
+	replacements := fieldReplacements("Command", fields, c.Params)
+	return Node{
+		Name:         name,
+		Type:         "n8n-nodes-base.cliExecute",
+		Params:       fieldParams(fields, c.Params),
+		replacements: append(replacements, "it needs networkAccess:", "it needs Network:"),
+	}
 }
 
 // RunCommand runs one command, as an execution of its own.
@@ -57,5 +66,5 @@ func (r *Runner) RunCommand(ctx context.Context, c Command) (*CommandResult, err
 	if format, set := c.Params["outputFormat"]; set && format != "text" {
 		return nil, errors.New(`a CommandResult has text, so "outputFormat" is for graphs; parse its Stdout instead`)
 	}
-	return runAlone[CommandResult](ctx, r, c.Node("command"))
+	return runSingleNode[CommandResult](ctx, r, c.Node("command"))
 }

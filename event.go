@@ -9,7 +9,7 @@ import (
 
 // An Event is something that has happened in an execution.
 type Event struct {
-	// Execution is its id, and Node the name of the node.
+	// Execution is the execution's id, and Node is the name of the node.
 	Execution, Node string
 	Kind            EventKind
 	// Text holds no stored secret. An agent may have written it, so quote it for a terminal.
@@ -26,9 +26,9 @@ type EventKind string
 // The kinds of event. There may be others in time.
 const (
 	EventStarted    EventKind = "started"    // a step has begun
-	EventFinished   EventKind = "finished"   // it has ended well
-	EventFailed     EventKind = "failed"     // it has not
-	EventPaused     EventKind = "paused"     // it has set the execution aside, and Text says why
+	EventFinished   EventKind = "finished"   // the step has succeeded
+	EventFailed     EventKind = "failed"     // the step has failed
+	EventPaused     EventKind = "paused"     // the step makes the execution wait, and Text says why
 	EventActivity   EventKind = "activity"   // Text is what an agent is doing now
 	EventTranscript EventKind = "transcript" // Text is a part of an agent's conversation
 	EventLog        EventKind = "log"        // Text is from a script's console, or from Call.Logf
@@ -51,16 +51,14 @@ func WithEvents(ctx context.Context, f func(Event)) context.Context {
 	})
 }
 
-// observer returns what hands an execution's events to the listener of a context, if it has one.
+// observer returns the function that hands an execution's events to the listener of a context. If
+// the context has none, the function does nothing.
 func observer(ctx context.Context, id string) func(node.Event) {
-	listen, _ := ctx.Value(listenerKey{}).(func(Event))
-	return func(e node.Event) {
-		if listen != nil {
-			listen(Event{Execution: id, Node: e.Node, Kind: EventKind(e.Kind.String()), Text: e.Text, Item: e.Item, Tokens: e.Tokens})
-		}
+	listen, hasListener := ctx.Value(listenerKey{}).(func(Event))
+	if !hasListener {
+		return func(node.Event) {}
 	}
-}
-
-func warn(observe func(node.Event), err error) {
-	observe(node.Event{Kind: node.Warning, Text: err.Error()})
+	return func(e node.Event) {
+		listen(Event{Execution: id, Node: e.Node, Kind: EventKind(e.Kind.String()), Text: e.Text, Item: e.Item, Tokens: e.Tokens})
+	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// ErrWaiting is matched by the error for an execution that has been set aside: for an approval,
-// a long wait, or an agent's usage limit. It holds no process, and [Runner.Resume] goes on with it.
+// ErrWaiting is matched by the error for an execution that is waiting: for an approval,
+// a later time, or an agent's usage limit. It holds no process, and [Runner.Resume] goes on with it.
 var ErrWaiting = errors.New("the execution is waiting")
 
 // An Execution is one run of a workflow, as it stood when it ended or had to wait.
@@ -24,9 +24,10 @@ type Execution struct {
 
 	succeeded bool
 	items     []any
-	nodes     *value.Object // for each, its runs, their outputs and the items of those
-	// partial is what is known of the item that the execution has failed on.
-	partial any
+	// nodes has the items of every step, as nodes[name][run][output].
+	nodes *value.Object
+	// failedItem is what is known of the item that the execution has failed on, or nil.
+	failedItem *value.Object
 }
 
 // Decode stores the result of an execution that has succeeded, as json.Unmarshal does. That is the
@@ -53,57 +54,79 @@ func (e *Execution) DecodeNode(name string, into any) error {
 		}
 		return fmt.Errorf("no node named %q has finished%s", name, suggest.Hint(name, ran))
 	}
-	outputs := value.Each(runs[len(runs)-1], func(items any) []any { return items.([]any) })
+	lastRun := runs[len(runs)-1]
+	outputs := value.Each(lastRun, func(items any) []any { return items.([]any) })
 	return decodeItems(fmt.Sprintf("the output of node %q", name), slices.Concat(outputs...), into)
 }
 
-func decodeItems(what string, items []any, into any) error {
-	var from any = append([]any{}, items...)
-	if t := reflect.TypeOf(into); t == nil || t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Slice || t.Elem() == reflect.TypeFor[json.RawMessage]() {
-		if len(items) != 1 {
-			return fmt.Errorf("%s has %d items; decode it into a slice", what, len(items))
-		}
-		from = items[0]
+// decodeItems decodes all the items into a slice, or the only one into anything else. Its errors
+// call the items by the given subject.
+func decodeItems(subject string, items []any, into any) error {
+	var source any
+	switch {
+	case pointsToList(into):
+		source = append([]any{}, items...) // No items must give an empty slice rather than nil.
+	case len(items) == 1:
+		source = items[0]
+	default:
+		return fmt.Errorf("%s has %d items; decode it into a slice", subject, len(items))
 	}
-	if err := decode(from, into); err != nil {
-		return fmt.Errorf("decode %s: %w", what, err)
+	if err := decode(source, into); err != nil {
+		return fmt.Errorf("decode %s: %w", subject, err)
 	}
 	return nil
 }
 
-// conclude reads an execution back, and returns the error for how it stands.
-func (r *Runner) conclude(ctx context.Context, o execution.Outcome) (*Execution, error) {
-	e := &Execution{ID: o.ID}
-	report, err := r.executions.Report(context.WithoutCancel(ctx), o.ID)
-	if err != nil {
-		return e, fmt.Errorf("read execution %s: %w", o.ID, err)
+// pointsToList reports whether v is a pointer to a slice. A json.RawMessage is a slice too, but holds one value.
+func pointsToList(v any) bool {
+	t := reflect.TypeOf(v)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return false
 	}
-	e.nodes, _ = report.Nodes.Value.(*value.Object)
-	if o.FailedItem != nil {
-		e.partial = o.FailedItem
-	}
-
-	failure := &executionError{text: o.Detail}
-	switch own, isOwn := errors.AsType[ownError](o.Cause); {
-	case o.Status == execution.Success:
-		e.succeeded = true
-		e.items, _ = report.Items.Value.([]any)
-		return e, nil
-	case o.Status == execution.Waiting:
-		failure.cause = ErrWaiting
-	case ctx.Err() != nil:
-		if failure.cause = stopped(ctx); failure.cause != context.Canceled { //nolint:errorlint // that alone says nothing more
-			failure.text += ": " + failure.cause.Error()
-		}
-	case o.Status == execution.Cancelled:
-		failure.cause = context.Canceled
-	case isOwn:
-		failure.cause = own.error
-	}
-	return e, failure
+	return t.Elem().Kind() == reflect.Slice && t.Elem() != reflect.TypeFor[json.RawMessage]()
 }
 
-// executionError says what the journal does, which has no secrets.
+// readExecution reads back an execution that has ended or is waiting. The error is nil only if it has succeeded.
+func (r *Runner) readExecution(ctx context.Context, outcome execution.Outcome) (*Execution, error) {
+	e := &Execution{ID: outcome.ID}
+	report, err := r.executions.Report(context.WithoutCancel(ctx), outcome.ID)
+	if err != nil {
+		return e, fmt.Errorf("read execution %s: %w", outcome.ID, err)
+	}
+	e.nodes, _ = report.Nodes.Value.(*value.Object)
+	e.failedItem = outcome.FailedItem
+	if outcome.Status != execution.Success {
+		return e, outcomeError(ctx, outcome)
+	}
+	e.succeeded = true
+	e.items, _ = report.Items.Value.([]any)
+	return e, nil
+}
+
+// outcomeError returns the error for an execution that has not succeeded, with the cause that a
+// caller may test for. The context is the one that the execution has run under.
+func outcomeError(ctx context.Context, outcome execution.Outcome) error {
+	if outcome.Status == execution.Waiting {
+		return &executionError{text: outcome.Detail, cause: ErrWaiting}
+	}
+	if ctx.Err() != nil {
+		cause := contextError(ctx)
+		if cause == context.Canceled { //nolint:errorlint // Only the bare error adds nothing to the text.
+			return &executionError{text: outcome.Detail, cause: cause}
+		}
+		return &executionError{text: outcome.Detail + ": " + cause.Error(), cause: cause}
+	}
+	if outcome.Status == execution.Cancelled {
+		return &executionError{text: outcome.Detail, cause: context.Canceled}
+	}
+	if returned, ok := errors.AsType[nodeTypeError](outcome.Cause); ok {
+		return &executionError{text: outcome.Detail, cause: returned.error}
+	}
+	return &executionError{text: outcome.Detail}
+}
+
+// executionError has the text that was recorded, in which secrets are masked. It never shows the
+// text of its cause, which may hold some.
 type executionError struct {
 	text  string
 	cause error

@@ -1,6 +1,7 @@
 package nightherd
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,7 @@ import (
 // Each node receives a list of items, which are JSON objects, and gives items to those that it
 // leads to. An execution starts at the node that no edge leads to, or if there is none, at the first.
 type Graph struct {
-	// Name is how its executions are listed, and what its static data goes by.
+	// Name is the name under which its executions are listed and its static data is kept.
 	Name  string
 	Nodes []Node
 	// Edges may form cycles. With none, each node's first output leads to the next in the list.
@@ -37,9 +38,9 @@ type Node struct {
 	// or "onError".
 	Settings Params
 
-	// wording has pairs: what a message says of the parameters, and what it should say to someone
-	// who has set a field or an argument instead.
-	wording []string
+	// replacements are pairs of old and new text, for messages about the node. They put the field or
+	// the argument that the caller has set in place of the parameter that it became.
+	replacements []string
 }
 
 // An Edge takes the items of one node to another.
@@ -53,87 +54,128 @@ type Edge struct {
 // to its output 1. A condition that throws is false, with a warning. One that gives neither a
 // boolean nor null fails the step.
 func If(name string, condition Expr) Node {
-	test := Params{"leftValue": condition, "operator": Params{"type": "boolean", "operation": "true"}}
-	return Node{Name: name, Type: "n8n-nodes-base.if", Params: Params{"conditions": Params{"conditions": []Params{test}}}, wording: []string{
-		"parameters.conditions.conditions[0].leftValue", "the condition",
-		"parameters.conditions.conditions[0]: leftValue", "the condition",
-		"convert it, or set looseTypeValidation", "compare it with something",
-	}}
+	isTrue := Params{"leftValue": condition, "operator": Params{"type": "boolean", "operation": "true"}}
+	return Node{
+		Name:   name,
+		Type:   "n8n-nodes-base.if",
+		Params: Params{"conditions": Params{"conditions": []Params{isTrue}}},
+		replacements: []string{
+			"parameters.conditions.conditions[0].leftValue", "the condition",
+			"parameters.conditions.conditions[0]: leftValue", "the condition",
+			"convert it, or set looseTypeValidation", "compare it with something",
+		},
+	}
 }
 
-// maxOutput bounds what an edge can make a document hold.
+// maxOutput is the highest output that an edge may leave from. A document lists every output up to
+// the last one that is used, so a huge number would take huge memory.
 const maxOutput = 1000
 
-// document returns the graph as a workflow file would have it, or what stands in the way.
+func (g Graph) name() string { return cmp.Or(g.Name, "unnamed") }
+
+// document returns the graph as a workflow file would have it, or else all its errors.
 func (g Graph) document(stored credential.Set) (*value.Object, []error) {
-	errs := []error{checkText("its name", g.Name)}
-	nodes, edges := []any{}, g.Edges
-	if start, needed := g.start(); needed {
-		nodes = append(nodes, value.NewObject("name", start.From, "type", "n8n-nodes-base.manualTrigger"))
-		edges = append(slices.Clip(edges), start)
-	}
-	for _, n := range g.Nodes {
-		o, err := n.document(stored)
-		if nodes = append(nodes, o); err != nil {
-			errs = append(errs, fmt.Errorf("node %q: %w", n.name(), err))
-		}
-	}
-	settings, err := convertSettings("settings", g.Settings)
-	document := value.NewObject("name", g.Name, "nodes", nodes, "settings", settings)
-	if errs = append(errs, err); len(edges) > 0 {
-		wires, err := connections(edges)
-		document.Set("connections", wires)
+	var errs []error
+	if err := checkText("its name", g.Name); err != nil {
 		errs = append(errs, err)
 	}
-	return document, slices.DeleteFunc(errs, func(err error) bool { return err == nil })
-}
 
-// start returns the edge from a trigger to the first node, which is needed if that is in a cycle.
-func (g Graph) start() (edge Edge, needed bool) {
-	reached := map[string]bool{}
-	for _, e := range g.Edges {
-		reached[e.To] = true
+	nodes := []any{}
+	edges := g.Edges
+	if g.lacksStart() {
+		trigger := g.unusedTriggerName()
+		nodes = append(nodes, value.NewObject("name", trigger, "type", "n8n-nodes-base.manualTrigger"))
+		edges = slices.Concat(edges, []Edge{{From: trigger, To: g.Nodes[0].name()}})
 	}
-	if len(g.Nodes) == 0 || slices.ContainsFunc(g.Nodes, func(n Node) bool { return !reached[n.name()] }) {
-		return edge, false
-	}
-	edge = Edge{From: "start", To: g.Nodes[0].name()}
-	for reached[edge.From] {
-		edge.From += "'"
-	}
-	return edge, true
-}
-
-func connections(edges []Edge) (*value.Object, error) {
-	outputs := map[string][][]any{}
-	for i, e := range edges {
-		if e.Output < 0 || e.Output > maxOutput {
-			return nil, fmt.Errorf("edge %d: node %q has no output %d", i, e.From, e.Output)
+	for _, n := range g.Nodes {
+		converted, err := n.document(stored)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("node %q: %w", n.name(), err))
+			continue
 		}
-		for len(outputs[e.From]) <= e.Output {
-			outputs[e.From] = append(outputs[e.From], []any{})
+		nodes = append(nodes, converted)
+	}
+
+	settings, err := convertSettings("settings", g.Settings)
+	if err != nil {
+		errs = append(errs, err)
+	}
+	connections, err := convertEdges(edges)
+	if err != nil {
+		errs = append(errs, err)
+	}
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	document := value.NewObject("name", g.name(), "nodes", nodes, "settings", settings)
+	// A document without connections runs its nodes in the order of the list.
+	if len(edges) > 0 {
+		document.Set("connections", connections)
+	}
+	return document, nil
+}
+
+// lacksStart reports whether an edge leads to every node. The graph then needs a trigger before its first node.
+func (g Graph) lacksStart() bool {
+	targets := g.edgeTargets()
+	for _, n := range g.Nodes {
+		if !targets[n.name()] {
+			return false
 		}
-		outputs[e.From][e.Output] = append(outputs[e.From][e.Output], value.NewObject("node", e.To, "type", "main", "index", value.Int(e.Input)))
 	}
-	all := &value.Object{}
-	for _, from := range slices.Sorted(maps.Keys(outputs)) {
-		all.Set(from, value.NewObject("main", value.List(outputs[from], func(wires []any) any { return wires })))
-	}
-	return all, nil
+	return len(g.Nodes) > 0
 }
 
-func (n Node) name() string {
-	if n.Name == "" {
-		return n.Type
+// unusedTriggerName returns a name for the trigger of a graph that lacks a start.
+func (g Graph) unusedTriggerName() string {
+	taken := g.edgeTargets() // In such a graph, those are all the nodes.
+	name := "start"
+	for taken[name] {
+		name += "'"
 	}
-	return n.Name
+	return name
 }
 
+func (g Graph) edgeTargets() map[string]bool {
+	targets := map[string]bool{}
+	for _, edge := range g.Edges {
+		targets[edge.To] = true
+	}
+	return targets
+}
+
+// convertEdges returns the "connections" of a workflow file, which list for each output of each
+// node the inputs that it leads to.
+func convertEdges(edges []Edge) (*value.Object, error) {
+	outputsByNode := map[string][][]any{}
+	for i, edge := range edges {
+		if edge.Output < 0 || edge.Output > maxOutput {
+			return nil, fmt.Errorf("edge %d: node %q has no output %d", i, edge.From, edge.Output)
+		}
+		outputs := outputsByNode[edge.From]
+		for len(outputs) <= edge.Output {
+			outputs = append(outputs, []any{})
+		}
+		target := value.NewObject("node", edge.To, "type", "main", "index", value.Int(edge.Input))
+		outputs[edge.Output] = append(outputs[edge.Output], target)
+		outputsByNode[edge.From] = outputs
+	}
+	connections := &value.Object{}
+	for _, name := range slices.Sorted(maps.Keys(outputsByNode)) {
+		outputs := value.List(outputsByNode[name], func(targets []any) any { return targets })
+		connections.Set(name, value.NewObject("main", outputs))
+	}
+	return connections, nil
+}
+
+func (n Node) name() string { return cmp.Or(n.Name, n.Type) }
+
+// document returns the node as a workflow file would have it.
 func (n Node) document(stored credential.Set) (*value.Object, error) {
 	if err := checkText("its name", n.Name); err != nil {
 		return nil, err
 	}
-	o, err := convertSettings("settings", n.Settings)
+	settings, err := convertSettings("settings", n.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -141,22 +183,40 @@ func (n Node) document(stored credential.Set) (*value.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	credentials := &value.Object{}
-	for _, name := range n.Credentials {
-		i := slices.IndexFunc(stored, func(c credential.Credential) bool { return c.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("there is no credential named %q that it may use; see `nightherd credentials list`", name)
-		} else if credentials.Has(stored[i].Type) {
-			return nil, fmt.Errorf("it has two credentials of the type %s", stored[i].Type)
-		}
-		credentials.Set(stored[i].Type, value.NewObject("name", name))
+	credentials, err := convertCredentials(n.Credentials, stored)
+	if err != nil {
+		return nil, err
 	}
-	own := value.NewObject("name", n.name(), "type", n.Type, "parameters", parameters, "credentials", credentials, "expressions", value.Strings(expressions))
-	for key := range own.All() {
-		if o.Has(key) {
+	document := value.NewObject(
+		"name", n.name(),
+		"type", n.Type,
+		"parameters", parameters,
+		"credentials", credentials,
+		"expressions", value.Strings(expressions),
+	)
+	// In a file the settings stand beside these keys, and they must not replace one.
+	for key := range document.All() {
+		if settings.Has(key) {
 			return nil, fmt.Errorf("%q is no setting", key)
 		}
 	}
-	own.Merge(o)
-	return own, nil
+	document.Merge(settings)
+	return document, nil
+}
+
+// convertCredentials returns the "credentials" of a node in a workflow file, which go by their types.
+func convertCredentials(names []string, stored credential.Set) (*value.Object, error) {
+	byType := &value.Object{}
+	for _, name := range names {
+		i := slices.IndexFunc(stored, func(c credential.Credential) bool { return c.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no credential named %q that it may use; see `nightherd credentials list`", name)
+		}
+		typeName := stored[i].Type
+		if byType.Has(typeName) {
+			return nil, fmt.Errorf("it has two credentials of the type %s", typeName)
+		}
+		byType.Set(typeName, value.NewObject("name", name))
+	}
+	return byType, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,10 +31,13 @@ func TestAStringIsNeverEvaluated(t *testing.T) {
 	want(t, p.result(w, object{"x": 7}), testenv.JSON([]object{{"a": texts, "b": []any{"={{ $json.x }}", 7}}}))
 	want(t, len(w.Warnings()), 0)
 
-	c := nightherd.Command{Program: "sh", Args: append([]string{"-c", `printf %s "$V" "$@"`, "sh"}, texts...), Env: map[string]string{"V": "={{ 1 + 1 }}"}}
+	c := shell(`printf %s "$V" "$@"`)
+	c.Args = slices.Concat(c.Args, []string{"sh"}, texts)
+	c.Env = map[string]string{"V": "={{ 1 + 1 }}"}
 	want(t, must(p.RunCommand(t.Context(), c))(t).Stdout, "={{ 1 + 1 }}"+strings.Join(texts, ""))
 
-	set := nightherd.Node{Type: "set", Params: params{"assignments": params{"assignments": []params{{"name": "v", "type": "string", "value": "={{ 1 + 1 }}"}}}}}
+	assignments := []params{{"name": "v", "type": "string", "value": "={{ 1 + 1 }}"}}
+	set := nightherd.Node{Type: "set", Params: params{"assignments": params{"assignments": assignments}}}
 	want(t, p.result(p.build(set), nil), `[{"v":"={{ 1 + 1 }}"}]`)
 }
 
@@ -44,7 +48,12 @@ func TestEdgesBranchJoinAndLoop(t *testing.T) {
 	}
 	w := must(p.Build(t.Context(), nightherd.Graph{
 		Nodes: []nightherd.Node{{Type: "merge"}, say("small", "s"), say("big", "b"), nightherd.If("is big", "{{ $json.n > 9 }}")},
-		Edges: []nightherd.Edge{{From: "is big", To: "big"}, {From: "is big", Output: 1, To: "small"}, {From: "small", To: "merge"}, {From: "big", To: "merge", Input: 1}},
+		Edges: []nightherd.Edge{
+			{From: "is big", To: "big"},
+			{From: "is big", Output: 1, To: "small"},
+			{From: "small", To: "merge"},
+			{From: "big", To: "merge", Input: 1},
+		},
 	}))(t)
 	want(t, p.result(w, []object{{"n": 10}, {"n": 1}, {"n": 2}}), `[{"a":"s"},{"a":"s"},{"a":"b"}]`)
 
@@ -63,28 +72,33 @@ func TestABadGraphIsRefusedWithItsNodeAndField(t *testing.T) {
 		return nightherd.Graph{Name: "g", Nodes: []nightherd.Node{{Name: "n", Type: "echo", Params: given}}}
 	}
 	one := func(n nightherd.Node) nightherd.Graph { return nightherd.Graph{Nodes: []nightherd.Node{n}} }
+	withEdge := func(edge nightherd.Edge) nightherd.Graph {
+		return nightherd.Graph{Nodes: with(nil).Nodes, Edges: []nightherd.Edge{edge}}
+	}
+	expr := nightherd.Expr("{{ 1 }}")
+	inStruct := struct{ X []nightherd.Expr }{[]nightherd.Expr{expr}}
 	for message, g := range map[string]nightherd.Graph{
 		`graph "g": node "n": parameters.c: unknown parameter`: with(params{"c": 1}),
 		"parameters.a: an expression stands between {{ and }}": with(params{"a": nightherd.Expr("$json.x")}),
 		"parameters.a: {{ 1 +* 2 }}: invalid syntax":           with(params{"a": nightherd.Expr("{{ 1 +* 2 }}")}),
 		"parameters.a: a time.Duration has no unit":            with(params{"a": time.Second}),
 		"parameters.a: json: unsupported type: func()":         with(params{"a": func() {}}),
-		"not inside a struct":                                  with(params{"a": struct{ X []nightherd.Expr }{[]nightherd.Expr{"{{ 1 }}"}}}),
-		"parameters.a.b.c: both an expression and data":        with(params{"a": params{"b.c": "={{ 2 }}", "b": params{"c": nightherd.Expr("{{ 1 }}")}}}),
+		"not inside a struct":                                  with(params{"a": inStruct}),
+		"parameters.a.b.c: both an expression and data":        with(params{"a": params{"b.c": "={{ 2 }}", "b": params{"c": expr}}}),
 		"nest more than 200 deep":                              with(cycle),
-		"parameters.jsCode: it is given as an expression":      one(nightherd.Node{Type: "code", Params: params{"jsCode": nightherd.Expr("{{ 1 }}")}}),
+		"parameters.jsCode: it is given as an expression":      one(nightherd.Node{Type: "code", Params: params{"jsCode": expr}}),
 		`unknown node type "eccho"; did you mean "echo"?`:      one(nightherd.Node{Type: "eccho"}),
 		`did you mean "retryOnFail"?`:                          one(nightherd.Node{Type: "echo", Settings: params{"retryOnFial": true}}),
 		`"expressions" is no setting`:                          one(nightherd.Node{Type: "echo", Settings: params{"expressions": nil}}),
-		"settings.onError: a setting cannot be an expression":  one(nightherd.Node{Type: "echo", Settings: params{"onError": nightherd.Expr("{{ 1 }}")}}),
+		"settings.onError: a setting cannot be an expression":  one(nightherd.Node{Type: "echo", Settings: params{"onError": expr}}),
 		`there is no credential named "work"`:                  one(nightherd.Agent{Prompt: "p", Credential: "work"}.Node("a")),
 		`did you mean "claude"?`:                               one(nightherd.Agent{CLI: "cluade", Prompt: "p"}.Node("a")),
 		"Agent.Prompt: it is required":                         one(nightherd.Agent{CLI: "agy"}.Node("a")),
 		`did you mean "strict"?`:                               one(nightherd.Command{Program: "true", Sandbox: "strct"}.Node("c")),
 		"Command.Timeout: expected a number from":              one(nightherd.Command{Program: "true", Timeout: -time.Second}.Node("c")),
 		"this one has 0":                                       {},
-		`"nowhere"`:                                            {Nodes: with(nil).Nodes, Edges: []nightherd.Edge{{From: "n", To: "nowhere"}}},
-		`edge 0: node "n" has no output -1`:                    {Nodes: with(nil).Nodes, Edges: []nightherd.Edge{{From: "n", To: "n", Output: -1}}},
+		`"nowhere"`:                                            withEdge(nightherd.Edge{From: "n", To: "nowhere"}),
+		`edge 0: node "n" has no output -1`:                    withEdge(nightherd.Edge{From: "n", To: "n", Output: -1}),
 		`node "echo": name: another node has this name`:        {Nodes: []nightherd.Node{{Type: "echo"}, {Type: "echo"}}},
 	} {
 		_, err := p.Build(t.Context(), g)
@@ -115,7 +129,8 @@ func TestAFileCanUseAProgramsType(t *testing.T) {
 	_, err := p.Load(t.Context(), file)
 	wantText(t, err, file, "colour")
 
-	w := must(p.Load(t.Context(), p.Write(file, `{nodes: [{type: echo, parameters: {a: "{{ $json.id }}", b: "{{ $json.missing }}"}}], odd: 1}`)))(t)
+	p.Write(file, `{nodes: [{type: echo, parameters: {a: "{{ $json.id }}", b: "{{ $json.missing }}"}}], odd: 1}`)
+	w := must(p.Load(t.Context(), file))(t)
 	wantText(t, w.Warnings(), file+": odd: unknown field")
 	p.Write(file, "changed")
 	var item json.RawMessage
@@ -157,7 +172,8 @@ func TestATypesFailureIsTheStepsFailure(t *testing.T) {
 		typeOf("panic", func(context.Context, *nightherd.Call) (any, error) { panic("oh no") }),
 		typeOf("exit", func(context.Context, *nightherd.Call) (any, error) { runtime.Goexit(); return nil, nil }))
 	retry := params{"retryOnFail": true, "maxTries": 2, "waitBetweenTries": 0}
-	e, err := p.build(nightherd.Node{Type: "echo", Params: params{"a": 1}}, nightherd.Node{Type: "fail", Settings: retry}).Run(t.Context(), nil)
+	retrying := p.build(nightherd.Node{Type: "echo", Params: params{"a": 1}}, nightherd.Node{Type: "fail", Settings: retry})
+	e, err := retrying.Run(t.Context(), nil)
 	if !errors.Is(err, errMine) || err.Error() != `node "fail": order: out of stock` || calls != 2 {
 		t.Errorf("got %v after %d calls", err, calls)
 	}
@@ -166,7 +182,8 @@ func TestATypesFailureIsTheStepsFailure(t *testing.T) {
 	want(t, before.A, 1)
 	want(t, p.status(e.ID), "error")
 
-	want(t, p.result(p.build(nightherd.Node{Type: "fail", Settings: params{"onError": "continueRegularOutput"}}), nil), `[{"error":"order: out of stock"}]`)
+	continuing := p.build(nightherd.Node{Type: "fail", Settings: params{"onError": "continueRegularOutput"}})
+	want(t, p.result(continuing, nil), `[{"error":"order: out of stock"}]`)
 	_, err = p.build(nightherd.Node{Type: "panic"}).Run(t.Context(), nil)
 	wantText(t, err, "panic: oh no", "graph_test.go")
 	_, err = p.build(nightherd.Node{Type: "exit"}).Run(t.Context(), nil)
@@ -200,7 +217,8 @@ func TestRestrictedModeHoldsForAProgram(t *testing.T) {
 	p := open(t, testenv.NewHost(t), nightherd.Options{Restricted: true, Types: []nightherd.NodeType{echo}})
 	_, err := p.RunCommand(t.Context(), nightherd.Command{Program: "true", Sandbox: "none"})
 	wantText(t, err, "restricted")
-	w := p.build(nightherd.Node{Type: "code", Params: params{"jsCode": "return [{n: 6 * 7}]"}}, nightherd.Node{Type: "echo", Params: params{"a": nightherd.Expr("{{ $json.n }}")}})
+	code := nightherd.Node{Type: "code", Params: params{"jsCode": "return [{n: 6 * 7}]"}}
+	w := p.build(code, nightherd.Node{Type: "echo", Params: params{"a": nightherd.Expr("{{ $json.n }}")}})
 	want(t, p.result(w, nil), `[{"a":42}]`)
 }
 

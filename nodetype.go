@@ -42,9 +42,9 @@ type NodeType struct {
 	Run func(ctx context.Context, call *Call) (any, error)
 }
 
-// A Call is one item's turn at a [NodeType].
+// A Call is what a [NodeType] is given for one input item.
 type Call struct {
-	// Execution is its id, and Node the name of the node.
+	// Execution is the execution's id, and Node is the name of the node.
 	Execution, Node string
 	// Item is the input item, and Params the node's parameters with their expressions evaluated.
 	// Each is a JSON object.
@@ -53,8 +53,9 @@ type Call struct {
 	// resumed in this step, which may skip numbers. Above 1, part of the work may be done.
 	Attempt int
 
-	mu     sync.Mutex
-	report func(node.Event) // nil once Run has returned
+	mu sync.Mutex
+	// report is nil once Run has returned.
+	report func(node.Event)
 }
 
 // Logf adds a line to the execution's log, and to its events.
@@ -66,58 +67,83 @@ func (c *Call) Logf(format string, args ...any) {
 	}
 }
 
-func (c *Call) end() {
+// closeLog drops what is logged from now on, by a goroutine that Run has left behind.
+func (c *Call) closeLog() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.report = nil
 }
 
-// ownError is one that a [NodeType] has returned.
-type ownError struct{ error }
+// nodeTypeError marks an error that a [NodeType] has returned, so that the caller can get it back.
+type nodeTypeError struct{ error }
 
-// describe returns the types as the engine has them.
-func describe(types []NodeType) (described node.Types, _ error) {
+// convertTypes checks a program's node types, and returns them as the engine has them.
+func convertTypes(types []NodeType) (node.Types, error) {
+	var converted node.Types
 	for _, t := range types {
-		switch {
-		case !regexp.MustCompile(`^[\w-]+$`).MatchString(t.Name):
-			return nil, fmt.Errorf(`node type %q: a name is made of letters, digits, "_" and "-"`, t.Name)
-		case described.Find(t.Name) != nil:
-			return nil, fmt.Errorf("node type %q: another has this name", t.Name)
-		case t.Run == nil:
-			return nil, fmt.Errorf("node type %q: it has no Run", t.Name)
-		case slices.Contains(t.Params, node.TrustInput):
-			return nil, fmt.Errorf("node type %q: %s is a parameter of every node, and cannot be its own", t.Name, node.TrustInput)
+		if err := t.check(converted); err != nil {
+			return nil, fmt.Errorf("node type %q: %w", t.Name, err)
 		}
-		d := &node.Type{Name: t.Name, Versions: []float64{1}, Effects: true, Flow: node.Makes, Permissions: node.Gives("the output of"), Run: t.step}
-		if t.Trusted {
-			d.Flow, d.Permissions = node.Mixes, nil
-		}
-		for _, name := range t.Params {
-			d.Params = append(d.Params, node.Param{Name: name, Kind: node.Any})
-		}
-		described = append(described, d)
+		converted = append(converted, t.convert())
 	}
-	return described, nil
+	return converted, nil
 }
 
-func (t NodeType) step(ctx context.Context, step *node.Call) (node.Outputs, error) {
-	return step.WorkItems(ctx, len(step.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
-		attempt := (step.Attempt - 1) * step.Node.Tries // as many as there can have been
+func (t NodeType) check(others node.Types) error {
+	switch {
+	case !regexp.MustCompile(`^[\w-]+$`).MatchString(t.Name):
+		return errors.New(`a name is made of letters, digits, "_" and "-"`)
+	case others.Find(t.Name) != nil:
+		return errors.New("another has this name")
+	case t.Run == nil:
+		return errors.New("it has no Run")
+	case slices.Contains(t.Params, node.TrustInput):
+		return fmt.Errorf("%s is a parameter of every node, and cannot be its own", node.TrustInput)
+	default:
+		return nil
+	}
+}
+
+func (t NodeType) convert() *node.Type {
+	converted := &node.Type{Name: t.Name, Versions: []float64{1}, Effects: true, Run: t.runStep}
+	if t.Trusted {
+		converted.Flow = node.Mixes
+	} else {
+		converted.Flow = node.Makes
+		converted.Permissions = node.Gives("the output of")
+	}
+	for _, name := range t.Params {
+		converted.Params = append(converted.Params, node.Param{Name: name, Kind: node.Any})
+	}
+	return converted
+}
+
+// runStep calls Run for each of a step's items, one at a time.
+func (t NodeType) runStep(ctx context.Context, step *node.Call) (node.Outputs, error) {
+	const concurrency = 1
+	return step.WorkItems(ctx, len(step.Input), concurrency, func(i int, args node.Args) (node.ItemsTask, error) {
+		// The tries before a resume are not recorded, so count as many as there can have been.
+		attempt := (step.Attempt - 1) * step.Node.Tries
 		return func(ctx context.Context, _ string) ([]value.Item, error) {
 			attempt++
 			call := &Call{
-				Execution: step.Execution, Node: step.Node.Name, Attempt: attempt, report: step.Report,
-				Item: json.RawMessage(value.JSON(step.Input[i].JSON)), Params: json.RawMessage(value.JSON(args.Object)),
+				Execution: step.Execution,
+				Node:      step.Node.Name,
+				Item:      json.RawMessage(value.JSON(step.Input[i].JSON)),
+				Params:    json.RawMessage(value.JSON(args.Object)),
+				Attempt:   attempt,
+				report:    step.Report,
 			}
-			defer call.end()
-			return t.attempt(ctx, call)
+			defer call.closeLog()
+			return t.runInOwnGoroutine(ctx, call)
 		}, nil
 	})
 }
 
-// attempt gives Run a goroutine of its own. Nobody could recover from a panic in the engine's, and
-// runtime.Goexit there, as from t.Fatal in a test, would look like success.
-func (t NodeType) attempt(ctx context.Context, call *Call) (items []value.Item, err error) {
+// runInOwnGoroutine keeps Run away from the engine's goroutine. The program could not recover from
+// a panic there, and runtime.Goexit, as from t.Fatal in a test, would look like success.
+func (t NodeType) runInOwnGoroutine(ctx context.Context, call *Call) (items []value.Item, err error) {
+	// This error remains only after runtime.Goexit.
 	err = node.Permanent(errors.New("its goroutine ended without a result"))
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -126,23 +152,28 @@ func (t NodeType) attempt(ctx context.Context, call *Call) (items []value.Item, 
 				err = node.Permanent(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
 			}
 		}()
-		items, err = t.items(ctx, call)
+		items, err = t.runItem(ctx, call)
 	})
 	running.Wait()
 	return items, err
 }
 
-func (t NodeType) items(ctx context.Context, call *Call) (items []value.Item, _ error) {
+// runItem calls Run, and turns its result into items.
+func (t NodeType) runItem(ctx context.Context, call *Call) ([]value.Item, error) {
 	result, err := t.Run(ctx, call)
 	if err != nil {
-		return nil, ownError{err}
+		return nil, nodeTypeError{err}
 	}
 	content, err := encode("result", result)
 	if err != nil {
 		return nil, node.Permanent(fmt.Errorf("encode its %w", err))
-	} else if content == nil {
+	}
+	if content == nil {
 		return nil, nil
-	} else if items, err = node.ByHand.Items(content); err != nil {
+	}
+	// A result has the same forms as the input of a manual trigger.
+	items, err := node.ByHand.Items(content)
+	if err != nil {
 		return nil, node.Permanent(fmt.Errorf("its result must be an object or an array of objects, and is %s", value.Describe(content)))
 	}
 	return items, nil

@@ -49,7 +49,8 @@ func TestAStringThatIsNotUTF8IsRefused(t *testing.T) {
 	wantText(t, p.Decide(t.Context(), p.waiting(approval), nightherd.Decision{Comment: bad}), "Decision.Comment"+refusal)
 
 	// The replacement character is text like any other, and bytes go as base64.
-	want(t, p.result(w, object{"a": "\ufffd", "b": []byte(bad), "c": json.RawMessage(`"\ufffd"`)}), "[{\"a\":\"\ufffd\",\"b\":\"Y2Fm6Q==\",\"c\":\"\ufffd\"}]")
+	input := object{"a": "\ufffd", "b": []byte(bad), "c": json.RawMessage(`"\ufffd"`)}
+	want(t, p.result(w, input), "[{\"a\":\"\ufffd\",\"b\":\"Y2Fm6Q==\",\"c\":\"\ufffd\"}]")
 }
 
 func TestAnErrorNamesWhatTheCallerHasWritten(t *testing.T) {

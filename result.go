@@ -2,6 +2,7 @@ package nightherd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -26,7 +27,7 @@ type CommandResult struct {
 	KillReason string `json:"killReason"`
 	// LimitHit is "memory", "processes", "threads" or empty.
 	LimitHit string `json:"limitHit"`
-	// Duration is by the clock, and CPUTime that of all its processes. Both are whole milliseconds.
+	// Duration is the elapsed time, and CPUTime is that of all its processes. Both are whole milliseconds.
 	Duration       time.Duration `json:"-"`
 	CPUTime        time.Duration `json:"-"`
 	MaxMemoryBytes int64         `json:"maxMemory"`
@@ -43,7 +44,8 @@ type commandItem struct {
 	CPUMillis int64 `json:"cpuTime"`
 }
 
-type commandFields CommandResult // without the methods
+// commandFields is a [CommandResult] without its JSON methods, which would otherwise call themselves.
+type commandFields CommandResult
 
 // MarshalJSON gives the fields as the node does.
 func (r CommandResult) MarshalJSON() ([]byte, error) {
@@ -53,16 +55,24 @@ func (r CommandResult) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON fails for an item that is no command's result. If that stands for a failure, as
 // under the setting "onError", the error has its message.
 func (r *CommandResult) UnmarshalJSON(data []byte) error {
-	var item commandItem
-	if fields, err := fieldsOf(data); err != nil {
+	fields, err := parseFields(data)
+	if err != nil {
 		return err
-	} else if fields["error"] != nil || fields["exitCode"] == nil { // on an error output, the exitCode is the input's
-		return noResult(fields, "a command", "exitCode")
-	} else if err := json.Unmarshal(data, &item); err != nil {
+	}
+	// An item from an error output keeps its input's fields, so its exitCode may be an earlier command's.
+	if fields["error"] != nil {
+		return failedStepError(fields["error"])
+	}
+	if fields["exitCode"] == nil {
+		return errors.New("the item has no exitCode, so it is not the result of a command")
+	}
+	var item commandItem
+	if err := json.Unmarshal(data, &item); err != nil {
 		return err
 	}
 	*r = CommandResult(item.commandFields)
-	r.Duration, r.CPUTime = time.Duration(item.Millis)*time.Millisecond, time.Duration(item.CPUMillis)*time.Millisecond
+	r.Duration = time.Duration(item.Millis) * time.Millisecond
+	r.CPUTime = time.Duration(item.CPUMillis) * time.Millisecond
 	return nil
 }
 
@@ -82,7 +92,7 @@ type AgentResult struct {
 	ErrorKind ErrorKind `json:"error_kind"`
 	Error     string    `json:"error,omitempty"`
 
-	// CLI is the agent that had the last word.
+	// CLI is the agent that gave the result. After a fallback, that is not the one that began.
 	CLI       string `json:"agent"`
 	SessionID string `json:"session_id"`
 	Usage     Usage  `json:"usage"`
@@ -130,7 +140,8 @@ type agentItem struct {
 	Seconds float64 `json:"duration_seconds"`
 }
 
-type agentFields AgentResult // without the methods
+// agentFields is an [AgentResult] without its JSON methods, which would otherwise call themselves.
+type agentFields AgentResult
 
 // MarshalJSON gives the fields as the node does.
 func (r AgentResult) MarshalJSON() ([]byte, error) {
@@ -140,33 +151,39 @@ func (r AgentResult) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON fails for an item that is no agent's result. If that stands for a failure that has
 // no ErrorKind, such as a missing Dir under the setting "onError", the error has its message.
 func (r *AgentResult) UnmarshalJSON(data []byte) error {
-	var item agentItem
-	fields, err := fieldsOf(data)
+	fields, err := parseFields(data)
 	if err != nil {
 		return err
-	} else if fields["error_kind"] == nil {
-		return noResult(fields, "an agent", "error_kind")
-	} else if err := json.Unmarshal(data, &item); err != nil {
+	}
+	hasError := fields["error"] != nil
+	if fields["error_kind"] == nil {
+		if hasError {
+			return failedStepError(fields["error"])
+		}
+		return errors.New("the item has no error_kind, so it is not the result of an agent")
+	}
+	var item agentItem
+	if err := json.Unmarshal(data, &item); err != nil {
 		return err
-	} else if fields["error"] != nil && item.ErrorKind == "" { // on an error output, the rest is the input's
-		return noResult(fields, "an agent", "error_kind")
+	}
+	// An item from an error output keeps its input's fields, which may be an earlier agent's success.
+	if hasError && item.ErrorKind == "" {
+		return failedStepError(fields["error"])
 	}
 	*r = AgentResult(item.agentFields)
 	r.Duration = time.Duration(math.Round(item.Seconds * float64(time.Second)))
 	return nil
 }
 
-func fieldsOf(item []byte) (fields map[string]json.RawMessage, _ error) {
+func parseFields(item []byte) (map[string]json.RawMessage, error) {
+	var fields map[string]json.RawMessage
 	err := json.Unmarshal(item, &fields)
 	return fields, err
 }
 
-// noResult returns the error for an item that is a failure, or lacks the field that tells of success.
-func noResult(fields map[string]json.RawMessage, of, verdict string) error {
-	if fields["error"] == nil {
-		return fmt.Errorf("the item has no %s, so it is not the result of %s", verdict, of)
-	}
+// failedStepError returns the error for an item that stands for a failure, given its field "error".
+func failedStepError(field json.RawMessage) error {
 	var message any
-	_ = json.Unmarshal(fields["error"], &message) // it has been parsed before
+	_ = json.Unmarshal(field, &message) // It has been parsed once already.
 	return fmt.Errorf("the step has failed, with no result: %v", message)
 }

@@ -54,7 +54,8 @@ func TestARealAgentsFailureDecodesWithItsReason(t *testing.T) {
 }
 
 func TestResultsKeepTheUnitsOfTheirNodes(t *testing.T) {
-	roundTrip(t, nightherd.CommandResult{ExitCode: 3, Duration: 1001 * time.Millisecond, CPUTime: 7 * time.Millisecond}, `"duration":1001,`, `"cpuTime":7`)
+	command := nightherd.CommandResult{ExitCode: 3, Duration: 1001 * time.Millisecond, CPUTime: 7 * time.Millisecond}
+	roundTrip(t, command, `"duration":1001,`, `"cpuTime":7`)
 	roundTrip(t, nightherd.AgentResult{Structured: json.RawMessage("null"), Duration: 1001 * time.Millisecond}, `"duration_seconds":1.001`)
 }
 

@@ -23,49 +23,56 @@ import (
 // The execution keeps the workflow that it began with. The program must have the same current
 // folder as then, and each [NodeType] that the workflow uses.
 func (r *Runner) Resume(ctx context.Context, id string) (*Execution, error) {
-	ctx, leave, err := r.enter(ctx)
+	ctx, endCall, err := r.beginCall(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer endCall()
 	e, err := r.executions.Get(ctx, id)
-	if err == nil && e.Status != execution.Success {
-		err = r.checkResumable(ctx, e)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("resume %s: %w", id, err)
+	}
+	if err := r.checkResumable(ctx, e); err != nil {
 		return nil, fmt.Errorf("resume %s: %w", id, err)
 	}
 	outcome, err := r.executions.ResumeWhenDue(ctx, e, service.Options{Observe: observer(ctx, e.ID)})
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
-		return &Execution{ID: e.ID}, waitStopped(ctx, e.ID)
+		return &Execution{ID: e.ID}, abandonedWaitError(ctx, e.ID)
 	}
 	if err != nil {
 		return &Execution{ID: e.ID}, fmt.Errorf("resume %s: %w", id, err)
 	}
-	return r.conclude(ctx, outcome)
+	return r.readExecution(ctx, outcome)
 }
 
-// waitStopped returns the error for a context that has ended while an execution was being waited for.
-func waitStopped(ctx context.Context, id string) error {
-	return fmt.Errorf("wait for execution %s: %w", id, stopped(ctx))
+// abandonedWaitError returns the error for a context that has ended while an execution was being waited for.
+func abandonedWaitError(ctx context.Context, id string) error {
+	return fmt.Errorf("wait for execution %s: %w", id, contextError(ctx))
 }
 
 // checkResumable refuses an execution that this process would run wrongly, before it is touched.
 func (r *Runner) checkResumable(ctx context.Context, e execution.Execution) error {
+	if e.Status == execution.Success {
+		return nil // Nothing will run, since only its result is read.
+	}
 	if !r.executions.BeganHere(e) {
 		return errors.New("it belongs to a server or to another machine; use `nightherd resume`")
 	}
 	dir, err := r.executions.StartFolder(ctx, e)
-	if err != nil || dir == "" {
+	if err != nil {
 		return err
 	}
-	// A folder that is gone is not the same as any other.
-	began, _ := os.Stat(dir)
-	here, _ := os.Stat(".")
-	if !os.SameFile(began, here) {
+	if dir != "" && !isCurrentFolder(dir) {
 		return fmt.Errorf("it began in %s, which must be the current folder", dir)
 	}
 	return nil
+}
+
+func isCurrentFolder(dir string) bool {
+	// For a folder that is gone the information is nil, which is not the same as any other.
+	given, _ := os.Stat(dir)
+	current, _ := os.Stat(".")
+	return os.SameFile(given, current)
 }
 
 // A Decision is the answer to an approval node. The workflow can read all of it.
@@ -79,14 +86,18 @@ type Decision struct {
 // Decide stores the answer to what an execution is asking. Of two decisions the first counts,
 // and the second is an error. [Runner.Resume] then goes on with the execution.
 func (r *Runner) Decide(ctx context.Context, id string, d Decision) error {
-	ctx, leave, err := r.enter(ctx)
+	ctx, endCall, err := r.beginCall(ctx)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	if err := cmp.Or(checkText("Decision.Comment", d.Comment), checkText("Decision.By", d.By)); err != nil {
+	defer endCall()
+	if err := checkText("Decision.Comment", d.Comment); err != nil {
 		return err
 	}
-	_, err = r.executions.Decide(ctx, id, node.Decision{Approved: d.Approved, Comment: d.Comment, By: cmp.Or(d.By, definition.ProgramName())})
+	if err := checkText("Decision.By", d.By); err != nil {
+		return err
+	}
+	decision := node.Decision{Approved: d.Approved, Comment: d.Comment, By: cmp.Or(d.By, definition.ProgramName())}
+	_, err = r.executions.Decide(ctx, id, decision)
 	return err
 }

@@ -29,13 +29,15 @@ func (p *program) waiting(nodes ...nightherd.Node) string {
 func TestResumingRepeatsNoItemThatHasSucceeded(t *testing.T) {
 	calls := ""
 	flaky := typeOf("flaky", func(_ context.Context, call *nightherd.Call) (any, error) {
-		if calls += fmt.Sprintf("%s#%d ", call.Item, call.Attempt); string(call.Item) == `{"n":2}` && call.Attempt == 1 {
+		calls += fmt.Sprintf("%s#%d ", call.Item, call.Attempt)
+		if string(call.Item) == `{"n":2}` && call.Attempt == 1 {
 			return nil, errors.New("not now")
 		}
 		return call.Item, nil
 	})
 	p := newProgram(t, flaky, echo)
-	w := p.build(nightherd.Node{Type: "flaky"}, nightherd.Node{Type: "echo", Params: params{"a": "={{ 1 }}", "b": nightherd.Expr("{{ $json.n }}")}})
+	dataAndExpression := params{"a": "={{ 1 }}", "b": nightherd.Expr("{{ $json.n }}")}
+	w := p.build(nightherd.Node{Type: "flaky"}, nightherd.Node{Type: "echo", Params: dataAndExpression})
 	e, err := w.Run(t.Context(), []object{{"n": 1}, {"n": 2}})
 	wantText(t, err, "item 1: not now")
 	p.Close()
@@ -73,7 +75,8 @@ func TestABuiltInTypeNeverStandsInForAProgramsOwn(t *testing.T) {
 
 func TestAServerLeavesAProgramsExecutionToThatProgram(t *testing.T) {
 	p := newProgram(t, echo)
-	id := p.waiting(approval, nightherd.Node{Type: "echo", Params: params{"a": nightherd.Expr("{{ $json.approval.by }}: {{ $json.approval.comment }}")}})
+	decision := nightherd.Expr("{{ $json.approval.by }}: {{ $json.approval.comment }}")
+	id := p.waiting(approval, nightherd.Node{Type: "echo", Params: params{"a": decision}})
 	want(t, p.Decide(t.Context(), id, nightherd.Decision{Approved: true, Comment: "fine"}), nil)
 	wantText(t, p.Decide(t.Context(), id, nightherd.Decision{}), "no longer open")
 	s := p.StartServer()
@@ -128,7 +131,8 @@ func holdsFileIn(dir string) bool {
 func TestAttemptGrowsWithEachTryAndOnResuming(t *testing.T) {
 	calls := ""
 	p := newProgram(t, typeOf("flaky", func(_ context.Context, call *nightherd.Call) (any, error) {
-		if calls += fmt.Sprintf("%s#%d ", call.Item, call.Attempt); call.Attempt == 1 || string(call.Item) == `{"n":2}` && call.Attempt < 4 {
+		calls += fmt.Sprintf("%s#%d ", call.Item, call.Attempt)
+		if call.Attempt == 1 || string(call.Item) == `{"n":2}` && call.Attempt < 4 {
 			return nil, errors.New("not now")
 		}
 		return call.Item, nil

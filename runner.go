@@ -31,18 +31,20 @@ type Runner struct {
 	executions *service.Service
 	loader     *definition.Loader
 
-	closing context.Context
-	cancel  context.CancelFunc
-	// open is held, for reading, by every call that is under way.
-	open    sync.RWMutex
-	release func() error
+	// closing ends when Close is called, which calls cancelCalls.
+	closing     context.Context
+	cancelCalls context.CancelFunc
+	// calls is held for reading by every call that is under way, so that Close can wait for them.
+	calls sync.RWMutex
+	// closeApp closes the database the first time that it is called.
+	closeApp func() error
 }
 
 var errClosed = errors.New("the runner is closed")
 
 // Open returns a runner, which the caller must close. The context bounds only the opening.
 func Open(ctx context.Context, options Options) (*Runner, error) {
-	own, err := describe(options.Types)
+	types, err := convertTypes(options.Types)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +52,8 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, err := app.New(ctx, app.Options{Dir: dir, Access: definition.Access{Restricted: options.Restricted}, ProgramTypes: own})
+	access := definition.Access{Restricted: options.Restricted}
+	a, err := app.New(ctx, app.Options{Dir: dir, Access: access, ProgramTypes: types})
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +62,8 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 		a.Close()
 		return nil, err
 	}
-	r := &Runner{executions: rt.Executions, loader: a.Loader, release: sync.OnceValue(a.Close)}
-	r.closing, r.cancel = context.WithCancel(context.Background())
+	r := &Runner{executions: rt.Executions, loader: a.Loader, closeApp: sync.OnceValue(a.Close)}
+	r.closing, r.cancelCalls = context.WithCancel(context.Background())
 	return r, nil
 }
 
@@ -75,37 +78,40 @@ func stateFolder(given string) (config.Dir, error) {
 // Close cancels the executions that are running, and returns when their steps have stopped. It
 // must not be called by a node or for an event.
 func (r *Runner) Close() error {
-	r.cancel()
-	r.open.Lock()
-	defer r.open.Unlock()
-	return r.release()
+	r.cancelCalls()
+	r.calls.Lock()
+	defer r.calls.Unlock()
+	return r.closeApp()
 }
 
-// enter keeps the runner open until leave is called. Closing ends the context that it returns.
-func (r *Runner) enter(ctx context.Context) (_ context.Context, leave func(), _ error) {
+// beginCall keeps the runner open until endCall is called. Close ends the context that it returns.
+func (r *Runner) beginCall(ctx context.Context) (_ context.Context, endCall func(), _ error) {
 	if ctx.Err() != nil {
-		return nil, nil, stopped(ctx)
+		return nil, nil, contextError(ctx)
 	}
-	// A node may call the runner, and must not then wait behind a Close that waits for the node.
-	if !r.open.TryRLock() {
+	// This must not block. A node may call the runner while Close is waiting for that same node.
+	if !r.calls.TryRLock() {
 		return nil, nil, errClosed
-	} else if r.closing.Err() != nil {
-		r.open.RUnlock()
+	}
+	if r.closing.Err() != nil {
+		r.calls.RUnlock()
 		return nil, nil, errClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	unhook := context.AfterFunc(r.closing, cancel)
-	return ctx, func() {
-		unhook()
+	stopWatching := context.AfterFunc(r.closing, cancel)
+	endCall = func() {
+		stopWatching()
 		cancel()
-		r.open.RUnlock()
-	}, nil
+		r.calls.RUnlock()
+	}
+	return ctx, endCall, nil
 }
 
-// stopped returns why a context has ended, as an error that matches its Err and its cause.
-func stopped(ctx context.Context) error {
-	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
-		return fmt.Errorf("%w: %w", ctx.Err(), cause)
+// contextError returns why a context has ended, as an error that matches both its Err and its cause.
+func contextError(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, ctx.Err()) {
+		return cause
 	}
-	return context.Cause(ctx)
+	return fmt.Errorf("%w: %w", ctx.Err(), cause)
 }

@@ -51,10 +51,14 @@ func exported(file *ast.File) (lines []string) {
 	ast.Inspect(file, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncDecl:
-			if signature := types.ExprString(n.Type); n.Recv == nil {
+			signature := types.ExprString(n.Type)
+			if n.Recv == nil {
 				add(n.Name, "%s %s", n.Name, signature)
-			} else if receiver := types.ExprString(n.Recv.List[0].Type); token.IsExported(strings.TrimPrefix(receiver, "*")) {
-				add(n.Name, "%s.%s method of %s: %s", strings.TrimPrefix(receiver, "*"), n.Name, receiver, signature)
+				break
+			}
+			receiver := types.ExprString(n.Recv.List[0].Type)
+			if typeName := strings.TrimPrefix(receiver, "*"); token.IsExported(typeName) {
+				add(n.Name, "%s.%s method of %s: %s", typeName, n.Name, receiver, signature)
 			}
 		case *ast.ValueSpec:
 			for i, name := range n.Names {

@@ -38,14 +38,18 @@ func lastRequest(model *scripted.Model) string {
 }
 
 func TestARealAgentWorksWithoutItsKey(t *testing.T) {
-	eachAgent(t, "Edited.", []string{"echo new > file; env > env"}, func(t *testing.T, p *program, a nightherd.Agent, model *scripted.Model) {
+	commands := []string{"echo new > file; env > env"}
+	eachAgent(t, "Edited.", commands, func(t *testing.T, p *program, a nightherd.Agent, model *scripted.Model) {
 		var events strings.Builder
 		ctx := nightherd.WithEvents(t.Context(), func(e nightherd.Event) { fmt.Fprintln(&events, e.Kind, e.Text) })
 		a.Prompt, a.SystemPrompt, a.Sandbox = "={{ 6 * 7 }} and {{ $json.x }}", "Be brief.", "strict"
 		a.Model = map[string]string{"claude": "claude-sonnet-4-5", "codex": "gpt-5"}[a.CLI]
 		r := must(p.RunAgent(ctx, a))(t)
-		want(t, fmt.Sprintln(r.Output, *r.ExitCode, r.CLI, r.ErrorKind, r.Sandbox.Level, r.Sandbox.Network), "Edited. 0 "+a.CLI+"  strict allowlist\n")
-		want(t, r.Usage, nightherd.Usage{Input: 2 * scripted.InputTokens, Output: 2 * scripted.OutputTokens, Total: 2 * (scripted.InputTokens + scripted.OutputTokens)})
+		want(t, fmt.Sprintln(r.Output, *r.ExitCode, r.CLI, r.ErrorKind), "Edited. 0 "+a.CLI+" \n")
+		want(t, r.Sandbox.Level, "strict")
+		want(t, r.Sandbox.Network, "allowlist")
+		const input, output = 2 * scripted.InputTokens, 2 * scripted.OutputTokens
+		want(t, r.Usage, nightherd.Usage{Input: input, Output: output, Total: input + output})
 		want(t, r.CostUSD != nil && *r.CostUSD > 0 && r.Duration > time.Millisecond, true)
 		want(t, p.Read("file"), "new\n")
 		wantText(t, lastRequest(model), a.Prompt, a.SystemPrompt, a.Model)
@@ -63,7 +67,12 @@ func TestARealAgentWorksWithoutItsKey(t *testing.T) {
 
 func TestARealAgentsAnswerFitsItsSchema(t *testing.T) {
 	eachAgent(t, `{"issues":3}`, nil, func(t *testing.T, p *program, a nightherd.Agent, _ *scripted.Model) {
-		a.Schema = json.RawMessage(`{"type": "object", "properties": {"issues": {"type": "integer"}}, "required": ["issues"], "additionalProperties": false}`)
+		a.Schema = json.RawMessage(`{
+			"type": "object",
+			"properties": {"issues": {"type": "integer"}},
+			"required": ["issues"],
+			"additionalProperties": false
+		}`)
 		want(t, string(must(p.RunAgent(t.Context(), a))(t).Structured), `{"issues":3}`)
 	})
 }
@@ -72,7 +81,8 @@ func TestARealAgentsFailureIsAnErrorAndAResult(t *testing.T) {
 	eachAgent(t, "", nil, func(t *testing.T, p *program, a nightherd.Agent, model *scripted.Model) {
 		model.Accept = scripted.Only("another key")
 		r, err := p.RunAgent(t.Context(), a)
-		if r == nil || r.ErrorKind != nightherd.ErrorKindAuth || err == nil || r.Error != err.Error() || strings.Contains(fmt.Sprint(r, err), realKey) {
+		isAuthFailure := r != nil && r.ErrorKind == nightherd.ErrorKindAuth && err != nil && r.Error == err.Error()
+		if !isAuthFailure || strings.Contains(fmt.Sprint(r, err), realKey) {
 			t.Fatalf("got %+v, %v", r, err)
 		}
 		wantText(t, p.Nightherd("executions", "list").WantCode(0).Stdout, "error")
