@@ -33,7 +33,7 @@ func runExample(t *testing.T, h *testenv.Host, name string, model *scripted.Mode
 func TestExampleFixTest(t *testing.T) {
 	t.Parallel()
 	t.Run("repaired", func(t *testing.T) {
-		model := &scripted.Model{Commands: []string{`sed -i '$s,$, | tr -s - | sed s/-$//,' slug.sh`}, Answer: "Fixed."}
+		model := &scripted.Model{Commands: []string{testenv.SampleJoinPunctuation, testenv.SampleTrimHyphens}, Answer: "Fixed."}
 		wantFields(t, runExample(t, newHost(t), "fix-test.yaml", model).Item(), object{"test": "passed", "summary": "Fixed."})
 	})
 	t.Run("only claimed", func(t *testing.T) {
@@ -68,5 +68,5 @@ func TestExampleWithAStandInForAider(t *testing.T) {
 	h := newHost(t)
 	h.Fake("aider", `echo "$7"; ls`)
 	item := runExample(t, h, "cli-execute/review-with-aider.yaml", &scripted.Model{}).Item()
-	wantFields(t, item, object{"stdout": "--read=slug.sh\nslug.sh\ntest.sh\n"})
+	wantFields(t, item, object{"stdout": "--read=slug.js\npackage.json\nslug.js\nslug.test.js\n"})
 }

@@ -57,7 +57,8 @@ func TestVerifyJudgesTheWorkingTreeSinceItLeftTheMainBranch(t *testing.T) {
 	r.sh("echo committed > committed; git add committed; git commit -qm Topic; " + solve + "; touch untracked")
 	before := r.sh(usersState)
 	wantFields(t, r.verify(0), object{
-		"proof": "check", "check": "make test", "base": start, "question": nil, "attempts": nil, "unopened": []string{"committed", "untracked"},
+		"proof": "check", "check": "make test", "base": start, "question": nil, "attempts": nil,
+		"unopened":             []string{"committed", "untracked"},
 		"change.files[0].path": "committed", "change.files[1].path": "untracked", "change.files[2].path": "value", "change.files[3]": nil,
 	})
 	r.want(usersState, before)

@@ -83,10 +83,10 @@ func TestBrowserShowsEveryView(t *testing.T) {
 	r.Write(r.State+"/config.yaml", "budget: {daily: {usd: 5}}")
 	r.login(scripted.Cases{
 		{When: notDone, Model: &scripted.Model{
-			Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "echo '# Hyphens at the ends are trimmed.' >> test.sh", runTest},
-			Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
+			Commands: []string{testenv.SampleTrimHyphens, "echo '// Hyphens at the ends are trimmed.' >> slug.test.js", "npm test"},
+			Answer:   "slug.js now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
 		}},
-		{Model: &scripted.Model{Commands: []string{"cat slug.sh", `sed -i '$s,$, | tr -s -,' slug.sh`}, Answer: "Fixed. All tests pass."}},
+		{Model: &scripted.Model{Commands: []string{"cat slug.js", testenv.SampleJoinPunctuation}, Answer: "Fixed. All tests pass."}},
 	})
 	s := r.StartServer("--name", "barn")
 	b := newTab(t, s)
@@ -106,7 +106,7 @@ func TestBrowserShowsEveryView(t *testing.T) {
 	s.API("PUT", "/workflows/fix", fix).Want(200)
 	s.API("PUT", "/workflows/triage", triage).Want(200)
 	visit(s, s.Token).post("/ui/credentials", url.Values{"name": {"shop"}, "type": {"httpBearerAuth"}, "field.token": {"a-token-for-the-shop"}}).Want(303)
-	input := object{"task": "Punctuation leaves stray hyphens in slugs", "verify": runTest, "agents": []string{"claude"}, "approve": true}
+	input := object{"task": "Punctuation leaves stray hyphens in slugs", "agents": []string{"claude"}, "approve": true}
 	alone := startServed(s, "fix", input)
 	input["agents"], input["best_of"] = []string{"claude", "codex"}, 2
 	rivals := startServed(s, "fix", input)
@@ -123,7 +123,7 @@ func TestBrowserShowsEveryView(t *testing.T) {
 		b.save("readme")
 	}
 	b.press(".timeline li:nth-child(6) a")
-	view("step", "", "main", "Enforced and used", "cat slug.sh")
+	view("step", "", "main", "Enforced and used", "cat slug.js")
 	view("review", "/ui/executions/"+rivals+"/review", ".candidate", "claude", "codex", "Chosen")
 	view("execution-failed", "/ui/executions/"+failed, ".node.bad", "Escalate")
 	b.open("/ui/executions/" + calm)

@@ -9,14 +9,14 @@ nodes:
   - name: Fix
     type: claudeCode
     parameters:
-      prompt: "`sh test.sh` fails. Repair the code, and leave the test as it is."
+      prompt: "`node --test` fails. Repair the code, and leave the tests as they are."
       working_directory: "{{ $json.repo }}"
 
   - name: Test
     type: cliExecute
     parameters:
-      command: sh
-      args: [test.sh]
+      command: node
+      args: [--test]
       isolationLevel: strict
       additionalMounts:
         - source: "{{ $('Start').item.json.repo }}"

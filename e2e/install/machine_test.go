@@ -126,10 +126,11 @@ func (m *machine) fix(program, sample string) {
 		m.t.Fatalf("the home folder is not empty: %v", entries)
 	}
 	const token = "a-token-that-only-the-scripted-model-accepts"
-	model := &scripted.Model{Commands: []string{`sed -i '$s,$, | tr -s - | sed "s/^-//; s/-$//",' slug.sh`}, Answer: "Fixed.", Accept: scripted.Only(token)}
+	repair := []string{testenv.SampleJoinPunctuation, testenv.SampleTrimHyphens}
+	model := &scripted.Model{Commands: repair, Answer: "Fixed.", Accept: scripted.Only(token)}
 	m.env = append(m.env, "CLAUDE_CODE_OAUTH_TOKEN="+token, "ANTHROPIC_BASE_URL="+testenv.NewHost(m.t).Serve(model))
 	m.sh(`cp -r ` + sample + ` project && cd project && git init -q -b main && git add . && git -c user.name=test -c user.email=test@localhost commit -qm Start`)
 	m.sh(program+" doctor", "sandbox", "claude")
-	m.sh(`cd project && `+program+` fix "Punctuation leaves stray hyphens in slugs" --verify "sh test.sh"`, "failed with exit code 1", "After     passed")
-	m.sh(`cd project && if sh test.sh; then exit 1; fi && git checkout -q $(git branch --list 'nightherd/*') && sh test.sh`)
+	m.sh(`cd project && `+program+` fix "Punctuation leaves stray hyphens in slugs"`, "failed with exit code 1", "After     passed")
+	m.sh(`cd project && if node --test; then exit 1; fi && git checkout -q $(git branch --list 'nightherd/*') && node --test`)
 }

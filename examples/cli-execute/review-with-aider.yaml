@@ -1,7 +1,7 @@
 # Aider reviews one file of a read-only repository. Its flags are from its
 # documentation: the tests run this with a stand-in, not with Aider.
 #
-#   nightherd run examples/cli-execute/review-with-aider.yaml --input '{"repo": "examples/sample", "file": "slug.sh"}'
+#   nightherd run examples/cli-execute/review-with-aider.yaml --input '{"repo": "examples/sample", "file": "slug.js"}'
 name: Review
 type: cliExecute
 parameters:

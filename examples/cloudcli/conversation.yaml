@@ -1,7 +1,7 @@
 # Sends Claude a file and asks about it, then has it act on its own answer. The
 # first turn may only read; in the second, whatever it asks for is approved.
 #
-#   nightherd run examples/cloudcli/conversation.yaml --input '{"project": "/home/me/app", "file": "examples/sample/slug.sh"}'
+#   nightherd run examples/cloudcli/conversation.yaml --input '{"project": "/home/me/app", "file": "examples/sample/slug.js"}'
 nodes:
   - name: Start
     type: manualTrigger

@@ -22,7 +22,7 @@ type checkFlags struct {
 
 func (f *checkFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.verify, "verify", "", "the check: a shell `COMMAND` that exits with 0 if the work is done (default: the project's own)")
+	flags.StringVar(&f.verify, "verify", "", "the check: a shell `COMMAND` that passes if the work is done (default: the project's own)")
 	flags.StringArrayVar(&f.protect, "protect", nil, "a `PATTERN` for files that must not change")
 	flags.StringArrayVar(&f.include, "include", nil, "a `PATTERN` for ignored files to show, such as .env")
 	flags.BoolVar(&f.allowPackages, "allow-packages", false, "allow downloads from your package sources")

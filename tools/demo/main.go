@@ -19,8 +19,8 @@ const (
 	token = "demo-token-that-only-the-scripted-model-accepts"
 
 	createRepository = "git init -q -b main && git add . && " +
-		"git -c user.name=demo -c user.email=demo@localhost commit -q -m 'Add slug.sh'"
-	fix = `nightherd fix "Punctuation leaves stray hyphens in slugs" --verify "sh test.sh"`
+		"git -c user.name=demo -c user.email=demo@localhost commit -q -m 'Add slug.js'"
+	fix = `nightherd fix "Punctuation leaves stray hyphens in slugs"`
 
 	introduction = `This demo runs the real Claude Code in the real sandbox. The model behind it is a
 script on this machine, so no key is needed and nothing is spent. It does half the
@@ -29,7 +29,7 @@ work, and says that all tests pass.
 	conclusion = `
 To do the same with a real model, on your own agent's login, in any git repository:
 
-  %s/bin/nightherd fix TASK --verify COMMAND
+  %s/bin/nightherd fix TASK
 `
 )
 
@@ -58,7 +58,7 @@ func demo() error {
 	if err := sh.run(createRepository); err != nil {
 		return err
 	}
-	if err := sh.showAndRun("sh test.sh"); err == nil {
+	if err := sh.run("node --test > /dev/null"); err == nil {
 		return errors.New("the sample has been repaired already; restore it with `git checkout examples/sample`")
 	}
 	for _, line := range []string{fix, "git diff main $(git branch --list 'nightherd/*')", "git status --short --branch"} {
@@ -74,13 +74,13 @@ func demo() error {
 // has told it that the tests fail.
 func script() scripted.Cases {
 	firstTurn := &scripted.Model{
-		Commands: []string{"cat slug.sh", `sed -i '$s,$, | tr -s -,' slug.sh`},
+		Commands: []string{"cat slug.js", testenv.SampleJoinPunctuation},
 		Answer:   "Fixed. All tests pass.",
 		Accept:   scripted.Only(token),
 	}
 	secondTurn := &scripted.Model{
-		Commands: []string{`sed -i '$s,$, | sed "s/^-//; s/-$//",' slug.sh`, "sh test.sh"},
-		Answer:   "slug.sh now joins runs of punctuation into one hyphen, and trims hyphens at the ends.",
+		Commands: []string{testenv.SampleTrimHyphens, "npm test"},
+		Answer:   "slug now joins runs of punctuation, and trims hyphens at the ends.",
 		Accept:   scripted.Only(token),
 	}
 	return scripted.Cases{{When: "The task is not done", Model: secondTurn}, {Model: firstTurn}}

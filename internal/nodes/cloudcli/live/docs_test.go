@@ -35,7 +35,7 @@ func TestExampleConversation(t *testing.T) {
 	dir := u.folder() + "/" + strings.TrimSuffix(strings.TrimPrefix(u.server.prompt(model), "Follow "), ".")
 	must(t, os.Mkdir(dir, 0o755))
 	u.want(u.Nightherd(u.commands("examples/cloudcli/conversation.yaml", "/home/me/app", dir)[0]...).Item(), "status", "completed", "text", "Reviewed.")
-	u.contains(saw(model), "slug.sh", "Write those findings")
+	u.contains(saw(model), "slug.js", "Write those findings")
 	u.equal(u.Read(dir+"/REVIEW.md"), "turn\n") // denied in the first turn, and approved in the second
 }
 
