@@ -160,6 +160,7 @@ func TestEveryCommandWithAJSONFlagPrintsJSON(t *testing.T) {
 		"review":           {"--agent", "claude"},
 		"tokens list":      nil,
 		"usage":            nil,
+		"verify":           {"--verify", "test -e more"},
 		"workers":          nil,
 		"workflows list":   {"--server", server.URL},
 		"workflows show":   {"workflow", "--server", server.URL},

@@ -66,6 +66,8 @@ func TestVerifyJudgesTheWorkingTreeSinceItLeftTheMainBranch(t *testing.T) {
 	outcome := r.Nightherd("verify", "topic").WantCode(1, "chosen because of Makefile", "with the change, the check failed")
 	wantText(t, outcome.Stdout, "got 1, want 42", "committed | 1 +", "After     failed", "Log       /")
 	wantNoText(t, outcome.Stdout+outcome.Stderr, "Attempts", "attempt 1", "Cost", "start ", "done ", "resume")
+	r.want("find "+r.State+" -name tree", "")
+	wantText(t, r.Nightherd("resume", r.lastExecution()).WantCode(1).Stdout, "got 1, want 42")
 }
 
 func TestVerifyTakesTheCheckFromTheBaseAlsoForAURL(t *testing.T) {
@@ -111,7 +113,7 @@ func TestTheReceiptsCommandRepeatsTheVerdict(t *testing.T) {
 	if fixed == "" || !found {
 		t.Fatalf("the commit has no receipt:\n%s", message)
 	}
-	wantText(t, r.shellWithNightherd(repeat), fixed, "and 1 more pass", "Allowed ")
+	wantText(t, r.shellWithNightherd(repeat), fixed, "and 1 more passed", "Allowed ")
 }
 
 func TestAnAgentThatIsBlockedPublishesNothing(t *testing.T) {

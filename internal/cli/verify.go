@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
+	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
 type verifyFlags struct {
@@ -64,9 +66,24 @@ func (r shippedResult) printVerify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.outcome.Step == shipped.GiveUpNode {
+		releaseWorkspaces(r.outcome.ID)
+	}
 	result.DurationSeconds = r.took.Seconds()
 	printErr := r.printEither(result, verifySummary(result, r.took))
 	return errors.Join(r.exitError(result.Judgement), printErr)
+}
+
+// releaseWorkspaces removes the copies that a failed execution would keep for resume. After a
+// verdict there is nothing to resume, and a hook would leave a copy at every failure.
+func releaseWorkspaces(id string) {
+	dir, err := config.FindDir()
+	if err == nil {
+		err = workspace.Release(dir.Execution(id))
+	}
+	if err != nil {
+		printWarning(err.Error())
+	}
 }
 
 // verifySummary begins with what the failed tests have printed, since whoever reads it has to mend them.

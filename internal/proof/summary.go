@@ -107,7 +107,11 @@ func (a Attempt) proof() string {
 	case ByTests:
 		proving := len(a.Tests.Fixed) + len(a.Tests.Added)
 		others := len(a.After.withStatus(results.Passed)) - proving
-		return fmt.Sprintf("tests: %d went from failing to passing, and %d more pass", proving, max(0, others))
+		text := fmt.Sprintf("tests: %d went from failing to passing", proving)
+		if others > 0 {
+			text += fmt.Sprintf(", and %d more passed", others)
+		}
+		return text
 	case ByCheck:
 		return "check: it fails without the change and passes with it, but names no test"
 	}

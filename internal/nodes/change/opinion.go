@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -16,8 +15,9 @@ type review struct {
 	cost    proof.Cost
 }
 
-// readReview reads the item of the reviewer's agent node. It returns nil if there is none.
-func readReview(item node.Args) *review {
+// readReview reads the item of the reviewer's agent node. It returns nil if there is none. Secrets
+// are masked here, since the summary may cut an objection short.
+func readReview(item node.Args, mask func(string) string) *review {
 	if item.Object == nil {
 		return nil
 	}
@@ -30,8 +30,11 @@ func readReview(item node.Args) *review {
 	case !answer.Has("objections"):
 		opinion.Failure = "no list of objections"
 	default:
-		isBlank := func(objection string) bool { return strings.TrimSpace(objection) == "" }
-		opinion.Objections = slices.DeleteFunc(answer.Strings("objections"), isBlank)
+		for _, objection := range answer.Strings("objections") {
+			if strings.TrimSpace(objection) != "" {
+				opinion.Objections = append(opinion.Objections, mask(objection))
+			}
+		}
 	}
 	return &review{opinion: opinion, cost: turn.cost}
 }

@@ -153,8 +153,10 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 			turn:      readTurn(input),
 			item:      i,
 			previous:  readPreviousAttempt(call.State, w.ID),
-			review:    readReview(args.Nested("review")),
+			review:    readReview(args.Nested("review"), call.Redactor.Text),
 		}
+		// The summary cuts the answer short, and half of a secret could not be masked any more.
+		v.turn.output = call.Redactor.Text(v.turn.output)
 		if v.review != nil {
 			v.previous = readAttempt(node.Args{Object: input})
 		}

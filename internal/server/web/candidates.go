@@ -26,6 +26,7 @@ type candidate struct {
 	Answer   string
 	Verdict  string
 	Attempts int
+	Proof    proofView
 	// CostUSD means nothing unless HasCost is set.
 	CostUSD float64
 	HasCost bool
@@ -101,6 +102,7 @@ func (e *executionView) readCandidate(item node.Args) *candidate {
 		Agent:     item.String("agent"),
 		Answer:    item.String("output"),
 		Verdict:   item.String("verdict"),
+		Proof:     readProof(item),
 		Attempts:  item.Int("attempts"),
 		CostUSD:   item.Float("total_cost_usd"),
 		HasCost:   item.Has("total_cost_usd"),

@@ -38,7 +38,8 @@ func badgeFor(status any) badge {
 		return badge{"busy", "●", "Running"}
 	case "waiting":
 		return badge{"caution", "◔", "Waiting"}
-	case "interrupted", "stale", "note", "warning", "tests_edited", "unchanged", "timed out":
+	case "interrupted", "stale", "note", "warning", "timed out",
+		"tests_edited", "unchanged", "unfinished", "unproved", "blocked":
 		return badge{"caution", "!", capitalize(strings.ReplaceAll(word, "_", " "))}
 	case "queued":
 		return badge{"idle", "○", "Queued"}

@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 func TestTheCandidateThatAQuestionIsAboutIsTheChosenOne(t *testing.T) {
@@ -59,5 +63,23 @@ func TestEditedTestsAndProtectedFilesComeFirst(t *testing.T) {
 	got := new(Site).candidateDiff(t.Context(), "id", c).Files
 	if d := cmp.Diff(want, got, cmp.AllowUnexported(changedFile{})); d != "" {
 		t.Errorf("(-want +got):\n%s", d)
+	}
+}
+
+func TestTheReviewNamesTestsAndGivesALevelOnlyToACheckThatPassed(t *testing.T) {
+	fixed := []nameList{{Title: "Fixed", Names: []string{"adds"}}}
+	for text, want := range map[string]proofView{
+		`{"verdict": "passed", "proof": "tests", "tests": {"fixed": ["adds"]}}`: {Level: "tests", Lists: fixed},
+		`{"verdict": "unproved", "proof": "none"}`:                              {Level: "none"},
+		`{"verdict": "blocked", "proof": "none", "reason": "Why?"}`:             {Reason: "Why?"},
+		`{"opinion": {"agent": "codex", "objections": ["No."]}}`:                {Reviewer: "codex", Objections: []string{"No."}},
+	} {
+		item, err := value.AsObject(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if d := cmp.Diff(want, readProof(node.Args{Object: item}), cmpopts.EquateEmpty()); d != "" {
+			t.Errorf("%s (-want +got):\n%s", text, d)
+		}
 	}
 }
