@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // mendSum repairs the project that [repo.addNodeProject] adds.
@@ -193,4 +194,16 @@ func TestResumePrintsWhatTheCommandWouldHave(t *testing.T) {
 			t.Errorf("resume printed:\n%s\nwant:\n%s", got, want)
 		}
 	}
+}
+
+func TestTheReviewPageShowsAnAgentsQuestionAsText(t *testing.T) {
+	r := newRepo(t)
+	r.addMakefile()
+	r.Fake("claude", `echo '{"type":"result","subtype":"success","result":"BLOCKED: <b>Why</b> 42?"}'`)
+	s := r.StartServer()
+	fix, _ := shipped.Text(shipped.Fix)
+	s.API("PUT", "/workflows/fix", fix).Want(200)
+	id := startServed(s, "fix", object{"task": "Make it 42", "agents": []string{"claude"}})
+	s.AwaitStatus(id, "error")
+	visit(s, s.Token).get("/ui/executions/"+id+"/review").Want(200, "Blocked", "the agent has a question: &lt;b&gt;Why&lt;/b&gt; 42?")
 }
