@@ -48,7 +48,7 @@ func form(a *agent.Adapter) *node.Form {
 		Title:    a.Title,
 		Upfront:  []string{"agent", "system_prompt", "model", "timeout_seconds"},
 		Required: []string{"working_directory"},
-		Omit:     []string{"workspace"},
+		Omit:     []string{"workspace", "read_only"},
 		Long:     []string{"prompt", "system_prompt"},
 		JSON:     []string{"allowed_tools"},
 		Keys:     credential.ModelTypes(),
