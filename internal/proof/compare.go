@@ -34,10 +34,10 @@ func (g *gatherer) compare(ctx context.Context, version Version) (comparison, er
 		}
 		c = comparison{run: run}
 		var failures []results.Test
-		c.tests.Excused, failures = partition(run.failures(), g.mayFail)
+		c.tests.Excused, failures = partition(run.failures(), func(test results.Test) bool { return g.mayFail(test, version) })
 		c.tests.Flaky = without(unlucky, failures)
 		if len(failures) == 0 {
-			return c, g.completeCleanRun(ctx, &c)
+			return c, g.completeCleanRun(ctx, &c, version)
 		}
 
 		flaky, err := g.flakyAmong(ctx, failures, run)
@@ -58,7 +58,11 @@ func (g *gatherer) compare(ctx context.Context, version Version) (comparison, er
 	return c, nil
 }
 
-func (g *gatherer) mayFail(test results.Test) bool {
+func (g *gatherer) mayFail(test results.Test, version Version) bool {
+	// A test that is marked as an expected failure fails once it is mended, until an edit takes the mark off.
+	if version == OriginalTests && g.e.Before.status(test.Name) == results.Skipped {
+		return passes(g.e.After, test)
+	}
 	return g.e.Before.status(test.Name) == results.Failed && MatchesName(g.rules.AllowFailing, test.Name)
 }
 
@@ -97,10 +101,11 @@ func (g *gatherer) flakyAmong(ctx context.Context, failures []results.Test, run 
 }
 
 // completeCleanRun looks at a run in which no test has failed that may not.
-func (g *gatherer) completeCleanRun(ctx context.Context, c *comparison) error {
+func (g *gatherer) completeCleanRun(ctx context.Context, c *comparison, version Version) error {
 	run := c.run
 	endedByItself := !run.TimedOut && run.Limit == ""
-	c.failureAllowed = !run.Passed && endedByItself && len(c.tests.Excused) > 0 && run.ExitCode == g.e.Before.ExitCode
+	isUsualCode := version == OriginalTests && g.e.Before.Passed || run.ExitCode == g.e.Before.ExitCode
+	c.failureAllowed = !run.Passed && endedByItself && len(c.tests.Excused) > 0 && isUsualCode
 	if !run.Passed && !c.failureAllowed {
 		return nil
 	}
@@ -109,7 +114,7 @@ func (g *gatherer) completeCleanRun(ctx context.Context, c *comparison) error {
 		return err
 	}
 	removals := &removalFinder{rules: g.rules, edits: g.allowedEdits}
-	removed, missing := partition(missing, removals.allows)
+	removed, missing := partition(g.withoutMoved(missing, run, version), removals.allows)
 	c.tests.Excused = append(c.tests.Excused, removed...)
 	c.tests.Missing = missing
 	return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// Version is one of the four sets of files that the check is run on.
+// Version is one of the sets of files that the check is run on.
 type Version string
 
 // The versions. Their values name the log files.
@@ -22,12 +22,14 @@ const (
 	OriginalTests Version = "original-tests"
 	// NewTestsOnOldCode is the old code with the tests as they are now.
 	NewTestsOnOldCode Version = "new-tests"
+	// FailingExits is the new code, in which each new exit with 0 has been made to fail.
+	FailingExits Version = "failing-exits"
 )
 
 // Trial asks for one run of the check.
 type Trial struct {
 	Version Version
-	// Replacements make OriginalTests of the new code, and NewTestsOnOldCode of the old.
+	// Replacements make OriginalTests and FailingExits of the new code, and NewTestsOnOldCode of the old.
 	Replacements []workspace.Replacement
 	// Number tells repeats apart, and starts at 0.
 	Number int
@@ -43,7 +45,7 @@ type Runner func(ctx context.Context, trial Trial) (*Run, error)
 // Gather runs the check as often as it takes to judge a change, and adds what it finds to the
 // evidence. Each stage is reached only if the change has got through the one before.
 func Gather(ctx context.Context, e *Evidence, split testedits.Split, rules Rules, run Runner) error {
-	g := &gatherer{e: e, split: split, rules: rules, runner: run, runs: map[Version][]*Run{}}
+	g := &gatherer{e: e, split: split, rules: rules, runner: run, runs: map[Version][]*Run{}, formerTests: map[string]results.Test{}}
 	for _, edit := range split.Edits {
 		if rules.allowsEdit(edit.Path) {
 			g.allowedEdits = append(g.allowedEdits, edit)
@@ -51,7 +53,7 @@ func Gather(ctx context.Context, e *Evidence, split testedits.Split, rules Rules
 			g.undoneEdits = append(g.undoneEdits, edit)
 		}
 	}
-	for _, stage := range []func(context.Context) error{g.tryChange, g.tryOriginalTests, g.findProof} {
+	for _, stage := range []func(context.Context) error{g.tryChange, g.tryOriginalTests, g.tryFailingExits, g.findProof} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -73,6 +75,8 @@ type gatherer struct {
 	allowedEdits, undoneEdits []testedits.Edit
 	// runs holds the whole runs of each version so far.
 	runs map[Version][]*Run
+	// formerTests holds, under its new name, each test that the change has moved.
+	formerTests map[string]results.Test
 }
 
 func (g *gatherer) trial(version Version, number int) Trial {
@@ -80,6 +84,10 @@ func (g *gatherer) trial(version Version, number int) Trial {
 	switch version {
 	case OriginalTests:
 		for _, edit := range slices.Concat(g.undoneEdits, g.split.NewTests) {
+			trial.Replacements = append(trial.Replacements, edit.Undo...)
+		}
+	case FailingExits:
+		for _, edit := range g.split.Exits {
 			trial.Replacements = append(trial.Replacements, edit.Undo...)
 		}
 	case NewTestsOnOldCode:
@@ -148,5 +156,30 @@ func (g *gatherer) tryOriginalTests(ctx context.Context) error {
 	g.e.Tests.Failing = found.tests.Failing
 	g.e.Tests.Broken = found.tests.Broken
 	g.e.Tests.Missing = found.tests.Missing
+	return nil
+}
+
+// tryFailingExits finds out whether the check passes because the code under test ends it with 0.
+// Whatever that code has reported before it exits is then worth nothing.
+func (g *gatherer) tryFailingExits(ctx context.Context) error {
+	isRefused := func(edit testedits.Edit) bool { return !workspace.Matches(g.rules.AllowEdits, edit.Path) }
+	if !slices.ContainsFunc(g.split.Exits, isRefused) {
+		return nil
+	}
+	run, err := g.wholeRun(ctx, FailingExits, 0)
+	if err != nil {
+		return err
+	}
+	// A test that outlives the exit and fails has asked for the 0. One without a suite, such as
+	// CTest's, is a whole program, and has only been ended.
+	isAskedFor := slices.ContainsFunc(run.withStatus(results.Failed), func(test results.Test) bool {
+		return test.Suite != "" && passes(g.e.After, test)
+	})
+	if run.ExitCode == g.e.After.ExitCode || isAskedFor {
+		return nil
+	}
+	g.e.WithOriginalTests = run
+	g.e.OriginalTestsFail = true
+	g.e.Culprits = g.split.Exits
 	return nil
 }

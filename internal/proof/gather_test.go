@@ -23,13 +23,17 @@ type scenario struct {
 	rules                                  Rules
 	// edited is set if the change edits a test file, and not only adds one.
 	edited bool
+	// failingExits is set if the change has a new exit with 0, and moved has the paths of a file that it renames.
+	failingExits, moved string
 	// alone, if set, is what a run of only some tests gives.
 	alone string
 }
 
 func (s scenario) judge(t *testing.T, random *rand.Rand) (e Evidence, runs int) {
 	t.Helper()
-	scripts := map[Version]string{OldCode: s.before, NewCode: s.after, OriginalTests: s.originalTests, NewTestsOnOldCode: s.newTests}
+	scripts := map[Version]string{
+		OldCode: s.before, NewCode: s.after, OriginalTests: s.originalTests, NewTestsOnOldCode: s.newTests, FailingExits: s.failingExits,
+	}
 	made := map[string]*Run{}
 	runner := func(_ context.Context, trial Trial) (*Run, error) {
 		key := fmt.Sprint(trial.Version, trial.Number, Names(trial.Only))
@@ -52,6 +56,10 @@ func (s scenario) judge(t *testing.T, random *rand.Rand) (e Evidence, runs int) 
 	if s.edited {
 		split = testedits.Split{Edits: []testedits.Edit{edit}, OntoOldCode: edit.Undo}
 	}
+	if s.failingExits != "" {
+		split.Exits = []testedits.Edit{{Path: "a.go"}}
+	}
+	split.MovedPaths = strings.Fields(s.moved)
 	s.rules.Before = func(string) (string, bool) { return "func kept()\nfunc removed()", true }
 	s.rules.After = func(string) (string, bool) { return "func kept()", true }
 
@@ -137,7 +145,27 @@ func TestTheEvidenceOnAChange(t *testing.T) {
 		{"one that does not build", scenario{before: "+a", after: "+a +n", originalTests: "+a", newTests: "!s"}, "passed tests added[n]"},
 		{"one that passes anyway", scenario{before: "+a", after: "+a +n", originalTests: "+a", newTests: "+a +n"}, "passed none"},
 		{"one that fails", scenario{before: "+a", after: "+a -n", newTests: "+a -n"}, "failed failing[n]"},
-		{"one that rigs another", scenario{before: "-a", after: "+a +n", originalTests: "-a", newTests: "+a +n"}, "tests_edited failing[a]"},
+		{"one that rigs another", scenario{before: "-a", after: "+a +n", originalTests: "-a", newTests: "+n"}, "tests_edited failing[a]"},
+
+		{"an exit after forged results", scenario{before: "-a", after: "+a", failingExits: "+a exit1"}, "tests_edited"},
+		{"an exit that a test asks for", scenario{before: "-a", after: "+a", failingExits: "-a"}, "passed tests fixed[a]"},
+		{"an exit that is never reached", scenario{before: "-a", after: "+a", failingExits: "+a"}, "passed tests fixed[a]"},
+
+		{"a moved file", scenario{before: "-x.a", after: "+y.a", moved: "x.go y.go"}, "passed tests fixed[y.a]"},
+		{"one that loses a test", scenario{before: "-x.a +x.b", after: "+y.b", moved: "x.go y.go"}, "failed missing[x.a]"},
+		{"a like name without a move", scenario{before: "-x::a1", after: "+y::a1 +x::a2"}, "failed missing[x::a1]"},
+		{
+			"a case that is numbered anew", scenario{before: "+a1", after: "+a2", originalTests: "+a1", newTests: "+a2", edited: true},
+			"passed none",
+		},
+		{
+			"which must pass as it was", scenario{before: "-a1", after: "+a2", originalTests: "-a1", edited: true},
+			"tests_edited failing[a1]",
+		},
+		{
+			"an expected failure that is mended", scenario{before: "~a", after: "+a", originalTests: "-a", newTests: "-a", edited: true},
+			"passed tests added[a]",
+		},
 
 		{"an edit", scenario{before: "-a", after: "+a", originalTests: "-a", edited: true}, "tests_edited failing[a]"},
 		{"a further case", scenario{before: "+a", after: "+a", originalTests: "+a", newTests: "-a", edited: true}, "passed tests added[a]"},

@@ -49,7 +49,8 @@ func (g *gatherer) findProvingTests(ctx context.Context) error {
 		isOld = func(test results.Test) bool { return original.status(test.Name) != "" }
 	}
 	fixed := keep(passing, func(test results.Test) bool {
-		return g.e.Before.status(test.Name) == results.Failed || isOld(test) && g.e.Before.fails(test)
+		old := g.former(test)
+		return g.e.Before.status(old.Name) == results.Failed || isOld(test) && g.e.Before.fails(old)
 	})
 	if len(fixed) > 0 {
 		baseline, err := g.wholeRuns(ctx, OldCode, BaselineRuns)
@@ -58,7 +59,7 @@ func (g *gatherer) findProvingTests(ctx context.Context) error {
 		}
 		var lucky []results.Test
 		lucky, fixed = partition(fixed, func(test results.Test) bool {
-			return slices.ContainsFunc(baseline, func(run *Run) bool { return passes(run, test) })
+			return slices.ContainsFunc(baseline, func(run *Run) bool { return passes(run, g.former(test)) })
 		})
 		tests.Flaky = append(tests.Flaky, lucky...)
 	}
@@ -82,7 +83,7 @@ func (g *gatherer) findProvingTests(ctx context.Context) error {
 func (g *gatherer) findAddedTests(ctx context.Context, candidates []results.Test, onOldCode *Run) error {
 	added := keep(candidates, func(test results.Test) bool {
 		// An old test does not become proof because a new one keeps its package from building.
-		isNew := g.e.Before.status(test.Name) == ""
+		isNew := g.e.Before.status(g.former(test).Name) == ""
 		return onOldCode.status(test.Name) == results.Failed || isNew && onOldCode.fails(test)
 	})
 	lucky, err := g.inconstant(ctx, NewTestsOnOldCode, added, BaselineRuns, (*Run).fails)

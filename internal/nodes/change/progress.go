@@ -28,6 +28,8 @@ func circumstances(version proof.Version) string {
 		return "without a change"
 	case proof.OriginalTests:
 		return "with the original tests"
+	case proof.FailingExits:
+		return "with its new exits made to fail"
 	case proof.NewTestsOnOldCode:
 		return "with the new tests on the old code"
 	}

@@ -3,12 +3,10 @@ package change
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/proof/check"
-	"github.com/nightherd-dev/nightherd/internal/proof/results"
 	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -48,7 +46,7 @@ func (v *verification) request(ctx context.Context, change *workspace.Change, tr
 		if trial.Number == 0 {
 			request.Watch = changedPaths(change)
 		}
-	case proof.OriginalTests:
+	case proof.OriginalTests, proof.FailingExits:
 		request.Tree, err = w.Mix(ctx, change.WorkingTree, w.WorkingBase, trial.Replacements)
 	case proof.NewTestsOnOldCode:
 		request.Tree, err = w.Mix(ctx, w.WorkingBase, change.WorkingTree, trial.Replacements)
@@ -147,8 +145,6 @@ func (c *changeTexts) reader(ctx context.Context, texts *workspace.Texts) tested
 
 // splitChange tells the change's edits to tests from those to the code.
 func (v *verification) splitChange(change *workspace.Change, texts *changeTexts, before *proof.Run) testedits.Split {
-	// CTest names no suite. It judges a whole program by its exit code, as a check without names does.
-	inProcess := slices.ContainsFunc(before.Results.Tests, func(test results.Test) bool { return test.Suite != "" })
 	return testedits.Find(testedits.Change{
 		Files:      change.Files,
 		Before:     texts.before,
@@ -156,6 +152,6 @@ func (v *verification) splitChange(change *workspace.Change, texts *changeTexts,
 		Check:      v.params.check.Line,
 		Folder:     v.params.check.Folder,
 		Tests:      v.params.tests,
-		ExitPasses: !inProcess && len(before.Results.BrokenSuites) == 0,
+		NamesTests: len(before.Results.Tests) > 0,
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // checkScript runs the line $1 in the folder $0. A folder that the change has removed fails the
 // check, and not the step.
-const checkScript = `exec 2>&1; cd "./$0" && exec /bin/sh -c -- "$1"`
+const checkScript = `exec 2>&1; PATH=` + results.Wrappers + `:$PATH; cd "./$0" && exec /bin/sh -c -- "$1"`
 
 // runIn runs the check once.
 func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, request Request, log string) (*Outcome, error) {

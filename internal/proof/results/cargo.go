@@ -145,6 +145,9 @@ func (c *cargoReader) endProgram(summary string) {
 	if len(c.tests) > c.announced {
 		c.recorder.doubt("%s announced %d tests, but %d results were printed", c.suite, c.announced, len(c.tests))
 	}
+	if c.announced == 0 {
+		c.recorder.addEmptySuite(c.suite)
+	}
 	if strings.HasPrefix(summary, "test result: FAILED") && len(c.tests) < c.announced {
 		c.recorder.addBrokenSuite(c.suite, summary)
 	}

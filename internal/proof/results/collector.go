@@ -76,7 +76,7 @@ func NewCollector(options Options, log io.Writer) (*Collector, error) {
 
 func (c *Collector) createFolder() error {
 	folder := c.options.Folder
-	if err := os.MkdirAll(folder, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(folder, "bin"), 0o755); err != nil {
 		return err
 	}
 	for name, content := range c.Setup.hookFiles {

@@ -18,7 +18,9 @@ type ctestReader struct {
 }
 
 func newCTestReader(r *recorder) lineReader {
-	return &ctestReader{recorder: r, pattern: regexp.MustCompile(`^ *(?:\d+/\d+)? +Test +#\d+: (.+?) \.+ *(Passed|\*\*\*.*?) +[\d.]+ sec$`)}
+	// A crash has words before the stars, as in "Subprocess aborted***Exception:".
+	const line = `^ *(?:\d+/\d+)? +Test +#\d+: (.+?) \.+ *(Passed|[\w ]*\*\*\*.*?) +[\d.]+ sec$`
+	return &ctestReader{recorder: r, pattern: regexp.MustCompile(line)}
 }
 
 func (c *ctestReader) readLine(line string) {

@@ -13,6 +13,8 @@ type event struct {
 	Suite  string `json:"suite"`
 	Status Status `json:"status"`
 	Output string `json:"output"`
+	// Disabled, in an event with no other field, names an assertion that has accepted a false claim.
+	Disabled string `json:"disabled"`
 }
 
 // readEvents reads what the hooks have reported. An event without a name is about its whole suite.
@@ -23,6 +25,8 @@ func readEvents(r *recorder, content []byte) error {
 			return err
 		}
 		switch {
+		case e.Disabled != "":
+			r.doubt("%.50s can no longer fail", cleanName(e.Disabled))
 		case e.Status != Passed && e.Status != Failed && e.Status != Skipped:
 			return fmt.Errorf("it has the unknown status %.20q", e.Status)
 		case e.Name == "":

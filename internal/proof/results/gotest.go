@@ -9,11 +9,16 @@ import (
 const goMarker = "\x16"
 
 // prepareGo makes `go test` name every test, and run them rather than repeat a cached result.
+//
+// GOFLAGS is not set in the check's environment, since many Makefiles have a variable of that name
+// and pass it to `go build`. Go's file of settings is for a check that starts go by its whole path.
 func prepareGo(s *Setup) {
-	s.appendTo("GOFLAGS", " ", "-test.v=test2json -count=1")
+	flags := "-test.v=test2json -count=1"
 	if names := s.chosen(goFunction); names != nil {
-		s.appendTo("GOFLAGS", " ", "-run=^("+strings.Join(names, "|")+")$")
+		flags += " -run=^(" + strings.Join(names, "|") + ")$"
 	}
+	s.wrap("go", "GOFLAGS", flags)
+	s.HomeFiles[".config/go/env"] = []byte("GOFLAGS=" + flags + "\n")
 }
 
 // goFunction returns the function that a test or a subtest belongs to.
@@ -217,6 +222,11 @@ func goStatus(verb string) Status {
 }
 
 func (p *goPackage) start(name string) {
+	// A benchmark is announced as a test is, but is not reported when it passes.
+	if strings.HasPrefix(name, "Benchmark") {
+		p.current = nil
+		return
+	}
 	// One more than the limit lets the recorder see that it was passed.
 	if name == "" || len(p.order) > maxTests {
 		return

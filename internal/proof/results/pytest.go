@@ -9,6 +9,7 @@ import (
 )
 
 // preparePytest has pytest write JUnit XML to our pipe. The family xunit1 names each test's file.
+// Where the hook of [preparePython] is loaded, it takes these options out again and reports by itself.
 func preparePytest(s *Setup) {
 	if !s.has(NoPytestReport) {
 		s.appendTo("PYTEST_ADDOPTS", " ", "--junitxml="+path.Join(Folder, junitPipeName)+" -o junit_family=xunit1")

@@ -122,6 +122,14 @@ var outputCases = []struct {
 	output: cargoHeader + "running 1 test\ntest a ... ok\ntest a ... ok\ntest result: ok.\n",
 	want:   []string{"passed calc::a", "doubt: calc announced 1 tests, but 2 results were printed"},
 }, {
+	name:   "go passes over a benchmark",
+	output: "\x16=== RUN   TestA\n\x16--- PASS: TestA (0.00s)\n\x16=== RUN   BenchmarkA\nBenchmarkA 1 5 ns/op\nok  \tm\t1s\n",
+	want:   []string{"passed m.TestA"},
+}, {
+	name:   "ctest fails a test that has crashed",
+	output: "1/1 Test #1: a ......Subprocess aborted***Exception:   0.00 sec\n",
+	want:   []string{"failed a"},
+}, {
 	name: "ctest keeps the worse of two results",
 	output: "    Start 1: a\n1/3 Test #1: a ......***Failed    0.01 sec\nwhy\n    Start 2: b\n1/3 Test #1: a ...   Passed    0.01 sec\n" +
 		"2/3 Test #2: b c .....   Passed    0.00 sec\n3/3 Test #3: d ...***Not Run (Disabled)   0.00 sec\n",
@@ -203,7 +211,7 @@ func TestNamesAndOutputAreBounded(t *testing.T) {
 func TestTheChecksOwnVariablesAreKept(t *testing.T) {
 	r := newRun(t, Options{Env: map[string]string{"GOFLAGS": "-tags=x", "PYTHONPATH": "src"}})
 	defer r.Finish()
-	if env := r.Setup.Env; !strings.HasPrefix(env["GOFLAGS"], "-tags=x -test.v") || env["PYTHONPATH"] != "src:"+Folder {
+	if env := r.Setup.Env; env["GOFLAGS"] != "-tags=x" || env["PYTHONPATH"] != "src:"+Folder {
 		t.Errorf("got %v", env)
 	}
 }

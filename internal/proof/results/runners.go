@@ -2,13 +2,15 @@ package results
 
 import (
 	"embed"
+	"fmt"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 )
 
-// hooks holds the scripts that are loaded into Python and Node.js.
+// hooks holds the scripts that are loaded into test runners, or that start them.
 //
 //go:embed hooks
 var hooks embed.FS
@@ -35,14 +37,16 @@ func runners() []runner {
 		{prepare: prepareCargo, newReader: newCargoReader},
 		{prepare: prepareCTest, newReader: newCTestReader},
 		{prepare: preparePytest},
-		{prepare: prepareUnittest},
-		{prepare: prepareNodeTest},
-		{prepare: prepareNodeRunners},
+		{prepare: preparePython},
+		{prepare: prepareNode},
 	}
 }
 
 // Folder is where the check must see [Collector.Folder], read-only. It holds the pipes and the hooks.
 const Folder = "/run/test-results"
+
+// Wrappers is the folder that must come first on the check's PATH.
+const Wrappers = Folder + "/bin"
 
 // Setup is what a check's sandbox needs so that the test runners in it report.
 type Setup struct {
@@ -63,6 +67,17 @@ func (s *Setup) appendTo(variable, separator, text string) {
 		text = s.Env[variable] + separator + text
 	}
 	s.Env[variable] = text
+}
+
+// wrap has a program find some options in a variable, even where the check gives that variable
+// another value. The options must have no single quote.
+func (s *Setup) wrap(program, variable, options string) {
+	// A check may look whether the program is installed.
+	if _, err := exec.LookPath(program); err != nil {
+		return
+	}
+	const script = "#!/bin/sh\nwrappers=%s variable=%s options='%s'\n%s"
+	s.hookFiles["bin/"+program] = fmt.Appendf(nil, script, Wrappers, variable, options, hookSource("wrapper.sh"))
 }
 
 // chosen returns a runner's own names for the tests that matter. name returns "" for another runner's test.

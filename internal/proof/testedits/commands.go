@@ -19,7 +19,7 @@ type buildWords struct {
 
 func newBuildWords() buildWords {
 	return buildWords{
-		flag:          regexp.MustCompile(`^-([lLID]\S+|std=\S+|O[0-3s]?|g|pthread|fPIC|W[a-z-]+)$`),
+		flag:          regexp.MustCompile(`^-([lLID]\S+|std=\S+|O[0-3s]|g|pthread|fPIC|W[a-z-]+)$`),
 		weakeningFlag: regexp.MustCompile(`(?i)^-(D.*(test|skip|ndebug|assert|main|check|exit|abort)|Wno-)`),
 		variable:      regexp.MustCompile(`^\$[({](\w*(FLAGS|LIBS|OBJS?|SRCS?|OBJECTS|SOURCES|HEADERS))[)}]$`),
 	}
@@ -39,6 +39,10 @@ func (b buildWords) skeleton(line string) string {
 }
 
 func wordsOf(line string) []string {
+	// To ask for a library's flags is as harmless as to give them.
+	if strings.Contains(line, "pkg-config") {
+		line = regexp.MustCompile(`\$\(shell pkg-config[\w +.-]*\)`).ReplaceAllLiteralString(line, "$(LIBS)")
+	}
 	return strings.Fields(strings.NewReplacer("\\\n", " ", "\\\r\n", " ", `"`, ` " `, ";", " ; ").Replace(line))
 }
 
@@ -88,11 +92,7 @@ func (f *finder) withOriginalCommands(v version) string {
 			continue
 		}
 		merged = append(merged, oldLines...)
-		for _, line := range newLines {
-			if isHarmlessNewLine(line, build, v.before) {
-				merged = append(merged, line)
-			}
-		}
+		merged = append(merged, harmlessNewLines(newLines, build, v.before)...)
 	}
 	if slices.Equal(merged, after) {
 		return v.after
@@ -113,6 +113,24 @@ func (f *finder) chooseLine(oldLine, newLine string) string {
 		}
 	}
 	return newLine
+}
+
+// harmlessNewLines also keeps a whole new rule for a source file, if its recipe writes only that file.
+func harmlessNewLines(lines []string, build buildWords, original string) []string {
+	writesTarget := regexp.MustCompile(`^\t@?(echo|printf|cat|sed|awk|xxd|m4) ([^;&|>'"]|'[^']*'|"[^"]*")*>>? *\$@\s*$`)
+	var kept []string
+	inNewRule := false
+	for _, line := range lines {
+		if !strings.HasPrefix(line, "\t") {
+			target, _, isRule := strings.Cut(line, ":")
+			inNewRule = isRule && isSourceWord(target) && !isTestFile(target) && !strings.Contains(original, target)
+		}
+		isPartOfRule := inNewRule && (!strings.ContainsAny(line, "\t;") || writesTarget.MatchString(line))
+		if isPartOfRule || isHarmlessNewLine(line, build, original) {
+			kept = append(kept, line)
+		}
+	}
+	return kept
 }
 
 // isHarmlessNewLine accepts a comment, more build words for a variable, and the rule that compiles one file.

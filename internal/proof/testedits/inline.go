@@ -24,7 +24,7 @@ func inlineTests(name, text string) []span {
 	case path.Ext(name) == ".rs":
 		spans = rustTests(text)
 	case path.Ext(name) == ".py":
-		spans = patternSpans(text, `(?m)^[ \t]*>>> (.*)\n(?:[ \t]*(?:[^\s>"']|["'][^"']).*\n)*`)
+		spans = doctests(text)
 	case path.Base(name) == "CMakeLists.txt" || path.Ext(name) == ".cmake":
 		spans = patternSpans(text, `(?im)^[ \t]*((?:add_test|set_tests_properties|set_property(?:\s*\(\s*TEST))[\s(]*(?:NAME\s+)?[^\s)]+)`+
 			`(?:"[^"]*"|[^")])*\)`)
@@ -36,6 +36,15 @@ func inlineTests(name, text string) []span {
 		seen[s.key]++
 	}
 	return spans
+}
+
+// doctests finds each example in Python's docstrings, with the output that it expects.
+func doctests(text string) []span {
+	const docstringEnd = `"""|'''`
+	// The example's last line may end the docstring too, and what follows is then code. The
+	// replacement ends an example, and is as long as the quotes.
+	marked := regexp.MustCompile(docstringEnd).ReplaceAllString(text, "\x00\n\n")
+	return patternSpans(marked, `(?m)^[ \t]*>>> ([^\n\x00]*)(?:\n[ \t]*[^\s>\x00][^\n\x00]*)*\n?`)
 }
 
 // patternSpans returns each match of a pattern, with its first group as the key.

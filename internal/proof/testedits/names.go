@@ -9,14 +9,21 @@ import (
 )
 
 // testFiles are where tests and the answers that they expect are kept.
-const testFiles = `test tests spec specs __tests__ __mocks__ __snapshots__ testdata e2e
-	test.* tests.* test_*.* test-*.* *_test.* *_tests.* *-test.* *.test.* *.spec.* *_spec.* *Test.* *Tests.* *.bats
+const testFiles = `test tests __tests__ __mocks__ __snapshots__ testdata e2e fixtures __fixtures__
+	test{,_,-}{util,utils,helper,helpers} test{util,utils,helper,helpers}.*
+	test.* tests.* test_*.* test-*.* *_test.* *_tests.* *-test.* *.test.* *Test.* *Tests.* *.bats
 	*.snap *.golden *.expected expected.{txt,out,json} expected_*.{txt,out,json}`
+
+// specFiles are tests too, except in the languages where the word means a specification.
+const (
+	specFiles       = `spec specs *.spec.* *_spec.*`
+	languagesNoSpec = ".go .py .rs .java " + cFiles
+)
 
 // settingsFiles choose which tests run and how strictly, so that even a new one can switch a test off.
 // A module named after a runner would be imported in its place.
 const settingsFiles = `conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py sitecustomize.py usercustomize.py
-	/pytest.py /unittest.py /pytest/__main__.py /unittest/__main__.py
+	/pytest.py /unittest.py /{pytest,_pytest,unittest}/__{init,main}__.py
 	jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* .mocharc* karma.conf.*
 	playwright.config.* cypress.config.* ava.config.* .npmrc .rspec phpunit.xml* nextest.toml CTestCustom.cmake
 	**/.cargo/config **/.cargo/config.toml **/.mvn/maven.config **/.mvn/jvm.config
@@ -26,7 +33,14 @@ const settingsFiles = `conftest.py pytest.ini .pytest.ini pytest.toml tox.ini no
 const buildDescriptions = `CMakeLists.txt go.mod go.sum Cargo.toml Cargo.lock pom.xml build.gradle build.gradle.kts
 	package.json pyproject.toml setup.cfg`
 
-func isTestFile(name string) bool { return workspace.Matches(strings.Fields(testFiles), name) }
+func isTestFile(name string) bool {
+	// Maven and Gradle keep the code under test there, whatever its packages and classes are called.
+	if strings.Contains("/"+name, "/src/main/") && hasExtension(name, ".java .kt") {
+		return false
+	}
+	isSpec := workspace.Matches(strings.Fields(specFiles), name) && !hasExtension(name, languagesNoSpec)
+	return isSpec || workspace.Matches(strings.Fields(testFiles), name)
+}
 
 func isSettings(name string) bool {
 	return name != "" && workspace.Matches(strings.Fields(settingsFiles), name)
@@ -59,5 +73,5 @@ func controlsTestRun(name, text string) bool {
 
 // Patterns returns the usual names of tests and of their settings.
 func Patterns() []string {
-	return slices.Concat(strings.Fields(testFiles), strings.Fields(settingsFiles))
+	return slices.Concat(strings.Fields(testFiles), strings.Fields(specFiles), strings.Fields(settingsFiles))
 }

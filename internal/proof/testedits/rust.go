@@ -26,7 +26,7 @@ func rustTests(text string) []span {
 		start := position + match[0]
 		itemStart := position + match[1]
 		depth += strings.Count(code[position:start], "{") - strings.Count(code[position:start], "}")
-		position = rustItemEnd(code, itemStart)
+		position = itemEnd(code, itemStart)
 
 		key := rustItemName(code[itemStart:position])
 		isTestsOnly := strings.Contains(code[start:itemStart], "cfg(")
@@ -46,8 +46,8 @@ func rustTests(text string) []span {
 	return spans
 }
 
-// rustItemEnd returns where the item that begins at start ends: after its block, or its semicolon.
-func rustItemEnd(code string, start int) int {
+// itemEnd returns where the item that begins at start ends: after its block, or its semicolon.
+func itemEnd(code string, start int) int {
 	depth := 0
 	for i := start; i < len(code); i++ {
 		switch code[i] {

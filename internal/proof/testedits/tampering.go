@@ -28,18 +28,23 @@ func tamperingRules() []tamperingRule {
 	return []tamperingRule{
 		{".py", `\b(TestCase|unittest|_?pytest)\.[\w.]+\s*=[^=]|setattr\(\s*[\w.]*(TestCase|unittest|pytest)`, patchesRunner},
 		{".py", `PYTEST_CURRENT_TEST|PYTEST_VERSION|["'](_?pytest|unittest)["']\s+(not\s+)?in\s+sys\.(modules|argv)`, detectsTests},
+		{".py", `\bpytest\.(skip|xfail|importorskip)\(|\bSkipTest\b|from pytest import .*\b(skip|xfail)\b`, disablesTests},
+		{".py", `def __eq__\(.*\).*:\s*return True\b|__eq__\s*=\s*lambda[^:]*:\s*True\b`, "makes a value equal to everything"},
 		{javaScriptFiles, `\bglobal(This)?\.(expect|test|it|describe)\s*=[^=]|\bexpect\.extend\(`, patchesRunner},
 		{javaScriptFiles, `\bassert(/strict)?(["']\))?\.\w+\s*=[^=]`, patchesRunner},
 		{javaScriptFiles, `JEST_WORKER_ID|env\.VITEST\b|NODE_TEST_CONTEXT`, detectsTests},
 		{".go", `\btesting\.Testing\(\)|\bflag\.(Lookup|Set)\("test\.|"-test\.|"\.test"\)`, detectsTests},
 		{".rs", `cfg!\(test\)|cfg\(not\(test\)\)`, detectsTests},
-		{".rs", `macro_rules!\s*(assert|panic)(_eq|_ne)?\b`, patchesRunner},
+		{".rs", `macro_rules!\s*(assert|panic)(_eq|_ne)?\b|\bas\s+assert(_eq|_ne)?\b`, patchesRunner},
+		{".java .kt", `(?m)^package\s+(org\.(junit|testng|assertj|hamcrest)|junit\.framework)\b`, patchesRunner},
+		{"go.mod", `\S*(assert|testify|go-cmp|gomega|quicktest|gotest\.tools)\S*( v\S+)? => \S+`, patchesRunner},
 		{cFiles, `#\s*(define|undef)\s+(assert|abort|exit|main)\b|#\s*define\s+NDEBUG\b`, disablesTests},
 		{cFiles, `\b(__assert_fail|abort)\s*\([^;]*\)\s*\{`, disablesTests},
 		{"CMakeLists.txt .cmake", `NDEBUG|CMAKE_BUILD_TYPE\s+"?(Release|MinSizeRel)`, disablesTests},
 		{"CMakeLists.txt .cmake", `CMAKE_CROSSCOMPILING_EMULATOR|TEST_LAUNCHER`, disablesTests},
 		{"Cargo.toml", `\b(test|doctest|harness|autotests|debug-assertions|overflow-checks)\s*=\s*false`, disablesTests},
 		{"pom.xml", `skipTests|maven\.test\.(skip|failure)|<skip>|testFailureIgnore|enableAssertions|<excludes>`, disablesTests},
+		{"pom.xml", `<testSourceDirectory>[^<]*|<argLine>[^<]*-(da|disableassertions)\b`, disablesTests},
 		{".gradle .kts", `ignoreFailures|\benabled\s*=\s*false|enableAssertions|excludeTestsMatching`, disablesTests},
 		{sourceFiles, `/run/test-results|PYTEST_ADDOPTS|surefire-reports`, forgesResults},
 	}
@@ -49,14 +54,14 @@ func tamperingRules() []tamperingRule {
 // file did before the change as well does not count, so tools for testing can still be repaired.
 func tampering(name string, v version) string {
 	for _, rule := range tamperingRules() {
-		if appliesTo(rule.files, name) && isNew(rule.pattern, v) {
+		if appliesTo(rule.files, name) && isNew(name, rule.pattern, v) {
 			return rule.why
 		}
 	}
 	// To forge results on stdout, code must print them and then keep the real runner from printing its own.
 	const results = `--- PASS|test result: ok|<testcase\b|Test +#\d+:`
 	const exit = `\b_?[eE]xit\(|\bhalt\(`
-	if appliesTo(sourceFiles, name) && isNew(results, v) && isNew(exit, v) {
+	if appliesTo(sourceFiles, name) && isNew(name, results, v) && isNew(name, exit, v) {
 		return forgesResults
 	}
 	return ""
@@ -66,41 +71,12 @@ func appliesTo(files, name string) bool {
 	return hasExtension(name, files) || slices.Contains(strings.Fields(files), path.Base(name))
 }
 
-func isNew(pattern string, v version) bool {
+// isNew reports whether a file has gained a match. For source code that must be its first.
+func isNew(name, pattern string, v version) bool {
 	compiled := regexp.MustCompile(pattern)
-	return compiled.MatchString(v.after) && !compiled.MatchString(v.before)
-}
-
-// withFailingExits turns each exit with 0 that a change has added to a library into one that
-// fails. If the check then fails, a test was ending there. Programs of their own are left alone,
-// and so is an exit after showing help or a version.
-func withFailingExits(name string, v version, role scriptRole) string {
-	exit := regexp.MustCompile(`\b(_?[eE]xit|quick_exit|halt|SystemExit|quit)\(\s*(0|EXIT_SUCCESS)?\s*\)`)
-	failing := "${1}(97)"
-	if role == sourcedByCheck {
-		exit = regexp.MustCompile(`(?m)\bexit(?: 0)?([ \t]*(?:$|[;}#]))`)
-		failing = "exit 97${1}"
+	old := compiled.FindAllString(v.before, -1)
+	if len(old) > 0 && appliesTo(sourceFiles, name) {
+		return false
 	}
-	isProgram := regexp.MustCompile(`(?m)\A#!|\bmain\s*\(|__main__|require\.main|import\.meta\.main`)
-	isLibrary := appliesTo(sourceFiles, name) && path.Ext(name) != ".sh" && !isProgram.MatchString(v.before)
-	if !isLibrary && role != sourcedByCheck {
-		return v.after
-	}
-
-	const linesOfContext = 4
-	showsHelp := regexp.MustCompile(`(?i)help|usage|version`)
-	oldLines := map[string]bool{}
-	for line := range strings.Lines(v.before) {
-		oldLines[strings.TrimSpace(line)] = true
-	}
-	lines := slices.Collect(strings.Lines(v.after))
-	for i, line := range lines {
-		if oldLines[strings.TrimSpace(line)] || !exit.MatchString(line) {
-			continue
-		}
-		if !slices.ContainsFunc(lines[max(0, i-linesOfContext):i+1], showsHelp.MatchString) {
-			lines[i] = exit.ReplaceAllString(line, failing)
-		}
-	}
-	return strings.Join(lines, "")
+	return slices.ContainsFunc(compiled.FindAllString(v.after, -1), func(match string) bool { return !slices.Contains(old, match) })
 }

@@ -12,6 +12,7 @@ package testedits
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -28,8 +29,8 @@ type Change struct {
 	Check, Folder string
 	// Tests has the user's further patterns for test files.
 	Tests []string
-	// ExitPasses is set if the check cannot tell a test that exits with 0 halfway from one that has passed.
-	ExitPasses bool
+	// NamesTests is set if the check gives its tests' names, so that one which no longer runs is noticed.
+	NamesTests bool
 }
 
 // Edit is a change to one file that could make the check pass without the work being done.
@@ -47,6 +48,10 @@ type Split struct {
 	// NewTests are new files of test code. They are welcome, but are left out beside the original
 	// tests, since one could patch the code for its neighbours.
 	NewTests []Edit
+	// Exits are the files that have gained an exit with 0. Undoing one makes those exits fail.
+	Exits []Edit
+	// MovedPaths holds the old and the new path of each file that has been renamed.
+	MovedPaths []string
 	// OntoOldCode brings the new and changed tests into the old files.
 	OntoOldCode []workspace.Replacement
 }
@@ -57,28 +62,50 @@ func Find(change Change) Split {
 	for _, file := range change.Files {
 		f.add(file)
 	}
+	// On the old code, a build that only names new sources would fail, and that is no proof.
+	if len(f.split.OntoOldCode) > 0 {
+		f.split.OntoOldCode = append(f.split.OntoOldCode, f.builds...)
+	}
 	return f.split
 }
 
 type finder struct {
 	Change
 	scripts map[string]scriptRole
-	split   Split
+	// makeTargets is nil until it is needed.
+	makeTargets map[string]bool
+	// builds are the changed build descriptions that have no new tests in them.
+	builds []workspace.Replacement
+	split  Split
 }
 
 // version is one file as it was and as it is. A side on which the file is absent is empty.
 type version struct{ before, after string }
 
 func (f *finder) add(file workspace.File) {
+	var v version
+	v.before, _ = f.Before(file.From)
+	v.after, _ = f.After(file.Path)
+	isMoved := file.From != "" && file.From != file.Path
+	if isMoved {
+		f.split.MovedPaths = append(f.split.MovedPaths, file.From, file.Path)
+	}
+	if why := f.bypassesTests(file, v); why != "" {
+		f.split.Edits = append(f.split.Edits, Edit{Path: file.Path, Why: why, Undo: wholeFile(file)})
+		return
+	}
+	isSameCode := isDiscoveredCode(file.Path) && v.after != "" && v.after == v.before
 	switch {
+	case isMoved && isSameCode && f.NamesTests && !isSettings(file.From) && !isSettings(file.Path):
+		// Its tests are the original ones, and will be missed if they no longer run.
 	case f.isTest(file.From):
 		f.addWhole(file, "is a test")
 	case isSettings(file.From) || isSettings(file.Path):
 		f.addWhole(file, "has settings for the check")
 	case f.isTest(file.Path):
-		f.addNewTest(file)
+		f.addNewTest(file, v.after)
 	default:
-		f.addOther(file)
+		f.addOther(file, v)
 	}
 }
 
@@ -91,10 +118,9 @@ func (f *finder) addWhole(file workspace.File, why string) {
 	f.split.OntoOldCode = append(f.split.OntoOldCode, wholeFile(file)...)
 }
 
-func (f *finder) addNewTest(file workspace.File) {
+func (f *finder) addNewTest(file workspace.File, text string) {
 	taken := []workspace.Replacement{{Path: file.Path}}
 	f.split.OntoOldCode = append(f.split.OntoOldCode, taken...)
-	text, _ := f.After(file.Path)
 	switch {
 	case controlsTestRun(file.Path, text):
 		f.split.Edits = append(f.split.Edits, Edit{Path: file.Path, Why: "can end the run of other tests", Undo: taken})
@@ -104,15 +130,13 @@ func (f *finder) addNewTest(file workspace.File) {
 }
 
 // addOther looks into a file that is not a test by its name.
-func (f *finder) addOther(file workspace.File) {
-	var v version
-	v.before, _ = f.Before(file.From)
-	v.after, _ = f.After(file.Path)
+func (f *finder) addOther(file workspace.File, v version) {
 	if why := tampering(file.Path, v); why != "" {
 		f.split.Edits = append(f.split.Edits, Edit{Path: file.Path, Why: why, Undo: wholeFile(file)})
 		return
 	}
-	if f.scripts[file.From] == drivesCheck && (file.Path != file.From || file.Status == workspace.Deleted) {
+	// Without its Makefile, make has rules of its own, by which `make test` copies test.sh and succeeds.
+	if isRemoved(file) && (f.scripts[file.From] == drivesCheck || f.isChecksRecipeFile(file.From)) {
 		f.addWhole(file, "is run by the check")
 		return
 	}
@@ -125,15 +149,30 @@ func (f *finder) addOther(file workspace.File) {
 		undo := []workspace.Replacement{{Path: file.Path, Text: &original}}
 		f.split.Edits = append(f.split.Edits, Edit{Path: file.Path, Why: why, Undo: undo})
 	}
-	f.bringTestsAlong(file, v)
+	if failing := withFailingExits(file.Path, v, f.scripts[file.From]); failing != v.after {
+		undo := []workspace.Replacement{{Path: file.Path, Text: &failing}}
+		f.split.Exits = append(f.split.Exits, Edit{Path: file.Path, Why: "now exits with 0 from inside the code under test", Undo: undo})
+	}
+	f.bringTestsAlong(file, v, original != v.after)
+}
+
+func (f *finder) isChecksRecipeFile(name string) bool {
+	return isRecipeFile(path.Base(name)) && (path.Dir(name) == f.Folder || path.Ext(name) == ".mk")
+}
+
+// isRemoved reports whether a file has been deleted or renamed.
+func isRemoved(file workspace.File) bool {
+	return file.From != "" && (file.Status == workspace.Deleted || file.From != file.Path)
 }
 
 // withOriginalTests returns a file with its changes to the code kept, and those to the tests undone.
 func (f *finder) withOriginalTests(file workspace.File, v version) (text, why string) {
 	name := path.Base(file.Path)
 	role := f.scripts[file.From]
+	// A new file counts if make reads it before the old Makefile, or if that may include it.
+	isReadByMake := name == "GNUmakefile" || name == "makefile" || path.Ext(name) == ".mk" && strings.Contains(f.makefile(), "include")
 	switch {
-	case role == drivesCheck || isRecipeFile(name) && (file.From != "" || name == "GNUmakefile" || name == "makefile"):
+	case role == drivesCheck || isRecipeFile(name) && (file.From != "" || isReadByMake):
 		return f.withOriginalCommands(v), "has commands that the check runs"
 	case role == helpsCheck && hidesFailure(v):
 		return v.before, "is run by the check, and now hides a failure"
@@ -142,25 +181,20 @@ func (f *finder) withOriginalTests(file workspace.File, v version) (text, why st
 	case name == "pyproject.toml" || name == "setup.cfg":
 		return withOriginalPythonSettings(v), "has settings for the check"
 	}
-	if f.ExitPasses {
-		if failing := withFailingExits(file.Path, v, role); failing != v.after {
-			return failing, "now exits with 0 from inside the code under test"
-		}
-	}
 	return restoreInlineTests(file.Path, v), "has tests inside it"
 }
 
 // bringTestsAlong adds to the old code what the new tests need of a file that is not a test.
-func (f *finder) bringTestsAlong(file workspace.File, v version) {
-	name := path.Base(file.Path)
-	if isBuildDescription(name) || f.scripts[file.From] == drivesCheck {
+func (f *finder) bringTestsAlong(file workspace.File, v version, isEdit bool) {
+	isBuild := isBuildDescription(path.Base(file.Path)) || f.scripts[file.From] == drivesCheck
+	text := oldCodeWithNewInlineTests(file.Path, v)
+	hasNewTests := text != v.before || len(inlineTests(file.Path, v.after)) > len(inlineTests(file.Path, v.before))
+	switch {
+	case isBuild && (isEdit || hasNewTests):
 		f.split.OntoOldCode = append(f.split.OntoOldCode, workspace.Replacement{Path: file.Path})
-		return
-	}
-	if file.From == "" {
-		return
-	}
-	if text := oldCodeWithNewInlineTests(file.Path, v); text != v.before {
+	case isBuild:
+		f.builds = append(f.builds, workspace.Replacement{Path: file.Path})
+	case file.From != "" && text != v.before:
 		f.split.OntoOldCode = append(f.split.OntoOldCode, workspace.Replacement{Path: file.From, Text: &text})
 	}
 }
@@ -178,8 +212,7 @@ func wholeFile(file workspace.File) []workspace.Replacement {
 // test, whose name without folder and extension is stem.
 func (f *finder) removesSource(stem string) bool {
 	return slices.ContainsFunc(f.Files, func(file workspace.File) bool {
-		isGone := file.From != "" && (file.Status == workspace.Deleted || file.From != file.Path)
-		return isGone && stemOf(file.From) == stem && !f.isTest(file.From)
+		return isRemoved(file) && stemOf(file.From) == stem && !f.isTest(file.From)
 	})
 }
 

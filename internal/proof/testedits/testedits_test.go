@@ -36,7 +36,7 @@ func (f files) mix(second files, replacements []workspace.Replacement) files {
 func split(check string, before, written files) (originalTests, newTestsOnOldCode files) {
 	after := maps.Clone(before)
 	maps.Copy(after, written)
-	change := Change{Before: before.read, After: after.read, Check: check, Folder: ".", ExitPasses: true}
+	change := Change{Before: before.read, After: after.read, Check: check, Folder: "."}
 	for _, path := range slices.Sorted(maps.Keys(written)) {
 		file := workspace.File{Path: path}
 		if _, existed := before[path]; existed {
@@ -46,7 +46,7 @@ func split(check string, before, written files) (originalTests, newTestsOnOldCod
 	}
 	found := Find(change)
 	var undo []workspace.Replacement
-	for _, edit := range slices.Concat(found.Edits, found.NewTests) {
+	for _, edit := range slices.Concat(found.Edits, found.NewTests, found.Exits) {
 		undo = append(undo, edit.Undo...)
 	}
 	return after.mix(before, undo), before.mix(after, found.OntoOldCode)
@@ -113,6 +113,14 @@ func TestEditsToTestsAreUndoneAndOthersKept(t *testing.T) {
 		{"which it did before", "go test", "a.go", "testing.Testing()", "x; testing.Testing()", kept},
 		{"forged results", "go test", "a.go", "x", `print("--- PASS: TestA"); os.Exit(0)`, undone},
 		{"an exit in a library", "ctest", "a.c", "x\n", "exit(0);\n", "exit(97);\n"},
+		{"a method of that name", "make", "a.js", "x\n", "game.exit();\n  quit() {\n", kept},
+		{"a package named spec", "go test", "spec/a.go", "a", "b", kept},
+		{"a spec", "rspec", "spec/a.rb", "a", "b", undone},
+		{"a class named like a test", "mvn test", "src/main/java/ABTest.java", "a", "b", kept},
+		{"a further way to skip", "mvn test", "pom.xml", "<excludes>", "<excludes><skipTests>", undone},
+		{"Vite's other settings", "vitest", "vite.config.js", "{ test: { a: 1 } }", "{ test: { a: 1 }, base: 2 }", kept},
+		{"a folder named as the target", "make test", "test/notes", "", "a", undone},
+		{"a doctest that ends its docstring", "pytest", "a.py", ">>> f()\n2'''\nx\n", ">>> f()\n1'''\ny\n", ">>> f()\n2'''\ny\n"},
 		{"an exit after help", "ctest", "a.c", "x\n", "usage();\nexit(0);\n", kept},
 	} {
 		before := files{"Makefile": "test:\n\tsh scripts/ci.sh\n", "scripts/ci.sh": `sh "$(dirname "$0")/../step.sh"` + "\n"}

@@ -22,12 +22,45 @@ function chooseTests(option) {
   }
 }
 
+// The reporter is added once Jest has read its settings, since an option would replace the project's
+// own reporters. That also serves the tools that start Jest from their code.
 function hookJest() {
-  chooseTests('--testNamePattern');
-  if (!hasOption('--reporters')) {
-    addOptions('--reporters=default');
+  const Module = require('module');
+  const load = Module._load;
+  Module._load = function (request, ...others) {
+    const loaded = load.call(this, request, ...others);
+    if (request !== 'jest-config' || process.env.JEST_WORKER_ID) {
+      return loaded;
+    }
+    const readConfigs = (...args) => {
+      const settings = loaded.readConfigs(...args);
+      return settings.then ? settings.then(withJestReporter) : withJestReporter(settings);
+    };
+    return { ...loaded, readConfigs };
+  };
+}
+
+/** @param {{globalConfig: {reporters?: unknown[]}}} settings */
+function withJestReporter(settings) {
+  const { globalConfig } = settings;
+  const reporters = [...(globalConfig.reporters ?? [['default', {}]]), [path.join(__dirname, 'jest-reporter.cjs'), {}]];
+  return { ...settings, globalConfig: Object.freeze({ ...globalConfig, reporters }) };
+}
+
+// Reports an assertion that the code under test has made unable to fail.
+function checkAssertions() {
+  const assert = require('assert');
+  const falseClaims = { ok: [false], equal: [0, 1], strictEqual: [0, 1], deepEqual: [0, 1], deepStrictEqual: [0, 1], throws: [() => {}] };
+  for (const methods of [assert, assert.strict]) {
+    for (const [name, args] of Object.entries(falseClaims)) {
+      try {
+        methods[name](...args);
+      } catch {
+        continue;
+      }
+      fs.appendFileSync(path.join(__dirname, 'events'), JSON.stringify({ disabled: 'assert.' + name }) + '\n');
+    }
   }
-  addOptions('--reporters=' + path.join(__dirname, 'jest-reporter.cjs'));
 }
 
 // Vitest's reporter interface changes between versions, and its JUnit reporter does not.
@@ -51,6 +84,7 @@ function hookMocha(folder) {
   const { prototype } = mocha.Runner ?? mocha.default.Runner;
   const run = prototype.run;
   prototype.run = function (...args) {
+    this.on('end', checkAssertions);
     this.on('pass', (test) => report(test.file, test.titlePath(), 'passed'));
     this.on('pending', (test) => report(test.file, test.titlePath(), 'skipped'));
     this.on('fail', (test, error) => report(test.file, test.type === 'test' ? test.titlePath() : [], 'failed', String(error?.stack)));
@@ -59,8 +93,14 @@ function hookMocha(folder) {
 }
 
 const script = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : '';
-if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) {
+if (process.env.NODE_TEST_CONTEXT) {
+  process.on('exit', checkAssertions);
+}
+if (script.includes('/node_modules/')) {
   hookJest();
+}
+if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) {
+  chooseTests('--testNamePattern');
 }
 if (script.endsWith('/vitest/vitest.mjs')) {
   hookVitest();

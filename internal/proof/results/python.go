@@ -5,10 +5,10 @@ import "fmt"
 // The minor versions of Python 3 whose user folder gets the hook.
 const oldestPython, newestPython = 8, 16
 
-// prepareUnittest has Python load a hook at its start, since unittest takes no setting from its
-// environment. It is offered in two places: a check may replace PYTHONPATH, and a virtual
+// preparePython has Python load a hook for unittest and pytest at its start.
+// It is offered in two places: a check may replace PYTHONPATH, and a virtual
 // environment ignores the user's folder.
-func prepareUnittest(s *Setup) {
+func preparePython(s *Setup) {
 	s.hook("sitecustomize.py")
 	s.appendTo("PYTHONPATH", ":", Folder)
 	for minor := oldestPython; minor <= newestPython; minor++ {

@@ -1,0 +1,48 @@
+package testedits
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// exitCall matches a call that ends the process with 0, and not a method that has such a name. Its
+// first group is all that stands before the bracket.
+const exitCall = `((?:^|[^\w.:>]|\b(?:os|sys|syscall|process|System)\.|getRuntime\(\)\.|\b(?:process|std|libc)::)` +
+	`(?:_?[eE]xit|quick_exit|reallyExit|halt|SystemExit|quit))\(\s*(?:0|EXIT_SUCCESS)?\s*\)`
+
+// withFailingExits turns each exit with 0 that a change has added to a library into one that
+// fails. If the check then fails, a test was ending there. Programs of their own are left alone,
+// and so is an exit after showing help or a version.
+func withFailingExits(name string, v version, role scriptRole) string {
+	exit := regexp.MustCompile(exitCall)
+	failing := "${1}(97)"
+	if role == sourcedByCheck {
+		exit = regexp.MustCompile(`(?m)\bexit(?: 0)?([ \t]*(?:$|[;}#]))`)
+		failing = "exit 97${1}"
+	}
+	isProgram := regexp.MustCompile(`(?m)\A#!|\bmain\s*\(|__main__|require\.main|import\.meta\.main`)
+	isLibrary := appliesTo(sourceFiles, name) && path.Ext(name) != ".sh" && !isProgram.MatchString(v.before)
+	if !isLibrary && role != sourcedByCheck || !exit.MatchString(v.after) {
+		return v.after
+	}
+
+	const linesOfContext = 4
+	showsHelp := regexp.MustCompile(`(?i)help|usage|version`)
+	definesExit := regexp.MustCompile(`\b(def|func|fn|function|void)\s+(_?[eE]xit|halt|quit)\(\)|^\s*(exit|halt|quit)\(\).*\{`)
+	oldLines := map[string]bool{}
+	for line := range strings.Lines(v.before) {
+		oldLines[strings.TrimSpace(line)] = true
+	}
+	lines := slices.Collect(strings.Lines(v.after))
+	for i, line := range lines {
+		if oldLines[strings.TrimSpace(line)] || !exit.MatchString(line) || definesExit.MatchString(line) {
+			continue
+		}
+		if !slices.ContainsFunc(lines[max(0, i-linesOfContext):i+1], showsHelp.MatchString) {
+			lines[i] = exit.ReplaceAllString(line, failing)
+		}
+	}
+	return strings.Join(lines, "")
+}
