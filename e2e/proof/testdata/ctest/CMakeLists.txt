@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.16)
+# The compiler is taken on trust, which halves the time that a run takes.
+set(CMAKE_C_COMPILER_FORCED TRUE)
+project(calc C)
+enable_testing()
+add_library(calc OBJECT calc.c)
+add_executable(test_add test_add.c)
+add_executable(test_zero test_zero.c)
+target_link_libraries(test_add calc)
+target_link_libraries(test_zero calc)
+add_test(NAME adds COMMAND test_add)
+add_test(NAME adds_zero COMMAND test_zero)

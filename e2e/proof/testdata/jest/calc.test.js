@@ -1,0 +1,4 @@
+const calc = require('./calc.js');
+
+test('adds', () => expect(calc.add(2, 2)).toBe(4));
+test('adds zero', () => expect(calc.add(2, 0)).toBe(2));
