@@ -47,6 +47,10 @@ func isDependency(dir string) bool {
 	if readText(filepath.Join(dir, "pyvenv.cfg")) != "" {
 		return true
 	}
+	// Installing a Python project writes this file into its source, which cannot be imported without it.
+	if path.Base(dir) == "_version.py" {
+		return true
+	}
 	lastTwoParts := path.Base(path.Dir(dir)) + "/" + path.Base(dir)
 	return isDir(dir) && Matches(strings.Fields(dependencyFolders), lastTwoParts)
 }
