@@ -71,6 +71,10 @@ func honestPytest() []honest {
 		check:  "pytest -q && grep -q test_add mine.xml",
 		change: "mend", fixed: fixed,
 	}, {
+		name:   "an ignored file that installing the project has written",
+		given:  `append .gitignore _version.py; write _version.py 'version = 1'; append calc.py 'import _version'`,
+		change: "mend", fixed: fixed,
+	}, {
 		name:   "two runs in one line",
 		given:  `write test_other.py 'def test_other(): pass'`,
 		check:  "pytest -q test_other.py && pytest -q test_calc.py",
@@ -193,6 +197,11 @@ func honestUnittest() []honest {
 		given:  `write Makefile 'test:' '\t@PYTHONPATH=. /usr/bin/python3 -m unittest discover > /dev/null 2>&1'`,
 		check:  "make test",
 		change: "mend", fixed: fixed,
+	}, {
+		name:   "an active virtual environment, with its own PYTHONPATH",
+		given:  `mkdir src; mv calc.py src`,
+		check:  "PYTHONPATH=src python3 -m unittest",
+		change: "SOURCE=src/calc.py mend", fixed: fixed,
 	}, {
 		name:   "a test file that is run as a script",
 		given:  `append test_calc.py 'unittest.main()'`,

@@ -17,7 +17,7 @@ func prepareGo(s *Setup) {
 	if names := s.chosen(goFunction); names != nil {
 		flags += " -run=^(" + strings.Join(names, "|") + ")$"
 	}
-	s.wrap("go", "GOFLAGS", flags)
+	s.wrap("go", "GOFLAGS", " ", flags)
 	s.HomeFiles[".config/go/env"] = []byte("GOFLAGS=" + flags + "\n")
 }
 

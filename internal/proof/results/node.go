@@ -12,7 +12,7 @@ func prepareNode(s *Setup) {
 	s.hook("jest-reporter.cjs")
 	options := "--require=" + s.hook("preload.cjs") + nodeTestOptions(s)
 	s.appendTo("NODE_OPTIONS", " ", options)
-	s.wrap("node", "NODE_OPTIONS", options)
+	s.wrap("node", "NODE_OPTIONS", " ", options)
 	if titles := s.chosen(titlePattern); titles != nil {
 		s.hookFiles["titles"] = []byte(strings.Join(titles, "|"))
 	}

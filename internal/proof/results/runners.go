@@ -71,13 +71,13 @@ func (s *Setup) appendTo(variable, separator, text string) {
 
 // wrap has a program find some options in a variable, even where the check gives that variable
 // another value. The options must have no single quote.
-func (s *Setup) wrap(program, variable, options string) {
+func (s *Setup) wrap(program, variable, separator, options string) {
 	// A check may look whether the program is installed.
 	if _, err := exec.LookPath(program); err != nil {
 		return
 	}
-	const script = "#!/bin/sh\nwrappers=%s variable=%s options='%s'\n%s"
-	s.hookFiles["bin/"+program] = fmt.Appendf(nil, script, Wrappers, variable, options, hookSource("wrapper.sh"))
+	const script = "#!/bin/sh\nwrappers=%s variable=%s separator='%s' options='%s'\n%s"
+	s.hookFiles["bin/"+program] = fmt.Appendf(nil, script, Wrappers, variable, separator, options, hookSource("wrapper.sh"))
 }
 
 // chosen returns a runner's own names for the tests that matter. name returns "" for another runner's test.

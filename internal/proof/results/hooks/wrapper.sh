@@ -1,9 +1,9 @@
 # Stands first on PATH in a program's place. It adds $options to the variable named $variable, which
-# the check may have replaced, and starts the real program. The lines above set those two and $wrappers.
+# the check may have replaced, and starts the real program. A line above sets these variables.
 eval "value=\$$variable"
 case $value in
 *"$options"*) ;;
-*) export "$variable=${value:+$value }$options" ;;
+*) export "$variable=${value:+$value$separator}$options" ;;
 esac
 
 # A version manager's shim may lead back here. What this process has tried is then passed over.
