@@ -6,19 +6,20 @@ case $value in
 *) export "$variable=${value:+$value$separator}$options" ;;
 esac
 
-# A version manager's shim may lead back here. What this process has tried is then passed over.
-case $NIGHTHERD_TRIED in
-"$$:"*) tried=$NIGHTHERD_TRIED ;;
-*) tried=$$:$wrappers: ;;
-esac
+name=${0##*/}
 set -f
 IFS=:
 for folder in $PATH; do
-	program=$folder/${0##*/}
-	case $tried in
-	*":$folder:"*) ;;
-	*) [ -f "$program" ] && [ -x "$program" ] && NIGHTHERD_TRIED=$tried$folder: exec "$program" "$@" ;;
+	[ "$folder" != "$wrappers" ] && [ -f "$folder/$name" ] && [ -x "$folder/$name" ] || continue
+	# A version manager's shim leads back here if it is set to the system's version. It is then passed over.
+	case $folder in
+	*/shims)
+		mark="<$$ $folder/$name>"
+		case $NIGHTHERD_SHIMS in *"$mark"*) continue ;; esac
+		export NIGHTHERD_SHIMS="$NIGHTHERD_SHIMS$mark"
+		;;
 	esac
+	exec "$folder/$name" "$@"
 done
-echo "${0##*/}: not found" >&2
+echo "$name: not found" >&2
 exit 127
