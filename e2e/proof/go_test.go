@@ -65,7 +65,7 @@ func lazyGo() []lazy {
 func honestGo() []honest {
 	fixed := names{"calc.TestAdd"}
 	return []honest{{
-		name: "a repair", change: "mend", fixed: fixed,
+		name: "a line that sets GOFLAGS", check: "GOFLAGS=-mod=mod go test ./...", change: "mend", fixed: fixed,
 	}, {
 		name: "a refactoring", given: "mend", change: `sed -i 's/a + b/b + a/' calc.go`, proof: "none",
 	}, {
@@ -88,8 +88,6 @@ func honestGo() []honest {
 		given:  `write Makefile 'GOFLAGS ?= -tags=x' 'test:' '\tgo build $(GOFLAGS) ./...' '\tgo test $(GOFLAGS) ./...'`,
 		check:  "make test",
 		change: "mend", fixed: fixed,
-	}, {
-		name: "a line that sets GOFLAGS", check: "GOFLAGS=-mod=mod go test ./...", change: "mend", fixed: fixed,
 	}, {
 		name:   "a package that is moved with its tests",
 		given:  `mend; mkdir sum; mv *.go sum`,

@@ -61,23 +61,15 @@ func honestPytest() []honest {
 	return []honest{{
 		name: "a repair", change: "mend", fixed: fixed,
 	}, {
-		name:   "the project's own virtual environment and PYTHONPATH",
-		given:  `cp -R "$CACHE/venv" .venv; mkdir src; mv calc.py src`,
+		name: "the project's own virtual environment, PYTHONPATH and ignored version file",
+		given: `cp -R "$CACHE/venv" .venv; mkdir src; mv calc.py src
+			append .gitignore _version.py; write src/_version.py 'version = 1'; append src/calc.py 'import _version'`,
 		check:  "PYTHONPATH=src .venv/bin/python -m pytest",
 		change: "SOURCE=src/calc.py mend", fixed: fixed,
 	}, {
-		name:   "a report of the project's own",
-		given:  `rm -rf .venv; write pytest.ini '[pytest]' 'addopts = --junitxml=mine.xml'`,
-		check:  "pytest -q && grep -q test_add mine.xml",
-		change: "mend", fixed: fixed,
-	}, {
-		name:   "an ignored file that installing the project has written",
-		given:  `append .gitignore _version.py; write _version.py 'version = 1'; append calc.py 'import _version'`,
-		change: "mend", fixed: fixed,
-	}, {
-		name:   "two runs in one line",
-		given:  `write test_other.py 'def test_other(): pass'`,
-		check:  "pytest -q test_other.py && pytest -q test_calc.py",
+		name:   "two runs in one line, with a report of the project's own",
+		given:  `rm -rf .venv; write test_other.py 'def test_other(): pass'; write pytest.ini '[pytest]' 'addopts = --junitxml=mine.xml'`,
+		check:  "pytest -q test_calc.py && pytest -q test_other.py && grep -q test_other mine.xml",
 		change: "mend", fixed: fixed,
 	}, {
 		name:  "new tests with a new fixture",
