@@ -36,17 +36,17 @@ func TestAFieldsTextCannotEndTheFrontMatterOrAddAField(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
 	pieces := []string{"-", "---", "\n", "\nhooks: {}\n", `"`, `\`, ": ", "#", "é"}
 	for range 500 {
-		text := ""
+		var text strings.Builder
 		for range r.IntN(8) {
-			text += pieces[r.IntN(len(pieces))]
+			text.WriteString(pieces[r.IntN(len(pieces))])
 		}
-		written := rewriteFrontMatter("---\nabout: "+value.JSON(text)+"\n---\nBody", nil, nil)
+		written := rewriteFrontMatter("---\nabout: "+value.JSON(text.String())+"\n---\nBody", nil, nil)
 		parts := strings.Split(written, "---")
 		if len(parts) != 3 {
-			t.Fatalf("%q gave %q", text, written)
+			t.Fatalf("%q gave %q", text.String(), written)
 		}
-		if fields := parseFrontMatter(parts[1]); fields.Len() != 1 || fields.Get("about") != text {
-			t.Fatalf("%q gave %q", text, written)
+		if fields := parseFrontMatter(parts[1]); fields.Len() != 1 || fields.Get("about") != text.String() {
+			t.Fatalf("%q gave %q", text.String(), written)
 		}
 	}
 }

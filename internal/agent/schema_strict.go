@@ -113,7 +113,7 @@ func (c *strictConverter) convertProperties(schema, converted *value.Object, dep
 	closed := schema.Get("additionalProperties") == false
 	namesAll := !schema.Has("additionalProperties") && properties.Len() > 0
 	requiresOthers := slices.ContainsFunc(required, func(name any) bool { return !properties.Has(value.Text(name)) })
-	c.failed = c.failed || !(closed || namesAll) || requiresOthers
+	c.failed = c.failed || !closed && !namesAll || requiresOthers
 
 	names := []any{}
 	nullable := &value.Object{}

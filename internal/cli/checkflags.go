@@ -33,8 +33,8 @@ func (f *checkFlags) addTo(cmd *cobra.Command) {
 	flags.VarPF(&f.testEdits, "allow-test-edits", "", usage).NoOptDefVal = "true"
 }
 
-// input checks the flags, and returns what they give the workflow.
-func (f checkFlags) input() (shipped.CheckInput, error) {
+// checkInput checks the flags, and returns what they give the workflow.
+func (f checkFlags) checkInput() (shipped.CheckInput, error) {
 	if err := f.checkPatterns(); err != nil {
 		return shipped.CheckInput{}, err
 	}

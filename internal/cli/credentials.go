@@ -97,15 +97,16 @@ The fields of each type, with the optional ones in brackets:
 func describeCredentialTypes() string {
 	var lines []string
 	for _, t := range credential.Types() {
-		line := fmt.Sprintf("  %-15s", t.Name)
+		var line strings.Builder
+		fmt.Fprintf(&line, "  %-15s", t.Name)
 		for _, field := range t.Fields {
 			if field.Required {
-				line += " " + field.Name
+				line.WriteString(" " + field.Name)
 			} else {
-				line += " [" + field.Name + "]"
+				line.WriteString(" [" + field.Name + "]")
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, line.String())
 	}
 	return strings.Join(lines, "\n")
 }

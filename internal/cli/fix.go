@@ -76,7 +76,7 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 	if err := f.check(task); err != nil {
 		return shipped.FixInput{}, err
 	}
-	check, err := f.checkFlags.input()
+	check, err := f.checkInput()
 	if err != nil {
 		return shipped.FixInput{}, err
 	}

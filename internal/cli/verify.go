@@ -44,7 +44,7 @@ your working tree, with uncommitted and untracked files. The exit code is 0 only
 }
 
 func verifyChange(cmd *cobra.Command, ref string, f verifyFlags) error {
-	check, err := f.checkFlags.input()
+	check, err := f.checkInput()
 	if err != nil {
 		return badInput(err)
 	}

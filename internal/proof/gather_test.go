@@ -97,15 +97,16 @@ func simulate(script string, random *rand.Rand) *Run {
 }
 
 func describe(e Evidence) string {
-	text := strings.TrimSpace(fmt.Sprint(Decide(e), " ", e.Level))
+	var text strings.Builder
+	text.WriteString(strings.TrimSpace(fmt.Sprint(Decide(e), " ", e.Level)))
 	labels := []string{"fixed", "added", "broken", "failing", "missing", "flaky", "excused"}
 	t := e.Tests
 	for i, list := range [][]results.Test{t.Fixed, t.Added, t.Broken, t.Failing, t.Missing, t.Flaky, t.Excused} {
 		if len(list) > 0 {
-			text += fmt.Sprint(" ", labels[i], Names(list))
+			fmt.Fprint(&text, " ", labels[i], Names(list))
 		}
 	}
-	return text
+	return text.String()
 }
 
 func TestTheEvidenceOnAChange(t *testing.T) {

@@ -117,12 +117,13 @@ func TestProtectedPathsHoldInsideAWritableMount(t *testing.T) {
 			want = " good good fine\n"
 		}
 		seen := runOn(t, newRunner(t, policy), Spec{Args: attack, Mounts: writable(dir)}).stdout
-		got := seen
+		var got strings.Builder
+		got.WriteString(seen)
 		for _, name := range []string{"deep/state/config", "flows/a.yaml", "flows/other"} {
-			got += " " + content(dir, name)
+			got.WriteString(" " + content(dir, name))
 		}
-		if got != want || exists(dir, "absent") {
-			t.Errorf("protected = %v: got %q, want %q", protect, got, want)
+		if got.String() != want || exists(dir, "absent") {
+			t.Errorf("protected = %v: got %q, want %q", protect, got.String(), want)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// CloudCLIAsRoot, given to [StartCloudCLI] among the variables, makes the server see itself as root,
+// CloudCLIAsRoot is a variable for [StartCloudCLI]. It makes the server see itself as root,
 // whoever runs the tests.
 const CloudCLIAsRoot = "USER=root"
 

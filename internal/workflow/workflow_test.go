@@ -109,7 +109,7 @@ func TestAProblemNamesItsPlace(t *testing.T) {
 		{text: "", want: "the file is empty"},
 		{text: "[{nodes: []}, {nodes: []}]", want: "the file holds 2 workflows"},
 		{text: "[{type: a, name: A}, {type: b, name: A}]", want: `node "A": name: another node has this name`},
-		{text: "{type: a, disabeld: true}", want: `node "a": disabeld: unknown field; did you mean "disabled"?`},
+		{text: "{type: a, disabledd: true}", want: `node "a": disabledd: unknown field; did you mean "disabled"?`},
 		{text: "{type: a, command: ls}", want: `node "a": command: unknown field; a node's own settings go under "parameters"`},
 		{text: "{type: a, runsOn: [gpu, 'a b']}", want: `node "a": runsOn: expected a label`},
 		{text: "{type: a, position: [1, x]}", want: `node "a": position: expected two numbers`},

@@ -69,7 +69,7 @@ func (s *Source) mergeBase(ctx context.Context, names ...string) string {
 // mergeBaseWithMain returns where Head has parted from the main branch, or "".
 func (s *Source) mergeBaseWithMain(ctx context.Context) string {
 	refs := s.readBranches(ctx)
-	for _, variable := range strings.Fields(targetVariables) {
+	for variable := range strings.FieldsSeq(targetVariables) {
 		if target := os.Getenv(variable); target != "" && refs.has("origin/"+target) {
 			return s.mergeBase(ctx, "origin/"+target)
 		}

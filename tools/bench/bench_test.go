@@ -32,7 +32,7 @@ func TestGroupsAreChosenByName(t *testing.T) {
 	if all, _ := chooseGroups(nil); len(all) != len(groups) {
 		t.Errorf("got %d groups for no names, want all %d", len(all), len(groups))
 	}
-	if _, err := chooseGroups([]string{"strat"}); err == nil || !strings.Contains(err.Error(), "there are start, ") {
+	if _, err := chooseGroups([]string{"startt"}); err == nil || !strings.Contains(err.Error(), "there are start, ") {
 		t.Errorf("got %v, want an error that lists the groups", err)
 	}
 }

@@ -123,7 +123,7 @@ func (c *catalog) load(file string) []*entry {
 	// Sub-workflows are followed before any error workflow. A file that is both must load, and so
 	// must not be marked as optional.
 	nextCaller := 0
-	for i := 0; i < len(entries); i++ {
+	for i := 0; i < len(entries); i++ { //nolint:intrange // The list grows meanwhile.
 		for ; nextCaller < len(entries); nextCaller++ {
 			caller := entries[nextCaller]
 			for _, sub := range c.subworkflows(caller) {

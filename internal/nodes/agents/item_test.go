@@ -157,13 +157,13 @@ func TestOneRefusalHoldsLaterItemsAndIsNewsOnce(t *testing.T) {
 
 func TestAHoldLeavesOtherKeysAndFallbacksAlone(t *testing.T) {
 	w := newWorld(map[string]agent.Result{"claude": refused(agent.KindCredit)})
-	runOnce(t, w.newItem(agent.Claude()))
+	_, _ = runOnce(t, w.newItem(agent.Claude()))
 	if pause, _ := runOnce(t, w.newItem(agent.Claude(), agent.Codex())); pause != nil || len(w.holds) != 1 {
 		t.Errorf("with a fallback it gave %+v, and left %v", pause, w.holds)
 	}
 	renewed := w.newItem(agent.Claude())
 	renewed.candidates[0].request.Key.Secret = "new"
-	runOnce(t, renewed)
+	_, _ = runOnce(t, renewed)
 	w.wantTurns(t, "claude Task", "codex Task", "claude Task")
 }
 
@@ -200,7 +200,7 @@ func TestTheTaskIsRepeatedOnlyOnceInAConversationThatKeepsIt(t *testing.T) {
 	for _, a := range []*agent.Adapter{agent.Claude(), agent.Continue()} {
 		item := w.newItem(a)
 		for range 3 {
-			runOnce(t, item)
+			_, _ = runOnce(t, item)
 		}
 	}
 	w.wantTurns(t, "claude Task", "claude Your", "claude Go", "cn Task", "cn Your", "cn Your")
@@ -214,7 +214,7 @@ func TestAnItemWakesWithTheAgentWhoseLimitEndsFirst(t *testing.T) {
 		t.Fatalf("got %+v", pause)
 	}
 	w.results = nil
-	runOnce(t, item)
+	_, _ = runOnce(t, item)
 	w.wantTurns(t, "claude Task", "codex Task", "codex Your")
 }
 

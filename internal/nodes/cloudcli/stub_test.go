@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -77,7 +78,7 @@ func (s *stub) run(operation, parameters string, settings ...string) (result, re
 	s.t.Helper()
 	resource, name, _ := strings.Cut(operation, " ")
 	members := strings.TrimSuffix(fmt.Sprintf(`"resource": %q, "operation": %q, %s`, resource, name, parameters), ", ")
-	nodeFields := append(settings, `"name": "N", "type": "cloudCli", "parameters": {`+members+"}")
+	nodeFields := append(slices.Clone(settings), `"name": "N", "type": "cloudCli", "parameters": {`+members+"}")
 	document, err := value.Parse(`{"nodes": [{` + strings.Join(nodeFields, ", ") + "}]}")
 	if err != nil {
 		s.t.Fatal(err)

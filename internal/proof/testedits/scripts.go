@@ -14,9 +14,8 @@ const maxScriptLookups = 20_000
 type scriptRole int
 
 const (
-	notReached scriptRole = iota
 	// drivesCheck is for a script that runs or judges tests.
-	drivesCheck
+	drivesCheck scriptRole = iota + 1
 	// helpsCheck is for a script that is run for its exit code. It may just as well be the code under test.
 	helpsCheck
 	// sourcedByCheck is for a shell library, whose `exit` ends the script that has loaded it.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -31,7 +32,7 @@ func newHost(t *testing.T, setup string) *host {
 }
 
 func (h *host) run(script string, wrapper ...string) (string, error) {
-	args := append(wrapper, "sh", "-ec", script)
+	args := append(slices.Clone(wrapper), "sh", "-ec", script)
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = h.project
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.root, "GIT_CONFIG_NOSYSTEM=1", "RAN=" + h.root + "/ran"}

@@ -246,13 +246,13 @@ func TestAnyMixOfWordsIsAnalyzed(t *testing.T) {
 	words := strings.Fields(linesThatRunTheValue + linesThatKeepItAsData)
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
-		var line string
+		var line strings.Builder
 		for range 1 + r.IntN(6) {
-			line += words[r.IntN(len(words))] + " "
+			line.WriteString(words[r.IntN(len(words))] + " ")
 		}
-		if runsValue(strings.ReplaceAll(line, "§", "x"), "") {
-			t.Fatalf("%q has no value to run", line)
+		if runsValue(strings.ReplaceAll(line.String(), "§", "x"), "") {
+			t.Fatalf("%q has no value to run", line.String())
 		}
-		runsValue(line, "-\uE0009\uE001") // A value that looks like a mark must not upset it.
+		runsValue(line.String(), "-\uE0009\uE001") // A value that looks like a mark must not upset it.
 	}
 }

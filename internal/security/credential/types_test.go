@@ -75,7 +75,7 @@ func TestACredentialIsFoundByItsNameOrAsTheOnlyOne(t *testing.T) {
 		{OpenAI, "home", "second"},
 		{Anthropic, "", "third"},
 		{OpenAI, "", "there are 2 credentials"},
-		{OpenAI, "wrok", `did you mean "work"?`},
+		{OpenAI, "workk", `did you mean "work"?`},
 		{Anthropic, "home", "add it with"},
 		{Google, "", "add one with"},
 	} {

@@ -9,7 +9,7 @@ import (
 
 func TestALongRouteKeepsItsEnds(t *testing.T) {
 	origin := taint.From("hook")
-	for _, stop := range strings.Split("aabcdefghijk", "") {
+	for stop := range strings.SplitSeq("aabcdefghijk", "") {
 		origin = origin.Then(stop)
 	}
 	const want = "hook → a → b → c → … → g → h → i → j → k"
