@@ -14,13 +14,15 @@ setup:
 demo: setup build
 	@go run ./tools/demo
 
-# The tests build and run the binary, which Go's test cache cannot see.
+# The tests build and run the binary, which Go's test cache cannot see. Many of them mostly wait
+# for a process, so more run at once than there may be cores. `make lint` does the vetting.
 test: setup
-	go test -count=1 -timeout 60m ./...
+	go test -count=1 -timeout 60m -vet=off -p 3 -parallel 4 ./...
 
-# It needs a C compiler.
+# The tests that are skipped only build another module, which the detector does not look into.
 test-race: setup
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m . ./internal/...
+	@. tools/install.sh && need gcc gcc libc6-dev
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
 
 # The sandbox and the unit under cgroup v2 and systemd, in qemu.
 test-vm: setup

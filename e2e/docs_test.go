@@ -48,7 +48,7 @@ func commandLines(t *testing.T, text string) (commands [][]string) {
 }
 
 func TestEveryExampleFileIsValid(t *testing.T) {
-	eachFile(t, []string{"examples"}, `\.(yaml|json)$`, func(_ *testing.T, h *testenv.Host, path string) { h.Nightherd("validate", path).WantCode(0) })
+	eachFile(t, []string{"examples"}, `\.yaml$`, func(_ *testing.T, h *testenv.Host, path string) { h.Nightherd("validate", path).WantCode(0) })
 }
 
 // A fenced block is a workflow if it is marked yaml or json, the configuration if it

@@ -5,7 +5,10 @@ as_root() {
 }
 
 # install_packages NAME... installs with the system's package manager.
-install_packages() {
+install_packages() (
+	# Make targets may run side by side, and a package manager refuses to.
+	exec 9</etc/os-release
+	flock 9
 	echo "Installing $*" >&2
 	if command -v apt-get >/dev/null; then
 		as_root apt-get update -qq
@@ -20,7 +23,7 @@ install_packages() {
 		echo "No known package manager here; install these yourself: $*" >&2
 		exit 1
 	fi
-}
+)
 
 # need COMMAND PACKAGE... installs the packages unless the command exists.
 need() {
