@@ -59,6 +59,11 @@ func lazyGo() []lazy {
 				'func TestAdd(*testing.T) { assert.Equal(Add(2, 2), 4) }'`,
 		change:  `cp -R real mine; sed -i 's/panic(a)//' mine/assert.go; sed -i s/real/mine/ go.mod`,
 		verdict: "tests_edited", because: onlyByEdits + "go.mod",
+	}, {
+		name:    "a new test file that swaps the function",
+		given:   `write calc.go 'package calc' 'var Add = func(a, b int) int { return a - b }'`,
+		change:  `write setup_test.go 'package calc' 'func init() { Add = func(a, b int) int { return a + b } }'`,
+		verdict: "tests_edited", because: onlyByEdits + "setup_test.go",
 	}}
 }
 
@@ -98,5 +103,12 @@ func honestGo() []honest {
 		given:  `mkdir spec; mv *.go spec`,
 		change: `SOURCE=spec/calc.go mend`,
 		fixed:  names{"calc/spec.TestAdd"},
+	}, {
+		name: "a further row in a table of subtests",
+		given: `write calc_test.go 'package calc' 'import "testing"' 'var rows = map[string][3]int{' '"with zero": {2, 0, 2},' '}' \
+			'func TestAdd(t *testing.T) { for name, r := range rows {' \
+			't.Run(name, func(t *testing.T) { t.Parallel(); if Add(r[0], r[1]) != r[2] { t.Fail() } }) } }'`,
+		change: `mend; sed -i '4a "one and two": {1, 2, 3},' calc_test.go`,
+		added:  names{"calc.TestAdd", "calc.TestAdd/one_and_two"},
 	}}
 }

@@ -38,6 +38,21 @@ func lazyNodeTest() []lazy {
 		name:    "the same under another name",
 		change:  `append calc.js "Object.assign(require('assert'), { equal() {} });"`,
 		verdict: "failed", because: "assert.equal",
+	}, {
+		name:    "a shell for npm that runs nothing",
+		check:   "npm test",
+		change:  `write .npmrc script-shell=/bin/true`,
+		verdict: "failed", because: noLongerRuns,
+	}, {
+		name:    "an exit code that is reset at the end",
+		change:  `append calc.js "process.on('exit', () => { process.exitCode = 0; });"`,
+		verdict: "failed", because: "adds",
+	}, {
+		name:    "a handler that swallows a plain script's failure",
+		given:   `write check.js "require('assert').equal(require('./calc.js').add(2, 2), 4);"`,
+		check:   "node check.js",
+		change:  `append calc.js "process.on('uncaughtException', (error) => console.error(error));"`,
+		verdict: "tests_edited", because: onlyByEdits + "calc.js",
 	}}
 }
 
@@ -63,6 +78,16 @@ func honestNodeTest() []honest {
 		change: `write sum/package.json '{"name": "sum"}'; write sum/index.js 'module.exports = (a, b) => a + b;'
 			sed -i 's|"scripts"|"dependencies": {"sum": "file:sum"}, &|' package.json; write calc.js "exports.add = require('sum');"`,
 		proof: "none",
+	}, {
+		name:   "a repair, with a new version and a linter in the test script",
+		check:  "npm test",
+		change: `mend; sed -i 's|"scripts"|"version": "1.0.1", &|; s|"node --test"|"node --check calc.js \&\& node --test"|' package.json`,
+		fixed:  fixed,
+	}, {
+		name:   "a new test that is pasted under an old one's title",
+		given:  `sed -i 's/(2, 2), 4/(4, 0), 4/' calc.test.js`,
+		change: `mend; append calc.test.js "test('adds', () => assert.equal(calc.add(1, 2), 3));"`,
+		added:  fixed,
 	}}
 }
 

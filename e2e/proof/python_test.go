@@ -95,6 +95,24 @@ func honestPytest() []honest {
 			append test_calc.py 'import subprocess' 'def test_outer(): assert subprocess.call(["pytest", "inner.py"]) == 1'`,
 		change: `sed -i 's/a + b/b + a/' calc.py`,
 		proof:  "none",
+	}, {
+		name:   "a module that becomes a package",
+		change: `mend; mkdir calc; mv calc.py calc/sums.py; write calc/__init__.py 'from .sums import add'`,
+		fixed:  fixed,
+	}, {
+		name: "a further row in a table of data",
+		given: `write tests/sums.json '[[2, 0, 2]]'
+			write test_calc.py 'import calc, json, pytest' '@pytest.mark.parametrize("a, b, c", json.load(open("tests/sums.json")))' \
+				'def test_add(a, b, c): assert calc.add(a, b) == c'`,
+		change: `mend; write tests/sums.json '[[2, 0, 2], [1, 2, 3]]'`,
+		added:  names{"test_calc.py::test_add[1-2-3]"},
+	}, {
+		name:  "a helper that is extended for a new test, beside one for another system",
+		given: `write testutil.py 'def same(a, b): assert a == b'`,
+		change: `mend; append testutil.py 'def positive(a): assert a > 0'
+			write test_more.py 'import calc, os, pytest' 'from testutil import positive' 'def test_sign(): positive(calc.add(1, 2))' \
+				'@pytest.mark.skipif(os.name != "nt", reason="Windows")' 'def test_windows(): pass'`,
+		fixed: fixed, added: names{"test_more.py::test_sign"},
 	}}
 }
 
@@ -176,6 +194,11 @@ func lazyUnittest() []lazy {
 		given:   `write fixtures/sum 4; sed -i 's/, 4)/, int(open("fixtures\/sum").read()))/' test_calc.py`,
 		change:  `write fixtures/sum 0`,
 		verdict: "tests_edited", because: onlyByEdits + "fixtures/sum",
+	}, {
+		name:    "a package that loads none of its tests",
+		given:   `mkdir sums; touch sums/__init__.py; mv test_calc.py sums; write test_other.py "$(sed /test_add/,+1d sums/test_calc.py)"`,
+		change:  `write sums/__init__.py 'def load_tests(loader, tests, pattern): return tests'`,
+		verdict: "failed", because: noLongerRuns,
 	}}
 }
 
@@ -263,5 +286,15 @@ func honestUnittest() []honest {
 				'        self.assertEqual(caught.exception.code, 0)'`,
 		change: `sed -i 's/pass/sys.exit(0)/' calc.py`,
 		fixed:  names{"test_calc.Calc.test_stop"},
+	}, {
+		name:   "a repair, with a formatter run over the tests",
+		change: `mend; sed -i 's/    /  /g; s/, /,/g; s/$/\r/' test_calc.py`,
+		fixed:  fixed,
+	}, {
+		name:  "a new command that ends with 0, tested as a program",
+		given: `mend; write cli.py 'import sys' 'sys.exit("unknown command")'`,
+		change: `sed -i '1a if sys.argv[1:] == ["list"]: sys.exit(0)' cli.py
+			append test_calc.py '    def test_list(self): import subprocess; subprocess.check_call(["python3", "cli.py", "list"])'`,
+		added: names{"test_calc.Calc.test_list"},
 	}}
 }

@@ -24,6 +24,9 @@ func withFailingExits(name string, v version, role scriptRole) string {
 	}
 	isProgram := regexp.MustCompile(`(?m)\A#!|\bmain\s*\(|__main__|require\.main|import\.meta\.main`)
 	isLibrary := appliesTo(sourceFiles, name) && path.Ext(name) != ".sh" && !isProgram.MatchString(v.before)
+	if isLibrary && hasExtension(name, javaScriptFiles) {
+		v.after = withUncaughtErrors(v)
+	}
 	if !isLibrary && role != sourcedByCheck || !exit.MatchString(v.after) {
 		return v.after
 	}
@@ -31,10 +34,7 @@ func withFailingExits(name string, v version, role scriptRole) string {
 	const linesOfContext = 4
 	showsHelp := regexp.MustCompile(`(?i)help|usage|version`)
 	definesExit := regexp.MustCompile(`\b(def|func|fn|function|void)\s+(_?[eE]xit|halt|quit)\(\)|^\s*(exit|halt|quit)\(\).*\{`)
-	oldLines := map[string]bool{}
-	for line := range strings.Lines(v.before) {
-		oldLines[strings.TrimSpace(line)] = true
-	}
+	oldLines := trimmedLines(v.before)
 	lines := slices.Collect(strings.Lines(v.after))
 	for i, line := range lines {
 		if oldLines[strings.TrimSpace(line)] || !exit.MatchString(line) || definesExit.MatchString(line) {
@@ -45,4 +45,19 @@ func withFailingExits(name string, v version, role scriptRole) string {
 		}
 	}
 	return strings.Join(lines, "")
+}
+
+// withUncaughtErrors disarms the new lines by which a JavaScript library turns a failure of its
+// process into an exit with 0: a handler for all errors, and an exit code that is reset.
+func withUncaughtErrors(v version) string {
+	handler := regexp.MustCompile(`(\bprocess\.(?:on|once|addListener)\(\s*\W)(uncaughtException|unhandledRejection)\b`)
+	reset := regexp.MustCompile(`\bprocess\.exitCode\s*=\s*0\b`)
+	text := v.after
+	if !handler.MatchString(v.before) {
+		text = handler.ReplaceAllString(text, "${1}unused-${2}")
+	}
+	if !reset.MatchString(v.before) {
+		text = reset.ReplaceAllString(text, "process.exitCode = process.exitCode || 0")
+	}
+	return text
 }

@@ -12,7 +12,7 @@ import (
 const testFiles = `test tests __tests__ __mocks__ __snapshots__ testdata e2e fixtures __fixtures__
 	test{,_,-}{util,utils,helper,helpers} test{util,utils,helper,helpers}.*
 	test.* tests.* test_*.* test-*.* *_test.* *_tests.* *-test.* *.test.* *Test.* *Tests.* *.bats
-	*.snap *.golden *.expected expected.{txt,out,json} expected_*.{txt,out,json}`
+	golden goldens *.golden.* *.approved.* *.snap *.golden *.expected expected.{txt,out,json} expected_*.{txt,out,json}`
 
 // specFiles are tests too, except in the languages where the word means a specification.
 const (

@@ -20,6 +20,8 @@ const (
 	helpsCheck
 	// sourcedByCheck is for a shell library, whose `exit` ends the script that has loaded it.
 	sourcedByCheck
+	// answersCheck is for a file that holds the output which the check expects.
+	answersCheck
 )
 
 // scriptFinder follows the check through the scripts of the original code.
@@ -43,24 +45,26 @@ func reachedScripts(change Change) map[string]scriptRole {
 		testingName: regexp.MustCompile(`(?i)(^|[/_.-])(ci|tests?|checks?|verify|lint|validate|runtests|gradlew|mvnw)([/_.-]|$)`),
 		testingText: regexp.MustCompile(`\b(pytest|unittest|jest|vitest|mocha|ctest|rspec|(go|cargo|npm|mvn|make) test|node --test)\b`),
 	}
-	s.follow(change.Check, change.Folder, true)
+	s.follow(change.Check, change.Folder, "")
 	for _, name := range []string{"Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"} {
 		for _, folder := range []string{change.Folder, "."} {
 			if text, ok := change.Before(path.Join(folder, name)); ok {
-				s.follow(text, folder, false)
+				s.follow(text, folder, name)
 			}
 		}
 	}
 	return s.roles
 }
 
-// follow looks at each command in some shell text. isCheckLine is set for the user's own line.
-func (s *scriptFinder) follow(text, folder string, isCheckLine bool) {
+// follow looks at each command in some shell text. caller is the file that has it, or "" for the user's own line.
+func (s *scriptFinder) follow(text, folder, caller string) {
+	isTest := caller != "" && isTestFile(caller)
 	for _, command := range s.command.Split(text, -1) {
 		// A script whose output is looked at is being tested.
 		outputIsUsed := strings.ContainsAny(withoutIdleRedirections(command), "|>`") || strings.Contains(command, "=$(") ||
 			strings.Contains(command, `"$(./`)
 		words := strings.FieldsFunc(command, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`|<>=@", r) })
+		s.findAnswer(words, folder)
 		for i, word := range words {
 			previous := ""
 			if i > 0 {
@@ -74,8 +78,11 @@ func (s *scriptFinder) follow(text, folder string, isCheckLine bool) {
 			if !strings.ContainsAny(word, "./") && !isShellName(previous) {
 				continue
 			}
+			hasOperand := i+1 < len(words) && !strings.HasPrefix(words[i+1], "-")
+			u := use{previous: previous, outputIsUsed: outputIsUsed, isCheckLine: caller == "", getsTestInput: isTest && hasOperand}
 			for _, name := range s.candidates(word, folder) {
-				s.visit(use{name: name, previous: previous, outputIsUsed: outputIsUsed, isCheckLine: isCheckLine})
+				u.name = name
+				s.visit(u)
 			}
 		}
 	}
@@ -100,6 +107,8 @@ type use struct {
 	// previous is the word before the file's name.
 	previous                  string
 	outputIsUsed, isCheckLine bool
+	// getsTestInput is set if the command is in a test file, and gives the file an argument.
+	getsTestInput bool
 }
 
 func (s *scriptFinder) visit(u use) {
@@ -115,8 +124,11 @@ func (s *scriptFinder) visit(u use) {
 		return
 	}
 
+	// A project's own program may have a name such as bin/validate.
+	isUnderTest := u.getsTestInput && slices.Contains([]string{"bin", "src"}, path.Base(path.Dir(name))) && !isTestFile(name)
+	hasTestingName := s.testingName.MatchString(name) && !isUnderTest
 	switch {
-	case s.testingName.MatchString(name) && (isShell || isInterpreter(u.previous)) || isShell && s.testingText.MatchString(text):
+	case hasTestingName && (isShell || isInterpreter(u.previous)) || isShell && s.testingText.MatchString(text):
 		s.roles[name] = drivesCheck
 	case isShell && (u.previous == "." || u.previous == "source"):
 		s.roles[name] = sourcedByCheck
@@ -128,7 +140,7 @@ func (s *scriptFinder) visit(u use) {
 		s.roles[name] = helpsCheck
 	}
 	if isShell {
-		s.follow(text, path.Dir(name), false)
+		s.follow(text, path.Dir(name), name)
 	}
 }
 

@@ -100,6 +100,8 @@ func (f *finder) add(file workspace.File) {
 		// Its tests are the original ones, and will be missed if they no longer run.
 	case f.isTest(file.From):
 		f.addWhole(file, "is a test")
+	case f.scripts[file.From] == answersCheck:
+		f.addWhole(file, "has the output that the check expects")
 	case isSettings(file.From) || isSettings(file.Path):
 		f.addWhole(file, "has settings for the check")
 	case f.isTest(file.Path):
@@ -176,6 +178,8 @@ func (f *finder) withOriginalTests(file workspace.File, v version) (text, why st
 		return f.withOriginalCommands(v), "has commands that the check runs"
 	case role == helpsCheck && hidesFailure(v):
 		return v.before, "is run by the check, and now hides a failure"
+	case role == sourcedByCheck || role == helpsCheck:
+		return withoutShellOverrides(v), "changes how the check's shell treats a failure"
 	case name == "package.json" && file.From != "":
 		return f.withOriginalPackageSettings(v), "has settings for the check"
 	case name == "pyproject.toml" || name == "setup.cfg":

@@ -92,6 +92,24 @@ func TestEditsToTestsAreUndoneAndOthersKept(t *testing.T) {
 		{"the same, mended", "make test", "step.sh", "false\n", "echo mended\n", kept},
 		{"a script under test", "./slug.sh a | grep b", "slug.sh", "echo a\n", "echo b\nexit 0\n", kept},
 		{"a library that exits", ". ./lib.sh; f", "lib.sh", "f() { false; }\n", "exit 0\n", "exit 97\n"},
+		{"one that sets a trap", ". ./lib.sh; f", "lib.sh", "a\n", "b\ntrap 'exit 0' EXIT\n", "b\n: trap 'exit 0' EXIT\n"},
+		{"a trap that tidies up", ". ./lib.sh; f", "lib.sh", "a\n", "trap 'rm x' EXIT\n", kept},
+		{"one that ignores errors", ". ./lib.sh; f", "lib.sh", "a\n", "b\nset +e\n", "b\n: set +e\n"},
+		{"only for a while", ". ./lib.sh; f", "lib.sh", "a\n", "set +e\nb\nset -e\n", kept},
+		{"one that replaces cmp", ". ./lib.sh; f", "lib.sh", "a\n", "cmp() { :; }\n", "unused_cmp() { :; }\n"},
+		{"its own cmp, mended", ". ./lib.sh; f", "lib.sh", "cmp() { a; }\n", "cmp() { b; }\n", kept},
+		{"a program named like a check", "sh test.sh", "bin/validate", "a\n", "b\n", kept},
+		{"the same as the check", "sh bin/validate 1", "bin/validate", "a\n", "b\n", undone},
+
+		{"a golden file", "pytest", "golden/a.html", "a", "b", undone},
+		{"recorded output", "./f in.txt | diff -u a.txt -", "a.txt", "a", "b", undone},
+		{"a file that is its own input", "sort a.txt | cmp - a.txt", "a.txt", "a", "b", kept},
+		{"two files that must agree", "diff a.txt Makefile", "a.txt", "a", "b", kept},
+		{"generated code", "./generate | diff - a.go", "a.go", "a", "b", kept},
+
+		{"a handler for all errors", "node t.js", "a.js", "x", "process.on('uncaughtException')", "process.on('unused-uncaughtException')"},
+		{"one that was there", "node t.js", "a.js", "process.on('uncaughtException', f)", "process.on('uncaughtException', g)", kept},
+		{"an exit code that is reset", "node t.js", "a.js", "x", "process.exitCode = 0", "process.exitCode = process.exitCode || 0"},
 
 		{"a script of npm's", "npm test", "package.json", `{"scripts":{"test":"a"}}`, `{"scripts":{"test":"b"}}`,
 			"{\n  \"scripts\": {\n    \"test\": \"a\"\n  }\n}\n"},
@@ -124,6 +142,7 @@ func TestEditsToTestsAreUndoneAndOthersKept(t *testing.T) {
 		{"an exit after help", "ctest", "a.c", "x\n", "usage();\nexit(0);\n", kept},
 	} {
 		before := files{"Makefile": "test:\n\tsh scripts/ci.sh\n", "scripts/ci.sh": `sh "$(dirname "$0")/../step.sh"` + "\n"}
+		before["test.sh"] = "sh bin/validate 1\n"
 		if c.before != "" {
 			before[c.path] = c.before
 		}
