@@ -182,3 +182,11 @@ func TestARestrictedWorkflowCannotBorrowAnothersStaticData(t *testing.T) {
 	got := []any{h.Run(workflow).Item(), h.Run(workflow, "--restricted").Item(), h.Run(workflow).Item()}
 	wantFields(t, got, object{"[0].runs": 1, "[1].runs": 1, "[2].runs": 2})
 }
+
+func TestARestrictedExecutionCannotRunForEver(t *testing.T) {
+	h := newHost(t)
+	h.Write(h.State+"/config.yaml", "restricted: {executionSeconds: 0.2}")
+	flow := h.Workflow(step("wait", object{"amount": 1, "unit": "seconds"}))
+	h.Nightherd("run", flow).WantCode(0)
+	h.Nightherd("run", "--restricted", flow).WantCode(1, "restricted.executionSeconds")
+}

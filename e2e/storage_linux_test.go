@@ -93,3 +93,19 @@ func TestAFullDiskStopsARunAndDamagesNothing(t *testing.T) {
 		t.Errorf("got %q, %v", verdict, err)
 	}
 }
+
+// The step's folder is a small file system. Without the sandbox, the same line fills it.
+func TestAStepIsStoppedBeforeItFillsTheDisk(t *testing.T) {
+	h := newHost(t)
+	const fill = "while head -c 1000000 /dev/zero >> /mnt/filler; do sleep 0.05; done"
+	mounts := []object{{"source": "/mnt", "readWrite": true}}
+	flow := h.Workflow(step("cliExecute", object{"command": fill, "shell": true, "additionalMounts": mounts}))
+	cmd := h.Command()
+	cmd.Path = "/usr/bin/env"
+	cmd.Args = []string{"env", "bwrap", "--dev-bind", "/", "/", "--size", "40000000", "--tmpfs", "/mnt", "sh", "-c", `
+		"$0" run "$1"; echo more > /mnt/other && echo room >> log
+		sh -c "$2"; echo more > /mnt/another || echo full >> log`, testenv.Binary(), flow, fill}
+	outcome := h.Finish(cmd)
+	wantText(t, outcome.Stdout+outcome.Stderr, "disk space")
+	wantText(t, h.Read("log"), "room\nfull\n")
+}

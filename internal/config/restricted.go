@@ -33,6 +33,10 @@ func restrictedParams() node.Param {
 			Name: "timeoutSeconds", Kind: node.Number, Default: value.Int(3600), Min: 0.01, Max: 30 * 24 * 3600,
 			Doc: "The longest timeout.",
 		},
+		node.Param{
+			Name: "executionSeconds", Kind: node.Number, Default: value.Int(24 * 3600), Min: 0.01, Max: 365 * 24 * 3600,
+			Doc: "How long all the steps of one execution may take together.",
+		},
 	)
 }
 
@@ -54,6 +58,7 @@ func readRestricted(args node.Args, source string) *policy.Policy {
 		Env:         args.Strings("env"),
 		HostNetwork: args.Bool("hostNetwork"),
 		Unsandboxed: args.Bool("unsandboxed"),
+		RunningTime: time.Duration(args.Float("executionSeconds") * float64(time.Second)),
 		Source:      source,
 	}
 	for _, address := range args.Strings("addresses") {

@@ -217,9 +217,18 @@ func (e *execution) run(ctx context.Context) error {
 	return err
 }
 
+// timeout returns how long the execution may run, or 0 for no limit, and the setting that says so.
+func (e *execution) timeout() (limit time.Duration, setting string) {
+	limit = e.plan.workflow.Timeout
+	if e.Policy != nil && e.Policy.RunningTime > 0 && (limit <= 0 || limit > e.Policy.RunningTime) {
+		return e.Policy.RunningTime, "restricted.executionSeconds"
+	}
+	return limit, "settings.executionTimeout"
+}
+
 func (e *execution) takeSteps(ctx context.Context) error {
-	if timeout := e.plan.workflow.Timeout; timeout > 0 {
-		cause := fmt.Errorf("the execution took longer than its limit of %v (settings.executionTimeout)", timeout)
+	if timeout, setting := e.timeout(); timeout > 0 {
+		cause := fmt.Errorf("the execution took longer than its limit of %v (%s)", timeout, setting)
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout-e.Used, cause)
 		defer cancel()

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -162,7 +163,13 @@ func (r *Runner) run(ctx context.Context, spec Spec) (*Result, error) {
 		p.closeStreams() // A supervisor that gets no plan exits.
 		return nil, err
 	}
+	ctx, stopWatching := watchDisks(ctx, spec)
+	defer stopWatching()
 	result, err := p.finish(ctx, spec)
+	if err == nil && result.Stopped && errors.Is(context.Cause(ctx), errDiskNearlyFull) {
+		result.Stopped = false
+		result.Limit = LimitDisk
+	}
 	return finishRepositories(l.repositories, result, err)
 }
 

@@ -135,6 +135,7 @@ const (
 	LimitMemory    = supervisor.LimitMemory
 	LimitProcesses = supervisor.LimitProcesses
 	LimitThreads   = supervisor.LimitThreads
+	LimitDisk      = "disk space"
 )
 
 // Result is how a command ended. None of its processes is left.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
@@ -84,6 +85,8 @@ type Policy struct {
 	Read, Write              []string // folders; writing includes reading
 	Addresses                egress.Rules
 	Unsandboxed, HostNetwork bool
+	// RunningTime, if set, is how long all the steps of one execution may take together.
+	RunningTime time.Duration
 
 	// Source names the configuration file, for messages.
 	Source string
