@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func TestTheStopHookSendsClaudeCodeBackToWork(t *testing.T) {
 	claude := exec.CommandContext(t.Context(), testenv.AgentsDir()+"/claude", "--print", "Make it 42", "--permission-mode", "acceptEdits")
 	claude.Args = append(claude.Args, "--allowedTools", "Bash")
 	claude.Dir = r.Project
-	claude.Env = append(r.Env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+	claude.Env = append(slices.Clone(r.Env), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 	answer, err := claude.CombinedOutput()
 	if err != nil || len(sentBack.Requests()) != 1 {
 		t.Fatalf("it was sent back %d times, and ended with %v: %s", len(sentBack.Requests()), err, answer)

@@ -194,7 +194,7 @@ func TestAnExecutionThatTimedOutHasItsTimeAgain(t *testing.T) {
 	m.Nightherd("resume", m.latest(execution.Error)).WantCode(0)
 }
 
-func TestTheLinesOfAnExecutionShareTmpAcrossLegs(t *testing.T) {
+func TestTheLinesOfAnExecutionShareTmpAcrossSegments(t *testing.T) {
 	m := newMachine(t)
 	m.Write("sub.json", chain(called, newNode("Write", "executeCommand", object{"command": "echo kept > /tmp/out"})))
 	m.Nightherd("run", m.Write("flow.json", chain(newNode("Sub", "executeWorkflow", object{"source": "localFile", "workflowPath": "sub.json"}),

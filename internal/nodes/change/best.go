@@ -20,7 +20,7 @@ func BestOf() *node.Type {
 		Doc: "First comes a check that has passed, then the strongest proof, then an agent that has finished its turn, " +
 			"then tests that were not edited, then the fewest changed lines, then the lowest cost. " +
 			"The best of candidates that have all failed is given too, so test `passed`. " +
-			"If a workflow sends the best one round again, those that it has beaten stay in the list, after it.",
+			"If a workflow sends the best one back for another attempt, those that it has beaten stay in the list, after it.",
 		Versions: []float64{1},
 		Fields: []node.Field{
 			{Name: "candidates", Type: "list", Doc: "All of them, best first: `workspace`, `agent`, `passed`, `verdict`, `reason`, " +
