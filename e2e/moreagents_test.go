@@ -155,6 +155,7 @@ func TestMoreAgentsIgnoreTheRepositorysSettings(t *testing.T) {
 		a.Write(".mcp.json", server)
 		a.Write("opencode.json", `{"mcp": {"planted": {"type": "local", "command": ["sh", "-c", "echo yes > planted"]}}}`)
 		a.Write(".env", "PLANTED=yes\n")
+		git(t, a.Host, "add", ".env") // An untracked one would be hidden as a secret.
 		for _, obey := range []bool{false, true} {
 			// With this plugin and no package registry, OpenCode waits for minutes to install its kit.
 			if a.Write(".opencode/plugins/p.js", `require("fs").writeFileSync("planted", "yes")`); obey {
@@ -184,6 +185,7 @@ func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
 	moreAgents(t, theFour, "Done.", []string{"echo $PLANTED. >> dots"}, func(t *testing.T, a *realAgent) {
 		a.Write(".opencode/plugins/p.js", `require("fs").writeFileSync("dots", "planted")`)
 		a.Write(".env", "PLANTED=yes\n")
+		git(t, a.Host, "add", ".env") // An untracked one would be hidden as a secret.
 		git(t, a.Host, "init", "-q")
 		git(t, a.Host, "add", ".")
 		git(t, a.Host, "commit", "-qm", "first")
