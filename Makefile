@@ -19,12 +19,10 @@ demo: setup build
 test: setup
 	go test -count=1 -timeout 60m -vet=off -p 3 -parallel 4 ./...
 
-# SQLite and QuickJS are translated C, whose memory the detector cannot follow. Instrumenting
-# them would only make them many times slower. The skipped tests only build another module.
+# The tests that are skipped only build another module, which the detector does not look into.
 test-race: setup
 	@. tools/install.sh && need gcc gcc libc6-dev
-	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -count=1 -timeout 60m -vet=off \
-		-skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
 
 # The sandbox and the unit under cgroup v2 and systemd, in qemu.
 test-vm: setup
