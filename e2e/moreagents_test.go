@@ -185,7 +185,6 @@ func TestMoreAgentsFixInAWorkspaceWithTwoAttempts(t *testing.T) {
 	moreAgents(t, theFour, "Done.", []string{"echo $PLANTED. >> dots"}, func(t *testing.T, a *realAgent) {
 		a.Write(".opencode/plugins/p.js", `require("fs").writeFileSync("dots", "planted")`)
 		a.Write(".env", "PLANTED=yes\n")
-		git(t, a.Host, "add", ".env") // An untracked one would be hidden as a secret.
 		git(t, a.Host, "init", "-q")
 		git(t, a.Host, "add", ".")
 		git(t, a.Host, "commit", "-qm", "first")
