@@ -19,8 +19,8 @@ func approvalsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(approvals, asJSON, "ID\tASKED\tWORKFLOW\tNODE\tMESSAGE", func(a execution.Approval) []string {
-				return []string{a.ID, formatTime(a.Created), a.Workflow, a.Node, a.Message}
+			return printList(approvals, asJSON, "ID\tASKED\tWORKFLOW\tTITLE\tNODE\tMESSAGE", func(a execution.Approval) []string {
+				return []string{a.ID, formatTime(a.Created), a.Workflow, a.Title, a.Node, a.Message}
 			})
 		}),
 	}

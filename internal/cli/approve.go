@@ -54,6 +54,10 @@ func decide(ctx context.Context, b backend, id string, flags decisionFlags) erro
 	if err := flags.output.check(); err != nil {
 		return err
 	}
+	id, err := resolveApprovalID(ctx, b, id)
+	if err != nil {
+		return err
+	}
 	approval, err := b.Decide(ctx, id, node.Decision{Approved: flags.approved, Comment: flags.comment, By: userName()})
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ func cancelCommand() *cobra.Command {
 		Use:   "cancel ID",
 		Short: "Cancel an execution, and wait until its steps have stopped",
 		Args:  cobra.ExactArgs(1),
-		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+		RunE: onExecution(func(ctx context.Context, b backend, args []string) error {
 			return cancelExecution(ctx, b, args[0])
 		}),
 	}

@@ -52,8 +52,8 @@ func listExecutions(ctx context.Context, b backend, filter execution.Filter, asJ
 	if err != nil {
 		return err
 	}
-	err = printList(list, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tDETAIL", func(e execution.Execution) []string {
-		return []string{e.ID, string(e.Status), formatTime(e.Created), e.Workflow, e.Detail}
+	err = printList(list, asJSON, "ID\tSTATUS\tSTARTED\tWORKFLOW\tTITLE\tDETAIL", func(e execution.Execution) []string {
+		return []string{e.ID, string(e.Status), formatTime(e.Created), e.Workflow, e.Title, e.Detail}
 	})
 	if filter.Limit > 0 && len(list) == filter.Limit {
 		printNote(fmt.Sprintf("These are the newest %d; --limit 0 lists all.", filter.Limit))
@@ -78,7 +78,7 @@ func executionsShowCommand() *cobra.Command {
 		Use:   "show ID",
 		Short: "Show an execution and its steps",
 		Args:  cobra.ExactArgs(1),
-		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+		RunE: onExecution(func(ctx context.Context, b backend, args []string) error {
 			report, err := b.Report(ctx, args[0])
 			if err != nil {
 				return err
@@ -96,6 +96,7 @@ func executionsShowCommand() *cobra.Command {
 func printReport(report execution.Report) error {
 	printField("id", report.ID)
 	printField("workflow", report.Workflow)
+	printField("title", report.Title)
 	printField("status", string(report.Status))
 	printField("detail", report.Detail)
 	printField("step", report.Step)
@@ -131,7 +132,7 @@ func executionsFileCommand() *cobra.Command {
 		Use:   "file ID NAME",
 		Short: "Print one of an execution's files, named by its path below the execution's folder",
 		Args:  cobra.ExactArgs(2),
-		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+		RunE: onExecution(func(ctx context.Context, b backend, args []string) error {
 			err := b.File(ctx, os.Stdout, args[0], args[1])
 			return withNotFoundHint(err, "the paths are in `nightherd executions show ID --json`")
 		}),

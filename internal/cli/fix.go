@@ -23,7 +23,7 @@ type fixFlags struct {
 	shippedFlags
 	agentFlags
 	checkFlags
-	issue            string
+	issue, from      string
 	attempts, bestOf int
 	pr, uncommitted  bool
 }
@@ -49,6 +49,7 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags.StringVar(&f.issue, "issue", "", "the `URL` of a GitHub issue that describes the task")
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
+	flags.StringVar(&f.from, "from", "", "the branch, tag or commit `REF` to start from (default: HEAD)")
 	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read the change, and send its objections back to the author")
 	completeFlag(cmd, "review", agentNames()...)
 	f.checkFlags.addTo(cmd)
@@ -63,6 +64,8 @@ func (f fixFlags) check(task string) error {
 	switch {
 	case strings.TrimSpace(task+f.issue) == "":
 		return errors.New("say what is to be done, or give --issue")
+	case f.uncommitted && f.from != "":
+		return errors.New("uncommitted changes belong to HEAD, so give only one of --uncommitted and --from")
 	case f.attempts < 1 || f.attempts > change.MaxAttempts:
 		return fmt.Errorf("--attempts is from 1 to %d", change.MaxAttempts)
 	case f.bestOf != 0 && (f.bestOf < leastBestOf || f.bestOf > change.MaxCopies):
@@ -87,6 +90,7 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 	return shipped.FixInput{
 		Task:        strings.TrimSpace(task),
 		Issue:       issue,
+		From:        f.from,
 		CheckInput:  check,
 		Reviewer:    f.reviewer,
 		Attempts:    f.attempts,

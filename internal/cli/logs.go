@@ -21,7 +21,7 @@ func logsCommand() *cobra.Command {
 		Use:   "logs ID",
 		Short: "Print an execution's log",
 		Args:  cobra.ExactArgs(1),
-		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+		RunE: onExecution(func(ctx context.Context, b backend, args []string) error {
 			jsonLines := json.NewEncoder(controlEscaper{os.Stdout})
 			return b.Log(ctx, args[0], 0, follow, func(event execution.Event) error {
 				if asJSON {

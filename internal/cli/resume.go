@@ -31,7 +31,7 @@ No finished step is repeated, and no finished item of a step. The step that was
 running or that failed is run again. The output and the exit code are those of the
 command that began it: run, fix, verify or review.`,
 		Args: cobra.ExactArgs(1),
-		RunE: onBackend(func(ctx context.Context, b backend, args []string) error {
+		RunE: onExecution(func(ctx context.Context, b backend, args []string) error {
 			if err := flags.output.check(); err != nil {
 				return err
 			}

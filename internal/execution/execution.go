@@ -21,7 +21,9 @@ import (
 type Execution struct {
 	ID       string `json:"id"`
 	Workflow string `json:"workflow"`
-	Status   Status `json:"status"`
+	// Title is what [TitleOf] gave for its input.
+	Title  string `json:"title,omitempty"`
+	Status Status `json:"status"`
 	// WaitingFor is set only while the status is [Waiting].
 	WaitingFor node.WaitReason `json:"waitingFor,omitempty"`
 	Origin     Origin          `json:"origin"`
@@ -136,6 +138,8 @@ type Filter struct {
 	Namespace string
 	Status    Status
 	Origin    Origin
+	// AbbreviatedID chooses those whose id it [Abbreviates].
+	AbbreviatedID string
 	// Before and After are ids. Ids sort by time, so they bound a page or a period.
 	Before, After string
 	Limit         int

@@ -44,9 +44,11 @@ type Approval struct {
 	ID        string `json:"id"`
 	Execution string `json:"execution"`
 	Workflow  string `json:"workflow"`
-	Node      string `json:"node"`
-	Message   string `json:"message"`
-	Details   string `json:"details,omitempty"`
+	// Title is that of the execution.
+	Title   string `json:"title,omitempty"`
+	Node    string `json:"node"`
+	Message string `json:"message"`
+	Details string `json:"details,omitempty"`
 	// Live means that the step keeps running while the question is open.
 	Live     bool      `json:"live,omitempty"`
 	Created  time.Time `json:"createdAt"`

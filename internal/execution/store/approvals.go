@@ -29,13 +29,13 @@ func commentLabel(approvalID string) string { return "comment\x00" + approvalID 
 
 func approvalFields(a *approvalRow) []any {
 	return []any{
-		&a.ID, &a.Execution, &a.Workflow, &a.Node, &a.Message, &a.Details,
+		&a.ID, &a.Execution, &a.Workflow, &a.Title, &a.Node, &a.Message, &a.Details,
 		&a.Live, timeColumn{&a.Created}, timeColumn{&a.Deadline}, jsonColumn{&a.stored},
 	}
 }
 
 const (
-	selectApprovals = `SELECT a.id, a.execution, e.workflow, a.node, a.message, a.details,
+	selectApprovals = `SELECT a.id, a.execution, e.workflow, e.title, a.node, a.message, a.details,
 		a.live, a.created_at, a.deadline, a.decision
 		FROM approvals a JOIN executions e ON e.id = a.execution WHERE `
 	approvalIsOpen = `a.decision IS NULL AND e.status IN ('queued', 'running', 'waiting')`

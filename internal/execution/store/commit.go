@@ -107,7 +107,7 @@ func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change) error
 func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error) {
 	args = append(args,
 		text(l.Workflow), l.Definition, text(l.StartNode), l.Origin, l.Mode, l.Host, l.deliveryKey,
-		text(l.ConcurrencyKey), l.ConcurrencyLimit, millis(l.Created), l.Owner, l.Worker)
+		text(l.ConcurrencyKey), l.ConcurrencyLimit, millis(l.Created), l.Owner, l.Worker, text(l.Title))
 	return queryOne(ctx, tx, oneColumn[int64], `
 		INSERT INTO executions (
 			id, epoch, pages,
@@ -115,7 +115,7 @@ func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error)
 			needs, doubt, used_ms, memo, response,
 			events, bytes, lease_until,
 			workflow, definition, start, origin, mode, host, delivery,
-			lane, lane_limit, created_at, owner, worker,
+			lane, lane_limit, created_at, owner, worker, title,
 			job, cancel, takeovers
 		) VALUES (
 			$1, $2, $3,
@@ -123,7 +123,7 @@ func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error)
 			$10, $11, $12, $13, $14,
 			$15, $16, `+tx.store.dialect.now+` + $17,
 			$18, $19, $20, $21, $22, $23, NULLIF($24, ''),
-			$25, $26, $27, $28, $29,
+			$25, $26, $27, $28, $29, $30,
 			0, FALSE, 0
 		) ON CONFLICT DO NOTHING RETURNING events`, args...)
 }

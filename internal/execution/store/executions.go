@@ -36,7 +36,7 @@ type Row struct {
 
 // selectRows returns the start of a query for rows. Its columns are in the order of [rowFields].
 func (s *Store) selectRows() string {
-	return `SELECT id, workflow, status, waiting_for, origin, mode, step, detail, worker,
+	return `SELECT id, workflow, title, status, waiting_for, origin, mode, step, detail, worker,
 		created_at, finished_at, wake_at,
 		definition, start, host, doubt, epoch,
 		lane, lane_limit, needs, job,
@@ -46,7 +46,7 @@ func (s *Store) selectRows() string {
 
 func rowFields(r *Row) []any {
 	return []any{
-		&r.ID, &r.Workflow, &r.Status, &r.WaitingFor, &r.Origin, &r.Mode, &r.Step, &r.Detail, &r.Worker,
+		&r.ID, &r.Workflow, &r.Title, &r.Status, &r.WaitingFor, &r.Origin, &r.Mode, &r.Step, &r.Detail, &r.Worker,
 		timeColumn{&r.Created}, timeColumn{&r.Finished}, timeColumn{&r.Wake},
 		&r.Definition, &r.StartNode, &r.Host, &r.InDoubt, &r.Epoch,
 		&r.ConcurrencyKey, &r.ConcurrencyLimit, labelsColumn{&r.Needs}, &r.Job,
@@ -92,11 +92,26 @@ func (s *Store) Rows(ctx context.Context, f execution.Filter) ([]Row, error) {
 	c.addIf(f.Origin != "", "origin =", text(string(f.Origin)))
 	c.addIf(f.Before != "", "id <", text(f.Before))
 	c.addIf(f.After != "", "id >", text(f.After))
+	if f.AbbreviatedID != "" {
+		c.parts = append(c.parts, abbreviates(&c.params, text(f.AbbreviatedID)))
+	}
 	clauses := c.where() + ` ORDER BY id DESC`
 	if f.Limit > 0 {
 		clauses += fmt.Sprint(` LIMIT `, f.Limit)
 	}
 	return s.queryRows(ctx, s.reader, clauses, c.params...)
+}
+
+// abbreviates returns the condition that [execution.Abbreviates] describes. It reads only the index
+// of the ids, and for a whole id only one entry of that.
+func abbreviates(p *params, part string) string {
+	const idLength = 36
+	given := p.add(part)
+	if len(part) >= idLength {
+		return "id = " + given
+	}
+	const query = "id IN (SELECT id FROM executions WHERE %s IN (substr(id, 1, %d), substr(id, %d)))"
+	return fmt.Sprintf(query, given, len(part), idLength-execution.ShortIDLength+1)
 }
 
 // Counts returns how many executions have each status.

@@ -99,6 +99,9 @@ func (s *Segment) load(prepare Prepare, input []value.Item, observe func(node.Ev
 	w := s.worker
 	plan, options, prepareErr := prepare(s.ctx, s.lease.StoredDefinition(), s.lease.StartNode)
 	options.Redactor = options.Redactor.Child() // It learns the secrets that only this execution has.
+	if s.lease.IsNew() {
+		s.lease.Title = execution.TitleOf(input, options.Redactor)
+	}
 	j, journalErr := journal.Open(s.ctx, journal.Options{
 		Store:    w.store,
 		Lease:    s.lease,

@@ -101,6 +101,7 @@ func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine
 // enqueue creates the execution as queued, in one transaction with its job.
 func (w *Worker) enqueue(ctx context.Context, sub Submission, redactor *secret.Redactor) error {
 	id := sub.Lease.ID
+	sub.Lease.Title = execution.TitleOf(sub.Input, redactor)
 	if err := journal.NewFiles(w.store, id, w.dir.Execution(id)).ShareBinary(ctx, sub.Input, redactor); err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ func (c *Client) List(ctx context.Context, f execution.Filter) ([]execution.Exec
 		query := url.Values{
 			"workflow": {f.Workflow},
 			"status":   {string(f.Status)},
+			"id":       {f.AbbreviatedID},
 			"before":   {f.Before},
 			"limit":    {strconv.Itoa(pageSize)},
 		}

@@ -74,16 +74,18 @@ const maxPageSize = 1000
 type listExecutionsRequest struct {
 	Workflow string `query:"workflow"`
 	Status   string `query:"status" enum:"queued,running,waiting,interrupted,success,error,cancelled"`
+	ID       string `query:"id" doc:"The start of an id, or its last 8 characters."`
 	Before   string `query:"before" doc:"The last id of the page before this one."`
 	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 func (s *Server) listExecutions(ctx context.Context, in *listExecutionsRequest) (*jsonResponse[[]execution.Execution], error) {
 	filter := execution.Filter{
-		Namespace: callerOf(ctx).Namespace(),
-		Status:    execution.Status(in.Status),
-		Before:    in.Before,
-		Limit:     in.Limit,
+		Namespace:     callerOf(ctx).Namespace(),
+		Status:        execution.Status(in.Status),
+		AbbreviatedID: in.ID,
+		Before:        in.Before,
+		Limit:         in.Limit,
 	}
 	if in.Workflow != "" {
 		filter.Workflow = qualifyWorkflowID(ctx, in.Workflow)

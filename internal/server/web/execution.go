@@ -50,7 +50,7 @@ func (s *Site) showExecution(r *request) error {
 	timeline := e.timeline()
 	earlierSteps := max(0, len(timeline)-maxTimelineRows)
 	page := executionPage{
-		layout:        r.layout(e.Workflow + " " + shortID(e.ID)),
+		layout:        r.layout(e.Workflow + " " + execution.ShortID(e.ID)),
 		Execution:     e,
 		Spent:         spent,
 		Graph:         drawGraph(e.workflow, e.annotations(timeline)),

@@ -72,10 +72,6 @@ func capitalize(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-// shortID returns the end of an execution's id, which is random. The start is a time, and so is much the
-// same for executions that began together.
-func shortID(id string) string { return id[max(0, len(id)-8):] }
-
 // formatRelativeTime returns words such as "5 min ago" or "in 3 days".
 func formatRelativeTime(t time.Time) string {
 	age := time.Since(t)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 )
 
@@ -27,7 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"duration":      formatDuration,
 		"origin":        formatOrigin,
 		"relativeTime":  formatRelativeTime,
-		"shortID":       shortID,
+		"shortID":       execution.ShortID,
 		"showInvisible": showInvisibleInLines,
 	}
 	return template.Must(template.New("").Funcs(functions).ParseFS(files, "pages/*.html"))

@@ -18,6 +18,8 @@ type FixInput struct {
 	Task string `json:"task"`
 	// Issue, if set, adds its title and text to the task.
 	Issue *Issue `json:"issue,omitempty"`
+	// From is the branch, tag or commit to start from. The default is HEAD.
+	From string `json:"from"`
 	CheckInput
 	// Reviewer is the CLI of an agent that gives a second opinion, or "".
 	Reviewer string `json:"reviewer"`

@@ -2,7 +2,7 @@
 #
 #   nightherd run fix.yaml --input '{"task": "the date parser drops time zones"}'
 #
-# The input may also have: verify, repository, agents, model, reviewer, attempts, best_of, protect, allow_test_edits,
+# The input may also have: verify, repository, from, agents, model, reviewer, attempts, best_of, protect, allow_test_edits,
 # allow_edits_to, allow_failing, require_proof, junit, uncommitted, include, programs, allow_packages and pull_request.
 # With `"approve": true` it waits for a person before it publishes.
 # With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
@@ -44,6 +44,7 @@ nodes:
     type: workspace
     parameters:
       repository: "{{ $('Start').first().json.repository ?? '.' }}"
+      ref: "{{ $('Start').first().json.from ?? '' }}"
       copies: "{{ $('Start').first().json.best_of ?? 1 }}"
       uncommitted: "{{ $('Start').first().json.uncommitted ?? false }}"
       include: "{{ $('Start').first().json.include ?? [] }}"

@@ -81,8 +81,8 @@ CREATE TABLE executions (
     disk_bytes  BIGINT, -- of its folder, once that has been measured
     memo        TEXT NOT NULL,
     response    TEXT NOT NULL
-, origin TEXT NOT NULL DEFAULT '', waiting_for TEXT NOT NULL DEFAULT '');
-INSERT INTO "executions" VALUES('01a2b13a-bd6b-745e-b35d-7b7bc9d4247e','stored','9220ae02e662806e0c2385e98eb9a773064ef82ff37ee8fdada9076235b15249','Hook','cli','example',NULL,'',0,1798269746539,'waiting','Ask','waiting for approval: Go on?',NULL,NULL,'',0,0,'eb79f2b3-8317-4aa0-9483-62eede3d4e0d','',1798269756594,0,0,0,2,10,54,1983,NULL,'','','cli','approval');
+, origin TEXT NOT NULL DEFAULT '', waiting_for TEXT NOT NULL DEFAULT '', title TEXT NOT NULL DEFAULT '');
+INSERT INTO "executions" VALUES('01a2b13a-bd6b-745e-b35d-7b7bc9d4247e','stored','9220ae02e662806e0c2385e98eb9a773064ef82ff37ee8fdada9076235b15249','Hook','cli','example',NULL,'',0,1798269746539,'waiting','Ask','waiting for approval: Go on?',NULL,NULL,'',0,0,'eb79f2b3-8317-4aa0-9483-62eede3d4e0d','',1798269756594,0,0,0,2,10,54,1983,NULL,'','','cli','approval','');
 CREATE TABLE files ( -- only PostgreSQL has any
     execution TEXT NOT NULL,
     name      TEXT NOT NULL,
