@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
-	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
 	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
-	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
 )

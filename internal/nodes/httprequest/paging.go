@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/nodes/outbound"
+	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
