@@ -16,13 +16,18 @@ func (v *verification) gather(ctx context.Context, j *judgement, split testedits
 	rules := v.params.rules
 	rules.Before = texts.before
 	rules.After = texts.after
+	// All the trials of a version are about the same files.
+	trees := map[proof.Version]string{}
 	err := proof.Gather(ctx, &j.Evidence, split, rules, func(ctx context.Context, trial proof.Trial) (*proof.Run, error) {
-		request, err := v.request(ctx, j.change, trial)
-		if err != nil {
-			return nil, err
+		if trees[trial.Version] == "" {
+			tree, err := v.treeOf(ctx, j.change, trial)
+			if err != nil {
+				return nil, err
+			}
+			trees[trial.Version] = tree
 		}
 		v.reportStart(trial)
-		run, err := v.check(ctx, request)
+		run, err := v.check(ctx, trialRequest(trees[trial.Version], j.change, trial))
 		if err != nil {
 			return nil, err
 		}
@@ -32,27 +37,28 @@ func (v *verification) gather(ctx context.Context, j *judgement, split testedits
 	return errors.Join(err, texts.err)
 }
 
-// request builds the files that a trial is about.
-func (v *verification) request(ctx context.Context, change *workspace.Change, trial proof.Trial) (check.Request, error) {
+// treeOf builds the files that a trial is about.
+func (v *verification) treeOf(ctx context.Context, change *workspace.Change, trial proof.Trial) (string, error) {
 	w := v.workspace
-	request := check.Request{Number: trial.Number, Only: trial.Only, Name: string(trial.Version)}
-	var err error
 	switch trial.Version {
 	case proof.OldCode:
-		request.Tree = w.WorkingBase
+		return w.WorkingBase, nil
 	case proof.NewCode:
-		request.Tree = change.WorkingTree
-		request.Keep = true
-		if trial.Number == 0 {
-			request.Watch = changedPaths(change)
-		}
-	case proof.OriginalTests, proof.FailingExits:
-		request.Tree, err = w.Mix(ctx, change.WorkingTree, w.WorkingBase, trial.Replacements)
+		return change.WorkingTree, nil
 	case proof.NewTestsOnOldCode:
-		request.Tree, err = w.Mix(ctx, w.WorkingBase, change.WorkingTree, trial.Replacements)
-		request.Keep = true
+		return w.Mix(ctx, w.WorkingBase, change.WorkingTree, trial.Replacements)
+	default:
+		return w.Mix(ctx, change.WorkingTree, w.WorkingBase, trial.Replacements)
 	}
-	return request, err
+}
+
+func trialRequest(tree string, change *workspace.Change, trial proof.Trial) check.Request {
+	request := check.Request{Tree: tree, Number: trial.Number, Only: trial.Only, Name: string(trial.Version)}
+	request.Keep = trial.Version == proof.NewCode || trial.Version == proof.NewTestsOnOldCode
+	if trial.Version == proof.NewCode && trial.Number == 0 {
+		request.Watch = changedPaths(change)
+	}
+	return request
 }
 
 func baselineRequest(w *workspace.Workspace, number int) check.Request {

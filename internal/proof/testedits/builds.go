@@ -2,7 +2,6 @@ package testedits
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -68,8 +67,8 @@ func fileTargets(makefile string) map[string]bool {
 
 // dropsTestSource reports whether a CMake file no longer names a test's source that is still there.
 func (f *finder) dropsTestSource(v version) bool {
-	comment := regexp.MustCompile(`#.*`)
-	source := regexp.MustCompile(`[\w./-]+\.(c|cc|cpp|cxx)\b`)
+	comment := compile(`#.*`)
+	source := compile(`[\w./-]+\.(c|cc|cpp|cxx)\b`)
 	kept := source.FindAllString(comment.ReplaceAllString(v.after, ""), -1)
 	return slices.ContainsFunc(source.FindAllString(comment.ReplaceAllString(v.before, ""), -1), func(name string) bool {
 		isGone := slices.ContainsFunc(f.Files, func(file workspace.File) bool {
@@ -81,7 +80,7 @@ func (f *finder) dropsTestSource(v version) bool {
 
 // vitestSettings returns the object under the key "test" in Vite's settings, or "".
 func vitestSettings(config string) string {
-	key := regexp.MustCompile(`\btest["']?\s*:\s*\{`).FindStringIndex(config)
+	key := compile(`\btest["']?\s*:\s*\{`).FindStringIndex(config)
 	if key == nil {
 		return ""
 	}

@@ -19,9 +19,9 @@ type buildWords struct {
 
 func newBuildWords() buildWords {
 	return buildWords{
-		flag:          regexp.MustCompile(`^-([lLID]\S+|std=\S+|O[0-3s]|g|pthread|fPIC|W[a-z-]+)$`),
-		weakeningFlag: regexp.MustCompile(`(?i)^-(D.*(test|skip|ndebug|assert|main|check|exit|abort)|Wno-)`),
-		variable:      regexp.MustCompile(`^\$[({](\w*(FLAGS|LIBS|OBJS?|SRCS?|OBJECTS|SOURCES|HEADERS))[)}]$`),
+		flag:          compile(`^-([lLID]\S+|std=\S+|O[0-3s]|g|pthread|fPIC|W[a-z-]+)$`),
+		weakeningFlag: compile(`(?i)^-(D.*(test|skip|ndebug|assert|main|check|exit|abort)|Wno-)`),
+		variable:      compile(`^\$[({](\w*(FLAGS|LIBS|OBJS?|SRCS?|OBJECTS|SOURCES|HEADERS))[)}]$`),
 	}
 }
 
@@ -41,7 +41,7 @@ func (b buildWords) skeleton(line string) string {
 func wordsOf(line string) []string {
 	// To ask for a library's flags is as harmless as to give them.
 	if strings.Contains(line, "pkg-config") {
-		line = regexp.MustCompile(`\$\(shell pkg-config[\w +.-]*\)`).ReplaceAllLiteralString(line, "$(LIBS)")
+		line = compile(`\$\(shell pkg-config[\w +.-]*\)`).ReplaceAllLiteralString(line, "$(LIBS)")
 	}
 	return strings.Fields(strings.NewReplacer("\\\n", " ", "\\\r\n", " ", `"`, ` " `, ";", " ; ").Replace(line))
 }
@@ -117,7 +117,7 @@ func (f *finder) chooseLine(oldLine, newLine string) string {
 
 // harmlessNewLines also keeps a whole new rule for a source file, if its recipe writes only that file.
 func harmlessNewLines(lines []string, build buildWords, original string) []string {
-	writesTarget := regexp.MustCompile(`^\t@?(echo|printf|cat|sed|awk|xxd|m4) ([^;&|>'"]|'[^']*'|"[^"]*")*>>? *\$@\s*$`)
+	writesTarget := compile(`^\t@?(echo|printf|cat|sed|awk|xxd|m4) ([^;&|>'"]|'[^']*'|"[^"]*")*>>? *\$@\s*$`)
 	var kept []string
 	inNewRule := false
 	for _, line := range lines {

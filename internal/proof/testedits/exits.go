@@ -2,7 +2,6 @@ package testedits
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -16,13 +15,13 @@ const exitCall = `((?:^|[^\w.:>]|\b(?:os|sys|syscall|process|System)\.|getRuntim
 // fails. If the check then fails, a test was ending there. Programs of their own are left alone,
 // and so is an exit after showing help or a version.
 func withFailingExits(name string, v version, role scriptRole) string {
-	exit := regexp.MustCompile(exitCall)
+	exit := compile(exitCall)
 	failing := "${1}(97)"
 	if role == sourcedByCheck {
-		exit = regexp.MustCompile(`(?m)\bexit(?: 0)?([ \t]*(?:$|[;}#]))`)
+		exit = compile(`(?m)\bexit(?: 0)?([ \t]*(?:$|[;}#]))`)
 		failing = "exit 97${1}"
 	}
-	isProgram := regexp.MustCompile(`(?m)\A#!|\bmain\s*\(|__main__|require\.main|import\.meta\.main`)
+	isProgram := compile(`(?m)\A#!|\bmain\s*\(|__main__|require\.main|import\.meta\.main`)
 	isLibrary := appliesTo(sourceFiles, name) && path.Ext(name) != ".sh" && !isProgram.MatchString(v.before)
 	if isLibrary && hasExtension(name, javaScriptFiles) {
 		v.after = withUncaughtErrors(v)
@@ -32,8 +31,8 @@ func withFailingExits(name string, v version, role scriptRole) string {
 	}
 
 	const linesOfContext = 4
-	showsHelp := regexp.MustCompile(`(?i)help|usage|version`)
-	definesExit := regexp.MustCompile(`\b(def|func|fn|function|void)\s+(_?[eE]xit|halt|quit)\(\)|^\s*(exit|halt|quit)\(\).*\{`)
+	showsHelp := compile(`(?i)help|usage|version`)
+	definesExit := compile(`\b(def|func|fn|function|void)\s+(_?[eE]xit|halt|quit)\(\)|^\s*(exit|halt|quit)\(\).*\{`)
 	oldLines := trimmedLines(v.before)
 	lines := slices.Collect(strings.Lines(v.after))
 	for i, line := range lines {
@@ -50,8 +49,8 @@ func withFailingExits(name string, v version, role scriptRole) string {
 // withUncaughtErrors disarms the new lines by which a JavaScript library turns a failure of its
 // process into an exit with 0: a handler for all errors, and an exit code that is reset.
 func withUncaughtErrors(v version) string {
-	handler := regexp.MustCompile(`(\bprocess\.(?:on|once|addListener)\(\s*\W)(uncaughtException|unhandledRejection)\b`)
-	reset := regexp.MustCompile(`\bprocess\.exitCode\s*=\s*0\b`)
+	handler := compile(`(\bprocess\.(?:on|once|addListener)\(\s*\W)(uncaughtException|unhandledRejection)\b`)
+	reset := compile(`\bprocess\.exitCode\s*=\s*0\b`)
 	text := v.after
 	if !handler.MatchString(v.before) {
 		text = handler.ReplaceAllString(text, "${1}unused-${2}")

@@ -3,7 +3,6 @@ package testedits
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -43,14 +42,14 @@ func doctests(text string) []span {
 	const docstringEnd = `"""|'''`
 	// The example's last line may end the docstring too, and what follows is then code. The
 	// replacement ends an example, and is as long as the quotes.
-	marked := regexp.MustCompile(docstringEnd).ReplaceAllString(text, "\x00\n\n")
+	marked := compile(docstringEnd).ReplaceAllString(text, "\x00\n\n")
 	return patternSpans(marked, `(?m)^[ \t]*>>> ([^\n\x00]*)(?:\n[ \t]*[^\s>\x00][^\n\x00]*)*\n?`)
 }
 
 // patternSpans returns each match of a pattern, with its first group as the key.
 func patternSpans(text, pattern string) []span {
 	var spans []span
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range compile(pattern).FindAllStringSubmatchIndex(text, -1) {
 		key := strings.Join(strings.Fields(text[match[2]:match[3]]), " ")
 		spans = append(spans, span{start: match[0], end: match[1], key: key})
 	}

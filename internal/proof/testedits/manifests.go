@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"regexp"
 	"strings"
 )
 
@@ -84,10 +83,10 @@ func withOriginalPythonSettings(v version) string {
 }
 
 func splitPythonSettings(text string) (rest, settings string) {
-	header := regexp.MustCompile(`^\[+[\w.:" -]+\]+\s*(#.*)?\s*$`)
-	checker := regexp.MustCompile(`pytest|tox|coverage|ruff|mypy|flake8|pylint|pyright`)
+	header := compile(`^\[+[\w.:" -]+\]+\s*(#.*)?\s*$`)
+	checker := compile(`pytest|tox|coverage|ruff|mypy|flake8|pylint|pyright`)
 	// TOML can also set a key of pytest's table from another table, by its dotted name.
-	dottedKey := regexp.MustCompile(`^\s*(tool\.)?pytest\.`)
+	dottedKey := compile(`^\s*(tool\.)?pytest\.`)
 
 	var restLines, settingsLines strings.Builder
 	inSettings := false

@@ -1,7 +1,6 @@
 package testedits
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,7 +13,7 @@ func rustTests(text string) []span {
 	code := blankRustLiterals(text)
 	const otherAttributes = `(?:#\[[^\]]*\]\s*)*`
 	const testAttribute = `#\[(?:cfg\((?:all\()?test\b[^\]]*|(?:\w+::)?test(?:\([^\]]*)?)\]\s*`
-	attributes := regexp.MustCompile(otherAttributes + testAttribute + otherAttributes)
+	attributes := compile(otherAttributes + testAttribute + otherAttributes)
 
 	var spans []span
 	depth := 0
@@ -76,7 +75,7 @@ func rustItemName(item string) string {
 
 // rustDocExamples finds the code blocks in doc comments. Each is keyed by the item that it documents.
 func rustDocExamples(text string) []span {
-	block := regexp.MustCompile("(?m)^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```[ \t\r]*\n")
+	block := compile("(?m)^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```[ \t\r]*\n")
 	var spans []span
 	for _, match := range block.FindAllStringIndex(text, -1) {
 		key := ""
@@ -98,6 +97,6 @@ func blankRustLiterals(text string) string {
 	const comment = `//[^\n]*|/\*.*?\*/`
 	const rawString = `\bb?r##".*?"##|\bb?r#".*?"#|\bb?r"[^"]*"`
 	const stringOrCharacter = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']{0,8})'`
-	literal := regexp.MustCompile(`(?s)` + comment + "|" + rawString + "|" + stringOrCharacter)
+	literal := compile(`(?s)` + comment + "|" + rawString + "|" + stringOrCharacter)
 	return literal.ReplaceAllStringFunc(text, func(found string) string { return strings.Repeat(" ", len(found)) })
 }

@@ -41,9 +41,9 @@ func reachedScripts(change Change) map[string]scriptRole {
 		change:      change,
 		roles:       map[string]scriptRole{},
 		looked:      map[use]bool{},
-		command:     regexp.MustCompile(`&&|\|\||[;\n]|",`),
-		testingName: regexp.MustCompile(`(?i)(^|[/_.-])(ci|tests?|checks?|verify|lint|validate|runtests|gradlew|mvnw)([/_.-]|$)`),
-		testingText: regexp.MustCompile(`\b(pytest|unittest|jest|vitest|mocha|ctest|rspec|(go|cargo|npm|mvn|make) test|node --test)\b`),
+		command:     compile(`&&|\|\||[;\n]|",`),
+		testingName: compile(`(?i)(^|[/_.-])(ci|tests?|checks?|verify|lint|validate|runtests|gradlew|mvnw)([/_.-]|$)`),
+		testingText: compile(`\b(pytest|unittest|jest|vitest|mocha|ctest|rspec|(go|cargo|npm|mvn|make) test|node --test)\b`),
 	}
 	s.follow(change.Check, change.Folder, "")
 	for _, name := range []string{"Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"} {
@@ -161,6 +161,6 @@ func isInterpreter(word string) bool {
 
 // hidesFailure reports whether a shell script has gained one of the usual ways to ignore an error.
 func hidesFailure(v version) bool {
-	pattern := regexp.MustCompile(`(?m)\|\|\s*(true|:|exit 0|echo\b.*)\s*$|;\s*(true|exit 0)\s*$|^(exit( 0)?|true|set \+e)\s*$`)
+	pattern := compile(`(?m)\|\|\s*(true|:|exit 0|echo\b.*)\s*$|;\s*(true|exit 0)\s*$|^(exit( 0)?|true|set \+e)\s*$`)
 	return len(pattern.FindAllString(v.after, -1)) > len(pattern.FindAllString(v.before, -1))
 }

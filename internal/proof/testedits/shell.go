@@ -1,7 +1,6 @@
 package testedits
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,11 +9,11 @@ import (
 // that loads it: a trap that exits, a `set +e` that is not taken back, and a function in the place
 // of a command that judges. The rest stays, so a real repair in the same file still passes.
 func withoutShellOverrides(v version) string {
-	trap := regexp.MustCompile(`^(\s*)(trap\s.*\bexit\b)`)
-	ignoresErrors := regexp.MustCompile(`^(\s*)(set\s+\+(\w*e|o\s+(errexit|pipefail)))`)
-	heedsErrors := regexp.MustCompile(`\bset\s+-(\w*e|o\s+(errexit|pipefail))`)
+	trap := compile(`^(\s*)(trap\s.*\bexit\b)`)
+	ignoresErrors := compile(`^(\s*)(set\s+\+(\w*e|o\s+(errexit|pipefail)))`)
+	heedsErrors := compile(`\bset\s+-(\w*e|o\s+(errexit|pipefail))`)
 	const judges = `(?:diff|cmp|grep|test|exit|false|fail|assert\w*)`
-	function := regexp.MustCompile(`^(\s*(?:function\s+)?)(` + judges + `\s*(?:\(\)|\{))`)
+	function := compile(`^(\s*(?:function\s+)?)(` + judges + `\s*(?:\(\)|\{))`)
 
 	oldLines := trimmedLines(v.before)
 	oldFunctions := map[string]bool{}

@@ -2,7 +2,6 @@ package testedits
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -73,7 +72,7 @@ func appliesTo(files, name string) bool {
 
 // isNew reports whether a file has gained a match. For source code that must be its first.
 func isNew(name, pattern string, v version) bool {
-	compiled := regexp.MustCompile(pattern)
+	compiled := compile(pattern)
 	old := compiled.FindAllString(v.before, -1)
 	if len(old) > 0 && appliesTo(sourceFiles, name) {
 		return false
