@@ -31,6 +31,8 @@ type Options struct {
 	ID string
 	// Mode is n8n's word for what started the execution, such as "webhook". It is empty for a local run.
 	Mode string
+	// Night is nil unless the execution does a task of a night.
+	Night *node.Night
 	// Used is how long earlier segments have taken.
 	Used time.Duration
 	// Input is for the first node. Nil means one empty item, or the node's pinned data.

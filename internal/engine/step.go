@@ -88,6 +88,7 @@ func (e *execution) newCall(s *scope, inputs [][]value.Item, checkpoint node.Che
 		Binding:        n.binding,
 		Execution:      root.ID,
 		Workflow:       root.plan.workflow,
+		Night:          root.Night,
 		Attempt:        step.Attempt,
 		HasSideEffects: step.HasSideEffects,
 		HandlesErrors:  n.handlesErrors(),

@@ -29,6 +29,8 @@ type Execution struct {
 	Origin     Origin          `json:"origin"`
 	// Mode is what [Origin.Mode] gives.
 	Mode string `json:"mode"`
+	// Night is the id of the night of which it does a task, or "".
+	Night string `json:"night,omitempty"`
 	// Step is the node that is running, or that ran last.
 	Step string `json:"step,omitempty"`
 	// Detail is the error, or what the execution is waiting for, as a person reads it.
@@ -45,6 +47,9 @@ type Execution struct {
 	StartNode string `json:"-"`
 	// Host is the machine on which an execution of a local origin began.
 	Host string `json:"-"`
+	// Fingerprint, if set, is the same for executions that were asked for the same work. A task of a
+	// night loses it when a person cancels that task, so that no night goes on with it.
+	Fingerprint string `json:"-"`
 	// InDoubt means that a step with side effects is under way, which must not be repeated unasked.
 	InDoubt bool `json:"-"`
 	// Epoch rises whenever the execution changes hands. A verb that is given an Execution does
@@ -138,6 +143,8 @@ type Filter struct {
 	Namespace string
 	Status    Status
 	Origin    Origin
+	// Night and Fingerprint are as in an [Execution].
+	Night, Fingerprint string
 	// AbbreviatedID chooses those whose id it [Abbreviates].
 	AbbreviatedID string
 	// Before and After are ids. Ids sort by time, so they bound a page or a period.

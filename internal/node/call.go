@@ -23,6 +23,8 @@ type Call struct {
 	// Execution is the execution's id. In a sub-workflow, it and Workflow are still the outermost ones.
 	Execution string
 	Workflow  *workflow.Workflow
+	// Night is nil unless the execution does a task of a night.
+	Night *Night
 	// Attempt counts from 1 how often the step has been started. See [Checkpoint].
 	Attempt int
 	// HasSideEffects means that the step reaches outside, so a finished item must not be repeated.

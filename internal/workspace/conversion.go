@@ -228,6 +228,18 @@ func (s *Source) makeWorkingBase(ctx context.Context, keepStored func(path strin
 	if err != nil {
 		return err
 	}
-	s.WorkingBase, err = s.commit(ctx, r, tree, s.Base, workingFormMessage)
+	s.WorkingBase, err = s.commitWorkingForm(ctx, tree)
 	return err
+}
+
+// commitWorkingForm commits the working form of the starting commit, with that commit's date. The same
+// files thus always give the same commit, by which the tasks of a night recognise their baseline.
+func (s *Source) commitWorkingForm(ctx context.Context, tree string) (string, error) {
+	g := s.repository().git()
+	date, err := g.output(ctx, "show", "--no-patch", "--format=%cI", s.Base)
+	if err != nil {
+		return "", err
+	}
+	g = s.asUser(g).withEnv("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
+	return g.pipe(ctx, workingFormMessage+"\n", "commit-tree", "-p", s.Base, tree)
 }

@@ -34,6 +34,8 @@ type Options struct {
 	Hosts    []string
 	ReadOnly bool
 	Token    Token
+	// Shared, if set, is a folder in which several executions keep one baseline. See [Source.BaselineDir].
+	Shared string
 }
 
 // Source is what the copies of a repository have in common. It is saved as source.json, and
@@ -56,9 +58,10 @@ type Source struct {
 	ComparedWith string
 	// GivenTree has the files that the copies began with, if [Options.AsChange] was set.
 	GivenTree string
-	// Include and Packages are as in the [Options].
+	// Include, Packages and Shared are as in the [Options].
 	Include  []string
 	Packages bool
+	Shared   string
 
 	// Conversion has the user's settings for converting files.
 	Conversion conversion
@@ -128,7 +131,7 @@ func Create(ctx context.Context, runner *sandbox.Runner, executionDir string, o 
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{dir: dir, ReadOnly: o.ReadOnly, Include: o.Include, Packages: o.Packages, token: o.Token}
+	s := &Source{dir: dir, ReadOnly: o.ReadOnly, Include: o.Include, Packages: o.Packages, Shared: o.Shared, token: o.Token}
 	workspaces, err := s.create(ctx, runner, o, copies)
 	if err != nil {
 		_ = RemoveAll(dir) // What stays only takes up room.
@@ -245,7 +248,11 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 
 // commit returns a new commit in the user's name.
 func (s *Source) commit(ctx context.Context, r repository, tree, parent, message string) (string, error) {
-	g := r.git().withEnv("GIT_AUTHOR_NAME="+s.Name, "GIT_AUTHOR_EMAIL="+s.Email)
-	g = g.withEnv("GIT_COMMITTER_NAME="+s.Name, "GIT_COMMITTER_EMAIL="+s.Email)
-	return g.pipe(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", "commit-tree", "-p", parent, tree)
+	return s.asUser(r.git()).pipe(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", "commit-tree", "-p", parent, tree)
+}
+
+// asUser has git make its commits in the user's name.
+func (s *Source) asUser(g git) git {
+	g = g.withEnv("GIT_AUTHOR_NAME="+s.Name, "GIT_AUTHOR_EMAIL="+s.Email)
+	return g.withEnv("GIT_COMMITTER_NAME="+s.Name, "GIT_COMMITTER_EMAIL="+s.Email)
 }

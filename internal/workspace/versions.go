@@ -155,6 +155,3 @@ func (c *Checkout) Enter(spec *sandbox.Spec) {
 
 // Remove deletes the checkout. What cannot be deleted now goes when the workspace is released.
 func (c *Checkout) Remove() { _ = RemoveAll(c.dir) }
-
-// RunsDir returns the folder for the records of the check's runs. All copies of a repository share it.
-func (s *Source) RunsDir() string { return s.path("runs") }

@@ -20,6 +20,8 @@ type History struct {
 	finished   map[string]*engine.Step
 	unfinished map[string]*progress
 	order      []*engine.Step
+	// notes has those of each step that has made any, finished or not, oldest step first.
+	notes []map[string]any
 	// workers names, for each group of steps, the worker that has their files.
 	workers map[string]string
 	// secrets lists those that the entries hold, if they were read exactly.
@@ -93,7 +95,11 @@ func (h *History) apply(entry *value.Object) error {
 		step.attempts = value.Whole(entry.Get("attempt"))
 		step.uncleanStarts++
 	case noteEntry:
-		h.progressOf(key).notes[value.Text(entry.Get("name"))] = entry.Get("value")
+		notes := h.progressOf(key).notes
+		if len(notes) == 0 {
+			h.notes = append(h.notes, notes)
+		}
+		notes[value.Text(entry.Get("name"))] = entry.Get("value")
 	case itemEntry:
 		step := h.progressOf(key)
 		step.items[value.Whole(entry.Get("index"))] = value.Each(entry.Get("result"), value.RestoreItem)
@@ -185,6 +191,16 @@ func (h *History) Result() []value.Item {
 	for _, step := range slices.Backward(h.Steps().Steps) {
 		if !step.Idle() {
 			return step.Items()
+		}
+	}
+	return nil
+}
+
+// NotesWith returns all the notes of the last step that has made one with a name, or nil.
+func (h *History) NotesWith(name string) map[string]any {
+	for _, notes := range slices.Backward(h.notes) {
+		if notes[name] != nil {
+			return notes
 		}
 	}
 	return nil

@@ -61,6 +61,12 @@ func (s *Service) Run(ctx context.Context, r Request, o Options) (execution.Outc
 	return outcome, err
 }
 
+// Postpone stores a new execution with a local origin, and runs none of it. The execution is due at
+// once, for [Service.Resume] in another process, or else for a server on this machine.
+func (s *Service) Postpone(ctx context.Context, r Request) (execution.Execution, error) {
+	return s.worker.Postpone(ctx, r.newLease(), r.Input)
+}
+
 // stayThroughWaits resumes an execution after each wait, for as long as the caller wants to stay.
 func (s *Service) stayThroughWaits(ctx context.Context, outcome execution.Outcome, o Options) (execution.Outcome, error) {
 	for outcome.Status == execution.Waiting && o.OnWait != nil {

@@ -5,6 +5,8 @@
 //   - [Service.Start] hands a new execution to the workers.
 //   - [Service.Resume] goes on with an execution in the calling process, and [Service.Requeue] has
 //     the workers do so.
+//   - [Service.Postpone] stores a new execution, for another process on this machine to resume.
+//   - [Service.RunTask] runs or resumes one task of a night.
 //   - [Service.Wait] waits for an execution that has been started.
 //   - [Service.Cancel] ends one.
 //   - [Service.Decide] answers its approval.
@@ -71,6 +73,10 @@ type Request struct {
 	StartNode string
 	Input     []value.Item
 
+	// Night is set for a task of a night. Fingerprint is as in an [execution.Execution].
+	Night       *node.Night
+	Fingerprint string
+
 	// The remaining fields are for [Service.Start].
 
 	// DeliveryKey, if set, makes a second request with the same key start nothing.
@@ -95,8 +101,13 @@ func (r Request) newLease() *store.Lease {
 	if r.ID == "" {
 		r.ID = NewID()
 	}
-	e := execution.Execution{ID: r.ID, Origin: r.Origin, Workflow: r.Workflow, StartNode: r.StartNode}
-	return store.NewLease(e, r.Definition, r.DeliveryKey)
+	e := execution.Execution{ID: r.ID, Origin: r.Origin, Workflow: r.Workflow, StartNode: r.StartNode, Fingerprint: r.Fingerprint}
+	lease := store.NewLease(e, r.Definition, r.DeliveryKey)
+	if r.Night != nil {
+		lease.Night = r.Night.ID
+		lease.NightLimits = r.Night
+	}
+	return lease
 }
 
 // Cancel ends an execution. If it is running, Cancel waits until its steps have stopped.

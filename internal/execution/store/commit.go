@@ -107,7 +107,8 @@ func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change) error
 func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error) {
 	args = append(args,
 		text(l.Workflow), l.Definition, text(l.StartNode), l.Origin, l.Mode, l.Host, l.deliveryKey,
-		text(l.ConcurrencyKey), l.ConcurrencyLimit, millis(l.Created), l.Owner, l.Worker, text(l.Title))
+		text(l.ConcurrencyKey), l.ConcurrencyLimit, millis(l.Created), l.Owner, l.Worker, text(l.Title),
+		l.Night, encodeNight(l.NightLimits), l.Fingerprint)
 	return queryOne(ctx, tx, oneColumn[int64], `
 		INSERT INTO executions (
 			id, epoch, pages,
@@ -116,6 +117,7 @@ func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error)
 			events, bytes, lease_until,
 			workflow, definition, start, origin, mode, host, delivery,
 			lane, lane_limit, created_at, owner, worker, title,
+			night, night_limits, fingerprint,
 			job, cancel, takeovers
 		) VALUES (
 			$1, $2, $3,
@@ -124,6 +126,7 @@ func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error)
 			$15, $16, `+tx.store.dialect.now+` + $17,
 			$18, $19, $20, $21, $22, $23, NULLIF($24, ''),
 			$25, $26, $27, $28, $29, $30,
+			NULLIF($31, ''), $32, NULLIF($33, ''),
 			0, FALSE, 0
 		) ON CONFLICT DO NOTHING RETURNING events`, args...)
 }

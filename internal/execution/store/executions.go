@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
 // Row is an execution together with what workers need to schedule it. It stays within the packages
@@ -30,6 +31,9 @@ type Row struct {
 	// Takeovers counts the processes that have died since a segment last ended in good order.
 	Takeovers int
 
+	// NightLimits is set for a task of a night.
+	NightLimits *node.Night
+
 	// pages is how many commits the journal has.
 	pages int64
 }
@@ -40,6 +44,7 @@ func (s *Store) selectRows() string {
 		created_at, finished_at, wake_at,
 		definition, start, host, doubt, epoch,
 		lane, lane_limit, needs, job,
+		COALESCE(night, ''), night_limits, COALESCE(fingerprint, ''),
 		owner, lease_until < ` + s.dialect.now + `, cancel, takeovers, pages
 		FROM executions `
 }
@@ -50,6 +55,7 @@ func rowFields(r *Row) []any {
 		timeColumn{&r.Created}, timeColumn{&r.Finished}, timeColumn{&r.Wake},
 		&r.Definition, &r.StartNode, &r.Host, &r.InDoubt, &r.Epoch,
 		&r.ConcurrencyKey, &r.ConcurrencyLimit, labelsColumn{&r.Needs}, &r.Job,
+		&r.Night, jsonColumn{&r.NightLimits}, &r.Fingerprint,
 		&r.Owner, &r.LeaseExpired, &r.CancelRequested, &r.Takeovers, &r.pages,
 	}
 }
@@ -90,6 +96,8 @@ func (s *Store) Rows(ctx context.Context, f execution.Filter) ([]Row, error) {
 	c.addIf(f.Namespace != "", fmt.Sprintf("substr(workflow, 1, %d) =", len(f.Namespace)), text(f.Namespace))
 	c.addIf(f.Status != "", "status =", text(string(f.Status)))
 	c.addIf(f.Origin != "", "origin =", text(string(f.Origin)))
+	c.addIf(f.Night != "", "night =", text(f.Night))
+	c.addIf(f.Fingerprint != "", "fingerprint =", text(f.Fingerprint))
 	c.addIf(f.Before != "", "id <", text(f.Before))
 	c.addIf(f.After != "", "id >", text(f.After))
 	if f.AbbreviatedID != "" {

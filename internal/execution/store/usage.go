@@ -15,13 +15,13 @@ func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 	}
 	err := exec(ctx, s.writer, `
 		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model,
-			input, cache_read, cache_write, output, estimated, usd, premium, fees)
+			input, cache_read, cache_write, output, estimated, usd, premium, fees, night)
 		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7,
-			$8, $9, $10, $11, $12, $13, $14, $15)
+			$8, $9, $10, $11, $12, $13, $14, $15, NULLIF($16, ''))
 		ON CONFLICT (id) DO UPDATE SET
 			input = $8, cache_read = $9, cache_write = $10, output = $11, estimated = $12, usd = $13, premium = $14, fees = $15`,
 		c.ID, c.Day, c.Payer.Execution, c.Payer.Step, c.Payer.Item, c.Agent, text(c.Model),
-		c.Input, c.CacheRead, c.CacheWrite, c.Output, estimated, c.USD, c.Premium(), c.Fees())
+		c.Input, c.CacheRead, c.CacheWrite, c.Output, estimated, c.USD, c.Premium(), c.Fees(), c.Payer.Night)
 	if err != nil {
 		return fmt.Errorf("store a charge: %w", err)
 	}
@@ -40,7 +40,12 @@ func (s *Store) DeleteCharge(ctx context.Context, id string) error {
 func (s *Store) Charges(ctx context.Context, scope budget.Scope) ([]budget.Line, error) {
 	var c conditions
 	c.addIf(scope.Since != "", "day >=", scope.Since)
-	c.addIf(scope.Execution != "", "execution =", scope.Execution)
+	if scope.Execution != "" && scope == (budget.Scope{Execution: scope.Execution}) {
+		c.parts = append(c.parts, fmt.Sprintf("%[1]s = execution OR %[1]s = night", c.add(scope.Execution)))
+	} else {
+		c.addIf(scope.Execution != "", "execution =", scope.Execution)
+	}
+	c.addIf(scope.Night != "", "night =", scope.Night)
 	c.addIf(scope.Step != "", "step =", scope.Step)
 	c.addIf(scope.Item != nil, "item =", scope.Item)
 	lines, err := queryAll(ctx, s.reader, lineFields, `

@@ -22,14 +22,17 @@ func (w *Worker) Cancel(ctx context.Context, id string) (execution.Execution, er
 	defer w.cancelSegment(id)
 	return w.update(ctx, id, func(tx store.Tx, row *store.Row) error {
 		switch {
-		case row.Status == execution.Running:
-			return tx.RequestCancel(ctx, id)
 		case row.Status == execution.Cancelled:
 			return nil
 		case row.Status.Ended():
 			return conflictf("execution %s has already ended, with the status %s", id, row.Status)
 		}
-		return w.setStatus(ctx, tx, row, execution.Cancelled, cancelledDetail)
+		if row.Night != "" {
+			if err := tx.ClearFingerprint(ctx, id); err != nil {
+				return err
+			}
+		}
+		return w.cancelRow(ctx, tx, row, cancelledDetail)
 	})
 }
 
@@ -111,8 +114,11 @@ func (w *Worker) setStatus(ctx context.Context, tx store.Tx, row *store.Row, sta
 	if err := tx.SetStatus(ctx, row, status, detail); err != nil {
 		return err
 	}
+	if err := w.cancelTasksOf(ctx, tx, row.Execution); err != nil {
+		return err
+	}
 	forWorkers := status == execution.Queued && !row.Origin.Local()
-	if forWorkers && w.serving() && (hadTurn || row.ConcurrencyKey == "") {
+	if forWorkers && w.Serving() && (hadTurn || row.ConcurrencyKey == "") {
 		return w.queue.Insert(ctx, tx, *row)
 	}
 	return w.dispatchHeldBack(ctx, tx, row.ConcurrencyKey)
@@ -121,7 +127,7 @@ func (w *Worker) setStatus(ctx context.Context, tx store.Tx, row *store.Row, sta
 // dispatchHeldBack gives jobs to the executions that a concurrency limit has held back, as far as there
 // is room now. A process that is not serving leaves that to the sweep of one that is.
 func (w *Worker) dispatchHeldBack(ctx context.Context, tx store.Tx, concurrencyKey string) error {
-	if concurrencyKey == "" || !w.serving() {
+	if concurrencyKey == "" || !w.Serving() {
 		return nil
 	}
 	return w.dispatch(ctx, tx, concurrencyKey)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -27,6 +29,30 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease, o LocalOptions) (e
 	w.own(lease)
 	lease.Host = w.host
 	return w.runLocally(ctx, lease, o)
+}
+
+// Postpone creates a local execution as waiting for a process to resume it.
+func (w *Worker) Postpone(ctx context.Context, lease *store.Lease, input []value.Item) (execution.Execution, error) {
+	_, options, err := w.prepare(ctx, lease.StoredDefinition(), lease.StartNode)
+	if err != nil {
+		return execution.Execution{}, err
+	}
+	lease.Host = w.host
+	lease.Title = execution.TitleOf(input, options.Redactor)
+	entry, err := journal.InputEntry(w.store, lease.Execution, input, options.Redactor)
+	if err != nil {
+		return execution.Execution{}, err
+	}
+	const detail = "waiting for its process to start"
+	err = w.store.Commit(ctx, lease, store.Change{
+		Status:     execution.Waiting,
+		WaitingFor: node.WaitForWorker,
+		Wake:       time.Now(),
+		Detail:     detail,
+		Entries:    entry,
+		Events:     []execution.Event{execution.StatusEvent(execution.Waiting, detail)},
+	})
+	return lease.Execution, err
 }
 
 // Resume runs the next segment of an execution here. It fails with [execution.ErrConflict] if someone
@@ -73,7 +99,7 @@ func (w *Worker) runLocally(ctx context.Context, lease *store.Lease, o LocalOpti
 // for a slot among those that need the same labels, and a drain then waits until release is called.
 // The context that it returns also ends when that drain runs out of time.
 func (w *Worker) Reserve(ctx context.Context, needs []string) (_ context.Context, release func(), err error) {
-	if !w.serving() {
+	if !w.Serving() {
 		return ctx, func() {}, nil
 	}
 	pools := []chan struct{}{w.directSlots}

@@ -113,6 +113,7 @@ func (s *Segment) load(prepare Prepare, input []value.Item, observe func(node.Ev
 	options.ID = s.id
 	options.Dir = w.dir.Execution(s.id)
 	options.Blobs = w.dir.Blobs(s.id)
+	options.Night = s.lease.NightLimits
 	options.Used = s.lease.TimeUsed
 	options.Input = j.History().Input
 	if s.lease.Origin == execution.FromN8N {
@@ -230,6 +231,9 @@ func (s *Segment) abandonedChange() store.Change {
 // came too late for the segment to notice, it cancels the execution and returns it.
 func (w *Worker) afterSegment(ctx context.Context, tx store.Tx, row store.Row) (cancelled *execution.Execution, err error) {
 	if row.Status.Ended() {
+		if err := w.cancelTasksOf(ctx, tx, row.Execution); err != nil {
+			return nil, err
+		}
 		return nil, w.dispatchHeldBack(ctx, tx, row.ConcurrencyKey)
 	}
 	row, err = tx.LockRow(ctx, row.ID)
@@ -240,7 +244,7 @@ func (w *Worker) afterSegment(ctx context.Context, tx store.Tx, row store.Row) (
 		err := w.setStatus(ctx, tx, &row, execution.Cancelled, cancelledDetail)
 		return &row.Execution, err
 	}
-	if row.Status == execution.Queued && w.serving() {
+	if row.Status == execution.Queued && w.Serving() {
 		return nil, w.queue.Insert(ctx, tx, row)
 	}
 	return nil, w.dispatchHeldBack(ctx, tx, row.ConcurrencyKey)

@@ -67,7 +67,8 @@ func (w *Worker) Serve(ctx context.Context, c ServeConfig) error {
 	return nil
 }
 
-func (w *Worker) serving() bool { return w.queue != nil }
+// Serving reports whether [Worker.Serve] has been called.
+func (w *Worker) Serving() bool { return w.queue != nil }
 
 // Describe returns a serving worker as others see it.
 func (w *Worker) Describe() execution.Worker {

@@ -12,6 +12,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/transcript"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 )
 
 // These go before the task, or in its place, when a turn is not the first for its item.
@@ -163,6 +164,9 @@ func (r *itemRun) continueConversation(ctx context.Context, c candidate, session
 
 // turn runs one turn, and reports its progress and its conversation to the execution's log.
 func (r *itemRun) turn(ctx context.Context, c candidate) (*agent.Result, error) {
+	if err := r.call.Night.CheckTime(time.Now()); err != nil {
+		return nil, guard.Refuse(err)
+	}
 	req := c.request
 	req.ByHand = !r.holds.queued
 	req.Warn = r.call.Warn

@@ -160,6 +160,7 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 		Programs:    args.Strings("programs"),
 		Packages:    args.Bool("allow_packages"),
 		Hosts:       args.Strings("allow_hosts"),
+		Shared:      call.NightDir(),
 	}
 	err := node.Recheck(checkWorkspace, args)
 	if err != nil {

@@ -11,5 +11,11 @@ import (
 // its folder within the execution's, because that is the same in every attempt and on every machine.
 func Payer(call *node.Call) budget.Payer {
 	_, step, _ := strings.Cut(call.Dir, call.Execution)
-	return budget.Payer{Execution: call.Execution, Step: step, ExecutionLimit: call.Workflow.Budget}
+	payer := budget.Payer{Execution: call.Execution, Step: step, ExecutionLimit: call.Workflow.Budget}
+	if night := call.Night; night != nil {
+		payer.Night = night.ID
+		payer.NightLimit = night.Budget
+		payer.TaskLimit = night.TaskBudget
+	}
+	return payer
 }

@@ -106,7 +106,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := r.workspace.RunsDir()
+	dir := r.workspace.RunsDir(request.Tree)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

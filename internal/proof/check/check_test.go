@@ -99,7 +99,7 @@ func TestARecordThatIsCutShortIsMadeAgain(t *testing.T) {
 	f := newFixture(t)
 	r := f.runner(0, Check{Line: printRandom})
 	first := f.run(r, Request{})
-	records, _ := filepath.Glob(filepath.Join(r.workspace.RunsDir(), "*.json"))
+	records, _ := filepath.Glob(filepath.Join(r.workspace.RunsDir(r.workspace.WorkingBase), "*.json"))
 	if len(records) != 1 {
 		t.Fatalf("the records are %q", records)
 	}
@@ -171,7 +171,7 @@ func TestARunThatIsCancelledIsNoResult(t *testing.T) {
 	if outcome, err := r.Run(ctx, Request{Tree: r.workspace.WorkingBase}); err == nil {
 		t.Errorf("got %+v", outcome)
 	}
-	if records, _ := filepath.Glob(filepath.Join(r.workspace.RunsDir(), "*.json")); records != nil {
+	if records, _ := filepath.Glob(filepath.Join(r.workspace.RunsDir(r.workspace.WorkingBase), "*.json")); records != nil {
 		t.Errorf("it was recorded in %q", records)
 	}
 }

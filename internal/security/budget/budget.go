@@ -20,6 +20,12 @@ const (
 	MaxTokens = 1e15
 )
 
+// The names of a night's budgets, with which their refusals begin.
+const (
+	NightBudget = "the night's budget"
+	TaskBudget  = "the task's budget"
+)
+
 // Limit is a budget. A field that is zero sets no bound.
 type Limit struct {
 	USD    float64
@@ -42,6 +48,9 @@ type Payer struct {
 	Execution, Step           string
 	Item                      int
 	ExecutionLimit, StepLimit Limit
+	// Night is the id of the night of which the execution does a task, or "".
+	Night                 string
+	NightLimit, TaskLimit Limit
 }
 
 // Keeper records charges and enforces budgets. It is safe for concurrent use.
@@ -69,6 +78,8 @@ func (k *Keeper) limitsOf(p Payer) []scopedLimit {
 	return []scopedLimit{
 		{p.StepLimit, "the step's budget", Scope{Execution: p.Execution, Step: p.Step}},
 		{p.ExecutionLimit, "the execution's budget", Scope{Execution: p.Execution}},
+		{p.NightLimit, NightBudget, Scope{Night: p.Night}},
+		{p.TaskLimit, TaskBudget, Scope{Execution: p.Execution, Night: p.Night}},
 		{k.Daily, "the daily budget", Scope{Since: k.Day(time.Now())}},
 	}
 }

@@ -75,8 +75,10 @@ func (l Line) lacksPrice() bool { return l.Unpriced > 0 && l.Usage.Total() > 0 }
 
 // Scope selects charges. A field that is empty matches every charge.
 type Scope struct {
+	// Execution, given alone, also selects the charges of its tasks, if it is a night.
 	Execution, Step string
 	Item            *int
+	Night           string
 	// Since is the first day, as YYYY-MM-DD.
 	Since string
 }
