@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,10 +26,13 @@ import (
 type host struct {
 	once        sync.Once
 	bwrap, self string
+	features    features
 	root        bool
 	err         error
 
 	idmaps idmaps
+	// overlayDevices is the set of file systems on which an overlay has kept its changes.
+	overlayDevices sync.Map
 }
 
 // inspect finds bubblewrap and this binary, the first time that it is called.
@@ -50,6 +54,7 @@ func (h *host) findPrograms() error {
 	if err != nil {
 		return err
 	}
+	h.features = findFeatures(h.bwrap)
 	h.self, err = os.Executable()
 	return err
 }
@@ -65,8 +70,10 @@ const stepID = "1000"
 // builder writes bubblewrap's options.
 type builder struct {
 	*launch
-	options []string
-	err     error
+	features features
+	options  []string
+	overlays []supervisor.Overlay // those that bubblewrap cannot mount itself
+	err      error
 }
 
 func (b *builder) add(options ...string) { b.options = append(b.options, options...) }
@@ -85,12 +92,12 @@ func (b *builder) pass(f *os.File, err error) string {
 func (b *builder) data(content string) string { return b.pass(memoryFile(strings.NewReader(content))) }
 
 // prepareSandbox makes l run the supervisor in bubblewrap.
-func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
+func (r *Runner) prepareSandbox(ctx context.Context, l *launch, spec Spec) error {
 	if err := r.host.inspect(); err != nil {
 		return err
 	}
 	// A step that could replace either program would run outside the sandbox next time.
-	layout, err := r.planLayout(spec, []string{r.host.bwrap, r.host.self})
+	layout, err := r.planLayout(ctx, spec, []string{r.host.bwrap, r.host.self})
 	l.repositories = layout.repositories
 	if err != nil {
 		return err
@@ -111,7 +118,7 @@ func (r *Runner) prepareSandbox(l *launch, spec Spec) error {
 		return err
 	}
 
-	b := &builder{launch: l}
+	b := &builder{launch: l, features: r.host.features}
 	b.isolate(spec, r.host.root)
 	b.addScratch(spec, layout)
 	b.addLayout(spec, layout, sources, staged)
@@ -140,14 +147,17 @@ func (h *host) chooseUser(l *launch, level Level, binds []bind, sources []*os.Fi
 // addLayout mounts the layout, and then makes all else read-only. The sources and the staged paths
 // go by the index of their bind.
 func (b *builder) addLayout(spec Spec, l *layout, sources []*os.File, staged map[int]string) {
+	var layers []string // of the bind that comes next
 	for i, m := range l.binds {
 		switch {
 		case m.kind == system && m.Source == "/etc":
 			b.addEtc(spec)
-		case m.Changes != "":
-			changes := cmp.Or(staged[i-1], l.binds[i-1].Source) // The layer is the bind before it.
-			b.add("--overlay-src", cmp.Or(staged[i], m.Source), "--overlay", changes+"/upper", changes+"/work", m.Destination)
-		case m.kind != layer:
+		case m.kind == layer:
+			layers = append(layers, cmp.Or(staged[i], m.Source))
+		case layers != nil:
+			b.addOverlay(cmp.Or(staged[i], m.Source), layers, m.Destination)
+			layers = nil
+		default:
 			b.addBind(m, sources[i], staged[i])
 		}
 	}
@@ -171,6 +181,9 @@ func (b *builder) setCommand(bwrap string) {
 		b.cmd.Path = "/proc/self/fd/" + b.pass(openExecutable(bwrap, otherUser))
 	}
 	b.cmd.Args = []string{"bwrap", "--args", b.data(strings.Join(b.options, "\x00") + "\x00"), "--", self, supervisor.Arg}
+	if len(b.overlays) > 0 {
+		b.mountOverlaysFirst(self)
+	}
 }
 
 // isolate chooses the namespaces and the system call filter.
@@ -193,8 +206,10 @@ func (b *builder) isolate(spec Spec, rootEngine bool) {
 	if spec.Level.AtLeast(Strict) {
 		rules = append(rules, fullRules()...)
 		b.enforced.Seccomp = "full"
-		b.add("--disable-userns")
 		b.plan.BlockSocketFiles = true
+		if b.features.disableUserns {
+			b.add("--disable-userns")
+		}
 	}
 	b.add("--seccomp", b.data(string(assemble(rules))))
 	b.plan.Sandboxed = true
@@ -217,8 +232,9 @@ func (b *builder) addScratch(spec Spec, l *layout) {
 	}
 	for _, dir := range dirs {
 		// These count as memory. With a size, filling one fails with ENOSPC instead of killing the step.
-		if spec.Limits.Memory > 0 {
-			b.add("--size", strconv.FormatInt(spec.Limits.Memory/2, 10))
+		if spec.Limits.Memory > 0 && b.features.size {
+			b.enforced.ScratchSize = spec.Limits.Memory / 2
+			b.add("--size", strconv.FormatInt(b.enforced.ScratchSize, 10))
 		}
 		b.add("--tmpfs", dir)
 	}
@@ -245,8 +261,11 @@ func (b *builder) addBind(m bind, source *os.File, staged string) {
 		b.add(option, m.Source, m.Destination)
 	case staged != "":
 		b.add(option, staged, m.Destination)
-	default:
+	case b.features.bindFD:
 		b.add(option+"-fd", b.pass(source, nil), m.Destination)
+	default:
+		b.add(option, m.Source, m.Destination)
+		b.plan.Pinned = append(b.plan.Pinned, supervisor.Pin{FD: b.inherit(source), Place: m.Destination})
 	}
 }
 

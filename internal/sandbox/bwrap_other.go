@@ -2,7 +2,10 @@
 
 package sandbox
 
-import "runtime"
+import (
+	"context"
+	"runtime"
+)
 
 type host struct{}
 
@@ -10,7 +13,10 @@ func (*host) close() {}
 
 func onMainThread() bool { return false } // nothing here changes a thread
 
-func (r *Runner) prepareSandbox(*launch, Spec) error {
+// CanOverlay reports that there are no overlays, since there is no sandbox.
+func (r *Runner) CanOverlay(context.Context, string) bool { return false }
+
+func (r *Runner) prepareSandbox(context.Context, *launch, Spec) error {
 	return &UnavailableError{
 		Reason: "it needs Linux, and this is " + runtime.GOOS,
 		Remedy: `run nightherd on Linux, or give a step that you trust the level "none"`,

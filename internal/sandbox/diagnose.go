@@ -37,7 +37,7 @@ func diagnose(stderr string, state *os.ProcessState) error {
 		{"Creating new namespace failed", remedyNamespaces},
 		{"Failed to make / slave", "let the container mount: `--security-opt apparmor=unconfined`"},
 		{"Can't mount proc", "stop the container from masking parts of /proc: `--security-opt systempaths=unconfined`"},
-		{"Unknown option", "upgrade bubblewrap to 0.10 or later, or to your distribution's latest update of 0.8 or 0.9"},
+		{"Unknown option", "upgrade bubblewrap to 0.6.1 or later"},
 	} {
 		if strings.Contains(reason, known.sign) {
 			return &UnavailableError{Reason: reason, Remedy: known.remedy}

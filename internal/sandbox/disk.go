@@ -67,11 +67,14 @@ func writableDisks(spec Spec) []watchedDisk {
 	var disks []watchedDisk
 	for _, path := range paths {
 		if free, known := freeSpace(path); known {
-			disks = append(disks, watchedDisk{path: path, reserve: min(diskReserve, free/2)})
+			disks = append(disks, watchedDisk{path: path, reserve: reserveOf(free)})
 		}
 	}
 	return disks
 }
+
+// reserveOf returns how much of a disk's free space is to stay free.
+func reserveOf(free int64) int64 { return min(diskReserve, free/2) }
 
 // leastRoom returns how many bytes may still be written to the fullest disk.
 func leastRoom(disks []watchedDisk) int64 {

@@ -232,21 +232,3 @@ func TestRootThatCannotBeDroppedIsReportedAndStillConfined(t *testing.T) {
 		t.Errorf("%v, as %+v", got, got.Enforced)
 	}
 }
-
-func TestChangesToAMountGoToItsLayer(t *testing.T) {
-	t.Parallel()
-	for _, level := range sandboxedLevels {
-		dir := tree(t, map[string]string{"host/sub/file": "old", "host/gone": "old"})
-		mounts := []Mount{{Source: dir + "/host", Destination: "/m", Changes: dir + "/layer"}}
-		spec := Spec{Level: level, Mounts: mounts, Args: sh(`cat sub/file; echo new > sub/file; rm gone`)}
-		first := run(t, spec)
-		spec.Args = sh(`cat sub/file; ls`)
-		second := run(t, spec)
-		if first.stdout != "old" || second.stdout != "new\nsub\n" || content(dir, "host/sub/file")+content(dir, "host/gone") != "oldold" {
-			t.Errorf("%s: first %v, then %v", level, first, second)
-		}
-		if err := os.Chmod(dir+"/layer/work/work", 0o700); err != nil { // or it cannot be removed
-			t.Error(err)
-		}
-	}
-}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -36,12 +37,12 @@ const (
 	program                   // part of a program installed elsewhere
 	requested                 // the step asked for it, or it protects a part of such a mount
 	blank                     // hides Source behind an empty file or folder
-	layer                     // takes the changes to the bind that follows it
+	layer                     // holds changes to the next bind that is no layer
 )
 
 // planLayout decides what a step will see. It returns a layout even with an error, because the
 // caller must close its repositories.
-func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
+func (r *Runner) planLayout(ctx context.Context, spec Spec, readOnly []string) (*layout, error) {
 	l := systemLayout()
 	mounts, err := r.resolveMounts(spec.Mounts)
 	if err != nil {
@@ -55,12 +56,12 @@ func (r *Runner) planLayout(spec Spec, readOnly []string) (*layout, error) {
 		return l, err
 	}
 	for _, m := range mounts {
-		if err := l.addLayer(m); err != nil {
-			return l, err
-		}
 		l.binds = append(l.binds, bind{m, requested})
 	}
 	if err := l.addProtections(spec, r.policy.Hidden, slices.Concat(r.readOnly(), spec.ReadOnly, readOnly)); err != nil {
+		return l, err
+	}
+	if err := r.addLayers(ctx, l); err != nil {
 		return l, err
 	}
 	if err := l.addTmp(spec.Tmp); err != nil {
@@ -134,7 +135,11 @@ func (l *layout) addTmp(dir string) error {
 	if dir == "" || l.hasBindAt("/tmp") {
 		return nil
 	}
-	for _, place := range l.places() {
+	places := slices.Collect(maps.Keys(l.links))
+	for _, b := range l.binds {
+		places = append(places, b.Destination)
+	}
+	for _, place := range places {
 		if rel, ok := below("/tmp", place); ok {
 			first, _, _ := strings.Cut(rel, "/")
 			if err := os.RemoveAll(filepath.Join(dir, first)); err != nil {
@@ -144,23 +149,6 @@ func (l *layout) addTmp(dir string) error {
 	}
 	real, err := filepath.EvalSymlinks(dir)
 	l.binds = append(l.binds, bind{Mount{Source: real, Destination: "/tmp", Writable: true, Own: true}, requested})
-	return err
-}
-
-// addLayer prepares the folder that takes the changes to m, if it has one. The kernel needs
-// an overlay's upper and work folders to be on one mount, so they are mounted together.
-func (l *layout) addLayer(m Mount) error {
-	if m.Changes == "" {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Join(m.Changes, "upper"), 0o755); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Join(m.Changes, "work"), 0o700); err != nil {
-		return err
-	}
-	real, err := filepath.EvalSymlinks(m.Changes)
-	l.binds = append(l.binds, bind{Mount{Source: real, Destination: m.Destination, Own: true}, layer})
 	return err
 }
 

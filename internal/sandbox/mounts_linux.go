@@ -72,7 +72,13 @@ func checkDestination(m Mount, earlier, all []Mount) error {
 	if !nested {
 		return nil
 	}
-	for path := filepath.Join(outer.Source, rel, filepath.Base(place)); path != outer.Source; path = filepath.Dir(path) {
+	return refuseLinks(outer.Source, filepath.Join(rel, filepath.Base(place)), place)
+}
+
+// refuseLinks fails if there is a symbolic link on the way from dir to rel, which the step sees at place.
+func refuseLinks(dir, rel, place string) error {
+	for ; rel != "."; rel = filepath.Dir(rel) {
+		path := filepath.Join(dir, rel)
 		if _, err := os.Readlink(path); err == nil {
 			return guard.Refusef("the destination %s passes through the symbolic link %s", place, path)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"sync"
@@ -63,6 +64,10 @@ func probe(action string, args []string) {
 			body, _ := io.ReadAll(reply.Body)
 			fmt.Print(reply.StatusCode, " ", string(body))
 		}
+	case "userns":
+		cmd := exec.Command("/bin/true")
+		cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
+		fmt.Print(cmd.Run() == nil)
 	case "remount": // a folder, to make it writable
 		fmt.Print(unix.Mount("", args[0], "", unix.MS_REMOUNT|unix.MS_BIND, "") == nil)
 	}

@@ -111,7 +111,7 @@ func (p protectedPath) checkLinks(b bind) error {
 // cover returns the binds that cover a host path where b shows it. There are none if it does not.
 func (l *layout) cover(b bind, path string, kind bindKind) []bind {
 	rel, shown := below(b.Source, path)
-	if !shown || l.innermost(filepath.Join(b.Destination, rel)) != b {
+	if !shown || !l.isInnermost(b, filepath.Join(b.Destination, rel)) {
 		return nil
 	}
 	return append([]bind{b.part(rel, kind)}, b.pinParents(rel)...)
@@ -134,6 +134,12 @@ func (b bind) pinParents(rel string) []bind {
 
 func (l *layout) hasBindAt(place string) bool {
 	return slices.ContainsFunc(l.binds, func(b bind) bool { return b.Destination == place })
+}
+
+// isInnermost reports whether a place in the sandbox belongs to b.
+func (l *layout) isInnermost(b bind, place string) bool {
+	found := l.innermost(place)
+	return found.Source == b.Source && found.Destination == b.Destination && found.kind == b.kind
 }
 
 // innermost returns the bind that a place in the sandbox belongs to.

@@ -60,7 +60,7 @@ func (l *layout) repositoryCovers(b bind, mounts []gitguard.Mount) []bind {
 	for _, m := range mounts {
 		rel, shown := below(b.Source, m.Path)
 		place := filepath.Join(b.Destination, rel)
-		if !shown || l.innermost(place) != b {
+		if !shown || !l.isInnermost(b, place) {
 			continue
 		}
 		isCovered := slices.ContainsFunc(covers, func(c bind) bool { return c.Own && within(c.Destination, place) })

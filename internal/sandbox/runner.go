@@ -146,7 +146,7 @@ func (r *Runner) run(ctx context.Context, spec Spec) (*Result, error) {
 		network:  newNetwork(spec, r.Restricted()),
 		enforced: Enforced{Level: spec.Level, Network: spec.Network, User: UserCaller, Seccomp: "none"},
 	}
-	if err := r.prepare(l, spec); err != nil {
+	if err := r.prepare(ctx, l, spec); err != nil {
 		l.release()
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (r *Runner) run(ctx context.Context, spec Spec) (*Result, error) {
 }
 
 // prepare settles the step's environment, its sandbox and its limits.
-func (r *Runner) prepare(l *launch, spec Spec) error {
+func (r *Runner) prepare(ctx context.Context, l *launch, spec Spec) error {
 	env, err := environment(spec, l.network)
 	if err != nil {
 		return err
@@ -184,7 +184,7 @@ func (r *Runner) prepare(l *launch, spec Spec) error {
 	if spec.Level == None {
 		err = r.prepareDirect(l, spec)
 	} else {
-		err = r.prepareSandbox(l, spec)
+		err = r.prepareSandbox(ctx, l, spec)
 	}
 	if err != nil {
 		return err

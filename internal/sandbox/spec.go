@@ -67,10 +67,13 @@ type Mount struct {
 	Writable            bool
 	// Own marks a part of nightherd's state that this step may see, although the rest is hidden.
 	Own bool
-	// Changes, if set, is a folder of nightherd's that takes all that the step writes
-	// here, so that Source stays as it is. One step at a time may use it. See
-	// [Runner.CanOverlay].
+	// Changes, if set, is a folder of nightherd's that takes all that the step writes here, so that
+	// Source stays as it is. It holds an overlay's files or, where [Runner.CanOverlay] says no, a
+	// copy of Source. One step at a time may use it, and [RemoveAll] removes it.
 	Changes string
+	// Earlier names the Changes of mounts of the same Source whose steps have ended, oldest first.
+	// The step finds the files as those left them. They stay as they are, so steps can share them.
+	Earlier []string
 }
 
 // Limits bound a step. Zero means no bound.
@@ -196,6 +199,9 @@ type Enforced struct {
 	// Limits holds those that were applied, and Mechanisms what applied them.
 	Limits     Limits
 	Mechanisms struct{ Memory, Processes, Threads, CPUs string }
+	// ScratchSize is how many bytes each of the step's folders in memory holds. It is zero if only
+	// the memory limit bounds them.
+	ScratchSize int64
 
 	// Weakness says why the step's user is root, if it is.
 	Weakness string

@@ -2,9 +2,10 @@ package workspace
 
 import (
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 )
 
 // readText returns "" for a file that cannot be read.
@@ -87,18 +88,5 @@ func createWithin(dir, name string, isFolder bool) error {
 	return root.WriteFile(name, nil, 0o644)
 }
 
-// RemoveAll is [os.RemoveAll] for a folder with parts that their owner may not write, which
-// an overlay and Go's module cache both leave.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	// Whatever goes wrong here, the second removal reports it.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
+// RemoveAll removes a folder that may hold workspaces. See [sandbox.RemoveAll].
+func RemoveAll(dir string) error { return sandbox.RemoveAll(dir) }

@@ -23,6 +23,10 @@ func (s *supervisor) confine(report *Report) (started func(), err error) {
 		return func() {}, call(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0)
 	}
 
+	if err := checkPins(s.plan.Pinned); err != nil {
+		return nil, err
+	}
+
 	// When memory runs out the kernel should kill the command, and not the supervisor that reports
 	// it. Failing to arrange that only costs detail in the result. The file cannot be opened once
 	// this process is no longer dumpable.

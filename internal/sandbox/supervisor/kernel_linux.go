@@ -12,6 +12,8 @@ const (
 	closeRangeCloexec   = 1 << 2
 	openPath            = 0x200000
 	prSetChildSubreaper = 36
+	prCapAmbient        = 47
+	prCapAmbientClear   = 4
 	rlimitNproc         = 6
 	tmpfsMagic          = 0x01021994
 

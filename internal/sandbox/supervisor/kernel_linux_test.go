@@ -18,6 +18,8 @@ func TestTheKernelsNumbersAreRight(t *testing.T) {
 		{closeRangeCloexec, unix.CLOSE_RANGE_CLOEXEC},
 		{openPath, unix.O_PATH},
 		{prSetChildSubreaper, unix.PR_SET_CHILD_SUBREAPER},
+		{prCapAmbient, unix.PR_CAP_AMBIENT},
+		{prCapAmbientClear, unix.PR_CAP_AMBIENT_CLEAR_ALL},
 		{rlimitNproc, unix.RLIMIT_NPROC},
 		{tmpfsMagic, unix.TMPFS_MAGIC},
 		{exists, unix.F_OK},

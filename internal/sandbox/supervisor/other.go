@@ -16,6 +16,8 @@ func (s *supervisor) confine(*Report) (started func(), err error) {
 	return func() {}, nil
 }
 
+func runWithOverlays(string, string, []string) error { return syscall.ENOSYS }
+
 func (s *supervisor) watch() {}
 
 func (s *supervisor) signalAll(signal syscall.Signal) { _ = syscall.Kill(-s.command, signal) } // it may be empty

@@ -29,6 +29,17 @@ import (
 // Arg is the only argument of a process that is to be a supervisor.
 const Arg = "__nightherd-supervisor"
 
+// OverlaysArg is the first argument of a process that is to mount overlays and then become another
+// program. The next arguments are a descriptor that holds [EncodeOverlays], the program's path, and
+// its arguments.
+const OverlaysArg = "__nightherd-overlays"
+
+// Overlay is a mount that shows several folders as one.
+type Overlay struct {
+	Lower               []string // the folders that are only read, from the bottom up
+	Upper, Work, Target string
+}
+
 // The descriptors that a supervisor inherits. The command's streams are apart
 // from the supervisor's own, so that an error from bubblewrap is never taken
 // for the command's output.
@@ -69,6 +80,9 @@ type Plan struct {
 	// BlockSocketFiles also denies connecting to socket files made outside.
 	BlockSocketFiles bool
 
+	// Pinned lists the mounts to check before the command starts.
+	Pinned []Pin
+
 	// RlimitThreads is set as RLIMIT_NPROC.
 	RlimitThreads int
 
@@ -77,6 +91,12 @@ type Plan struct {
 	MaxMemory                int64
 	// MemoryDirs are the tmpfs mounts that count towards MaxMemory.
 	MemoryDirs []string
+}
+
+// Pin is a file that the engine has checked and opened, and the place where it must be mounted.
+type Pin struct {
+	FD    int
+	Place string
 }
 
 // Report is how the command ended.
@@ -98,5 +118,9 @@ type Report struct {
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == Arg {
 		os.Exit(supervise())
+	}
+	if len(os.Args) > 4 && os.Args[1] == OverlaysArg {
+		complain(runWithOverlays(os.Args[2], os.Args[3], os.Args[4:]))
+		os.Exit(1)
 	}
 }

@@ -42,7 +42,7 @@ func supervise() int {
 		err = s.handOverListeners()
 	}
 	if err != nil {
-		_, _ = os.Stderr.WriteString("nightherd: " + err.Error() + "\n") // there is nobody else to tell
+		complain(err)
 		return 1
 	}
 	report := s.run()
@@ -51,6 +51,9 @@ func supervise() int {
 	}
 	return 0
 }
+
+// complain reports an error that there is no other way to send.
+func complain(err error) { _, _ = os.Stderr.WriteString("nightherd: " + err.Error() + "\n") }
 
 // failure puts an action in front of an error, unless that is nil.
 func failure(action string, err error) error { return os.NewSyscallError(action, err) }

@@ -7,20 +7,31 @@ import (
 )
 
 // A message is its fields in a fixed order. A number is eight bytes, the lowest first. A text
-// or a list is its length as a number, and then its bytes or its texts.
+// or a list is its length as a number, and then its bytes or its elements.
 
 // maxLength bounds a text. It is more than a system lets a command be given.
 const maxLength = 1 << 28
 
 func (p *Plan) fields() []any {
 	return []any{
-		&p.Args, &p.Env, &p.Dir, &p.Listen, &p.Sandboxed, &p.BlockSocketFiles,
+		&p.Args, &p.Env, &p.Dir, &p.Listen, &p.Sandboxed, &p.BlockSocketFiles, &p.Pinned,
 		&p.RlimitThreads, &p.MaxProcesses, &p.MaxThreads, &p.MaxMemory, &p.MemoryDirs,
 	}
 }
 
 func (r *Report) fields() []any {
 	return []any{&r.Failure, &r.ExitCode, &r.Signal, &r.Limit, &r.CPUTime, &r.MaxRSS, &r.Landlock}
+}
+
+func (o *Overlay) fields() []any { return []any{&o.Lower, &o.Upper, &o.Work, &o.Target} }
+
+// EncodeOverlays returns what a process with [OverlaysArg] reads: one message for each overlay.
+func EncodeOverlays(overlays []Overlay) []byte {
+	var b []byte
+	for _, o := range overlays {
+		b = encode(b, o.fields()...)
+	}
+	return b
 }
 
 // Send writes the plan to a supervisor.
@@ -60,6 +71,11 @@ func encode(b []byte, fields ...any) []byte {
 			for _, text := range *field {
 				b = encode(b, &text)
 			}
+		case *[]Pin:
+			number(int64(len(*field)))
+			for _, pin := range *field {
+				b = encode(b, &pin.FD, &pin.Place)
+			}
 		}
 	}
 	return b
@@ -92,6 +108,12 @@ func decode(r io.Reader, fields ...any) error {
 				var text string
 				err = decode(r, &text)
 				*field = append(*field, text)
+			}
+		case *[]Pin:
+			for ; n > 0 && err == nil; n-- {
+				var pin Pin
+				err = decode(r, &pin.FD, &pin.Place)
+				*field = append(*field, pin)
 			}
 		}
 		if err != nil {

@@ -15,7 +15,7 @@ type message interface{ fields() []any }
 
 func TestEveryFieldOfAMessageCrosses(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
-	for _, typ := range []reflect.Type{reflect.TypeFor[Plan](), reflect.TypeFor[Report]()} {
+	for _, typ := range []reflect.Type{reflect.TypeFor[Plan](), reflect.TypeFor[Report](), reflect.TypeFor[Overlay]()} {
 		for range 50 {
 			filled, _ := quick.Value(typ, random)
 			sent, got := filled.Addr().Interface().(message), reflect.New(typ).Interface().(message)
