@@ -2,6 +2,7 @@ package app
 
 import (
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/notify"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
@@ -37,5 +38,8 @@ func (a *App) OpenRuntime() (*Runtime, error) {
 		Dir:         a.Dir,
 		Retention:   a.Config.Retention,
 	})
+	if notifier := notify.New(a.Config.Notify, a.Vault); notifier.Enabled() {
+		local.Listen(&notify.Watcher{Notifier: notifier, Executions: executions})
+	}
 	return &Runtime{App: a, Executions: executions, Store: db, Definitions: definitions, Worker: local}, nil
 }

@@ -89,6 +89,7 @@ func addCommands(root *cobra.Command, args []string) {
 		approvalsCommand(),
 		approveCommand(),
 		cancelCommand(),
+		diffCommand(),
 		executionsCommand(),
 		logsCommand(),
 		rejectCommand(),

@@ -38,15 +38,23 @@ type finding struct {
 }
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var notify bool
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the sandbox, the limits, the agents and their logins",
 		Long: `Check this host by really starting a sandbox and each agent CLI in it. It calls
 no model. The exit code is 1 if a sandboxed step could not run.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return doctor(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if notify {
+				return sendTestNotice(cmd.Context())
+			}
+			return doctor(cmd.Context())
+		},
 	}
+	cmd.Flags().BoolVar(&notify, "notify", false, "only send a test notice, in the ways that the setting notify names")
+	return cmd
 }
 
 func doctor(ctx context.Context) error {

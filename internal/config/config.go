@@ -38,6 +38,7 @@ type Config struct {
 
 	Budget    budget.Settings
 	Retention Retention
+	Notify    Notify
 	// N8nUsesSubscription lets the steps that n8n sends to a server spend the host's subscriptions.
 	N8nUsesSubscription bool
 }
@@ -72,6 +73,7 @@ func (d Dir) ReadConfig() (Config, error) {
 		Grants:        readRestricted(args.Nested("restricted"), path),
 		Budget:        readBudget(args.Nested("budget")),
 		Retention:     readRetention(args.Nested("retention")),
+		Notify:        readNotify(args.Nested("notify")),
 
 		RestrictedCeiling:   readCeiling(args.Nested("restricted")),
 		N8nUsesSubscription: args.Nested("n8n").Bool("useSubscription"),

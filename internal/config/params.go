@@ -21,6 +21,7 @@ func Params() []node.Param {
 		{Name: "vars", Kind: node.Map, Of: &node.Param{Kind: node.String}, Doc: "What workflows read as `$vars`. Each value is text."},
 		envParams(),
 		budgetParams(),
+		notifyParams(),
 		restrictedParams(),
 		n8nParams(),
 		retentionParams(),

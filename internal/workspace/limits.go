@@ -38,6 +38,9 @@ func (w *prefixWriter) String() string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
+// IsCut reports whether a [Change.Diff] lacks its end. No line of a diff itself starts with a bracket.
+func IsCut(diff string) bool { return strings.Contains("\n"+diff, "\n[cut: ") }
+
 // patchWriter refuses a patch that grows past [MaxPatch].
 type patchWriter struct {
 	to      io.Writer

@@ -138,7 +138,16 @@ func (c *checkpoint) addApproval(ctx context.Context, key string, q node.Questio
 	if q.Timeout > 0 {
 		a.Deadline = a.Created.Add(q.Timeout)
 	}
-	return &a, c.journal.Flush(ctx, func(tx store.Tx, _ store.Row) error { return tx.AddApproval(ctx, key, a) })
+	var stored store.Row
+	err := c.journal.Flush(ctx, func(tx store.Tx, row store.Row) error {
+		stored = row
+		return tx.AddApproval(ctx, key, a)
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.journal.segment.Asked(stored, a)
+	return &a, nil
 }
 
 func (c *checkpoint) Respond(_ context.Context, r node.Response) error {

@@ -45,6 +45,8 @@ type Segment interface {
 	Abandoned() bool
 	// Committed is told of each commit, with the response if that commit has stored it.
 	Committed(response *node.Response)
+	// Asked is told of each new approval, once that has been stored.
+	Asked(row store.Row, a execution.Approval)
 }
 
 // Options is what a journal is made of.

@@ -23,11 +23,12 @@ type segment struct {
 	abandoned atomic.Bool
 }
 
-func (s *segment) Admit(*engine.Step) error { return s.refusal }
-func (*segment) Proceed() error             { return nil }
-func (s *segment) Abandon(error)            { s.abandoned.Store(true) }
-func (s *segment) Abandoned() bool          { return s.abandoned.Load() }
-func (*segment) Committed(*node.Response)   {}
+func (s *segment) Admit(*engine.Step) error          { return s.refusal }
+func (*segment) Proceed() error                      { return nil }
+func (s *segment) Abandon(error)                     { s.abandoned.Store(true) }
+func (s *segment) Abandoned() bool                   { return s.abandoned.Load() }
+func (*segment) Asked(store.Row, execution.Approval) {}
+func (*segment) Committed(*node.Response)            {}
 
 // recording is one execution, whose id is "e".
 type recording struct {

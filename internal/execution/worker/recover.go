@@ -33,14 +33,20 @@ func (w *Worker) recoverLost(ctx context.Context, trustExpiry bool) error {
 		if !w.isLost(seen, neighbours, trustExpiry) {
 			continue
 		}
-		_, err := w.update(ctx, seen.ID, func(tx store.Tx, row *store.Row) error {
-			if !w.isLost(*row, neighbours, trustExpiry) {
+		var isStillLost bool
+		e, err := w.update(ctx, seen.ID, func(tx store.Tx, row *store.Row) error {
+			isStillLost = w.isLost(*row, neighbours, trustExpiry)
+			if !isStillLost {
 				return nil
 			}
 			return w.takeOver(ctx, tx, row)
 		})
 		if err != nil {
 			return err
+		}
+		// Any other process is a person's command, and shows them what it finds.
+		if isStillLost && w.Serving() {
+			w.announceStop(e)
 		}
 	}
 	for id, alive := range neighbours {

@@ -190,6 +190,7 @@ func (s *Segment) finish(result engine.Result) {
 
 	e := s.outcome.Execution
 	w.log.Debug("a segment has ended", "execution", e.ID, "workflow", e.Workflow, "status", e.Status)
+	w.announceStop(e)
 	switch e.Status {
 	case execution.Error, execution.Interrupted:
 		w.log.Warn("an execution needs attention", "execution", e.ID, "workflow", e.Workflow, "status", e.Status, "detail", e.Detail)

@@ -56,6 +56,9 @@ type Worker struct {
 	owner      *owner
 	host       string
 
+	// listener is nil unless Listen has been called.
+	listener Listener
+
 	// Serve sets these.
 	config ServeConfig
 	queue  *queue.Queue

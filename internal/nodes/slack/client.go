@@ -28,6 +28,11 @@ func newClient(call *node.Call, httpClient *outbound.Client) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return clientFor(stored, httpClient, call.Warn)
+}
+
+// clientFor returns a client for the fields of a credential.
+func clientFor(stored *value.Object, httpClient *outbound.Client, warn func(format string, args ...any)) (*client, error) {
 	fields := node.Args{Object: stored}
 	server := cmp.Or(fields.String("url"), "https://slack.com/api")
 	root, err := outbound.ParseURL(nil, server+"/")
@@ -39,7 +44,7 @@ func newClient(call *node.Call, httpClient *outbound.Client) (*client, error) {
 		Client:      httpClient,
 		Header:      http.Header{"Authorization": {"Bearer " + fields.String("accessToken")}},
 		RateLimited: rateLimited,
-		Warn:        call.Warn,
+		Warn:        warn,
 	}
 	return &client{api: api, root: root, channelIDs: map[string]string{}}, nil
 }
