@@ -92,8 +92,8 @@ func (s *Source) hostMounts(layers string) []sandbox.Mount {
 	}
 	mounts := make([]sandbox.Mount, len(folders))
 	for i, f := range folders {
-		mounts[i] = sandbox.Mount{Source: f.Source, Destination: f.Destination}
-		if s.Overlays && f.Kind != installation && isDir(f.Source) {
+		mounts[i] = sandbox.Mount{Source: f.Source, Destination: f.Destination, Own: strings.HasPrefix(f.Source, s.dir+"/")}
+		if f.Kind != installation && isDir(f.Source) {
 			mounts[i].Changes = filepath.Join(layers, strconv.Itoa(i))
 		}
 	}

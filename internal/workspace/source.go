@@ -74,8 +74,10 @@ type Source struct {
 	Untracked []string
 	// Uncommitted, Ignored and MissingModules list what the user has and steps do not.
 	Uncommitted, Ignored, MissingModules []string
-	// Overlays is false where ignored folders and caches can only be read.
+	// Overlays is false where steps get copies of the ignored folders and caches.
 	Overlays bool
+	// Uncopied lists the caches that were too large for that.
+	Uncopied []string
 
 	// Place is where steps find the files. It is where the user has them, so that the paths in a
 	// virtual environment hold.
@@ -221,10 +223,7 @@ func (s *Source) checkOutCopies(ctx context.Context, copies int) ([]*Workspace, 
 
 // survey finds what steps need besides the files of the commit.
 func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) error {
-	s.Overlays = runner.CanOverlay(ctx, s.path("probe"))
-	if err := RemoveAll(s.path("probe")); err != nil {
-		return err
-	}
+	s.Overlays = runner.CanOverlay(ctx, s.dir)
 	if err := s.addModules(ctx); err != nil {
 		return err
 	}
@@ -242,6 +241,9 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 	}
 	if o.Packages {
 		s.Tools.addPackageSources(ctx)
+	}
+	if !s.Overlays {
+		return s.chooseCachesToCopy(ctx, cacheBudget())
 	}
 	return nil
 }

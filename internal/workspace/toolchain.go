@@ -29,7 +29,7 @@ type toolFolder struct {
 	Kind                folderKind `json:"Use"`
 }
 
-// folderKind says how a tool uses a folder, and so what becomes of it where there are no overlays.
+// folderKind says how a tool uses a folder, and so what becomes of it if it is too large to copy.
 type folderKind string
 
 const (
@@ -90,9 +90,6 @@ func (t *tools) addToolchains(ctx context.Context, runner *sandbox.Runner, s *So
 func (t *tools) addFolder(runner *sandbox.Runner, s *Source, f toolFolder) bool {
 	resolved, err := runner.Admit(f.Source, false)
 	if err != nil || !isDir(resolved) || taint.Within(resolved, s.Place) || taint.Within(s.Place, f.Destination) {
-		return false
-	}
-	if f.Kind == buildCache && !s.Overlays {
 		return false
 	}
 	f.Source = resolved

@@ -45,9 +45,10 @@ func TestAddress(t *testing.T) {
 	}
 }
 
-func TestWithoutOverlaysTheHostsFoldersAreReadOnly(t *testing.T) {
-	for overlays, want := range map[bool][]string{true: {"tree", "node_modules"}, false: {"tree"}} {
-		s := &Source{Repository: t.TempDir(), Place: "/project", Shown: []string{"node_modules"}, Overlays: overlays}
+func TestWritesToTheHostsFoldersGoToALayer(t *testing.T) {
+	want := []string{"tree", "node_modules"}
+	for _, overlays := range []bool{true, false} {
+		s := &Source{Repository: t.TempDir(), Place: "/project", Shown: []string{"node_modules"}, Overlays: overlays, dir: "/state"}
 		if err := os.Mkdir(filepath.Join(s.Repository, "node_modules"), 0o755); err != nil {
 			t.Fatal(err)
 		}

@@ -201,9 +201,9 @@ func warnOfGaps(call *node.Call, s *workspace.Source) {
 	if len(s.MissingModules) > 0 {
 		call.Warn("submodules are left empty: %s", proof.Abridge(s.MissingModules))
 	}
-	if !s.Overlays && len(s.Shown)+len(s.Tools.Folders) > 0 {
-		call.Warn("dependencies and caches can only be read here; " +
-			"writing to them needs bubblewrap 0.11, and a state folder on a local disk")
+	if len(s.Uncopied) > 0 {
+		call.Warn("this host has no overlays (see `nightherd doctor`), and these caches are too large to copy, "+
+			"so they are read-only or start empty: %s", proof.Abridge(s.Uncopied))
 	}
 }
 
