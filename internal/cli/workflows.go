@@ -81,9 +81,12 @@ func workflowsPutCommand() *cobra.Command {
 }
 
 func putWorkflow(ctx context.Context, client *api.Client, file string, flags putFlags) error {
-	content, err := document.ReadFile(file)
+	content, warnings, err := document.ReadWorkflowFile(file)
 	if err != nil {
 		return badInput(fmt.Errorf("%s: %w", file, err))
+	}
+	for _, warning := range warnings {
+		printProblems([]definition.Problem{{File: file, Text: warning, Warning: true}})
 	}
 	id := flags.id
 	if id == "" {

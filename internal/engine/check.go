@@ -21,7 +21,13 @@ func (p *Plan) CheckSyntax(ctx context.Context, limits js.Limits) workflow.Probl
 	evaluator := expr.NewEvaluator(limits)
 	defer evaluator.Close()
 	for n := range p.runnable {
-		n.binding.CheckSyntax(ctx, evaluator, func(field string, err error) { problems.Errorf(n.Name, field, "%v", err) })
+		n.binding.CheckSyntax(ctx, evaluator, func(field string, err error) {
+			if n.FromN8n {
+				problems.WarnFailing(n.Name, field, err.Error())
+				return
+			}
+			problems.Errorf(n.Name, field, "%v", err)
+		})
 	}
 	return problems
 }

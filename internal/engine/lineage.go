@@ -30,6 +30,10 @@ func (s Source) Items() []value.Item {
 
 // receive notes where the step's items came from, and returns them for each input.
 func (s *Step) receive(ready readyStep) [][]value.Item {
+	// A node from n8n may have wires to inputs that it lacks.
+	if ready.node.hasKnownPorts() {
+		ready.sources = ready.sources[:min(len(ready.sources), ready.node.ports.Inputs)]
+	}
 	inputs := make([][]value.Item, max(1, len(ready.sources), ready.node.ports.Inputs))
 	if ready.sources == nil {
 		inputs[0] = ready.items

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// maxInputs bounds the inputs of a node whose ports are not known.
+// maxInputs bounds the inputs that wires may lead to.
 const maxInputs = 100
 
 // Load checks a decoded workflow document. The plan may be run only if no problem is fatal.
@@ -35,15 +34,30 @@ func load(document any, types node.Types, pinned bool) (*Plan, workflow.Problems
 	if len(p.nodes) == 0 {
 		return p, problems
 	}
-	p.bindNodes(types, &problems)
+	// A mistake in the wires, or a node that may be a trigger, would make any start a guess.
+	hasWrongWire := slices.ContainsFunc(problems, func(p workflow.Problem) bool {
+		return !p.Warning && strings.HasPrefix(p.Field, "connections")
+	})
+	p.bindNodes(types)
 	if p.workflow.Listed {
 		p.wireInOrder()
 	}
-	p.connect(&problems)
-	if !problems.Fatal() {
+	var wireProblems workflow.Problems
+	p.connect(&wireProblems)
+	p.excuseIdleNodes()
+	for _, written := range p.workflow.Nodes {
+		problems = append(problems, p.nodes[written.Name].problems...)
+	}
+	problems = append(problems, wireProblems...)
+	if !hasWrongWire && !wireProblems.Fatal() && !slices.ContainsFunc(p.ordered, (*planNode).mayBeTrigger) {
 		p.findStart(&problems)
 	}
 	return p, problems
+}
+
+// mayBeTrigger reports whether nothing leads to a node that is refused for its type.
+func (n *planNode) mayBeTrigger() bool {
+	return !n.hasKnownType() && n.senders == nil && (n.Type == "" || n.problems.Fatal())
 }
 
 func (p *Plan) addNodes(problems *workflow.Problems) {
@@ -60,7 +74,7 @@ func (p *Plan) addNodes(problems *workflow.Problems) {
 	}
 }
 
-func (p *Plan) bindNodes(types node.Types, problems *workflow.Problems) {
+func (p *Plan) bindNodes(types node.Types) {
 	for _, written := range p.workflow.Nodes {
 		n := p.nodes[written.Name]
 		// We cannot run n8n's tools, models and memories. One that nothing uses does no harm.
@@ -68,7 +82,7 @@ func (p *Plan) bindNodes(types node.Types, problems *workflow.Problems) {
 			n.typ = &node.Type{Role: node.Note}
 			continue
 		}
-		n.bind(types, problems)
+		n.bind(types)
 		if n.typ.Role != node.Note {
 			p.ordered = append(p.ordered, n)
 		}
@@ -91,7 +105,11 @@ func (p *Plan) isUnused(n *planNode, seen map[*planNode]bool) bool {
 
 // bind finds the node's type and checks the node against it. It reports no problem for a disabled
 // or pinned node, since that is not going to run.
-func (n *planNode) bind(types node.Types, problems *workflow.Problems) {
+func (n *planNode) bind(types node.Types) {
+	if n.IsMissing {
+		n.standInForMissing()
+		return
+	}
 	var found workflow.Problems
 	n.typ = findType(n.Node, types, &found)
 	if n.typ == nil {
@@ -100,7 +118,7 @@ func (n *planNode) bind(types node.Types, problems *workflow.Problems) {
 		n.bindParameters(&found)
 	}
 	if !n.Disabled && n.pins == nil {
-		*problems = append(*problems, found...)
+		n.problems = found
 		return
 	}
 	if n.Disabled || found.Fatal() {
@@ -119,6 +137,9 @@ func (n *planNode) bindParameters(problems *workflow.Problems) {
 		n.ports = node.Ports{Inputs: 1, Outputs: n.typ.OutputCount()}
 	}
 	n.checkCredentialTypes(problems)
+	if defect := n.binding.Defect(); defect != nil && !problems.Fatal() {
+		n.failOnArrival(defect)
+	}
 	if n.Serves != nil {
 		problems.Errorf(n.Name, "connections", "a node cannot be the tool, model or memory of %q", n.Serves[0].Name)
 	}
@@ -135,13 +156,19 @@ func findType(n *workflow.Node, types node.Types, problems *workflow.Problems) *
 		problems.Errorf(n.Name, "type", "unknown node type %q%s", n.Type, suggest.Hint(short, types.ShortNames()))
 		return nil
 	}
-	if n.Version != 0 && !slices.Contains(t.Versions, n.Version) {
-		supported := strings.Trim(fmt.Sprint(t.Versions), "[]")
-		const message = "version %v of %s is not supported; the supported ones are %s"
-		problems.Errorf(n.Name, "typeVersion", message, n.Version, t.ShortName(), supported)
-		return nil
+	if n.Version == 0 || slices.Contains(t.Versions, n.Version) {
+		return t
 	}
-	return t
+	if n.FromN8n && t.N8n.AnyVersion {
+		nearest := nearestVersion(t.Versions, n.Version)
+		problems.Warnf(n.Name, "typeVersion", "version %v of %s is not known, so it runs as version %v", n.Version, t.ShortName(), nearest)
+		n.Version = nearest
+		return t
+	}
+	supported := strings.Trim(fmt.Sprint(t.Versions), "[]")
+	const message = "version %v of %s is not supported; the supported ones are %s"
+	problems.Errorf(n.Name, "typeVersion", message, n.Version, t.ShortName(), supported)
+	return nil
 }
 
 func (n *planNode) checkCredentialTypes(problems *workflow.Problems) {
@@ -149,10 +176,16 @@ func (n *planNode) checkCredentialTypes(problems *workflow.Problems) {
 		delete(n.Credentials, node.FormCredential) // it only tells n8n which server to ask
 	}
 	for _, typ := range slices.Sorted(maps.Keys(n.Credentials)) {
-		if !slices.Contains(n.typ.Credentials, typ) {
-			hint := suggest.Hint(typ, n.typ.Credentials)
-			problems.Errorf(n.Name, "credentials."+typ, "%s takes no credential of this type%s", n.typ.ShortName(), hint)
+		if slices.Contains(n.typ.Credentials, typ) {
+			continue
 		}
+		message := n.typ.ShortName() + " takes no credential of this type" + suggest.Hint(typ, n.typ.Credentials)
+		if !n.FromN8n {
+			problems.Errorf(n.Name, "credentials."+typ, "%s", message)
+			continue
+		}
+		problems.WarnIgnored(n.Name, "credentials."+typ, message)
+		delete(n.Credentials, typ)
 	}
 }
 
@@ -176,19 +209,30 @@ func (p *Plan) connect(problems *workflow.Problems) {
 
 func (n *planNode) addSender(input int, from sender, problems *workflow.Problems) {
 	const noOutput = `it has no output %d (they count from 0, and "onError": "continueErrorOutput" adds one)`
+	lacksOutput := from.node.hasKnownPorts() && from.output >= from.node.outputCount()
+	lacksInput := n.hasKnownPorts() && input >= n.ports.Inputs
 	switch {
-	case from.node.hasKnownPorts() && from.output >= from.node.outputCount():
+	case lacksOutput && !from.node.FromN8n:
 		problems.Errorf(from.node.Name, "connections", noOutput, from.output)
+		return
 	case n.typ.Role != node.Step:
 		problems.Errorf(n.Name, "connections", "it takes no input, so it cannot follow %q", from.node.Name)
-	case input < 0 || input >= cmp.Or(n.ports.Inputs, maxInputs):
+		return
+	case input < 0 || input >= maxInputs || lacksInput && !n.FromN8n:
 		problems.Errorf(n.Name, "connections", "it has no input %d", input)
-	default:
-		for len(n.senders) <= input {
-			n.senders = append(n.senders, nil)
-		}
-		n.senders[input] = append(n.senders[input], from)
+		return
 	}
+	if lacksOutput {
+		problems.Warnf(from.node.Name, "connections", noOutput, from.output)
+	}
+	if lacksInput {
+		const message = "it has no input %d; as in n8n, it drops the items that %q sends there"
+		problems.Warnf(n.Name, "connections", message, input, from.node.Name)
+	}
+	for len(n.senders) <= input {
+		n.senders = append(n.senders, nil)
+	}
+	n.senders[input] = append(n.senders[input], from)
 }
 
 func (n *planNode) hasKnownPorts() bool { return n.ports.Inputs > 0 }

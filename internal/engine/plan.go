@@ -31,6 +31,10 @@ type planNode struct {
 	typ *node.Type
 	// binding is nil for a node that never runs, such as a disabled one.
 	binding *node.Binding
+	// problems are those of the node's type and parameters, and defect is set if they keep only this
+	// node from running.
+	problems workflow.Problems
+	defect   *node.Defect
 	// ports is zero if the node is so wrong that its inputs and outputs cannot be told.
 	ports node.Ports
 	// wires has the wires that leave each output.

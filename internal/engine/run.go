@@ -209,6 +209,9 @@ func (e *execution) failedItem(err error) *value.Object {
 // run takes the steps and, if one fails, runs the error workflow.
 func (e *execution) run(ctx context.Context) error {
 	defer e.evaluator.Close()
+	if err := e.plan.foreseeFailure(); err != nil {
+		return err
+	}
 	if err := e.requireCredentials(e.plan, map[*Plan]bool{}); err != nil {
 		return err
 	}

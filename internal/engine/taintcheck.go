@@ -12,7 +12,7 @@ import (
 
 // CheckTaint follows untrusted data through workflows that may run each other, from every trigger
 // and along every wire, without running anything. It returns, for each plan, what a run would refuse
-// and what deserves a warning. No plan may have a fatal problem.
+// and what deserves a warning. It passes over a node that has a fatal problem.
 func CheckTaint(plans []*Plan, workflows Workflows) []workflow.Problems {
 	a := &taintAnalysis{workflows: workflows, nodes: map[*planNode]*nodeTaint{}}
 	analysed := make([]*planTaint, len(plans))
@@ -125,7 +125,9 @@ func (a *taintAnalysis) propagateNode(p *Plan, n *nodeTaint) {
 	in := a.inputOf(n)
 	n.inputMarks = in.marks
 	n.files = in.files
-	n.permissions = n.expectedPermissions()
+	if !n.node.problems.Fatal() {
+		n.permissions = n.expectedPermissions()
+	}
 
 	out := a.outputOf(p, n, in)
 	a.grow(&n.output, out)
@@ -153,7 +155,7 @@ func (a *taintAnalysis) inputOf(n *nodeTaint) taintSet {
 }
 
 func (a *taintAnalysis) outputOf(p *Plan, n *nodeTaint, in taintSet) taintSet {
-	if n.node.Disabled {
+	if n.node.Disabled || n.node.problems.Fatal() {
 		return in
 	}
 	flow := n.node.typ.Flow
@@ -265,7 +267,7 @@ func (p *planTaint) untrustedNodes() map[string]string {
 
 // problems returns what a run would refuse at the node, or else a warning if it deserves one.
 func (n *nodeTaint) problems() workflow.Problems {
-	if !n.node.isRunnable() {
+	if !n.node.isRunnable() || n.node.problems.Fatal() {
 		return nil
 	}
 	problems := n.refusals(anyItem, n.permissions)

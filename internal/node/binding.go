@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,9 @@ type Binding struct {
 	// converted has them with their defaults, and with a *slot in place of each template.
 	converted *value.Object
 	slots     []*slot
+
+	// defect is what [Binding.Defect] returns.
+	defect *Defect
 
 	trusting bool
 	uses     []Use
@@ -45,8 +49,9 @@ func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
 	b.masking = sync.OnceValue(b.findMasking)
 	b.convert()
 	b.findUses()
-	for _, check := range []func(){b.checkListedExpressions, b.checkCombination, b.lint} {
-		if !b.problems.Fatal() {
+	b.checkCombination()
+	for _, check := range []func(){b.checkListedExpressions, b.lint} {
+		if b.wrongFields == nil {
 			check()
 		}
 	}
@@ -59,6 +64,8 @@ type binder struct {
 	*Binding
 	node     *workflow.Node
 	problems workflow.Problems
+	// wrongFields lists the fields that have been found to be wrong.
+	wrongFields []string
 }
 
 func (b *binder) convert() {
@@ -75,7 +82,7 @@ func (b *binder) convert() {
 	if hasForm {
 		b.written = b.typ.Form.flatten(b.node, b.reportError)
 	}
-	b.written = b.takeTrustInput(b.written, b.reportError)
+	b.written = b.takeTrustInput(b.written, b.refuse)
 	params, known := b.typ.paramsFor(b.written, c)
 	if !known {
 		return
@@ -93,6 +100,15 @@ func (b *binder) isFromN8n() bool {
 }
 
 func (b *binder) reportError(field string, err error) {
+	if b.node.FromN8n {
+		b.reportAsN8n(field, err)
+		return
+	}
+	b.refuse(field, err)
+}
+
+func (b *binder) refuse(field string, err error) {
+	b.wrongFields = append(b.wrongFields, field)
 	b.problems.Errorf(b.node.Name, field, "%v", err)
 }
 
@@ -130,13 +146,23 @@ func (b *binder) checkListedExpressions() {
 	}
 }
 
+// checkCombination runs even if some parameters are wrong, so that all problems are reported together.
+// Those count as unset, and what the check says of them is left out.
 func (b *binder) checkCombination() {
-	if b.typ.Check == nil {
+	if b.typ.Check == nil || b.converted == nil || slices.ContainsFunc(b.typ.Params, b.isWrongMode) {
 		return
 	}
+	wrongBefore := slices.Clone(b.wrongFields)
 	b.typ.Check(b.Constants(), func(field, message string) {
-		b.problems.Errorf(b.node.Name, "parameters."+field, "%s", message)
+		if !slices.ContainsFunc(wrongBefore, func(wrong string) bool { return Use{Field: wrong}.Overlaps(field) }) {
+			b.reportError("parameters."+field, errors.New(message))
+		}
 	})
+}
+
+// isWrongMode reports whether a parameter that says what the others mean is wrong.
+func (b *binder) isWrongMode(p Param) bool {
+	return p.Literal && p.Choices != nil && slices.Contains(b.wrongFields, "parameters."+p.Name)
 }
 
 func (b *binder) lint() {

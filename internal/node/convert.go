@@ -11,6 +11,13 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
+var errUnknownParameter = errors.New("unknown parameter")
+
+// requiredError says that a parameter has no value, and needs one.
+type requiredError struct{ param *Param }
+
+func (requiredError) Error() string { return "it is required" }
+
 // Conform checks settings that hold no expressions against their descriptions, converts them and
 // fills in defaults. v may be nil.
 func Conform(params []Param, v any, report func(field string, err error)) Args {
@@ -56,6 +63,10 @@ func (c converter) value(p *Param, field string, v any) any {
 	v, err := c.toKind(p, field, v)
 	if err == nil && p.Check != nil && !hasSlot(v) {
 		err = p.Check(v)
+	}
+	if isTolerable(err) {
+		c.report(field, err)
+		return v
 	}
 	if err != nil {
 		c.report(field, err)
@@ -162,7 +173,7 @@ func (c converter) object(params []Param, field string, o *value.Object) *value.
 		path := field + "." + p.Name
 		v, isSet := lookUp(p, o)
 		if !isSet && p.Required {
-			c.report(path, errors.New("it is required"))
+			c.report(path, requiredError{p})
 			continue
 		}
 		if !isSet {
@@ -211,5 +222,5 @@ func (c converter) reportUnknown(params []Param, field, key string, known []stri
 		c.reportMisplaced(field + "." + key)
 		return
 	}
-	c.report(field+"."+key, fmt.Errorf("unknown parameter%s", suggest.Hint(key, known)))
+	c.report(field+"."+key, fmt.Errorf("%w%s", errUnknownParameter, suggest.Hint(key, known)))
 }

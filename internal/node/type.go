@@ -42,6 +42,8 @@ type Type struct {
 	// Fields documents the items that the node gives.
 	Fields []Field
 
+	// N8n says how n8n's node of the same name goes beyond this type.
+	N8n Original
 	// Form is set for a type that our package for n8n offers.
 	Form *Form
 	// Evaluated is set when n8n has already evaluated the expressions. Given an expression as it is

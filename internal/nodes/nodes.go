@@ -41,7 +41,7 @@ func All(s Services) node.Types {
 		types = append(types, agents.Node(adapter, s.Agents))
 	}
 	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents}
-	return append(types,
+	types = append(types,
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		agents.Any(s.Agents),
@@ -87,4 +87,8 @@ func All(s Services) node.Types {
 		flow.Wait(),
 		trigger.Webhook(),
 	)
+	for _, t := range types {
+		t.N8n = original(t.ShortName())
+	}
+	return types
 }

@@ -22,26 +22,48 @@ func (w *Workflow) parseConnections(connections *fields) {
 	for _, n := range w.Nodes {
 		nodes[n.Name] = n
 	}
+	connections.fromN8n = slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.FromN8n })
 	for name := range connections.object.All() {
-		source := nodes.find(connections, name, name)
-		nodes.connect(source, connections.child(name))
+		source := nodes[name]
+		kinds := connections.child(name)
+		if source == nil || source.IsMissing {
+			connections.reportIgnorable(name, "%s", nodes.describeMissing(name))
+			if connections.fromN8n {
+				continue
+			}
+		}
+		kinds.fromN8n = source != nil && source.FromN8n
+		w.connect(nodes, source, kinds)
 	}
 }
 
-// find returns the node with a name. If there is none, it reports that at the given key of f.
-func (nodes nodesByName) find(f *fields, key, name string) *Node {
-	n := nodes[name]
-	if n == nil {
-		f.errorf(key, "there is no node named %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(nodes))))
+func (nodes nodesByName) describeMissing(name string) string {
+	return fmt.Sprintf("there is no node named %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(nodes))))
+}
+
+// findTarget returns the node that a wire leads to, or nil after reporting that there is none. Under
+// n8n's rules that must not stop a run which never takes the wire, so the node is added as a missing one.
+func (w *Workflow) findTarget(nodes nodesByName, target *fields) *Node {
+	name := target.text("node")
+	if n := nodes[name]; n != nil {
+		return n
 	}
-	return n
+	if !target.fromN8n || len(w.Nodes) >= MaxNodes {
+		target.errorf("node", "%s", nodes.describeMissing(name))
+		return nil
+	}
+	target.problems.WarnFailing("", target.prefix+"node", nodes.describeMissing(name))
+	missing := &Node{Name: name, FromN8n: true, IsMissing: true, OnError: Stop, Tries: 1}
+	nodes[name] = missing
+	w.Nodes = append(w.Nodes, missing)
+	return missing
 }
 
 // connect reads the connections from one node. If source is nil, it only reports their problems.
-func (nodes nodesByName) connect(source *Node, kinds *fields) {
+func (w *Workflow) connect(nodes nodesByName, source *Node, kinds *fields) {
 	var wires [][]Wire
 	for output, targets := range kinds.list("main") {
-		wires = append(wires, nodes.parseOutput(kinds, fmt.Sprintf("main[%d]", output), targets))
+		wires = append(wires, w.parseOutput(nodes, kinds, fmt.Sprintf("main[%d]", output), targets))
 	}
 	if source != nil {
 		source.Wires = wires
@@ -55,7 +77,7 @@ func (nodes nodesByName) connect(source *Node, kinds *fields) {
 }
 
 // parseOutput reads the targets of one output, which are at the given key of kinds.
-func (nodes nodesByName) parseOutput(kinds *fields, key string, targets any) []Wire {
+func (w *Workflow) parseOutput(nodes nodesByName, kinds *fields, key string, targets any) []Wire {
 	list, ok := targets.([]any)
 	if !ok && targets != nil {
 		kinds.errorf(key, `expected a list of targets for each output, as in [[{"node": "Next"}]], got %s`, value.Describe(targets))
@@ -63,12 +85,12 @@ func (nodes nodesByName) parseOutput(kinds *fields, key string, targets any) []W
 	var wires []Wire
 	for i, target := range list {
 		o, _ := target.(*value.Object)
-		f := &fields{object: o, prefix: fmt.Sprintf("%s%s[%d].", kinds.prefix, key, i), problems: kinds.problems}
+		f := &fields{object: o, prefix: fmt.Sprintf("%s%s[%d].", kinds.prefix, key, i), problems: kinds.problems, fromN8n: kinds.fromN8n}
 		if o.Get("node") == nil {
 			f.errorf("node", `expected a target such as {"node": "Next"}`)
 			continue
 		}
-		if to := nodes.find(f, "node", f.text("node")); to != nil {
+		if to := w.findTarget(nodes, f); to != nil {
 			wires = append(wires, Wire{To: to, Input: int(f.number("index", "0"))})
 		}
 		f.choice("type", "main")

@@ -26,14 +26,18 @@ func (w *Workflow) parseDefaultCredentials(settings *fields) {
 	}
 }
 
-// credentialName reads a name, or an object with one. It reports anything else, and returns "".
+// credentialName reads a name, or an object with one. In an export, an id may stand for the name. It reports
+// anything else, and returns "".
 func credentialName(f *fields, typ string, ref any) string {
 	if o, ok := ref.(*value.Object); ok {
 		ref = o.Get("name")
+		if f.fromN8n && value.Text(ref) == "" {
+			ref = o.Get("id")
+		}
 	}
 	name, err := value.AsText(ref)
 	if err != nil || name == "" {
-		f.errorf("credentials."+typ, `expected {"name": "…"}, with a name from `+"`nightherd credentials list`")
+		f.reportIgnorable("credentials."+typ, `expected {"name": "…"}, with a name from `+"`nightherd credentials list`")
 		return ""
 	}
 	return name

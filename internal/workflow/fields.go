@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
@@ -17,11 +18,13 @@ type fields struct {
 	prefix   string
 	problems *Problems
 	known    []string
+	// fromN8n says that the object is held to n8n's rules. See [Node.FromN8n].
+	fromN8n bool
 }
 
 // child returns a reader for the object in a member.
 func (f *fields) child(key string) *fields {
-	return &fields{object: f.nested(key), node: f.node, prefix: f.prefix + key + ".", problems: f.problems}
+	return &fields{object: f.nested(key), node: f.node, prefix: f.prefix + key + ".", problems: f.problems, fromN8n: f.fromN8n}
 }
 
 // read converts the member key. It gives fallback if the member is absent, null
@@ -53,7 +56,8 @@ func (f *fields) number(key string, fallback value.Number) float64 {
 func (f *fields) choice(key string, choices ...string) string {
 	word := read(f, key, value.AsText, choices[0])
 	if !slices.Contains(choices, word) {
-		f.errorf(key, "unknown value %q%s", word, suggest.Hint(word, choices))
+		f.reportIgnorable(key, "unknown value %q%s", word, suggest.Hint(word, choices))
+		return choices[0]
 	}
 	return word
 }
@@ -63,6 +67,15 @@ func (f *fields) ignore(keys ...string) { f.known = append(f.known, keys...) }
 
 func (f *fields) errorf(key, format string, args ...any) {
 	f.problems.Errorf(f.node, f.prefix+key, format, args...)
+}
+
+// reportIgnorable reports a mistake that n8n passes over. It is an error except under n8n's rules.
+func (f *fields) reportIgnorable(key, format string, args ...any) {
+	if f.fromN8n {
+		f.problems.WarnIgnored(f.node, f.prefix+key, fmt.Sprintf(format, args...))
+		return
+	}
+	f.errorf(key, format, args...)
 }
 
 // unknown lists the members that nothing has asked for.
@@ -78,16 +91,16 @@ func (f *fields) unknown() []string {
 
 func (f *fields) refuseUnknown() {
 	for _, key := range f.unknown() {
-		f.errorf(key, "unknown field%s", suggest.Hint(key, f.known))
+		f.reportIgnorable(key, "unknown field%s", suggest.Hint(key, f.known))
 	}
 }
 
 // refuseTypos is for objects to which every n8n release adds fields of its own. An unknown field
-// there gets only a warning, unless it is close to a meaningful one. That is refused, because
-// "conections" would silently run the nodes in the order that they are listed.
+// there gets only a warning, unless it is close to a meaningful one that is absent. That is refused,
+// because "conections" would silently run the nodes in the order that they are listed.
 func (f *fields) refuseTypos(meaningful ...string) {
 	for _, key := range f.unknown() {
-		if best, ok := suggest.Closest(key, meaningful); ok {
+		if best, ok := suggest.Closest(key, meaningful); ok && !f.object.Has(best) {
 			f.errorf(key, "unknown field; did you mean %q?", best)
 		} else {
 			f.problems.Warnf(f.node, f.prefix+key, "unknown field; it has no effect")

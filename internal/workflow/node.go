@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
 
 // These are n8n's bounds on retrying. It silently keeps a node's settings within them, and
@@ -32,13 +33,14 @@ func defaultName(o *value.Object, index int, taken map[string]bool) string {
 }
 
 func parseNode(o *value.Object, name string, problems *Problems) *Node {
-	f := &fields{object: o, node: name, problems: problems}
+	f := &fields{object: o, node: name, problems: problems, fromN8n: document.IsN8nType(value.Text(o.Get("type")))}
 	if given := f.text("name"); given != "" {
 		f.node = given
 	}
 	n := &Node{
 		Name:             f.node,
 		Type:             f.text("type"),
+		FromN8n:          f.fromN8n,
 		Version:          f.number("typeVersion", "0"),
 		Parameters:       f.nested("parameters"),
 		Disabled:         f.flag("disabled"),
@@ -54,9 +56,7 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 	if n.Type == "" {
 		f.errorf("type", "every node needs a type; `nightherd nodes` lists them")
 	}
-	if position := f.list("position"); position != nil {
-		n.parsePosition(position, f)
-	}
+	n.parsePosition(f)
 	n.parseCredentials(f.nested("credentials"), f)
 	n.RunsOn = read(f, "runsOn", labels, nil)
 	if listed := f.list("expressions"); listed != nil {
@@ -86,7 +86,7 @@ func refuseUnknownInNode(f *fields) {
 		if best, ok := suggest.Closest(key, f.known); ok {
 			hint = fmt.Sprintf("; did you mean %q?", best)
 		}
-		f.errorf(key, "unknown field%s", hint)
+		f.reportIgnorable(key, "unknown field%s", hint)
 	}
 }
 
@@ -118,7 +118,13 @@ func CheckLabel(label string) error {
 	return nil
 }
 
-func (n *Node) parsePosition(position []any, f *fields) {
+func (n *Node) parsePosition(f *fields) {
+	f.ignore("position")
+	written := f.object.Get("position")
+	if written == nil {
+		return
+	}
+	position, _ := value.AsList(written)
 	if len(position) == 2 {
 		x, errX := value.AsNumber(position[0])
 		y, errY := value.AsNumber(position[1])
@@ -128,5 +134,5 @@ func (n *Node) parsePosition(position []any, f *fields) {
 			return
 		}
 	}
-	f.errorf("position", "expected two numbers, [x, y]")
+	f.reportIgnorable("position", "expected two numbers, [x, y]")
 }

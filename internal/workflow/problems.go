@@ -43,3 +43,13 @@ func (ps *Problems) Warnf(node, field, format string, args ...any) {
 func (ps *Problems) Fatal() bool {
 	return slices.ContainsFunc(*ps, func(p Problem) bool { return !p.Warning })
 }
+
+// WarnIgnored adds a warning for a mistake that n8n passes over.
+func (ps *Problems) WarnIgnored(node, field, mistake string) {
+	ps.Warnf(node, field, "as in n8n, it is ignored: %s", mistake)
+}
+
+// WarnFailing adds a warning for a mistake that n8n finds only when a run gets there.
+func (ps *Problems) WarnFailing(node, field, mistake string) {
+	ps.Warnf(node, field, "a run that gets here will fail: %s", mistake)
+}

@@ -68,6 +68,11 @@ func (w *Workflow) Under(caller *Workflow) *Workflow {
 // Node is one node of a workflow, as the document gives it.
 type Node struct {
 	Name, Type string
+	// FromN8n marks a node that is held to n8n's rules. What n8n ignores in it, or fails only on
+	// reaching the node, gives a warning and not an error.
+	FromN8n bool
+	// IsMissing marks a node that the document lacks, but that a node from n8n has a wire to.
+	IsMissing bool
 	// Version is the version of the type, or 0 for the newest.
 	Version float64
 	// X and Y are the node's position in n8n's editor.

@@ -294,10 +294,13 @@ func (c *catalog) loadFile(path string) *entry {
 		c.loader.Files.Protect(path)
 	}
 	if e.content == nil {
-		content, err := document.ReadFile(path)
+		content, warnings, err := document.ReadWorkflowFile(path)
 		if err != nil {
 			e.problems.Errorf("", "", "%v", err)
 			return e
+		}
+		for _, warning := range warnings {
+			e.problems.Warnf("", "", "%s", warning)
 		}
 		e.content = content
 	}
@@ -316,6 +319,8 @@ func (c *catalog) loadInline(file string, content any) *entry {
 }
 
 func (c *catalog) makePlan(e *entry, file string) {
-	e.plan, e.problems = c.loader.plan(e.content, c.pinned)
-	e.plan.File = file
+	plan, problems := c.loader.plan(e.content, c.pinned)
+	plan.File = file
+	e.plan = plan
+	e.problems = append(e.problems, problems...)
 }

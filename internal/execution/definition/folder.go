@@ -59,7 +59,7 @@ func readFolder(dir string, loader *Loader) *folder {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		content, err := document.ReadFile(path)
+		content, _, err := document.ReadWorkflowFile(path)
 		if err != nil {
 			f.unreadable = append(f.unreadable, fmt.Sprintf("%s (%v)", file.Name(), err))
 		}

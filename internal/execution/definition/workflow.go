@@ -74,7 +74,7 @@ func (w *Workflow) ValidateForServer(ctx context.Context) (workflow.Problems, er
 	var problems workflow.Problems
 	for i, e := range w.entries {
 		found := slices.Clone(e.problems)
-		if !found.Fatal() {
+		if e.plan != nil {
 			found = append(found, w.lateProblems(ctx, e, credentials)...)
 		}
 		for _, p := range tainted[e] {
@@ -109,17 +109,17 @@ func (w *Workflow) TaintWarnings() (warnings []Problem) {
 }
 
 func (w *Workflow) taintProblems() map[*entry]workflow.Problems {
-	var runnable []*entry
+	var planned []*entry
 	var plans []*engine.Plan
 	for _, e := range w.entries {
-		if e.plan != nil && !e.problems.Fatal() {
-			runnable = append(runnable, e)
+		if e.plan != nil {
+			planned = append(planned, e)
 			plans = append(plans, e.plan)
 		}
 	}
 	found := map[*entry]workflow.Problems{}
 	for i, problems := range engine.CheckTaint(plans, w.catalog) {
-		found[runnable[i]] = problems
+		found[planned[i]] = problems
 	}
 	return found
 }

@@ -47,7 +47,7 @@ var (
 // validateBothWays returns the errors that loading finds in a workflow, and the error that the schema finds.
 func validateBothWays(doc any) (loading workflow.Problems, bySchema error) {
 	_, problems := engine.Load(doc, types)
-	return slices.DeleteFunc(problems, func(p workflow.Problem) bool { return p.Warning }), schema().Validate(decode[any](doc))
+	return slices.DeleteFunc(problems, func(p workflow.Problem) bool { return p.Warning && !isExcused(p) }), schema().Validate(decode[any](doc))
 }
 
 func TestTheSchemaAcceptsEveryWorkflowOfTheProjectThatLoads(t *testing.T) {
@@ -65,7 +65,8 @@ func TestTheSchemaAcceptsEveryWorkflowOfTheProjectThatLoads(t *testing.T) {
 				}
 			}
 			for _, text := range texts {
-				problems, schemaErr := validateBothWays(must(document.Read(strings.NewReader(text))))
+				content, _, err := document.ReadWorkflow(strings.NewReader(text))
+				problems, schemaErr := validateBothWays(must(content, err))
 				if len(problems) > 0 {
 					continue
 				}
@@ -166,7 +167,7 @@ func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 							given := requiredParameters(op, params, version)
 							given.Set(p.Name, sample)
 							doc := value.NewObject("type", typ.Name, "typeVersion", value.Float(version), "parameters", given)
-							if _, problems := engine.Load(doc, types); problems.Fatal() {
+							if _, problems := engine.Load(doc, types); problems.Fatal() || slices.ContainsFunc(problems, isExcused) {
 								continue
 							}
 							if err := alone.Validate(decode[any](doc)); err != nil {
@@ -178,6 +179,11 @@ func TestTheSchemaRefusesNoValueThatAParameterTakes(t *testing.T) {
 			}
 		})
 	}
+}
+
+// isExcused reports whether a problem is a mistake that only an export may have. The schema still marks it.
+func isExcused(p workflow.Problem) bool {
+	return strings.HasPrefix(p.Message, "as in n8n") || strings.HasPrefix(p.Message, "a run that gets here")
 }
 
 // requiredParameters returns values for just the parameters that an operation requires.

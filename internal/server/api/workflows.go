@@ -115,11 +115,11 @@ type createWorkflowRequest struct {
 }
 
 func (s *Server) createWorkflow(ctx context.Context, in *createWorkflowRequest) (*jsonResponse[Workflow], error) {
-	content, err := document.Read(bytes.NewReader(in.RawBody))
+	content, warnings, err := document.ReadWorkflow(bytes.NewReader(in.RawBody))
 	if err != nil {
 		return nil, unprocessable(err)
 	}
-	return respond(s.storeWorkflow(ctx, registry.ChooseID(content), content, registry.PutOptions{Active: in.Active}))
+	return respond(s.storeWorkflow(ctx, registry.ChooseID(content), content, warnings, registry.PutOptions{Active: in.Active}))
 }
 
 type putWorkflowRequest struct {
@@ -129,14 +129,15 @@ type putWorkflowRequest struct {
 }
 
 func (s *Server) putWorkflow(ctx context.Context, in *putWorkflowRequest) (*jsonResponse[Workflow], error) {
-	content, err := document.Read(bytes.NewReader(in.RawBody))
+	content, warnings, err := document.ReadWorkflow(bytes.NewReader(in.RawBody))
 	if err != nil {
 		return nil, unprocessable(err)
 	}
-	return respond(s.storeWorkflow(ctx, in.ID, content, registry.PutOptions{Active: in.Active, Replace: true}))
+	return respond(s.storeWorkflow(ctx, in.ID, content, warnings, registry.PutOptions{Active: in.Active, Replace: true}))
 }
 
-func (s *Server) storeWorkflow(ctx context.Context, id string, content any, o registry.PutOptions) (Workflow, error) {
+// storeWorkflow adds the warnings about the text to its answer, since the text itself is not stored.
+func (s *Server) storeWorkflow(ctx context.Context, id string, content any, warnings []string, o registry.PutOptions) (Workflow, error) {
 	id, err := visibleWorkflowID(ctx, id)
 	if err != nil {
 		return Workflow{}, err
@@ -144,7 +145,11 @@ func (s *Server) storeWorkflow(ctx context.Context, id string, content any, o re
 	if err := s.Registry.Put(ctx, id, content, o); err != nil {
 		return Workflow{}, err
 	}
-	return s.workflowWithDocument(ctx, id)
+	stored, err := s.workflowWithDocument(ctx, id)
+	for _, warning := range warnings {
+		stored.Problems = append(stored.Problems, Problem{Message: warning, Warning: true})
+	}
+	return stored, err
 }
 
 func (s *Server) activateWorkflow(ctx context.Context, in *idRequest) (*jsonResponse[Workflow], error) {

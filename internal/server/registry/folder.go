@@ -107,7 +107,7 @@ func (f *folder) read(files []*draft) map[string]*draft {
 		case old != nil && old.File == d.File && old.revision == d.revision:
 			d = old
 		default:
-			d.Document, d.readErr = document.ReadFile(d.File)
+			d.Document, d.readWarnings, d.readErr = document.ReadWorkflowFile(d.File)
 		}
 		drafts[d.ID] = d
 	}

@@ -28,8 +28,9 @@ type draft struct {
 
 	// revision changes whenever the text does.
 	revision string
-	// readErr says why there is no document.
-	readErr error
+	// readErr says why there is no document, and readWarnings what was odd about its text.
+	readErr      error
+	readWarnings []string
 }
 
 // path returns where the loader takes the draft to be. A workflow can call only those in its own folder.
@@ -89,6 +90,9 @@ func (r *Registry) load(ctx context.Context, d *draft, drafts map[string]*draft)
 	w.checkErr = r.checkAndFreeze(ctx, w, loaded)
 	if w.checkErr != nil {
 		w.problems.Errorf("", "", "the server cannot check it for now; its log says why")
+	}
+	for _, warning := range d.readWarnings {
+		w.problems.Warnf("", "", "%s", warning)
 	}
 	if w.problems.Fatal() {
 		return w

@@ -35,7 +35,7 @@ func (s *Site) importWorkflow(r *request) error {
 		return err
 	}
 	page := importPage{layout: r.layout(importTitle), Text: text}
-	content, err := document.Read(strings.NewReader(text))
+	content, _, err := document.ReadWorkflow(strings.NewReader(text))
 	if err != nil {
 		page.Problem = err.Error()
 		return r.render(http.StatusUnprocessableEntity, "import.html", page)

@@ -22,15 +22,24 @@ const MaxBytes = 64 << 20
 
 // ReadFile reads the document at path. Its errors do not repeat the path.
 func ReadFile(path string) (any, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	text, err := readText(f)
+	text, err := readFileText(path)
 	if err != nil {
 		return nil, err
 	}
+	return parseFile(path, text)
+}
+
+func readFileText(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	defer f.Close()
+	return readText(f)
+}
+
+// parseFile reads text as what the extension of its file says that it is.
+func parseFile(path, text string) (any, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".yaml", ".yml":
 		return ParseYAML(text)

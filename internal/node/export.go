@@ -1,0 +1,127 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
+)
+
+// This file has the rules for a node that comes from an n8n export. Exports are often written by hand or by
+// a model, and n8n runs them with their mistakes. So a problem with a parameter is one of three kinds:
+//
+//   - n8n ignores it. It gives a warning, and has no effect.
+//   - n8n fails on reaching the node. It gives a warning, and is the node's [Defect].
+//   - n8n would honour the parameter, and we cannot. It is refused, as every problem of our own nodes is.
+
+// Original describes what n8n's own implementation of a type accepts beyond ours.
+type Original struct {
+	// Unsupported lists parameters, as in "options.proxy", and single values of parameters, as in
+	// "source=url".
+	Unsupported []string
+	// AnyVersion means that n8n has one implementation for all versions, and so runs a node whose
+	// version it has never had.
+	AnyVersion bool
+}
+
+// honours reports whether n8n would act on the value that a node has for a field.
+func (o Original) honours(field string, parameters *value.Object) bool {
+	path := value.ParsePath(strings.TrimPrefix(field, "parameters."))
+	written, _ := path.Get(parameters)
+	isIndex := func(segment string) bool { return strings.Trim(segment, "0123456789") == "" }
+	name := strings.Join(slices.DeleteFunc(path, isIndex), ".")
+	if slices.Contains(o.Unsupported, name+"="+value.Text(written)) {
+		return true
+	}
+	return slices.Contains(o.Unsupported, name) && !isBlank(written)
+}
+
+// isBlank reports whether v is what n8n's editor saves for a parameter that is not in use.
+func isBlank(v any) bool {
+	switch v := v.(type) {
+	case []any:
+		return len(v) == 0
+	case *value.Object:
+		return v.Len() == 0
+	}
+	return !value.Truthy(v)
+}
+
+// Tolerable marks the error of a [Param.Check] as one that n8n goes on with. A node from n8n then keeps
+// the value, and gets a warning that ends with the consequence, such as "the test is never met".
+func Tolerable(err error, consequence string) error { return &tolerableError{err, consequence} }
+
+type tolerableError struct {
+	error
+	consequence string
+}
+
+func isTolerable(err error) bool {
+	_, ok := errors.AsType[*tolerableError](err)
+	return ok
+}
+
+// reportAsN8n reports a problem with a parameter as the kind that it is in n8n.
+func (b *binder) reportAsN8n(field string, err error) {
+	isUnknown := errors.Is(err, errUnknownParameter)
+	if b.typ.N8n.honours(field, b.written) {
+		if isUnknown {
+			err = errors.New("it is not supported")
+		}
+		b.refuse(field, err)
+		return
+	}
+	if isUnknown {
+		b.problems.WarnIgnored(b.node.Name, field, err.Error())
+		return
+	}
+	if tolerable, ok := errors.AsType[*tolerableError](err); ok {
+		b.problems.Warnf(b.node.Name, field, "as in n8n, %s: %v", tolerable.consequence, err)
+		return
+	}
+	b.wrongFields = append(b.wrongFields, field)
+	b.problems.WarnFailing(b.node.Name, field, err.Error())
+	if b.defect == nil {
+		required, ok := errors.AsType[requiredError](err)
+		lacksText := ok && required.param.Kind == String && !required.param.Script
+		b.defect = &Defect{Err: fmt.Errorf("%s: %w", field, err), LacksText: lacksText}
+	}
+}
+
+// Defect is why a node from n8n cannot run. The workflow still can, as long as it does not reach the node.
+type Defect struct {
+	Err error
+	// LacksText means that a required text is missing, which n8n looks for before a run.
+	LacksText bool
+}
+
+// Defect returns nil if the node can run.
+func (b *Binding) Defect() *Defect { return b.defect }
+
+// Failing returns the type that stands in for t in a node with a defect. It has the given ports, takes no
+// parameter, touches nothing, and fails with err.
+func (t *Type) Failing(err error, ports Ports) *Type {
+	err = Permanent(err)
+	failing := &Type{
+		Name:     t.Name,
+		Role:     t.Role,
+		Occasion: t.Occasion,
+		Flow:     Moves,
+		Ports:    func(float64, Args) Ports { return ports },
+		Run: func(ctx context.Context, call *Call) (Outputs, error) {
+			// Each item fails by itself. If the node failed as a whole and continued, its input would go to
+			// its first output, and pass for work that was done or for a test that was met.
+			outputs, err := call.Map(ctx, func(int, Args) ([]value.Item, error) { return nil, err })
+			errorOutput := max(0, slices.Index(t.Outputs, "false"))
+			return append(make(Outputs, errorOutput), outputs...), err
+		},
+	}
+	if t.Listen != nil || t.Timetable != nil {
+		failing.Listen = func(string, *workflow.Node, Args) (*Endpoint, error) { return nil, err }
+	}
+	return failing
+}

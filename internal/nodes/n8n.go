@@ -1,0 +1,59 @@
+package nodes
+
+import (
+	"strings"
+
+	"github.com/nightherd-dev/nightherd/internal/node"
+)
+
+// original says how n8n 2.41's node goes beyond the type with the given short name.
+func original(name string) node.Original {
+	switch name {
+	case "filter", "httpRequest", "if", "merge", "removeDuplicates", "set", "slack", "splitInBatches", "switch":
+		return node.Original{Unsupported: strings.Fields(unsupported(name))}
+	}
+	return node.Original{Unsupported: strings.Fields(unsupported(name)), AnyVersion: true}
+}
+
+// unsupported lists what n8n would honour and we cannot, in the form of [node.Original.Unsupported]. In an
+// export, any other parameter that we do not know is ignored, so these lists must be complete. They come
+// from comparing our descriptions with those in n8n's dist/types/nodes.json.
+func unsupported(name string) string {
+	const gitHubLogins = "authentication=oAuth2 authentication=githubAppApi "
+	switch name {
+	case "code":
+		return "language=python language=pythonNative"
+	case "executeWorkflow":
+		return "source=url"
+	case "github":
+		return gitHubLogins + `resource=file resource=organization resource=release resource=user resource=workflow
+			operation=getLicense operation=getProfile operation=listPopularPaths operation=listReferrers`
+	case "githubTrigger":
+		return gitHubLogins
+	case "httpRequest":
+		return `nodeCredentialType genericAuthType=oAuth1Api genericAuthType=oAuth2Api
+			provideSslCertificates options.sendCredentialsOnCrossOriginRedirect`
+	case "merge":
+		return "mode=combineBySql"
+	case "readWriteFile":
+		return "options.literalBrackets"
+	case "set":
+		return "assignments.assignments.type=binary"
+	case "slack":
+		return `authentication=oAuth2 resource=channel resource=reaction resource=file resource=star resource=user resource=userGroup
+			operation=deleteScheduled operation=getManyScheduled operation=schedule operation=search operation=sendAndWait`
+	case "slackTrigger":
+		return "downloadFiles options.resolveIds"
+	case "wait":
+		return "resume=form resume=webhook"
+	case "webhook":
+		return "authentication=n8nOAuth2"
+	case "n8n-nodes-claudecode.claudeCode":
+		// The package has many forks. These are what the known ones have added.
+		return `operation=agent operation=approve operation=plan operation=testPath
+			allowedMcpTools customAgents marketplaceUrl mcpConfigPath mcpServers sessionId sessionMode settingSources skillName
+			systemPrompt permissionMode toolControl toolPreset tools workingDirectory
+			additionalOptions.additionalDirs additionalOptions.extraFlags additionalOptions.jsonSchema`
+	}
+	return ""
+}
