@@ -9,8 +9,8 @@ if [ "$(uname -s)" != Linux ]; then
 	exit 1
 fi
 
-# The option is in bubblewrap 0.10, and in the security updates of earlier ones.
-bwrap --help 2>/dev/null | grep -q -e --bind-fd || install_packages bubblewrap
+need bwrap bubblewrap
+need gcc gcc libc6-dev
 need curl curl
 need git-crypt git-crypt
 need git-lfs git-lfs

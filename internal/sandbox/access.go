@@ -90,7 +90,12 @@ func (r *Runner) Written(path string) bool {
 	real, links, _ := resolve(path) // what does not exist was not written
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(append(links, real), func(path string) bool { return findContaining(r.written, path) != "" })
+	for _, path := range append(links, real) {
+		if slices.ContainsFunc(r.written, func(dir string) bool { return within(dir, path) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // NoteWritten adds a real path to those that a step has been allowed to write.

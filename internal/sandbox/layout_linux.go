@@ -73,11 +73,15 @@ func (r *Runner) planLayout(ctx context.Context, spec Spec, readOnly []string) (
 	return l, nil
 }
 
+func systemFolders() []string {
+	return []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+}
+
 // systemLayout returns a layout with only the operating system in it.
 func systemLayout() *layout {
 	l := &layout{links: map[string]string{}, env: map[string]string{}}
 	l.binds = []bind{{Mount{Source: "/etc", Destination: "/etc"}, system}}
-	for _, dir := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"} {
+	for _, dir := range systemFolders() {
 		if target, err := os.Readlink(dir); err == nil {
 			l.links[dir] = target
 			continue

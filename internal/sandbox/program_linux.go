@@ -19,6 +19,10 @@ type install struct {
 	paths  []string          // real files and folders, to show read-only
 	links  map[string]string // from a name to the real file
 	env    map[string]string
+	hidden []string // what paths would show, and no program needs
+
+	searched      []string // the files whose libraries have been added
+	loaderFolders func() []string
 }
 
 // add finds a program as the host's shell would. One that is not there is left
@@ -41,7 +45,10 @@ func (in *install) add(name string, depth int) {
 		return
 	}
 	in.addLinks(filepath.Clean(path), real)
-	in.paths = append(in.paths, in.surroundings(real)...)
+	if !in.addStore(real) {
+		in.paths = append(in.paths, in.surroundings(real)...)
+		in.addLibraries(real, nil)
+	}
 	for _, interpreter := range interpreters(real) {
 		in.add(interpreter, depth+1)
 	}
@@ -81,35 +88,21 @@ func (in *install) surroundings(file string) []string {
 	if strings.Contains(file, "/node_modules/") {
 		return nodePackages(file)
 	}
-	for _, store := range []string{"/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew"} {
-		if within(store, file) {
-			return []string{store}
-		}
-	}
 	dir := filepath.Dir(file)
 	prefix := filepath.Dir(dir)
-	isBin := filepath.Base(dir) == "bin"
+	isBin := filepath.Base(dir) == "bin" || filepath.Base(dir) == "sbin"
 	switch {
-	case within(prefix, realHome()) || filepath.Base(prefix) == ".local":
+	case isPersonal(prefix):
 		return in.personalProgram(prefix, file)
 	case filepath.Base(dir) == "shims" && exists(prefix, "versions"): // pyenv and its kin
 		return []string{prefix}
 	case isBin && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules", "codex-package.json"):
 		// These mark a folder that holds one installation: lib/modules is a JDK's.
 		return []string{prefix}
-	case exists(dir, "codex-resources"): // An older release of Codex has no bin folder.
-		return []string{dir}
 	case isBin:
-		// The rest of the prefix stays outside, since etc/npmrc and credentials.toml live there.
-		paths := []string{dir}
-		for _, name := range []string{"lib", "lib64", "libexec"} {
-			if info, err := os.Lstat(filepath.Join(prefix, name)); err == nil && info.IsDir() {
-				paths = append(paths, filepath.Join(prefix, name))
-			}
-		}
-		return paths
+		return append(partsOfPrefix(prefix), dir)
 	}
-	return []string{file}
+	return unpackedProgram(file)
 }
 
 // personalProgram returns what goes with a program in the user's own prefix, which also holds

@@ -1,0 +1,150 @@
+package sandbox
+
+import (
+	"debug/elf"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A program may load libraries from anywhere: one in ~/bin that was built on Nix or with Homebrew, or
+// one in /opt that uses another package there. This file finds them as the dynamic loader would.
+
+// linkage is what a compiled program or library says about the files that it needs.
+type linkage struct {
+	loader    string
+	libraries []string // names, or sometimes paths
+	folders   []string // where to look for them
+}
+
+// readLinkage reports false for a file that is neither a compiled program nor a library.
+func readLinkage(path string) (linkage, bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return linkage{}, false
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return linkage{}, false
+	}
+	defer file.Close()
+	var b linkage
+	for _, segment := range file.Progs {
+		if segment.Type == elf.PT_INTERP {
+			const longestPath = 4096
+			name, _ := io.ReadAll(io.LimitReader(segment.Open(), longestPath)) // The kernel reports a damaged program.
+			b.loader = strings.TrimRight(string(name), "\x00")
+		}
+	}
+	b.libraries, _ = file.DynString(elf.DT_NEEDED) // A static program has none of these.
+	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
+	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
+		lists, _ := file.DynString(tag)
+		for _, list := range lists {
+			b.folders = append(b.folders, filepath.SplitList(origin.Replace(list))...)
+		}
+	}
+	return b, true
+}
+
+// addLibraries shows all that a real file loads as it starts. A library is also looked for in the
+// folders of the files that have loaded it, which are inherited.
+func (in *install) addLibraries(file string, inherited []string) {
+	// The system's packages need only each other. A file that a step may have written does not get to
+	// choose what the next step sees.
+	if isPackaged(file) || slices.Contains(in.searched, file) || in.runner.Written(file) {
+		return
+	}
+	in.searched = append(in.searched, file)
+	b, _ := readLinkage(file)
+	folders := slices.Concat(b.folders, inherited)
+	in.addLibrary(b.loader, nil)
+	for _, name := range b.libraries {
+		if strings.Contains(name, "/") {
+			in.addLibrary(name, folders)
+			continue
+		}
+		in.findLibrary(name, folders)
+	}
+}
+
+// findLibrary shows the first library of a name in the given folders, or in those of the host's settings.
+func (in *install) findLibrary(name string, folders []string) {
+	for _, dir := range folders {
+		if in.addLibrary(filepath.Join(dir, name), folders) {
+			return
+		}
+	}
+	// A step inherits no variables, so it is given those folders of this one that turn out to be needed.
+	const variable = "LD_LIBRARY_PATH"
+	for _, dir := range filepath.SplitList(os.Getenv(variable)) {
+		if !in.addLibrary(filepath.Join(dir, name), folders) {
+			continue
+		}
+		if needed := filepath.SplitList(in.env[variable]); !slices.Contains(needed, dir) {
+			in.env[variable] = strings.Join(append(needed, dir), ":")
+		}
+		return
+	}
+	for _, dir := range in.loaderFolders() {
+		if in.addLibrary(filepath.Join(dir, name), folders) {
+			return
+		}
+	}
+}
+
+// addLibrary reports whether there is a library at path.
+func (in *install) addLibrary(path string, folders []string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false
+	}
+	if !isPackaged(real) {
+		if _, isLibrary := readLinkage(real); !isLibrary || in.runner.Written(path) {
+			return false
+		}
+		in.addLibraryFolder(real)
+		in.addLibraries(real, folders)
+	}
+	in.addLinks(filepath.Clean(path), real)
+	return true
+}
+
+// addLibraryFolder shows a real library with the plugins and data that it may load later.
+func (in *install) addLibraryFolder(file string) {
+	if in.addStore(file) {
+		return
+	}
+	dir := filepath.Dir(file)
+	prefix := filepath.Dir(dir)
+	in.paths = append(in.paths, file)
+	if slices.Contains(libraryFolders(), filepath.Base(dir)) && !isPersonal(prefix) {
+		in.paths = append(in.paths, partsOfPrefix(prefix)...)
+	}
+}
+
+// isPackaged reports whether a real file is one of the system's own packages.
+func isPackaged(file string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(file, "/"), "/")
+	return slices.Contains(systemFolders(), "/"+top) && !within("/usr/local", file)
+}
+
+// readLoaderFolders returns the folders that ldconfig has been told of, besides the system's.
+func readLoaderFolders(settings string) []string {
+	files, _ := filepath.Glob(settings + ".d/*.conf") // The pattern is well formed.
+	var folders []string
+	for _, file := range append(files, settings) {
+		text, _ := os.ReadFile(file)
+		for line := range strings.Lines(string(text)) {
+			line, _, _ = strings.Cut(line, "#")
+			if dir := strings.TrimSpace(line); filepath.IsAbs(dir) && !isPackaged(dir) {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
