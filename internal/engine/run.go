@@ -9,6 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
@@ -43,7 +44,7 @@ type Options struct {
 	Blobs blob.Store
 
 	Journal     Journal
-	Credentials Credentials
+	Credentials credential.Set
 	Workflows   Workflows
 	// States may be nil, and then nothing outlasts the execution.
 	States States

@@ -113,6 +113,8 @@ func (e *execution) newCall(s *scope, inputs [][]value.Item, checkpoint node.Che
 		Checkpoint:        checkpoint,
 		Redactor:          step.Redactor,
 		GatewayCredential: s.findCredential,
+		Credentials:       e.Credentials,
+		Restricted:        e.Policy != nil,
 
 		Dir:          filepath.Join(e.Dir, fmt.Sprintf("step%d", e.stepCount)),
 		ExecutionDir: root.Dir,

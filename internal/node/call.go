@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
@@ -66,6 +67,11 @@ type Call struct {
 	// GatewayCredential is Scope.Credential for a key that stays outside the step, in the gateway.
 	// The step does not count as having been given it.
 	GatewayCredential func(typ string) (*value.Object, error)
+	// Credentials holds all that the execution may use, for a node that chooses one by a server's address.
+	// The node must give the secret that it takes to its Redactor.
+	Credentials credential.Set
+	// Restricted means that the workflow's author is not trusted with the logins of this machine's user.
+	Restricted bool
 
 	// Dir is where the step may keep files. It is not created beforehand.
 	Dir string

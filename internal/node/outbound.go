@@ -65,11 +65,25 @@ func (c *Call) maskOutbound(args Args) Args {
 	masked := args.Clone()
 	for name, v := range args.All() {
 		if slices.Contains(outbound, AllParameters) || slices.Contains(outbound, name) {
-			masked.Set(name, redactor.Value(v))
-			c.warnIfMasked(name, masked.Get(name))
+			masked.Set(name, c.maskParameter(redactor, name, v))
 		}
 	}
 	return Args{masked}
+}
+
+// maskParameter masks the value of a parameter, or each of its pieces.
+func (c *Call) maskParameter(redactor *secret.Redactor, name string, v any) any {
+	parts, inPieces := v.(expr.Parts)
+	if !inPieces {
+		v = redactor.Value(v)
+		c.warnIfMasked(name, v)
+		return v
+	}
+	parts = slices.Clone(parts)
+	for i := range parts {
+		parts[i].Value = c.maskParameter(redactor, name, parts[i].Value)
+	}
+	return parts
 }
 
 // warnIfMasked tells the workflow's author why a parameter is not what they may expect.

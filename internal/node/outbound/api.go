@@ -38,7 +38,17 @@ type API struct {
 	// the vendor says to wait, which may be [UnknownWait].
 	RateLimited func(*Reply) (wait time.Duration, limited bool)
 	Warn        func(format string, args ...any)
+	// Repeatable means that the caller looks whether a change was made before it sends it again.
+	Repeatable bool
 }
+
+// serverError is an answer with a status of 500 or more.
+type serverError struct{ vendor, status string }
+
+func (e serverError) Error() string { return e.vendor + " answered " + e.status }
+
+// IsOutage reports that the same request may succeed later.
+func (serverError) IsOutage() bool { return true }
 
 // Reply is an API's response, read to its end.
 type Reply struct {
@@ -128,7 +138,7 @@ func (a API) fetch(ctx context.Context, request Request) (*Reply, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusInternalServerError {
-		return nil, fmt.Errorf("%s answered %s", a.Vendor, response.Status)
+		return nil, serverError{vendor: a.Vendor, status: response.Status}
 	}
 	if response.Request.Method != request.Method {
 		// A redirect has turned a change into a GET, whose response would pass for the change's result.
@@ -148,7 +158,7 @@ func (a API) fetch(ctx context.Context, request Request) (*Reply, error) {
 // Unsettled wraps an error that leaves open whether a request was carried out, so that a change is
 // not tried again. The error of a GET is returned as it is, since a GET is safe to repeat.
 func (a API) Unsettled(method string, err error) error {
-	if method == http.MethodGet {
+	if method == http.MethodGet || a.Repeatable {
 		return err
 	}
 	return &node.Failure{

@@ -30,11 +30,17 @@ const (
 	SSHPassword   = "sshPassword"
 	SSHPrivateKey = "sshPrivateKey"
 	Slack         = "slackApi"
-	GitHub        = "githubApi"
+
+	GitHub = "githubApi"
+	Gitea  = "giteaApi"
+	GitLab = "gitlabApi"
 )
 
 // ModelTypes lists the types that hold a key for models.
 func ModelTypes() []string { return []string{Anthropic, OpenAI, Google} }
+
+// ForgeTypes lists the types that hold a token for a forge.
+func ForgeTypes() []string { return []string{GitHub, Gitea, GitLab} }
 
 // Type is a kind of credential.
 type Type struct {

@@ -31,6 +31,7 @@ func httpTypes() []Type {
 
 func serviceTypes() []Type {
 	token := Field{Name: "accessToken", Prompt: "Access token", Required: true, Secret: true, check: checkOneLine}
+	webhookSecret := Field{Name: "webhookSecret", Prompt: "Webhook secret, for triggers (empty for none)", Secret: true, check: checkOneLine}
 	return []Type{
 		{Name: Slack, Fields: []Field{
 			token,
@@ -41,7 +42,17 @@ func serviceTypes() []Type {
 			token,
 			{Name: "user", Prompt: "User name (may be empty)", check: checkOneLine},
 			{Name: "server", Prompt: "API address (empty for GitHub's)", check: checkRootURL},
-			{Name: "webhookSecret", Prompt: "Webhook secret, for githubTrigger (empty for none)", Secret: true, check: checkOneLine},
+			webhookSecret,
+		}},
+		{Name: Gitea, Fields: []Field{
+			token,
+			{Name: "server", Prompt: "The address that a browser opens, such as https://codeberg.org", Required: true, check: checkRootURL},
+			webhookSecret,
+		}},
+		{Name: GitLab, Fields: []Field{
+			token,
+			{Name: "server", Prompt: "The address that a browser opens (empty for gitlab.com)", check: checkRootURL},
+			webhookSecret,
 		}},
 	}
 }

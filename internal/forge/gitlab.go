@@ -1,0 +1,167 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/value"
+)
+
+// gitLabDeveloper is the lowest level of access that may push.
+const gitLabDeveloper = 30
+
+// gitLab is gitlab.com or a GitLab of the user's own.
+type gitLab struct{ *rest }
+
+type gitLabUser struct {
+	ID       int64  `json:"id"`
+	Username string `json:"username"`
+}
+
+func (u gitLabUser) user() User { return User{ID: u.ID, Name: u.Username} }
+
+type gitLabIssue struct {
+	Number      int        `json:"iid"`
+	URL         string     `json:"web_url"`
+	Title       string     `json:"title"`
+	Description string     `json:"description"`
+	Author      gitLabUser `json:"author"`
+	Labels      []string   `json:"labels"`
+	UpdatedAt   time.Time  `json:"updated_at"`
+}
+
+func (i gitLabIssue) issue() Issue {
+	return Issue{
+		Number: i.Number, URL: i.URL, Title: i.Title, Body: i.Description, Author: i.Author.user(), Labels: i.Labels, UpdatedAt: i.UpdatedAt,
+	}
+}
+
+// gitLabNote is a comment, or GitLab's own record of a change.
+type gitLabNote struct {
+	ID     int64      `json:"id"`
+	Body   string     `json:"body"`
+	Author gitLabUser `json:"author"`
+	System bool       `json:"system"`
+	At     time.Time  `json:"created_at"`
+}
+
+func (n gitLabNote) comment() Comment {
+	return Comment{ID: n.ID, Body: n.Body, Author: n.Author.user()}
+}
+
+type gitLabMergeRequest struct {
+	Number        int    `json:"iid"`
+	URL           string `json:"web_url"`
+	State         string `json:"state"`
+	Branch        string `json:"source_branch"`
+	SHA           string `json:"sha"`
+	SourceProject int64  `json:"source_project_id"`
+	TargetProject int64  `json:"target_project_id"`
+}
+
+func (m gitLabMergeRequest) isFromFork() bool { return m.SourceProject != m.TargetProject }
+
+func (m gitLabMergeRequest) pullRequest() PullRequest {
+	// It is "locked" while it is being merged.
+	return PullRequest{Number: m.Number, URL: m.URL, Open: m.State == "opened" || m.State == "locked", Branch: m.Branch, Commit: m.SHA}
+}
+
+func (g gitLab) CanWrite(ctx context.Context, user User) (bool, error) {
+	var member struct {
+		AccessLevel int `json:"access_level"`
+	}
+	err := g.get(ctx, fmt.Sprintf("/members/all/%d", user.ID), &member)
+	if isNotFound(err) {
+		return false, nil
+	}
+	return member.AccessLevel >= gitLabDeveloper, err
+}
+
+func (g gitLab) Issue(ctx context.Context, number int) (Issue, error) {
+	var answer gitLabIssue
+	err := g.get(ctx, fmt.Sprintf("/issues/%d", number), &answer)
+	return answer.issue(), err
+}
+
+func (g gitLab) OpenIssues(ctx context.Context, label string) ([]Issue, error) {
+	answer, err := list[gitLabIssue](ctx, g.rest, "/issues", url.Values{"state": {"opened"}, "labels": {label}})
+	return withLabel(convert(answer, gitLabIssue.issue), label), err
+}
+
+func (g gitLab) LabelEvents(ctx context.Context, number int) ([]LabelEvent, error) {
+	type event struct {
+		Action string     `json:"action"`
+		User   gitLabUser `json:"user"`
+		At     time.Time  `json:"created_at"`
+		Label  hubLabel   `json:"label"`
+	}
+	answer, err := list[event](ctx, g.rest, fmt.Sprintf("/issues/%d/resource_label_events", number), nil)
+	slices.SortStableFunc(answer, func(a, b event) int { return a.At.Compare(b.At) })
+	return convert(answer, func(e event) LabelEvent {
+		return LabelEvent{Label: e.Label.Name, Added: e.Action == "add", By: e.User.user(), At: e.At}
+	}), err
+}
+
+// IssueAt can only tell that an issue is unchanged, since GitLab's API does not have its earlier versions.
+func (g gitLab) IssueAt(ctx context.Context, issue Issue, at time.Time) (Issue, error) {
+	notes, err := g.notes(ctx, Thread{Number: issue.Number})
+	if err != nil {
+		return Issue{}, err
+	}
+	for _, note := range notes {
+		isEdit := strings.Contains(note.Body, "changed the description") || strings.Contains(note.Body, "changed title from")
+		if note.System && isEdit && !note.At.Before(at) {
+			return Issue{}, ErrEdited
+		}
+	}
+	return issue, nil
+}
+
+func notesPath(on Thread) string {
+	if on.IsPullRequest {
+		return fmt.Sprintf("/merge_requests/%d/notes", on.Number)
+	}
+	return fmt.Sprintf("/issues/%d/notes", on.Number)
+}
+
+func (g gitLab) notes(ctx context.Context, on Thread) ([]gitLabNote, error) {
+	return list[gitLabNote](ctx, g.rest, notesPath(on), url.Values{"order_by": {"created_at"}, "sort": {"asc"}})
+}
+
+func (g gitLab) Comments(ctx context.Context, on Thread) ([]Comment, error) {
+	notes, err := g.notes(ctx, on)
+	notes = slices.DeleteFunc(notes, func(n gitLabNote) bool { return n.System })
+	return convert(notes, gitLabNote.comment), err
+}
+
+func (g gitLab) CreateComment(ctx context.Context, on Thread, body string) (Comment, error) {
+	var answer gitLabNote
+	err := g.post(ctx, notesPath(on), value.NewObject("body", body), &answer)
+	return answer.comment(), err
+}
+
+func (g gitLab) PullRequests(ctx context.Context, branch string) ([]PullRequest, error) {
+	answer, err := list[gitLabMergeRequest](ctx, g.rest, "/merge_requests", url.Values{"source_branch": {branch}, "state": {"all"}})
+	answer = slices.DeleteFunc(answer, gitLabMergeRequest.isFromFork)
+	return convert(answer, gitLabMergeRequest.pullRequest), err
+}
+
+func (g gitLab) CreatePullRequest(ctx context.Context, p NewPullRequest) (PullRequest, error) {
+	if p.Draft {
+		p.Title = "Draft: " + p.Title
+	}
+	var answer gitLabMergeRequest
+	body := value.NewObject("title", p.Title, "description", p.Body, "source_branch", p.Branch, "target_branch", p.Base)
+	err := g.post(ctx, "/merge_requests", body, &answer)
+	return answer.pullRequest(), err
+}
+
+func (g gitLab) ProbePullRequest(ctx context.Context, base string) error {
+	body := value.NewObject("title", probeTitle, "source_branch", base, "target_branch", base)
+	return g.probe(ctx, "/merge_requests", body, http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity)
+}
