@@ -23,7 +23,9 @@ const (
 		"(see docs/install.md). As root in a container, add the SETFCAP capability instead"
 
 	remedyNamespaces = "allow user namespaces: `sudo sysctl user.max_user_namespaces=16384 kernel.unprivileged_userns_clone=1`, " +
-		"or for a container `--security-opt seccomp=unconfined`"
+		"or for a container `--security-opt seccomp=packaging/container/seccomp.json` (see docs/containers.md)"
+
+	remedyProc = "stop the container from masking parts of /proc: `--security-opt systempaths=unconfined`, or with Podman `unmask=ALL`"
 )
 
 // diagnose explains why there was no report, from what bubblewrap or the
@@ -36,7 +38,7 @@ func diagnose(stderr string, state *os.ProcessState) error {
 		{"No permissions to creat", remedyNamespaces},
 		{"Creating new namespace failed", remedyNamespaces},
 		{"Failed to make / slave", "let the container mount: `--security-opt apparmor=unconfined`"},
-		{"Can't mount proc", "stop the container from masking parts of /proc: `--security-opt systempaths=unconfined`"},
+		{"Can't mount proc", remedyProc},
 		{"Unknown option", "upgrade bubblewrap to 0.6.1 or later"},
 	} {
 		if strings.Contains(reason, known.sign) {

@@ -64,6 +64,8 @@ func probe(action string, args []string) {
 			body, _ := io.ReadAll(reply.Body)
 			fmt.Print(reply.StatusCode, " ", string(body))
 		}
+	case "container":
+		probeContainer(args[0], args[1])
 	case "userns":
 		cmd := exec.Command("/bin/true")
 		cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
@@ -114,23 +116,28 @@ func probedCalls() map[string]call {
 // answer ranks higher, gives EPERM.
 func probeSyscalls() {
 	const marked = 0x70726f62
-	runtime.LockOSThread()
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offsetArgs + 8*5},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ, Jf: 1, K: marked},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_TRACE},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		panic(err)
-	}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		panic(errno)
-	}
+	applyFilter(filter, 0)
 	for name, c := range probedCalls() {
 		if _, _, errno := unix.RawSyscall6(c.number, c.args[0], c.args[1], c.args[2], c.args[3], 0, marked); errno == unix.EPERM {
 			fmt.Println(name)
 		}
+	}
+}
+
+// applyFilter adds a seccomp filter to this thread, or with the right flag to all of them.
+func applyFilter(filter []unix.SockFilter, flags uintptr) {
+	runtime.LockOSThread()
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		panic(err)
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		panic(errno)
 	}
 }

@@ -16,7 +16,8 @@ export VERSION SOURCE_DATE_EPOCH COMMIT_TIME CGO_ENABLED=0
 rm -rf dist
 files=dist/work/files
 mkdir -p $files/completions
-git ls-files README.md LICENSE docs examples packaging/nightherd@.service packaging/nightherd-bwrap | tar -cf - -T - | tar -xf - -C $files
+git ls-files README.md LICENSE docs examples packaging/nightherd@.service packaging/nightherd-bwrap \
+	packaging/container packaging/github-actions.yml | tar -cf - -T - | tar -xf - -C $files
 tools/dist/licenses.sh >$files/THIRD-PARTY-LICENSES
 go build -trimpath -ldflags='-s -w' -o dist/work/nightherd ./cmd/nightherd
 dist/work/nightherd schema >$files/workflow.schema.json
