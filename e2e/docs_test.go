@@ -12,6 +12,7 @@ import (
 	shellwords "mvdan.cc/sh/v3/shell"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	projectfile "github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // eachFile runs a test for each file, below the given places of the checkout, whose
@@ -52,7 +53,8 @@ func TestEveryExampleFileIsValid(t *testing.T) {
 }
 
 // A fenced block is a workflow if it is marked yaml or json, the configuration if it
-// is marked "yaml config", and commands if it is marked sh.
+// is marked "yaml config", a project's file if it is marked "yaml project",
+// and commands if it is marked sh.
 func TestEveryExampleInTheDocsIsValid(t *testing.T) {
 	eachFile(t, pages, `\.md$`, func(t *testing.T, h *testenv.Host, path string) {
 		makefiles, _ := filepath.Glob(testenv.Root() + "/tools/*/*.mk")
@@ -67,6 +69,10 @@ func TestEveryExampleInTheDocsIsValid(t *testing.T) {
 			case "yaml config":
 				h.Write(h.State+"/config.yaml", text)
 				h.Nightherd("validate", h.Workflow(passOn)).WantCode(0)
+			case "yaml project":
+				if _, err := (projectfile.File{Path: path, Text: text}).Parse(); err != nil {
+					t.Error(err)
+				}
 			case "sh":
 				for _, words := range commandLines(t, text) {
 					checkCommand(t, h, rules.String(), words)

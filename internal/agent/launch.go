@@ -43,7 +43,7 @@ func (run *turnRun) spec(ctx context.Context) (sandbox.Spec, error) {
 		}
 	}
 	if in.Workspace != nil {
-		in.Workspace.Enter(&spec)
+		enterWorkspace(&spec, in.Workspace)
 	}
 	return spec, nil
 }

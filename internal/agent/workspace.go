@@ -26,6 +26,9 @@ func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, er
 		return nil, err
 	}
 	defer unlock()
+	if err := r.setUp(ctx, &req); err != nil {
+		return nil, err
+	}
 
 	result, err := r.runToTheEnd(ctx, a, req)
 	patch := r.savePatch(ctx, w)
@@ -34,6 +37,42 @@ func (r *Runner) Turn(ctx context.Context, a *Adapter, req Request) (*Result, er
 		result.Patch = patch
 	}
 	return result, err
+}
+
+// setUp has the project's setup run, and tells the agent of the project's settings.
+func (r *Runner) setUp(ctx context.Context, req *Request) error {
+	w := req.Workspace
+	if w.ReadOnly {
+		return nil
+	}
+	if w.Project.Setup != "" && req.Progress != nil {
+		req.Progress("setting up the workspace", 0)
+	}
+	spec := sandbox.Spec{Level: req.Level, Limits: req.Limits, Hidden: HostConfigs(), Spared: Worktrees}
+	warning, err := w.SetUp(ctx, r.sandbox, spec, req.Redactor)
+	if warning != "" {
+		req.warn("%s", warning)
+	}
+	if briefing := w.Project.Briefing(); briefing != "" {
+		req.SystemPrompt = strings.TrimSpace(req.SystemPrompt + "\n\n" + briefing)
+	}
+	return err
+}
+
+// vendorPrefixes begin the names of the variables by which the CLIs choose their model, their key and their settings.
+const vendorPrefixes = "ANTHROPIC_ CLAUDE_ OPENAI_ CODEX_ GEMINI_ GOOGLE_GENAI_ COPILOT_ OPENCODE_ AIDER_ CURSOR_"
+
+// enterWorkspace keeps those of the project's variables from the turn. They are meant for its tests.
+func enterWorkspace(spec *sandbox.Spec, w *workspace.Workspace) {
+	own := spec.Env
+	w.Enter(spec)
+	for _, name := range w.Project.VariableNames() {
+		_, isOwn := own[name]
+		isVendors := slices.ContainsFunc(strings.Fields(vendorPrefixes), func(p string) bool { return strings.HasPrefix(name, p) })
+		if isVendors && !isOwn {
+			delete(spec.Env, name)
+		}
+	}
 }
 
 // savePatch returns the file that holds the workspace's change, or "" if nothing has changed.

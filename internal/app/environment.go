@@ -23,6 +23,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
+	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // environment is the sandbox, the node types and the loader for the workflows that have one kind of access.
@@ -73,6 +74,7 @@ func (a *App) newEnvironment(access definition.Access) (*environment, error) {
 		Agents:   agent.NewRunner(runner, a.Redactor, a.Budget, openHolds, a.Dir.Conversations()),
 		Code:     settings.Code,
 		Commands: commands,
+		Allowed:  project.Allowances(a.Dir.Allowed()),
 	}
 	options := engine.Options{
 		Redactor:    a.Redactor,

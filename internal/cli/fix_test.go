@@ -22,7 +22,7 @@ func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
 	want := shipped.FixInput{
 		Task:        "Mend it",
 		Issue:       &shipped.Issue{Owner: "acme", Repository: "shop.js", Number: "7"},
-		CheckInput:  shipped.CheckInput{Verify: flags.verify, Programs: []string{"make", "tee"}},
+		CheckInput:  shipped.CheckInput{Verify: flags.verify, Project: []byte(`{"verify":"make test | tee log"}`)},
 		Attempts:    2,
 		BestOf:      2,
 		PullRequest: true,
@@ -38,6 +38,9 @@ func TestBadFixFlagsAreNamed(t *testing.T) {
 		"--allow-test-edits": func(f *fixFlags) { f.testEdits.patterns = []string{"["} },
 		"--attempts":         func(f *fixFlags) { f.attempts = 0 },
 		"--best-of":          func(f *fixFlags) { f.bestOf = -1 },
+		"--allow-host":       func(f *fixFlags) { f.hosts = []string{"https://a.test"} },
+		"--check-timeout":    func(f *fixFlags) { f.timeout = "soon" },
+		"--env":              func(f *fixFlags) { f.env = []string{"=1"} },
 		"--include":          func(f *fixFlags) { f.include = []string{"["} },
 		"--issue":            func(f *fixFlags) { f.issue = "https://example.com/acme/shop/pull/7" },
 	} {
@@ -53,9 +56,9 @@ func TestAllowTestEditsTakesBooleansAndPatterns(t *testing.T) {
 	for values, want := range map[string]testEditsFlag{
 		"bare":                 {all: true},
 		"=true":                {all: true},
-		"=false":               {},
+		"=false":               {refused: true},
 		"=tests/a.py =test_b*": {patterns: []string{"tests/a.py", "test_b*"}},
-		"bare =a =false =b":    {patterns: []string{"b"}},
+		"bare =a =false =b":    {patterns: []string{"b"}, refused: true},
 	} {
 		var args []string
 		for suffix := range strings.FieldsSeq(values) {

@@ -31,7 +31,7 @@ type shippedFlags struct {
 // agentFlags are those of the commands whose workflow runs agents.
 type agentFlags struct {
 	agents, credentials []string
-	model               string
+	model, effort       string
 	budget              float64
 	wait                bool
 	// reviewer is the agent of fix's --review, or "".
@@ -53,6 +53,7 @@ func (f *agentFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.credentials, "credential", nil,
 		"the `NAME` of a stored credential to use, in place of the agent's login or the only one for GitHub")
 	flags.StringVar(&f.model, "model", "", "the model, as the agent names it")
+	flags.StringVar(&f.effort, "effort", "", "how hard the model thinks: a `LEVEL` such as low or high, as the agent names it")
 	flags.Float64Var(&f.budget, "budget", 0, "the most to spend, in `USD`")
 	flags.BoolVar(&f.wait, "wait", false, "stay while an agent's usage limit lasts, as on a terminal, in place of exiting with 3")
 	completeFlag(cmd, "agent", agentNames()...)
@@ -107,9 +108,26 @@ func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.Common
 	if err != nil {
 		return shipped.CommonInput{}, err
 	}
+	if err := checkEffort(f.effort, chosen); err != nil {
+		return shipped.CommonInput{}, err
+	}
 	r.settings = shipped.Settings{BudgetUSD: f.budget, Credentials: credentials}
 	r.wait = f.wait
-	return shipped.CommonInput{Repository: r.repository, Agents: chosen, Model: f.model}, nil
+	return shipped.CommonInput{Repository: r.repository, Agents: chosen, Model: f.model, Effort: f.effort}, nil
+}
+
+func checkEffort(effort string, agents []string) error {
+	for _, name := range agents {
+		adapter := agent.Named(name)
+		switch {
+		case effort == "" || slices.Contains(adapter.Efforts, effort):
+		case adapter.Efforts == nil:
+			return fmt.Errorf("--effort: %s has no levels of effort", adapter.Title)
+		default:
+			return fmt.Errorf("--effort: %s has %s, and not %q", adapter.Title, strings.Join(adapter.Efforts, ", "), effort)
+		}
+	}
+	return nil
 }
 
 // credentialsByType looks up the names that --credential gives.

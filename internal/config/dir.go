@@ -76,6 +76,9 @@ func (d Dir) Blobs(id string) blob.Store {
 // Conversations returns the folder for agents' conversations.
 func (d Dir) Conversations() string { return d.join("conversations") }
 
+// Allowed returns the folder that records which projects' settings the user has allowed.
+func (d Dir) Allowed() string { return d.join("allowed") }
+
 // Owners returns the folder in which each process that runs executions holds a lock.
 func (d Dir) Owners() string { return d.join("owners") }
 

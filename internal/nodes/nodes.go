@@ -20,6 +20,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // Services is what nodes need in order to run. To only describe them, the zero value will do.
@@ -28,6 +29,8 @@ type Services struct {
 	Agents   *agent.Runner
 	Code     js.Limits
 	Commands command.Settings
+	// Allowed says which projects' settings the user has allowed.
+	Allowed project.Allowances
 	// Dial makes every connection of the nodes that use the network themselves.
 	// If it is nil, they can reach any address.
 	Dial outbound.Dialer
@@ -45,7 +48,7 @@ func All(s Services) node.Types {
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		agents.Any(s.Agents),
-		change.Workspace(s.Sandbox),
+		change.Workspace(s.Sandbox, s.Allowed),
 		change.Verify(s.Sandbox),
 		change.BestOf(),
 		change.Publish(s.Sandbox, s.Dial),

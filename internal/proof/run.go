@@ -12,6 +12,8 @@ type Run struct {
 	Passed   bool
 	ExitCode int
 	TimedOut bool
+	// InSetup is set if the project's setup has failed, so that the check itself never began.
+	InSetup bool
 	// Limit names the limit on resources that it ran into, if any.
 	Limit    string
 	Duration time.Duration
@@ -41,6 +43,14 @@ func (r *Run) Outcome() string {
 		return "was not run"
 	case r.Passed:
 		return "passed"
+	case r.InSetup:
+		return "could not begin, since its setup " + r.failure()
+	}
+	return r.failure()
+}
+
+func (r *Run) failure() string {
+	switch {
 	case r.TimedOut:
 		return "timed out"
 	case r.Limit != "":

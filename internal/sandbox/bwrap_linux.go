@@ -224,7 +224,7 @@ func (b *builder) addScratch(spec Spec, l *layout) {
 	if b.enforced.User == UserRoot {
 		b.add("--remount-ro", "/proc") // root may write /proc/sys with no capability at all
 	}
-	dirs := []string{"/tmp", Home}
+	dirs := append([]string{"/tmp", Home}, spec.TempDirs...)
 	b.plan.Dir = l.dir
 	if l.dir == "" {
 		b.plan.Dir = scratchDir

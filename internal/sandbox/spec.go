@@ -114,6 +114,8 @@ type Spec struct {
 	Spared string
 	// Tmp is a host folder to show as /tmp. Steps that run one after the other may share one.
 	Tmp string
+	// TempDirs are further empty folders in memory, which the step can write.
+	TempDirs []string
 	// Files are created in the sandbox, by path, before the command starts.
 	Files map[string][]byte
 	// ScratchDir is a host folder, out of every step's reach, for the private copies of git

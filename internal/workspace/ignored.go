@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // maxShown is how many ignored files and folders a workspace can have. Each is a mount.
@@ -34,12 +36,7 @@ func Matches(patterns []string, name string) bool {
 }
 
 // CheckPattern refuses what [Matches] could not read.
-func CheckPattern(pattern string) error {
-	if strings.Trim(pattern, "./ ") == "" || pattern[0] == '!' || !doublestar.ValidatePattern(pattern) {
-		return fmt.Errorf("%q is not a pattern such as *.lock or docs/**", pattern)
-	}
-	return nil
-}
+func CheckPattern(pattern string) error { return project.CheckPattern(pattern) }
 
 // isDependency reports whether an ignored folder holds installed packages. Other ignored
 // files are where secrets are kept, or what an old build has left.
@@ -73,6 +70,10 @@ func (s *Source) readStatus(ctx context.Context, o Options) error {
 			continue
 		}
 		if _, ok := untouched[listed]; ok && state == " M" {
+			continue
+		}
+		// The project's file is in effect as it is.
+		if listed == s.Project.File {
 			continue
 		}
 		// Changes within a submodule are never taken in.

@@ -70,7 +70,10 @@ func newSource(t *testing.T, o Options) (*Source, error) {
 	runner := sandbox.NewRunner(sandbox.Policy{})
 	t.Cleanup(runner.Close)
 	s := &Source{dir: t.TempDir(), ReadOnly: o.ReadOnly}
-	if err := s.findBase(t.Context(), runner, o); err != nil {
+	if err := s.open(t.Context(), runner, o); err != nil {
+		return nil, err
+	}
+	if err := s.findBase(t.Context(), o); err != nil {
 		return nil, err
 	}
 	return s, s.makeWorkingBase(t.Context(), s.userHasPointer)

@@ -23,6 +23,7 @@ func (w *Workspace) Enter(spec *sandbox.Spec) {
 	spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m sandbox.Mount) bool { return m.Source == w.Tree() })
 	spec.ReadOnly = slices.DeleteFunc(spec.ReadOnly, func(path string) bool { return path == filepath.Join(w.Tree(), ".git") })
 	w.mount(spec, w.Tree(), w.path("layers"), w.Objects, !w.ReadOnly)
+	w.enterProject(spec)
 }
 
 // MakeReadOnly keeps the steps that enter through this value from changing the workspace's files.
@@ -73,6 +74,7 @@ func (s *Source) mount(spec *sandbox.Spec, tree, layers string, objects []string
 
 	env := map[string]string{}
 	maps.Copy(env, s.Tools.Env)
+	maps.Copy(env, s.projectEnv())
 	maps.Copy(env, spec.Env)
 	spec.Env = env
 

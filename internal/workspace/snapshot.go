@@ -76,7 +76,7 @@ func (w *Workspace) diffInSandbox(ctx context.Context, runner *sandbox.Runner, p
 		Limits:   sandbox.Limits{Memory: 4 << 30, Processes: 64},
 		Files: map[string][]byte{
 			supportDir + "/config":     []byte(readText(w.Source.path("git", "config"))),
-			supportDir + "/exclude":    []byte(w.Exclude),
+			supportDir + "/exclude":    []byte(w.Exclude + "\n" + readText(w.setupExcludeFile())),
 			supportDir + "/attributes": []byte(noConversion),
 		},
 		Mounts: append(w.objectMounts(w.Objects),

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // Options says what to make workspaces of.
@@ -34,6 +36,10 @@ type Options struct {
 	Hosts    []string
 	ReadOnly bool
 	Token    Token
+	// Project has keys that outrank those of the project's file, and may be nil. Allowed says
+	// which of the file's the user has allowed.
+	Project *value.Object
+	Allowed project.Allowances
 	// Shared, if set, is a folder in which several executions keep one baseline. See [Source.BaselineDir].
 	Shared string
 }
@@ -62,6 +68,9 @@ type Source struct {
 	Include  []string
 	Packages bool
 	Shared   string
+
+	// Project has the settings from the project's file and from the options.
+	Project project.Project
 
 	// Conversion has the user's settings for converting files.
 	Conversion conversion
@@ -143,7 +152,17 @@ func Create(ctx context.Context, runner *sandbox.Runner, executionDir string, o 
 }
 
 func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, copies int) ([]*Workspace, error) {
-	if err := s.findBase(ctx, runner, o); err != nil {
+	if err := s.open(ctx, runner, o); err != nil {
+		return nil, err
+	}
+	if err := s.findBase(ctx, o); err != nil {
+		return nil, err
+	}
+	if err := s.findComparedCommit(ctx, o.CompareWith); err != nil {
+		return nil, err
+	}
+	o, err := s.readProject(ctx, runner, o)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.makeWorkingBase(ctx, s.userHasPointer); err != nil {
@@ -175,17 +194,15 @@ func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, 
 	return workspaces, saveJSON(s.path("source.json"), s)
 }
 
-// findBase opens or fetches the repository, reads the user's settings, and sets the starting commit.
-func (s *Source) findBase(ctx context.Context, runner *sandbox.Runner, o Options) error {
-	var err error
+func (s *Source) open(ctx context.Context, runner *sandbox.Runner, o Options) error {
 	if IsURL(o.Repository) {
-		err = s.fetch(ctx, o)
-	} else {
-		err = s.openLocal(ctx, runner, o)
+		return s.fetch(ctx, o)
 	}
-	if err != nil {
-		return err
-	}
+	return s.openLocal(ctx, runner, o)
+}
+
+// findBase reads the user's settings for git, and sets the starting commit.
+func (s *Source) findBase(ctx context.Context, o Options) error {
 	user := s.usersGit()
 	settings, err := user.readConfig(ctx)
 	if err != nil {
@@ -200,7 +217,7 @@ func (s *Source) findBase(ctx context.Context, runner *sandbox.Runner, o Options
 	if !o.Uncommitted || !s.isLocal() {
 		return nil
 	}
-	if err := s.commitUncommitted(ctx, o.Include); err != nil {
+	if err := s.commitUncommitted(ctx); err != nil {
 		return fmt.Errorf("take in the uncommitted changes: %w", err)
 	}
 	return nil
@@ -227,9 +244,6 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 	if err := s.addModules(ctx); err != nil {
 		return err
 	}
-	if err := s.findComparedCommit(ctx, o.CompareWith); err != nil {
-		return err
-	}
 	if s.isLocal() {
 		if err := s.readStatus(ctx, o); err != nil {
 			return err
@@ -238,6 +252,9 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 	s.Tools = tools{Env: map[string]string{}, Programs: o.Programs, Hosts: o.Hosts}
 	if o.Toolchains {
 		s.Tools.addToolchains(ctx, runner, s)
+	}
+	if err := s.Tools.addMounts(runner, s); err != nil {
+		return err
 	}
 	if o.Packages {
 		s.Tools.addPackageSources(ctx)

@@ -29,7 +29,7 @@ func looksLikeKey(path string) bool {
 //
 // An untracked file goes in too, since the work may need it, and is listed in [Source.Untracked].
 // One that looks like a key stays out, as if it were ignored.
-func (s *Source) commitUncommitted(ctx context.Context, include []string) error {
+func (s *Source) commitUncommitted(ctx context.Context) error {
 	user := s.usersGit()
 	index := s.path("index")
 	defer os.Remove(index)
@@ -46,7 +46,7 @@ func (s *Source) commitUncommitted(ctx context.Context, include []string) error 
 	if err := g.setEntries(ctx, untouched); err != nil {
 		return err
 	}
-	if err := s.addUntracked(ctx, g, include); err != nil {
+	if err := s.addUntracked(ctx, g); err != nil {
 		return err
 	}
 	tree, err := g.output(ctx, "write-tree")
@@ -96,7 +96,7 @@ func (g git) untouchedFiles(ctx context.Context) []entry {
 	return untouched
 }
 
-func (s *Source) addUntracked(ctx context.Context, g git, include []string) error {
+func (s *Source) addUntracked(ctx context.Context, g git) error {
 	listing, err := g.output(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return err
@@ -104,9 +104,6 @@ func (s *Source) addUntracked(ctx context.Context, g git, include []string) erro
 	for _, path := range splitRecords(listing) {
 		isRepository := strings.HasSuffix(path, "/")
 		switch {
-		case looksLikeKey(path) && Matches(include, path):
-			s.Shown = append(s.Shown, path)
-			s.Exclude += "\n" + literalPattern(path)
 		case looksLikeKey(path) || isRepository:
 			s.Uncommitted = append(s.Uncommitted, path)
 		default:
@@ -114,6 +111,20 @@ func (s *Source) addUntracked(ctx context.Context, g git, include []string) erro
 		}
 	}
 	return g.runOn(ctx, s.Untracked, "update-index", "--add", "--replace", "-z", "--stdin")
+}
+
+// showIncludedKeys shows those of the untracked files, left out for looking like keys, that the patterns name.
+func (s *Source) showIncludedKeys(include []string) {
+	var leftOut []string
+	for _, path := range s.Uncommitted {
+		if !looksLikeKey(path) || !Matches(include, path) {
+			leftOut = append(leftOut, path)
+			continue
+		}
+		s.Shown = append(s.Shown, path)
+		s.Exclude += "\n" + literalPattern(path)
+	}
+	s.Uncommitted = leftOut
 }
 
 // literalPattern returns the line of .gitignore that names just one path.

@@ -105,12 +105,17 @@ type Checkout struct {
 	workspace *Workspace
 	dir       string
 	objects   []string
+	isSetUp   bool
+}
+
+func (w *Workspace) checkoutIn(dir string) *Checkout {
+	return &Checkout{workspace: w, dir: dir, objects: append(slices.Clone(w.Objects), w.path("objects"))}
 }
 
 // CheckOut makes a checkout of a tree whose files are in their working form. The name must be one
 // that no other checkout of the workspace has now. The caller must remove it.
 func (w *Workspace) CheckOut(ctx context.Context, tree, name string) (*Checkout, error) {
-	c := &Checkout{workspace: w, dir: w.path("checkouts", name), objects: append(slices.Clone(w.Objects), w.path("objects"))}
+	c := w.checkoutIn(w.path("checkouts", name))
 	// A crash may have left one of that name.
 	if err := RemoveAll(c.dir); err != nil {
 		return nil, err
@@ -151,6 +156,7 @@ func (c *Checkout) Path(name string) string { return filepath.Join(c.dir, name) 
 // Enter has a step work in the checkout.
 func (c *Checkout) Enter(spec *sandbox.Spec) {
 	c.workspace.mount(spec, c.Tree(), c.Path("layers"), c.objects, true)
+	restore(spec, c.Path(savedFolder))
 }
 
 // Remove deletes the checkout. What cannot be deleted now goes when the workspace is released.

@@ -101,6 +101,7 @@ func (e *executor) request(call *node.Call, item int, args node.Args) (req agent
 			return req, err
 		}
 		dir = req.Workspace.Tree()
+		isolation.UseProjectsMemory(&req.Limits, args, req.Workspace)
 	}
 	err = e.checkHost(call, &req, "working_directory", dir)
 	return req, err

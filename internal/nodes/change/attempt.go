@@ -49,6 +49,9 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 		return nil, err
 	}
 	defer unlock()
+	if err := w.Project.CheckPassed(); err != nil {
+		return nil, node.Permanent(err)
+	}
 	if strings.TrimSpace(v.params.check.Line) == "" {
 		if err := v.useProjectsCheck(ctx); err != nil {
 			return nil, err

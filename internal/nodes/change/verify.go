@@ -144,6 +144,7 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 		if err != nil {
 			return nil, err
 		}
+		params.addProject(call, args, w)
 		input := call.Input[i].JSON
 		v := &verification{
 			sandbox:   runner,
@@ -207,7 +208,7 @@ func (p verifyParams) repeatCommand(source *workspace.Source) string {
 	addEach("--allow-failing", p.rules.AllowFailing)
 	addEach("--junit", p.check.JUnit)
 	addEach("--include", source.Include)
-	return strings.Join(words, " ")
+	return strings.Join(append(words, repeatFlags(source.Project.Given)...), " ")
 }
 
 func readVerifyParams(args node.Args, w *workspace.Workspace) (verifyParams, error) {

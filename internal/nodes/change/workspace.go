@@ -7,6 +7,7 @@ package change
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
@@ -17,13 +18,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
+	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
 // MaxCopies is how many workspaces one item can have.
 const MaxCopies = 32
 
 // Workspace describes the node that makes private copies of a repository.
-func Workspace(runner *sandbox.Runner) *node.Type {
+func Workspace(runner *sandbox.Runner, allowed project.Allowances) *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-nightherd.workspace",
 		Summary: "Makes private copies of a git repository for agents to work in, and gives an item for each.",
@@ -44,6 +46,7 @@ func Workspace(runner *sandbox.Runner) *node.Type {
 				if err != nil {
 					return nil, err
 				}
+				options.Allowed = allowed
 				return func(ctx context.Context, _ string) ([]value.Item, error) {
 					copies, err := workspace.Create(ctx, runner, call.ExecutionDir, options, args.Int("copies"))
 					if err != nil {
@@ -80,6 +83,7 @@ func workspaceParams() []node.Param {
 			Doc: "Let steps reach the package sources that your Go, npm and pip are set to.",
 		},
 		isolation.HostsParam("allow_hosts", "Further hosts that agents and checks may reach from it."),
+		projectParam(),
 		{
 			Name: "pull_request", Kind: node.Boolean, Default: false,
 			Doc: "Fail at once if [publish would refuse](workspaces.md#publish) a pull request into this branch of `origin`.",
@@ -108,6 +112,11 @@ func workspaceFields() []node.Field {
 		{
 			Name: "left_out", Type: "object",
 			Doc: "Lists of what it lacks: `uncommitted` changes, `ignored` files, and `submodules` that were not to be had.",
+		},
+		{
+			Name: "project", Type: "object",
+			Doc: "What the [project's settings](project.md) come to: their `file` and `setup`, or null; lists of the `services`, " +
+				"`variables`, `shown` files and `hosts`; and the keys that are `not_allowed` yet.",
 		},
 		{
 			Name: "comparison", Type: "object",
@@ -140,6 +149,7 @@ func workspacePermissions(args node.Args) node.Permissions {
 	r.Guard(node.Guard{As: "a repository to read", Instead: "Name the repository in the workflow"}, "repository")
 	r.Guard(isolation.AsSetting, "uncommitted", "include", "toolchains", "programs", "allow_packages", "read_only")
 	isolation.NeedWorkspaces(&r)
+	needProject(&r, args)
 	isolation.NeedHosts(&r, args, "allow_hosts")
 	if repository := args.String("repository"); !workspace.IsURL(repository) {
 		isolation.NeedPath(&r, "repository", repository, false)
@@ -165,6 +175,9 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 	err := node.Recheck(checkWorkspace, args)
 	if err != nil {
 		return o, err
+	}
+	if o.Project, err = project.Conform(args.Get("project")); err != nil {
+		return o, fmt.Errorf("parameters.project: %w", err)
 	}
 	if workspace.IsURL(o.Repository) {
 		o.Token, err = forgeToken(call, false)
@@ -195,6 +208,9 @@ func checkPullRequest(ctx context.Context, call *node.Call, s *workspace.Source)
 
 // warnOfGaps says what the user has and the workspaces do not.
 func warnOfGaps(call *node.Call, s *workspace.Source) {
+	for _, warning := range s.Project.Warnings {
+		call.Warn("%s", warning)
+	}
 	if len(s.Uncommitted) > 0 {
 		call.Warn("uncommitted changes are left out: %s", proof.Abridge(s.Uncommitted))
 	}
@@ -215,7 +231,7 @@ func workspaceItems(ctx context.Context, input *value.Object, copies []*workspac
 		"ignored", value.Strings(s.Ignored),
 		"submodules", value.Strings(s.MissingModules),
 	)
-	common := value.NewObject("base", base, "left_out", leftOut)
+	common := value.NewObject("base", base, "left_out", leftOut, "project", projectField(s))
 	if s.ComparedWith != "" && s.GivenTree == "" {
 		comparison, err := s.Comparison(ctx)
 		if err != nil {

@@ -62,6 +62,8 @@ type Outcome struct {
 	// Output has the start and the end of both streams, and Log is the file with all of it.
 	Output, Log string
 	Results     results.Report
+	// InSetup is set if the project's setup has failed. All else is then about that.
+	InSetup bool
 	// Unopened lists the watched files that the check never opened.
 	Unopened []string
 	// Adjustments are those that the project's test runners have turned out to need.
@@ -140,7 +142,7 @@ func (r *Runner) key(request Request) (string, error) {
 		names[i].Name = test.Name
 	}
 	request.Only = names
-	identity, err := json.Marshal([]any{r.check, request})
+	identity, err := json.Marshal([]any{r.check, r.workspace.Project.Settings, request})
 	return fmt.Sprintf("%.8x", sha256.Sum256(identity)), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/proof/results"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -17,6 +18,9 @@ const checkScript = `exec 2>&1; PATH=` + results.Wrappers + `:$PATH; cd "./$0" &
 
 // runIn runs the check once.
 func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, request Request, log string) (*Outcome, error) {
+	if failed, err := r.setUp(ctx, checkout, strings.TrimSuffix(log, ".log")+"-setup.log"); failed != nil || err != nil {
+		return failed, err
+	}
 	// An earlier run, or a crash, may have left these.
 	for _, leftover := range []string{log, checkout.Path("results")} {
 		if err := os.RemoveAll(leftover); err != nil {
@@ -60,8 +64,16 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 }
 
 func (r *Runner) spec(checkout *workspace.Checkout) sandbox.Spec {
-	spec := sandbox.Spec{
-		Args:     []string{"/bin/sh", "-c", checkScript, r.check.Folder, r.check.Line},
+	spec := r.bareSpec()
+	spec.Args = []string{"/bin/sh", "-c", checkScript, r.check.Folder, r.check.Line}
+	checkout.StartServices(&spec)
+	checkout.Enter(&spec)
+	return spec
+}
+
+// bareSpec returns the check's sandbox, without a command and without a checkout.
+func (r *Runner) bareSpec() sandbox.Spec {
+	return sandbox.Spec{
 		Programs: r.check.Programs,
 		Env:      r.check.Env,
 		Level:    r.check.Level,
@@ -71,8 +83,6 @@ func (r *Runner) spec(checkout *workspace.Checkout) sandbox.Spec {
 		Spared:   r.check.Spared,
 		Network:  sandbox.Allowlist,
 	}
-	checkout.Enter(&spec)
-	return spec
 }
 
 // collect has a sandbox report to a collector.

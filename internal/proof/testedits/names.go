@@ -27,7 +27,7 @@ const settingsFiles = `conftest.py pytest.ini .pytest.ini pytest.toml tox.ini no
 	jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* .mocharc* karma.conf.*
 	playwright.config.* cypress.config.* ava.config.* .npmrc .rspec phpunit.xml* nextest.toml CTestCustom.cmake
 	**/.cargo/config **/.cargo/config.toml **/.mvn/maven.config **/.mvn/jvm.config
-	.golangci.* .eslintrc* .eslintignore eslint.config.* ruff.toml .ruff.toml .flake8 mypy.ini .coveragerc clippy.toml`
+	.golangci.* .eslintrc* .eslintignore eslint.config.* ruff.toml .ruff.toml .flake8 mypy.ini .coveragerc clippy.toml .nightherd.yaml`
 
 // buildDescriptions say which tests are built and what they depend on. New tests need their new versions.
 const buildDescriptions = `CMakeLists.txt go.mod go.sum Cargo.toml Cargo.lock pom.xml build.gradle build.gradle.kts

@@ -3,7 +3,7 @@
 #   nightherd run fix.yaml --input '{"task": "the date parser drops time zones"}'
 #
 # The input may also have: verify, repository, from, agents, model, reviewer, attempts, best_of, protect, allow_test_edits,
-# allow_edits_to, allow_failing, require_proof, junit, uncommitted, include, programs, allow_packages and pull_request.
+# allow_edits_to, allow_failing, require_proof, junit, uncommitted, include, programs, project, effort, allow_packages and pull_request.
 # With `"approve": true` it waits for a person before it publishes.
 # With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
 name: fix
@@ -50,6 +50,7 @@ nodes:
       include: "{{ $('Start').first().json.include ?? [] }}"
       programs: "{{ $('Start').first().json.programs ?? [] }}"
       allow_packages: "{{ $('Start').first().json.allow_packages ?? false }}"
+      project: "{{ $('Start').first().json.project }}"
       pull_request: "{{ $('Start').first().json.pull_request ?? false }}"
 
   - name: Before
@@ -65,6 +66,7 @@ nodes:
       # The copies take the agents in turn, and each stays with its own.
       agent: "{{ $json.agent ?? $('Start').first().json.agents?.at($json.copy % $('Start').first().json.agents.length) }}"
       model: "{{ $('Start').first().json.model }}"
+      effort: "{{ $('Start').first().json.effort }}"
       workspace: "{{ $json.workspace }}"
       session_id: "{{ $json.session_id }}"
       prompt: |-

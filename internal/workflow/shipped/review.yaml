@@ -2,7 +2,7 @@
 #
 #   nightherd run review.yaml --input '{"base": "main"}'
 #
-# The input may also have: repository, agents, model and reviewers.
+# The input may also have: repository, agents, model, effort and reviewers.
 name: review
 settings: {executionOrder: v1}
 nodes:
@@ -29,6 +29,7 @@ nodes:
     parameters:
       agent: "{{ $('Start').first().json.agents?.at($json.copy % $('Start').first().json.agents.length) }}"
       model: "{{ $('Start').first().json.model }}"
+      effort: "{{ $('Start').first().json.effort }}"
       workspace: "{{ $json.workspace }}"
       system_prompt: >-
         =You review a change, and cannot edit it. Look above all for

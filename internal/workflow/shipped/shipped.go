@@ -89,6 +89,7 @@ type CommonInput struct {
 	// Agents are the names of their CLIs. The copies of the repository take them in turn.
 	Agents []string `json:"agents"`
 	Model  string   `json:"model"`
+	Effort string   `json:"effort"`
 }
 
 // toItem returns the fields of a struct or a map that holds only strings, numbers and lists of those.

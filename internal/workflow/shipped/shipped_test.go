@@ -37,8 +37,7 @@ func TestSettingsReachEveryWorkflow(t *testing.T) {
 }
 
 func TestTheWorkflowsReadAndDocumentEveryInput(t *testing.T) {
-	list := []string{"a"}
-	check := CheckInput{Programs: list, Protect: list, Include: list, AllowEditsTo: list, AllowFailing: list, JUnit: list}
+	check := CheckInput{Project: []byte("{}")}
 	for name, input := range map[string]*value.Object{
 		Fix:    FixInput{Issue: &Issue{}, CheckInput: check}.Item(),
 		Verify: VerifyInput{CheckInput: check}.Item(),

@@ -14,18 +14,11 @@ const VerifyVerdictNode = "Verify"
 
 // CheckInput says how a change is judged. It is the part of the input that fix and verify share.
 type CheckInput struct {
-	// Verify is the check, or "" for the project's own. Programs are those that it names.
-	Verify   string   `json:"verify"`
-	Programs []string `json:"programs,omitempty"`
-
-	Protect        []string `json:"protect,omitempty"`
-	Include        []string `json:"include,omitempty"`
-	AllowPackages  bool     `json:"allow_packages"`
-	AllowTestEdits bool     `json:"allow_test_edits"`
-	AllowEditsTo   []string `json:"allow_edits_to,omitempty"`
-	AllowFailing   []string `json:"allow_failing,omitempty"`
-	RequireProof   bool     `json:"require_proof"`
-	JUnit          []string `json:"junit,omitempty"`
+	// Verify is the check, or "" for the project's own.
+	Verify         string `json:"verify"`
+	AllowTestEdits bool   `json:"allow_test_edits"`
+	// Project is an object with keys of the project's file, which outrank those in the file.
+	Project json.RawMessage `json:"project,omitempty"`
 }
 
 // VerifyInput is the input of verify.yaml.

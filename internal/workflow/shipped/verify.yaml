@@ -3,7 +3,7 @@
 #   nightherd run verify.yaml --input '{"ref": "my-branch"}'
 #
 # Without ref it judges the working tree. The input may also have: verify, repository, base, protect, include, programs,
-# allow_packages, allow_test_edits, allow_edits_to, allow_failing, require_proof and junit.
+# allow_packages, allow_test_edits, allow_edits_to, allow_failing, require_proof, junit and project.
 name: verify
 settings: {executionOrder: v1}
 nodes:
@@ -20,6 +20,7 @@ nodes:
       include: "{{ $json.include ?? [] }}"
       programs: "{{ $json.programs ?? [] }}"
       allow_packages: "{{ $json.allow_packages ?? false }}"
+      project: "{{ $json.project }}"
 
   - name: Verify
     type: verify

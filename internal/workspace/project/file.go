@@ -93,23 +93,35 @@ func (f File) Parse() (Settings, error) {
 	if err != nil {
 		return Settings{}, fmt.Errorf("%w: %s: %w", ErrBadFile, f.Path, err)
 	}
-	var mistakes []error
-	report := func(field string, err error) {
-		mistakes = append(mistakes, fmt.Errorf("%s: %s: %w", f.Path, field, err))
+	keys, mistakes := conform(content)
+	for i, mistake := range mistakes {
+		mistakes[i] = fmt.Errorf("%s: %w", f.Path, mistake)
 	}
-	if keys, isObject := content.(*value.Object); isObject {
-		explainUsersKeys(keys, report)
-	}
-	s := settingsOf(node.Conform(Params(), content, report).Object)
-	s.checkPorts(report)
 	if len(mistakes) > 0 {
 		return Settings{}, fmt.Errorf("%w:\n%w", ErrBadFile, errors.Join(mistakes...))
 	}
-	return s, nil
+	return settingsOf(keys), nil
 }
 
-// explainUsersKeys reports, and removes, the keys that are named after flags which do not describe a project.
-func explainUsersKeys(keys *value.Object, report func(field string, err error)) {
+// Conform checks and converts keys that do not come from the file. They may be nil.
+func Conform(given any) (*value.Object, error) {
+	keys, mistakes := conform(given)
+	return keys, errors.Join(mistakes...)
+}
+
+func conform(content any) (keys *value.Object, mistakes []error) {
+	report := func(field string, err error) { mistakes = append(mistakes, fmt.Errorf("%s: %w", field, err)) }
+	if object, isObject := content.(*value.Object); isObject {
+		content = withoutUsersKeys(object, report)
+	}
+	keys = node.Conform(Params(), content, report).Object
+	settingsOf(keys).checkPorts(report)
+	return keys, mistakes
+}
+
+// withoutUsersKeys reports the keys that are named after flags which do not describe a project.
+func withoutUsersKeys(keys *value.Object, report func(field string, err error)) *value.Object {
+	keys = keys.Clone()
 	for name := range strings.FieldsSeq("agent model effort budget credential attempts best_of review") {
 		if keys.Has(name) {
 			flag := strings.ReplaceAll(name, "_", "-")
@@ -117,6 +129,7 @@ func explainUsersKeys(keys *value.Object, report func(field string, err error)) 
 			keys.Delete(name)
 		}
 	}
+	return keys
 }
 
 func (s Settings) checkPorts(report func(field string, err error)) {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -167,4 +168,20 @@ func CheckVariable(name string) error {
 		return fmt.Errorf("%s is one of nightherd's own variables, which no step may have", name)
 	}
 	return nil
+}
+
+// CheckKey returns the first mistake in the value of one key, without the key's name.
+func CheckKey(name string, v any) (mistake error) {
+	node.Conform(Params(), value.NewObject(name, v), func(_ string, err error) { mistake = cmp.Or(mistake, err) })
+	return mistake
+}
+
+// FlagOf returns the flag that gives a key, or "" if there is none.
+func FlagOf(name string) string {
+	for _, p := range Params() {
+		if flag := regexp.MustCompile("Flag: `(--[a-z-]+)").FindStringSubmatch(p.Doc); flag != nil && p.Name == name {
+			return flag[1]
+		}
+	}
+	return ""
 }
