@@ -14,8 +14,6 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
 
-const modulePath = "github.com/nightherd-dev/nightherd"
-
 // module is testdata/importer as a Go module of its own, outside the checkout.
 type module struct {
 	*testenv.Host
@@ -33,10 +31,9 @@ func newModule(t *testing.T) *module {
 	m.dir, m.Env = m.Home+"/importer", append(m.Env, "GOPROXY=off", "GOTOOLCHAIN=local", "NEEDY=set")
 	m.Write(m.Home+"/.config/go/telemetry/mode", "off") // its process would outlive the test's folder
 	want(t, os.CopyFS(m.dir, os.DirFS("testdata/importer")), nil)
-	// With the same requirements, all that it needs has been downloaded.
-	ours := strings.Replace(m.Read(testenv.Root()+"/go.mod"), modulePath, "example.com/importer", 1)
-	m.Write(m.dir+"/go.mod", ours+"\nrequire "+modulePath+" v0.0.0\nreplace "+modulePath+" => "+testenv.Root()+"\n")
-	m.Write(m.dir+"/go.sum", m.Read(testenv.Root()+"/go.sum"))
+	// In a Go workspace our packages are compiled just as for the other tests, and so come from the build cache.
+	m.goTool("mod", "init", "example.com/importer")
+	m.goTool("work", "init", ".", testenv.Root())
 	return m
 }
 

@@ -82,7 +82,9 @@ func TestRealAgentsEditAFileAndNeverHoldTheKey(t *testing.T) {
 
 func TestTheSearchFindsAKeyThatIsThere(t *testing.T) {
 	h := newHost(t)
-	h.Run(step("cliExecute", object{"command": searchForKey, "shell": true, "env": object{"KEY": realKey}, "additionalMounts": project})).Item()
+	// The search covers the parent folder, which for a mount at the top would be the whole system.
+	mounts := []object{{"source": ".", "destination": "/work/project", "readWrite": true}}
+	h.Run(step("cliExecute", object{"command": searchForKey, "shell": true, "env": object{"KEY": realKey}, "additionalMounts": mounts})).Item()
 	wantText(t, h.Read("found"), realKey)
 }
 

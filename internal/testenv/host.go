@@ -46,7 +46,7 @@ func NewHost(t testing.TB) *Host {
 		Project: home + "/project",
 		Bin:     home + "/bin",
 	}
-	h.Env = []string{"HOME=" + home, "PATH=" + h.Bin + ":" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	h.Env = []string{"HOME=" + home, "PATH=" + h.Bin + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TMPDIR=" + os.Getenv(tempVariable)}
 	h.must(os.Mkdir(h.Project, 0o755))
 	h.must(os.Mkdir(h.Bin, 0o755))
 	return h

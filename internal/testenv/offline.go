@@ -7,6 +7,7 @@
 package testenv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -16,12 +17,15 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/nightherd-dev/nightherd/internal/filelock"
 )
 
 // These variables tell the isolated run what was prepared for it outside.
 const (
 	rootVariable   = "NIGHTHERD_TEST_ROOT"
 	binaryVariable = "NIGHTHERD_TEST_BINARY"
+	tempVariable   = "NIGHTHERD_TEST_TEMP"
 )
 
 // Enter runs this program again in the isolated environment, and exits with that run's exit code. In
@@ -85,6 +89,11 @@ func rerunIsolated(build bool) (exitCode int, _ error) {
 		return 0, err
 	}
 	defer os.RemoveAll(home)
+	temp, err := makeTempDir()
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(temp)
 	binary := filepath.Join(home, "nightherd")
 	if build {
 		if err := buildNightherd(root, binary); err != nil {
@@ -94,7 +103,7 @@ func rerunIsolated(build bool) (exitCode int, _ error) {
 
 	args := []string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--", self}
 	cmd := exec.Command(bwrap, append(args, os.Args[1:]...)...)
-	cmd.Env = isolatedEnv(root, home, binary)
+	cmd.Env = append(isolatedEnv(root, home, binary), tempVariable+"="+temp)
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
 	err = cmd.Run()
@@ -112,12 +121,40 @@ func findCheckout() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(goMod))), nil
 }
 
+// makeTempDir makes the temporary folder of every [Host]. Like /tmp it is open to all users, but what a
+// killed process leaves in it is removed when the tests end.
+func makeTempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "nightherd-temp-")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, os.ModeSticky|0o777)
+}
+
+// buildNightherd writes a binary of the checkout as it is now. It builds in the checkout's .cache, where
+// Go finds the last binary and does not link it again if it is up to date.
 func buildNightherd(root, binary string) error {
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/nightherd")
+	built := filepath.Join(root, ".cache", "test", "nightherd")
+	if err := os.MkdirAll(filepath.Dir(built), 0o755); err != nil {
+		return err
+	}
+	unlock, err := filelock.Lock(context.Background(), built+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, "./cmd/nightherd")
 	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	cmd.Stderr = os.Stderr
-	return cmd.Run()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	content, err := os.ReadFile(built)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(binary, content, 0o755)
 }
 
 // isolatedEnv returns all the variables of the isolated run.
@@ -129,7 +166,7 @@ func isolatedEnv(root, home, binary string) []string {
 		"HOME=" + home,
 		"LANG=C.UTF-8",
 	}
-	for _, name := range []string{"TERM", "NO_COLOR", "TMPDIR"} {
+	for _, name := range []string{"TERM", "NO_COLOR", "TMPDIR", "GORACE"} {
 		if v, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+v)
 		}
