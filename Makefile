@@ -1,6 +1,8 @@
 export CGO_ENABLED = 0
 # The binary and the tests are then compiled alike, and share Go's build cache.
 export GOFLAGS += -trimpath
+# The compiler and the linter then need a third less time, and about 1 GB for the largest package.
+export GOGC ?= 400
 
 .PHONY: build setup demo test test-race test-vm bench lint cross docs
 
@@ -20,9 +22,12 @@ test: setup
 	go test -count=1 -timeout 60m -vet=off -p 3 -parallel 4 ./...
 
 # The tests that are skipped only build another module, which the detector does not look into.
+# With the detector come checks of pointer arithmetic, which make the translated C of SQLite and QuickJS
+# five times slower, and a pause of a second at each exit. The detector needs neither.
 test-race: setup
 	@. tools/install.sh && need gcc gcc libc6-dev
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='modernc.org/...=-d=checkptr=0' \
+		-count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
 
 # The sandbox and the unit under cgroup v2 and systemd, in qemu.
 test-vm: setup
@@ -36,9 +41,11 @@ bench: setup setup-browser
 lint:
 	tools/lint.sh
 
+# These binaries are thrown away, so they are not optimised and have no symbols.
 cross:
-	GOOS=linux GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
-	GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/nightherd
+	for os in linux darwin; do \
+		GOOS=$$os GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o /dev/null ./cmd/nightherd || exit; \
+	done
 
 # Rewrites the pages that come from the nodes' descriptions.
 docs:

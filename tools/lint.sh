@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs gofmt, go vet and golangci-lint on all the code, tests included, and checks that go.mod is tidy.
+# Runs gofmt and golangci-lint, which includes go vet, on all the code and tests, and checks that go.mod is tidy.
 set -eu
 cd "$(dirname "$0")/.."
 . tools/install.sh
@@ -12,6 +12,5 @@ if [ -n "$unformatted" ]; then
 	exit 1
 fi
 go mod tidy -diff
-go vet -tags dist,cloudcli,postgres,projects,moreagents,browser,n8n ./...
 # A cache that checkouts share holds their paths, and gives false findings once one is deleted.
-GOLANGCI_LINT_CACHE=$PWD/.cache/lint "$linter" run
+GOLANGCI_LINT_CACHE=$(cache_folder lint "$PWD") "$linter" run

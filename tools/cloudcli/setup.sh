@@ -9,4 +9,6 @@ need git git
 need g++ g++
 need python3 python3
 command -v chromium >/dev/null || need chromium-headless-shell chromium-headless-shell
+# Optimising that module would take longer than all of the tests.
+export CFLAGS=-O0 CXXFLAGS=-O0
 npm_install tools/cloudcli

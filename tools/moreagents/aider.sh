@@ -4,14 +4,15 @@ set -eu
 cd "$(dirname "$0")/../.."
 . tools/install.sh
 
-pins=tools/moreagents/requirements.txt
-venv=$(mkdir -p .cache && cd .cache && pwd -P)/aider
-! cmp -s "$pins" "$venv/installed" || exit 0
+pins=$PWD/tools/moreagents/requirements.txt
+enter_cache aider "$(cat tools/moreagents/aider.sh "$pins"; python3 --version)"
+# The environment's python is a link, which leads nowhere once that Python has been removed.
+[ ! -e installed ] || [ ! -x bin/python ] || exit 0
 echo "Installing the pinned Aider" >&2
 
 # find_python prints the real path of a Python that Aider supports.
 find_python() {
-	for name in python3 python3.12 python3.11 python3.10 .cache/python/bin/python3; do
+	for name in python3 python3.12 python3.11 python3.10 conda/bin/python3; do
 		"$name" -c 'import ensurepip, os, sys
 assert (3, 10) <= sys.version_info[:2] <= (3, 12)
 print(os.path.realpath(sys.executable))' 2>/dev/null && return
@@ -21,7 +22,7 @@ print(os.path.realpath(sys.executable))' 2>/dev/null && return
 
 if ! find_python >/dev/null; then
 	if command -v micromamba >/dev/null; then
-		micromamba create -q -y -p "$PWD/.cache/python" -c conda-forge python=3.12 >&2
+		micromamba create -q -y -p "$cache/conda" -c conda-forge python=3.12 >&2
 	else
 		install_packages python3 python3-venv
 	fi
@@ -32,10 +33,11 @@ python=$(find_python) || {
 }
 
 # uv installs these hundred packages in seconds, where pip takes a minute.
-"$python" -m venv --clear "$venv"
-"$venv/bin/pip" install --quiet --disable-pip-version-check uv==0.13.15
-"$venv/bin/uv" pip install --quiet --python "$venv/bin/python" --no-deps --requirement "$pins"
+rm -rf bin lib
+"$python" -m venv "$cache"
+bin/pip install --quiet --disable-pip-version-check uv==0.13.15
+bin/uv pip install --quiet --python "$cache/bin/python" --no-deps --requirement "$pins"
 
 # A sandbox cannot save compiled modules, so those that every turn imports are compiled now.
-LITELLM_LOCAL_MODEL_COST_MAP=True "$venv/bin/python" -c 'import aider.main, litellm, networkx, numpy, scipy.sparse'
-cp "$pins" "$venv/installed"
+LITELLM_LOCAL_MODEL_COST_MAP=True bin/python -c 'import aider.main, litellm, networkx, numpy, scipy.sparse'
+touch installed

@@ -8,16 +8,13 @@ need npm nodejs npm
 python3 -m pip --version >/dev/null 2>&1 && python3 -c 'import ensurepip' || install_packages python3 python3-pip python3-venv
 
 projects=$PWD/tools/projects/testdata
-mkdir -p .cache/projects
-cd .cache/projects
-cache=$(pwd -P)
+enter_cache projects "$(cat tools/projects/setup.sh "$projects/go/go.sum" "$projects/node/package.json" "$projects/python/requirements.txt"; go version)"
 
 # The tests' PATH has nothing of the developer's.
 ln -sfn "$(go env GOROOT)" goroot
 ln -sfn "$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')" python3
 
-pins=$(cat "$projects/go/go.sum" "$projects/node/package.json" "$projects/python/requirements.txt"; go version)
-[ "$pins" != "$(cat pins 2>/dev/null)" ] || exit 0
+[ ! -e installed ] || exit 0
 echo "Downloading the dependencies of the sample projects" >&2
 
 # The test is meant to fail. Running it fills the build cache, as a developer's is.
@@ -38,4 +35,4 @@ mkdir wheels
 	about=$(echo "${pair%:*}"-*.dist-info)
 	python3 -m zipfile -c "../wheels/${about%.dist-info}-py3-none-any.whl" "${pair#*:}" "$about"
 done)
-printf '%s\n' "$pins" > pins
+touch installed

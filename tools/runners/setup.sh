@@ -14,9 +14,7 @@ npm_install tools/runners
 
 root=$PWD
 projects=$root/e2e/proof/testdata
-mkdir -p .cache/runners
-cd .cache/runners
-cache=$(pwd -P)
+enter_cache runners "$(cat tools/runners/setup.sh tools/runners/requirements.txt "$projects/maven/pom.xml"; go version; python3 --version)"
 
 # The tests' PATH has nothing of the developer's, so they are told where the toolchains are.
 path=$cache/venv/bin:$(go env GOROOT)/bin:$(rustc --print sysroot)/bin
@@ -25,8 +23,7 @@ for program in cmake java mvn; do
 done
 printf %s "$path" > path
 
-pins=$(cat "$root/tools/runners/requirements.txt" "$projects/maven/pom.xml"; go version; python3 --version)
-[ "$pins" != "$(cat pins 2>/dev/null)" ] || exit 0
+[ ! -e installed ] || exit 0
 echo "Installing pytest and Maven's plugins, and filling Go's build cache" >&2
 
 rm -rf venv scratch
@@ -40,4 +37,4 @@ cp -R "$projects" scratch
 find m2 -name _remote.repositories -delete
 (cd scratch/go && unset GOFLAGS CGO_ENABLED && export GOENV=off GOCACHE="$cache/gocache" && go vet ./... && go test -run NONE ./... >/dev/null)
 rm -rf scratch
-printf '%s\n' "$pins" > pins
+touch installed
