@@ -67,9 +67,14 @@ func newRepository(t *testing.T, script string) string {
 // newSource does the part of [Create] that comes before any file is written.
 func newSource(t *testing.T, o Options) (*Source, error) {
 	t.Helper()
+	return newSourceIn(t, t.TempDir(), o)
+}
+
+func newSourceIn(t *testing.T, dir string, o Options) (*Source, error) {
+	t.Helper()
 	runner := sandbox.NewRunner(sandbox.Policy{})
 	t.Cleanup(runner.Close)
-	s := &Source{dir: t.TempDir(), ReadOnly: o.ReadOnly}
+	s := &Source{dir: dir, ReadOnly: o.ReadOnly}
 	if err := s.open(t.Context(), runner, o); err != nil {
 		return nil, err
 	}

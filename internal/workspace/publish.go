@@ -58,24 +58,6 @@ func CheckBranch(ctx context.Context, branch string) error {
 	return nil
 }
 
-// AddBranch gives the user's repository a new branch at a commit of the workspace's. It
-// moves none that is there, and touches nothing else.
-func (w *Workspace) AddBranch(ctx context.Context, branch, commit string) error {
-	user := w.usersGit()
-	ref := "refs/heads/" + branch
-	existing := user.commitOf(ctx, ref)
-	if existing == commit {
-		return nil
-	}
-	if existing != "" {
-		return fmt.Errorf("%s already has a branch %s; the change is in %s", w.Repository, branch, w.PatchFile())
-	}
-	if err := w.copyObjects(ctx, commit); err != nil {
-		return err
-	}
-	return user.run(ctx, "update-ref", "-m", "nightherd", ref, commit, "")
-}
-
 // copyObjects gives the user's repository the objects that a commit needs, and no others.
 func (w *Workspace) copyObjects(ctx context.Context, commit string) error {
 	pack, err := os.CreateTemp(w.dir, "pack-")

@@ -38,14 +38,15 @@ func (s *Source) CheckPullRequest(ctx context.Context, remote, base string, toke
 		commit, _, _ := strings.Cut(line, "\t")
 		revisions.WriteString("^" + commit + "\n")
 	}
+	start := s.startOfWork(ctx)
 	// The remote may have commits that were never fetched.
-	count, err := user.pipe(ctx, revisions.String(), "rev-list", "--count", "--ignore-missing", "--stdin", s.Head)
+	count, err := user.pipe(ctx, revisions.String(), "rev-list", "--count", "--ignore-missing", "--stdin", start)
 	if err != nil || count == "0" {
 		return err
 	}
 	const message = "a pull request would also publish commits of yours that %s lacks (%s, up to %.12s); " +
 		"push them first, or fetch if it has them"
-	return fmt.Errorf(message, remote, count, s.Head)
+	return fmt.Errorf(message, remote, count, start)
 }
 
 // listBranches returns a line for each branch of a remote repository, with its commit, a tab and its full name.

@@ -107,13 +107,18 @@ func (w *Workspace) applyPatch(ctx context.Context, patch *os.File) (string, err
 	if info.Size() == 0 {
 		return r.git().treeOf(ctx, w.WorkingBase)
 	}
-	index, err := r.newIndex(ctx, w.WorkingBase)
+	return r.apply(ctx, w.WorkingBase, patch.Name())
+}
+
+// apply returns the tree that a patch makes of a commit.
+func (r repository) apply(ctx context.Context, commit, patchFile string) (string, error) {
+	index, err := r.newIndex(ctx, commit)
 	if err != nil {
 		return "", err
 	}
 	defer index.remove()
 	g := index.use(r.git())
-	if err := g.run(ctx, "apply", "--cached", "--whitespace=nowarn", patch.Name()); err != nil {
+	if err := g.run(ctx, "apply", "--cached", "--whitespace=nowarn", patchFile); err != nil {
 		return "", err
 	}
 	return g.output(ctx, "write-tree")

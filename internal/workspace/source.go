@@ -26,6 +26,7 @@ type Options struct {
 	CompareWith string
 	// AsChange makes that commit the starting commit. The work since then is the change of each copy.
 	AsChange bool
+	FollowUp FollowUp
 	// Include has patterns for the ignored files to show, besides dependencies.
 	Include []string
 	// Toolchains shows the user's toolchains and caches, and Programs further programs.
@@ -64,6 +65,7 @@ type Source struct {
 	ComparedWith string
 	// GivenTree has the files that the copies began with, if [Options.AsChange] was set.
 	GivenTree string
+	FollowUp  FollowUp
 	// Include, Packages and Shared are as in the [Options].
 	Include  []string
 	Packages bool
@@ -203,6 +205,7 @@ func (s *Source) open(ctx context.Context, runner *sandbox.Runner, o Options) er
 
 // findBase reads the user's settings for git, and sets the starting commit.
 func (s *Source) findBase(ctx context.Context, o Options) error {
+	s.FollowUp = o.FollowUp
 	user := s.usersGit()
 	settings, err := user.readConfig(ctx)
 	if err != nil {
@@ -224,10 +227,14 @@ func (s *Source) findBase(ctx context.Context, o Options) error {
 }
 
 func (s *Source) checkOutCopies(ctx context.Context, copies int) ([]*Workspace, error) {
+	files, err := s.firstFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	workspaces := make([]*Workspace, copies)
 	for i := range workspaces {
 		w := s.workspace(i + 1)
-		if err := s.repository().git().checkOut(ctx, s.WorkingBase, w.Tree(), w.path("index")); err != nil {
+		if err := s.repository().git().checkOut(ctx, files, w.Tree(), w.path("index")); err != nil {
 			return nil, err
 		}
 		if err := os.Mkdir(w.path("objects"), 0o700); err != nil {

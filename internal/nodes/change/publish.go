@@ -112,9 +112,9 @@ type publishParams struct {
 func readPublishParams(args node.Args, w *workspace.Workspace) publishParams {
 	return publishParams{
 		message:         message{title: args.String("title"), body: args.String("body")},
-		branch:          args.String("branch"),
+		branch:          cmp.Or(args.String("branch"), followedBranch(w)),
 		remote:          args.String("remote"),
-		base:            cmp.Or(args.String("base"), w.Branch),
+		base:            cmp.Or(args.String("base"), w.PullBase()),
 		push:            args.Bool("push") || args.Bool("pull_request") || workspace.IsURL(w.Repository),
 		pullRequest:     args.Bool("pull_request"),
 		draft:           args.Bool("draft"),

@@ -91,7 +91,7 @@ func (p *publisher) publish(ctx context.Context) (publication, error) {
 		return publication{}, err
 	}
 	result := publication{branch: cmp.Or(p.params.branch, "nightherd/"+text.slug()+w.ID), commit: commit, pushed: p.params.push}
-	if err := p.makeBranch(ctx, result); err != nil {
+	if err := p.makeBranch(ctx, &result); err != nil {
 		return publication{}, err
 	}
 	if !p.params.pullRequest {
@@ -144,13 +144,15 @@ func (p *publisher) message(ctx context.Context, change *workspace.Change) (mess
 }
 
 // makeBranch adds the branch to the user's repository, to the remote, or to both.
-func (p *publisher) makeBranch(ctx context.Context, result publication) error {
+func (p *publisher) makeBranch(ctx context.Context, result *publication) error {
 	w := p.workspace
 	keptIn := w.PatchFile()
 	if !workspace.IsURL(w.Repository) {
-		if err := w.AddBranch(ctx, result.branch, result.commit); err != nil {
+		branch, err := p.storeInRepository(ctx, result.branch, result.commit)
+		if err != nil {
 			return err
 		}
+		result.branch = branch
 		keptIn = "the branch " + result.branch
 	}
 	if !p.params.push {

@@ -88,6 +88,7 @@ func workspaceParams() []node.Param {
 			Name: "pull_request", Kind: node.Boolean, Default: false,
 			Doc: "Fail at once if [publish would refuse](workspaces.md#publish) a pull request into this branch of `origin`.",
 		},
+		followUpParam(),
 		{Name: "read_only", Kind: node.Boolean, Default: false, Doc: "Keep agents from changing it."},
 		{
 			Name: "compare_with", Kind: node.String, MayBeEmpty: true,
@@ -148,6 +149,7 @@ func workspacePermissions(args node.Args) node.Permissions {
 	r.Needs = []policy.Need{policy.Node("workspace", "it runs git with your logins, and shows steps your toolchains and caches")}
 	r.Guard(node.Guard{As: "a repository to read", Instead: "Name the repository in the workflow"}, "repository")
 	r.Guard(isolation.AsSetting, "uncommitted", "include", "toolchains", "programs", "allow_packages", "read_only")
+	r.Guard(isolation.AsSetting, "follow_up")
 	isolation.NeedWorkspaces(&r)
 	needProject(&r, args)
 	isolation.NeedHosts(&r, args, "allow_hosts")
@@ -162,6 +164,7 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 		Repository:  args.String("repository"),
 		Ref:         args.String("ref"),
 		CompareWith: args.String("compare_with"),
+		FollowUp:    readFollowUp(args),
 		AsChange:    args.Bool("as_change"),
 		Uncommitted: args.Bool("uncommitted"),
 		Include:     args.Strings("include"),
@@ -203,7 +206,7 @@ func checkPullRequest(ctx context.Context, call *node.Call, s *workspace.Source)
 	if err != nil {
 		return err
 	}
-	return s.CheckPullRequest(ctx, "origin", s.Branch, token)
+	return s.CheckPullRequest(ctx, "origin", s.PullBase(), token)
 }
 
 // warnOfGaps says what the user has and the workspaces do not.

@@ -20,6 +20,9 @@ type FixInput struct {
 	Issue *Issue `json:"issue,omitempty"`
 	// From is the branch, tag or commit to start from. The default is HEAD.
 	From string `json:"from"`
+	// SessionID is the conversation that the agent goes on with, if any.
+	SessionID string   `json:"session_id,omitempty"`
+	FollowUp  FollowUp `json:"follow_up,omitzero"`
 	CheckInput
 	// Reviewer is the CLI of an agent that gives a second opinion, or "".
 	Reviewer string `json:"reviewer"`
@@ -35,6 +38,13 @@ type Issue struct {
 	Owner      string `json:"owner"`
 	Repository string `json:"repository"`
 	Number     string `json:"number"`
+}
+
+// FollowUp is the workspace node's parameter follow_up.
+type FollowUp struct {
+	PatchFile  string `json:"patch_file,omitempty"`
+	SameBranch bool   `json:"same_branch,omitempty"`
+	Base       string `json:"base,omitempty"`
 }
 
 // Item returns the input as the workflow takes it.

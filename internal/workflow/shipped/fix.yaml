@@ -45,6 +45,7 @@ nodes:
     parameters:
       repository: "{{ $('Start').first().json.repository ?? '.' }}"
       ref: "{{ $('Start').first().json.from ?? '' }}"
+      follow_up: "{{ $('Start').first().json.follow_up }}"
       copies: "{{ $('Start').first().json.best_of ?? 1 }}"
       uncommitted: "{{ $('Start').first().json.uncommitted ?? false }}"
       include: "{{ $('Start').first().json.include ?? [] }}"
@@ -68,7 +69,7 @@ nodes:
       model: "{{ $('Start').first().json.model }}"
       effort: "{{ $('Start').first().json.effort }}"
       workspace: "{{ $json.workspace }}"
-      session_id: "{{ $json.session_id }}"
+      session_id: "{{ $json.session_id ?? $('Start').first().json.session_id }}"
       prompt: |-
         {{ $json.feedback ?? `${$json.task}
 
