@@ -25,7 +25,7 @@ type CommandResult struct {
 
 	// KillReason is "timeout", "signal N" or empty.
 	KillReason string `json:"killReason"`
-	// LimitHit is "memory", "processes", "threads" or empty.
+	// LimitHit is "memory", "processes", "threads", "disk space", "workspace size" or empty.
 	LimitHit string `json:"limitHit"`
 	// Duration is the elapsed time, and CPUTime is that of all its processes. Both are whole milliseconds.
 	Duration       time.Duration `json:"-"`

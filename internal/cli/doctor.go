@@ -142,7 +142,22 @@ func (c checkup) checkSandbox(ctx context.Context) (works bool) {
 		c.note("user", "steps run as root, without capabilities, because "+enforced.Weakness, "run nightherd as an ordinary user")
 	}
 	c.checkLimits(enforced.Mechanisms.Memory)
+	if enforced.ScratchSize == 0 {
+		c.note("limits", "a step's /tmp and home folder have no size, so one that fills them is killed at its memory limit",
+			"upgrade bubblewrap to 0.7 or later")
+	}
+	c.checkOverlays(ctx)
 	return true
+}
+
+// checkOverlays says how workspaces get dependencies and caches that they can write.
+func (c checkup) checkOverlays(ctx context.Context) {
+	if c.app.Services.Sandbox.CanOverlay(ctx, string(c.app.Dir)) {
+		c.ok("overlays", "workspaces share your dependencies and caches, and keep their writes apart")
+		return
+	}
+	c.note("overlays", "there are none, so workspaces get copies of dependencies and caches, which takes time",
+		"keep the state folder on a local disk, or in a container on a volume; on Ubuntu 24.04, see docs/install.md")
 }
 
 // bubblewrapVersion returns a text such as "bubblewrap 0.11.0", or only the name if it gives no version.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -215,7 +216,7 @@ func (r *shippedRun) save() (file string, err error) {
 		return "", err
 	}
 	// Another process may be writing the same file.
-	draft := fmt.Sprintf("%s.%d", file, os.Getpid())
+	draft := file + "." + rand.Text()
 	if err := os.WriteFile(draft, text, 0o600); err != nil {
 		return "", err
 	}

@@ -86,6 +86,7 @@ func (d Dir) readSandbox(args node.Args) sandbox.Policy {
 	return sandbox.Policy{
 		ForbidUnsandboxed: !args.Bool("allowUnsandboxed"),
 		RequireCgroup:     args.Bool("requireCgroup"),
+		Quota:             int64(args.Float("workspaceQuotaMB")) << 20,
 		MountRoots:        args.Strings("mountRoots"),
 		Hidden:            d.hiddenPaths(),
 		History:           sandbox.WriteHistory(d.join("writable")),

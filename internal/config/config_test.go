@@ -38,6 +38,9 @@ func TestWithoutAFileTheDefaultsHold(t *testing.T) {
 	if want := (config.Retention{Age: 30 * 24 * time.Hour, Bytes: 10 << 30}); c.Retention != want {
 		t.Errorf("the retention is %+v, want %+v", c.Retention, want)
 	}
+	if c.Sandbox.Quota != 50<<30 {
+		t.Errorf("the quota is %d", c.Sandbox.Quota)
+	}
 	if c.Expressions.Time != 5*time.Second || c.Code.Memory != 512<<20 || c.Sandbox.ForbidUnsandboxed || c.Grants.Unsandboxed {
 		t.Errorf("got %+v", c)
 	}

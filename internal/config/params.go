@@ -50,6 +50,10 @@ func sandboxParams() node.Param {
 		toggle("allowUnsandboxed", true, "Let steps have the level `none`."),
 		toggle("requireCgroup", false, "Refuse a step whose limits no cgroup would enforce."),
 		textList("mountRoots", checkAbsolutePath, "If set, the only folders that mounts and agents' working directories may be in."),
+		node.Param{
+			Name: "workspaceQuotaMB", Kind: node.Integer, Default: value.Int(51200), Max: 1e9,
+			Doc: "How large a workspace may grow, in MiB, before [its step is stopped](sandbox.md#disk-space). 0 means no limit.",
+		},
 	)
 }
 

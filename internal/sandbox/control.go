@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,10 @@ const (
 	// killed. It is also how long the streams may stay open after the report.
 	reportTimeout = 6 * time.Second
 
-	// memoryCheckEvery is how soon a step ends once the kernel has killed a part of it. Under
-	// cgroup v1 the rest would go on.
-	memoryCheckEvery = 50 * time.Millisecond
+	// Under cgroup v1 the kernel kills only a part of a step that is out of memory. These bound how soon
+	// the rest ends, which is after a quarter of the time that the step has run.
+	shortestMemoryPoll = 50 * time.Millisecond
+	longestMemoryPoll  = time.Second
 )
 
 // finish sends the plan, carries the streams, and waits until the step has ended.
@@ -50,7 +52,9 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 	helpers.Go(func() { reported <- p.exchangeMessages(serving, planned, &helpers) })
 
 	result := &Result{Enforced: p.enforced, shown: p.shown}
-	report, outputErr := p.await(ctx, spec.Timeout, result, planned, reported, lost)
+	limitReached, stopWatching := p.watchLimits(serving)
+	report, outputErr := p.await(ctx, spec.Timeout, result, events{planned, reported, lost, limitReached})
+	stopWatching()
 	if report == nil {
 		_ = p.cmd.Process.Kill() // it has probably ended
 		<-p.exited
@@ -67,6 +71,9 @@ func (p *process) finish(ctx context.Context, spec Spec) (*Result, error) {
 		return nil, fmt.Errorf("keep the step's output: %w", outputErr)
 	}
 	result.Duration = time.Since(started)
+	if result.Limit == "" && p.disks.overQuota(ctx) { // It may have ended between two polls.
+		result.Limit = LimitQuota
+	}
 	if err := p.conclude(result, report); err != nil {
 		return nil, err
 	}
@@ -127,17 +134,59 @@ func (p *process) receiveListeners() ([]net.Listener, error) {
 	return listeners, err
 }
 
+// watchLimits watches the limits that the engine enforces from outside, and sends each that is
+// reached. The caller must call stop.
+func (p *process) watchLimits(ctx context.Context) (_ <-chan string, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	watches := []func(context.Context) string{p.disks.await, p.awaitOutOfMemory}
+	reached := make(chan string, len(watches))
+	var watching sync.WaitGroup
+	for _, watch := range watches {
+		watching.Go(func() {
+			if limit := watch(ctx); limit != "" {
+				reached <- limit
+			}
+		})
+	}
+	return reached, func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// awaitOutOfMemory returns [LimitMemory] once the kernel has killed a part of the step. It returns ""
+// when ctx ends, or at once if that cannot happen.
+func (p *process) awaitOutOfMemory(ctx context.Context) string {
+	if p.group == nil || !p.group.MayKillInPart() {
+		return ""
+	}
+	started := time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-time.After(min(max(time.Since(started)/4, shortestMemoryPoll), longestMemoryPoll)):
+		}
+		if p.group.OutOfMemory() {
+			return LimitMemory
+		}
+	}
+}
+
+// events are what happens to a running step.
+type events struct {
+	planned      <-chan struct{} // closed once the plan has been sent
+	reported     <-chan *supervisor.Report
+	lost         <-chan error // its output cannot be kept
+	limitReached <-chan string
+}
+
 // await waits for the supervisor's report. Meanwhile it ends the step if its time is up, ctx ends,
-// its output cannot be kept, or the kernel has killed a part of it. The report is nil if none came.
-func (p *process) await(ctx context.Context, timeout time.Duration, result *Result,
-	planned <-chan struct{}, reported <-chan *supervisor.Report, lost <-chan error,
-) (_ *supervisor.Report, outputErr error) {
-	var deadline, memoryCheck, giveUp <-chan time.Time
+// its output cannot be kept, or it has reached a limit. The report is nil if none came.
+func (p *process) await(ctx context.Context, timeout time.Duration, result *Result, on events) (_ *supervisor.Report, outputErr error) {
+	var deadline, giveUp <-chan time.Time
 	if timeout > 0 {
 		deadline = time.After(timeout)
-	}
-	if p.group != nil {
-		memoryCheck = time.Tick(memoryCheckEvery)
 	}
 	done := ctx.Done()
 	stop := func(order byte) {
@@ -147,7 +196,7 @@ func (p *process) await(ctx context.Context, timeout time.Duration, result *Resu
 			giveUp = time.After(supervisor.Grace + reportTimeout)
 		}
 		select {
-		case <-planned:
+		case <-on.planned:
 			_, _ = p.control.Write([]byte{order}) // it may be reporting already
 		case <-time.After(supervisor.Grace):
 			giveUp = time.After(0)
@@ -155,7 +204,7 @@ func (p *process) await(ctx context.Context, timeout time.Duration, result *Resu
 	}
 	for {
 		select {
-		case report := <-reported:
+		case report := <-on.reported:
 			return report, outputErr
 		case <-giveUp:
 			return nil, outputErr
@@ -165,13 +214,10 @@ func (p *process) await(ctx context.Context, timeout time.Duration, result *Resu
 		case <-done:
 			result.Stopped = true
 			stop(supervisor.Terminate)
-		case outputErr = <-lost:
+		case outputErr = <-on.lost:
 			stop(supervisor.Kill)
-		case <-memoryCheck:
-			if p.group.OutOfMemory() {
-				memoryCheck = nil
-				stop(supervisor.Kill)
-			}
+		case result.Limit = <-on.limitReached:
+			stop(supervisor.Kill)
 		}
 	}
 }
@@ -186,7 +232,7 @@ func (p *process) conclude(result *Result, report *supervisor.Report) error {
 		}
 		signal = syscall.Signal(report.Signal)
 		result.ExitCode = report.ExitCode
-		result.Limit = report.Limit
+		result.Limit = cmp.Or(result.Limit, report.Limit)
 		result.CPUTime = report.CPUTime
 		result.MaxMemory = report.MaxRSS
 		result.Enforced.Landlock = report.Landlock
@@ -210,7 +256,7 @@ func (p *process) conclude(result *Result, report *supervisor.Report) error {
 }
 
 // readCounters adds what the cgroup has counted to result. It reports whether a process was killed
-// for a limit, by the kernel or by the supervisor. Running out of threads kills none.
+// for a limit, by the kernel, the supervisor or the engine. Running out of threads kills none.
 func (p *process) readCounters(result *Result) (killedAtLimit bool) {
 	killedAtLimit = result.Limit != ""
 	if p.group == nil {

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -17,9 +15,9 @@ const (
 	fastestWrite     = 2 << 30
 	shortestDiskPoll = 5 * time.Millisecond
 	longestDiskPoll  = 5 * time.Second
+	// Passing a quota by a little harms nobody.
+	shortestQuotaPoll = 100 * time.Millisecond
 )
-
-var errDiskNearlyFull = errors.New("the disk is nearly full")
 
 // watchedDisk is the file system of one folder that a step can write.
 type watchedDisk struct {
@@ -27,40 +25,52 @@ type watchedDisk struct {
 	reserve int64
 }
 
-// watchDisks returns a context that ends with [errDiskNearlyFull] if a disk that the step can
-// write runs out of room. The caller must call stop.
-func watchDisks(ctx context.Context, spec Spec) (_ context.Context, stop func()) {
-	disks := writableDisks(spec)
-	if len(disks) == 0 {
-		return ctx, func() {}
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for {
-			room := leastRoom(disks)
-			if room < 0 {
-				cancel(errDiskNearlyFull)
-				return
-			}
-			pause := time.Duration(min(float64(room)/fastestWrite, longestDiskPoll.Seconds()) * float64(time.Second))
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(max(pause, shortestDiskPoll)):
-			}
+// diskWatch looks after the disks that one step can write.
+type diskWatch struct {
+	disks []watchedDisk
+	quota *quota // nil if the step has none
+}
+
+// await returns [LimitDisk] or [LimitQuota] once the step has run into that limit, or "" when ctx ends.
+func (w diskWatch) await(ctx context.Context) string {
+	for len(w.disks) > 0 {
+		room := leastRoom(w.disks)
+		if room < 0 {
+			return LimitDisk
 		}
-	})
-	return ctx, func() {
-		cancel(nil)
-		watching.Wait()
+		if w.overQuota(ctx) {
+			return LimitQuota
+		}
+		pause := timeToWrite(room)
+		if w.quota != nil {
+			pause = min(pause, max(timeToWrite(w.quota.left), shortestQuotaPoll))
+		}
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-time.After(pause):
+		}
 	}
+	return ""
+}
+
+func (w diskWatch) overQuota(ctx context.Context) bool {
+	return w.quota != nil && w.quota.exceeded(ctx, w.quota.room())
+}
+
+// timeToWrite returns how long to wait before looking again at so many bytes of room.
+func timeToWrite(bytes int64) time.Duration {
+	seconds := min(float64(bytes)/fastestWrite, longestDiskPoll.Seconds())
+	return max(time.Duration(seconds*float64(time.Second)), shortestDiskPoll)
 }
 
 func writableDisks(spec Spec) []watchedDisk {
 	paths := []string{spec.Tmp}
 	for _, mount := range spec.Mounts {
-		if mount.Writable {
+		switch {
+		case mount.Changes != "":
+			paths = append(paths, mount.Changes)
+		case mount.Writable:
 			paths = append(paths, mount.Source)
 		}
 	}

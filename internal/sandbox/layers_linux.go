@@ -8,15 +8,6 @@ import (
 	"slices"
 )
 
-// A layer is the folder that [Mount.Changes] names. It holds either the three folders of an overlay,
-// or a copy of the mount's source. Once it has one form, it keeps it.
-const (
-	upperFolder  = "upper"  // what the step has written
-	workFolder   = "work"   // the kernel's own
-	mergedFolder = "merged" // the mount point, where bubblewrap cannot mount an overlay itself
-	copyFolder   = "copy"
-)
-
 // addLayers replaces each bind that has [Mount.Changes] by those that keep its source untouched.
 // It comes after the protections, which go by the real sources.
 func (r *Runner) addLayers(ctx context.Context, l *layout) error {
@@ -69,10 +60,8 @@ func (l *layout) checkMountPoints(b bind, layers []string) error {
 			continue
 		}
 		for _, dir := range layers {
-			for _, files := range []string{upperFolder, copyFolder} {
-				if err := refuseLinks(filepath.Join(dir, files), rel, inner.Destination); err != nil {
-					return err
-				}
+			if err := refuseLinks(filesOfLayer(dir), rel, inner.Destination); err != nil {
+				return err
 			}
 		}
 	}

@@ -13,6 +13,7 @@ const ownTasks = 12
 
 // limit gives each of the step's limits to the strongest mechanism that this host has.
 func (r *Runner) limit(l *launch, spec Spec) error {
+	l.disks = diskWatch{disks: writableDisks(spec), quota: newQuota(r.policy.Quota, spec)}
 	if spec.Limits == (Limits{}) {
 		return nil
 	}
@@ -49,6 +50,7 @@ func (l *launch) limitByCgroup(tree *cgroup.Tree, limits Limits) error {
 		return err
 	}
 	l.group = group
+	l.plan.InCgroup = kernel.Memory > 0 || kernel.Tasks > 0
 	l.enforced.Mechanisms.Memory = tree.Mechanism()
 	l.enforced.Mechanisms.Threads = tree.Mechanism()
 	l.enforced.Mechanisms.CPUs = tree.Mechanism()

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +31,8 @@ type Policy struct {
 	OnlyPrograms []string
 	// Ceiling, if set, bounds the limits that a step may choose.
 	Ceiling *Ceiling
+	// Quota, unless zero, is how many bytes the folders of nightherd's may hold that one step can write.
+	Quota int64
 
 	ForbidUnsandboxed bool
 	RequireCgroup     bool
@@ -85,6 +86,7 @@ type launch struct {
 	cmd      *exec.Cmd // runs the supervisor, in a sandbox or not
 	plan     supervisor.Plan
 	group    *cgroup.Group
+	disks    diskWatch
 	network  network
 	enforced Enforced
 	shown    []string // the places at which the step sees something of the host's
@@ -163,13 +165,7 @@ func (r *Runner) run(ctx context.Context, spec Spec) (*Result, error) {
 		p.closeStreams() // A supervisor that gets no plan exits.
 		return nil, err
 	}
-	ctx, stopWatching := watchDisks(ctx, spec)
-	defer stopWatching()
 	result, err := p.finish(ctx, spec)
-	if err == nil && result.Stopped && errors.Is(context.Cause(ctx), errDiskNearlyFull) {
-		result.Stopped = false
-		result.Limit = LimitDisk
-	}
 	return finishRepositories(l.repositories, result, err)
 }
 

@@ -109,7 +109,10 @@ func cliFields() []node.Field {
 			Name: "maxMemorySource", Type: "string",
 			Doc: "`cgroup`: of the whole step, page cache included. `process`: of its largest process.",
 		},
-		{Name: "limitHit", Type: "string", Doc: "The limit that it ran into: `memory`, `processes`, `threads` or empty."},
+		{
+			Name: "limitHit", Type: "string",
+			Doc: "The limit that it ran into: `memory`, `processes`, `threads`, `disk space`, `workspace size` or empty.",
+		},
 		{Name: "refusedHosts", Type: "list", Doc: "Each `host:port` that the allow-list turned down."},
 		isolation.ReportField(),
 		{Name: "stdoutTruncated", Type: "boolean", Doc: "Only above 10 MiB: true, and `stdout` holds the first MiB."},

@@ -16,12 +16,8 @@ import (
 	"time"
 )
 
-const (
-	namePrefix = "nightherd-"
-
-	// cpuPeriod is the kernel's default accounting period, in microseconds.
-	cpuPeriod = 100_000
-)
+// cpuPeriod is the kernel's default accounting period, in microseconds.
+const cpuPeriod = 100_000
 
 // Limits are those of one step. Zero means none.
 type Limits struct {
@@ -34,6 +30,7 @@ type Limits struct {
 type Group struct {
 	unified bool
 	dirs    map[string]string // by controller; under v2 they are all the same
+	locks   []*os.File        // see [claim]
 }
 
 // setting is a value for one of a cgroup's control files.
@@ -80,9 +77,8 @@ func (t *Tree) memorySettings(bytes string) []setting {
 // New creates a cgroup with its limits in place. The caller must remove it.
 func (t *Tree) New(l Limits) (*Group, error) {
 	g := &Group{unified: t.unified, dirs: map[string]string{}}
-	name := fmt.Sprintf("%s%d-%s", namePrefix, os.Getpid(), rand.Text()[:8])
 	for _, s := range t.settings(l) {
-		if err := g.apply(t.dirs[s.controller], name, s); err != nil {
+		if err := g.apply(t.dirs[s.controller], s); err != nil {
 			g.Remove()
 			return nil, fmt.Errorf("set the cgroup's %s: %w", s.file, err)
 		}
@@ -90,28 +86,50 @@ func (t *Tree) New(l Limits) (*Group, error) {
 	return g, nil
 }
 
-func (g *Group) apply(parent, name string, s setting) error {
+func (g *Group) apply(parent string, s setting) error {
 	if parent == "" {
 		return fmt.Errorf("the %s controller is not available to this user", s.controller)
 	}
-	dir := filepath.Join(parent, name)
-	if g.dirs[s.controller] == "" {
-		if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		g.dirs[s.controller] = dir
+	dir, err := g.createIn(parent)
+	if err != nil {
+		return err
 	}
-	err := write(dir, s.file, s.value)
+	g.dirs[s.controller] = dir
+	err = write(dir, s.file, s.value)
 	if s.optional && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
+// createIn returns the group's folder in a parent, which several controllers may share. It makes it if need be.
+func (g *Group) createIn(parent string) (string, error) {
+	for _, dir := range g.dirs {
+		if filepath.Dir(dir) == parent {
+			return dir, nil
+		}
+	}
+	for {
+		dir := filepath.Join(parent, stepPrefix+rand.Text()[:12])
+		held, err := claim(dir)
+		if errors.Is(err, errSwept) { // An engine sweeps only once, as it starts.
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		g.locks = append(g.locks, held)
+		return dir, nil
+	}
+}
+
 // OutOfMemory reports whether the kernel has killed a process at the limit.
 func (g *Group) OutOfMemory() bool {
 	return g.counter("memory", "memory.events", "memory.oom_control", "oom_kill") > 0
 }
+
+// MayKillInPart reports whether some processes may live on when the kernel has killed one for memory.
+func (g *Group) MayKillInPart() bool { return !g.unified && g.dirs["memory"] != "" }
 
 // OutOfTasks reports whether the kernel has refused a process or thread.
 func (g *Group) OutOfTasks() bool { return g.counter("pids", "pids.events", "pids.events", "max") > 0 }
@@ -154,6 +172,9 @@ func (g *Group) Remove() {
 			killMembers(dir)
 			time.Sleep(time.Duration(try+1) * 100 * time.Microsecond)
 		}
+	}
+	for _, held := range g.locks {
+		held.Close()
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -182,7 +181,7 @@ func delegate() (string, error) {
 	if os.Geteuid() == 0 {
 		manager = "--system"
 	}
-	scope := fmt.Sprintf("%s%s-%d.scope", namePrefix, pid, time.Now().UnixNano())
+	scope := fmt.Sprintf("nightherd-%s-%d.scope", pid, time.Now().UnixNano())
 	cmd := exec.CommandContext(ctx, "busctl", manager, "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
 		"org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail",
 		"3", "PIDs", "au", "1", pid, "Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed", "0")
@@ -198,18 +197,4 @@ func delegate() (string, error) {
 		}
 	}
 	return "", errors.New("it did not move this process")
-}
-
-// sweep removes the empty cgroups of engines that were killed.
-func (t *Tree) sweep() {
-	for _, dir := range t.dirs {
-		left, _ := filepath.Glob(filepath.Join(dir, namePrefix+"*"))
-		for _, path := range left {
-			var pid int
-			_, err := fmt.Sscanf(filepath.Base(path), namePrefix+"%d-", &pid)
-			if err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-				_ = syscall.Rmdir(path) // it refuses one that is in use
-			}
-		}
-	}
 }

@@ -91,6 +91,8 @@ type Plan struct {
 	MaxMemory                int64
 	// MemoryDirs are the tmpfs mounts that count towards MaxMemory.
 	MemoryDirs []string
+	// InCgroup is set when the kernel bounds the harm that the step can do between two polls.
+	InCgroup bool
 }
 
 // Pin is a file that the engine has checked and opened, and the place where it must be mounted.

@@ -8,14 +8,31 @@ import (
 	"time"
 )
 
-// watchEvery trades the cost of looking against how far a step can overshoot.
-const watchEvery = 20 * time.Millisecond
+// These trade the cost of looking against how far a step can overshoot.
+const (
+	shortestPoll = 20 * time.Millisecond
+	longestPoll  = time.Second
+)
+
+// pollAfter returns how long to wait when the number of the step's processes has stayed the same for some
+// time. An agent spends most of its time waiting for a model, and that should cost nothing.
+func (p *Plan) pollAfter(quiet time.Duration) time.Duration {
+	if !p.InCgroup {
+		return shortestPoll
+	}
+	return min(max(quiet/4, shortestPoll), longestPoll)
+}
 
 // watch enforces the limits that the kernel has no counter for. It also kills a step
 // that it cannot watch.
 func (s *supervisor) watch() {
-	for range time.Tick(watchEvery) {
+	count, changed := 0, time.Now()
+	for {
+		time.Sleep(s.plan.pollAfter(time.Since(changed)))
 		pids, err := s.processes()
+		if len(pids) != count {
+			count, changed = len(pids), time.Now()
+		}
 		switch {
 		case err != nil:
 			s.killedFor.Store(&Report{Failure: "watch the step's limits: " + err.Error()})

@@ -15,7 +15,7 @@ const maxLength = 1 << 28
 func (p *Plan) fields() []any {
 	return []any{
 		&p.Args, &p.Env, &p.Dir, &p.Listen, &p.Sandboxed, &p.BlockSocketFiles, &p.Pinned,
-		&p.RlimitThreads, &p.MaxProcesses, &p.MaxThreads, &p.MaxMemory, &p.MemoryDirs,
+		&p.RlimitThreads, &p.MaxProcesses, &p.MaxThreads, &p.MaxMemory, &p.MemoryDirs, &p.InCgroup,
 	}
 }
 
