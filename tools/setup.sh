@@ -14,6 +14,7 @@ need gcc gcc libc6-dev
 need curl curl
 need git-crypt git-crypt
 need git-lfs git-lfs
+need gpg gnupg
 npm_install tools/agents
 
 # unpack_sshd DIR makes DIR/bin/sshd of Debian's package, and installs only the libraries that it lacks.

@@ -21,8 +21,18 @@ const (
 	maxShards     = 8
 )
 
-// checkOut writes the files of a commit to a new folder, and their index to a new file.
-func (g git) checkOut(ctx context.Context, commit, dir, index string) error {
+// checkOut writes the files that steps have of a commit to a new folder, and their index to a new file.
+func (s *Source) checkOut(ctx context.Context, r repository, commit, dir, index string) error {
+	isLeftOut, err := s.leftOutOf(ctx, r, commit)
+	if err != nil {
+		return err
+	}
+	return r.git().checkOut(ctx, commit, dir, index, isLeftOut)
+}
+
+// checkOut writes the files of a commit to a new folder, and their index to a new file. If isLeftOut is not
+// nil, the files that it names are only in the index, where they are marked as in a sparse checkout.
+func (g git) checkOut(ctx context.Context, commit, dir, index string, isLeftOut func(name string) bool) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -36,12 +46,30 @@ func (g git) checkOut(ctx context.Context, commit, dir, index string) error {
 		return err
 	}
 	files := splitRecords(listing)
+	if isLeftOut != nil {
+		return g.checkOutSparsely(ctx, index, files, isLeftOut)
+	}
 	shards := min(len(files)/minShardFiles, runtime.GOMAXPROCS(0), maxShards)
 	// Shards fail where names collide, as they may on a file system that ignores case.
 	if shards > 1 && g.checkOutShards(ctx, dir, index, files, shards, len(commit)/2) == nil {
 		return nil
 	}
 	return g.run(ctx, "read-tree", "--reset", "-u", commit)
+}
+
+func (g git) checkOutSparsely(ctx context.Context, index string, files []string, isLeftOut func(name string) bool) error {
+	var present, absent []string
+	for _, name := range files {
+		if isLeftOut(name) {
+			absent = append(absent, name)
+		} else {
+			present = append(present, name)
+		}
+	}
+	if err := g.runOn(ctx, absent, "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return g.writeFiles(ctx, index, present)
 }
 
 // checkOutShards never replaces a file or a folder, so one git cannot put a link where another

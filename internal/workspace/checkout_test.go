@@ -108,7 +108,7 @@ func TestACheckoutSurvivesALinkInAFoldersPlace(t *testing.T) {
 		if err := os.Symlink(elsewhere, dir+"/src/deep/1"); err != nil {
 			t.Fatal(err)
 		}
-		if err := g.checkOut(t.Context(), commit, dir, index); err != nil {
+		if err := g.checkOut(t.Context(), commit, dir, index, nil); err != nil {
 			t.Fatal(err)
 		}
 		wantAsOneGit(t, g, commit, dir, index)

@@ -173,7 +173,7 @@ func (r repository) convert(ctx context.Context, tree string, files []entry, wri
 	if err := index.use(reader).runOn(ctx, pathsOf(files), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
 		return nil, err
 	}
-	result, err := plain.output(ctx, "write-tree")
+	result, err := plain.writeTree(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (s *Source) makeWorkingBase(ctx context.Context, keepStored func(path strin
 		return err
 	}
 	stored := slices.DeleteFunc(entries, func(e entry) bool {
-		return !isConvertible(e) || !s.Conversion.mayDiffer(attrs[e.path]) || keepStored(e.path, attrs[e.path])
+		return !isConvertible(e) || !s.Conversion.mayDiffer(attrs[e.path]) || s.isAbsent(e.path) || keepStored(e.path, attrs[e.path])
 	})
 	working, err := r.toWorkingForm(ctx, s.Base, stored)
 	if err != nil {

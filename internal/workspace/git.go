@@ -150,6 +150,11 @@ func (g git) treeOf(ctx context.Context, commit string) (string, error) {
 // config is git's configuration. Its keys are in lower case, except for subsections.
 type config map[string]string
 
+// isTrue reports whether a setting is switched on.
+func (c config) isTrue(key string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(c[key]))
+}
+
 // readConfig returns the settings that are in effect, from all of git's files.
 func (g git) readConfig(ctx context.Context) (config, error) {
 	listing, err := g.output(ctx, "config", "--null", "--list")

@@ -126,7 +126,7 @@ func (s *Source) checkOutModule(ctx context.Context, m module, user git) error {
 	if r.conversion, err = setUpConversion(ctx, r.gitDir, user, settings); err != nil {
 		return err
 	}
-	return r.convertingGit().checkOut(ctx, m.commit, s.path("modules", "files", m.path), filepath.Join(r.gitDir, "index"))
+	return r.convertingGit().checkOut(ctx, m.commit, s.path("modules", "files", m.path), filepath.Join(r.gitDir, "index"), nil)
 }
 
 // serverOf returns a URL up to its path.

@@ -147,7 +147,13 @@ func (s *Source) addGit(ctx context.Context, tree, index, commit string, objects
 	if s.Shallow != "" {
 		files["shallow"] = s.Shallow
 	}
+	if s.Partial {
+		files["config"] += partialConfig
+	}
 	if err := writeTexts(dir, files); err != nil {
+		return err
+	}
+	if err := s.addTags(dir); err != nil {
 		return err
 	}
 	if !s.ReadOnly {

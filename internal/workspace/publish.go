@@ -31,23 +31,28 @@ func (w *Workspace) Commit(ctx context.Context, change *Change, leftOut []string
 	if err != nil {
 		return "", err
 	}
-	commit, err := w.commit(ctx, w.repository(), tree, parent, message)
+	commit, err := w.commitToPublish(ctx, w.repository(), tree, parent, message)
 	if err != nil {
 		return "", err
 	}
 	return commit, writeText(record, commit)
 }
 
-// baseWithout returns the starting commit without some untracked files.
+// baseWithout returns the starting commit as it is published, without some untracked files.
 func (w *Workspace) baseWithout(ctx context.Context, untracked []string) (string, error) {
-	if len(untracked) == 0 {
+	needsSignature := w.Signs && w.Base != w.Head
+	if len(untracked) == 0 && !needsSignature {
 		return w.Base, nil
 	}
 	tree, err := w.WithoutUntracked(ctx, w.Base, untracked)
 	if err != nil {
 		return "", err
 	}
-	return w.commitOnHead(ctx, w.repository(), tree)
+	headTree, err := w.repository().git().treeOf(ctx, w.Head)
+	if err != nil || tree == headTree {
+		return w.Head, err
+	}
+	return w.commitToPublish(ctx, w.repository(), tree, w.Head, uncommittedMessage)
 }
 
 // CheckBranch refuses what cannot be the name of a branch.

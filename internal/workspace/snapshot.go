@@ -121,7 +121,7 @@ func (r repository) apply(ctx context.Context, commit, patchFile string) (string
 	if err := g.run(ctx, "apply", "--cached", "--whitespace=nowarn", patchFile); err != nil {
 		return "", err
 	}
-	return g.output(ctx, "write-tree")
+	return g.writeTree(ctx)
 }
 
 // changeOf converts the files in a tree, and writes the patch out afresh. All that is shown,

@@ -102,13 +102,19 @@ type Source struct {
 	Alternates []string `json:"Lenders"`
 	// Shallow is git's list of the commits whose parents are missing.
 	Shallow string
+	// Partial is set if the user's repository is a partial clone, which lacks some objects.
+	Partial bool
+	// Absent lists, in order, the files and folders that the user's sparse checkout leaves out.
+	Absent []string
 	// Exclude has the patterns that are ignored besides those in .gitignore.
 	Exclude string
 	// Modules are the paths of the outermost submodules.
 	Modules []string
 	// Name and Email are the user's, for commits.
 	Name, Email string
-	Tools       tools
+	// Signs is set if the user's commits are signed.
+	Signs bool
+	Tools tools
 
 	dir string
 	// token is for fetching from a URL. It is never saved.
@@ -163,6 +169,9 @@ func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, 
 	if err := s.findComparedCommit(ctx, o.CompareWith); err != nil {
 		return nil, err
 	}
+	if err := s.downloadCompared(ctx); err != nil {
+		return nil, err
+	}
 	o, err := s.readProject(ctx, runner, o)
 	if err != nil {
 		return nil, err
@@ -213,6 +222,10 @@ func (s *Source) findBase(ctx context.Context, o Options) error {
 	}
 	s.Name = cmp.Or(settings["user.name"], "nightherd")
 	s.Email = cmp.Or(settings["user.email"], "nightherd@localhost")
+	s.Signs = settings.isTrue("commit.gpgsign")
+	if err := s.readSparseness(ctx, settings); err != nil {
+		return err
+	}
 	if s.Conversion, err = setUpConversion(ctx, s.path("git"), user, settings); err != nil {
 		return err
 	}
@@ -234,7 +247,7 @@ func (s *Source) checkOutCopies(ctx context.Context, copies int) ([]*Workspace, 
 	workspaces := make([]*Workspace, copies)
 	for i := range workspaces {
 		w := s.workspace(i + 1)
-		if err := s.repository().git().checkOut(ctx, files, w.Tree(), w.path("index")); err != nil {
+		if err := s.checkOut(ctx, s.repository(), files, w.Tree(), w.path("index")); err != nil {
 			return nil, err
 		}
 		if err := os.Mkdir(w.path("objects"), 0o700); err != nil {
@@ -249,6 +262,9 @@ func (s *Source) checkOutCopies(ctx context.Context, copies int) ([]*Workspace, 
 func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) error {
 	s.Overlays = runner.CanOverlay(ctx, s.dir)
 	if err := s.addModules(ctx); err != nil {
+		return err
+	}
+	if err := s.readTags(ctx); err != nil {
 		return err
 	}
 	if s.isLocal() {
@@ -274,8 +290,11 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 
 // commit returns a new commit in the user's name.
 func (s *Source) commit(ctx context.Context, r repository, tree, parent, message string) (string, error) {
-	return s.asUser(r.git()).pipe(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", "commit-tree", "-p", parent, tree)
+	return s.asUser(r.git()).pipe(ctx, commitText(message), "commit-tree", "-p", parent, tree)
 }
+
+// commitText returns a message as git takes it.
+func commitText(message string) string { return strings.ReplaceAll(message, "\x00", "") + "\n" }
 
 // asUser has git make its commits in the user's name.
 func (s *Source) asUser(g git) git {

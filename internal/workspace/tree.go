@@ -61,7 +61,11 @@ func byPath(entries []entry) map[string]entry {
 
 // list returns all the entries of a tree, at any depth.
 func (r repository) list(ctx context.Context, tree string) ([]entry, error) {
-	listing, err := r.git().output(ctx, "ls-tree", "-r", "-z", tree)
+	return r.git().list(ctx, tree)
+}
+
+func (g git) list(ctx context.Context, tree string) ([]entry, error) {
+	listing, err := g.output(ctx, "ls-tree", "-r", "-z", tree)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +135,12 @@ func (r repository) edit(ctx context.Context, tree string, entries []entry) (str
 	if err := g.setEntries(ctx, entries); err != nil {
 		return "", err
 	}
-	return g.output(ctx, "write-tree")
+	return g.writeTree(ctx)
+}
+
+// writeTree returns the tree that git's index holds. A partial clone lacks the objects of some of its files.
+func (g git) writeTree(ctx context.Context) (string, error) {
+	return g.output(ctx, "write-tree", "--missing-ok")
 }
 
 // setEntries sets or removes entries in git's index.

@@ -49,7 +49,7 @@ func (s *Source) commitUncommitted(ctx context.Context) error {
 	if err := s.addUntracked(ctx, g); err != nil {
 		return err
 	}
-	tree, err := g.output(ctx, "write-tree")
+	tree, err := g.writeTree(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,17 +58,12 @@ func (s *Source) commitUncommitted(ctx context.Context) error {
 			return err
 		}
 	}
-	s.Base, err = s.commitOnHead(ctx, s.repository(), tree)
-	return err
-}
-
-// commitOnHead returns a commit of uncommitted changes, or Head itself if the tree has none.
-func (s *Source) commitOnHead(ctx context.Context, r repository, tree string) (string, error) {
-	headTree, err := r.git().treeOf(ctx, s.Head)
+	headTree, err := s.repository().git().treeOf(ctx, s.Head)
 	if err != nil || tree == headTree {
-		return s.Head, err
+		return err
 	}
-	return s.commit(ctx, r, tree, s.Head, uncommittedMessage)
+	s.Base, err = s.commit(ctx, s.repository(), tree, s.Head, uncommittedMessage)
+	return err
 }
 
 // untouchedFiles returns the entries of the index whose files git suspects of a change, but

@@ -27,6 +27,13 @@ func (w *Workspace) Texts(ctx context.Context, tree string, paths []string) (*Te
 	if err != nil {
 		return nil, err
 	}
+	isLeftOut, err := w.leftOutOf(ctx, w.repository(), tree)
+	if err != nil {
+		return nil, err
+	}
+	if isLeftOut != nil {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return isLeftOut(e.path) && !slices.Contains(paths, e.path) })
+	}
 	t := &Texts{repository: w.repository(), paths: pathsOf(entries), entries: byPath(entries), texts: map[string]string{}}
 	return t, t.load(ctx, paths)
 }
@@ -141,7 +148,7 @@ func (c *Checkout) create(ctx context.Context, tree string) error {
 		}
 	}
 	index := c.Path("index")
-	if err := w.repository().git().checkOut(ctx, commit, c.Tree(), index); err != nil {
+	if err := w.checkOut(ctx, w.repository(), commit, c.Tree(), index); err != nil {
 		return err
 	}
 	return w.addGit(ctx, c.Tree(), index, commit, c.objects)
