@@ -118,9 +118,12 @@ func (a Attempt) Reason() string {
 	return text + "; the agent failed: " + a.Interruption.Message
 }
 
+// CutOff is what the reason for a pass says of an agent that did not finish its turn.
+const CutOff = "was cut off before it had finished"
+
 func (i *Interruption) outcome() string {
 	if i.Kind == "" {
-		return "was cut off before it had finished"
+		return CutOff
 	}
-	return fmt.Sprintf("was cut off before it had finished (%s)", i.Kind)
+	return fmt.Sprintf("%s (%s)", CutOff, i.Kind)
 }

@@ -14,14 +14,14 @@ const signingTimeout = 2 * time.Minute
 //
 // The user's own git signs it, with their key and whichever program they have set. All that this
 // program gets of a step's is the commit's text.
-func (s *Source) commitToPublish(ctx context.Context, r repository, tree, parent, message string) (string, error) {
+func (s *Source) commitToPublish(ctx context.Context, r repository, tree, parent, message string, merged ...string) (string, error) {
 	if !s.Signs {
-		return s.commit(ctx, r, tree, parent, message)
+		return s.commit(ctx, r, tree, parent, message, merged...)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, signingTimeout, errors.New("there was no signature after two minutes"))
 	defer cancel()
 	g := s.asUser(s.usersGit()).withObjects(r.objects).withSettings("i18n.commitEncoding=UTF-8")
-	commit, err := g.pipe(ctx, commitText(message), "commit-tree", "--gpg-sign", "-p", parent, tree)
+	commit, err := g.pipe(ctx, commitText(message), append(commitTreeArgs(tree, parent, merged), "--gpg-sign")...)
 	if err != nil {
 		const advice = "Unlock your key for gpg-agent, or add it with ssh-add. To go without, set commit.gpgSign to false in this repository"
 		return "", fmt.Errorf("your commits are signed, but git cannot sign one now: %w\n%s", err, advice)

@@ -288,9 +288,17 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 	return nil
 }
 
-// commit returns a new commit in the user's name.
-func (s *Source) commit(ctx context.Context, r repository, tree, parent, message string) (string, error) {
-	return s.asUser(r.git()).pipe(ctx, commitText(message), "commit-tree", "-p", parent, tree)
+// commit returns a new commit in the user's name. It is a merge if it is given further parents.
+func (s *Source) commit(ctx context.Context, r repository, tree, parent, message string, merged ...string) (string, error) {
+	return s.asUser(r.git()).pipe(ctx, commitText(message), commitTreeArgs(tree, parent, merged)...)
+}
+
+func commitTreeArgs(tree, parent string, merged []string) []string {
+	args := []string{"commit-tree", tree, "-p", parent}
+	for _, further := range merged {
+		args = append(args, "-p", further)
+	}
+	return args
 }
 
 // commitText returns a message as git takes it.
