@@ -11,7 +11,8 @@ import (
 // followUpParam describes the workspace node's parameter for going on from earlier work.
 func followUpParam() node.Param {
 	return node.Param{
-		Name: "follow_up", Kind: node.Object, Doc: "How to [go on from an earlier execution](fix.md#following-up).",
+		Name: "follow_up", Kind: node.Object, MayBeEmpty: true,
+		Doc: "How to [go on from an earlier execution](fix.md#following-up).",
 		Fields: []node.Param{
 			{Name: "patch_file", Kind: node.String, MayBeEmpty: true, Doc: "Its change, which the copies begin with."},
 			{Name: "same_branch", Kind: node.Boolean, Doc: "Have publish add its commit to the branch `ref`, in place of making a new one."},
