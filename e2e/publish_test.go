@@ -112,8 +112,8 @@ func TestAPullRequestWhoseAnswerWasLostIsNotOpenedAgain(t *testing.T) {
 	f := newForged(t)
 	f.fake(solve)
 	f.forge.Opened = func() { standin.HangUp(nil, nil) }
-	item := f.Run(publishing(step("verify", object{"command": runTest}), step("publish", object{"title": "Fix", "pull_request": true}, "retryOnFail", true, "waitBetweenTries", 1))).
-		WantCode(0, "try 1 of 3 failed").Item()
+	item := f.Run(publishing(step("verify", object{"command": runTest}), step("publish", object{"title": "Fix", "pull_request": true}))).
+		WantCode(0, "trying again").Item()
 	wantFields(t, item, object{"pull_request.number": 1, "commit": f.onlyPull()["head"].(object)["sha"]})
 }
 
@@ -133,7 +133,7 @@ func TestOnlyTheChangeThatPassedIsPublished(t *testing.T) {
 func TestAChangeSurvivesAPushThatFails(t *testing.T) {
 	f := newForged(t)
 	f.fake(solve)
-	f.SetCredential("github", "githubApi", map[string]string{"accessToken": "a-token-that-has-expired", "server": f.server})
+	f.sh("cd ../forge/example/shop.git; mkdir -p hooks; printf '#!/bin/sh\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive")
 	f.Nightherd("fix", "x", "--verify", runTest, "--pr").WantCode(1, "git push", "The change is in the branch nightherd/x-")
 	f.want("git show $(git branch --list --format='%(refname)' 'nightherd/*'):value", "42")
 }

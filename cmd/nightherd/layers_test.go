@@ -17,7 +17,7 @@ var layers = []string{
 	// Executions
 	"execution", "nodes", "engine",
 	// What steps do
-	"agent", "proof", "workspace", "forge", "cloudcli", "config", "node", "sandbox",
+	"agent", "proof", "forge", "workspace", "cloudcli", "config", "node", "sandbox",
 	// Foundations
 	"workflow", "expr", "security", "value", "suggest", "filelock",
 }

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/proof"
-	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
@@ -46,7 +45,7 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags := cmd.Flags()
 	flags.IntVar(&f.attempts, "attempts", 3, "how many turns the agent gets")
 	flags.IntVar(&f.bestOf, "best-of", 0, "have `N` agents work side by side, and keep the best change (default: one for each --agent)")
-	flags.StringVar(&f.issue, "issue", "", "the `URL` of a GitHub issue that describes the task")
+	flags.StringVar(&f.issue, "issue", "", "the `URL` of an issue on GitHub, Gitea, Forgejo or GitLab that describes the task")
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
 	flags.StringVar(&f.from, "from", "", "the branch, tag or commit `REF` to start from (default: HEAD)")
@@ -83,13 +82,12 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 	if err != nil {
 		return shipped.FixInput{}, err
 	}
-	issue, err := parseIssueURL(f.issue)
-	if err != nil {
+	if _, err := forge.ParseIssueURL(f.issue); err != nil && f.issue != "" {
 		return shipped.FixInput{}, fmt.Errorf("--issue: %w", err)
 	}
 	return shipped.FixInput{
 		Task:        strings.TrimSpace(task),
-		Issue:       issue,
+		Issue:       f.issue,
 		From:        f.from,
 		CheckInput:  check,
 		Reviewer:    f.reviewer,
@@ -98,18 +96,6 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 		PullRequest: f.pr,
 		Uncommitted: f.uncommitted,
 	}, nil
-}
-
-// parseIssueURL returns nil for "".
-func parseIssueURL(url string) (*shipped.Issue, error) {
-	if url == "" {
-		return nil, nil
-	}
-	parts := regexp.MustCompile(`^https?://[^/]+/([\w.-]+)/([\w.-]+)/issues/(\d+)/?(?:[#?].*)?$`).FindStringSubmatch(url)
-	if parts == nil {
-		return nil, fmt.Errorf("expected a URL that ends in /OWNER/REPOSITORY/issues/NUMBER, got %q", url)
-	}
-	return &shipped.Issue{Owner: parts[1], Repository: parts[2], Number: parts[3]}, nil
 }
 
 func fix(cmd *cobra.Command, task string, f fixFlags) error {
@@ -127,28 +113,17 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if err != nil {
 		return badInput(err)
 	}
+	if input.Issue != "" {
+		if err := checkIssue(ctx, run, input.Issue); err != nil {
+			return badInput(fmt.Errorf("--issue: %w", err))
+		}
+	}
 	if input.PullRequest {
 		if err := checkPullRequest(ctx, run); err != nil {
 			return badInput(fmt.Errorf("--pr: %w", err))
 		}
 	}
 	return run.execute(ctx, input.Item())
-}
-
-// checkPullRequest finds what would stop a pull request, before any work is paid for.
-func checkPullRequest(ctx context.Context, run *shippedRun) error {
-	_, err := run.app.Credentials.Find(credential.GitHub, run.settings.Credentials[credential.GitHub])
-	if err != nil {
-		return err
-	}
-	url := run.repository
-	if !workspace.IsURL(url) {
-		if url, err = workspace.RemoteURL(ctx, run.repository, "origin"); err != nil {
-			return err
-		}
-	}
-	_, _, err = change.RepositoryName(url)
-	return err
 }
 
 func (r shippedResult) printFix(ctx context.Context) error {

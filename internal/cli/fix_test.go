@@ -21,7 +21,7 @@ func TestFixFlagsBecomeTheWorkflowsInput(t *testing.T) {
 	}
 	want := shipped.FixInput{
 		Task:        "Mend it",
-		Issue:       &shipped.Issue{Owner: "acme", Repository: "shop.js", Number: "7"},
+		Issue:       flags.issue,
 		CheckInput:  shipped.CheckInput{Verify: flags.verify, Project: []byte(`{"verify":"make test | tee log"}`)},
 		Attempts:    2,
 		BestOf:      2,

@@ -52,7 +52,7 @@ func (f *agentFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.agents, "agent", nil,
 		"the agent's `CLI`, such as claude or codex; several take turns (default: one that is installed)")
 	flags.StringSliceVar(&f.credentials, "credential", nil,
-		"the `NAME` of a stored credential to use, in place of the agent's login or the only one for GitHub")
+		"the `NAME` of a stored credential to use, in place of the agent's login or the only one for the forge")
 	flags.StringVar(&f.model, "model", "", "the model, as the agent names it")
 	flags.StringVar(&f.effort, "effort", "", "how hard the model thinks: a `LEVEL` such as low or high, as the agent names it")
 	flags.Float64Var(&f.budget, "budget", 0, "the most to spend, in `USD`")
@@ -148,7 +148,7 @@ func credentialsByType(stored credential.Set, names []string) (map[string]string
 // reviewer. Each key must suit one of them.
 func chooseAgents(f agentFlags, credentials map[string]string) ([]string, error) {
 	keys := maps.Clone(credentials)
-	delete(keys, credential.GitHub)
+	maps.DeleteFunc(keys, func(typ, _ string) bool { return slices.Contains(credential.ForgeTypes(), typ) })
 	names := slices.Clone(f.agents)
 	if len(names) == 0 {
 		names = []string{"auto"}

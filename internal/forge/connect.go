@@ -13,8 +13,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
-// ErrNoLogin means that there is no token for a repository's host.
-var ErrNoLogin = errors.New("no credential is stored for")
+// The ways in which a repository's host may have no token. Each is a part of a sentence.
+var (
+	errNoLogin       = errors.New("no credential is stored for")
+	errOtherHost     = errors.New("its token is not sent to")
+	errSeveralLogins = errors.New("choose one with --credential, or name it on the node")
+)
 
 // Connector finds the server and the token for a repository. A token goes only to the server that it
 // was stored for.
@@ -90,13 +94,13 @@ func (c Connector) findServer(ctx context.Context, repository Address) (Server, 
 	case len(matching) == 1:
 		return matching[0], nil
 	case len(matching) > 1:
-		const message = "there are %d credentials for %s (%s); choose one with --credential, or name it on the node"
-		return Server{}, fmt.Errorf(message, len(matching), repository.Host, sourcesOf(matching))
+		const message = "there are %d credentials for %s (%s); %w"
+		return Server{}, fmt.Errorf(message, len(matching), repository.Host, sourcesOf(matching), errSeveralLogins)
 	case named && len(candidates) == 1 && repository.isSSH():
 		// A server may take ssh under another name. Only the user can say that the two belong together.
 		return candidates[0], nil
 	case named:
-		return Server{}, fmt.Errorf("%w %s: %s is for %s", ErrNoLogin, repository.Host, candidates[0].Source, candidates[0].Web)
+		return Server{}, fmt.Errorf("%s is for %s, and %w %s", candidates[0].Source, candidates[0].Web, errOtherHost, repository.Host)
 	}
 	if c.UseHostLogins {
 		if server, found := cliLogin(ctx, repository); found {
@@ -160,5 +164,5 @@ func noLogin(repository Address) error {
 	case repository.isSSH():
 		advice += "; if the server has another name on the web, choose its credential with --credential"
 	}
-	return fmt.Errorf("%w %s; %s", ErrNoLogin, repository.Host, advice)
+	return fmt.Errorf("%w %s; %s", errNoLogin, repository.Host, advice)
 }

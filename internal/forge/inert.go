@@ -8,8 +8,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 )
 
-// zeroWidthSpace shows as nothing, and keeps a forge from recognising the word that it is in.
-const zeroWidthSpace = "\u200b"
+// ZeroWidthSpace shows as nothing, and keeps a forge from recognising the word that it is in.
+const ZeroWidthSpace = "\u200b"
 
 // commands matches what a forge or a CI service acts on. The space goes between the two groups of each.
 // None of them is skipped inside code, since a commit's message is not Markdown, and since forges differ
@@ -25,7 +25,7 @@ var commands = sync.OnceValue(func() []*regexp.Regexp {
 		`(?i)((?:\b|_)(?:cl|f|res|impl|reo))((?:os(?:e[sd]?|ing)|ix(?:e[sd]|ing)?|olv(?:e[sd]?|ing)|ement(?:s|ed|ing)?|pen(?:s|ed)?)` +
 			reference + `)`,
 		// The ways to skip CI.
-		`(?i)(\[)(\s*(?:(?:skip|no)[ _-]*[a-z ]{2,20}|[a-z]{2,20}[ _-]+skip)\s*\])`,
+		`(?i)(\[)([^\pL\pN\x{200b}]*(?:(?:skip|no)[^\pL\pN]+[a-z]+|[a-z]+[^\pL\pN]+skip)[^\pL\pN]*\])`,
 		`(?i)(\*\*\*N)(O_CI\*\*\*)`,
 		// A trailer that skips checks, or that speaks for somebody else.
 		`(?im)(^[ \t]*(?:skip|co|signed|on))(-(?:checks|authored-by|off-by|behalf-of)[ \t]*:)`,
@@ -40,10 +40,11 @@ var commands = sync.OnceValue(func() []*regexp.Regexp {
 // Inert returns a text that reads the same, but does nothing in a commit, a pull request or a comment. It
 // mentions nobody, closes no issue, skips no CI and runs no quick action.
 func Inert(text string) string {
+	text = strings.ReplaceAll(text, "\x00", "") // Git would drop it, and so join what is on its two sides.
 	for _, command := range commands() {
 		// Two matches may overlap, as in "@a@b", and one pass finds only the first.
 		for range 2 {
-			text = command.ReplaceAllString(text, "${1}"+zeroWidthSpace+"${2}")
+			text = command.ReplaceAllString(text, "${1}"+ZeroWidthSpace+"${2}")
 		}
 	}
 	return text

@@ -64,6 +64,18 @@ func checkLabeller(ctx context.Context, f Forge, issue Issue, labeller User) err
 	return &NotApprovedError{issue.Number, fmt.Sprintf("it was labelled by %s, who has no write access", cmp.Or(labeller.Name, "nobody known"))}
 }
 
+// WasLabelled reports whether an event of Gitea's, which says only that an issue's labels have changed, was
+// the one that added a label.
+func WasLabelled(ctx context.Context, f Forge, event Event, label string) (bool, error) {
+	history, err := f.LabelEvents(ctx, event.Number)
+	if err != nil {
+		return false, err
+	}
+	history = slices.DeleteFunc(history, func(e LabelEvent) bool { return e.At.After(event.LabelsChangedAt) })
+	labelling, found := lastLabelling(history, label)
+	return found && labelling.By.ID == event.Sender.ID && labelling.At.Equal(history[len(history)-1].At), nil
+}
+
 // lastLabelling returns the event that gave an issue a label which it still has.
 func lastLabelling(events []LabelEvent, label string) (_ LabelEvent, found bool) {
 	for _, event := range slices.Backward(events) {

@@ -32,17 +32,6 @@ type Server struct {
 	WebhookSecret string
 }
 
-// GitUser returns the user name that goes with the token when git logs in over HTTP.
-func (s Server) GitUser() string {
-	if s.Kind == GitLab {
-		return "oauth2"
-	}
-	return "x-access-token"
-}
-
-// Origin returns the scheme, host and port of the server's repositories.
-func (s Server) Origin() string { return s.Web.Scheme + "://" + s.Web.Host }
-
 // serverOf returns the server that a credential is for. It reports false for one that is not a forge's.
 func serverOf(c credential.Credential) (_ Server, isForge bool) {
 	root := value.Text(c.Fields.Get("server"))

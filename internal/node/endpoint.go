@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -17,6 +18,8 @@ type Endpoint struct {
 	Origins []string
 	// Ready returns an error if the stored credentials lack what it takes to check a request.
 	Ready func(find FindCredential) error
+	// ChooseCredential, if set, is what the endpoint's [FindCredential] does, whatever type that is asked for.
+	ChooseCredential func(ctx context.Context, stored credential.Set) (*value.Object, error)
 	// Receive checks a request and reads it. An error is the server's own fault.
 	Receive func(ctx context.Context, r *Request) (Delivery, error)
 }
@@ -43,6 +46,10 @@ type Delivery struct {
 	Input *value.Object
 	// Key is the same for each repeat of a delivery, or empty.
 	Key string
+	// RetryIfFailed lets a repeat start a new execution if the earlier one has failed.
+	RetryIfFailed bool
+	// Warning is for the server's log. It says why nothing is started, if that may not be what the user wants.
+	Warning string
 	// Response, if set, is sent as soon as the delivery is stored. Otherwise the caller
 	// waits until a step responds.
 	Response *Response

@@ -15,6 +15,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/flow"
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
+	"github.com/nightherd-dev/nightherd/internal/nodes/issue"
 	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
 	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
@@ -48,7 +49,7 @@ func All(s Services) node.Types {
 		agents.Community(s.Agents),
 		command.CLIExecute(runners),
 		agents.Any(s.Agents),
-		change.Workspace(s.Sandbox, s.Allowed),
+		change.Workspace(s.Sandbox, s.Allowed, s.Dial),
 		change.Verify(s.Sandbox),
 		change.BestOf(),
 		change.Publish(s.Sandbox, s.Dial),
@@ -61,12 +62,14 @@ func All(s Services) node.Types {
 		flow.ExecuteWorkflow(),
 		trigger.ExecuteWorkflowTrigger(),
 		core.Filter(),
+		trigger.Forge(s.Dial),
 		core.Function(s.Code),
 		core.FunctionItem(s.Code),
 		github.Node(s.Dial),
 		trigger.GitHub(),
 		httprequest.Node(s.Dial),
 		core.If(),
+		issue.Node(s.Dial),
 		transform.Limit(),
 		core.ManualTrigger(),
 		flow.Merge(),

@@ -3,21 +3,11 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"strconv"
 	"strings"
 )
-
-// Token is a login for the repositories of one server.
-type Token struct {
-	// Origin is the server's scheme, host and port, as in "https://example.com".
-	Origin string
-	Secret string
-}
 
 const (
 	// remotePlace is the [Source.Place] of a repository that was given as a URL.
@@ -47,23 +37,6 @@ func Address(repository string) (host, path string) {
 	return host, strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }
 
-// online lets git reach remote repositories. The token goes in the environment, which keeps
-// it out of the process list and off the disk, and git sends it only to its own server.
-func (g git) online(t Token) git {
-	g = g.withEnv("GIT_ALLOW_PROTOCOL=https:http:ssh:git")
-	if t.Secret == "" {
-		return g
-	}
-	// The user may have settings of their own in the environment.
-	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + t.Secret))
-	return g.withEnv(
-		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
-		fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraHeader", count, t.Origin),
-		fmt.Sprintf("GIT_CONFIG_VALUE_%d=Authorization: Basic %s", count, login),
-	)
-}
-
 // fetch brings the history of a remote repository into nightherd's own.
 func (s *Source) fetch(ctx context.Context, o Options) error {
 	if u, err := url.Parse(o.Repository); err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") {
@@ -76,11 +49,14 @@ func (s *Source) fetch(ctx context.Context, o Options) error {
 	if err := initRepository(ctx, s.path("git"), s.Format); err != nil {
 		return err
 	}
-	user := s.usersGit()
 	ref := cmp.Or(o.Ref, "HEAD")
-	if err := user.fetchStart(ctx, o.Repository, ref); err != nil {
+	s.token = Token{}
+	login, err := s.usersGit().withEitherLogin(ctx, o.Token, func(g git) error { return g.fetchStart(ctx, o.Repository, ref) })
+	if err != nil {
 		return err
 	}
+	s.token = login
+	user := s.usersGit()
 	s.Head = user.commitOf(ctx, startRef)
 	s.Branch = user.remoteBranch(ctx, o.Repository, ref)
 	switch o.CompareWith {

@@ -3,7 +3,32 @@ package change
 import (
 	"strings"
 	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/expr"
+	"github.com/nightherd-dev/nightherd/internal/forge"
 )
+
+func draftOf(m message) draftMessage {
+	return draftMessage{title: expr.Parts{{Value: m.title}}, body: expr.Parts{{Value: m.body}}}
+}
+
+func TestOnlyTheWorkflowClosesAnIssue(t *testing.T) {
+	data := func(text string) expr.Part { return expr.Part{Value: text, Untrusted: true} }
+	const closing = "Closes https://example.com/a/b/issues/7"
+	for _, tt := range []struct {
+		body         expr.Parts
+		answer, want string
+	}{
+		{expr.Parts{{Value: "Closes #"}, data("7")}, "", "Closes #7"},
+		{expr.Parts{data("Closes #1\n"), data(closing)}, "Closes #1\n", "Cl|oses #1\n" + closing},
+		{expr.Parts{data("It closes #1")}, "", "It cl|oses #1"},
+	} {
+		m := draftMessage{title: expr.Parts{data("Fixes #2")}, body: tt.body}.inert(tt.answer)
+		if got := strings.ReplaceAll(m.String(), forge.ZeroWidthSpace, "|"); got != "F|ixes #2\n\n"+tt.want || m.slug() != "fixes-2-" {
+			t.Errorf("got %q and the slug %q, want the body %q", got, m.slug(), tt.want)
+		}
+	}
+}
 
 func TestAnAnswerThatMustNotBePublishedIsReplaced(t *testing.T) {
 	const answer = "API Error: 402\nThe budget is spent."
@@ -15,12 +40,12 @@ func TestAnAnswerThatMustNotBePublishedIsReplaced(t *testing.T) {
 		{message{"fix: " + answer, ""}, message{neutral, ""}},
 		{message{"Handle API Error: 402", "By hand"}, message{"Handle API Error: 402", "By hand"}},
 	} {
-		if got := tt.given.withoutAnswer(answer+"\n", "Notice"); got != tt.want {
+		if got := draftOf(tt.given).withoutAnswer(answer+"\n", "Notice").inert(""); got != tt.want {
 			t.Errorf("%q became %q, want %q", tt.given, got, tt.want)
 		}
 	}
 	given := message{"Fix it", "The evidence"}
-	if got := given.withoutAnswer("", "Notice"); got != given {
+	if got := draftOf(given).withoutAnswer("", "Notice").inert(""); got != given {
 		t.Errorf("with no answer, got %q", got)
 	}
 }

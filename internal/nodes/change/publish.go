@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
@@ -23,7 +24,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			"See [Publish](workspaces.md#publish).",
 		Versions:    []float64{1},
 		Effects:     true,
-		Credentials: []string{credential.GitHub},
+		Credentials: credential.ForgeTypes(),
 		Params:      publishParamList(),
 		Fields: []node.Field{
 			{Name: "branch", Type: "string", Doc: "The branch that has the change."},
@@ -34,6 +35,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 		Flow:        node.Makes,
 		Permissions: publishPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			connector := forge.ForCall(call, dial)
 			return call.Work(ctx, len(call.Input), 1, func(i int, args node.Args) (node.Task, error) {
 				w, err := openWorkspace(call, i, args)
 				if err != nil {
@@ -41,7 +43,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 				}
 				input := call.Input[i].JSON
 				params := readPublishParams(args, w)
-				p := &publisher{runner: runner, dial: dial, call: call, workspace: w, params: params, turn: readTurn(input)}
+				p := &publisher{runner: runner, connector: connector, call: call, workspace: w, params: params, turn: readTurn(input)}
 				if err := p.prepare(ctx); err != nil {
 					return nil, err
 				}
@@ -60,12 +62,13 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 func publishParamList() []node.Param {
 	return []node.Param{
 		{
-			Name: "title", Kind: node.String, Required: true,
+			Name: "title", Kind: node.String, Required: true, Pieces: true,
 			Doc: "Its first line is the subject of the commit, and the title of the pull request.",
 		},
 		{
-			Name: "body", Kind: node.String, MayBeEmpty: true,
-			Doc: "The rest of the commit's message, and the description of the pull request.",
+			Name: "body", Kind: node.String, MayBeEmpty: true, Pieces: true,
+			Doc: "The rest of the commit's message, and the description of the pull request. " +
+				"Untrusted data in both [stays text](forges.md#text-stays-text).",
 		},
 		workspaceParam(),
 		{Name: "branch", Kind: node.String, MayBeEmpty: true, Doc: "The default is `nightherd/`, the title and the workspace's id."},
@@ -76,7 +79,7 @@ func publishParamList() []node.Param {
 		{Name: "remote", Kind: node.String, Default: "origin", Doc: "The remote of your repository to push to."},
 		{
 			Name: "pull_request", Kind: node.Boolean, Default: false,
-			Doc: "Push, and open a pull request on GitHub. It needs the credential.",
+			Doc: "Push, and open a pull request on the remote's [forge](forges.md). It needs a token for that.",
 		},
 		{
 			Name: "base", Kind: node.String, MayBeEmpty: true,
@@ -102,7 +105,7 @@ func publishPermissions(node.Args) node.Permissions {
 
 // publishParams are the publish node's parameters for one item.
 type publishParams struct {
-	message message
+	draftMessage draftMessage
 	// branch is "" if it is to be named after the title.
 	branch, remote, base     string
 	push, pullRequest, draft bool
@@ -111,7 +114,7 @@ type publishParams struct {
 
 func readPublishParams(args node.Args, w *workspace.Workspace) publishParams {
 	return publishParams{
-		message:         message{title: args.String("title"), body: args.String("body")},
+		draftMessage:    draftMessage{title: args.Parts("title"), body: args.Parts("body")},
 		branch:          cmp.Or(args.String("branch"), followedBranch(w)),
 		remote:          args.String("remote"),
 		base:            cmp.Or(args.String("base"), w.PullBase()),
@@ -126,14 +129,13 @@ func readPublishParams(args node.Args, w *workspace.Workspace) publishParams {
 type publication struct {
 	branch, commit string
 	pushed         bool
-	// pullRequest is GitHub's object for it, or nil.
-	pullRequest *value.Object
+	pullRequest    *forge.PullRequest
 }
 
 func (p publication) fields() *value.Object {
 	fields := value.NewObject("branch", p.branch, "commit", p.commit, "pushed", p.pushed, "pull_request", nil)
 	if p.pullRequest != nil {
-		fields.Set("pull_request", value.NewObject("number", p.pullRequest.Get("number"), "url", p.pullRequest.Get("html_url")))
+		fields.Set("pull_request", value.NewObject("number", value.Int(p.pullRequest.Number), "url", p.pullRequest.URL))
 	}
 	return fields
 }

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/node/outbound"
-	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/proof/testedits"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
@@ -19,15 +18,14 @@ import (
 // publisher publishes one workspace's change. Each of its steps may be repeated.
 type publisher struct {
 	runner    *sandbox.Runner
-	dial      outbound.Dialer
+	connector forge.Connector
 	call      *node.Call
 	workspace *workspace.Workspace
 	params    publishParams
 	turn      turn
 
-	// prepare sets these, if the change is to be pushed.
-	token             workspace.Token
-	owner, repository string
+	// remote is set by prepare, if the change is to be pushed.
+	remote *remote
 }
 
 // prepare checks all that can be checked before anything is changed.
@@ -40,28 +38,17 @@ func (p *publisher) prepare(ctx context.Context) error {
 	if !p.params.push {
 		return nil
 	}
-	url, err := p.workspace.RemoteURL(ctx, p.params.remote)
+	var err error
+	p.remote, err = findRemote(ctx, p.connector, p.workspace.Source, p.params.remote)
+	if err != nil || !p.params.pullRequest {
+		return err
+	}
+	f, err := p.remote.openForge(ctx)
 	if err != nil {
 		return err
 	}
-	if p.token, err = forgeToken(p.call, p.params.pullRequest); err != nil {
-		return err
-	}
-	if !p.params.pullRequest {
-		return nil
-	}
-	p.owner, p.repository, err = RepositoryName(url)
-	return err
-}
-
-// RepositoryName returns the owner and the name in the URL of a repository on GitHub.
-func RepositoryName(url string) (owner, name string, err error) {
-	host, path := workspace.Address(url)
-	owner, name, _ = strings.Cut(path, "/")
-	if host == "" || name == "" || strings.Contains(name, "/") {
-		return "", "", fmt.Errorf("a pull request needs a remote on GitHub, whose path is OWNER/NAME; this one's is %q", path)
-	}
-	return owner, name, nil
+	f.Close()
+	return nil
 }
 
 func (p *publisher) publish(ctx context.Context) (publication, error) {
@@ -131,7 +118,7 @@ func (p *publisher) message(ctx context.Context, change *workspace.Change) (mess
 	if err != nil {
 		return message{}, err
 	}
-	text := p.params.message
+	text := p.params.draftMessage
 	// The stored secrets in the parameters have been masked, so the answer is there in its masked form.
 	answer := p.call.Redactor.Parent().Text(p.turn.output)
 	switch {
@@ -140,7 +127,7 @@ func (p *publisher) message(ctx context.Context, change *workspace.Change) (mess
 	case secrets.Exist():
 		text = text.withoutAnswer(answer, encryptedNotice)
 	}
-	return message{title: secrets.Mask(text.title), body: secrets.Mask(text.body)}.shortened(), nil
+	return text.edited(secrets.Mask).inert(answer).shortened(), nil
 }
 
 // makeBranch adds the branch to the user's repository, to the remote, or to both.
@@ -158,32 +145,37 @@ func (p *publisher) makeBranch(ctx context.Context, result *publication) error {
 	if !p.params.push {
 		return nil
 	}
-	if p.params.pullRequest {
-		if err := w.CheckPullRequest(ctx, p.params.remote, p.params.base, p.token); err != nil {
-			return guard.Refusef("%w\nThe change is in %s", err, keptIn)
-		}
-	}
-	if err := w.Push(ctx, p.params.remote, result.branch, result.commit, p.token); err != nil {
+	if err := p.push(ctx, *result); err != nil {
 		return fmt.Errorf("%w\nThe change is in %s", err, keptIn)
 	}
 	return nil
 }
 
+func (p *publisher) push(ctx context.Context, result publication) error {
+	login, err := p.remote.loginForPush(ctx)
+	if err != nil {
+		return err
+	}
+	if p.params.pullRequest {
+		if err := p.workspace.CheckPullRequest(ctx, p.params.remote, p.params.base, login); err != nil {
+			return guard.Refusef("%w", err)
+		}
+	}
+	return p.remote.push(ctx, p.workspace, result.branch, result.commit, login)
+}
+
 func (p *publisher) openPullRequest(ctx context.Context, result publication, text message) (publication, error) {
-	opened, err := github.OpenPull(ctx, p.call, p.dial, github.Pull{
-		Owner:      p.owner,
-		Repository: p.repository,
-		Base:       p.params.base,
-		Branch:     result.branch,
-		Commit:     result.commit,
-		Title:      text.title,
-		Body:       text.body,
-		Draft:      p.params.draft,
+	opened, err := p.remote.openPullRequest(ctx, forge.NewPullRequest{
+		Base:   p.params.base,
+		Branch: result.branch,
+		Commit: result.commit,
+		Title:  text.title,
+		Body:   text.body,
+		Draft:  p.params.draft,
 	})
 	if err != nil {
-		// The error is not wrapped, so that a request whose answer was lost may be tried again. The next try looks first.
-		return result, fmt.Errorf("the branch %s is pushed, but it may have no pull request: %s", result.branch, err) //nolint:errorlint
+		return result, fmt.Errorf("the branch %s is pushed, but it may have no pull request: %w", result.branch, err)
 	}
-	result.pullRequest = opened
+	result.pullRequest = &opened
 	return result, nil
 }

@@ -9,8 +9,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/nodes/github"
+	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -25,15 +26,15 @@ import (
 const MaxCopies = 32
 
 // Workspace describes the node that makes private copies of a repository.
-func Workspace(runner *sandbox.Runner, allowed project.Allowances) *node.Type {
+func Workspace(runner *sandbox.Runner, allowed project.Allowances, dial outbound.Dialer) *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-nightherd.workspace",
 		Summary: "Makes private copies of a git repository for agents to work in, and gives an item for each.",
-		Doc: "The item keeps the fields of the input. A credential is used only to fetch from its own server. " +
+		Doc: "The item keeps the fields of the input. A credential is used only on its own server. " +
 			"See [Workspaces](workspaces.md).",
 		Versions:    []float64{1},
 		Effects:     true,
-		Credentials: []string{credential.GitHub},
+		Credentials: credential.ForgeTypes(),
 		Params:      workspaceParams(),
 		Fields:      workspaceFields(),
 		Flow:        node.Makes,
@@ -41,6 +42,7 @@ func Workspace(runner *sandbox.Runner, allowed project.Allowances) *node.Type {
 		Check:       checkWorkspace,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			isolation.HoldWorkspaces(call)
+			connector := forge.ForCall(call, dial)
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
 				options, err := workspaceOptions(call, args)
 				if err != nil {
@@ -48,12 +50,12 @@ func Workspace(runner *sandbox.Runner, allowed project.Allowances) *node.Type {
 				}
 				options.Allowed = allowed
 				return func(ctx context.Context, _ string) ([]value.Item, error) {
-					copies, err := workspace.Create(ctx, runner, call.ExecutionDir, options, args.Int("copies"))
+					copies, err := createWorkspaces(ctx, runner, connector, call.ExecutionDir, options, args.Int("copies"))
 					if err != nil {
 						return nil, err
 					}
 					if args.Bool("pull_request") {
-						if err := checkPullRequest(ctx, call, copies[0].Source); err != nil {
+						if err := checkPullRequest(ctx, connector, copies[0].Source); err != nil {
 							return nil, err
 						}
 					}
@@ -86,7 +88,7 @@ func workspaceParams() []node.Param {
 		projectParam(),
 		{
 			Name: "pull_request", Kind: node.Boolean, Default: false,
-			Doc: "Fail at once if [publish would refuse](workspaces.md#publish) a pull request into this branch of `origin`.",
+			Doc: "[Fail at once](forges.md#pull-requests) if a pull request into this branch of `origin` could not be opened.",
 		},
 		followUpParam(),
 		{Name: "read_only", Kind: node.Boolean, Default: false, Doc: "Keep agents from changing it."},
@@ -182,31 +184,10 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 	if o.Project, err = project.Conform(args.Get("project")); err != nil {
 		return o, fmt.Errorf("parameters.project: %w", err)
 	}
-	if workspace.IsURL(o.Repository) {
-		o.Token, err = forgeToken(call, false)
-	} else {
+	if !workspace.IsURL(o.Repository) {
 		o.Repository, err = isolation.HostPath(o.Repository)
 	}
 	return o, err
-}
-
-// forgeToken returns the node's credential, or else the only one that is stored. With neither,
-// git is left to its own logins, unless the token is required.
-func forgeToken(call *node.Call, required bool) (workspace.Token, error) {
-	origin, secret, err := github.GitLogin(call)
-	if err != nil && (required || len(call.Node.Credentials) > 0) {
-		return workspace.Token{}, err
-	}
-	return workspace.Token{Origin: origin, Secret: secret}, nil
-}
-
-// checkPullRequest finds what would stop a pull request, before any work is paid for.
-func checkPullRequest(ctx context.Context, call *node.Call, s *workspace.Source) error {
-	token, err := forgeToken(call, true)
-	if err != nil {
-		return err
-	}
-	return s.CheckPullRequest(ctx, "origin", s.PullBase(), token)
 }
 
 // warnOfGaps says what the user has and the workspaces do not.

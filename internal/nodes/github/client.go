@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
@@ -45,7 +44,7 @@ func newClient(call *node.Call, httpClient *outbound.Client) (*client, error) {
 		Vendor:      "GitHub",
 		Client:      httpClient,
 		Header:      http.Header{"Authorization": {"token " + token}, "Accept": {"application/vnd.github+json"}},
-		RateLimited: rateLimited,
+		RateLimited: forge.RateLimited,
 		Warn:        call.Warn,
 	}
 	return &client{api: api, root: root}, nil
@@ -64,34 +63,6 @@ func readCredential(call *node.Call) (root *url.URL, token string, err error) {
 		return nil, "", err
 	}
 	return root, fields.String("accessToken"), nil
-}
-
-// rateLimited tells a rate limit from a lack of permission. GitHub answers 403 to both.
-func rateLimited(reply *outbound.Reply) (wait time.Duration, limited bool) {
-	if reply.Status != http.StatusForbidden && reply.Status != http.StatusTooManyRequests {
-		return 0, false
-	}
-	if wait := reply.RetryAfter(); wait != outbound.UnknownWait {
-		return wait, true
-	}
-	if wait, usedUp := timeUntilQuotaResets(reply.Header); usedUp {
-		return wait, true
-	}
-	message := strings.ToLower(value.Text(reply.Field("message")))
-	return outbound.UnknownWait, reply.Status == http.StatusTooManyRequests || strings.Contains(message, "rate limit")
-}
-
-func timeUntilQuotaResets(header http.Header) (wait time.Duration, usedUp bool) {
-	reset, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
-	if err != nil || header.Get("X-Ratelimit-Remaining") != "0" {
-		return 0, false
-	}
-	// The server's clock is preferred, because this machine's may be off.
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(0, time.Unix(reset+1, 0).Sub(now)), true
 }
 
 // repositoryURL returns the API's address for the repository that the parameters name.
@@ -154,7 +125,7 @@ func (c *client) list(ctx context.Context, address *url.URL, limit int) ([]value
 				return items, nil
 			}
 		}
-		next := nextLink(reply.Header)
+		next := forge.NextLink(reply.Header)
 		if next == "" {
 			return items, nil
 		}
@@ -168,19 +139,6 @@ func (c *client) list(ctx context.Context, address *url.URL, limit int) ([]value
 			return nil, guard.Refusef("the next page is not on the credential's server, so the token is not sent there")
 		}
 	}
-}
-
-// nextLink returns the address in the header Link: <…>; rel="next", or "" if there is none. It
-// splits the links at "<", because an address may hold a comma.
-func nextLink(header http.Header) string {
-	links := strings.Join(header.Values("Link"), ",")
-	for link := range strings.SplitSeq(links, "<") {
-		address, attributes, _ := strings.Cut(link, ">")
-		if strings.Contains(attributes, `rel="next"`) {
-			return address
-		}
-	}
-	return ""
 }
 
 // send makes a request, and turns any status outside 200–299 into an error.

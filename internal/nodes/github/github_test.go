@@ -1,14 +1,11 @@
 package github
 
 import (
-	"context"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
-	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/nodetest"
@@ -140,57 +137,6 @@ func TestOnlyANameIsAcceptedAsARepository(t *testing.T) {
 		got, err := readName(node.Args{Object: value.NewObject("repository", text)}, "repository", 2)
 		if got != want || (err != nil) != (want == "") {
 			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
-func TestARateLimitIsToldFromALackOfPermission(t *testing.T) {
-	quota := func(remaining string) http.Header {
-		return http.Header{"X-Ratelimit-Remaining": {remaining}, "X-Ratelimit-Reset": {"30"}, "Date": {"Thu, 01 Jan 1970 00:00:00 GMT"}}
-	}
-	secondary := value.NewObject("message", "A secondary Rate Limit")
-	for name, tt := range map[string]struct {
-		reply       outbound.Reply
-		wantLimited bool
-		wantWait    time.Duration
-	}{
-		"a named wait":     {outbound.Reply{Status: 403, Header: http.Header{"Retry-After": {"7"}}}, true, 7 * time.Second},
-		"a used-up quota":  {outbound.Reply{Status: 403, Header: quota("0")}, true, 31 * time.Second},
-		"only a message":   {outbound.Reply{Status: 403, JSON: secondary}, true, outbound.UnknownWait},
-		"only the status":  {outbound.Reply{Status: 429}, true, outbound.UnknownWait},
-		"no permission":    {outbound.Reply{Status: 403, Header: quota("9")}, false, 0},
-		"the quota's last": {outbound.Reply{Status: 200, Header: quota("0")}, false, 0},
-	} {
-		wait, limited := rateLimited(&tt.reply)
-		if limited != tt.wantLimited || (limited && wait != tt.wantWait) {
-			t.Errorf("%s: got %v, %v; want %v, %v", name, wait, limited, tt.wantWait, tt.wantLimited)
-		}
-	}
-}
-
-func TestOpenPullOpensNoSecondPullRequest(t *testing.T) {
-	earlier := func(state, branch, commit string) object {
-		return object{"number": 7, "state": state, "head": object{"ref": branch, "sha": commit}}
-	}
-	for name, tt := range map[string]struct {
-		earlier    object
-		wantNumber int
-	}{
-		"an open one":                     {earlier("open", "fix", "old"), 7},
-		"a closed one for this commit":    {earlier("closed", "fix", "new"), 7},
-		"a closed one for another commit": {earlier("closed", "fix", "old"), 1},
-		"one for another branch":          {earlier("open", "other", "new"), 1},
-	} {
-		runner, server := newRunner(t)
-		server.Fail(standin.Fault(http.StatusOK, []object{tt.earlier}))
-		dial := nodetest.Serve(t, server)
-		runner.Type.Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			pull, err := OpenPull(ctx, call, dial, Pull{Owner: "acme", Repository: "app", Base: "main", Branch: "fix", Commit: "new"})
-			return node.Outputs{{value.Derive(0, pull)}}, err
-		}
-		result := runner.Run(t, inRepository+`"title": "T"`)
-		if result.Error != "" || value.Whole(result.Items[0].JSON.Get("number")) != tt.wantNumber {
-			t.Errorf("with %s: got %s %s, want the number %d", name, result.JSON(), result.Error, tt.wantNumber)
 		}
 	}
 }

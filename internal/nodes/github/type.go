@@ -1,5 +1,4 @@
-// Package github is n8n's GitHub node, for issues, pull requests and reviews. It also opens the pull
-// requests of the publish node.
+// Package github is n8n's GitHub node, for issues, pull requests and reviews.
 package github
 
 import (

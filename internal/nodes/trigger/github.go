@@ -3,10 +3,12 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/outbound"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
@@ -21,7 +23,8 @@ func GitHub() *node.Type {
 		Summary: "Starts the workflow with an event from GitHub. `nightherd run` takes `--input` as its payload.",
 		Doc: "You [add the webhook at GitHub](server.md#github-and-slack) yourself. " +
 			"A delivery must be signed with the credential's `webhookSecret`. " +
-			"Those for other events or repositories are acknowledged, and start nothing.",
+			"Those for other events or repositories are acknowledged, and start nothing. " +
+			"Nor does one for [a workflow's own comment](forges.md#events).",
 		Versions:           []float64{1},
 		Role:               node.Trigger,
 		Occasion:           node.OnRequest,
@@ -100,38 +103,60 @@ func locatedName(args node.Args, parameter string, segment int) string {
 }
 
 func (f githubFilter) receive(r *node.Request, key string, body []byte) node.Delivery {
-	signature := r.Header.Get("X-Hub-Signature-256")
-	if !equalSecrets(signature, "sha256="+sign(key, body)) {
+	if !hasHubSignature(r, key, body) {
 		return refuse(http.StatusUnauthorized, "the signature in X-Hub-Signature-256 is missing or wrong")
 	}
+	payload, err := parseHubPayload(r, body)
+	if err != nil {
+		return refuseBody(err)
+	}
+	if !f.waitsFor(r.Header.Get("X-GitHub-Event")) || isOwnComment(payload) {
+		return ignoreEvent()
+	}
+	owner, repository, _ := strings.Cut(payload.Nested("repository").String("full_name"), "/")
+	owner = cmp.Or(owner, payload.Nested("organization").String("login"))
+	if !namesAgree(f.owner, owner) || !namesAgree(f.repository, repository) {
+		return ignoreRepository(owner+"/"+repository, cmp.Or(f.owner, "*")+"/"+cmp.Or(f.repository, "*"))
+	}
+	return node.Delivery{
+		Input:         value.NewObject("body", payload.Object, "headers", headersObject(r.Request), "query", parseForm(r.URL.RawQuery)),
+		Key:           cmp.Or(r.Header.Get("X-GitHub-Delivery"), r.Header.Get(hubSignatureHeader)),
+		RetryIfFailed: true,
+		Response:      startedResponse(),
+	}
+}
+
+// hubSignatureHeader is where GitHub, Gitea and Forgejo put the signature of a delivery.
+const hubSignatureHeader = "X-Hub-Signature-256"
+
+func hasHubSignature(r *node.Request, key string, body []byte) bool {
+	return equalSecrets(r.Header.Get(hubSignatureHeader), "sha256="+sign(key, body))
+}
+
+func parseHubPayload(r *node.Request, body []byte) (node.Args, error) {
 	// By default GitHub sends the JSON inside a form.
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		body = []byte(value.Text(parseForm(string(body)).Get("payload")))
 	}
-	payload, err := parseEvent(body)
-	if err != nil {
-		return refuseBody(err)
-	}
-	if !f.matches(r.Header.Get("X-GitHub-Event"), payload) {
-		return ignoreEvent()
-	}
-	return node.Delivery{
-		Input:    value.NewObject("body", payload.Object, "headers", headersObject(r.Request), "query", parseForm(r.URL.RawQuery)),
-		Key:      cmp.Or(r.Header.Get("X-GitHub-Delivery"), signature),
-		Response: startedResponse(),
-	}
+	return parseEvent(body)
 }
 
-func (f githubFilter) matches(event string, payload node.Args) bool {
-	if event == "ping" {
-		return false
-	}
-	if !slices.Contains(f.events, event) && !slices.Contains(f.events, "*") {
-		return false
-	}
-	owner, repository, _ := strings.Cut(payload.Nested("repository").String("full_name"), "/")
-	owner = cmp.Or(owner, payload.Nested("organization").String("login"))
-	return namesAgree(f.owner, owner) && namesAgree(f.repository, repository)
+func (f githubFilter) waitsFor(event string) bool {
+	return event != "ping" && (slices.Contains(f.events, event) || slices.Contains(f.events, "*"))
+}
+
+// isOwnComment reports whether an event is about a comment or a review that a workflow has written.
+func isOwnComment(payload node.Args) bool {
+	return forge.IsOurs(payload.Nested("comment").String("body")) || forge.IsOurs(payload.Nested("review").String("body"))
+}
+
+// ignoreRepository is [ignoreEvent] for an event that comes from another repository than the node names.
+func ignoreRepository(actual, wanted string) node.Delivery {
+	const message = "an event from %s starts nothing, because the workflow waits for %s; if that was renamed, change the workflow"
+	warning := fmt.Sprintf(message, actual, wanted)
+	delivery := refuse(http.StatusOK, warning)
+	delivery.Warning = warning
+	return delivery
 }
 
 // namesAgree is also true if the node asks for no name, or the event has none.

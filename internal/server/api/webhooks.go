@@ -65,6 +65,9 @@ func (s *Server) handleWebhook(ctx context.Context, header http.Header, r *http.
 		Content:    func() ([]byte, error) { return readWebhookBody(r) },
 		Credential: s.Registry.CredentialFinder(ctx, route),
 	})
+	if delivery.Warning != "" {
+		s.Log.Warn(delivery.Warning, "workflow", route.Workflow.ID)
+	}
 	if err != nil || delivery.Input == nil {
 		return delivery.Response, "", err
 	}

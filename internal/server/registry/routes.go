@@ -165,6 +165,9 @@ func (r *Registry) CredentialFinder(ctx context.Context, route *Route) node.Find
 		if err != nil {
 			return nil, err
 		}
+		if route.ChooseCredential != nil {
+			return route.ChooseCredential(ctx, stored)
+		}
 		return stored.Find(credentialType, route.Node.Credentials[credentialType])
 	}
 }

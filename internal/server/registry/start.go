@@ -22,11 +22,23 @@ import (
 // StartFromWebhook starts the execution for a request that the route's trigger has accepted. This is where
 // a webhook becomes an execution.
 func (r *Registry) StartFromWebhook(ctx context.Context, route *Route, delivery node.Delivery) (service.Ticket, error) {
-	request := route.Workflow.newRequest(execution.FromWebhook, route.Node.Name, delivery.Key)
-	request.Input = []value.Item{{JSON: delivery.Input}}
-	// If the trigger has no response of its own, the caller hears nothing until the workflow responds.
-	request.Unacknowledged = delivery.Response == nil
-	return r.executions.Start(ctx, request)
+	key := delivery.Key
+	for {
+		request := route.Workflow.newRequest(execution.FromWebhook, route.Node.Name, key)
+		request.Input = []value.Item{{JSON: delivery.Input}}
+		// If the trigger has no response of its own, the caller hears nothing until the workflow responds.
+		request.Unacknowledged = delivery.Response == nil
+		ticket, err := r.executions.Start(ctx, request)
+		if err != nil || !ticket.Duplicate || !delivery.RetryIfFailed {
+			return ticket, err
+		}
+		earlier, err := r.executions.Get(ctx, ticket.ID)
+		if err != nil || earlier.Status != execution.Error {
+			return ticket, err
+		}
+		// The next try has a key of its own, so that two repeats which arrive together start only one.
+		key = delivery.Key + " after " + ticket.ID
+	}
 }
 
 // startFromSchedule starts the execution for one tick. The transaction that creates it also advances

@@ -16,8 +16,10 @@ const FixVerdictNode = "Best"
 type FixInput struct {
 	CommonInput
 	Task string `json:"task"`
-	// Issue, if set, adds its title and text to the task.
-	Issue *Issue `json:"issue,omitempty"`
+	// Issue is the URL of an issue whose title and text are added to the task. With a Label, the issue must have been
+	// given that by somebody with write access, and its text is the one that it had then.
+	Issue string `json:"issue,omitempty"`
+	Label string `json:"label,omitempty"`
 	// From is the branch, tag or commit to start from. The default is HEAD.
 	From string `json:"from"`
 	// SessionID is the conversation that the agent goes on with, if any.
@@ -31,13 +33,6 @@ type FixInput struct {
 	BestOf      int  `json:"best_of"`
 	PullRequest bool `json:"pull_request"`
 	Uncommitted bool `json:"uncommitted"`
-}
-
-// Issue names an issue on GitHub.
-type Issue struct {
-	Owner      string `json:"owner"`
-	Repository string `json:"repository"`
-	Number     string `json:"number"`
 }
 
 // FollowUp is the workspace node's parameter follow_up.

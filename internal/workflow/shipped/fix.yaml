@@ -5,7 +5,7 @@
 # The input may also have: verify, repository, from, agents, model, reviewer, attempts, best_of, protect, allow_test_edits,
 # allow_edits_to, allow_failing, require_proof, junit, uncommitted, include, programs, project, effort, allow_packages and pull_request.
 # With `"approve": true` it waits for a person before it publishes.
-# With `"issue": {"owner": "example", "repository": "shop", "number": 7}` it adds that GitHub issue to the task.
+# With `"issue": "https://github.com/example/shop/issues/7"` it adds that issue to the task.
 name: fix
 settings: {executionOrder: v1}
 nodes:
@@ -19,14 +19,8 @@ nodes:
           - {leftValue: "={{ Boolean($json.issue) }}", operator: {type: boolean, operation: "true"}}
 
   - name: Issue
-    type: github
-    credentials: {githubApi: {optional: true}}
-    parameters:
-      resource: issue
-      operation: get
-      owner: "={{ $json.issue.owner }}"
-      repository: "={{ $json.issue.repository }}"
-      issueNumber: "={{ $json.issue.number }}"
+    type: issue
+    parameters: {url: "{{ $json.issue }}", label: "{{ $json.label }}"}
 
   - name: Task
     type: set
@@ -38,7 +32,7 @@ nodes:
             value: "={{ [$('Start').first().json.task, $json.title, $json.body].filter(Boolean).join('\\n\\n') }}"
           - name: closes
             type: string
-            value: "={{ $json.html_url ? 'Closes ' + $json.html_url : '' }}"
+            value: "={{ $json.url ? 'Closes ' + $json.url : '' }}"
 
   - name: Workspace
     type: workspace
