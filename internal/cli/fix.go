@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/config"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/forge"
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/proof"
@@ -23,6 +24,7 @@ type fixFlags struct {
 	agentFlags
 	checkFlags
 	issue, from      string
+	continues        string
 	attempts, bestOf int
 	pr, uncommitted  bool
 }
@@ -49,6 +51,7 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
 	flags.StringVar(&f.from, "from", "", "the branch, tag or commit `REF` to start from (default: HEAD)")
+	flags.StringVar(&f.continues, "continue", "", "go on in the conversation of this `BRANCH`, or of the run with this id")
 	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read the change, and send its objections back to the author")
 	completeFlag(cmd, "review", agentNames()...)
 	f.checkFlags.addTo(cmd)
@@ -100,6 +103,10 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 
 func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	ctx := cmd.Context()
+	continued, err := findContinuation(cmd, &f)
+	if err != nil {
+		return err
+	}
 	input, err := f.input(task)
 	if err != nil {
 		return badInput(err)
@@ -116,6 +123,11 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if input.Issue != "" {
 		if err := checkIssue(ctx, run, input.Issue); err != nil {
 			return badInput(fmt.Errorf("--issue: %w", err))
+		}
+	}
+	if continued != nil {
+		if input, err = continued.input(ctx, run.app, input); err != nil {
+			return badInput(fmt.Errorf("--continue: %w", err))
 		}
 	}
 	if input.PullRequest {
@@ -136,6 +148,7 @@ func (r shippedResult) printFix(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	result.Execution = r.outcome.ID
 	result.DurationSeconds = r.took.Seconds()
 	printErr := r.printEither(result, fixSummary(result, r.took))
 	return errors.Join(r.exitError(result.Judgement), printErr)
@@ -165,6 +178,9 @@ func fixSummary(result shipped.FixResult, took time.Duration) string {
 	}
 	if result.PullRequest != nil {
 		rows = append(rows, proof.Row("Opened", result.PullRequest.URL))
+	}
+	if !result.Passed {
+		rows = append(rows, proof.Row("Go on", "nightherd fix --continue "+execution.ShortID(result.Execution)+` "ANSWER OR HINT"`))
 	}
 	return strings.Join(rows, "\n")
 }

@@ -33,6 +33,9 @@ type FixInput struct {
 	BestOf      int  `json:"best_of"`
 	PullRequest bool `json:"pull_request"`
 	Uncommitted bool `json:"uncommitted"`
+
+	// others has the further inputs of an earlier run that [ReadFixInput] has read, or is nil.
+	others *value.Object
 }
 
 // FollowUp is the workspace node's parameter follow_up.
@@ -43,11 +46,17 @@ type FollowUp struct {
 }
 
 // Item returns the input as the workflow takes it.
-func (in FixInput) Item() *value.Object { return toItem(in) }
+func (in FixInput) Item() *value.Object {
+	item := toItem(in)
+	item.Merge(in.others)
+	return item
+}
 
 // FixResult is the result of fix.yaml. Its JSON form is what `nightherd fix --json` prints.
 type FixResult struct {
 	Judgement
+	// Execution is the id of the run. The workflow does not give it.
+	Execution string `json:"execution,omitempty"`
 
 	// These are nil unless the change has been published.
 	Branch      *string      `json:"branch"`
