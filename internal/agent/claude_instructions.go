@@ -2,7 +2,6 @@ package agent
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -94,7 +93,7 @@ func passClaudeImportsFromAbove(in *invocation) error {
 	return in.prependToSystemPrompt(unread)
 }
 
-var globCharacter = regexp.MustCompile(`[\\*?\[\]{}()!+@|]`)
+var globCharacter = lazyRegexp(`[\\*?\[\]{}()!+@|]`)
 
 // claudeLinksOutOfRepository returns a pattern for each instruction file that is a link out of
 // the repository. With no sandbox the CLI would follow it, and send the file to the model.
@@ -102,7 +101,7 @@ func claudeLinksOutOfRepository(in *invocation) []string {
 	var patterns []string
 	for _, path := range claudeInstructionPaths(foldersDownTo(in.top, in.Dir)) {
 		if real := realPath("/", path); real != "" && !within(in.top, real) {
-			patterns = append(patterns, globCharacter.ReplaceAllString(path, `\$0`))
+			patterns = append(patterns, globCharacter().ReplaceAllString(path, `\$0`))
 		}
 	}
 	return patterns

@@ -6,7 +6,6 @@ package agent
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 const claudeProjectFlag = "--project-config-root"
 
 // claudeMention matches an at sign that could begin the name of a file to attach.
-var claudeMention = regexp.MustCompile(`(?:\A|\W)@\S`)
+var claudeMention = lazyRegexp(`(?:\A|\W)@\S`)
 
 // rejectedProjectFlag reports whether a turn failed only because its CLI is too old for claudeProjectFlag.
 func rejectedProjectFlag(result *Result) bool {
@@ -51,7 +50,7 @@ func claudeWithoutProject(in *invocation) error {
 // only switch also hides skills and MCP tools. Asking for the version starts a process, so that is done only
 // for a prompt that needs it.
 func claudeKeepMentionsAsText(in *invocation) {
-	if !claudeMention.MatchString(in.Prompt) {
+	if !claudeMention().MatchString(in.Prompt) {
 		return
 	}
 	version := make([]int, 3)

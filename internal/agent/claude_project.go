@@ -52,7 +52,7 @@ func claudeProject(in *invocation) (string, error) {
 	// The CLI offers a subfolder's skills once the agent touches a file there. The field
 	// "paths" has it do the same with the copies.
 	for _, name := range subfoldersWithSkills(in.Dir) {
-		pattern := globCharacter.ReplaceAllString(name, `\$0`) + "/**"
+		pattern := globCharacter().ReplaceAllString(name, `\$0`) + "/**"
 		copier.defaults = value.NewObject("paths", []any{pattern})
 		if err := copier.copyFolder(filepath.Join(in.Dir, name, ".claude/skills"), filepath.Join(root, ".claude/skills")); err != nil {
 			return "", err

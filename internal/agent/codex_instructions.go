@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -120,7 +119,7 @@ func (s codexSubagent) encode() []byte {
 	return text
 }
 
-var subagentName = regexp.MustCompile(`\A[\w -]{1,100}\z`)
+var subagentName = lazyRegexp(`\A[\w -]{1,100}\z`)
 
 // readCodexSubagents reads the subagents in a folder. Like Codex, it passes over a faulty one
 // with a warning.
@@ -153,7 +152,7 @@ func parseCodexSubagent(text string) (codexSubagent, error) {
 	if slices.Contains([]string{subagent.Name, subagent.Description, subagent.Instructions}, "") {
 		return subagent, errors.New("it needs a name, a description and developer_instructions")
 	}
-	if !subagentName.MatchString(subagent.Name) {
+	if !subagentName().MatchString(subagent.Name) {
 		return subagent, fmt.Errorf("its name %q may have only letters, digits, spaces, _ and -", subagent.Name)
 	}
 	return subagent, nil

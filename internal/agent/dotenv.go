@@ -2,15 +2,11 @@ package agent
 
 import (
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // dotenvLine captures a name, and then its value in single quotes, in double quotes or bare.
-var dotenvLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\A(?:export\s+)?(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|([^\s#]\S*))?`)
-})
+var dotenvLine = lazyRegexp(`\A(?:export\s+)?(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|([^\s#]\S*))?`)
 
 // parseDotenv returns the variables of a .env file. A value is one word, or is quoted on one line.
 // Outside single quotes it may refer to an earlier variable or to the environment, as in ${NAME}.

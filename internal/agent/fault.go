@@ -3,10 +3,8 @@ package agent
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
@@ -126,7 +124,7 @@ func saysUsageLimit(words string) bool {
 }
 
 // zeroQuota matches Google's message for a model of which a plan allows no use at all.
-var zeroQuota = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\blimit: 0(?:[^\d.]|\.\D|\.?$)`) })
+var zeroQuota = lazyRegexp(`(?i)\blimit: 0(?:[^\d.]|\.\D|\.?$)`)
 
 func saysNotInPlan(words string) bool {
 	if mentions(words, "usage_not_included", "to use codex with your chatgpt plan") {

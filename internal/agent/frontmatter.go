@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,9 +13,9 @@ import (
 const frontMatterOpening = "---\n# A copy made by nightherd.\n"
 
 var (
-	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n(.*?\n)??---[ \t\r]*(?:\n|\z)`)
-	fieldName   = regexp.MustCompile(`\A[A-Za-z][\w-]*\z`)
-	fieldStart  = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*):`)
+	frontMatter = lazyRegexp(`(?s)\A\s*---[ \t\r]*\n(.*?\n)??---[ \t\r]*(?:\n|\z)`)
+	fieldName   = lazyRegexp(`\A[A-Za-z][\w-]*\z`)
+	fieldStart  = lazyRegexp(`(?m)^([A-Za-z][\w-]*):`)
 )
 
 // rewriteFrontMatter removes some fields from the YAML at the top of a Markdown file, and adds
@@ -27,7 +26,7 @@ var (
 func rewriteFrontMatter(markdown string, unwanted []string, defaults *value.Object) string {
 	body := strings.TrimPrefix(markdown, "\uFEFF")
 	fields := &value.Object{}
-	if match := frontMatter.FindStringSubmatch(body); match != nil {
+	if match := frontMatter().FindStringSubmatch(body); match != nil {
 		fields = parseFrontMatter(match[1])
 		body = body[len(match[0]):]
 	}
@@ -41,7 +40,7 @@ func rewriteFrontMatter(markdown string, unwanted []string, defaults *value.Obje
 	text.WriteString(frontMatterOpening)
 	for name, field := range fields.All() {
 		isUnwanted := slices.ContainsFunc(unwanted, func(other string) bool { return foldFieldName(other) == foldFieldName(name) })
-		if isUnwanted || !fieldName.MatchString(name) {
+		if isUnwanted || !fieldName().MatchString(name) {
 			continue
 		}
 		// Claude Code ends the front matter at three dashes, even inside a string.
@@ -62,7 +61,7 @@ func parseFrontMatter(text string) *value.Object {
 		return fields
 	}
 	fields := &value.Object{}
-	starts := fieldStart.FindAllStringSubmatchIndex(text, -1)
+	starts := fieldStart().FindAllStringSubmatchIndex(text, -1)
 	for i, start := range starts {
 		end := len(text)
 		if i+1 < len(starts) {

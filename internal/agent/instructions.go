@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,16 +18,16 @@ const (
 )
 
 var (
-	markdownCode   = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
-	markdownImport = regexp.MustCompile(`(?:^|\s)@((?:\\ |[^\s\\#])+)`)
+	markdownCode   = lazyRegexp("(?s)```.*?```|`[^`\n]*`")
+	markdownImport = lazyRegexp(`(?:^|\s)@((?:\\ |[^\s\\#])+)`)
 )
 
 // imports returns the paths that a Markdown text imports, as in "See @docs/style.md".
 // Text that is formatted as code imports nothing.
 func imports(markdown string) []string {
 	var paths []string
-	prose := markdownCode.ReplaceAllString(markdown, " ")
-	for _, match := range markdownImport.FindAllStringSubmatch(prose, -1) {
+	prose := markdownCode().ReplaceAllString(markdown, " ")
+	for _, match := range markdownImport().FindAllStringSubmatch(prose, -1) {
 		paths = append(paths, strings.ReplaceAll(match[1], `\ `, " "))
 	}
 	return paths

@@ -5,14 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
 var (
 	// geminiMention matches all that Gemini CLI could take for the name of a file to attach.
-	geminiMention = regexp.MustCompile("\\\\?@(?:\"|[^ \t\n\r,;!?()\\[\\]{}\"'`]+)")
-	plainName     = regexp.MustCompile(`\A[\w@][\w@./-]{0,99}\z`)
+	geminiMention = lazyRegexp("\\\\?@(?:\"|[^ \t\n\r,;!?()\\[\\]{}\"'`]+)")
+	plainName     = lazyRegexp(`\A[\w@][\w@./-]{0,99}\z`)
 )
 
 // escapeGeminiMentions keeps Gemini CLI from attaching the files that a prompt names after an @.
@@ -22,9 +21,9 @@ var (
 // address or an annotation, is left alone. That is safe only while the CLI's search for similar
 // names is off, so with an empty dir every mention is escaped.
 func escapeGeminiMentions(prompt, dir string) string {
-	escaped := geminiMention.ReplaceAllStringFunc(prompt, func(mention string) string {
+	escaped := geminiMention().ReplaceAllStringFunc(prompt, func(mention string) string {
 		name := strings.TrimPrefix(mention, "@")
-		if dir != "" && plainName.MatchString(name) && !strings.Contains(name, "..") {
+		if dir != "" && plainName().MatchString(name) && !strings.Contains(name, "..") {
 			if isMissing(filepath.Join(dir, name)) && isMissing(filepath.Join(dir, strings.TrimSuffix(name, "."))) {
 				return mention
 			}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bufio"
 	"debug/elf"
 	"io"
 	"os"
@@ -37,15 +38,36 @@ func readLinkage(path string) (linkage, bool) {
 			b.loader = strings.TrimRight(string(name), "\x00")
 		}
 	}
-	b.libraries, _ = file.DynString(elf.DT_NEEDED) // A static program has none of these.
+	b.libraries = dynamicStrings(file, elf.DT_NEEDED)
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
 	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
-		lists, _ := file.DynString(tag)
-		for _, list := range lists {
+		for _, list := range dynamicStrings(file, tag) {
 			b.folders = append(b.folders, filepath.SplitList(origin.Replace(list))...)
 		}
 	}
 	return b, true
+}
+
+// dynamicStrings gives what [elf.File.DynString] gives, but reads only those strings. The table that they
+// are in also names every symbol, and has megabytes in a compiler or in Node.js.
+func dynamicStrings(file *elf.File, tag elf.DynTag) []string {
+	const longest = 64 << 10
+	dynamic := file.SectionByType(elf.SHT_DYNAMIC)
+	if dynamic == nil || int(dynamic.Link) >= len(file.Sections) {
+		return nil // It is a static program.
+	}
+	table := file.Sections[dynamic.Link].Open()
+	offsets, _ := file.DynValue(tag) // The loader reports a damaged file.
+	var found []string
+	for _, offset := range offsets {
+		if _, err := table.Seek(int64(offset), io.SeekStart); err != nil {
+			continue
+		}
+		if text, err := bufio.NewReader(io.LimitReader(table, longest)).ReadString(0); err == nil {
+			found = append(found, strings.TrimSuffix(text, "\x00"))
+		}
+	}
+	return found
 }
 
 // addLibraries shows all that a real file loads as it starts. A library is also looked for in the

@@ -94,6 +94,8 @@ func (in *install) surroundings(file string) []string {
 	switch {
 	case isPersonal(prefix):
 		return in.personalProgram(prefix, file)
+	case within("/usr", file): // Every step sees all of that.
+		return nil
 	case filepath.Base(dir) == "shims" && exists(prefix, "versions"): // pyenv and its kin
 		return []string{prefix}
 	case isBin && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules", "codex-package.json"):

@@ -23,6 +23,7 @@ package supervisor
 
 import (
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -119,7 +120,7 @@ type Report struct {
 
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == Arg {
-		os.Exit(supervise())
+		syscall.Exit(supervise()) // With the race detector, os.Exit would pause for a second.
 	}
 	if len(os.Args) > 4 && os.Args[1] == OverlaysArg {
 		complain(runWithOverlays(os.Args[2], os.Args[3], os.Args[4:]))
