@@ -293,3 +293,16 @@ func TestAPinnedSourceIsStillUntrusted(t *testing.T) {
 	workflow := fmt.Sprintf(`{"nodes": [%s, %s], "pinData": {"codex": [{"json": {"x": %q}}]}}`, step("codex", anyPrompt), runX, payload)
 	h.Run(workflow, "--pinned").WantCode(1, `nightherd: `, `the agent in "codex"`)
 }
+
+func TestALineThatIsBuiltInOneExpressionKeepsItsValuesAsData(t *testing.T) {
+	h := newHost(t)
+	text := `"; ` + payload + `; echo "$(` + payload + `)`
+	for _, command := range []string{`={{ 'printf %s "' + $json.body + '"' }}`, "={{ `printf %s '${$json.body}'` }}"} {
+		h.Nightherd("validate", h.Workflow(chain(hook, line(command)))).WantCode(0)
+		wantFields(t, h.Run(chain(hook, line(command)), "--input", testenv.JSON(text)).Item(), object{"stdout": text})
+	}
+	wantRefused(h, t, chain(hook, line(`={{ $json.body + ' && true' }}`)), payload)
+
+	flags := chain(hook, line(`={{ 'ls ' + ($json.body ? '-l ' + $json.body : '') }}`))
+	h.Run(flags, "--input", `"-a"`).WantCode(1, "would reach the program as one word")
+}

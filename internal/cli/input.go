@@ -10,7 +10,7 @@ import (
 
 // The help of the flags that run and start share.
 const (
-	inputUsage   = "the first items: a JSON object or array of objects, @FILE, or - for stdin; for a webhook, the body"
+	inputUsage   = "the first items: a JSON object, an array or lines of them, @FILE, or - for stdin; for a webhook, the body"
 	triggerUsage = "the name of the trigger to start at, if there are several"
 )
 
@@ -43,12 +43,16 @@ func (f inputFlag) read() (any, error) {
 
 func (f inputFlag) parse() (any, error) {
 	if file, isFile := f.file(); isFile {
-		return document.ReadFile(file)
+		content, warnings, err := document.ReadInputFile(file)
+		for _, warning := range warnings {
+			printWarning(file + ": " + warning)
+		}
+		return content, err
 	}
 	if f == "-" {
-		return document.ReadJSON(os.Stdin)
+		return document.ReadInput(os.Stdin)
 	}
-	content, err := document.ReadJSON(strings.NewReader(string(f)))
+	content, err := document.ReadInput(strings.NewReader(string(f)))
 	mayBeFileName := !strings.ContainsAny(string(f), "{[")
 	if err != nil && mayBeFileName {
 		return nil, fmt.Errorf("%w; to read a file, write @FILE", err)

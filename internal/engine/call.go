@@ -36,7 +36,7 @@ func (e *execution) callNode(ctx context.Context, n *planNode, call *node.Call) 
 }
 
 func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, error) {
-	allItems, firstInput := call.Input, call.Inputs[0]
+	firstInput := call.Inputs[0]
 	var keptIndexes []int
 	if n.ExecuteOnce {
 		keptIndexes = keepFirstItems(call)
@@ -53,6 +53,9 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 			return node.Outputs{node.Passed(firstInput, 0)}, nil
 		}
 	}
+	if n.OnError == workflow.ContinueErrorOutput {
+		addInputToErrors(outputs, call.Input)
+	}
 	guessOrigins(outputs, len(call.Input))
 	if len(keptIndexes) > 1 {
 		renumberOrigins(outputs, keptIndexes)
@@ -60,7 +63,7 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 	if n.OnError == workflow.ContinueErrorOutput && outputs != nil {
 		// The error output may take the place of the items that a filter has rejected.
 		outputs = padOutputs(outputs, n.outputCount())
-		outputs[n.ports.Outputs] = takeErrorItems(outputs[:n.ports.Outputs], allItems)
+		outputs[n.ports.Outputs] = takeErrorItems(outputs[:n.ports.Outputs])
 	}
 	return outputs, nil
 }
@@ -136,7 +139,7 @@ func firstItemError(outputs node.Outputs) error {
 }
 
 // guessOrigins gives an origin to new items that have none, where there can be little doubt: there
-// was one input item, or as many as there are new ones.
+// was one input item, or as many as there are new ones. As in n8n, a lone new item comes from the first.
 func guessOrigins(outputs node.Outputs, inputCount int) {
 	for _, items := range outputs {
 		for i := range items {
@@ -144,7 +147,7 @@ func guessOrigins(outputs node.Outputs, inputCount int) {
 				continue
 			}
 			switch {
-			case inputCount == 1:
+			case inputCount == 1 || inputCount > 1 && len(outputs) == 1 && len(items) == 1:
 				items[i].From = []int{0}
 			case len(outputs) == 1 && len(items) == inputCount:
 				items[i].From = []int{i}
@@ -153,31 +156,32 @@ func guessOrigins(outputs node.Outputs, inputCount int) {
 	}
 }
 
-// takeErrorItems moves the error items out of outputs, and adds the fields of its input item to
-// each. Like n8n, it also takes ordinary items that look like an error.
-func takeErrorItems(outputs node.Outputs, input []value.Item) []value.Item {
+// addInputToErrors adds the fields of its input item to each error item.
+func addInputToErrors(outputs node.Outputs, input []value.Item) {
+	for _, items := range outputs {
+		for i, item := range items {
+			if item.Failed {
+				items[i].JSON = input[item.From[0]].JSON.Clone()
+				items[i].JSON.Merge(item.JSON)
+			}
+		}
+	}
+}
+
+// takeErrorItems moves the error items out of outputs. Like n8n, it also takes ordinary items that look
+// like an error.
+func takeErrorItems(outputs node.Outputs) []value.Item {
 	taken := []value.Item{}
 	for i, items := range outputs {
 		kept := items[:0]
 		for _, item := range items {
-			switch {
-			case item.Failed:
-				merged := input[item.From[0]].JSON.Clone()
-				merged.Merge(item.JSON)
-				item.JSON = merged
+			if item.Failed || node.LooksLikeError(item.JSON) {
 				taken = append(taken, item)
-			case looksLikeError(item.JSON):
-				taken = append(taken, item)
-			default:
+			} else {
 				kept = append(kept, item)
 			}
 		}
 		outputs[i] = kept
 	}
 	return taken
-}
-
-// looksLikeError reports whether an item has "error", and at most "message" beside it.
-func looksLikeError(json *value.Object) bool {
-	return json.Get("error") != nil && (json.Len() == 1 || json.Len() == 2 && json.Has("message"))
 }

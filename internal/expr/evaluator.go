@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -42,6 +43,7 @@ func (e *Evaluator) start(ctx context.Context) (err error) {
 // references to nodes always fail.
 func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, index int, swallow func(error)) (Parts, error) {
 	parts := make(Parts, len(t.segments))
+	var failedConcatenations []int
 	for i, s := range t.segments {
 		if !s.isExpression() {
 			parts[i].Value = s.text
@@ -56,9 +58,16 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 			}
 			swallow(err)
 			part.Value = value.Undefined{}
+			failedConcatenations = append(failedConcatenations, s.concatenation)
 		}
 		part.Evaluated = true
 		parts[i] = part
+	}
+	// What has thrown is the whole expression. Half of a shell line must not be run.
+	for i, s := range t.segments {
+		if s.concatenation != 0 && slices.Contains(failedConcatenations, s.concatenation) {
+			parts[i] = Part{Value: value.Undefined{}, Evaluated: true}
+		}
 	}
 	return parts, nil
 }

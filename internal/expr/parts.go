@@ -44,10 +44,14 @@ func (ps Parts) ReadableValue() any {
 	return ps.join(func(p Part) string { return Readable(p.Value) })
 }
 
-// JSONValue is like Value, but writes objects, lists and dates among text as JSON.
+// JSONValue is like Value, but writes objects, lists, dates and null among text as JSON. As in n8n,
+// no value is written as undefined.
 func (ps Parts) JSONValue() any {
 	return ps.join(func(p Part) string {
-		if isContainer(p.Value) || p.nonJSONText != nil {
+		if p.Value == (value.Undefined{}) {
+			return "undefined"
+		}
+		if isContainer(p.Value) || p.Value == nil || p.nonJSONText != nil {
 			return value.JSON(p.Value)
 		}
 		return p.Text()

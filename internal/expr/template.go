@@ -38,6 +38,9 @@ type segment struct {
 	path value.Path
 	// narrowed is set if the expression reads only a few fields of $json.
 	narrowed *narrowed
+	// concatenation is the same for all the segments that were split from one expression, and is
+	// otherwise 0.
+	concatenation int
 }
 
 func (s segment) isExpression() bool { return s.function != "" }

@@ -50,8 +50,11 @@ func (a Args) Strings(name string) []string {
 	return list
 }
 
-// Names returns a String parameter that lists names, separated by commas.
+// Names returns a [NameList], or a String parameter that lists names separated by commas.
 func (a Args) Names(name string) []string {
+	if a.List(name) != nil {
+		return a.Strings(name)
+	}
 	var names []string
 	for each := range strings.SplitSeq(a.String(name), ",") {
 		if each = strings.TrimSpace(each); each != "" {

@@ -72,6 +72,7 @@ func (b *binder) convert() {
 	c := converter{
 		version:          b.version,
 		report:           b.reportError,
+		tolerate:         b.tolerate,
 		reportMisplaced:  b.reportMisplaced,
 		compile:          b.compile,
 		expressionFields: b.node.Expressions,
@@ -125,6 +126,9 @@ func (b *binder) compile(p *Param, field, text string) *slot {
 			b.problems.Warnf(b.node.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
 		}
 		return nil
+	}
+	if p.ShellLine {
+		template = template.SplitConcatenations()
 	}
 	s := &slot{param: p, field: field, text: text, template: template, references: template.References()}
 	b.slots = append(b.slots, s)

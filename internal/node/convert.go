@@ -34,6 +34,8 @@ type converter struct {
 	// version chooses among the parameters.
 	version float64
 	report  func(field string, err error)
+	// tolerate, if set, reports whether a value may stay although it is wrong.
+	tolerate func(field string, err error) bool
 	// reportMisplaced, if set, is told of each parameter that only other versions have. Such a
 	// parameter is left out.
 	reportMisplaced func(field string)
@@ -60,19 +62,22 @@ func (c converter) value(p *Param, field string, v any) any {
 			c.compile = nil
 		}
 	}
-	v, err := c.toKind(p, field, v)
-	if err == nil && p.Check != nil && !hasSlot(v) {
-		err = p.Check(v)
+	converted, err := c.toKind(p, field, v)
+	if err == nil && p.Check != nil && !hasSlot(converted) {
+		err = p.Check(converted)
 	}
-	if isTolerable(err) {
-		c.report(field, err)
-		return v
+	if err == nil {
+		return converted
 	}
-	if err != nil {
-		c.report(field, err)
-		return nil
+	// A text that is not among the choices is still a text.
+	if _, isText := v.(string); isText && p.Kind == String {
+		converted = v
 	}
-	return v
+	if converted != nil && c.tolerate != nil && c.tolerate(field, err) {
+		return converted
+	}
+	c.report(field, err)
+	return nil
 }
 
 func (c converter) mayCompile(field string) bool {
@@ -172,8 +177,11 @@ func (c converter) object(params []Param, field string, o *value.Object) *value.
 		names = append(names, p.Name)
 		path := field + "." + p.Name
 		v, isSet := lookUp(p, o)
+		if isSet && p.Rewrite != nil {
+			v = p.Rewrite(v, o)
+		}
 		if !isSet && p.Required {
-			c.report(path, requiredError{p})
+			c.reportMissing(p, path)
 			continue
 		}
 		if !isSet {
@@ -189,6 +197,14 @@ func (c converter) object(params []Param, field string, o *value.Object) *value.
 		}
 	}
 	return converted
+}
+
+func (c converter) reportMissing(p *Param, field string) {
+	_, mayBeEmpty := defaultOf(p)
+	if mayBeEmpty && c.tolerate != nil && c.tolerate(field, requiredError{p}) {
+		return
+	}
+	c.report(field, requiredError{p})
 }
 
 // lookUp returns the value that o has for a parameter. Null and blank text count as no value,

@@ -14,7 +14,7 @@ import (
 // This file has the rules for a node that comes from an n8n export. Exports are often written by hand or by
 // a model, and n8n runs them with their mistakes. So a problem with a parameter is one of three kinds:
 //
-//   - n8n ignores it. It gives a warning, and has no effect.
+//   - n8n ignores it, or goes on with it. So do we, with a warning.
 //   - n8n fails on reaching the node. It gives a warning, and is the node's [Defect].
 //   - n8n would honour the parameter, and we cannot. It is refused, as every problem of our own nodes is.
 
@@ -23,6 +23,9 @@ type Original struct {
 	// Unsupported lists parameters, as in "options.proxy", and single values of parameters, as in
 	// "source=url".
 	Unsupported []string
+	// Tolerated has the parameters for which n8n goes on with a wrong value, each with what comes of
+	// that, such as "the test is never met". The type's Run gets that value.
+	Tolerated map[string]string
 	// AnyVersion means that n8n has one implementation for all versions, and so runs a node whose
 	// version it has never had.
 	AnyVersion bool
@@ -30,14 +33,18 @@ type Original struct {
 
 // honours reports whether n8n would act on the value that a node has for a field.
 func (o Original) honours(field string, parameters *value.Object) bool {
-	path := value.ParsePath(strings.TrimPrefix(field, "parameters."))
-	written, _ := path.Get(parameters)
-	isIndex := func(segment string) bool { return strings.Trim(segment, "0123456789") == "" }
-	name := strings.Join(slices.DeleteFunc(path, isIndex), ".")
+	written, _ := value.ParsePath(field)[1:].Get(parameters)
+	name := withoutIndexes(field)
 	if slices.Contains(o.Unsupported, name+"="+value.Text(written)) {
 		return true
 	}
 	return slices.Contains(o.Unsupported, name) && !isBlank(written)
+}
+
+// withoutIndexes turns a field such as "parameters.a[0].b" into "a.b".
+func withoutIndexes(field string) string {
+	isIndex := func(segment string) bool { return strings.Trim(segment, "0123456789") == "" }
+	return strings.Join(slices.DeleteFunc(value.ParsePath(field)[1:], isIndex), ".")
 }
 
 // isBlank reports whether v is what n8n's editor saves for a parameter that is not in use.
@@ -51,18 +58,16 @@ func isBlank(v any) bool {
 	return !value.Truthy(v)
 }
 
-// Tolerable marks the error of a [Param.Check] as one that n8n goes on with. A node from n8n then keeps
-// the value, and gets a warning that ends with the consequence, such as "the test is never met".
-func Tolerable(err error, consequence string) error { return &tolerableError{err, consequence} }
-
-type tolerableError struct {
-	error
-	consequence string
-}
-
-func isTolerable(err error) bool {
-	_, ok := errors.AsType[*tolerableError](err)
-	return ok
+// tolerate warns of a wrong value that n8n goes on with, and reports whether it is one.
+func (b *binder) tolerate(field string, err error) bool {
+	if !b.node.FromN8n || b.typ.N8n.honours(field, b.written) {
+		return false
+	}
+	consequence, tolerated := b.typ.N8n.Tolerated[withoutIndexes(field)]
+	if tolerated {
+		b.problems.Warnf(b.node.Name, field, "as in n8n, %s: %v", consequence, err)
+	}
+	return tolerated
 }
 
 // reportAsN8n reports a problem with a parameter as the kind that it is in n8n.
@@ -77,10 +82,6 @@ func (b *binder) reportAsN8n(field string, err error) {
 	}
 	if isUnknown {
 		b.problems.WarnIgnored(b.node.Name, field, err.Error())
-		return
-	}
-	if tolerable, ok := errors.AsType[*tolerableError](err); ok {
-		b.problems.Warnf(b.node.Name, field, "as in n8n, %s: %v", tolerable.consequence, err)
 		return
 	}
 	b.wrongFields = append(b.wrongFields, field)

@@ -52,3 +52,13 @@ func ErrorItem(index int, err error) value.Item {
 	item.Failed = true
 	return item
 }
+
+// LooksLikeError reports whether an item has an "error", and at most "message" and "details" beside it.
+func LooksLikeError(json *value.Object) bool {
+	for key := range json.All() {
+		if key != "error" && key != "message" && key != "details" {
+			return false
+		}
+	}
+	return value.Truthy(json.Get("error"))
+}

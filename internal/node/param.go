@@ -1,5 +1,7 @@
 package node
 
+import "github.com/nightherd-dev/nightherd/internal/value"
+
 // Kind is the type of a parameter.
 type Kind string
 
@@ -36,12 +38,19 @@ type Param struct {
 	// Check refuses a converted value for a reason of the type's own.
 	Check func(v any) error
 
+	// Rewrite changes a member of an object, as the workflow has written it, before it is converted.
+	// It is not given what an expression gives.
+	Rewrite func(v any, siblings *value.Object) any
+
 	// Literal means that the value is never an expression.
 	Literal bool
 	// Script marks a Literal that is JavaScript, which can read all of the input.
 	Script bool
 	// Pieces keeps text and expressions apart; read it with [Args.Parts].
 	Pieces bool
+	// ShellLine marks Pieces in which the strings that an expression joins with + or in a template
+	// string count as text, and not as part of a value.
+	ShellLine bool
 	// Deferred leaves an expression, in a parameter of kind Any, for
 	// [Call.Evaluate].
 	Deferred bool

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -8,11 +9,35 @@ import (
 
 // original says how n8n 2.41's node goes beyond the type with the given short name.
 func original(name string) node.Original {
-	switch name {
-	case "filter", "httpRequest", "if", "merge", "removeDuplicates", "set", "slack", "splitInBatches", "switch":
-		return node.Original{Unsupported: strings.Fields(unsupported(name))}
+	// n8n has a separate implementation for some versions of these, and knows no others.
+	versioned := []string{"filter", "httpRequest", "if", "merge", "removeDuplicates", "set", "slack", "splitInBatches", "switch"}
+	return node.Original{
+		Unsupported: strings.Fields(unsupported(name)),
+		Tolerated:   tolerated(name),
+		AnyVersion:  !slices.Contains(versioned, name),
 	}
-	return node.Original{Unsupported: strings.Fields(unsupported(name)), AnyVersion: true}
+}
+
+// tolerated returns [node.Original.Tolerated].
+func tolerated(name string) map[string]string {
+	ofConditions := func(prefix string) map[string]string {
+		return map[string]string{
+			prefix + "conditions":                          "every item meets them",
+			prefix + "conditions.conditions.operator":      "no item meets this test",
+			prefix + "conditions.conditions.operator.type": "it counts as any",
+		}
+	}
+	switch name {
+	case "if", "filter":
+		return ofConditions("")
+	case "switch":
+		consequences := ofConditions("rules.values.")
+		consequences["options.fallbackOutput"] = "an item that meets no rule will fail"
+		return consequences
+	case "set":
+		return map[string]string{"assignments.assignments.type": "the value is not converted"}
+	}
+	return nil
 }
 
 // unsupported lists what n8n would honour and we cannot, in the form of [node.Original.Unsupported]. In an

@@ -231,3 +231,14 @@ func TestEveryTypeSurvivesAWrongValueInEachParameter(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnquotedNumberKeepsItsDigitsInATextField(t *testing.T) {
+	for _, yaml := range []string{
+		`{type: set, parameters: {assignments: {assignments: [{name: a, type: string, value: 1.10}]}}}`,
+		`{type: ~set, typeVersion: 3.2, parameters: {fields: {values: [{name: a, stringValue: 1.10}]}}}`,
+	} {
+		if _, outcome := runExport(t, yaml); outcome != `[{"a":"1.10"}]` {
+			t.Errorf("%s gave %s", yaml, outcome)
+		}
+	}
+}

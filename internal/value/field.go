@@ -31,9 +31,9 @@ func Convert(v any, typ string) (any, error) {
 		}
 		return AsBool(v)
 	case "array":
-		return AsList(v)
+		return AsLooseList(v)
 	case "object":
-		return AsObject(v)
+		return AsLooseObject(v)
 	}
 	return v, nil
 }

@@ -44,7 +44,7 @@ func ExecuteCommand(r Runners, settings Settings) *node.Type {
 		Versions: []float64{1},
 		Params: []node.Param{
 			{
-				Name: "command", Kind: node.String, Required: true, Pieces: true,
+				Name: "command", Kind: node.String, Required: true, Pieces: true, ShellLine: true,
 				Doc: "The line, for `sh`. Trusted values are spliced into it; [untrusted ones](untrusted-data.md) stay data.",
 			},
 			{Name: "executeOnce", Kind: node.Boolean, Default: true, Doc: "Run it only for the first item."},
@@ -152,7 +152,7 @@ func (x *lineRunner) runItem(ctx context.Context, call *node.Call, index int, ar
 }
 
 func (x *lineRunner) spec(call *node.Call, args node.Args) (sandbox.Spec, error) {
-	script, err := isolation.Line(args.Parts("command"))
+	script, err := isolation.ExportedLine(call, args.Parts("command"))
 	if err != nil {
 		return sandbox.Spec{}, fmt.Errorf("parameters.command: %w", err)
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // Code describes the node that runs JavaScript.
@@ -101,12 +103,27 @@ func (s script) run(ctx context.Context, call *node.Call) (node.Outputs, error) 
 	if err == nil {
 		return node.Outputs{items}, nil
 	}
-	// In n8n, a Code node that returns nothing fails as a whole, and gives no error item.
-	failsAsWhole := !s.legacy && errors.Is(err, errNoResult)
-	if !failsAsWhole && call.ContinuesAfter(ctx, err) {
-		return node.Outputs{{node.ErrorItem(0, err)}}, nil
+	if !s.failsAsWhole(call, err) && call.ContinuesAfter(ctx, err) {
+		return node.Outputs{{bareErrorItem(err)}}, nil
 	}
 	return node.Outputs{items}, err
+}
+
+// resultError says that the code has run, but that what it returned is not items.
+type resultError struct{ error }
+
+func (e resultError) Unwrap() error { return e.error }
+
+// failsAsWhole reports whether an error gives no error item, even if the node continues after errors.
+func (s script) failsAsWhole(call *node.Call, err error) bool {
+	_, isAboutResult := errors.AsType[resultError](err)
+	return !s.legacy && (errors.Is(err, errNoResult) || isAboutResult && call.Node.FromN8n)
+}
+
+// bareErrorItem returns an error item that comes from no input item in particular. It has only the error,
+// even on the error output.
+func bareErrorItem(err error) value.Item {
+	return value.Item{JSON: value.NewObject("error", err.Error())}
 }
 
 // items runs the code. Static data is saved only if the node succeeds.
@@ -148,7 +165,7 @@ func (s script) runOnce(ctx context.Context, call *node.Call, code *expr.Code) (
 	for i, v := range list {
 		items[i], err = toItem(ctx, call.Blobs, v)
 		if err != nil {
-			return nil, err
+			return nil, resultError{err}
 		}
 	}
 	return items, nil
@@ -169,12 +186,25 @@ func (s script) runForEach(ctx context.Context, call *node.Call, code *expr.Code
 		}
 		item, err := toItem(ctx, call.Blobs, result)
 		if err != nil {
-			return err
+			return resultError{err}
 		}
-		items = append(items, item.Passed(i))
+		item = item.Passed(i)
+		// On the error output, such an item has the input's fields, like one for code that has thrown.
+		item.Failed = !s.legacy && call.Node.OnError == workflow.ContinueErrorOutput && node.LooksLikeError(item.JSON)
+		items = append(items, item)
 		return nil
 	}
-	failed := func(i int, err error) { items = append(items, node.ErrorItem(i, err)) }
+	var nodeFailure error
+	failed := func(i int, err error) {
+		switch {
+		case s.failsAsWhole(call, err):
+			nodeFailure = cmp.Or(nodeFailure, err)
+		case s.legacy:
+			items = append(items, bareErrorItem(err))
+		default:
+			items = append(items, node.ErrorItem(i, err))
+		}
+	}
 	err := call.Each(ctx, runOne, failed)
-	return items, err
+	return items, cmp.Or(err, nodeFailure)
 }

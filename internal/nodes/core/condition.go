@@ -10,12 +10,23 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-var conditionTypes = []string{"string", "number", "boolean", "dateTime", "array", "object"}
+var conditionTypes = []string{"string", "number", "boolean", "dateTime", "array", "object", "any"}
 
-// commonOperations are the operations that every type has.
+// commonOperations are the operations that every type but "any" has.
 var commonOperations = []string{"exists", "notExists", "empty", "notEmpty"}
+
+// operationsOf returns all the operations of a type. A type that is not known counts as "any".
+func operationsOf(typ string) []string {
+	if isAny(typ) {
+		return []string{"exists", "notExists"}
+	}
+	return slices.Concat(commonOperations, ownOperations(typ))
+}
+
+func isAny(typ string) bool { return typ == "any" || !slices.Contains(conditionTypes, typ) }
 
 // hasRightValue reports whether an operation compares with a second value.
 func hasRightValue(operation string) bool {
@@ -42,7 +53,8 @@ func ownOperations(typ string) []string {
 }
 
 func operationsDoc() string {
-	lines := []string{"Every type has the operations `" + strings.Join(commonOperations, "`, `") + "`. Beyond those:\n"}
+	common := strings.Join(commonOperations, "`, `")
+	lines := []string{"The type `any` has only the operations `exists` and `notExists`. Every other has `" + common + "`, and these:\n"}
 	for _, typ := range conditionTypes {
 		if own := ownOperations(typ); own != nil {
 			lines = append(lines, "- "+typ+": `"+strings.Join(own, "`, `")+"`")
@@ -88,7 +100,7 @@ func conditionsFields() []node.Param {
 func checkOperator(v any) error {
 	operator := node.Args{Object: v.(*value.Object)}
 	typ, operation := operator.String("type"), operator.String("operation")
-	known := slices.Concat(commonOperations, ownOperations(typ))
+	known := operationsOf(typ)
 	if typ == "" || operation == "" || slices.Contains(known, operation) {
 		return nil
 	}
@@ -127,20 +139,22 @@ func holds(ctx context.Context, call *node.Call, args, conditions node.Args) (bo
 		call:       call,
 		ignoreCase: nodeOptions.Bool("ignoreCase") || !ownOptions.Bool("caseSensitive"),
 		loose:      looseOnNode || ownOptions.String("typeValidation") == "loose",
-		revision:   revision(ownOptions.Float("version"), call.Node.Version),
+		revision:   revision(ownOptions.Float("version"), call.Node),
 	}
 	return c.all(ctx, conditions)
 }
 
-// revision returns the revision that n8n's editor saved with the conditions, or else the one
-// that came with the node's version.
-func revision(saved, version float64) int {
+// revision returns the revision that n8n's editor saved with the conditions. Without one, n8n takes
+// the first, and a node that was written for nightherd has the one that came with its version.
+func revision(saved float64, n *workflow.Node) int {
 	switch {
 	case saved != 0:
 		return int(saved)
-	case version == 2.3 || version >= 3.4:
+	case n.FromN8n:
+		return 1
+	case n.Version == 2.3 || n.Version >= 3.4:
 		return 3
-	case version == 2.2 || version >= 3.2:
+	case n.Version == 2.2 || n.Version >= 3.2:
 		return 2
 	}
 	return 1
@@ -168,6 +182,9 @@ func (c comparer) one(ctx context.Context, condition node.Args) (bool, error) {
 	left, err := c.operand(condition.Get("leftValue"), typ)
 	if err != nil {
 		return false, fmt.Errorf("leftValue: %w", err)
+	}
+	if !slices.Contains(operationsOf(typ), operation) { // Loading has warned of it.
+		return false, nil
 	}
 	// An operation such as lengthGt is a test of the list's length as a number.
 	if onLength, ok := strings.CutPrefix(operation, "length"); ok {
@@ -208,7 +225,7 @@ func (c comparer) operand(v any, typ string) (any, error) {
 	list, isList := v.([]any)
 	isBlank := isText && strings.TrimSpace(text) == "" || isList && len(list) == 0
 	switch {
-	case value.Missing(v):
+	case value.Missing(v) || isAny(typ):
 		return v, nil
 	case typ == "number" && c.revision >= 3 && isBlank:
 		return nil, nil

@@ -67,12 +67,8 @@ func removeDuplicatesParams() []node.Param {
 			Default: "allFields",
 			Doc:     "Which fields make items equal.",
 		},
-		{
-			Name: "fieldsToExclude",
-			Kind: node.Any,
-			Doc:  "For `allFieldsExcept`: a list of names, or names separated by commas. Name a nested field in full.",
-		},
-		{Name: "fieldsToCompare", Kind: node.Any, Doc: "For `selectedFields`: the same."},
+		node.NameList("fieldsToExclude", "For `allFieldsExcept`: the fields that do not count. Name a nested field in full."),
+		node.NameList("fieldsToCompare", "For `selectedFields`: the fields that count."),
 	}
 	history := node.Versioned(2, 0,
 		node.Param{

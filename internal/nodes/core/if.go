@@ -100,7 +100,8 @@ func (t tester) run(ctx context.Context, call *node.Call) (node.Outputs, error) 
 		switch {
 		case call.Node.Version < 2: // Version 1 fails as a whole if one item does.
 			nodeFailure = err
-		case call.Node.OnError == workflow.ContinueErrorOutput && t.hasFalseOutput:
+		case call.Node.OnError == workflow.ContinueErrorOutput && t.hasFalseOutput && !call.Node.FromN8n:
+			// n8n offers an error output here, but never sends anything to it.
 			outputs[falseOutput] = append(outputs[falseOutput], node.ErrorItem(i, err))
 		default:
 			call.Warn("%v; as in n8n, the item counts as false", err)

@@ -12,7 +12,7 @@ import (
 func Set() *node.Type {
 	assignment := node.ObjectOf(
 		node.Param{Name: "name", Kind: node.String, Doc: "The field. Dots nest."},
-		node.Param{Name: "value", Kind: node.Any, Default: "", Doc: "Its value."},
+		node.Param{Name: "value", Kind: node.Any, Rewrite: keepDigitsOfText, Doc: "Its value."},
 		node.Param{
 			Name:    "type",
 			Kind:    node.String,
@@ -100,6 +100,15 @@ func Set() *node.Type {
 	}
 }
 
+// keepDigitsOfText makes text of a number that is written for a field of the type string, so that an
+// unquoted 1.10 does not become "1.1".
+func keepDigitsOfText(v any, assignment *value.Object) any {
+	if number, isNumber := v.(value.Number); isNumber && assignment.Get("type") == "string" {
+		return string(number)
+	}
+	return v
+}
+
 // setItem builds the output item for one input item.
 func setItem(input value.Item, version float64, args node.Args) (value.Item, error) {
 	if version < 3 {
@@ -133,7 +142,7 @@ func keepsBinary(version float64, args node.Args) bool {
 // newFields returns the fields that the node sets, by the names that the workflow gives them.
 func newFields(version float64, args node.Args) (*value.Object, error) {
 	if args.String("mode") == "raw" {
-		fields, err := value.AsObject(args.Parts("jsonOutput").JSONValue())
+		fields, err := value.AsLooseObject(args.Parts("jsonOutput").JSONValue())
 		if err != nil {
 			return nil, fmt.Errorf("parameters.jsonOutput: %w", err)
 		}

@@ -16,9 +16,13 @@ var valueTypes = []string{"boolean", "number", "string"}
 
 func valuesParam() node.Param {
 	list := func(typ string, fallback any, doc string) node.Param {
+		v := node.Param{Name: "value", Kind: node.Any, Default: fallback, Doc: "Its value."}
+		if typ == "string" {
+			v.Rewrite = nullAsEmptyText
+		}
 		return node.Param{Name: typ, Kind: node.List, Doc: doc, Of: node.ObjectOf(
 			node.Param{Name: "name", Kind: node.String, Default: "propertyName", KeepBlank: true, Doc: "The field."},
-			node.Param{Name: "value", Kind: node.Any, Default: fallback, Doc: "Its value."},
+			v,
 		)}
 	}
 	return node.Param{Name: "values", Before: 3, Kind: node.Object, Fields: []node.Param{
@@ -26,6 +30,22 @@ func valuesParam() node.Param {
 		list("number", value.Int(0), "Fields that version 2 turns into numbers where it can."),
 		list("string", "", "Fields whose value stays as it is."),
 	}}
+}
+
+// nullAsEmptyText is for a text that is written as null, for which n8n takes its default.
+func nullAsEmptyText(v any, _ *value.Object) any {
+	if v == nil {
+		return ""
+	}
+	return v
+}
+
+// asWrittenText is nullAsEmptyText for a value that becomes text. A number keeps its digits.
+func asWrittenText(v any, siblings *value.Object) any {
+	if number, isNumber := v.(value.Number); isNumber {
+		return string(number)
+	}
+	return nullAsEmptyText(v, siblings)
 }
 
 // setValues builds an item as versions 1 and 2 do.
@@ -75,7 +95,7 @@ func typedFieldsParam() node.Param {
 				Default: "stringValue",
 				Doc:     "Which of the following has its value.",
 			},
-			node.Param{Name: "stringValue", Kind: node.Any, Default: "", Doc: "Text."},
+			node.Param{Name: "stringValue", Kind: node.Any, Default: "", Rewrite: asWrittenText, Doc: "Text."},
 			node.Param{Name: "numberValue", Kind: node.Any, Default: "", Doc: "A number."},
 			node.Param{Name: "booleanValue", Kind: node.Any, Default: "true", Doc: "True or false."},
 			node.Param{Name: "arrayValue", Kind: node.Any, Default: "", Doc: "A list, or JSON text."},

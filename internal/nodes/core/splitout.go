@@ -12,17 +12,14 @@ import (
 
 // SplitOut describes the node that turns a list into items.
 func SplitOut() *node.Type {
+	fields := node.NameList("fieldToSplitOut", "The field, or several. `$binary` makes an item of each file.")
+	fields.Required = true
 	return &node.Type{
 		Name:     "n8n-nodes-base.splitOut",
 		Summary:  "Makes an item of each element of a list, or each value of an object.",
 		Versions: []float64{1},
 		Params: []node.Param{
-			{
-				Name:     "fieldToSplitOut",
-				Kind:     node.String,
-				Required: true,
-				Doc:      "The field, or several separated by commas. `$binary` makes an item of each file.",
-			},
+			fields,
 			{
 				Name:    "include",
 				Kind:    node.String,
@@ -30,7 +27,7 @@ func SplitOut() *node.Type {
 				Default: "noOtherFields",
 				Doc:     "Which other fields each new item gets.",
 			},
-			{Name: "fieldsToInclude", Kind: node.String, Doc: "For `selectedOtherFields`: names, separated by commas."},
+			node.NameList("fieldsToInclude", "For `selectedOtherFields`: which ones."),
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
 				{
 					Name: "destinationFieldName",
@@ -65,6 +62,9 @@ type splitter struct {
 func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, error) {
 	options := args.Nested("options")
 	fields := args.Names("fieldToSplitOut")
+	if fields == nil {
+		return nil, errors.New("parameters.fieldToSplitOut: it names no field")
+	}
 	destinations := options.Names("destinationFieldName")
 	if destinations != nil && len(destinations) != len(fields) {
 		return nil, errors.New("parameters.options.destinationFieldName: give as many names as there are fields to split")

@@ -2,7 +2,10 @@ package isolation
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -12,6 +15,37 @@ import (
 // Line builds a shell line as n8n does, by splicing each value into it, except that an
 // untrusted one stays data.
 func Line(parts expr.Parts) (shell.Script, error) { return build(splice(parts)) }
+
+// ExportedLine is [Line] for a node of n8n's, whose author may count on an unquoted value being split into
+// words. An untrusted one is not. That is an error if there are flags among the words, since the program
+// would run without them, and otherwise gives a warning.
+func ExportedLine(call *node.Call, parts expr.Parts) (shell.Script, error) {
+	const (
+		problem = "an untrusted value of several words stands without quotes, and would reach the program as one word, " +
+			"where n8n splits it"
+		remedy = "put quotes around it if it is one argument, and otherwise write the other words in the line itself or set trustInput"
+	)
+	script, err := Line(parts)
+	for _, text := range script.Unquoted {
+		words, plain := shell.Words(text)
+		if len(words) < 2 {
+			continue
+		}
+		if isFlag(words[0]) || plain && slices.ContainsFunc(words, isFlag) {
+			return shell.Script{}, node.Permanent(fmt.Errorf("%s into flags; %s", problem, remedy))
+		}
+		call.Warn("parameters.command: %s; %s", problem, remedy)
+	}
+	return script, err
+}
+
+// isFlag reports whether a word looks like -v, --model or --max-turns=3.
+func isFlag(word string) bool {
+	flag, _, _ := strings.Cut(word, "=")
+	name := strings.TrimLeft(flag, "-")
+	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }
+	return name != flag && strings.IndexFunc(name, unicode.IsLetter) == 0 && !strings.ContainsFunc(name, isOdd)
+}
 
 func splice(parts expr.Parts) []shell.Piece {
 	pieces := make([]shell.Piece, len(parts))

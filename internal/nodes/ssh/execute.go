@@ -25,7 +25,7 @@ func (r *remote) prepareCommand(args node.Args) (node.ItemsTask, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters.cwd: %w", err)
 	}
-	script, err := isolation.Line(args.Parts("command"))
+	script, err := isolation.ExportedLine(r.call, args.Parts("command"))
 	if err != nil {
 		return nil, fmt.Errorf("parameters.command: %w", err)
 	}

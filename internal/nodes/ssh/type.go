@@ -60,7 +60,7 @@ func executeOperation() node.Operation {
 		Summary: "Runs a line in the user's login shell, with empty stdin and no time limit.",
 		Doc:     "A command that exits with an error does not fail the node: test `code`.",
 		Params: []node.Param{{
-			Name: "command", Kind: node.String, Required: true, Pieces: true,
+			Name: "command", Kind: node.String, Required: true, Pieces: true, ShellLine: true,
 			Doc: "The shell line. Trusted values are spliced into it; [untrusted ones](untrusted-data.md) stay data.",
 		}, {
 			// Pieces is set so that an expression with no value does not turn into the default.

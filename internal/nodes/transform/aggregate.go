@@ -34,8 +34,8 @@ func Aggregate() *node.Type {
 				Default: "allFields",
 				Doc:     "Which of their fields. An item that is left with none is dropped.",
 			},
-			{Name: "fieldsToInclude", Kind: node.String, Doc: "For `specifiedFields`: names, separated by commas."},
-			{Name: "fieldsToExclude", Kind: node.String, Doc: "For `allFieldsExcept`: names, separated by commas."},
+			node.NameList("fieldsToInclude", "For `specifiedFields`: the fields to keep."),
+			node.NameList("fieldsToExclude", "For `allFieldsExcept`: the fields to leave out."),
 			{Name: "options", Kind: node.Object, Fields: []node.Param{
 				dotNotationParam(),
 				node.Flag("mergeLists", "Make one list of a field that holds lists."),

@@ -39,6 +39,9 @@ type Script struct {
 	Line string
 	// Env holds the variables that carry the line's values.
 	Env map[string]string
+	// Unquoted has the values that stand among a command's arguments with no quotes around them.
+	// Pasted into the line, they would have been split into words.
+	Unquoted []string
 	Analysis
 }
 
@@ -73,13 +76,16 @@ func Build(pieces []Piece, appendArgs bool) (Script, error) {
 	if len(values) == 0 && !appendArgs {
 		return script, nil // If it is not valid, the shell will say so.
 	}
-	b := &builder{values: values}
+	b := &builder{values: values, unquoted: map[int]bool{}}
 	script.Line, err = b.rewrite(source, appendArgs)
 	if err != nil {
 		return Script{}, err
 	}
 	for i, v := range values {
 		script.Env[variable(i)] = v.Text
+		if b.unquoted[i] {
+			script.Unquoted = append(script.Unquoted, v.Text)
+		}
 	}
 	return script, nil
 }
@@ -121,6 +127,8 @@ func marks(text string) []int {
 // builder replaces the marks in a line by references to variables.
 type builder struct {
 	values []Piece
+	// unquoted has the indexes for [Script.Unquoted].
+	unquoted map[int]bool
 }
 
 func parse(source string) (*syntax.File, error) {
@@ -155,6 +163,9 @@ func (b *builder) rewrite(source string, appendArgs bool) (string, error) {
 	file, err = parse(source)
 	if err != nil {
 		return "", err
+	}
+	for _, index := range unquotedArguments(file) {
+		b.unquoted[index] = true
 	}
 	return b.substitute(source, places(file, source))
 }

@@ -25,6 +25,7 @@ const (
 //
 //	18080, 18081  Web, as two origins
 //	18443         Web, with a certificate that nobody trusts
+//	8099          Answers every request with {"word": "hello"}
 //	18090         GitHub
 //	18022         SSH
 type World struct {
@@ -44,6 +45,10 @@ func StartWorld(dir string) (*World, error) {
 func (w *World) start(dir string) error {
 	const tlsPort = 18443
 	handlers := map[int]http.Handler{18080: Web(), 18081: Web(), tlsPort: Web(), 18090: NewGitHub()}
+	handlers[8099] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"word": "hello"}`)
+	})
 	for port, handler := range handlers {
 		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 		if err != nil {

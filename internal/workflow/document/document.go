@@ -60,10 +60,15 @@ func Read(r io.Reader) (any, error) {
 
 // parseEither reads text as JSON if it starts with a bracket, and otherwise as YAML.
 func parseEither(text string) (any, error) {
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+	if startsWithBracket(text) {
 		return parseJSON(text)
 	}
 	return ParseYAML(text)
+}
+
+func startsWithBracket(text string) bool {
+	start := strings.TrimSpace(text)
+	return strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
 }
 
 // ReadJSON reads one JSON document from r.

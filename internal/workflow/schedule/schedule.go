@@ -67,13 +67,14 @@ func Monthly(count, dayOfMonth int, at time.Duration) Rule {
 }
 
 // Cron reads five fields, or six with the seconds first. As in classic cron, a day is due
-// if either its day of the month or its day of the week is.
+// if either its day of the month or its day of the week is. It also reads names such as @daily.
 func Cron(expression string) (Rule, error) {
-	fields := strings.Fields(expression)
+	fields := strings.Fields(expandName(expression))
 	setsZone := strings.Contains(expression, "=") // The library would accept TZ=..., but the workflow sets the zone.
 	if len(fields) != 5 && len(fields) != 6 || setsZone {
-		return Rule{}, errors.New(`expected five fields, as in "30 2 * * 1-5", or six with the seconds first`)
+		return Rule{}, errors.New(`expected five fields, as in "30 2 * * 1-5", six with the seconds first, or a name such as @daily`)
 	}
+	dropLongSteps(fields)
 	parser := cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom)
 	parsed, err := parser.WithMaxSearchYears(9).Parse("CRON_TZ=UTC " + strings.Join(fields, " "))
 	if err != nil {

@@ -171,10 +171,37 @@ func TestMissedTicksAreOwedAsOne(t *testing.T) {
 }
 
 func TestBadCronExpressionsAreRefused(t *testing.T) {
-	invalid := []string{"", "@daily", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e"}
+	invalid := []string{"", "@often", "@every 1h", "61/70 * * * *", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e"}
 	for _, expression := range invalid {
 		if _, err := Cron(expression); err == nil {
 			t.Errorf("%q was accepted", expression)
+		}
+	}
+}
+
+// The right-hand sides are what n8n's cron library makes of the left-hand ones.
+func TestCronExpressionsThatMeanTheSame(t *testing.T) {
+	for written, plain := range map[string]string{
+		"@daily":            "0 0 * * *",
+		" @Weekly":          "0 0 * * 0",
+		"@weekends":         "0 0 * * 0,6",
+		"*/60 * * * *":      "0 * * * *",
+		"*/60 */60 * * * *": "0 0 * * * *",
+		"0 */24 * * *":      "0 0 * * *",
+		"0 0 */45 */12 *":   "0 0 1 1 *",
+		"5/70,9 * * * *":    "5,9 * * * *",
+		"10-20/30 * * * *":  "10 * * * *",
+		"*/59 * * * *":      "0,59 * * * *",
+		"0 0 * * 5-7":       "0 0 * * 0,5,6",
+		"0 0 * * */7":       "0 0 * * 0",
+	} {
+		got, want := Timetable{Rules: cronRule(t, written), Zone: time.UTC}, Timetable{Rules: cronRule(t, plain), Zone: time.UTC}
+		at := time.Date(2026, 1, 1, 0, 0, 1, 0, time.UTC)
+		for range 5 {
+			if next := got.Next(at); !next.Equal(want.Next(at)) {
+				t.Errorf("%q: after %v came %v, want %v", written, at, next, want.Next(at))
+			}
+			at = want.Next(at)
 		}
 	}
 }
