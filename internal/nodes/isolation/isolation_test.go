@@ -2,7 +2,7 @@ package isolation
 
 import (
 	"os"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -36,7 +36,7 @@ func TestAMountKeepsItsPathUnlessItHasADestination(t *testing.T) {
 	list := []any{value.NewObject("source", "~/a"), value.NewObject("source", "/b", "destination", "/c/", "readWrite", true)}
 	got, err := Mounts(node.Args{Object: value.NewObject("mounts", list)}, "mounts")
 	want := []sandbox.Mount{{Source: "/home/me/a", Destination: "/home/me/a"}, {Source: "/b", Destination: "/c", Writable: true}}
-	if err != nil || !slices.Equal(got, want) {
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
 }
