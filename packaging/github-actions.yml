@@ -36,11 +36,15 @@ jobs:
         with: {path: project, fetch-depth: 0}
       # Install the project's toolchain and dependencies here, as its other workflows do.
 
+      - name: Store the key
+        env:
+          KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        run: |
+          printf '{"apiKey": "%s"}' "$KEY" | nightherd credentials set anthropic --type anthropicApi
       - name: Fix, and push the branch
         working-directory: project
         env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TASK: ${{ inputs.task }}
         run: |
-          nightherd fix --budget 10 -- "$TASK"
+          nightherd fix --credential anthropic --budget 10 -- "$TASK"
           git push origin 'refs/heads/nightherd/*:refs/heads/nightherd/*'

@@ -29,15 +29,19 @@ func TestOnlyWritableMountsCanBeWritten(t *testing.T) {
 	}
 }
 
+// showCapabilities prints 0 if the step has no capability of any kind. It passes over the newest ones in the
+// bounding set, which conda-forge's bubblewrap does not know of. No program can gain those under NoNewPrivs.
+const showCapabilities = `sed -n 's/^CapBnd:\t.\{7\}//p; s/^Cap...:\t//p' /proc/self/status | tr -d '\n' | tr -s 0; echo`
+
 func TestAStepHasNoPrivileges(t *testing.T) {
 	t.Parallel()
 	for _, level := range sandboxedLevels {
-		got := run(t, Spec{Level: level, Args: sh(`id -u; awk '/^(CapEff|CapBnd|NoNewPrivs)/ { print $2 + 0 }' /proc/self/status
+		got := run(t, Spec{Level: level, Args: sh(showCapabilities + `; id -u; awk '/^NoNewPrivs/ { print $2 }' /proc/self/status
 			test -w /proc/sys/kernel/core_pattern && echo sysctl
 			test -r /etc/shadow && echo shadow
 			cat /proc/1/environ && echo supervisor
 			ls /proc/self/fd | wc -l`)})
-		if want := "1000\n0\n0\n1\n4\n"; got.stdout != want {
+		if want := "0\n1000\n1\n4\n"; got.stdout != want {
 			t.Errorf("%s: %v; want stdout %q", level, got, want)
 		}
 	}

@@ -76,9 +76,8 @@ func TestChangesToAMountGoToItsLayer(t *testing.T) {
 
 func TestALayerGivesAStepNoPrivileges(t *testing.T) {
 	eachKindOfLayer(t, map[string]string{"host/file": ""}, func(l layered) {
-		const script = `id -u; awk '/^Cap/ { print $2 + 0 }' /proc/self/status | uniq
-			ls /proc/self/fd | wc -l; test -r /etc/shadow && echo shadow`
-		l.want(l.spec(script, "layer"), "1000\n0\n4\n")
+		const script = showCapabilities + "; id -u; ls /proc/self/fd | wc -l; test -r /etc/shadow && echo shadow"
+		l.want(l.spec(script, "layer"), "0\n1000\n4\n")
 	})
 }
 

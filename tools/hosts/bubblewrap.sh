@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 cache=$PWD/.cache/bubblewrap
 if command -v apt-get >/dev/null; then
 	if [ ! -x "$cache/apt/usr/bin/bwrap" ]; then
-		install_packages libcap2 # This also fetches the lists of packages.
+		as_root flock /etc/os-release apt-get update -qq # See install_packages for the lock.
 		oldest=$(apt-cache madison bubblewrap | awk '/Packages$/ { version = $3 } END { print version }')
 		mkdir -p "$cache/apt"
 		(cd "$cache/apt" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "bubblewrap=$oldest")
