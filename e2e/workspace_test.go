@@ -122,12 +122,14 @@ func TestEveryKindOfCloneWorks(t *testing.T) {
 		"shallow":         "git clone -q --depth 1 file://$PWD ../copy",
 		"borrowing":       "git clone -q --shared . ../copy",
 		"detached":        "git clone -q . ../copy; git -C ../copy checkout -q --detach",
-		"sha256":          "git init -q --object-format=sha256 ../copy; cp -r sub ../copy; cd ../copy; git add .; git commit -qm a",
+		"sparse, blobless": "mkdir other; echo o > other/o; git add .; git commit -qm Other; git config uploadpack.allowFilter true; " +
+			"git clone -q --sparse --filter=blob:none file://$PWD ../copy; git -C ../copy sparse-checkout set sub",
+		"sha256": "git init -q --object-format=sha256 ../copy; cp -r sub ../copy; cd ../copy; git add .; git commit -qm a",
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepo(t)
 			r.sh("mkdir sub; git mv value test.sh sub; git commit -qm Move; " + clone + "; mv ../copy '../a:b c'; git worktree repair '../a:b c' 2>/dev/null || true")
-			r.fake(`test -z "$(git log 2>&1 >/dev/null; git status --short)" && cd sub && ` + solve)
+			r.fake(`test -z "$(git log 2>&1 >/dev/null; git status --short)" && git commit -q --allow-empty -m a && cd sub && ` + solve)
 			result := r.fix(0, "--repo", "../a:b c/sub")
 			r.want("cd '../a:b c'; git fsck --no-dangling; git show "+result["branch"].(string)+":sub/value", "42")
 		})

@@ -55,6 +55,7 @@ func (r *Runner) planLayout(ctx context.Context, spec Spec, readOnly []string) (
 	if err := r.addPrograms(l, append([]string{spec.Args[0]}, spec.Programs...), mounts); err != nil {
 		return l, err
 	}
+	l.addAskedLinks(spec.Links, mounts)
 	for _, m := range mounts {
 		l.binds = append(l.binds, bind{m, requested})
 	}
@@ -71,6 +72,19 @@ func (r *Runner) planLayout(ctx context.Context, spec Spec, readOnly []string) (
 		return strings.Count(a.Destination, "/") - strings.Count(b.Destination, "/")
 	})
 	return l, nil
+}
+
+// addAskedLinks adds the links to folders that a step has asked for. They replace the links to programs in those folders.
+func (l *layout) addAskedLinks(links map[string]string, mounts []Mount) {
+	for _, place := range slices.Sorted(maps.Keys(links)) {
+		if slices.ContainsFunc(l.binds, func(b bind) bool { return within(place, b.Destination) }) {
+			continue
+		}
+		l.addLink(place, links[place], mounts)
+		if l.links[place] == links[place] {
+			maps.DeleteFunc(l.links, func(other, _ string) bool { return other != place && within(place, other) })
+		}
+	}
 }
 
 func systemFolders() []string {

@@ -116,6 +116,8 @@ type Spec struct {
 	Tmp string
 	// TempDirs are further empty folders in memory, which the step can write.
 	TempDirs []string
+	// Links are symbolic links to make, by their place. One is left out if something else is there.
+	Links map[string]string
 	// Files are created in the sandbox, by path, before the command starts.
 	Files map[string][]byte
 	// ScratchDir is a host folder, out of every step's reach, for the private copies of git

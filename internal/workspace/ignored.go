@@ -44,10 +44,6 @@ func isDependency(dir string) bool {
 	if readText(filepath.Join(dir, "pyvenv.cfg")) != "" {
 		return true
 	}
-	// Installing a Python project writes this file into its source, which cannot be imported without it.
-	if path.Base(dir) == "_version.py" {
-		return true
-	}
 	lastTwoParts := path.Base(path.Dir(dir)) + "/" + path.Base(dir)
 	return isDir(dir) && Matches(strings.Fields(dependencyFolders), lastTwoParts)
 }
@@ -63,10 +59,16 @@ func (s *Source) readStatus(ctx context.Context, o Options) error {
 	if s.Conversion.Needed && strings.Contains(status, " M ") {
 		untouched = byPath(user.untouchedFiles(ctx))
 	}
+	include := s.ThroughLinks(o.Include)
 	for _, record := range splitRecords(status) {
 		state, listed := record[:2], record[3:]
 		if state == "!!" {
-			s.addIgnored(listed, o.Include)
+			s.addIgnored(listed, include)
+			continue
+		}
+		if state == "??" && s.isLinkToDependency(listed) {
+			s.Shown = append(s.Shown, listed)
+			s.Exclude += "\n" + literalPattern(listed)
 			continue
 		}
 		if _, ok := untouched[listed]; ok && state == " M" {
@@ -85,6 +87,11 @@ func (s *Source) readStatus(ctx context.Context, o Options) error {
 		return fmt.Errorf("%d ignored files and folders would be shown, and the limit is %d", len(s.Shown), maxShown)
 	}
 	return nil
+}
+
+// isShown reports whether steps have an ignored path, or a folder above it.
+func (s *Source) isShown(name string) bool {
+	return slices.ContainsFunc(s.Shown, func(shown string) bool { return strings.HasPrefix(name+"/", shown+"/") })
 }
 
 // addIgnored takes a name as git lists it, with a slash after a folder.

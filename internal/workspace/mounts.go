@@ -69,6 +69,7 @@ func (s *Source) mount(spec *sandbox.Spec, tree, layers string, objects []string
 		}
 	}
 	spec.Dir = s.Place
+	spec.Links = s.Links
 	spec.Mounts = append(mounts, spec.Mounts...)
 	spec.Programs = slices.Concat(spec.Programs, s.Tools.Programs)
 
@@ -126,7 +127,7 @@ func (s *Source) objectMounts(objects []string) []sandbox.Mount {
 // the files than the index has, so without checkStat its git would read them all.
 const stepConfig = "[core]\nbare = false\ncheckStat = minimal\n[gc]\nauto = 0\n[user]\nname = %q\nemail = %q\n"
 
-// addGit makes a fresh checkout a repository of its own, which borrows its objects.
+// addGit makes a fresh checkout a repository of its own, which borrows its objects. It adds the generated files too.
 func (s *Source) addGit(ctx context.Context, tree, index, commit string, objects []string) error {
 	dir := filepath.Join(tree, ".git")
 	if err := initRepository(ctx, dir, s.Format); err != nil {
@@ -154,6 +155,9 @@ func (s *Source) addGit(ctx context.Context, tree, index, commit string, objects
 		return err
 	}
 	if err := s.addTags(dir); err != nil {
+		return err
+	}
+	if err := s.addGenerated(tree); err != nil {
 		return err
 	}
 	if !s.ReadOnly {

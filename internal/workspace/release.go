@@ -23,7 +23,8 @@ func Patches(executionDir string) []string {
 func Release(executionDir string) error {
 	var errs []error
 	// Unlike the logs beside them, the records of the check's runs are not masked.
-	const patterns = "*/git */modules */setup-* */runs/*.json */*/tree */*/layers */*/index */*/objects */*/checkouts"
+	const patterns = "*/git */modules */setup-* */build-* */generated */hooks */runs/*.json " +
+		"*/*/tree */*/layers */*/index */*/objects */*/checkouts"
 	for pattern := range strings.FieldsSeq(patterns) {
 		for _, path := range glob(executionDir, workspacesFolder+"/"+pattern) {
 			errs = append(errs, RemoveAll(path))

@@ -80,7 +80,8 @@ func (g git) fetchRef(ctx context.Context, repository, ref, into string) error {
 	if ref[0] == '-' || ref[0] == '+' || g.run(ctx, "check-ref-format", "--allow-onelevel", ref) != nil {
 		return fmt.Errorf("%q cannot be the name of a branch, a tag or a commit", ref)
 	}
-	return g.run(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", repository, ref+":"+into)
+	// This also fetches the tags that lie in the commit's history.
+	return g.run(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--", repository, ref+":"+into)
 }
 
 // remoteBranch returns the branch that a name stands for in a remote repository, or "".

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workspace/generated"
 	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
@@ -81,6 +82,10 @@ type Source struct {
 
 	// Shown lists the ignored files and folders that steps have.
 	Shown []string
+	// Included says what those of them hold that are neither dependencies nor keys.
+	Included map[string]contents
+	// Generated lists the ignored source code that steps have a copy of.
+	Generated []generated.File
 	// Untracked lists the files that Base has only in case they turn out to be part of the work.
 	Untracked []string
 	// Uncommitted, Ignored and MissingModules list what the user has and steps do not.
@@ -94,6 +99,8 @@ type Source struct {
 	// virtual environment hold.
 	Place    string
 	ReadOnly bool
+	// Links leads from other paths that the user has for the files to where steps find them.
+	Links map[string]string
 	// Format is the hash that names git's objects.
 	Format string
 	// Objects are the folders of git objects. The first is nightherd's.
@@ -268,13 +275,19 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 		return err
 	}
 	if s.isLocal() {
-		if err := s.readStatus(ctx, o); err != nil {
+		if err := s.surveyUsersFiles(ctx, o); err != nil {
 			return err
 		}
 	}
 	s.Tools = tools{Env: map[string]string{}, Programs: o.Programs, Hosts: o.Hosts}
 	if o.Toolchains {
 		s.Tools.addToolchains(ctx, runner, s)
+		if err := s.Tools.addUsersPrograms(ctx, runner, s); err != nil {
+			return err
+		}
+	}
+	if s.isLocal() {
+		s.Tools.addLinkTargets(runner, s)
 	}
 	if err := s.Tools.addMounts(runner, s); err != nil {
 		return err
@@ -286,6 +299,18 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 		return s.chooseCachesToCopy(ctx, cacheBudget())
 	}
 	return nil
+}
+
+// surveyUsersFiles finds what steps need of the user's working tree.
+func (s *Source) surveyUsersFiles(ctx context.Context, o Options) error {
+	if err := s.readStatus(ctx, o); err != nil {
+		return err
+	}
+	if err := s.takeGenerated(); err != nil {
+		return err
+	}
+	s.findLinks(o.Repository)
+	return s.sortIncluded(ctx)
 }
 
 // commit returns a new commit in the user's name. It is a merge if it is given further parents.

@@ -125,6 +125,14 @@ func (t *tools) addGo(ctx context.Context, runner *sandbox.Runner, s *Source) {
 			t.Env[f.variable] = dir
 		}
 	}
+	// A user who has never built anything has no cache, but the runs of a check should still share one.
+	if dir := settings["GOCACHE"]; filepath.IsAbs(dir) && !isDir(dir) && !taint.Within(s.Place, dir) {
+		empty := s.path("empty", "go-build")
+		if os.MkdirAll(empty, 0o755) == nil {
+			t.Folders = append(t.Folders, toolFolder{empty, dir, buildCache})
+			t.Env["GOCACHE"] = dir
+		}
+	}
 	if flags := settings["GOFLAGS"]; flags != "" {
 		t.Env["GOFLAGS"] = flags
 	}

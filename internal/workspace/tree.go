@@ -28,10 +28,11 @@ type entry struct {
 	mode, object, path string
 }
 
-// The modes of a submodule, and of an entry that does not exist.
+// The modes of a program, of a submodule, and of an entry that does not exist.
 const (
-	submoduleMode = "160000"
-	absentMode    = "000000"
+	executableMode = "100755"
+	submoduleMode  = "160000"
+	absentMode     = "000000"
 )
 
 func (e entry) isFile() bool { return strings.HasPrefix(e.mode, "100") }

@@ -99,6 +99,7 @@ func (s *Source) addUntracked(ctx context.Context, g git) error {
 	for _, path := range splitRecords(listing) {
 		isRepository := strings.HasSuffix(path, "/")
 		switch {
+		case s.isLinkToDependency(path):
 		case looksLikeKey(path) || isRepository:
 			s.Uncommitted = append(s.Uncommitted, path)
 		default:

@@ -106,13 +106,17 @@ func (w *Workspace) Mix(ctx context.Context, tree, second string, replacements [
 	return r.edit(ctx, tree, entries)
 }
 
-// Checkout is a tree, checked out afresh for a check. It has no ignored file that a step has made,
-// and nothing that a step did to a dependency or a cache. So only the patch can affect the result.
+// Checkout is a tree, checked out afresh for a check. It has no ignored file that an agent has made,
+// and nothing that an agent did to a dependency or a cache. So only the patch can affect the result.
 type Checkout struct {
 	workspace *Workspace
 	dir       string
 	objects   []string
 	isSetUp   bool
+	// tree names the files that were checked out.
+	tree string
+	// earlier has, for the place of each cache, the layers of the builds that this one starts from.
+	earlier map[string][]string
 }
 
 func (w *Workspace) checkoutIn(dir string) *Checkout {
@@ -136,6 +140,7 @@ func (w *Workspace) CheckOut(ctx context.Context, tree, name string) (*Checkout,
 
 func (c *Checkout) create(ctx context.Context, tree string) error {
 	w := c.workspace
+	c.tree = tree
 	if err := os.MkdirAll(w.path("objects"), 0o755); err != nil {
 		return err
 	}
@@ -151,7 +156,13 @@ func (c *Checkout) create(ctx context.Context, tree string) error {
 	if err := w.checkOut(ctx, w.repository(), commit, c.Tree(), index); err != nil {
 		return err
 	}
-	return w.addGit(ctx, c.Tree(), index, commit, c.objects)
+	if err := w.addGit(ctx, c.Tree(), index, commit, c.objects); err != nil {
+		return err
+	}
+	if err := c.removeOrphans(ctx); err != nil {
+		return err
+	}
+	return c.expireGoTests()
 }
 
 // Tree returns the host's folder with the files. Once a check has run, nothing in it may be trusted.
@@ -163,6 +174,12 @@ func (c *Checkout) Path(name string) string { return filepath.Join(c.dir, name) 
 // Enter has a step work in the checkout.
 func (c *Checkout) Enter(spec *sandbox.Spec) {
 	c.workspace.mount(spec, c.Tree(), c.Path("layers"), c.objects, true)
+	spec.Mounts = slices.DeleteFunc(spec.Mounts, c.workspace.isBuildOutput)
+	c.enterCaches(spec)
+	// Test runners then neither watch files nor ask questions.
+	if _, isSet := spec.Env["CI"]; !isSet {
+		spec.Env["CI"] = "1"
+	}
 	restore(spec, c.Path(savedFolder))
 }
 

@@ -64,7 +64,7 @@ func projectField(s *workspace.Source) *value.Object {
 		"setup", orNull(p.Setup),
 		"services", value.Strings(services),
 		"variables", value.Strings(p.VariableNames()),
-		"shown", value.Strings(slices.Concat(s.Shown, p.Mounts)),
+		"shown", value.Strings(slices.Concat(s.Shown, s.GeneratedPaths(), p.Mounts)),
 		"hosts", value.Strings(s.Tools.Hosts),
 		"not_allowed", p.Withheld.Keys(),
 	)
@@ -85,7 +85,7 @@ func (p *verifyParams) addProject(call *node.Call, args node.Args, w *workspace.
 	}
 	isolation.UseProjectsMemory(&p.check.Limits, args, w)
 	p.check.JUnit = slices.Concat(p.check.JUnit, settings.JUnit)
-	p.protect = slices.Concat(p.protect, settings.Protect)
+	p.protect = w.ThroughLinks(slices.Concat(p.protect, settings.Protect))
 	p.tests = slices.Concat(p.tests, settings.Tests)
 	p.rules.AllowFailing = slices.Concat(p.rules.AllowFailing, settings.AllowFailing)
 	p.rules.AllowEdits = slices.Concat(p.rules.AllowEdits, settings.AllowEditsTo)

@@ -72,7 +72,9 @@ func (v *verification) planBaselineRepeats() {
 		defer runner.Close()
 		for number := range proof.BaselineRuns {
 			// The step that needs the run makes it again, and reports what goes wrong.
-			if _, err := runner.Run(ctx, baselineRequest(v.workspace, number)); err != nil {
+			request := baselineRequest(v.workspace, number)
+			request.InAdvance = true
+			if _, err := runner.Run(ctx, request); err != nil {
 				return
 			}
 		}
@@ -104,8 +106,9 @@ func (v *verification) check(ctx context.Context, request check.Request) (*proof
 	}, nil
 }
 
+// changedPaths is not nil, even if the change only deletes files.
 func changedPaths(change *workspace.Change) []string {
-	var paths []string
+	paths := []string{}
 	for _, file := range change.Files {
 		if file.Status != workspace.Deleted {
 			paths = append(paths, file.Path)

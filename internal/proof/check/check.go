@@ -52,6 +52,8 @@ type Request struct {
 	Keep bool `json:"-"`
 	// Watch lists the files of which the outcome says whether the check opened them.
 	Watch []string `json:"-"`
+	// InAdvance is set if the outcome is only recorded, for a later request to find.
+	InAdvance bool `json:"-"`
 	// Name starts the name of the log file.
 	Name string `json:"-"`
 }
@@ -64,6 +66,10 @@ type Outcome struct {
 	Results     results.Report
 	// InSetup is set if the project's setup has failed. All else is then about that.
 	InSetup bool
+	// Warm is set if the run has started with the output of an earlier build.
+	Warm bool
+	// InAdvance is as in the request. Such a run may still have to be made again, cold.
+	InAdvance bool
 	// Unopened lists the watched files that the check never opened.
 	Unopened []string
 	// Adjustments are those that the project's test runners have turned out to need.
@@ -85,6 +91,10 @@ type Runner struct {
 	check     Check
 
 	adjustments []results.Adjustment
+	// baseline is the outcome of the first run on the starting commit, once that has been asked for.
+	baseline *Outcome
+	// warmWorks is set once a warm run has passed.
+	warmWorks bool
 	// kept holds a checkout for each tree that is going to be used again.
 	kept map[string]*workspace.Checkout
 }
@@ -121,15 +131,19 @@ func (r *Runner) Run(ctx context.Context, request Request) (*Outcome, error) {
 	record := filepath.Join(dir, key+".json")
 	outcome := &Outcome{}
 	// A record that a crash has cut short does not parse, and the run is made again.
-	if content, err := os.ReadFile(record); err == nil && json.Unmarshal(content, outcome) == nil {
-		r.adjustments = outcome.Adjustments
+	content, err := os.ReadFile(record)
+	isRecorded := err == nil && json.Unmarshal(content, outcome) == nil
+	if isRecorded && (!outcome.InAdvance || !r.needsColdRun(request, outcome)) {
+		r.learnFrom(request, outcome)
 		return outcome, nil
 	}
-	outcome, err = r.runAdjusted(ctx, request, key, filepath.Join(dir, request.Name+"-"+key+".log"))
+	outcome, err = r.runAdjusted(ctx, request, key, filepath.Join(dir, request.Name+"-"+key+".log"), isRecorded)
 	if err != nil {
 		return nil, err
 	}
-	content, err := json.Marshal(outcome)
+	outcome.InAdvance = request.InAdvance
+	r.learnFrom(request, outcome)
+	content, err = json.Marshal(outcome)
 	if err != nil {
 		return nil, err
 	}
@@ -146,31 +160,70 @@ func (r *Runner) key(request Request) (string, error) {
 	return fmt.Sprintf("%.8x", sha256.Sum256(identity)), err
 }
 
-// runAdjusted makes a run, and makes it again for as long as a test runner rejects how it was asked to report.
-func (r *Runner) runAdjusted(ctx context.Context, request Request, key, log string) (*Outcome, error) {
+// runAdjusted makes a run. It makes it again for as long as a test runner rejects how it was asked to report,
+// and if it may have gone wrong by starting warm.
+func (r *Runner) runAdjusted(ctx context.Context, request Request, key, log string, cold bool) (*Outcome, error) {
 	for {
-		checkout, err := r.checkOut(ctx, request, key)
+		checkout, warm, err := r.checkOut(ctx, request, key, cold)
 		if err != nil {
 			return nil, err
 		}
-		outcome, err := r.runIn(ctx, checkout, request, log)
-		isFinal := err != nil || outcome.needed == ""
-		if isFinal && r.kept[request.Tree] == nil && (request.Keep || request.Only != nil) {
-			r.kept[request.Tree] = checkout
+		outcome, err := r.runWatched(ctx, checkout, request, log)
+		if err != nil {
+			r.discard(checkout, request)
+			return nil, err
 		}
-		if r.kept[request.Tree] != checkout {
-			checkout.Remove()
+		outcome.Warm = warm
+		switch {
+		case outcome.needed != "":
+			r.adjustments = append(r.adjustments, outcome.needed)
+		case r.needsColdRun(request, outcome):
+			cold = true
+		default:
+			return outcome, r.keepIfUseful(ctx, checkout, request, key, outcome)
 		}
-		if isFinal {
-			return outcome, err
-		}
-		r.adjustments = append(r.adjustments, outcome.needed)
+		r.discard(checkout, request)
 	}
 }
 
-func (r *Runner) checkOut(ctx context.Context, request Request, key string) (*workspace.Checkout, error) {
+// checkOut returns the checkout for a run, and whether it has just been given the output of another's build.
+func (r *Runner) checkOut(ctx context.Context, request Request, key string, cold bool) (_ *workspace.Checkout, warm bool, _ error) {
 	if kept := r.kept[request.Tree]; kept != nil && request.Only != nil {
-		return kept, nil
+		return kept, false, nil
 	}
-	return r.workspace.CheckOut(ctx, request.Tree, key)
+	checkout, err := r.workspace.CheckOut(ctx, request.Tree, key)
+	if err != nil {
+		return nil, false, err
+	}
+	warm, err = r.startFromBuild(ctx, checkout, request, cold)
+	if err == nil {
+		return checkout, warm, nil
+	}
+	checkout.Remove()
+	if cold || ctx.Err() != nil {
+		return nil, false, err
+	}
+	// The disk may have no room for the copy. The run then only takes longer.
+	return r.checkOut(ctx, request, key, true)
+}
+
+// keepIfUseful removes a checkout after its run, unless a later run can use it.
+func (r *Runner) keepIfUseful(ctx context.Context, checkout *workspace.Checkout, request Request, key string, outcome *Outcome) error {
+	// A compiler that was killed may have left half of an object.
+	wasKilled := outcome.Process.TimedOut || outcome.Process.Limit != ""
+	switch {
+	case r.kept[request.Tree] == nil && (request.Keep || request.Only != nil):
+		r.kept[request.Tree] = checkout
+	case r.isBaseline(request) && !wasKilled:
+		return checkout.KeepAsBaseline(ctx, key)
+	default:
+		r.discard(checkout, request)
+	}
+	return nil
+}
+
+func (r *Runner) discard(checkout *workspace.Checkout, request Request) {
+	if r.kept[request.Tree] != checkout {
+		checkout.Remove()
+	}
 }

@@ -30,11 +30,17 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	t.Helper()
+	return newFixtureWith(t, "")
+}
+
+// newFixtureWith also commits the files that a script writes.
+func newFixtureWith(t *testing.T, more string) fixture {
+	t.Helper()
 	t.Parallel()
 	repository := t.TempDir()
 	const script = `git init -q --template=; mkdir sub; touch read unread; echo 42 > sub/value; git add .
 		git -c user.name=Tester -c user.email=tester@example.com commit -qm Work`
-	cmd := exec.Command("sh", "-ec", script)
+	cmd := exec.Command("sh", "-ec", more+"\n"+script)
 	cmd.Dir = repository
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

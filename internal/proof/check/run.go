@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/proof/discover"
 	"github.com/nightherd-dev/nightherd/internal/proof/results"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
@@ -15,6 +16,17 @@ import (
 // checkScript runs the line $1 in the folder $0. A folder that the change has removed fails the
 // check, and not the step.
 const checkScript = `exec 2>&1; PATH=` + results.Wrappers + `:$PATH; cd "./$0" && exec /bin/sh -c -- "$1"`
+
+// runWatched runs the setup and the check once, and notes which files either of them opens.
+func (r *Runner) runWatched(ctx context.Context, checkout *workspace.Checkout, request Request, log string) (*Outcome, error) {
+	watch, err := startWatch(ctx, checkout, request.Watch)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := r.runIn(ctx, checkout, request, log)
+	watch.finish(outcome)
+	return outcome, err
+}
 
 // runIn runs the check once.
 func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, request Request, log string) (*Outcome, error) {
@@ -28,6 +40,11 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 		}
 	}
 	spec := r.spec(checkout)
+	if strings.HasPrefix(r.check.Line, discover.CMakeConfigure) {
+		if err := checkout.KeepFolder(&spec, discover.CMakeFolder); err != nil {
+			return nil, err
+		}
+	}
 	ends := &excerpt{}
 	output := capture.NewLog(log, r.redactor, ends)
 	collector, err := results.NewCollector(results.Options{
@@ -44,9 +61,8 @@ func (r *Runner) runIn(ctx context.Context, checkout *workspace.Checkout, reques
 	}
 	collect(&spec, collector)
 
-	watcher := watchOpens(checkout.Tree(), request.Watch)
 	process, runErr := r.sandbox.Run(ctx, spec)
-	outcome := &Outcome{Process: process, Unopened: watcher.finish(), Adjustments: r.adjustments}
+	outcome := &Outcome{Process: process, Adjustments: r.adjustments}
 	outcome.Results = collector.Finish()
 	kept, logErr := output.Finish()
 	switch {

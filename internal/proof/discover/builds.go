@@ -70,8 +70,14 @@ func findGradle(p project) (Check, bool) {
 	return p.check("gradle test", script), true
 }
 
-// cmakeLine builds outside the repository, so that an agent who runs it adds nothing to its change.
-const cmakeLine = "cmake -S . -B /tmp/build && cmake --build /tmp/build && ctest --test-dir /tmp/build --output-on-failure"
+const (
+	// CMakeFolder is outside the repository, so that an agent who runs the check adds nothing to its change.
+	CMakeFolder = "/tmp/build"
+	// CMakeConfigure is how the check of a CMake project begins.
+	CMakeConfigure = "cmake -S . -B " + CMakeFolder + " "
+
+	cmakeLine = CMakeConfigure + "&& cmake --build " + CMakeFolder + " && ctest --test-dir " + CMakeFolder + " --output-on-failure"
+)
 
 func findCMake(p project) (Check, bool) {
 	text := p.text("CMakeLists.txt")
