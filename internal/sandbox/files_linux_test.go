@@ -31,7 +31,7 @@ func TestOnlyWritableMountsCanBeWritten(t *testing.T) {
 
 // showCapabilities prints 0 if the step has no capability of any kind. It passes over the newest ones in the
 // bounding set, which conda-forge's bubblewrap does not know of. No program can gain those under NoNewPrivs.
-const showCapabilities = `sed -n 's/^CapBnd:\t.\{7\}//p; s/^Cap...:\t//p' /proc/self/status | tr -d '\n' | tr -s 0; echo`
+const showCapabilities = `awk '/^Cap/ { print (/Bnd/ ? substr($2, 8) : $2) }' /proc/self/status | tr -d '\n' | tr -s 0; echo`
 
 func TestAStepHasNoPrivileges(t *testing.T) {
 	t.Parallel()

@@ -43,7 +43,7 @@ func TestFoldersAreMeasuredOnlyWhenTheirDiskHasFilled(t *testing.T) {
 	}
 	onHost(t, dir, "ln half again; ln half once-more; truncate -s 1G sparse")
 	want("with hard links and a sparse file, while others fill the disk", 10*limit, false)
-	onHost(t, dir, "seq 200 | xargs touch")
+	onHost(t, dir, "touch $(seq 200)")
 	want("before the disk shows it", limit/4, false)
 	want("when others have made room", -10*limit, false)
 	want("with many empty files", limit/2, true)
