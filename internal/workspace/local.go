@@ -30,7 +30,12 @@ func (s *Source) openLocal(ctx context.Context, runner *sandbox.Runner, o Option
 	if err := s.admit(runner, gitDir); err != nil {
 		return err
 	}
-	if err := s.findHead(ctx, o.Ref); err != nil {
+	if o.Fetch {
+		err = s.findLatestHead(ctx, o)
+	} else {
+		err = s.findHead(ctx, o.Ref)
+	}
+	if err != nil {
 		return err
 	}
 

@@ -21,6 +21,8 @@ type Options struct {
 	Repository string
 	// Ref is the commit to start from. The default is HEAD.
 	Ref string
+	// Fetch has a folder's repository fetch from origin first. Ref then means what it does there.
+	Fetch bool
 	// Uncommitted adds what the user has not committed.
 	Uncommitted bool
 	// CompareWith names a commit for [Source.Comparison]. With "auto" it is the main branch.

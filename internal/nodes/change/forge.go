@@ -13,11 +13,13 @@ import (
 func createWorkspaces(
 	ctx context.Context, runner *sandbox.Runner, connector forge.Connector, dir string, o workspace.Options, copies int,
 ) (created []*workspace.Workspace, err error) {
-	if workspace.IsURL(o.Repository) {
-		o.Token, err = connector.GitToken(ctx, o.Repository)
-		if err != nil {
-			return nil, err
-		}
+	url := o.Repository
+	if o.Fetch && !workspace.IsURL(url) {
+		url, _ = workspace.RemoteURL(ctx, o.Repository, "origin") // Without one, nothing is fetched.
+	}
+	o.Token, err = connector.GitToken(ctx, url)
+	if err != nil {
+		return nil, err
 	}
 	err = forge.Retry(ctx, connector.Warn, func() (err error) {
 		created, err = workspace.Create(ctx, runner, dir, o, copies)

@@ -71,6 +71,10 @@ func workspaceParams() []node.Param {
 	return []node.Param{
 		{Name: "repository", Kind: node.String, Default: ".", Doc: "A folder in a repository, or the URL of one."},
 		{Name: "ref", Kind: node.String, MayBeEmpty: true, Doc: "The branch, tag or commit to start from. The default is `HEAD`."},
+		{
+			Name: "fetch", Kind: node.Boolean, Default: false,
+			Doc: "For a folder: fetch from `origin` first, and start from `ref` or the main branch as that has it now.",
+		},
 		{Name: "copies", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: MaxCopies, Doc: "How many to make."},
 		{
 			Name: "uncommitted", Kind: node.Boolean, Default: false,
@@ -141,6 +145,9 @@ func checkWorkspace(args node.Args, refuse func(field, message string)) {
 	if ref := args.String("ref"); args.Bool("uncommitted") && ref != "" && ref != node.Unknown {
 		refuse("uncommitted", "uncommitted changes belong to HEAD; leave ref out")
 	}
+	if args.Bool("uncommitted") && args.Bool("fetch") {
+		refuse("uncommitted", "uncommitted changes belong to HEAD; leave fetch out")
+	}
 	if args.Bool("as_change") && args.String("compare_with") == "" {
 		refuse("as_change", "it needs compare_with, which says where the change begins")
 	}
@@ -165,6 +172,7 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 	o := workspace.Options{
 		Repository:  args.String("repository"),
 		Ref:         args.String("ref"),
+		Fetch:       args.Bool("fetch"),
 		CompareWith: args.String("compare_with"),
 		FollowUp:    readFollowUp(args),
 		AsChange:    args.Bool("as_change"),

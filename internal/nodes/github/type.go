@@ -64,7 +64,7 @@ func run(ctx context.Context, call *node.Call, dial outbound.Dialer, operations 
 			return nil, err
 		}
 		return func(ctx context.Context, _ string) ([]value.Item, error) {
-			return c.perform(ctx, op, address, args, call.Input[index])
+			return c.perform(ctx, op, address, withMarker(call, op, args), call.Input[index])
 		}, nil
 	})
 }

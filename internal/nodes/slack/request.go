@@ -122,9 +122,12 @@ func padTimestamp(text string) string {
 func readContent(args node.Args) (*value.Object, error) {
 	content := &value.Object{}
 	switch args.String("messageType") {
-	case "text":
+	case "text", "markdown":
 		if !args.Has("text") {
 			return nil, errors.New("parameters.text: it has no value")
+		}
+		if args.String("messageType") == "markdown" {
+			return markdownContent(args.String("text")), nil
 		}
 	case "block":
 		blocks, err := readBlocks(args.Get("blocksUi"))

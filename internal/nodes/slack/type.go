@@ -107,8 +107,8 @@ func recipientParams() []node.Param {
 func contentParams() []node.Param {
 	return []node.Param{
 		{
-			Name: "messageType", Kind: node.String, Default: "text", Choices: []string{"text", "block", "attachment"},
-			Doc: "Which of the next three is the content.",
+			Name: "messageType", Kind: node.String, Default: "text", Choices: []string{"text", "block", "attachment", "markdown"},
+			Doc: "Which of the next three is the content. `markdown` takes `text` as standard Markdown, and notifies nobody.",
 		},
 		{Name: "text", Kind: node.String, Doc: "The text, in Slack's markup. With blocks, what a notification shows."},
 		{

@@ -28,6 +28,7 @@ func Slack() *node.Type {
 		Doc: "You [give Slack the address](server.md#github-and-slack) yourself. " +
 			"A delivery must be signed with the credential's `signatureSecret`. " +
 			"The app's own messages start nothing, so that a workflow cannot answer itself without end. " +
+			"Nor does an edit start a second run, except for `any_event`. " +
 			"The item is Slack's event, and the fields below are the usual ones of a message.",
 		Versions:           []float64{1},
 		Role:               node.Trigger,
@@ -39,7 +40,8 @@ func Slack() *node.Type {
 			{Name: "type", Type: "string", Doc: "The kind of event."},
 			{Name: "user", Type: "string", Doc: "The id of the user who caused it."},
 			{Name: "channel", Type: "string", Doc: "The id of the channel."},
-			{Name: "text", Type: "string", Doc: "The message."},
+			{Name: "text", Type: "string", Doc: "The message, in Slack's markup."},
+			{Name: "plain_text", Type: "string", Doc: "The message as it was typed, without the mention that addresses the app."},
 			{Name: "ts", Type: "string", Doc: "The message's timestamp, which is also its id."},
 			{Name: "thread_ts", Type: "string", Doc: "In a thread: the `ts` of its first message."},
 		},
@@ -89,7 +91,11 @@ func runSlack(_ context.Context, call *node.Call) (node.Outputs, error) {
 		body := event.Nested("body")
 		event.Object = cmp.Or(body.Nested("event").Object, body.Object)
 	}
-	return node.Outputs{{value.Derive(0, event.Clone())}}, nil
+	item := event.Clone()
+	if event.Has("text") {
+		item.Set("plain_text", plainSlackText(event))
+	}
+	return node.Outputs{{value.Derive(0, item)}}, nil
 }
 
 // slackFilter holds the parameters that say which events start a workflow.
@@ -127,7 +133,7 @@ func (f slackFilter) receive(r *node.Request, key string, body []byte) node.Deli
 	}
 	return node.Delivery{
 		Input:    envelope.Nested("event").Object,
-		Key:      cmp.Or(envelope.String("event_id"), signature),
+		Key:      cmp.Or(slackMentionKey(envelope.Nested("event")), envelope.String("event_id"), signature),
 		Response: startedResponse(),
 	}
 }
@@ -147,7 +153,7 @@ func (f slackFilter) wantsKind(event node.Args) bool {
 		return false
 	}
 	wanted := f.args.Strings("trigger")
-	if slices.Contains(wanted, kind) || slices.Contains(wanted, "any_event") {
+	if slices.Contains(wanted, kind) && !isSlackEdit(event) || slices.Contains(wanted, "any_event") {
 		return true
 	}
 	sharesFile := kind == "file_shared" || event.String("subtype") == "file_share"

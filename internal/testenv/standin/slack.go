@@ -92,7 +92,10 @@ func findChannel(method, channel string) (id string, found bool) {
 }
 
 func (s *Slack) post(method, channel string, arguments object) (object, error) {
-	if textField(arguments, "text") == "" && arguments["blocks"] == nil && arguments["attachments"] == nil {
+	if arguments["markdown_text"] != nil && (arguments["text"] != nil || arguments["blocks"] != nil) {
+		return nil, errors.New("markdown_text_conflict")
+	}
+	if textField(arguments, "text")+textField(arguments, "markdown_text") == "" && arguments["blocks"] == nil && arguments["attachments"] == nil {
 		return nil, errors.New("no_text")
 	}
 	if method == "chat.postEphemeral" {
