@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
@@ -37,7 +38,8 @@ type App struct {
 	Services nodes.Services
 
 	programTypes node.Types
-	// closeRuntime is set once the runtime is open.
+	// executions and closeRuntime are set once the runtime is open.
+	executions   *service.Service
 	closeRuntime func()
 
 	mu sync.Mutex

@@ -2,6 +2,7 @@ package app
 
 import (
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
+	"github.com/nightherd-dev/nightherd/internal/execution/night"
 	"github.com/nightherd-dev/nightherd/internal/execution/notify"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -13,6 +14,8 @@ type Runtime struct {
 	*App
 	// Executions is the service that every entrance calls.
 	Executions *service.Service
+	// Nights starts nights with the access that the app was opened with, and reads any night's report.
+	Nights *night.Service
 
 	// The parts behind it are for setting up a server or a worker.
 	Store       *store.Store
@@ -38,8 +41,10 @@ func (a *App) OpenRuntime() (*Runtime, error) {
 		Dir:         a.Dir,
 		Retention:   a.Config.Retention,
 	})
+	a.executions = executions
+	nights := a.nights(a.Loader, a.Services.Sandbox)
 	if notifier := notify.New(a.Config.Notify, a.Vault); notifier.Enabled() {
-		local.Listen(&notify.Watcher{Notifier: notifier, Executions: executions})
+		local.Listen(&notify.Watcher{Notifier: notifier, Executions: executions, Nights: nights.Reader})
 	}
-	return &Runtime{App: a, Executions: executions, Store: db, Definitions: definitions, Worker: local}, nil
+	return &Runtime{App: a, Executions: executions, Nights: nights, Store: db, Definitions: definitions, Worker: local}, nil
 }

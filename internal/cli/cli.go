@@ -73,6 +73,7 @@ func addCommands(root *cobra.Command, args []string) {
 	addUnderHeading(root, "Start here",
 		doctorCommand(),
 		fixCommand(),
+		reportCommand(),
 		reviewCommand(),
 		verifyCommand(),
 	)

@@ -27,6 +27,7 @@ type fixFlags struct {
 	continues        string
 	attempts, bestOf int
 	pr, uncommitted  bool
+	night            nightFlags
 }
 
 func fixCommand() *cobra.Command {

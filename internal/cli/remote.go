@@ -17,7 +17,7 @@ import (
 )
 
 // serverVariable is the environment variable that does the same as --server.
-const serverVariable = "NIGHTHERD_SERVER"
+const serverVariable = config.ServerVariable
 
 // addServerFlag gives a command, and those below it, the flag --server.
 func addServerFlag(cmd *cobra.Command) {

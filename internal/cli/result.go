@@ -16,7 +16,7 @@ import (
 )
 
 // resultOptionsField is the field of a workflow's input in which a command leaves its [resultOptions].
-const resultOptionsField = "printed_as"
+const resultOptionsField = shipped.PrintedAsField
 
 // resultOptions are the flags of fix, verify and review that say what to make of the result. They
 // are recorded with the workflow's input, so that resume can end as the command would have.
@@ -41,7 +41,8 @@ type shippedResult struct {
 
 // mayBeOfCommand reports whether fix, verify or review could have begun an execution.
 func mayBeOfCommand(e execution.Execution) bool {
-	return e.Origin == execution.FromCommandLine && slices.Contains([]string{shipped.Fix, shipped.Verify, shipped.Review}, e.Workflow)
+	workflows := []string{shipped.Fix, shipped.Night, shipped.Verify, shipped.Review}
+	return e.Origin == execution.FromCommandLine && slices.Contains(workflows, e.Workflow)
 }
 
 // readShippedResult returns nil unless fix, verify or review has begun the execution. The time is
@@ -87,10 +88,11 @@ func lastItemOf(report execution.Report, name string) *value.Object {
 func (r shippedResult) print(ctx context.Context) error {
 	r.took = r.took.Round(100 * time.Millisecond)
 	if r.foundNoCheck() {
-		return badInput(fmt.Errorf(`%w in this project, so --verify is required: a command that passes once the work is done, `+
-			`such as "make test". For a project in a subfolder, give -C`, discover.ErrNoCheck))
+		return noCheckError()
 	}
 	switch r.name {
+	case shipped.Night:
+		return r.printNight(ctx)
 	case shipped.Fix:
 		return r.printFix(ctx)
 	case shipped.Verify:
@@ -104,7 +106,14 @@ func (r shippedResult) print(ctx context.Context) error {
 // which a workflow gives up may be an agent's.
 func (r shippedResult) foundNoCheck() bool {
 	hasFailed := r.outcome.Status == execution.Error && r.outcome.Step != shipped.GiveUpNode
-	return hasFailed && strings.Contains(r.outcome.Detail, discover.ErrNoCheck.Error())
+	return hasFailed && isNoCheck(r.outcome.Detail)
+}
+
+func isNoCheck(detail string) bool { return strings.Contains(detail, discover.ErrNoCheck.Error()) }
+
+func noCheckError() error {
+	return badInput(fmt.Errorf(`%w in this project, so --verify is required: a command that passes once the work is done, `+
+		`such as "make test". For a project in a subfolder, give -C`, discover.ErrNoCheck))
 }
 
 // printEither prints a result as JSON, or else its text.

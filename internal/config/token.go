@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// ServerVariable names the server that commands ask in place of this machine's database.
+const ServerVariable = "NIGHTHERD_SERVER"
+
 // TokenFile returns where a server keeps its own token if the variable is not set.
 func (d Dir) TokenFile() string { return d.join("token") }
 

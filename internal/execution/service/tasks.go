@@ -37,6 +37,10 @@ func hasSettled(e execution.Execution) bool {
 
 func (s *Service) beginTask(ctx context.Context, r Request, o Options) (execution.Execution, error) {
 	onWorkers := !r.Origin.Local() && s.worker.Serving()
+	// The process that was running it may have died with the night's.
+	if err := s.worker.RecoverFromDead(ctx); err != nil {
+		return execution.Execution{}, err
+	}
 	e, err := s.Get(ctx, r.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return s.createTask(ctx, r, o, onWorkers)
