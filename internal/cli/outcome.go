@@ -79,6 +79,11 @@ func fullOutput(report execution.Report) *value.Object {
 // that has the exit code, and says what happened and how to go on.
 func outcomeError(outcome execution.Outcome, name string) error {
 	e := outcome.Execution
+	if mayBeOfCommand(e) {
+		if err := projectError(outcome); err != nil {
+			return err
+		}
+	}
 	switch e.Status {
 	case execution.Success:
 		return nil

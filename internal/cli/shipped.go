@@ -82,6 +82,8 @@ type shippedRun struct {
 	settings   shipped.Settings
 	wait       bool
 	options    resultOptions
+	// loginError is set if an agent has no way to its model. See [shippedRun.requireLogins].
+	loginError error
 }
 
 // newShippedRun returns a run without agents. The caller must close its app.
@@ -111,6 +113,10 @@ func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.Common
 	}
 	if err := checkEffort(f.effort, chosen); err != nil {
 		return shipped.CommonInput{}, err
+	}
+	// A review does nothing slow before its turns, and needs no login if nothing has changed.
+	if r.name != shipped.Review {
+		r.loginError = r.checkLogins(cmd.Context(), chosen, f, credentials)
 	}
 	r.settings = shipped.Settings{BudgetUSD: f.budget, Credentials: credentials}
 	r.wait = f.wait
@@ -180,6 +186,9 @@ func chooseAgents(f agentFlags, credentials map[string]string) ([]string, error)
 // execute runs the workflow until it ends or waits, and prints the result.
 func (r *shippedRun) execute(ctx context.Context, input *value.Object) error {
 	began := time.Now()
+	if err := r.requireLogins(ctx, input); err != nil {
+		return err
+	}
 	file, err := r.save()
 	if err != nil {
 		return err

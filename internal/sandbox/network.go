@@ -63,6 +63,21 @@ func proxyVariables(reachesHostPorts bool) map[string]string {
 	}
 }
 
+// DirectHosts returns a value for NO_PROXY with which localhost is the step's own, except for the
+// forwarded ports. It returns "" if the rules name a port of the host's that cannot be forwarded.
+func DirectHosts(rules egress.Rules) string {
+	if slices.ContainsFunc(rules.LoopbackPorts(), func(port int) bool { return port < firstUnprivilegedPort }) {
+		return ""
+	}
+	return proxyVariables(false)["NO_PROXY"]
+}
+
+// JavaProxyOptions returns the options that lead a Java program to the proxy, for all hosts but localhost.
+func JavaProxyOptions() string {
+	host, port, _ := strings.Cut(proxyAddress, ":")
+	return fmt.Sprintf("-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s", host, port)
+}
+
 func (n *network) serveHTTP(address string, handler http.Handler) {
 	n.services = append(n.services, service{address, func(ctx context.Context, l net.Listener) { egress.Serve(ctx, l, handler) }})
 }

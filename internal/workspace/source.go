@@ -297,6 +297,7 @@ func (s *Source) survey(ctx context.Context, runner *sandbox.Runner, o Options) 
 	if o.Packages {
 		s.Tools.addPackageSources(ctx)
 	}
+	s.Tools.addClientSettings(runner, s)
 	if !s.Overlays {
 		return s.chooseCachesToCopy(ctx, cacheBudget())
 	}

@@ -169,3 +169,13 @@ func (s Settings) fromTop(folder string) Settings {
 	}
 	return s
 }
+
+// FromFolder rewrites the patterns for ignored files, which start at the top of the repository, for a file in a subfolder.
+func (s Settings) FromFolder(folder string) Settings {
+	var moved []string
+	for _, pattern := range s.Include {
+		moved = append(moved, strings.TrimPrefix(pattern, folder+"/"))
+	}
+	s.Include = moved
+	return s
+}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 )
@@ -74,4 +75,34 @@ func isPlain(text string) bool {
 	read, err := document.ParseYAML(text)
 	again, isText := read.(string)
 	return err == nil && isText && again == text
+}
+
+// Flags returns the flags that give the settings, or "" if one of them has none.
+func (s Settings) Flags() string {
+	var words []string
+	for name, v := range s.Keys().All() {
+		flag := FlagOf(name)
+		if flag == "" {
+			return ""
+		}
+		if v == true {
+			words = append(words, flag)
+			continue
+		}
+		elements, isList := v.([]any)
+		if !isList {
+			elements = []any{v}
+		}
+		for _, element := range elements {
+			argument := value.Text(element)
+			if name == "ports" {
+				argument = "localhost:" + argument
+			}
+			if !regexp.MustCompile(`^[\w./~][\w./:@+-]*$`).MatchString(argument) {
+				argument = shell.Quote(argument)
+			}
+			words = append(words, flag, argument)
+		}
+	}
+	return strings.Join(words, " ")
 }
