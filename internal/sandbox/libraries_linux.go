@@ -70,16 +70,21 @@ func dynamicStrings(file *elf.File, tag elf.DynTag) []string {
 	return found
 }
 
-// addLibraries shows all that a real file loads as it starts. A library is also looked for in the
-// folders of the files that have loaded it, which are inherited.
-func (in *install) addLibraries(file string, inherited []string) {
+// addLibrariesOf shows all that a real program loads as it starts.
+func (in *install) addLibrariesOf(program string) {
 	// The system's packages need only each other. A file that a step may have written does not get to
 	// choose what the next step sees.
-	if isPackaged(file) || slices.Contains(in.searched, file) || in.runner.Written(file) {
+	if isPackaged(program) || in.runner.Written(program) {
 		return
 	}
-	in.searched = append(in.searched, file)
-	b, _ := readLinkage(file)
+	if b, isCompiled := readLinkage(program); isCompiled {
+		in.addNeeded(b, nil)
+	}
+}
+
+// addNeeded shows what one file needs. A library is also looked for in the folders of the files that have
+// loaded it, which are inherited.
+func (in *install) addNeeded(b linkage, inherited []string) {
 	folders := slices.Concat(b.folders, inherited)
 	in.addLibrary(b.loader, nil)
 	for _, name := range b.libraries {
@@ -118,27 +123,36 @@ func (in *install) findLibrary(name string, folders []string) {
 
 // addLibrary reports whether there is a library at path.
 func (in *install) addLibrary(path string, folders []string) bool {
-	if !filepath.IsAbs(path) {
+	if found, known := in.libraries[path]; known || !filepath.IsAbs(path) {
+		return found
+	}
+	in.libraries[path] = false
+	if _, err := os.Stat(path); err != nil { // Most tries end here, and this is the quickest way.
 		return false
 	}
 	real, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return false
 	}
+	var needs linkage
 	if !isPackaged(real) {
-		if _, isLibrary := readLinkage(real); !isLibrary || in.runner.Written(path) {
+		var isLibrary bool
+		needs, isLibrary = readLinkage(real)
+		if !isLibrary || in.runner.Written(path) {
 			return false
 		}
 		in.addLibraryFolder(real)
-		in.addLibraries(real, folders)
 	}
+	in.libraries[path] = true // Libraries may need each other.
 	in.addLinks(filepath.Clean(path), real)
+	in.addNeeded(needs, folders)
 	return true
 }
 
 // addLibraryFolder shows a real library with the plugins and data that it may load later.
 func (in *install) addLibraryFolder(file string) {
-	if in.addStore(file) {
+	isShown := slices.ContainsFunc(in.paths, func(path string) bool { return within(path, file) })
+	if isShown || in.addStore(file) {
 		return
 	}
 	dir := filepath.Dir(file)

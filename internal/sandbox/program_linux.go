@@ -21,7 +21,7 @@ type install struct {
 	env    map[string]string
 	hidden []string // what paths would show, and no program needs
 
-	searched      []string // the files whose libraries have been added
+	libraries     map[string]bool // for each path that has been tried, whether it has a library
 	loaderFolders func() []string
 }
 
@@ -47,7 +47,7 @@ func (in *install) add(name string, depth int) {
 	in.addLinks(filepath.Clean(path), real)
 	if !in.addStore(real) {
 		in.paths = append(in.paths, in.surroundings(real)...)
-		in.addLibraries(real, nil)
+		in.addLibrariesOf(real)
 	}
 	for _, interpreter := range interpreters(real) {
 		in.add(interpreter, depth+1)

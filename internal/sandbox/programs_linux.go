@@ -12,7 +12,7 @@ import (
 
 // addPrograms shows host programs at their own paths, as far as nothing else is there.
 func (r *Runner) addPrograms(l *layout, names []string, mounts []Mount) error {
-	in := &install{runner: r, links: map[string]string{}, env: l.env}
+	in := &install{runner: r, links: map[string]string{}, env: l.env, libraries: map[string]bool{}}
 	in.loaderFolders = sync.OnceValue(func() []string { return readLoaderFolders("/etc/ld.so.conf") })
 	for _, name := range names {
 		name = hostProgram(name, cmp.Or(l.dir, scratchDir), mounts)
