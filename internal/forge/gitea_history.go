@@ -58,12 +58,12 @@ func (g gitea) bodyAt(ctx context.Context, issue Issue, at time.Time) (string, e
 // revisions lists the versions of an issue's body, oldest first.
 func (g gitea) revisions(ctx context.Context, history string) (_ []giteaRevision, readable bool) {
 	var answer struct {
-		Results *[]giteaRevision `json:"results"`
+		Results []giteaRevision `json:"results"`
 	}
-	if _, err := g.read(ctx, http.MethodGet, history+"/list?comment_id=0", nil, &answer); err != nil || answer.Results == nil {
+	if _, err := g.read(ctx, http.MethodGet, history+"/list?comment_id=0", nil, &answer); err != nil {
 		return nil, false
 	}
-	revisions := *answer.Results
+	revisions := answer.Results
 	timeAttribute := regexp.MustCompile(`<relative-time [^>]*\bdatetime="([^"]+)"`)
 	for i, revision := range revisions {
 		match := timeAttribute.FindStringSubmatch(revision.Caption)

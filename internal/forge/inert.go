@@ -18,7 +18,7 @@ var commands = sync.OnceValue(func() []*regexp.Regexp {
 	const reference = `[^\pL\pN]*(?:issues?[^\pL\pN]*)?(?:[\w./-]*[#!]\d|gh-\d|https?://|(?-i:[A-Z][A-Z0-9_]+-\d)|\[issue:)`
 	patterns := []string{
 		// A mention. In an e-mail address, a letter or a digit comes first.
-		`((?:^|[^a-zA-Z0-9])(?:@|&commat;))([^\s\x{200b}])`,
+		`((?:^|[^a-zA-Z0-9])(?:@|&commat;))([\pL\pN_\\&])`,
 		// A character reference, which could spell any of the others.
 		`(&)(#\w+;|num;)`,
 		// A word that closes or reopens an issue.
