@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,7 +38,7 @@ func (d Dir) Token(ifMissing string) (string, error) {
 // createTokenFile returns the content of the file, which another server may have been quicker to make.
 // A hard link is made only where there is no file, so both servers read the same token, whole.
 func (d Dir) createTokenFile(token string) ([]byte, error) {
-	temp := d.join(fmt.Sprint("token-", os.Getpid()))
+	temp := d.join("token-" + rand.Text())
 	defer os.Remove(temp)
 	if err := os.WriteFile(temp, []byte(token+"\n"), 0o600); err != nil {
 		return nil, err

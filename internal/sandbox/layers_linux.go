@@ -36,8 +36,8 @@ func (r *Runner) layerBinds(ctx context.Context, l *layout, b bind) ([]bind, err
 		return nil, err
 	}
 	// An earlier layer that no step has used holds no changes.
-	earlier := slices.DeleteFunc(realPaths(b.Earlier), func(dir string) bool { return !exists(dir, upperFolder, copyFolder) })
-	layers := append(earlier, changes)
+	layers := slices.DeleteFunc(realPaths(b.Earlier), func(dir string) bool { return !exists(dir, upperFolder, copyFolder) })
+	layers = append(layers, changes)
 	if err := l.checkMountPoints(b, layers); err != nil {
 		return nil, err
 	}
