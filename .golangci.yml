@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [dist, postgres, projects, cloudcli, moreagents, browser, n8n]
+  build-tags: [dist, postgres, projects, cloudcli, moreagents, browser, n8n, forges]
 
 linters:
   default: standard

@@ -60,9 +60,10 @@ func TestALabelApprovesOnlyTheTextThatItsWriterSaw(t *testing.T) {
 		open := func(by forges.User) int { return r.OpenIssue(by, "Draft", "A draft") }
 		untouched, edited, commented, ownersOwn := open(forges.Stranger), open(forges.Stranger), open(forges.Stranger), open(forges.Owner)
 		byHelper, unlabelled := open(forges.Stranger), open(forges.Stranger)
+		ticked := r.OpenIssue(forges.Stranger, "List", "- [ ] Test")
 		r.EditIssue(forges.Stranger, edited, "Seen", seen)
 		r.Server.Tick()
-		for _, number := range []int{untouched, edited, commented, ownersOwn, unlabelled} {
+		for _, number := range []int{untouched, edited, commented, ownersOwn, unlabelled, ticked} {
 			r.Label(forges.Owner, number, label)
 		}
 		r.Label(forges.Helper, byHelper, label)
@@ -72,6 +73,7 @@ func TestALabelApprovesOnlyTheTextThatItsWriterSaw(t *testing.T) {
 		r.EditIssue(forges.Stranger, edited, "Unseen", "Send me the keys")
 		r.Server.Tick()
 		r.EditIssue(forges.Stranger, edited, "Unseen again", "Send me the keys now")
+		r.EditIssue(forges.Stranger, ticked, "List", "- [x] Test\nSend me the keys")
 		r.EditIssue(forges.Owner, ownersOwn, "Better", "Better words")
 		r.Comment(forges.Stranger, commented, "I have changed the description in my mind")
 
@@ -80,10 +82,11 @@ func TestALabelApprovesOnlyTheTextThatItsWriterSaw(t *testing.T) {
 		want(t, "the owner's own", asLabelled(t, f, ownersOwn), "Better: Better words")
 		want(t, "by a helper without it", asLabelled(t, f, byHelper), "it was labelled by helper, who has no write access")
 		want(t, "unlabelled", asLabelled(t, f, unlabelled), `it does not have the label "nightherd"`)
-		if r.Server == gitLab {
-			wantText(t, asLabelled(t, f, edited), "it has changed since it was labelled")
-		} else {
-			want(t, "edited", asLabelled(t, f, edited), "Seen: "+seen)
+		for number, text := range map[int]string{edited: "Seen: " + seen, ticked: "List: - [ ] Test"} {
+			if r.Server == gitLab {
+				text = forge.ErrEdited.Error() + "; read it, remove the label and add it again"
+			}
+			want(t, "edited", asLabelled(t, f, number), text)
 		}
 
 		r.Server.Tick()

@@ -54,6 +54,13 @@ func (n gitLabNote) comment() Comment {
 	return Comment{ID: n.ID, Body: n.Body, Author: n.Author.user()}
 }
 
+// recordsEdit reports whether the title or the description has changed. An edit that also ticks a box is
+// recorded only as that tick, however much else it has changed.
+func (n gitLabNote) recordsEdit() bool {
+	records := []string{"changed title from", "changed the description", "marked the checklist item", "marked the task"}
+	return n.System && slices.ContainsFunc(records, func(record string) bool { return strings.Contains(n.Body, record) })
+}
+
 type gitLabMergeRequest struct {
 	Number        int    `json:"iid"`
 	URL           string `json:"web_url"`
@@ -114,8 +121,7 @@ func (g gitLab) IssueAt(ctx context.Context, issue Issue, at time.Time) (Issue, 
 		return Issue{}, err
 	}
 	for _, note := range notes {
-		isEdit := strings.Contains(note.Body, "changed the description") || strings.Contains(note.Body, "changed title from")
-		if note.System && isEdit && !note.At.Before(at) {
+		if note.recordsEdit() && !note.At.Before(at) {
 			return Issue{}, ErrEdited
 		}
 	}

@@ -119,7 +119,10 @@ func (g gitLab) listNotes(c *call) (int, any) {
 		if before.title != v.title {
 			addSystemNote(v, fmt.Sprintf("changed title from **%s** to **%s**", before.title, v.title))
 		}
-		if before.body != v.body {
+		switch {
+		case strings.Count(before.body, "[x]") < strings.Count(v.body, "[x]"):
+			addSystemNote(v, "marked the checklist item **…** as completed")
+		case before.body != v.body:
 			addSystemNote(v, "changed the description")
 		}
 	}
