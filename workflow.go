@@ -106,12 +106,12 @@ func (w *Workflow) firstItems(input any) ([]value.Item, error) {
 		content = []any{}
 	}
 	if content == nil {
-		return nil, nil
+		return nil, w.loaded.Plan.CheckInput(nil)
 	}
 	_, trigger := w.loaded.Plan.Start()
 	items, err := trigger.Items(content)
 	if err != nil {
 		return nil, fmt.Errorf("input: %w", err)
 	}
-	return items, nil
+	return items, w.loaded.Plan.CheckInput(items)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -29,7 +30,7 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a workflow and print its result",
-		Long: `Run a workflow, given as n8n's JSON export or as YAML.
+		Long: `Run a workflow, given in the short form or in n8n's format, as YAML or as JSON.
 
 The items of the last node go to stdout as a JSON array; progress goes to stderr.
 The exit code is 0 for success, 1 if the run failed, 2 for a bad file or bad usage,
@@ -122,7 +123,7 @@ func quoteAll(names []string) string {
 // firstItems turns --input into the items that the workflow's trigger gives. It returns nil without that flag.
 func firstItems(w *definition.Workflow, flags runFlags) ([]value.Item, error) {
 	if !flags.hasInput {
-		return nil, nil
+		return nil, describeInputError("--input", w.Plan.CheckInput(nil))
 	}
 	content, err := flags.input.read()
 	if err != nil {
@@ -133,5 +134,13 @@ func firstItems(w *definition.Workflow, flags runFlags) ([]value.Item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flags.input.source(), err)
 	}
-	return items, nil
+	return items, describeInputError(flags.input.source(), w.Plan.CheckInput(items))
+}
+
+// describeInputError puts the source of the input before each line of an error. It returns nil for nil.
+func describeInputError(source string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(source + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+source+": "))
 }

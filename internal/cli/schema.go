@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightherd-dev/nightherd/internal/node/docgen"
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
 
@@ -12,7 +13,7 @@ func schemaCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of workflow files, for an editor",
-		Long: `Print the JSON Schema of workflow files, which gives an editor completion and docs.
+		Long: `Print the JSON Schema of workflow files in both forms, which gives an editor completion and docs.
 Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
 
   # yaml-language-server: $schema=.workflow.schema.json`,
@@ -22,7 +23,7 @@ Save it, and name it in a JSON file's "$schema", or in a YAML file's first line:
 			if ofProject {
 				return printJSON(docgen.SettingsSchema("nightherd project", project.Params()))
 			}
-			return printJSON(docgen.Schema(describedTypes()))
+			return printJSON(short.Schema(describedTypes()))
 		},
 	}
 	cmd.Flags().BoolVar(&ofProject, "project", false, "print that of "+project.FileName+" instead")

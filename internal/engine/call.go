@@ -53,7 +53,12 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 			return node.Outputs{node.Passed(firstInput, 0)}, nil
 		}
 	}
-	if n.OnError == workflow.ContinueErrorOutput {
+	// In the short form, a step's result has no fields of the step before it, and only a real failure is one.
+	isShortForm := n.Source != nil
+	if isShortForm && len(outputs) == 1 && len(outputs[0]) == 1 && outputs[0][0].From == nil {
+		outputs[0][0].From = node.Indexes(0, len(call.Input))
+	}
+	if n.OnError == workflow.ContinueErrorOutput && !isShortForm {
 		addInputToErrors(outputs, call.Input)
 	}
 	guessOrigins(outputs, len(call.Input))
@@ -63,7 +68,7 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 	if n.OnError == workflow.ContinueErrorOutput && outputs != nil {
 		// The error output may take the place of the items that a filter has rejected.
 		outputs = padOutputs(outputs, n.outputCount())
-		outputs[n.ports.Outputs] = takeErrorItems(outputs[:n.ports.Outputs])
+		outputs[n.ports.Outputs] = takeErrorItems(outputs[:n.ports.Outputs], !isShortForm)
 	}
 	return outputs, nil
 }
@@ -71,7 +76,7 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 // errorItemsFor returns the items for a node that has failed as a whole, where passing its input on
 // would look like success. Otherwise it returns nil.
 func errorItemsFor(n *planNode, call *node.Call, err error) node.Outputs {
-	if guard.IsRefusal(err) {
+	if guard.IsRefusal(err) || n.Source != nil {
 		items := make([]value.Item, len(call.Input))
 		for i := range items {
 			items[i] = node.ErrorItem(i, err)
@@ -168,14 +173,14 @@ func addInputToErrors(outputs node.Outputs, input []value.Item) {
 	}
 }
 
-// takeErrorItems moves the error items out of outputs. Like n8n, it also takes ordinary items that look
-// like an error.
-func takeErrorItems(outputs node.Outputs) []value.Item {
+// takeErrorItems moves the error items out of outputs. With byLooks, it also takes ordinary items that
+// look like an error, as n8n does.
+func takeErrorItems(outputs node.Outputs, byLooks bool) []value.Item {
 	taken := []value.Item{}
 	for i, items := range outputs {
 		kept := items[:0]
 		for _, item := range items {
-			if item.Failed || node.LooksLikeError(item.JSON) {
+			if item.Failed || byLooks && node.LooksLikeError(item.JSON) {
 				taken = append(taken, item)
 			} else {
 				kept = append(kept, item)

@@ -63,6 +63,11 @@ type Step struct {
 	// Caller is the step that runs this one's workflow as a sub-workflow, or whose failure it handles.
 	Caller *Step
 
+	// Parallel marks a step beside which others may be under way.
+	Parallel bool
+
+	// number counts the steps of its workflow's execution, from 1.
+	number int
 	// input holds the items of all the node's inputs.
 	input []value.Item
 	// inputSources is how many of Sources are inputs.

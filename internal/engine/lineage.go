@@ -30,6 +30,9 @@ func (s Source) Items() []value.Item {
 
 // receive notes where the step's items came from, and returns them for each input.
 func (s *Step) receive(ready readyStep) [][]value.Item {
+	if ready.gathered != nil {
+		return s.receiveGathered(ready)
+	}
 	// A node from n8n may have wires to inputs that it lacks.
 	if ready.node.hasKnownPorts() {
 		ready.sources = ready.sources[:min(len(ready.sources), ready.node.ports.Inputs)]

@@ -65,8 +65,8 @@ func (p *Plan) addNodes(problems *workflow.Problems) {
 	if p.pinned {
 		pins = p.workflow.Pins(problems)
 	}
-	for _, written := range p.workflow.Nodes {
-		n := &planNode{Node: written, wires: written.Wires}
+	for i, written := range p.workflow.Nodes {
+		n := &planNode{Node: written, wires: written.Wires, position: i}
 		if !n.Disabled {
 			n.pins = pins[n.Name]
 		}

@@ -18,6 +18,13 @@ type readyStep struct {
 	sources []Source
 	// items is the input of a node that starts with no sources. Nil means one empty item.
 	items []value.Item
+
+	// In the listed order, gathered takes the place of sources, and has all that has arrived at each input.
+	gathered [][]Source
+	// together, if set, has steps that run at the same time, and all other fields are unset. Each of
+	// those is given its member when it starts.
+	together []readyStep
+	member   *member
 }
 
 // stepQueue is what is left to do.
@@ -83,6 +90,9 @@ func (q *stepQueue) pop(newest bool) readyStep {
 // nextStep chooses the next step. Only when no other is left does a join run without some of its
 // inputs.
 func (e *execution) nextStep() (next readyStep, ok bool) {
+	if e.plan.workflow.InListedOrder {
+		return e.queue.nextInListedOrder()
+	}
 	if len(e.queue.ready) > 0 {
 		return e.queue.pop(e.plan.workflow.DepthFirst), true
 	}
@@ -142,6 +152,10 @@ func (e *execution) sendOutputs(n *planNode, step *Step) {
 
 func (e *execution) deliver(d delivery) {
 	q := &e.queue
+	if e.plan.workflow.InListedOrder {
+		q.deliverInListedOrder(d)
+		return
+	}
 	if len(d.to.senders) == 1 {
 		q.ready = append(q.ready, readyStep{node: d.to, sources: []Source{d.source}})
 		return

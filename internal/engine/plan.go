@@ -29,6 +29,8 @@ type Plan struct {
 type planNode struct {
 	*workflow.Node
 	typ *node.Type
+	// position is its place in the document.
+	position int
 	// binding is nil for a node that never runs, such as a disabled one.
 	binding *node.Binding
 	// problems are those of the node's type and parameters, and defect is set if they keep only this

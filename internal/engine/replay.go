@@ -77,6 +77,7 @@ func (e *execution) replay(n *planNode, fresh, recorded *Step) error {
 		return node.Permanent(fmt.Errorf(message, recorded.Node))
 	}
 	recorded.Caller = fresh.Caller
+	recorded.number = fresh.number
 	recorded.input = fresh.input
 	recorded.inputSources = fresh.inputSources
 	recorded.Redactor = fresh.Redactor

@@ -108,6 +108,8 @@ type execution struct {
 	history    map[string][]*Step
 	nodeStates map[string]*value.Object // see [node.Call.State]
 	nodeMarks  map[string]*taint.Marks  // of all the items that the node has given
+	// searches has the answers that [execution.latestAmong] has found.
+	searches map[searchKey]Place
 
 	// These place the execution in its tree. They are zero for the outermost one.
 	caller      *Step
@@ -157,6 +159,7 @@ func newExecution(p *Plan, options Options, tree *executionTree) *execution {
 		history:    map[string][]*Step{},
 		nodeStates: map[string]*value.Object{},
 		nodeMarks:  map[string]*taint.Marks{},
+		searches:   map[searchKey]Place{},
 	}
 }
 
@@ -244,15 +247,26 @@ func (e *execution) takeSteps(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := e.countStep(next.node); err != nil {
+		if err := e.advance(ctx, next); err != nil {
 			return err
 		}
-		step, err := e.takeStep(ctx, next)
-		if err != nil {
-			return &stepError{next.node, err}
-		}
-		e.sendOutputs(next.node, step)
 	}
+	return nil
+}
+
+// advance takes one step, or several that run together, and sends their items on.
+func (e *execution) advance(ctx context.Context, next readyStep) error {
+	if next.together != nil {
+		return e.takeWave(ctx, next.together)
+	}
+	if err := e.countStep(next.node); err != nil {
+		return err
+	}
+	step, err := e.takeStep(ctx, next)
+	if err != nil {
+		return &stepError{next.node, err}
+	}
+	e.sendOutputs(next.node, step)
 	return nil
 }
 
@@ -286,5 +300,5 @@ type stepError struct {
 	err  error
 }
 
-func (e *stepError) Error() string { return fmt.Sprintf("node %q: %v", e.node.Name, e.err) }
+func (e *stepError) Error() string { return e.node.DescribeFailure(e.err.Error()) }
 func (e *stepError) Unwrap() error { return e.err }

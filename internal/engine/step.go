@@ -21,6 +21,7 @@ const maxActivity = 220
 func (e *execution) takeStep(ctx context.Context, ready readyStep) (*Step, error) {
 	n := ready.node
 	step := e.newStep(n)
+	step.Parallel = ready.member != nil
 	inputs := step.receive(ready)
 	if e.nodeStates[n.Name] == nil {
 		e.nodeStates[n.Name] = &value.Object{}
@@ -30,17 +31,27 @@ func (e *execution) takeStep(ctx context.Context, ready readyStep) (*Step, error
 	}
 
 	checkpoint, err := e.Journal.StepStarted(ctx, step)
+	ready.member.awaitOthersIfPausing(err)
 	if e.tree.notePause(err) {
 		return nil, err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("record the step: %w", err)
 	}
-	e.report(step, node.Event{Kind: node.Started, Items: len(step.input)})
+	isQuiet := n.Source != nil && n.Source.Quiet
+	started := node.Event{Kind: node.Started, Items: len(step.input)}
+	if !isQuiet {
+		e.report(step, started)
+	}
 
 	before := e.snapshot()
 	s := e.newScope(n, step)
-	outputs, err := e.callNode(ctx, n, e.newCall(s, inputs, checkpoint))
+	call := e.newCall(s, inputs, checkpoint)
+	if ready.member != nil {
+		call.WhileOthersRun = ready.member.whileOthersRun
+	}
+	outputs, err := e.callNode(ctx, n, call)
+	ready.member.awaitOthersIfPausing(err)
 	e.alert(ctx, n, step, err)
 	if e.tree.notePause(err) {
 		e.report(step, node.Event{Kind: node.Paused, Text: e.tree.pause.Detail})
@@ -55,6 +66,12 @@ func (e *execution) takeStep(ctx context.Context, ready readyStep) (*Step, error
 		return nil, errors.Join(err, fmt.Errorf("record the step: %w", journalErr))
 	}
 	e.remember(step)
+	if isQuiet && err == nil {
+		return step, nil
+	}
+	if isQuiet {
+		e.report(step, started)
+	}
 	e.report(step, endEvent(step, err))
 	return step, err
 }
@@ -72,6 +89,7 @@ func (e *execution) newStep(n *planNode) *Step {
 		Redactor:       e.Redactor.Child(),
 		Caller:         e.caller,
 		Started:        time.Now(),
+		number:         e.stepCount,
 	}
 	if n.typ.NeverRepeats {
 		step.Tries = 1
@@ -110,6 +128,7 @@ func (e *execution) newCall(s *scope, inputs [][]value.Item, checkpoint node.Che
 		Scope:             s,
 		MaskedScope:       s.masked(),
 		Inspector:         s.tracker,
+		Tracer:            s,
 		Checkpoint:        checkpoint,
 		Redactor:          step.Redactor,
 		GatewayCredential: s.findCredential,

@@ -66,6 +66,8 @@ func (v *taintView) referenceOrigin(r expr.Reference, index int) *taint.Origin {
 		return v.inputMarks.Of(r.Field)
 	case expr.ToNode:
 		return v.nodeMarks[r.Name].Of(r.Field)
+	case expr.ToVariable:
+		return v.variableOrigin(r)
 	case expr.ToState:
 		return v.state
 	case expr.ToAnything:

@@ -73,6 +73,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, t *Template, scope Scope, inde
 }
 
 func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index int) (Part, error) {
+	if s.variables != nil {
+		return e.evaluateWithVariables(ctx, s, scope, index)
+	}
 	var json *value.Object
 	input := scope.Input()
 	hasItem := index < len(input)

@@ -11,7 +11,7 @@ import (
 // Reference is something that a script may read.
 type Reference struct {
 	Kind ReferenceKind
-	// Name is the name of the node, the environment variable or the type of credential. For the
+	// Name is the name of the node, the variable, the environment variable or the type of credential. For the
 	// last two it is empty if the script computes it.
 	Name string
 	// Field is the one top-level field of the items that is read. It is empty if any may be.
@@ -30,6 +30,7 @@ const (
 	ToAnything                        // any of the above
 	ToEnv                             // an environment variable
 	ToCredential                      // a credential of the step
+	ToVariable                        // a variable of the short form
 )
 
 // References returns the references of each part that evaluating t gives.
@@ -37,7 +38,7 @@ func (t *Template) References() [][]Reference {
 	all := make([][]Reference, len(t.segments))
 	for i, s := range t.segments {
 		if s.isExpression() {
-			all[i] = References(s.text)
+			all[i] = append(References(s.text), s.variables...)
 		}
 	}
 	return all

@@ -18,6 +18,8 @@ type Scope interface {
 	Items(node string, output, run int) ([]value.Item, error)
 	// Ancestor returns the item of another node that an input item descends from.
 	Ancestor(node string, index int) (value.Item, error)
+	// Variable returns the value that one of the short form's variables has for an input item.
+	Variable(name string, index int) any
 	// Runs returns how often a node has run.
 	Runs(node string) (int, error)
 	// Parameters returns a node's parameters, with their expressions as text.

@@ -15,12 +15,15 @@ import (
 
 // plainPath returns the path of an expression such as $json.a?.b["c d"][0], which needs no
 // JavaScript. It returns nil for any other expression.
-func plainPath(source string) value.Path {
-	if !strings.HasPrefix(source, "$json") {
+func plainPath(source string) value.Path { return plainPathFrom("$json", source) }
+
+// plainPathFrom is [plainPath] for the given variable.
+func plainPathFrom(variable, source string) value.Path {
+	if !strings.HasPrefix(source, variable) {
 		return nil
 	}
 	c := cursor{tokenize(source)}
-	if !c.accept("$json") {
+	if !c.accept(variable) {
 		return nil
 	}
 	path := value.Path{}

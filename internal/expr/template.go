@@ -38,6 +38,10 @@ type segment struct {
 	path value.Path
 	// narrowed is set if the expression reads only a few fields of $json.
 	narrowed *narrowed
+	// variables lists what the expression reads of the short form's variables. variablePath is set if
+	// the expression is only a path below one of them.
+	variables    []Reference
+	variablePath value.Path
 	// concatenation is the same for all the segments that were split from one expression, and is
 	// otherwise 0.
 	concatenation int
@@ -45,7 +49,9 @@ type segment struct {
 
 func (s segment) isExpression() bool { return s.function != "" }
 
-func (s segment) needsRuntime() bool { return s.isExpression() && s.path == nil }
+func (s segment) needsRuntime() bool {
+	return s.isExpression() && s.path == nil && s.variablePath == nil
+}
 
 // Compile splits s at its expressions. It returns nil if s is plain text.
 //

@@ -26,6 +26,9 @@ type Binding struct {
 	// defect is what [Binding.Defect] returns.
 	defect *Defect
 
+	// isShortForm is set for a node that was compiled from the short form.
+	isShortForm bool
+
 	trusting bool
 	uses     []Use
 	// masking is worked out when it is first needed.
@@ -45,7 +48,7 @@ type slot struct {
 
 // Bind checks the parameters of n, which is of type t, and adds what is wrong to problems.
 func Bind(t *Type, n *workflow.Node, problems *workflow.Problems) *Binding {
-	b := &binder{Binding: &Binding{typ: t, version: t.Version(n.Version)}, node: n}
+	b := &binder{Binding: &Binding{typ: t, version: t.Version(n.Version), isShortForm: n.Source != nil}, node: n}
 	b.masking = sync.OnceValue(b.findMasking)
 	b.convert()
 	b.findUses()
@@ -120,14 +123,14 @@ func (b *binder) reportMisplaced(field string) {
 
 // compile returns a new slot for a text, or nil if the text has no expression.
 func (b *binder) compile(p *Param, field, text string) *slot {
-	template := expr.Compile(text, b.typ.strictExpressions() && !b.isFromN8n())
+	template := b.compileTemplate(text)
 	if template == nil {
-		if !p.HoldsWorkflow && looksLikeExpression(text) {
+		if !p.HoldsWorkflow && !b.isShortForm && looksLikeExpression(text) {
 			b.problems.Warnf(b.node.Name, field, `these braces stay text; start the value with "=" to evaluate them`)
 		}
 		return nil
 	}
-	if p.ShellLine {
+	if p.ShellLine && !b.isShortForm {
 		template = template.SplitConcatenations()
 	}
 	s := &slot{param: p, field: field, text: text, template: template, references: template.References()}

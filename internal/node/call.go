@@ -55,6 +55,7 @@ type Call struct {
 	Evaluator  *expr.Evaluator
 	Scope      expr.Scope
 	Inspector  Inspector
+	Tracer     Tracer
 	Checkpoint Checkpoint
 
 	// Redactor masks the execution's secrets, and those that the step has been given. The engine
@@ -84,6 +85,9 @@ type Call struct {
 	Shared *Shared
 	// Report takes events, from any goroutine.
 	Report func(Event)
+
+	// WhileOthersRun, if it is set, calls work while the steps that are parallel to this one go on.
+	WhileOthersRun func(work func())
 
 	mu     sync.Mutex
 	warned map[string]bool

@@ -58,6 +58,8 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 	v := b.join(c, s, parts)
 	empty := p.Kind != Any && isEmpty(p, parts, v)
 	switch {
+	case isUnsetInput(s, parts) && !p.Pieces:
+		return p.Default, nil
 	case empty && b.needsValue(p):
 		return nil, errors.New("the expression gave no value")
 	case p.Pieces:
@@ -78,7 +80,7 @@ func (b *Binding) evaluateParts(ctx context.Context, c *Call, s *slot, index int
 		return b.typ.Evaluated(index, s.text)
 	}
 	var swallow func(error)
-	if !b.typ.strictExpressions() {
+	if !b.hasStrictExpressions() {
 		swallow = func(err error) { c.Warn("%s: %v; as in n8n, it gives no value", s.field, err) }
 	}
 	return c.Evaluator.Evaluate(ctx, s.template, c.scopeFor(s.field), index, swallow)
@@ -87,10 +89,11 @@ func (b *Binding) evaluateParts(ctx context.Context, c *Call, s *slot, index int
 // join makes one value of a template's parts. With strict expressions, an object in a text is
 // written as JSON, where n8n writes "[object Object]".
 func (b *Binding) join(c *Call, s *slot, parts expr.Parts) any {
-	if !b.typ.strictExpressions() {
+	if !b.hasStrictExpressions() {
 		return parts.Value()
 	}
-	isMissing := func(part expr.Part) bool { return value.Missing(part.Value) }
+	// In the short form, null is how a skipped step or an optional input says that it has nothing.
+	isMissing := func(part expr.Part) bool { return value.Missing(part.Value) && (!b.isShortForm || part.Value != nil) }
 	if len(parts) > 1 && slices.ContainsFunc(parts, isMissing) {
 		c.Warn("%s: an expression gave no value, and was left out of the text", s.field)
 	}

@@ -74,6 +74,13 @@ type Type struct {
 	// a leading "=", and one that throws gives no value.
 	N8nExpressions bool
 
+	// Concurrent means that its tasks use neither the Call's Scope nor its Evaluator, so that parallel
+	// steps may run meanwhile.
+	Concurrent bool
+	// Joins means that an item of the type continues all the items that it was made from, so the short
+	// form's variables are looked for behind each of them. Otherwise it continues only the first.
+	Joins bool
+
 	// Requires lists the labels that a worker needs to run the type, such as the agent "claude".
 	Requires []string
 	// NeverRepeats keeps retryOnFail from repeating a step whose outcome a crash has left unknown.
@@ -94,6 +101,9 @@ type Type struct {
 
 	// Calls returns the sub-workflow that a node will run. It is given [Binding.Constants].
 	Calls func(args Args) WorkflowRef
+
+	// Inputs is for a trigger that takes only certain inputs. It is given [Binding.Constants].
+	Inputs func(args Args) []Param
 
 	// Listen and Timetable tell a server when a trigger starts an execution. They are given
 	// [Binding.Constants].

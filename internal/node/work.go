@@ -49,7 +49,11 @@ func (c *Call) WorkItems(ctx context.Context, count, concurrency int, prepare Pr
 			return nil, c.itemError(i, err)
 		}
 	}
-	c.runJobs(ctx, jobs, concurrency)
+	if c.WhileOthersRun == nil {
+		c.runJobs(ctx, jobs, concurrency)
+	} else {
+		c.WhileOthersRun(func() { c.runJobs(ctx, jobs, concurrency) })
+	}
 	return c.collectResults(ctx, jobs)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/change"
 	"github.com/nightherd-dev/nightherd/internal/nodes/cloudcli"
 	"github.com/nightherd-dev/nightherd/internal/nodes/command"
+	"github.com/nightherd-dev/nightherd/internal/nodes/control"
 	"github.com/nightherd-dev/nightherd/internal/nodes/core"
 	"github.com/nightherd-dev/nightherd/internal/nodes/files"
 	"github.com/nightherd-dev/nightherd/internal/nodes/flow"
@@ -51,8 +52,10 @@ func All(s Services) node.Types {
 		agents.Any(s.Agents),
 		change.Workspace(s.Sandbox, s.Allowed, s.Dial),
 		change.Verify(s.Sandbox),
+		command.Run(s.Sandbox),
 		change.BestOf(),
 		change.Publish(s.Sandbox, s.Dial),
+		change.Findings(),
 		transform.Aggregate(),
 		flow.Approval(),
 		cloudcli.Node(),
@@ -92,6 +95,16 @@ func All(s Services) node.Types {
 		core.Switch(),
 		flow.Wait(),
 		trigger.Webhook(),
+		// The short form is compiled to these.
+		control.Batch(),
+		control.Branch(),
+		control.Collect(),
+		control.Conversation(),
+		control.Each(),
+		control.Inputs(),
+		control.InputsTrigger(),
+		control.Loop(),
+		control.Values(),
 	)
 	for _, t := range types {
 		t.N8n = original(t.ShortName())

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -14,7 +15,15 @@ const indexAbove = 16
 // is empty and ready to use; a nil *Object can be read.
 type Object struct {
 	members []member
-	index   map[string]int
+	// extra is nil for most objects, which keeps them small.
+	extra *extra
+}
+
+type extra struct {
+	// index has the position of each key, for a large object.
+	index map[string]int
+	// lines has the line of each key, for an object whose reader has noted that.
+	lines map[string]int
 }
 
 type member struct {
@@ -43,10 +52,10 @@ func (o *Object) find(key string) int {
 	if o == nil {
 		return -1
 	}
-	if o.index == nil {
+	if o.index() == nil {
 		return slices.IndexFunc(o.members, func(m member) bool { return m.key == key })
 	}
-	if i, ok := o.index[key]; ok {
+	if i, ok := o.extra.index[key]; ok {
 		return i
 	}
 	return -1
@@ -76,8 +85,8 @@ func (o *Object) Set(key string, v any) {
 		return
 	}
 	o.members = append(o.members, member{key, v})
-	if o.index != nil {
-		o.index[key] = len(o.members) - 1
+	if index := o.index(); index != nil {
+		index[key] = len(o.members) - 1
 	} else {
 		o.reindex()
 	}
@@ -91,14 +100,43 @@ func (o *Object) Delete(key string) {
 	}
 }
 
-func (o *Object) reindex() {
-	o.index = nil
-	if len(o.members) > indexAbove {
-		o.index = make(map[string]int, len(o.members))
-		for i, m := range o.members {
-			o.index[m.key] = i
-		}
+func (o *Object) index() map[string]int {
+	if o.extra == nil {
+		return nil
 	}
+	return o.extra.index
+}
+
+func (o *Object) reindex() {
+	if o.extra != nil {
+		o.extra.index = nil
+	}
+	if len(o.members) <= indexAbove {
+		return
+	}
+	o.extra = cmp.Or(o.extra, &extra{})
+	o.extra.index = make(map[string]int, len(o.members))
+	for i, m := range o.members {
+		o.extra.index[m.key] = i
+	}
+}
+
+// Line returns the line of a file on which a key stands, or with "" the one on which the object
+// begins. It returns 0 if that is not known.
+func (o *Object) Line(key string) int {
+	if o == nil || o.extra == nil {
+		return 0
+	}
+	return o.extra.lines[key]
+}
+
+// SetLine notes what [Object.Line] returns.
+func (o *Object) SetLine(key string, line int) {
+	o.extra = cmp.Or(o.extra, &extra{})
+	if o.extra.lines == nil {
+		o.extra.lines = map[string]int{}
+	}
+	o.extra.lines[key] = line
 }
 
 // All yields the keys and values in order.
@@ -117,7 +155,11 @@ func (o *Object) Clone() *Object {
 	if o == nil {
 		return &Object{}
 	}
-	return &Object{members: slices.Clone(o.members), index: maps.Clone(o.index)}
+	clone := &Object{members: slices.Clone(o.members)}
+	if o.extra != nil {
+		clone.extra = &extra{index: maps.Clone(o.extra.index), lines: maps.Clone(o.extra.lines)}
+	}
+	return clone
 }
 
 // Merge sets every key of other on o.

@@ -33,7 +33,8 @@ func defaultName(o *value.Object, index int, taken map[string]bool) string {
 }
 
 func parseNode(o *value.Object, name string, problems *Problems) *Node {
-	f := &fields{object: o, node: name, problems: problems, fromN8n: document.IsN8nType(value.Text(o.Get("type")))}
+	f := &fields{object: o, node: name, problems: problems}
+	f.fromN8n = document.IsN8nType(value.Text(o.Get("type"))) && !o.Has("source")
 	if given := f.text("name"); given != "" {
 		f.node = given
 	}
@@ -62,6 +63,7 @@ func parseNode(o *value.Object, name string, problems *Problems) *Node {
 	if listed := f.list("expressions"); listed != nil {
 		n.Expressions = value.Each(listed, value.Text)
 	}
+	n.Source = read(f, "source", asSource, nil)
 	n.ID = f.text("id")
 	n.WebhookID = f.text("webhookId")
 	f.ignore(IgnoredInNode...)

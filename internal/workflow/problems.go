@@ -13,11 +13,20 @@ type Problem struct {
 	Message     string
 	// Warning says that the workflow can run despite the problem.
 	Warning bool
+	// For a workflow in the short form, Step names the step, and Field is a key of that. Line is 0 if it is not known.
+	Step string
+	Line int
 }
 
 func (p Problem) String() string {
 	var parts []string
-	if p.Node != "" {
+	if p.Line > 0 {
+		parts = append(parts, fmt.Sprint("line ", p.Line))
+	}
+	switch {
+	case p.Step != "":
+		parts = append(parts, fmt.Sprintf("step %q", p.Step))
+	case p.Node != "" && p.Line == 0:
 		parts = append(parts, fmt.Sprintf("node %q", p.Node))
 	}
 	if p.Field != "" {

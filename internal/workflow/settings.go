@@ -19,7 +19,9 @@ const (
 
 func (w *Workflow) parseSettings(f *fields) {
 	w.hasSettings = f.object != nil
-	w.DepthFirst = f.choice("executionOrder", "v0", "v1") == "v1"
+	order := f.choice("executionOrder", "v0", "v1", ListedOrder)
+	w.DepthFirst = order == "v1" || order == ListedOrder
+	w.InListedOrder = order == ListedOrder
 	if seconds := f.number("executionTimeout", "0"); seconds > 0 { // n8n writes -1 for no timeout.
 		w.Timeout = time.Duration(min(seconds, maxTimeoutSeconds) * float64(time.Second))
 	}

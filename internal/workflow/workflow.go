@@ -23,6 +23,9 @@ type Workflow struct {
 	// before the next. Otherwise nodes run level by level.
 	DepthFirst bool
 
+	// InListedOrder is the execution order [ListedOrder]. DepthFirst is set along with it.
+	InListedOrder bool
+
 	// Timeout bounds a whole execution. Zero means no bound.
 	Timeout time.Duration
 
@@ -45,6 +48,10 @@ type Workflow struct {
 	pins        any
 	hasSettings bool
 }
+
+// ListedOrder is the execution order of a graph that was compiled from the short form. The next node
+// to run is always the first in the document that items are waiting for.
+const ListedOrder = "listed"
 
 // Concurrency is a limit on executions that run at the same time.
 type Concurrency struct {
@@ -92,6 +99,9 @@ type Node struct {
 
 	// ID and WebhookID are given by n8n's editor, and may be empty.
 	ID, WebhookID string
+
+	// Source is nil unless the node was compiled from the short form.
+	Source *Source
 
 	// Wires lists where each output leads.
 	Wires [][]Wire

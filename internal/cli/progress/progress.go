@@ -4,6 +4,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,8 +48,9 @@ type Display struct {
 	redrawing sync.WaitGroup
 
 	mu sync.Mutex
-	// step is the running step, or nil between steps.
-	step *step
+	// steps are those that are running, in the order in which they started. There are several while
+	// one runs a sub-workflow, or if they are parallel.
+	steps []*step
 	// statusShown means that the status line is on the screen.
 	statusShown bool
 }
@@ -60,8 +62,6 @@ type step struct {
 	started      time.Time
 	activity     string
 	tokensByItem map[int]int64
-	// parent is the step that runs this one's workflow, if that is a sub-workflow.
-	parent *step
 }
 
 // New returns a display, which the caller must close. The terminal is nil for a pipe or a file.
@@ -94,12 +94,12 @@ func (d *Display) Observe(event node.Event) {
 	case node.Warning:
 		d.printLine(yellow, "warn", event.Node, event.Text)
 	case node.Finished:
-		text := count(int64(event.Items), "item") + " in " + formatDuration(event.Duration) + d.step.tokenSuffix()
+		text := count(int64(event.Items), "item") + " in " + formatDuration(event.Duration) + d.find(event.Node).tokenSuffix()
 		d.endStep(green, "done", event.Node, text)
 	case node.Paused:
 		d.endStep(yellow, "pause", event.Node, event.Text)
 	case node.Failed:
-		d.endStep(red, "fail", event.Node, "after "+formatDuration(event.Duration)+d.step.tokenSuffix())
+		d.endStep(red, "fail", event.Node, "after "+formatDuration(event.Duration)+d.find(event.Node).tokenSuffix())
 	}
 }
 
@@ -119,8 +119,8 @@ func (d *Display) trackSilently(event node.Event) bool {
 	switch {
 	case event.Kind == node.Started:
 		d.pushStep(event)
-	case hasEnded && d.step.tokenSuffix() == "":
-		d.step = d.step.parent
+	case hasEnded && d.find(event.Node).tokenSuffix() == "":
+		d.forget(event.Node)
 	default:
 		return false
 	}
@@ -128,13 +128,21 @@ func (d *Display) trackSilently(event node.Event) bool {
 }
 
 func (d *Display) pushStep(event node.Event) {
-	d.step = &step{
-		name:         event.Node,
-		inputItems:   event.Items,
-		started:      time.Now(),
-		tokensByItem: map[int]int64{},
-		parent:       d.step,
+	d.steps = append(d.steps, &step{name: event.Node, inputItems: event.Items, started: time.Now(), tokensByItem: map[int]int64{}})
+}
+
+// find returns the running step of a node. For one whose start was not reported, it returns a step that is not shown.
+func (d *Display) find(name string) *step {
+	for _, s := range d.steps {
+		if s.name == name {
+			return s
+		}
 	}
+	return &step{tokensByItem: map[int]int64{}}
+}
+
+func (d *Display) forget(name string) {
+	d.steps = slices.DeleteFunc(d.steps, func(s *step) bool { return s.name == name })
 }
 
 func (d *Display) startStep(event node.Event) {
@@ -146,18 +154,19 @@ func (d *Display) startStep(event node.Event) {
 }
 
 func (d *Display) noteActivity(event node.Event) {
-	d.step.tokensByItem[event.Item] = event.Tokens
+	s := d.find(event.Node)
+	s.tokensByItem[event.Item] = event.Tokens
 	if event.Text == "" {
 		return
 	}
 	activity := event.Text
-	if d.step.inputItems > 1 {
+	if s.inputItems > 1 {
 		activity = fmt.Sprintf("item %d: %s", event.Item, activity)
 	}
-	if activity == d.step.activity {
+	if activity == s.activity {
 		return
 	}
-	d.step.activity = activity
+	s.activity = activity
 	// On a terminal, the status line shows the activity.
 	if d.terminal == nil {
 		d.printLine(dim, "", event.Node, activity)
@@ -166,7 +175,7 @@ func (d *Display) noteActivity(event node.Event) {
 
 func (d *Display) endStep(c color, label, name, text string) {
 	d.printLine(c, label, name, text)
-	d.step = d.step.parent
+	d.forget(name)
 }
 
 // printLine prints a line that stays on the screen.
@@ -205,10 +214,10 @@ func (d *Display) redrawUntilClosed() {
 func (d *Display) redrawStatus() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := d.step
-	if s == nil {
+	if len(d.steps) == 0 {
 		return
 	}
+	s := d.steps[len(d.steps)-1]
 	status := fmt.Sprintf("%s: %s%s  %s", s.name, formatDuration(time.Since(s.started)), s.tokenSuffix(), s.activity)
 	status = Clean(strings.ReplaceAll(status, "\n", " "))
 	// A line that wraps cannot be erased, so leave room for the label, its space and the cursor.

@@ -2,6 +2,7 @@ package definition
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -53,6 +55,16 @@ type entry struct {
 	problems workflow.Problems
 	// optional marks a workflow that only a failure would run. Its problems stop no run.
 	optional bool
+	// isShortForm means that content has been compiled, and that problems has the errors of syntax already.
+	isShortForm bool
+}
+
+// locate words problems in the terms of the user's file.
+func (e *entry) locate(problems workflow.Problems) workflow.Problems {
+	if e.plan == nil {
+		return problems
+	}
+	return e.plan.Workflow().Locate(problems)
 }
 
 func (l *Loader) newCatalog(pinned bool) *catalog {
@@ -197,7 +209,7 @@ func (c *catalog) Open(from *engine.Plan, ref node.WorkflowRef) (*engine.Plan, e
 		return nil, node.Permanent(err)
 	}
 	var errs []error
-	for _, p := range e.problems {
+	for _, p := range e.locate(e.problems) {
 		if !p.Warning {
 			errs = append(errs, fmt.Errorf("%s: %s", e.name, p))
 		}
@@ -319,8 +331,17 @@ func (c *catalog) loadInline(file string, content any) *entry {
 }
 
 func (c *catalog) makePlan(e *entry, file string) {
-	plan, problems := c.loader.plan(e.content, c.pinned)
+	// From here on the content is the graph, which is also what an execution freezes. It then goes on
+	// with the same nodes, even in a release that compiles the short form differently.
+	e.isShortForm = short.Is(e.content)
+	graph, stepProblems := short.Compile(e.content, c.loader.Types)
+	e.content = graph
+	plan, problems := c.loader.plan(graph, c.pinned)
 	plan.File = file
 	e.plan = plan
+	if e.isShortForm {
+		problems = append(problems, plan.CheckSyntax(context.Background(), c.loader.Engine.Expressions)...)
+		problems = short.JoinProblems(stepProblems, plan.Workflow().Locate(problems))
+	}
 	e.problems = append(e.problems, problems...)
 }

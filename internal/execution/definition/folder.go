@@ -22,9 +22,9 @@ type folder struct {
 	loader *Loader
 	// contents has each workflow's document, by path.
 	contents map[string]any
-	// These list paths. byName and shortForms go by the file's name without its extension. A short
-	// form is a single node or a list of nodes, and so has no id of its own.
-	byID, byName, shortForms map[string][]string
+	// These list paths. byName and bareNodes go by the file's name without its extension. The latter
+	// are files with a single node or a list of nodes, which have no id of their own.
+	byID, byName, bareNodes map[string][]string
 
 	// unreadable describes the files that could not be read, and err is why the folder could not.
 	unreadable []string
@@ -33,12 +33,12 @@ type folder struct {
 
 func newFolder(dir string, loader *Loader) *folder {
 	return &folder{
-		dir:        dir,
-		loader:     loader,
-		contents:   map[string]any{},
-		byID:       map[string][]string{},
-		byName:     map[string][]string{},
-		shortForms: map[string][]string{},
+		dir:       dir,
+		loader:    loader,
+		contents:  map[string]any{},
+		byID:      map[string][]string{},
+		byName:    map[string][]string{},
+		bareNodes: map[string][]string{},
 	}
 }
 
@@ -78,18 +78,18 @@ func (f *folder) add(path string, content any) {
 		first, _ = list[0].(*value.Object)
 	}
 	switch {
-	case first.Has("nodes") && len(list) <= 1:
+	case first.Has("nodes") && len(list) <= 1, first.Has("steps") && list == nil:
 		id, _ := value.AsText(first.Get("id")) // It need not have one.
 		f.contents[path] = first
 		f.byID[id] = append(f.byID[id], path)
 		f.byName[name] = append(f.byName[name], path)
 	case f.isNodeType(first.Get("type")):
 		f.contents[path] = content
-		f.shortForms[name] = append(f.shortForms[name], path)
+		f.bareNodes[name] = append(f.bareNodes[name], path)
 	}
 }
 
-// isNodeType tells a short form from the many other files that have a "type", such as keys.
+// isNodeType tells a bare node from the many other files that have a "type", such as keys.
 func (f *folder) isNodeType(typ any) bool {
 	if name, _ := typ.(string); name == "" {
 		return false
@@ -105,7 +105,7 @@ func (f *folder) find(id string) (string, error) {
 		files = f.byName[id]
 	}
 	if files == nil {
-		files = f.shortForms[id]
+		files = f.bareNodes[id]
 	}
 	switch {
 	case f.err != nil:

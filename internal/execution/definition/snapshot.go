@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -44,6 +45,10 @@ func (c *catalog) snapshot() Snapshot {
 	s.Folders = slices.Sorted(maps.Keys(c.searched))
 	for _, dir := range s.Folders {
 		for path, content := range c.folders[dir].contents {
+			// One that does not compile stays as it is, so that it is refused again.
+			if graph, problems := short.Compile(content, c.loader.Types); !problems.Fatal() {
+				content = graph
+			}
 			s.Documents[path] = value.JSON(content)
 		}
 	}

@@ -81,7 +81,7 @@ func (w *Workflow) ValidateForServer(ctx context.Context) (workflow.Problems, er
 			p.Warning = true
 			found = append(found, p)
 		}
-		for _, p := range found {
+		for _, p := range e.locate(found) {
 			p.Warning = p.Warning || e.optional
 			if i > 0 { // Its node and field are those of another file.
 				p = workflow.Problem{Message: filepath.Base(e.name) + ": " + p.String(), Warning: p.Warning}
@@ -95,6 +95,9 @@ func (w *Workflow) ValidateForServer(ctx context.Context) (workflow.Problems, er
 
 // lateProblems finds scripts that do not parse and credentials that are missing.
 func (w *Workflow) lateProblems(ctx context.Context, e *entry, credentials engine.Credentials) workflow.Problems {
+	if e.isShortForm {
+		return e.plan.CheckCredentials(credentials)
+	}
 	return slices.Concat(e.plan.CheckSyntax(ctx, w.loader.Engine.Expressions), e.plan.CheckCredentials(credentials))
 }
 
@@ -131,7 +134,7 @@ func (w *Workflow) Describe(problems workflow.Problems) []Problem {
 
 func (w *Workflow) describe(e *entry, problems workflow.Problems, asWarnings bool) (described []Problem) {
 	redactor := w.loader.Engine.Redactor
-	for _, p := range problems {
+	for _, p := range e.locate(problems) {
 		described = append(described, Problem{
 			File:    redactor.Text(e.name),
 			Text:    redactor.Text(p.String()),

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -156,10 +157,23 @@ func (h *History) takeBackFailure() {
 		return
 	}
 	h.endsInFailure = false
-	for failed := h.lastStepBelow(""); failed != nil && failed.Error != ""; failed = h.lastStepBelow(failed.Key + "/") {
-		delete(h.finished, failed.Key)
-		h.order = slices.DeleteFunc(h.order, func(step *engine.Step) bool { return step == failed })
-		h.progressOf(failed.Key).attempts = failed.Attempt
+	h.takeBackFailuresBelow("")
+}
+
+func (h *History) takeBackFailuresBelow(prefix string) {
+	last := h.lastStepBelow(prefix)
+	if last == nil {
+		return
+	}
+	// Of parallel steps, several may have failed, and another may have finished after them.
+	for _, step := range slices.Clone(h.order) {
+		if step.Error == "" || path.Dir(step.Key) != path.Dir(last.Key) {
+			continue
+		}
+		delete(h.finished, step.Key)
+		h.order = slices.DeleteFunc(h.order, func(other *engine.Step) bool { return other == step })
+		h.progressOf(step.Key).attempts = step.Attempt
+		h.takeBackFailuresBelow(step.Key + "/")
 	}
 }
 

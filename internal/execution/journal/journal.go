@@ -271,7 +271,10 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 		return err
 	}
 	j.mu.Lock()
-	j.openSteps = j.openSteps[:len(j.openSteps)-1]
+	j.openSteps = slices.DeleteFunc(j.openSteps, func(open openStep) bool { return open.key == step.Key })
+	if step.Parallel && step.Error != "" {
+		j.stepLabel = step.Label
+	}
 	if step.HasSideEffects {
 		j.scheduleFlushLocked(shortDelay)
 	}
@@ -300,7 +303,7 @@ func (j *Journal) hasOpenSideEffects() bool {
 	return slices.ContainsFunc(j.openSteps, func(step openStep) bool { return step.hasSideEffects })
 }
 
-// InDoubt reports whether the step that is running must not be repeated unasked.
+// InDoubt reports whether a step that is running must not be repeated unasked.
 func (j *Journal) InDoubt() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -308,5 +311,5 @@ func (j *Journal) InDoubt() bool {
 }
 
 func (j *Journal) inDoubtLocked() bool {
-	return len(j.openSteps) > 0 && j.openSteps[len(j.openSteps)-1].inDoubt
+	return slices.ContainsFunc(j.openSteps, func(step openStep) bool { return step.inDoubt })
 }

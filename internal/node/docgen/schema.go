@@ -7,13 +7,19 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-// Schema returns the JSON Schema of a workflow file, for editors. It is draft-07, with
+// Schema returns the JSON Schema of a workflow file in n8n's format, for editors. It is draft-07, with
 // a few of VS Code's own keywords, which other validators ignore.
 //
 // The schema accepts every file that nightherd can load, and some that it cannot, because it
 // knows nothing of how nodes are connected or of a type's own checks. It tells cases apart with
 // "if" rather than "oneOf", so that an editor reports the one mistake and offers only what fits.
 func Schema(types node.Types) *value.Object {
+	schema, _ := graphSchema(types)
+	return schema
+}
+
+// graphSchema also returns the builder, with which more definitions can be added to the schema.
+func graphSchema(types node.Types) (*value.Object, schemaBuilder) {
 	s := schemaBuilder{definitions: &definitions{all: object(), names: map[string]string{}}}
 	typeName := s.define("type", typeNameSchema(types))
 	nodeRef := s.define("node", s.nodeSchema(types, typeName))
@@ -39,21 +45,24 @@ func Schema(types node.Types) *value.Object {
 		"then", object("minItems", value.Int(1), "items", workflowOrNode),
 		"else", workflowOrNode,
 		"definitions", s.all,
-	)
+	), s
 }
 
-func (s schemaBuilder) workflowSchema(nodeRef *value.Object) *value.Object {
-	// An unknown field is only a warning, because every release of n8n adds fields of its own.
-	unknownField := warning("Unknown field; it has no effect.")
+// unknownField is only a warning, because every release of n8n adds fields of its own.
+func unknownField() *value.Object { return warning("Unknown field; it has no effect.") }
 
-	schema := s.objectSchema("workflow", workflowFields(), workflow.IgnoredInWorkflow)
-	schema.Set("type", "object")
-	schema.Set("additionalProperties", unknownField)
-
+func (s schemaBuilder) settingsSchema() *value.Object {
 	settings := s.objectSchema("settings", settingsFields(), workflow.IgnoredInSettings)
 	settings.Set("description", "What holds for the whole workflow.")
 	settings.Set("type", list("object", "null"))
-	settings.Set("additionalProperties", unknownField)
+	settings.Set("additionalProperties", unknownField())
+	return settings
+}
+
+func (s schemaBuilder) workflowSchema(nodeRef *value.Object) *value.Object {
+	schema := s.objectSchema("workflow", workflowFields(), workflow.IgnoredInWorkflow)
+	schema.Set("type", "object")
+	schema.Set("additionalProperties", unknownField())
 
 	properties := propertiesOf(schema)
 	properties.Set("nodes", object(
@@ -64,7 +73,7 @@ func (s schemaBuilder) workflowSchema(nodeRef *value.Object) *value.Object {
 		"items", nodeRef,
 	))
 	properties.Set("connections", s.connectionsSchema())
-	properties.Set("settings", settings)
+	properties.Set("settings", s.settingsSchema())
 	return schema
 }
 
@@ -104,8 +113,8 @@ func settingsFields() []node.Param {
 	anything := &node.Param{Kind: node.Any}
 	return []node.Param{
 		{
-			Name: "executionOrder", Kind: node.String, Choices: []string{"v0", "v1"},
-			Doc: "With v1, a branch is finished before the next. Otherwise nodes run level by level.",
+			Name: "executionOrder", Kind: node.String, Choices: []string{"v0", "v1", workflow.ListedOrder},
+			Doc: "With v1, a branch is finished before the next. Otherwise nodes run level by level. The short form has listed.",
 		},
 		{Name: "executionTimeout", Kind: node.Number, Doc: "The most seconds that an execution may take."},
 		{Name: "timezone", Kind: node.String, Doc: "Where the workflow's clocks are, such as Europe/Berlin."},

@@ -55,6 +55,7 @@ func nodeFields() []node.Param {
 			Doc: "The only fields that are evaluated, as in `parameters.args[0]`. All other text is then data.",
 		},
 		{Name: "position", Kind: node.List, Of: &node.Param{Kind: node.Number}, Doc: "Its place on the canvas, as [x, y]."},
+		{Name: "source", Kind: node.Any, Doc: "Written by the compiler of the short form."},
 		{Name: "id", Kind: node.String, Doc: "Given by n8n's editor."},
 		{Name: "webhookId", Kind: node.String, Doc: "Given by n8n's editor."},
 	}

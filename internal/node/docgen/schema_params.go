@@ -53,6 +53,8 @@ type schemaBuilder struct {
 	allowExpressions bool
 	// allowBareExpressions lets such an expression do without its leading "=".
 	allowBareExpressions bool
+	// isShortForm makes any text with braces an expression.
+	isShortForm bool
 }
 
 // objectSchema returns the schema of an object that has params, and may also have the ignored
@@ -207,6 +209,9 @@ func (s schemaBuilder) typeOrText(jsonType, pattern, expected string, optional b
 	if s.allowExpressions {
 		patterns = append(patterns, expressionPattern)
 		expected += ", or an expression"
+	}
+	if s.allowExpressions && s.isShortForm {
+		patterns = append(patterns, `\{\{`)
 	}
 	if s.allowExpressions && s.allowBareExpressions {
 		patterns = append(patterns, bareExpressionPattern)

@@ -18,6 +18,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/docgen"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
@@ -40,13 +41,15 @@ func decode[T any](v any) (into T) {
 var (
 	types  = nodes.All(nodes.Services{})
 	schema = sync.OnceValue(func() *jsonschema.Resolved {
-		return must(decode[*jsonschema.Schema](docgen.Schema(types)).Resolve(nil))
+		return must(decode[*jsonschema.Schema](short.Schema(types)).Resolve(nil))
 	})
 )
 
 // validateBothWays returns the errors that loading finds in a workflow, and the error that the schema finds.
 func validateBothWays(doc any) (loading workflow.Problems, bySchema error) {
-	_, problems := engine.Load(doc, types)
+	graph, problems := short.Compile(doc, types)
+	_, ofGraph := engine.Load(graph, types)
+	problems = append(problems, ofGraph...)
 	return slices.DeleteFunc(problems, func(p workflow.Problem) bool { return p.Warning && !isExcused(p) }), schema().Validate(decode[any](doc))
 }
 
@@ -128,6 +131,19 @@ func TestTheSchemaAndLoadingAgree(t *testing.T) {
 		{`[{nodes: [{type: noOp}]}]`, "type", "name"},
 		{`{$schema: a.json, nodes: [{type: noOp}], newInN8n: 1}`, "{type: noOp}", ""},
 		{`{nodes: [{type: noOp}]}`, "nodes", "steps"},
+		{`{steps: [{run: make}]}`, "run", "rnu"},
+		{`{steps: [{run: make}]}`, "{run: make}", ""},
+		{`{steps: [{run: make, timeout_seconds: "{{ 1 + 1 }}"}]}`, "{{ 1 + 1 }}", "soon"},
+		{`{steps: [{repeat: 2, steps: [{agent: x, effort: low}]}]}`, "effort", "efort"},
+		{`{steps: [{each: [a], as: word, run: make}]}`, "as:", "ass:"},
+		{`{steps: [{parallel: [{run: a}], on_failure: [{fail: b}]}]}`, "fail:", "fial:"},
+		{`{steps: [{uses: limit, with: {maxItems: "{{ 1 }}"}}]}`, "maxItems", "max"},
+		{`{steps: [{uses: limit}]}`, "limit", "limti"},
+		{`{steps: [{run: a}], inputs: {a: string, b: {type: list, of: string}}}`, "list", "array"},
+		{`{steps: [{run: a}], workspace: {copies: 2, from_inputs: [ref]}}`, "copies", "copy"},
+		{`{steps: [{run: a}], on: [{webhook: a, httpMethod: PUT}]}`, "httpMethod", "method"},
+		{`{steps: [{run: a}], on: {webhook: a, schedule: "0 2 * * *"}}`, "schedule", "cron"},
+		{`{steps: [{run: a}], settings: {budget: {usd: 5}}}`, "usd", "eur"},
 		{`{nodes: [{type: noOp}], settings: {budget: {usd: 5}, callerPolicy: any}}`, "usd", "eur"},
 		{`{nodes: [{type: noOp}], settings: {concurrency: {limit: 2}}}`, "2", "0"},
 		{`{nodes: [{type: noOp}, {type: limit}], connections: {noOp: {main: [[{node: limit}]]}}}`, "[{node: limit}]", "{node: limit}"},

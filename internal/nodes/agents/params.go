@@ -40,6 +40,7 @@ func params(a *agent.Adapter) []node.Param {
 			Name: "session_id", Kind: node.String, MayBeEmpty: true, Check: checkSessionID,
 			Doc: "Continue the conversation of an earlier step. Empty starts one.",
 		},
+		{Name: "follow_up", Kind: node.String, MayBeEmpty: true, Doc: "Unless it is empty, it is sent in place of `prompt`."},
 		{
 			Name: "output_schema", Kind: node.Any, Check: checkSchema,
 			Doc: "A JSON Schema for the answer, which then appears in `structured`. An answer that does not fit is a failure.",

@@ -12,7 +12,7 @@ const whyAgentNeedsGrant = "it runs an agent, which spends the host's login or k
 // agentPermissions returns what every agent node needs. The directory is the name of its parameter for the working directory.
 func agentPermissions(a *agent.Adapter, args node.Args, directory string) node.Permissions {
 	p := node.Permissions{Source: isolation.ByAgent, Needs: []policy.Need{policy.Node(a.Node, whyAgentNeedsGrant)}}
-	p.Outbound = []string{"prompt", "system_prompt", "output_schema", "additionalOptions"}
+	p.Outbound = []string{"prompt", "follow_up", "system_prompt", "output_schema", "additionalOptions"}
 	p.PartlyOutbound = []string{"extra_args"}
 	p.Guard(isolation.AsPath, directory)
 	if args.Has("workspace") {
@@ -47,7 +47,7 @@ func (e *executor) permissions(args node.Args) node.Permissions {
 	}
 	if isUnsandboxed(args) {
 		isolation.Unsandboxed(&p, "sandbox")
-		p.Guard(isolation.AsPrompt, "prompt", "system_prompt", "extra_args", "env", "output_schema")
+		p.Guard(isolation.AsPrompt, "prompt", "follow_up", "system_prompt", "extra_args", "env", "output_schema")
 	}
 	return p
 }

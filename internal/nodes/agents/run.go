@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -72,7 +73,7 @@ func (e *executor) request(call *node.Call, item int, args node.Args) (req agent
 	payer.Item = item
 	payer.StepLimit = args.Limit("budget")
 	req = agent.Request{
-		Prompt:       args.String("prompt"),
+		Prompt:       cmp.Or(args.String("follow_up"), args.String("prompt")),
 		SystemPrompt: args.String("system_prompt"),
 		SessionID:    args.String("session_id"),
 		Env:          isolation.Env(args),

@@ -18,12 +18,13 @@ import (
 func Node(a *agent.Adapter, runner *agent.Runner) *node.Type {
 	e := &executor{adapter: a, runner: runner}
 	t := &node.Type{
-		Name:     "n8n-nodes-nightherd." + a.Node,
-		Summary:  fmt.Sprintf("Runs %s (`%s`) on a folder, once for each item.", a.Title, a.Binary),
-		Doc:      fmt.Sprintf("Tested with version %s. [Agents](agents.md) explains logins, conversations and failures.", a.Tested),
-		Versions: []float64{1},
-		Effects:  true,
-		Requires: []string{a.Binary},
+		Name:       "n8n-nodes-nightherd." + a.Node,
+		Summary:    fmt.Sprintf("Runs %s (`%s`) on a folder, once for each item.", a.Title, a.Binary),
+		Doc:        fmt.Sprintf("Tested with version %s. [Agents](agents.md) explains logins, conversations and failures.", a.Tested),
+		Versions:   []float64{1},
+		Effects:    true,
+		Concurrent: true,
+		Requires:   []string{a.Binary},
 		// Any of them may be for an agent in fallback.
 		Credentials: credential.ModelTypes(),
 		Params:      params(a),
@@ -48,7 +49,7 @@ func form(a *agent.Adapter) *node.Form {
 		Title:    a.Title,
 		Upfront:  []string{"agent", "system_prompt", "model", "timeout_seconds"},
 		Required: []string{"working_directory"},
-		Omit:     []string{"workspace", "read_only"},
+		Omit:     []string{"workspace", "read_only", "follow_up"},
 		Long:     []string{"prompt", "system_prompt"},
 		JSON:     []string{"allowed_tools"},
 		Keys:     credential.ModelTypes(),

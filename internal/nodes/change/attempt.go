@@ -67,7 +67,7 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 		if !before.Passed {
 			v.planBaselineRepeats()
 		}
-		return baselineFields(w, v.params.check, before), nil
+		return withFields(baselineFields(w, v.params.check, before), v.briefingFields(before)), nil
 	}
 
 	if err := w.ClearProved(); err != nil {

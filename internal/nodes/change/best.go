@@ -22,6 +22,10 @@ func BestOf() *node.Type {
 			"The best of candidates that have all failed is given too, so test `passed`. " +
 			"If a workflow sends the best one back for another attempt, those that it has beaten stay in the list, after it.",
 		Versions: []float64{1},
+		Params: []node.Param{{
+			Name: "per_task", Kind: node.Boolean, Default: false, Literal: true,
+			Doc: "Compare only the copies that a workspace node has made for one item, and give the best of each such set.",
+		}},
 		Fields: []node.Field{
 			{Name: "candidates", Type: "list", Doc: "All of them, best first: `workspace`, `agent`, `passed`, `verdict`, `reason`, " +
 				"`proof`, `attempts`, `test_edits`, `lines`, `total_cost_usd`, `total_tokens`, `patch_file` and `transcript_file`."},
@@ -68,14 +72,38 @@ func (c candidate) fields() *value.Object {
 }
 
 func chooseBest(_ context.Context, call *node.Call) (node.Outputs, error) {
-	candidates := make([]candidate, len(call.Input))
+	perTask := call.Binding.Constants().Bool("per_task")
+	var tasks []string
+	candidates := map[string][]candidate{}
 	for i, item := range call.Input {
-		candidates[i] = readCandidate(item.JSON, i)
+		c := readCandidate(item.JSON, i)
+		task := ""
+		if perTask {
+			task, _, _ = strings.Cut(c.item.String("workspace"), "-") // The ids of copies differ only in their number.
+		}
+		if candidates[task] == nil {
+			tasks = append(tasks, task)
+		}
+		candidates[task] = append(candidates[task], c)
 	}
+	var winners []value.Item
+	for _, task := range tasks {
+		winner, err := chooseAmong(candidates[task], call.State, "candidates"+task)
+		if err != nil {
+			return nil, err
+		}
+		winners = append(winners, winner)
+	}
+	return node.Outputs{winners}, nil
+}
+
+// chooseAmong returns the best candidate's item. The node's state has the last ranking of the same task under key.
+func chooseAmong(candidates []candidate, state *value.Object, key string) (value.Item, error) {
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return proof.Compare(a.Candidate, b.Candidate) })
 	best := candidates[0]
 	if best.Verdict == "" {
-		return nil, fmt.Errorf("no item has a verdict; %s", cmp.Or(best.item.String("error"), "connect the output done of a verify node"))
+		cause := cmp.Or(best.item.String("error"), "connect the output done of a verify node")
+		return value.Item{}, fmt.Errorf("no item has a verdict; %s", cause)
 	}
 
 	var listed []any
@@ -84,19 +112,18 @@ func chooseBest(_ context.Context, call *node.Call) (node.Outputs, error) {
 		listed = append(listed, c.fields())
 		from = append(from, c.index)
 	}
-	listed = append(listed, beatenEarlier(call.State, candidates)...)
-	call.State.Set("candidates", listed)
+	listed = append(listed, beatenEarlier(node.Args{Object: state}.Objects(key), candidates)...)
+	state.Set(key, listed)
 	winner := withFields(best.item.Object, value.NewObject("candidates", listed))
 	if len(listed) > 1 {
 		winner.Set("summary", best.item.String("summary")+"\n\n"+describeRanking(node.Args{Object: winner}.Objects("candidates")))
 	}
-	return node.Outputs{{{JSON: winner, From: from}}}, nil
+	return value.Item{JSON: winner, From: from}, nil
 }
 
 // beatenEarlier returns the entries of the last list that have not come again, if another of that list has.
 // Their work has been paid for, and their patches may still be wanted.
-func beatenEarlier(state *value.Object, candidates []candidate) []any {
-	earlier := node.Args{Object: state}.Objects("candidates")
+func beatenEarlier(earlier []node.Args, candidates []candidate) []any {
 	var absent []any
 	for _, entry := range earlier {
 		hasComeAgain := func(c candidate) bool { return c.item.String("workspace") == entry.String("workspace") }

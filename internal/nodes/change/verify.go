@@ -32,9 +32,10 @@ func Verify(runner *sandbox.Runner) *node.Type {
 			"whether they have passed or not. They keep their fields. See [Verify](workspaces.md#verify).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Concurrent:  true,
 		Outputs:     []string{"done", "again"},
 		Params:      slices.Concat(verifyParamList(), isolation.AgentLimits().Params()),
-		Fields:      verifyFields(),
+		Fields:      slices.Concat(verifyFields(), briefingFieldList()),
 		Flow:        node.Makes,
 		Permissions: verifyPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
@@ -77,6 +78,7 @@ func verifyParamList() []node.Param {
 			Doc: "For an item that has passed here and comes again: the item of an agent that has read its change, with the list " +
 				"`structured.objections`. That is no new attempt. Its cost is added, and objections go back to the author.",
 		},
+		historyParam(),
 		isolation.TimeoutParam("timeout_seconds", 1800, "Seconds for each run of the check."),
 		isolation.EnvParam("Environment variables for the check."),
 		{
@@ -161,6 +163,7 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 		if v.review != nil {
 			v.previous = readAttempt(node.Args{Object: input})
 		}
+		v.useHistory(args.Nested("history"))
 		return func(ctx context.Context, _ string) (*value.Object, error) {
 			fields, err := v.run(ctx)
 			if err != nil {
@@ -171,6 +174,9 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 	})
 	if err != nil {
 		return nil, err
+	}
+	if call.Binding.Written("history") != nil {
+		return node.Outputs{outputs[0], nil}, nil
 	}
 	return route(call, outputs[0]), nil
 }

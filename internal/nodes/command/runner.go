@@ -47,6 +47,11 @@ func (r Runners) runCommand(ctx context.Context, call *node.Call, spec sandbox.S
 	spec.Permit = call.Checkpoint.Begin
 	spec.ScratchDir = call.ExecutionDir
 	result, runErr := r.Sandbox.Run(ctx, spec)
+	return finishCommand(ctx, result, runErr, stdout, stderr)
+}
+
+// finishCommand ends the streams of a command that has run, and returns its outcome.
+func finishCommand(ctx context.Context, result *sandbox.Result, runErr error, stdout, stderr *capture.Stream) (*outcome, error) {
 	out, stdoutErr := stdout.Finish()
 	errOut, stderrErr := stderr.Finish()
 	if runErr != nil {

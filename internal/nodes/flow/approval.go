@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
@@ -17,7 +18,7 @@ func Approval() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.approval",
 		Summary:  "Waits until a person approves or rejects, and sends its items that way.",
-		Doc:      "It asks once for all the items, with the parameters of the first. See [approvals](durability.md#approvals).",
+		Doc:      "By default it asks once for all the items, with the parameters of the first. See [approvals](durability.md#approvals).",
 		Versions: []float64{1},
 		Outputs:  []string{"approved", "rejected"},
 		Params: []node.Param{
@@ -30,6 +31,7 @@ func Approval() *node.Type {
 				Max:     1e9,
 				Doc:     "If nobody has decided by then, it is rejected. With 0 it waits for good.",
 			},
+			{Name: "askForEach", Kind: node.Boolean, Default: false, Literal: true, Doc: "Ask about each item by itself."},
 		},
 		Fields: []node.Field{{
 			Name: "approval",
@@ -53,7 +55,23 @@ func Approval() *node.Type {
 }
 
 func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
-	args, err := call.Args(ctx, 0)
+	if !call.Binding.Constants().Bool("askForEach") {
+		return askAbout(ctx, call, "", 0, len(call.Input))
+	}
+	outputs := make(node.Outputs, 2)
+	for i := range call.Input {
+		decided, err := askAbout(ctx, call, strconv.Itoa(i), i, i+1)
+		if err != nil {
+			return nil, err
+		}
+		outputs = appendOutputs(outputs, decided)
+	}
+	return outputs, nil
+}
+
+// askAbout asks one question about the input items from first up to end. The key tells it from the step's others.
+func askAbout(ctx context.Context, call *node.Call, key string, first, end int) (node.Outputs, error) {
+	args, err := call.Args(ctx, first)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +83,7 @@ func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	if len(question.Message)+len(question.Details) > maxQuestion {
 		return nil, fmt.Errorf("parameters.details: a question may have %d MiB at most", maxQuestion>>20)
 	}
-	decision, err := call.Checkpoint.Ask(ctx, "", question)
+	decision, err := call.Checkpoint.Ask(ctx, key, question)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +94,7 @@ func approve(ctx context.Context, call *node.Call) (node.Outputs, error) {
 		"at", decision.At.UTC().Format(time.RFC3339),
 		"timedOut", decision.TimedOut,
 	)
-	items := node.Passed(call.Input, 0)
+	items := node.Passed(call.Input[first:end], first)
 	for i := range items {
 		items[i].JSON = items[i].JSON.Clone()
 		items[i].JSON.Set("approval", summary)

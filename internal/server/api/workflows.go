@@ -89,6 +89,9 @@ type Problem struct {
 	Field   string `json:"field,omitempty"`
 	Message string `json:"message"`
 	Warning bool   `json:"warning"`
+	// Step and Line are for a workflow in the short form.
+	Step string `json:"step,omitempty"`
+	Line int    `json:"line,omitempty"`
 }
 
 func (s *Server) listWorkflows(ctx context.Context, _ *emptyRequest) (*jsonResponse[[]Workflow], error) {
@@ -213,7 +216,8 @@ func (s *Server) describeWorkflow(ctx context.Context, entry registry.Entry) Wor
 		w.Triggers = append(w.Triggers, Trigger(trigger))
 	}
 	for _, p := range s.Registry.Problems(ctx, entry) {
-		w.Problems = append(w.Problems, Problem{Node: p.Node, Field: p.Field, Message: s.Redactor.Text(p.Message), Warning: p.Warning})
+		p.Message = s.Redactor.Text(p.Message)
+		w.Problems = append(w.Problems, Problem(p))
 	}
 	return w
 }

@@ -81,6 +81,9 @@ func (r *Registry) StartFromAPI(ctx context.Context, id string, o StartOptions) 
 			return service.Ticket{}, invalid("input", err)
 		}
 	}
+	if err := plan.CheckInput(request.Input); err != nil {
+		return service.Ticket{}, invalid("input", err)
+	}
 	return r.executions.Start(ctx, request)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -75,6 +76,15 @@ func (w *Workflow) Untrusted() map[string]string {
 		return nil
 	}
 	return w.plan.Untrusted()
+}
+
+// Inputs lists those that the workflow declares.
+func (w *Workflow) Inputs() []node.Param {
+	if w == nil || w.plan == nil {
+		return nil
+	}
+	inputs, _ := w.plan.Inputs()
+	return inputs
 }
 
 // load checks a draft, which may call the other drafts in its folder. Whatever is wrong with it is among

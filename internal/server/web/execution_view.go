@@ -10,6 +10,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -70,6 +72,9 @@ func (s *Site) loadExecution(r *request) (*executionView, error) {
 // parseForDisplay returns as much of a workflow as can be read, with its secrets masked. It drops the
 // problems, which the registry reports.
 func (s *Site) parseForDisplay(document any) *workflow.Workflow {
+	if short.Is(document) {
+		document, _ = short.Compile(document, nodes.All(nodes.Services{}))
+	}
 	return workflow.Parse(s.Redactor.Value(document), &workflow.Problems{})
 }
 

@@ -114,15 +114,9 @@ type workflowPage struct {
 	// Problem says why the form that was sent has failed. Input and Trigger fill that form in again.
 	Problem        string
 	Input, Trigger string
+	// Form is nil unless the workflow declares inputs.
+	Form *inputForm
 }
-
-// exampleFixInput fills in the form of the shipped workflow fix, to show what that takes.
-const exampleFixInput = `{
-  "task": "",
-  "verify": "make test",
-  "repository": ".",
-  "approve": true
-}`
 
 func (s *Site) showWorkflow(r *request) error { return s.renderWorkflow(r, http.StatusOK, "") }
 
@@ -150,9 +144,7 @@ func (s *Site) renderWorkflow(r *request, status int, problem string) error {
 		Problem:    problem,
 		Input:      r.field("input"),
 		Trigger:    r.field("trigger"),
-	}
-	if problem == "" && entry.Name() == "fix" {
-		page.Input = exampleFixInput
+		Form:       newInputForm(entry.Serving.Inputs(), r),
 	}
 	return r.render(status, "workflow.html", page)
 }
@@ -163,17 +155,30 @@ func (s *Site) runWorkflow(r *request) error {
 		return err
 	}
 	options := registry.StartOptions{Trigger: r.field("trigger")}
-	if text := r.field("input"); strings.TrimSpace(text) != "" {
-		options.Input, err = document.Read(strings.NewReader(text))
-		if err != nil {
-			return s.showWorkflowWithError(r, unprocessable("input: "+err.Error()))
-		}
+	options.Input, err = readInput(r, entry)
+	if err != nil {
+		return s.showWorkflowWithError(r, err)
 	}
 	ticket, err := s.Registry.StartFromAPI(r.Context(), entry.Latest.ID, options)
 	if err != nil {
 		return s.showWorkflowWithError(r, err)
 	}
 	return r.redirect(executionLink(ticket.ID))
+}
+
+// readInput returns the run form's text, or else what its fields say. It returns nil if there is neither.
+func readInput(r *request, entry registry.Entry) (any, error) {
+	if text := r.field("input"); strings.TrimSpace(text) != "" {
+		input, err := document.Read(strings.NewReader(text))
+		if err != nil {
+			return nil, unprocessable("input: " + err.Error())
+		}
+		return input, nil
+	}
+	if r.field(hasInputFields) == "" || r.field("trigger") != "" {
+		return nil, nil
+	}
+	return readInputForm(entry.Serving.Inputs(), r)
 }
 
 func (s *Site) switchTriggers(r *request) error {

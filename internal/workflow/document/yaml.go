@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -59,7 +60,7 @@ func decodeYAML(text string) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		v, err := new(converter).convert(root.Content[0], 0, false)
+		v, err := (&converter{notesLines: hasSteps(root.Content[0])}).convert(root.Content[0], 0, false)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +78,15 @@ func decodeYAML(text string) (any, error) {
 type converter struct {
 	// aliased counts the values that aliases have expanded to.
 	aliased int
+	// notesLines has each object keep the lines of its keys.
+	notesLines bool
+}
+
+// hasSteps reports whether a document may be a workflow in the short form, whose errors name their line.
+func hasSteps(root *yaml.Node) bool {
+	return root.Kind == yaml.MappingNode && slices.ContainsFunc(root.Content, func(key *yaml.Node) bool {
+		return key.Value == "steps" || key.Value == "step"
+	})
 }
 
 func (c *converter) convert(n *yaml.Node, depth int, viaAlias bool) (any, error) {
@@ -123,6 +133,10 @@ func (c *converter) mapping(n *yaml.Node, depth int, viaAlias bool) (any, error)
 		v, err := c.convert(n.Content[i+1], depth+1, viaAlias)
 		if err != nil {
 			return nil, err
+		}
+		if c.notesLines {
+			o.SetLine("", n.Line)
+			o.SetLine(key.Value, key.Line)
 		}
 		list, isList := v.([]any)
 		switch {

@@ -2,32 +2,35 @@ package shipped
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
-func parse(t *testing.T, name string, settings Settings) *workflow.Workflow {
+func load(t *testing.T, name string, settings Settings) *engine.Plan {
 	t.Helper()
 	content, err := Document(name, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var problems workflow.Problems
-	w := workflow.Parse(content, &problems)
-	if problems != nil {
-		t.Fatalf("%s: %v", name, problems)
+	types := nodes.All(nodes.Services{})
+	graph, ofSteps := short.Compile(content, types)
+	plan, ofGraph := engine.Load(graph, types)
+	if ofSteps != nil || ofGraph != nil {
+		t.Fatalf("%s: %v %v", name, ofSteps, ofGraph)
 	}
-	return w
+	return plan
 }
 
 func TestSettingsReachEveryWorkflow(t *testing.T) {
 	for _, name := range Names() {
-		w := parse(t, name, Settings{BudgetUSD: 2.5, Credentials: map[string]string{"githubApi": "work"}})
+		w := load(t, name, Settings{BudgetUSD: 2.5, Credentials: map[string]string{"githubApi": "work"}}).Workflow()
 		first := w.Nodes[0]
 		first.UseDefaultCredentials([]string{"githubApi"})
 		if w.Budget.USD != 2.5 || first.Credentials["githubApi"] != "work" || !w.DepthFirst {
@@ -36,28 +39,29 @@ func TestSettingsReachEveryWorkflow(t *testing.T) {
 	}
 }
 
-func TestTheWorkflowsReadAndDocumentEveryInput(t *testing.T) {
+func TestTheWorkflowsDeclareEveryInputOfTheirCommands(t *testing.T) {
 	check := CheckInput{Project: []byte("{}")}
+	fix := FixInput{Issue: "a", Label: "a", SessionID: "a", FollowUp: FollowUp{Base: "a"}, CheckInput: check, Attempts: 1, BestOf: 1}
 	for name, input := range map[string]*value.Object{
-		Fix:    FixInput{Issue: &Issue{}, CheckInput: check}.Item(),
+		Fix:    fix.Item(),
 		Verify: VerifyInput{CheckInput: check}.Item(),
-		Review: ReviewInput{}.Item(),
+		Review: ReviewInput{Reviewers: 1}.Item(),
 	} {
-		text, _ := Text(name)
-		comment, nodes, _ := strings.Cut(text, "\nnodes:")
-		for field := range input.All() {
-			if !strings.Contains(comment, field) || !regexp.MustCompile(`json\.`+field+`\b`).MatchString(nodes) {
-				t.Errorf("%s.yaml does not read or does not document the input %s", name, field)
-			}
+		if err := load(t, name, Settings{}).CheckInput([]value.Item{{JSON: input}}); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
-func TestFixHasTheNodesThatItsResultComesFrom(t *testing.T) {
-	nodes := parse(t, Fix, Settings{}).Nodes
-	for name, typ := range map[string]string{FixVerdictNode: "bestOf", GiveUpNode: "stopAndError"} {
-		if !slices.ContainsFunc(nodes, func(n *workflow.Node) bool { return n.Name == name && n.Type == typ }) {
-			t.Errorf("there is no %s node named %q", typ, name)
+func TestTheWorkflowsHaveTheNodesThatTheirResultsComeFrom(t *testing.T) {
+	for _, want := range []struct{ workflow, node, typ string }{
+		{Fix, StartNode, "inputsTrigger"}, {Fix, FixVerdictNode, "bestOf"}, {Fix, GiveUpNode, "stopAndError"},
+		{Verify, StartNode, "inputsTrigger"}, {Verify, VerifyVerdictNode, "verify"}, {Verify, GiveUpNode, "stopAndError"},
+		{Review, StartNode, "inputsTrigger"},
+	} {
+		all := load(t, want.workflow, Settings{}).Workflow().Nodes
+		if !slices.ContainsFunc(all, func(n *workflow.Node) bool { return n.Name == want.node && n.Type == want.typ }) {
+			t.Errorf("%s has no %s node named %q", want.workflow, want.typ, want.node)
 		}
 	}
 }

@@ -2,52 +2,19 @@
 #
 #   nightherd run verify.yaml --input '{"ref": "my-branch"}'
 #
-# Without ref it judges the working tree. The input may also have: verify, repository, base, protect, include, programs,
-# allow_packages, allow_test_edits, allow_edits_to, allow_failing, require_proof, junit and project.
+# The names after from_inputs are inputs too. `nightherd nodes workspace` and `nightherd nodes verify` explain them.
 name: verify
-settings: {executionOrder: v1}
-nodes:
-  - {name: Start, type: manualTrigger}
+inputs:
+  ref: {default: "", description: The branch to judge. The default is the working tree.}
+  base: {default: auto, description: The branch or commit to compare with.}
+  verify: {default: "", description: "The check, a shell line. The default is the project's own."}
 
-  - name: Workspace
-    type: workspace
-    parameters:
-      repository: "{{ $json.repository ?? '.' }}"
-      ref: "{{ $json.ref }}"
-      uncommitted: "={{ !$json.ref }}"
-      compare_with: "{{ $json.base || 'auto' }}"
-      as_change: true
-      include: "{{ $json.include ?? [] }}"
-      programs: "{{ $json.programs ?? [] }}"
-      allow_packages: "{{ $json.allow_packages ?? false }}"
-      project: "{{ $json.project }}"
+workspace:
+  uncommitted: "{{ !inputs.ref }}"
+  compare_with: "{{ inputs.base || 'auto' }}"
+  as_change: true
+  from_inputs: [repository, ref, include, programs, allow_packages, project]
 
-  - name: Verify
-    type: verify
-    parameters:
-      command: "{{ $('Start').first().json.verify }}"
-      protect: "{{ $('Start').first().json.protect ?? [] }}"
-      allow_test_edits: "{{ $('Start').first().json.allow_test_edits ?? false }}"
-      allow_edits_to: "{{ $('Start').first().json.allow_edits_to ?? [] }}"
-      allow_failing: "{{ $('Start').first().json.allow_failing ?? [] }}"
-      require_proof: "{{ $('Start').first().json.require_proof ?? false }}"
-      junit: "{{ $('Start').first().json.junit ?? [] }}"
-
-  - name: Passed
-    type: if
-    parameters:
-      conditions:
-        conditions:
-          - {leftValue: "={{ $json.passed }}", operator: {type: boolean, operation: "true"}}
-
-  - {name: Done, type: noOp}
-
-  - name: Give up
-    type: stopAndError
-    parameters: {errorMessage: "={{ $json.reason }}"}
-
-connections:
-  Start: {main: [[{node: Workspace}]]}
-  Workspace: {main: [[{node: Verify}]]}
-  Verify: {main: [[{node: Passed}]]}
-  Passed: {main: [[{node: Done}], [{node: Give up}]]}
+steps:
+  - verify: "{{ inputs.verify }}"
+    from_inputs: [protect, allow_test_edits, allow_edits_to, allow_failing, require_proof, junit]
