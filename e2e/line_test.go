@@ -79,6 +79,22 @@ func TestACommandUsesItsNodesCredentialForAnAgent(t *testing.T) {
 	}
 }
 
+func TestTheStreamingNodeGivesBlocksAndSpendsItsCredential(t *testing.T) {
+	a := newAgent(t, "claudeCode", &scripted.Model{Commands: []string{"true"}, Answer: "Done."})
+	a.typ = "@thedotmack/n8n-nodes-claudecode-streaming.claudeCodeStreaming"
+	a.credential = "claudeCodeApi"
+	a.SetCredential("work", a.credential, map[string]string{"apiKey": realKey, "baseUrl": a.Serve(a.model)})
+	parameters := object{"simplify": true, "streamingOptions": object{"enableStreaming": true}, "threadId": "7"}
+	items := a.Run(a.step(parameters)).Items()
+	if len(items) != 4 || items[0]["blocks"] != nil {
+		t.Fatalf("got %v", items)
+	}
+	wantFields(t, items[0], object{"result": "Done.", "toolUseCount": 1, "messages": nil})
+	wantFields(t, items[1], object{"type": "tool_use", "metadata.tool_name": "Bash"})
+	wantFields(t, items[2], object{"type": "text", "content": "Done."})
+	wantFields(t, items[3], object{"type": "status", "metadata.success": true})
+}
+
 func TestTheCommunityNodeRunsTheRealAgentSandboxed(t *testing.T) {
 	a := newAgent(t, "claudeCode", &scripted.Model{Commands: []string{"id -u > uid"}, Answer: "Done."})
 	a.typ = "@holtweb/n8n-nodes-claudecode.claudeCode"

@@ -84,6 +84,7 @@ func (a *App) newEnvironment(access definition.Access) (*environment, error) {
 		Policy:      grants,
 		Wrote:       runner.NoteWritten,
 	}
+	options.Variables.ResumeURL = a.resumeURLs(settings.PublicURL)
 	if access.Restricted {
 		services.Dial = restrictedDialer(grants)
 		services.Code.Isolate = isolateJavaScript(runner)

@@ -39,6 +39,8 @@ type Config struct {
 	Budget    budget.Settings
 	Retention Retention
 	Notify    Notify
+	// PublicURL is the address at which others reach the server.
+	PublicURL string
 	// N8nUsesSubscription lets the steps that n8n sends to a server spend the host's subscriptions.
 	N8nUsesSubscription bool
 }
@@ -75,6 +77,7 @@ func (d Dir) ReadConfig() (Config, error) {
 		Retention:     readRetention(args.Nested("retention")),
 		Notify:        readNotify(args.Nested("notify")),
 
+		PublicURL:           args.String("publicUrl"),
 		RestrictedCeiling:   readCeiling(args.Nested("restricted")),
 		N8nUsesSubscription: args.Nested("n8n").Bool("useSubscription"),
 	}

@@ -22,6 +22,10 @@ func Params() []node.Param {
 		envParams(),
 		budgetParams(),
 		notifyParams(),
+		{
+			Name: "publicUrl", Kind: node.String, Default: "http://127.0.0.1:5757", Check: checkWebhook,
+			Doc: "The address at which others reach the server. [`$execution.resumeUrl`](n8n.md#waiting-for-a-request) begins with it.",
+		},
 		restrictedParams(),
 		n8nParams(),
 		retentionParams(),

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -125,6 +127,14 @@ func (s *scope) Env(name string) (any, error) {
 }
 
 func (s *scope) Vars() (*value.Object, error) { return s.execution.Variables.Vars, nil }
+
+func (s *scope) ResumeURL(ctx context.Context) (string, error) {
+	root := s.execution.tree.root
+	if root.Variables.ResumeURL == nil {
+		return "", errors.New("no request can resume this execution")
+	}
+	return root.Variables.ResumeURL(ctx, root.ID)
+}
 
 func (s *scope) Facts() *value.Object {
 	e, n := s.execution, s.node

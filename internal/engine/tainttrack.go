@@ -28,6 +28,9 @@ type taintTracker struct {
 	expected *node.Permissions
 	// workMarks has the marks of what the node's work gave for each input item. Items share them.
 	workMarks map[int]*taint.Marks
+	// hasSource marks a node whose type only moves fields, but whose parameters make it bring data from
+	// outside. A wait for a request is one.
+	hasSource bool
 }
 
 func (e *execution) newTaintTracker(n *planNode, step *Step) *taintTracker {
@@ -35,13 +38,17 @@ func (e *execution) newTaintTracker(n *planNode, step *Step) *taintTracker {
 	for i := range step.input {
 		view.inputMarks = view.inputMarks.Union(step.input[i].Marks)
 	}
-	return &taintTracker{taintView: view, execution: e, step: step}
+	t := &taintTracker{taintView: view, execution: e, step: step}
+	if n.typ.Flow == node.Moves && n.typ.Permissions != nil && n.binding != nil {
+		t.hasSource = n.typ.Permissions(n.binding.Constants()).Source != ""
+	}
+	return t
 }
 
 // isIdle reports that there is nothing to refuse or to mark, as in most steps of most runs.
 func (t *taintTracker) isIdle() bool {
 	flow := t.node.typ.Flow
-	mayBringUntrustedData := flow == node.Undeclared || flow == node.Makes
+	mayBringUntrustedData := flow == node.Undeclared || flow == node.Makes || t.hasSource
 	return !mayBringUntrustedData && t.execution.tree.untrusted == nil && t.execution.Policy == nil
 }
 
@@ -223,7 +230,7 @@ func (t *taintTracker) marksOf(item value.Item) *taint.Marks {
 }
 
 func (t *taintTracker) movesFields() bool {
-	return t.node.typ.Flow == node.Moves || t.node.typ.Flow == node.Delegates
+	return t.node.typ.Flow == node.Moves && !t.hasSource || t.node.typ.Flow == node.Delegates
 }
 
 func (t *taintTracker) workMarksOf(out outputItem) *taint.Marks {

@@ -78,6 +78,8 @@ func (r *realm) answer(req request) (any, error) {
 		return r.scope.Env(name)
 	case "vars":
 		return r.scope.Vars()
+	case "resumeUrl":
+		return r.scope.ResumeURL(r.ctx)
 	case "state":
 		return r.state(Place(name))
 	case "setState":

@@ -37,6 +37,8 @@ type Scope interface {
 	Env(name string) (any, error)
 	// Vars returns the operator's $vars.
 	Vars() (*value.Object, error)
+	// ResumeURL returns the address at which a request ends the execution's wait for one.
+	ResumeURL(ctx context.Context) (string, error)
 
 	// State returns what is stored in one place, or nil if nothing is.
 	State(ctx context.Context, place Place) (*value.Object, error)

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"context"
+
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
@@ -12,6 +14,8 @@ type Variables struct {
 	// Env has an entry for each name that $env may read. The entry is the variable's text, nil if
 	// it is not set, or an error that says why it cannot be read after all.
 	Env map[string]any
+	// ResumeURL returns $execution.resumeUrl for an execution. It is nil where none can be resumed.
+	ResumeURL func(ctx context.Context, executionID string) (string, error)
 	// Source names the file where these are configured, for messages.
 	Source string
 }

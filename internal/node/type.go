@@ -30,7 +30,9 @@ type Type struct {
 	// AnyScope marks a community package that has been published under several of npm's scopes.
 	// A workflow names it in full, with any scope in front.
 	AnyScope bool
-	Role     Role
+	// Forks lists further names that such a package's node has been published under.
+	Forks []string
+	Role  Role
 	// Occasion is what a Trigger waits for.
 	Occasion Occasion
 
@@ -198,7 +200,8 @@ func (t *Type) isNamed(name string) bool {
 	if name == t.Name || name == t.ShortName() {
 		return true
 	}
-	if t.AnyScope && strings.HasSuffix(name, "/"+t.Name) {
+	unscoped := name[strings.LastIndexByte(name, '/')+1:]
+	if t.AnyScope && (unscoped == t.Name || slices.Contains(t.Forks, unscoped)) {
 		return true
 	}
 	return t.Form != nil && name == Package+"."+t.ShortName()

@@ -51,13 +51,15 @@ func unsupported(name string) string {
 	case "executeWorkflow":
 		return "source=url"
 	case "github":
-		return gitHubLogins + `resource=file resource=organization resource=release resource=user resource=workflow
+		return gitHubLogins + `resource=organization resource=release resource=user resource=workflow
 			operation=getLicense operation=getProfile operation=listPopularPaths operation=listReferrers`
 	case "githubTrigger":
 		return gitHubLogins
 	case "httpRequest":
 		return `nodeCredentialType genericAuthType=oAuth1Api genericAuthType=oAuth2Api
 			provideSslCertificates options.sendCredentialsOnCrossOriginRedirect`
+	case "markdown":
+		return "options.globalEscape options.lineStartEscape options.textReplace options.useLinkReferenceDefinitions"
 	case "merge":
 		return "mode=combineBySql"
 	case "readWriteFile":
@@ -65,12 +67,13 @@ func unsupported(name string) string {
 	case "set":
 		return "assignments.assignments.type=binary"
 	case "slack":
-		return `authentication=oAuth2 resource=channel resource=reaction resource=file resource=star resource=user resource=userGroup
+		return `authentication=oAuth2 resource=file resource=star resource=user resource=userGroup
 			operation=deleteScheduled operation=getManyScheduled operation=schedule operation=search operation=sendAndWait`
 	case "slackTrigger":
-		return "downloadFiles options.resolveIds"
+		return "downloadFiles"
 	case "wait":
-		return "resume=form resume=webhook"
+		return `resume=form responseMode=lastNode responseMode=responseNode options.onlyRunIf
+			incomingAuthentication=basicAuth incomingAuthentication=headerAuth incomingAuthentication=jwtAuth`
 	case "webhook":
 		return "authentication=n8nOAuth2"
 	case "n8n-nodes-claudecode.claudeCode":
@@ -79,6 +82,8 @@ func unsupported(name string) string {
 			allowedMcpTools customAgents marketplaceUrl mcpConfigPath mcpServers sessionId sessionMode settingSources skillName
 			systemPrompt permissionMode toolControl toolPreset tools workingDirectory
 			additionalOptions.additionalDirs additionalOptions.extraFlags additionalOptions.jsonSchema`
+	case "n8n-nodes-claudecode-streaming.claudeCodeStreaming":
+		return "mcpConfiguration.mcpConfigPath mcpConfiguration.mcpServers"
 	}
 	return ""
 }

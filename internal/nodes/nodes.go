@@ -17,6 +17,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/github"
 	"github.com/nightherd-dev/nightherd/internal/nodes/httprequest"
 	"github.com/nightherd-dev/nightherd/internal/nodes/issue"
+	"github.com/nightherd-dev/nightherd/internal/nodes/markdown"
 	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
 	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
@@ -48,6 +49,7 @@ func All(s Services) node.Types {
 	runners := command.Runners{Sandbox: s.Sandbox, Agents: s.Agents}
 	types = append(types,
 		agents.Community(s.Agents),
+		agents.CommunityStreaming(s.Agents),
 		command.CLIExecute(runners),
 		agents.Any(s.Agents),
 		change.Workspace(s.Sandbox, s.Allowed, s.Dial),
@@ -75,6 +77,7 @@ func All(s Services) node.Types {
 		issue.Node(s.Dial),
 		transform.Limit(),
 		core.ManualTrigger(),
+		markdown.Node(s.Code),
 		flow.Merge(),
 		core.NoOp(),
 		files.ReadWriteFile(s.Sandbox),
@@ -83,7 +86,7 @@ func All(s Services) node.Types {
 		trigger.Schedule(),
 		core.Set(),
 		slack.Node(s.Dial),
-		trigger.Slack(),
+		trigger.Slack(s.Dial),
 		transform.Sort(s.Code),
 		flow.SplitInBatches(),
 		core.SplitOut(),

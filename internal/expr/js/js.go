@@ -69,8 +69,8 @@ type local struct {
 //
 // Besides the language, the runtime has two globals.
 //
-// __load(name) sets up a library. "luxon" and "jmespath" become the globals __luxon and
-// __jmespath, and "intl" becomes Intl.
+// __load(name) sets up a library. "luxon", "jmespath" and "showdown" become globals with "__" before
+// their names, and "intl" becomes Intl.
 //
 // __again(source) reports whether any runtime of this process has been given that expression
 // before. If so, it evaluates it from cached bytecode and leaves the result in the global

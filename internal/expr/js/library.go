@@ -17,6 +17,8 @@ var (
 	luxon string
 	//go:embed thirdparty/jmespath-0.16.0/jmespath.js
 	jmespath string
+	//go:embed thirdparty/showdown-2.1.0/showdown.min.js
+	showdown string
 )
 
 // These cache bytecode, by a library's name and by an expression's source. Compiling takes several
@@ -37,6 +39,8 @@ func (r *local) load(args []any) (any, error) {
 		return nil, r.run(name, luxon, "luxon")
 	case "jmespath":
 		return nil, r.run(name, jmespath, "exports")
+	case "showdown":
+		return nil, r.run(name, showdown, "showdown")
 	default:
 		return nil, fmt.Errorf("there is no library %q", name)
 	}

@@ -97,7 +97,8 @@
       askGo("setState", "execution", before, JSON.stringify(data));
     },
   };
-  const refuseResumeURL = () => refuse("there is no URL that resumes an execution");
+  const resumeURL = () => askOnce("resumeUrl");
+  const refuseFormURL = () => refuse("there is no form that resumes an execution");
   const refuseListingEnv = () => refuse("$env cannot be listed; read one variable, as in $env.NAME");
 
   const logText = (v) => {
@@ -133,10 +134,10 @@
     get $thisRunIndex() { return facts().$runIndex; },
     get $execution() {
       const { $executionId: id, $mode } = facts();
-      const hidden = { resumeUrl: { get: refuseResumeURL }, resumeFormUrl: { get: refuseResumeURL }, customData: { value: customData } };
+      const hidden = { resumeUrl: { get: resumeURL }, resumeFormUrl: { get: refuseFormURL }, customData: { value: customData } };
       return Object.defineProperties({ id, mode: $mode === "manual" ? "test" : "production" }, hidden);
     },
-    get $resumeWebhookUrl() { return refuseResumeURL(); },
+    get $resumeWebhookUrl() { return resumeURL(); },
     get $rawParameter() { return askOnce("parameters", facts().node); },
     get $parameter() { return withExpressionsEvaluated(variables.$rawParameter); },
     $env: byName((name) => (name === "toJSON" ? refuseListingEnv() : (askGo("env", name) ?? undefined)), { ownKeys: refuseListingEnv }),

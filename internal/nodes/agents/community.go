@@ -3,6 +3,7 @@ package agents
 import (
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -13,13 +14,15 @@ func Community(runner *agent.Runner) *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-claudecode.claudeCode",
 		AnyScope: true,
+		Forks:    []string{"n8n-nodes-claudecode.claudeCodeCreds", "n8n-nodes-claudecode-enhanced.claudeCodeEnhanced"},
 		Summary:  "Runs Claude Code with the parameters and output of n8n's community node, under any npm scope.",
 		Doc: "It is [claudeCode](#claudecode) at the `standard` level: the agent has its project, and no network but its model. " +
-			"A turn that fails, fails the node. For anything more, use that node.",
+			"A turn that fails, fails the node. For anything more, use that node. " +
+			"The forks that call it `claudeCodeCreds` and `claudeCodeEnhanced` run as this one.",
 		Versions:       []float64{1},
 		Effects:        true,
 		N8nExpressions: true,
-		Credentials:    e.adapter.Credentials(""),
+		Credentials:    append(e.adapter.Credentials(""), credential.ClaudeCode),
 		Requires:       []string{e.adapter.Binary},
 		Params:         communityParams(),
 		Fields:         communityFields(),

@@ -13,13 +13,28 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // maxMessages is the most bytes of the CLI's events that one item of the community node holds.
 const maxMessages = 64 << 20
 
+// communityFormat is what differs between the community nodes.
+type communityFormat struct {
+	// continues reports whether an item goes on with the last conversation in its project.
+	continues func(args node.Args) bool
+	output    func(args node.Args, r *agent.Result, messages []any) *value.Object
+}
+
 func (e *executor) runCommunity(ctx context.Context, call *node.Call) (node.Outputs, error) {
+	return e.runInFormat(ctx, call, communityFormat{
+		continues: func(args node.Args) bool { return args.String("operation") == "continue" },
+		output:    communityOutput,
+	})
+}
+
+func (e *executor) runInFormat(ctx context.Context, call *node.Call, format communityFormat) (node.Outputs, error) {
 	return call.Work(ctx, len(call.Input), 1, func(item int, args node.Args) (node.Task, error) {
 		req, err := e.communityRequest(call, args)
 		if err != nil {
@@ -27,17 +42,17 @@ func (e *executor) runCommunity(ctx context.Context, call *node.Call) (node.Outp
 		}
 		req.Payer.Item = item
 		return func(ctx context.Context, dir string) (*value.Object, error) {
-			return e.runCommunityItem(ctx, call, args, req, dir)
+			return e.runCommunityItem(ctx, call, format, args, req, dir)
 		}, nil
 	})
 }
 
 func (e *executor) runCommunityItem(
-	ctx context.Context, call *node.Call, args node.Args, req agent.Request, dir string,
+	ctx context.Context, call *node.Call, format communityFormat, args node.Args, req agent.Request, dir string,
 ) (*value.Object, error) {
 	events := &eventList{call: call, dir: dir}
 	req.Event = events.add
-	if args.String("operation") == "continue" {
+	if format.continues(args) {
 		req.SessionID = e.runner.Latest(e.adapter, req.Dir)
 		if req.SessionID == "" {
 			call.Warn("there is no earlier conversation in %s, so this starts one", req.Dir)
@@ -57,7 +72,7 @@ func (e *executor) runCommunityItem(
 		call.Warn("the conversation cannot be continued: %v", err)
 	}
 	if result.Kind == "" {
-		return communityOutput(args.String("outputFormat"), result, events.messages), nil
+		return format.output(args, result, events.messages), nil
 	}
 
 	errorType := "execution_error"
@@ -118,11 +133,26 @@ func (e *executor) communityRequest(call *node.Call, args node.Args) (req agent.
 		// The community node would run the agent in n8n's own folder.
 		return req, errors.New("parameters.projectPath: the expression gave no value")
 	}
-	if req.Key, err = isolation.Key(call, e.adapter, ""); err != nil {
+	if req.Key, err = e.communityKey(call); err != nil {
 		return req, err
 	}
 	err = e.checkHost(call, &req, "projectPath", filepath.Clean(dir))
 	return req, err
+}
+
+// communityKey returns the key of the node's credential, or nil for the user's login. In some forks of the
+// package, a claudeCodeApi credential has no key.
+func (e *executor) communityKey(call *node.Call) (*agent.Key, error) {
+	if _, named := call.Node.Credentials[credential.ClaudeCode]; named {
+		stored, err := call.GatewayCredential(credential.ClaudeCode)
+		if err != nil {
+			return nil, err
+		}
+		if fields := (node.Args{Object: stored}); fields.String("apiKey") != "" {
+			return &agent.Key{Secret: fields.String("apiKey"), Type: credential.Anthropic, URL: fields.String("baseUrl")}, nil
+		}
+	}
+	return isolation.Key(call, e.adapter, "")
 }
 
 // communityFlags returns Claude Code's flags for the parameters that a request has no field for.
@@ -142,10 +172,10 @@ func communityFlags(args node.Args) []string {
 	return flags
 }
 
-func communityOutput(format string, r *agent.Result, messages []any) *value.Object {
+func communityOutput(args node.Args, r *agent.Result, messages []any) *value.Object {
 	cost := costOrNull(r.Cost)
 	duration := value.Int(r.Process.Duration.Milliseconds())
-	switch format {
+	switch args.String("outputFormat") {
 	case "text":
 		return value.NewObject("result", r.Output, "success", true, "duration_ms", duration, "total_cost_usd", cost)
 	case "messages":

@@ -33,8 +33,14 @@ func newCall(t testing.TB, typ *node.Type, version float64, parameters string, i
 		Zone:       time.FixedZone("", -3600),
 		Report:     func(node.Event) {},
 		Checkpoint: node.NoCheckpoint{},
+		Inspector:  permissive{},
 	}
 }
+
+// permissive approves all parameters.
+type permissive struct{ node.Inspector }
+
+func (permissive) Inspect(int, node.Args) error { return nil }
 
 func numbered(count int) (items []value.Item) {
 	for i := range count {

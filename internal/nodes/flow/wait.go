@@ -2,10 +2,13 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -15,6 +18,8 @@ const (
 	longWait = 65 * time.Second
 )
 
+var units = []string{"seconds", "minutes", "hours", "days"}
+
 // Wait describes the node that lets time pass.
 func Wait() *node.Type {
 	interval := func(since, before float64, amount int, unit string) []node.Param {
@@ -23,7 +28,7 @@ func Wait() *node.Type {
 			node.Param{
 				Name:    "unit",
 				Kind:    node.String,
-				Choices: []string{"seconds", "minutes", "hours", "days"},
+				Choices: units,
 				Default: unit,
 				Doc:     "In what.",
 			},
@@ -36,25 +41,21 @@ func Wait() *node.Type {
 			Default: "timeInterval",
 			Literal: true,
 			Check:   checkResume,
-			Doc:     "`timeInterval` or `specificTime`. Waiting for a `webhook` or a `form` is not supported.",
+			Doc:     "`timeInterval`, `specificTime` or `webhook`. Waiting for a `form` is not supported.",
 		},
 		{Name: "dateTime", Kind: node.String, Doc: "For `specificTime`: until when, by default in the workflow's time zone."},
-		{Name: "options", Kind: node.Any, Ignored: true},
 	}
-	params = append(params, interval(1.1, 0, 5, "seconds")...)
-	params = append(params, interval(0, 1.1, 1, "hours")...)
-	// These belong to the ways of resuming that are not supported. An error for each of them would
-	// hide the one error that matters.
-	for _, name := range []string{
-		"formDescription", "formFields", "formTitle", "httpMethod", "incomingAuthentication", "limitType", "limitWaitTime",
-		"maxDateAndTime", "responseBinaryPropertyName", "responseCode", "responseData", "responseMode", "resumeAmount", "resumeUnit",
-	} {
+	params = slices.Concat(params, interval(1.1, 0, 5, "seconds"), interval(0, 1.1, 1, "hours"), limitParams(), trigger.ResumeParams())
+	// These belong to ways of waiting that are not supported. An error for each of them would hide the one
+	// error that matters.
+	for _, name := range []string{"formDescription", "formFields", "formTitle", "responseBinaryPropertyName", "responseData"} {
 		params = append(params, node.Ignored(name))
 	}
 	return &node.Type{
-		Name:     "n8n-nodes-base.wait",
-		Summary:  "Waits for a while, or until a time, and passes its items on.",
-		Doc:      "It waits once for all the items. From 65 seconds on, the execution is [set aside](durability.md#waits) meanwhile.",
+		Name:    "n8n-nodes-base.wait",
+		Summary: "Waits for a while or until a time, and passes its items on; or waits for a request, and gives that.",
+		Doc: "It waits once for all the items. From 65 seconds on, the execution is [set aside](durability.md#waits) meanwhile. " +
+			"See [waiting for a request](n8n.md#waiting-for-a-request).",
 		Versions: []float64{1, 1.1},
 		Params:   params,
 		Check: func(args node.Args, refuse func(field, message string)) {
@@ -66,24 +67,66 @@ func Wait() *node.Type {
 			}
 		},
 		Flow: node.Moves,
-		Run:  wait,
+		Permissions: func(args node.Args) node.Permissions {
+			if args.String("resume") != "webhook" {
+				return node.Permissions{}
+			}
+			return node.Permissions{Source: "the request to", Keeps: true}
+		},
+		Run: wait,
 	}
+}
+
+func limitParams() []node.Param {
+	return []node.Param{
+		node.Flag("limitWaitTime", "For `webhook`: pass the items on if no request has come in time."),
+		{
+			Name: "limitType", Kind: node.String, Choices: []string{"afterTimeInterval", "atSpecifiedTime"}, Default: "afterTimeInterval",
+			Doc: "Whether the next two say when, or the one after them.",
+		},
+		{Name: "resumeAmount", Kind: node.Number, Max: 1e9, Default: value.Int(1), Doc: "How long."},
+		{Name: "resumeUnit", Kind: node.String, Choices: units, Default: "hours", Doc: "In what."},
+		{Name: "maxDateAndTime", Kind: node.String, Doc: "Until when."},
+	}
+}
+
+// requestTimeout returns how long to wait for a request, or 0 for no limit.
+func requestTimeout(args node.Args, zone *time.Location) (time.Duration, error) {
+	if !args.Bool("limitWaitTime") {
+		return 0, nil
+	}
+	timeout := lengthOf(args.Float("resumeAmount"), args.String("resumeUnit"))
+	if args.String("limitType") == "atSpecifiedTime" {
+		until, err := value.AsTime(args.Get("maxDateAndTime"), zone)
+		if err != nil {
+			return 0, fmt.Errorf("parameters.maxDateAndTime: %w", err)
+		}
+		timeout = time.Until(until)
+	}
+	return max(timeout, time.Millisecond), nil
 }
 
 func checkResume(v any) error {
 	switch v {
-	case "timeInterval", "specificTime":
+	case "timeInterval", "specificTime", "webhook":
 		return nil
-	case "webhook", "form":
-		return fmt.Errorf("waiting for a %s is not supported; wait for a timeInterval or a specificTime", v)
+	case "form":
+		return errors.New("waiting for a form is not supported; wait for a webhook, or use the approval node")
 	}
-	return fmt.Errorf("expected timeInterval or specificTime, got %s", value.Describe(v))
+	return fmt.Errorf("expected timeInterval, specificTime or webhook, got %s", value.Describe(v))
 }
 
 func wait(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	args, err := call.Args(ctx, 0)
 	if err != nil {
 		return nil, err
+	}
+	if args.String("resume") == "webhook" {
+		timeout, err := requestTimeout(args, call.Zone)
+		if err != nil {
+			return nil, err
+		}
+		return trigger.AwaitRequest(ctx, call, args, timeout)
 	}
 	until, err := deadline(args, call.Zone)
 	if err != nil {
@@ -126,8 +169,11 @@ func deadline(args node.Args, zone *time.Location) (time.Time, error) {
 	if args.String("resume") == "specificTime" {
 		return value.AsTime(args.Get("dateTime"), zone)
 	}
-	units := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}
-	length := min(args.Float("amount")*float64(units[args.String("unit")]), float64(maxWait))
 	// Round(0) drops the monotonic reading, so that the deadline follows the wall clock.
-	return time.Now().Round(0).Add(time.Duration(length)), nil
+	return time.Now().Round(0).Add(lengthOf(args.Float("amount"), args.String("unit"))), nil
+}
+
+func lengthOf(amount float64, unit string) time.Duration {
+	lengths := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}
+	return time.Duration(min(amount*float64(lengths[unit]), float64(maxWait)))
 }

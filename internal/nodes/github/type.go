@@ -16,10 +16,10 @@ const concurrency = 1
 
 // Node describes the node.
 func Node(dial outbound.Dialer) *node.Type {
-	operations := slices.Concat(issueOperations(), pullRequestOperations(), reviewOperations(), repositoryOperations())
+	operations := slices.Concat(issueOperations(), pullRequestOperations(), reviewOperations(), repositoryOperations(), fileOperations())
 	t := &node.Type{
 		Name:    "n8n-nodes-base.github",
-		Summary: "Works on GitHub's issues, pull requests and reviews, once for each item.",
+		Summary: "Works on GitHub's issues, pull requests, reviews and files, once for each item.",
 		Doc: "Its items are the objects of GitHub's REST API. " +
 			"It [waits out rate limits, and never makes a change twice](services.md#slack-and-github).",
 		Versions:        []float64{1, 1.1},
@@ -36,8 +36,8 @@ func Node(dial outbound.Dialer) *node.Type {
 			outbound.Locator("repository", "The repository.", true, "name", "url", "list"),
 		},
 		Flow: node.Makes,
-		Permissions: func(node.Args) node.Permissions {
-			return node.Permissions{Source: "GitHub's reply to", Outbound: []string{node.AllParameters}}
+		Permissions: func(args node.Args) node.Permissions {
+			return node.Permissions{Source: "GitHub's reply to", Keeps: keepsInput(args), Outbound: []string{node.AllParameters}}
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			return run(ctx, call, dial, operations)
@@ -59,6 +59,9 @@ func run(ctx context.Context, call *node.Call, dial outbound.Dialer, operations 
 			return nil, credentialErr
 		}
 		op := findOperation(operations, args)
+		if op.resource == "file" {
+			return c.prepareFile(call, op, args, call.Input[index])
+		}
 		address, err := c.operationURL(op, args)
 		if err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-// Package slack is n8n's Slack node, for posting, changing and deleting messages.
+// Package slack is n8n's Slack node, for messages, reactions and channels.
 package slack
 
 import (
@@ -16,9 +16,14 @@ const concurrency = 1
 
 // Node describes the node.
 func Node(dial outbound.Dialer) *node.Type {
+	others := methods()
+	described := operations()
+	for _, m := range others {
+		described = append(described, m.Operation)
+	}
 	return &node.Type{
 		Name:            "n8n-nodes-base.slack",
-		Summary:         "Posts, changes or deletes a Slack message, once for each item.",
+		Summary:         "Works on Slack's messages, reactions and channels, once for each item.",
 		Doc:             "It [waits out rate limits, and never posts twice](services.md#slack-and-github).",
 		Versions:        []float64{2, 2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7},
 		Effects:         true,
@@ -29,31 +34,40 @@ func Node(dial outbound.Dialer) *node.Type {
 			Name: "authentication", Kind: node.String, Literal: true, Default: "accessToken", Choices: []string{"accessToken"},
 			Doc: "OAuth2 is not supported.",
 		}},
-		Operations: operations(),
+		Operations: described,
 		Flow:       node.Makes,
 		Permissions: func(node.Args) node.Permissions {
 			return node.Permissions{Source: "Slack's reply to", Outbound: []string{node.AllParameters}}
 		},
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			return run(ctx, call, dial)
+			return run(ctx, call, dial, others)
 		},
 	}
 }
 
-func run(ctx context.Context, call *node.Call, dial outbound.Dialer) (node.Outputs, error) {
+func run(ctx context.Context, call *node.Call, dial outbound.Dialer, others []method) (node.Outputs, error) {
 	httpClient := outbound.NewClient(dial)
 	defer httpClient.Close()
 	c, credentialErr := newClient(call, httpClient)
-	return call.Work(ctx, len(call.Input), concurrency, func(_ int, args node.Args) (node.Task, error) {
+	return call.WorkItems(ctx, len(call.Input), concurrency, func(_ int, args node.Args) (node.ItemsTask, error) {
 		// A missing credential fails each item, so that the node's onError setting applies to it.
 		if credentialErr != nil {
 			return nil, credentialErr
+		}
+		if m, found := findMethod(others, args); found {
+			return c.prepare(m, args)
 		}
 		request, err := newChatRequest(args)
 		if err != nil {
 			return nil, err
 		}
-		return func(ctx context.Context, _ string) (*value.Object, error) { return c.send(ctx, request) }, nil
+		return func(ctx context.Context, _ string) ([]value.Item, error) {
+			result, err := c.send(ctx, request)
+			if err != nil {
+				return nil, err
+			}
+			return []value.Item{{JSON: result}}, nil
+		}, nil
 	})
 }
 

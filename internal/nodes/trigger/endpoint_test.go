@@ -242,7 +242,7 @@ func TestGitHubDeliveriesNeedItsSignature(t *testing.T) {
 }
 
 func TestSlackDeliveriesNeedAFreshSignature(t *testing.T) {
-	hook := newListener(t, Slack(), `{"trigger": ["message"], "channelId": {"mode": "id", "value": "C1"}, "options": {"userIds": ["U9"]}}`, "signatureSecret", "secret")
+	hook := newListener(t, Slack(nil), `{"trigger": ["message"], "channelId": {"mode": "id", "value": "C1"}, "options": {"userIds": ["U9"]}}`, "signatureSecret", "secret")
 	hook.now = time.Unix(1700000000, 0)
 	// Made with: printf 'v0:1700000000:{"type":"url_verification","challenge":"c"}' | openssl dgst -sha256 -hmac secret
 	const challenge, signature = `{"type":"url_verification","challenge":"c"}`, "v0=eb497d351f4242c57e161a27de472be90687773bc2bdb64ca476bb67b3a0a925"

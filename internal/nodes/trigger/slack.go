@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/outbound"
+	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -21,7 +22,7 @@ import (
 const maxSlackClockSkew = 5 * time.Minute
 
 // Slack describes the node at which an event from Slack starts a workflow.
-func Slack() *node.Type {
+func Slack(dial outbound.Dialer) *node.Type {
 	return &node.Type{
 		Name:    "n8n-nodes-base.slackTrigger",
 		Summary: "Starts the workflow with an event from Slack. `nightherd run` takes `--input` as the event.",
@@ -48,7 +49,9 @@ func Slack() *node.Type {
 		Flow:        node.Makes,
 		Permissions: node.Gives("Slack's event for"),
 		Listen:      listenToSlack,
-		Run:         runSlack,
+		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			return runSlack(ctx, call, dial)
+		},
 	}
 }
 
@@ -66,7 +69,7 @@ func slackParams() []node.Param {
 		{Name: "options", Kind: node.Object, Literal: true, Fields: []node.Param{
 			{Name: "userIds", Kind: node.List, Of: &node.Param{Kind: node.String}, Doc: "The users whose events start nothing."},
 			textParam("reactionEmojis", "The only reactions that count, separated by commas."),
-			unsupportedSlackFlag("resolveIds"),
+			flagParam("resolveIds", "Add the names of the user and the channel, as `user_resolved` and `channel_resolved`."),
 		}},
 		node.Ignored("authentication"),
 		node.Ignored("notice"),
@@ -84,7 +87,7 @@ func unsupportedSlackFlag(name string) node.Param {
 	return param
 }
 
-func runSlack(_ context.Context, call *node.Call) (node.Outputs, error) {
+func runSlack(ctx context.Context, call *node.Call, dial outbound.Dialer) (node.Outputs, error) {
 	event := node.Args{Object: call.Input[0].JSON}
 	// In a run by hand the input is below "body". It is either the event or the envelope that Slack sends it in.
 	if !event.Has("type") {
@@ -94,6 +97,12 @@ func runSlack(_ context.Context, call *node.Call) (node.Outputs, error) {
 	item := event.Clone()
 	if event.Has("text") {
 		item.Set("plain_text", plainSlackText(event))
+	}
+	if call.Binding.Constants().Nested("options").Bool("resolveIds") {
+		// Slack has been told that the event has arrived, and will not send it again. So it goes on without names.
+		if err := slack.AddNames(ctx, call, dial, item); err != nil {
+			call.Warn("parameters.options.resolveIds: the names are left out: %v", err)
+		}
 	}
 	return node.Outputs{{value.Derive(0, item)}}, nil
 }

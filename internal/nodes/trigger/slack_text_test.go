@@ -22,7 +22,7 @@ func TestASlackMessageIsReadAsItWasTyped(t *testing.T) {
 
 func TestAnEditedSlackMessageStartsNoSecondRun(t *testing.T) {
 	send := func(kind, id, event string) node.Delivery {
-		hook := newListener(t, Slack(), `{"trigger": ["`+kind+`"]}`, "signatureSecret", "secret")
+		hook := newListener(t, Slack(nil), `{"trigger": ["`+kind+`"]}`, "signatureSecret", "secret")
 		now := fmt.Sprint(hook.now.Unix())
 		body := `{"event_id": "` + id + `", "event": {"channel": "C1", "user": "U1", ` + event + `}}`
 		return hook.post(body, "X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+sign("secret", []byte("v0:"+now+":"+body)))

@@ -20,6 +20,8 @@ const (
 	OpenAI    = "openAiApi"
 	Google    = "googlePalmApi"
 	CloudCLI  = "cloudCliApi"
+	// ClaudeCode is for the community packages of n8n that run Claude Code.
+	ClaudeCode = "claudeCodeApi"
 
 	HTTPBasic     = "httpBasicAuth"
 	HTTPBearer    = "httpBearerAuth"
@@ -84,6 +86,10 @@ func modelTypes() []Type {
 		{Name: Anthropic, Fields: []Field{key, anthropicURL}},
 		{Name: OpenAI, Fields: []Field{key, openAIURL}},
 		{Name: Google, Fields: []Field{key, googleURL}},
+		{Name: ClaudeCode, Fields: []Field{
+			{Name: "apiKey", Prompt: "API key (empty for your Claude Code login)", Secret: true, check: checkOneLine},
+			{Name: "baseUrl", Prompt: anthropicURL.Prompt, check: checkAnthropicURL},
+		}},
 	}
 }
 

@@ -23,6 +23,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
@@ -57,13 +58,14 @@ const (
 	healthRoute    = "GET /healthz"
 	readinessRoute = "GET /readyz"
 	webhookRoute   = registry.WebhookPrefix
+	resumeRoute    = execution.ResumePrefix
 	frontPageRoute = "/{$}"
 	pagesRoute     = "/ui/"
 )
 
 func isPublic(route string) bool {
 	switch route {
-	case healthRoute, readinessRoute, webhookRoute, frontPageRoute, pagesRoute:
+	case healthRoute, readinessRoute, webhookRoute, resumeRoute, frontPageRoute, pagesRoute:
 		return true
 	}
 	return false
@@ -92,6 +94,7 @@ func New(c Config) *Server {
 	s.mux.HandleFunc(readinessRoute, s.serveReadiness)
 	s.mux.HandleFunc("GET /metrics", s.serveMetrics)
 	s.mux.HandleFunc(webhookRoute, s.serveWebhook)
+	s.mux.HandleFunc(resumeRoute, s.serveResume)
 	s.mux.Handle(frontPageRoute, s.Pages)
 	s.mux.Handle(pagesRoute, s.Pages)
 	s.addOperations()

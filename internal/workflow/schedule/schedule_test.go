@@ -171,7 +171,10 @@ func TestMissedTicksAreOwedAsOne(t *testing.T) {
 }
 
 func TestBadCronExpressionsAreRefused(t *testing.T) {
-	invalid := []string{"", "@often", "@every 1h", "61/70 * * * *", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e"}
+	invalid := []string{
+		"", "@often", "@every 1h", "61/70 * * * *",
+		"* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC * * * * *", "*/0 * * * *", "a b c d e",
+	}
 	for _, expression := range invalid {
 		if _, err := Cron(expression); err == nil {
 			t.Errorf("%q was accepted", expression)
