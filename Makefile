@@ -36,7 +36,8 @@ test-vm: setup
 # ONLY="GROUP..." chooses what to measure.
 bench: setup setup-browser
 	@tools/postgres/setup.sh
-	@n8n=$$(tools/n8n/install.sh --if-there) && go run ./tools/bench -n8n "$$n8n" $(ONLY)
+	@. tools/install.sh && need cc gcc libc6-dev && need cargo cargo
+	@n8n=$$(tools/n8n/install.sh --if-there) && go run ./tools/bench -n8n "$$n8n" -rust "$$(rustc --print sysroot)" $(ONLY)
 
 lint:
 	tools/lint.sh

@@ -24,6 +24,7 @@ var groups = []group{
 	{"output", (*bench).output},
 	{"items", (*bench).items},
 	{"workspace", (*bench).workspace},
+	{"fix", (*bench).fix},
 	{"n8n", (*bench).againstN8n},
 	{"webhook", (*bench).webhook},
 	{"idle", (*bench).idle},
@@ -43,12 +44,15 @@ type bench struct {
 	scratch, project string
 	// n8n is the folder where n8n is installed. It is empty if n8n is not installed.
 	n8n string
+	// rust is the folder where Rust is installed.
+	rust string
 	*report
 }
 
 func main() {
 	log.SetFlags(0)
 	n8n := flag.String("n8n", "", "the `folder` that tools/n8n/install.sh prints")
+	rust := flag.String("rust", "/usr", "the `folder` that rustc --print sysroot prints")
 	flag.Parse()
 	chosen, err := chooseGroups(flag.Args())
 	must(err)
@@ -57,6 +61,7 @@ func main() {
 	must(testenv.CheckAgents())
 	b := newBench(os.Getenv("HOME"), os.Stdout)
 	b.n8n = *n8n
+	b.rust = *rust
 	for _, g := range chosen {
 		log.Printf("Measuring %s…", g.name)
 		g.measure(b)
