@@ -75,9 +75,14 @@ write() { rm -f "$1"; append "$@"; }
 // result is what `nightherd verify --json` prints.
 type result struct {
 	judgement
-	Reason            string
-	Before, After     struct{ Output string }
-	WithOriginalTests struct{ Output string } `json:"with_original_tests"`
+	Reason              string
+	Before, After, Hook checkRun
+	WithOriginalTests   checkRun `json:"with_original_tests"`
+}
+
+type checkRun struct {
+	Passed bool
+	Output string
 }
 
 type judgement struct {
