@@ -41,6 +41,7 @@ func (f *checkFlags) addTo(cmd *cobra.Command) {
 	flags.VarPF(&f.testEdits, "allow-test-edits", "", usage).NoOptDefVal = "true"
 	f.switches = map[string]bool{}
 	f.addSwitch(cmd, "allow-packages", "allow downloads from your package sources")
+	f.addSwitch(cmd, "no-hooks", "leave your pre-commit and commit-msg hooks out of the check")
 	f.addSwitch(cmd, "require-proof", "refuse a change unless something fails without it and passes with it")
 }
 

@@ -79,6 +79,8 @@ func (a Attempt) success() string {
 func (a Attempt) failure() string {
 	failing := Names(slices.Concat(a.Tests.Broken, a.Tests.Failing))
 	switch {
+	case a.HookFailed():
+		return "the pre-commit hook " + a.Hook.Outcome()
 	case a.Intermittent && len(failing) > 0:
 		return "these tests pass only some of the time: " + Abridge(failing)
 	case a.Intermittent:

@@ -42,6 +42,9 @@ func (a Attempt) feedbackOnEdits() string {
 func (a Attempt) feedbackOnFailure() string {
 	const opening = "The task is not done. On a fresh checkout with your change, and without any ignored file that you made, "
 	switch {
+	case a.HookFailed():
+		return fmt.Sprintf("The task is not done. With your change staged, the repository's pre-commit hook %s:\n\n%s\n"+
+			"Mend what it reports. Editing the hook or its settings has no effect.", a.Hook.Outcome(), a.Hook.Output)
 	case len(a.Tests.Missing) > 0:
 		return fmt.Sprintf("%s`%s` skips or leaves out tests that ran before: %s. They have to run and to pass.",
 			opening, a.Check, AbridgeTo(Names(a.Tests.Missing), 50))

@@ -26,6 +26,9 @@ func (a Attempt) summary(quoteAgents bool) string {
 		rows = append(rows, a.Stat+"\n")
 	}
 	rows = append(rows, Row("Check", a.check()), Row("Before", a.beforeOutcome()), Row("After", a.afterOutcome()))
+	if a.Hook != nil {
+		rows = append(rows, Row("Hook", "pre-commit "+a.Hook.Outcome()))
+	}
 	if verdict := a.Verdict(); verdict == Passed || verdict == Unproved {
 		rows = append(rows, Row("Proof", a.proof()))
 	}

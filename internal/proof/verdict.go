@@ -49,6 +49,8 @@ type Evidence struct {
 	// Before and After are runs of the check without the change and with it. WithOriginalTests
 	// has the change but not its edits to tests. Each is nil if the check was not run in that way.
 	Before, After, WithOriginalTests *Run
+	// Hook is the run of the user's pre-commit hook, or nil. If it has failed, the check is not run.
+	Hook *Run
 
 	Tests Tests
 	// Level is empty unless the change has got as far as the search for proof.
@@ -70,6 +72,9 @@ type Evidence struct {
 	// Interruption is nil if the agent has finished its turn.
 	Interruption *Interruption
 }
+
+// HookFailed reports whether the user's pre-commit hook has refused the change.
+func (e Evidence) HookFailed() bool { return e.Hook != nil && !e.Hook.Passed }
 
 // checkHolds reports whether the check has passed with the change, and each test that has to.
 func (e Evidence) checkHolds() bool {
@@ -106,7 +111,7 @@ func Decide(e Evidence) Verdict {
 		return Unchanged
 	case e.OriginalTestsFail:
 		return TestsEdited
-	case !e.checkHolds():
+	case e.HookFailed() || !e.checkHolds():
 		return Failed
 	case e.Interruption != nil && (!e.hasProof() || e.Before.passed()):
 		// A check that passed before would pass half of the work too.

@@ -121,6 +121,7 @@ func (s *Source) recipeWords(ctx context.Context) (map[string]bool, error) {
 		objects = append(objects, e.object)
 	}
 	words := map[string]bool{}
+	addWords(words, s.Hooks.text)
 	err = s.repository().readBlobs(ctx, objects, maxRecipeBytes, func(_ int, text string) { addWords(words, text) })
 	return words, err
 }

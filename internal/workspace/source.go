@@ -123,6 +123,7 @@ type Source struct {
 	Name, Email string
 	// Signs is set if the user's commits are signed.
 	Signs bool
+	Hooks hooks
 	Tools tools
 
 	dir string
@@ -310,6 +311,9 @@ func (s *Source) surveyUsersFiles(ctx context.Context, o Options) error {
 		return err
 	}
 	if err := s.takeGenerated(); err != nil {
+		return err
+	}
+	if err := s.readHooks(ctx); err != nil {
 		return err
 	}
 	s.findLinks(o.Repository)

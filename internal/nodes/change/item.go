@@ -164,6 +164,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"before", runField(j.Before),
 		"after", runField(j.After),
 		"with_original_tests", runField(j.WithOriginalTests),
+		"hook", runField(j.Hook),
 		"change", change,
 		"patch_file", w.PatchFile(),
 		"test_edits", value.Strings(j.TestEdits),

@@ -73,7 +73,11 @@ func (p *publisher) publish(ctx context.Context) (publication, error) {
 	if err != nil {
 		return publication{}, err
 	}
-	commit, err := w.Commit(ctx, change, leftOut, text.String())
+	commitMessage, err := p.commitMessage(ctx, change, text)
+	if err != nil {
+		return publication{}, err
+	}
+	commit, err := w.Commit(ctx, change, leftOut, commitMessage)
 	if err != nil {
 		return publication{}, err
 	}

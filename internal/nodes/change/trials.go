@@ -90,6 +90,10 @@ func (v *verification) check(ctx context.Context, request check.Request) (*proof
 	if err != nil {
 		return nil, err
 	}
+	return v.runOf(outcome), nil
+}
+
+func (v *verification) runOf(outcome *check.Outcome) *proof.Run {
 	return &proof.Run{
 		Passed:       outcome.Passed(),
 		ExitCode:     outcome.Process.ExitCode,
@@ -103,7 +107,7 @@ func (v *verification) check(ctx context.Context, request check.Request) (*proof
 		Sandbox:      isolation.Report(v.call, outcome.Process),
 		Results:      outcome.Results,
 		Unopened:     outcome.Unopened,
-	}, nil
+	}
 }
 
 // changedPaths is not nil, even if the change only deletes files.

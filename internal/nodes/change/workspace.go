@@ -206,6 +206,9 @@ func warnOfGaps(call *node.Call, s *workspace.Source) {
 	if len(s.Uncommitted) > 0 {
 		call.Warn("uncommitted changes are left out: %s", proof.Abridge(s.Uncommitted))
 	}
+	if output := s.BuildOutput(); len(output) > 0 {
+		call.Warn("the check does not get your build output, which would be stale; it or `setup` must build its own: %s", proof.Abridge(output))
+	}
 	if len(s.MissingModules) > 0 {
 		call.Warn("submodules are left empty: %s", proof.Abridge(s.MissingModules))
 	}

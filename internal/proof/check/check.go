@@ -10,11 +10,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/nightherd-dev/nightherd/internal/filelock"
 	"github.com/nightherd-dev/nightherd/internal/proof/results"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
@@ -72,6 +70,8 @@ type Outcome struct {
 	InAdvance bool
 	// Unopened lists the watched files that the check never opened.
 	Unopened []string
+	// HookResult is what a hook has left. See [workspace.Staged.HookResult].
+	HookResult []byte
 	// Adjustments are those that the project's test runners have turned out to need.
 	Adjustments []results.Adjustment
 	// needed is a further one, without which this run says nothing.
@@ -97,11 +97,16 @@ type Runner struct {
 	warmWorks bool
 	// kept holds a checkout for each tree that is going to be used again.
 	kept map[string]*workspace.Checkout
+	// staged holds the checkouts for hooks.
+	staged map[string]*workspace.Staged
 }
 
 // NewRunner returns a runner, which the caller must close.
 func NewRunner(s *sandbox.Runner, redactor *secret.Redactor, w *workspace.Workspace, check Check) *Runner {
-	return &Runner{sandbox: s, redactor: redactor, workspace: w, check: check, kept: map[string]*workspace.Checkout{}}
+	return &Runner{
+		sandbox: s, redactor: redactor, workspace: w, check: check,
+		kept: map[string]*workspace.Checkout{}, staged: map[string]*workspace.Staged{},
+	}
 }
 
 // Close removes the checkouts that were kept.
@@ -109,7 +114,11 @@ func (r *Runner) Close() {
 	for _, checkout := range r.kept {
 		checkout.Remove()
 	}
+	for _, staged := range r.staged {
+		staged.Remove()
+	}
 	clear(r.kept)
+	clear(r.staged)
 }
 
 // Run returns the outcome of a run. It waits if another runner is making the same one.
@@ -119,35 +128,17 @@ func (r *Runner) Run(ctx context.Context, request Request) (*Outcome, error) {
 		return nil, err
 	}
 	dir := r.workspace.RunsDir(request.Tree)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	unlock, err := filelock.Lock(ctx, filepath.Join(dir, key+".lock"))
+	outcome, err := recorded(ctx, filepath.Join(dir, key), func(earlier *Outcome) (*Outcome, error) {
+		if earlier != nil && (!earlier.InAdvance || !r.needsColdRun(request, earlier)) {
+			return earlier, nil
+		}
+		return r.runAdjusted(ctx, request, key, filepath.Join(dir, request.Name+"-"+key+".log"), earlier != nil)
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-
-	record := filepath.Join(dir, key+".json")
-	outcome := &Outcome{}
-	// A record that a crash has cut short does not parse, and the run is made again.
-	content, err := os.ReadFile(record)
-	isRecorded := err == nil && json.Unmarshal(content, outcome) == nil
-	if isRecorded && (!outcome.InAdvance || !r.needsColdRun(request, outcome)) {
-		r.learnFrom(request, outcome)
-		return outcome, nil
-	}
-	outcome, err = r.runAdjusted(ctx, request, key, filepath.Join(dir, request.Name+"-"+key+".log"), isRecorded)
-	if err != nil {
-		return nil, err
-	}
-	outcome.InAdvance = request.InAdvance
 	r.learnFrom(request, outcome)
-	content, err = json.Marshal(outcome)
-	if err != nil {
-		return nil, err
-	}
-	return outcome, os.WriteFile(record, content, 0o600)
+	return outcome, nil
 }
 
 func (r *Runner) key(request Request) (string, error) {
@@ -174,6 +165,7 @@ func (r *Runner) runAdjusted(ctx context.Context, request Request, key, log stri
 			return nil, err
 		}
 		outcome.Warm = warm
+		outcome.InAdvance = request.InAdvance
 		switch {
 		case outcome.needed != "":
 			r.adjustments = append(r.adjustments, outcome.needed)

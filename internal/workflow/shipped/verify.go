@@ -57,6 +57,7 @@ type Judgement struct {
 	Before            json.RawMessage `json:"before"`
 	After             json.RawMessage `json:"after"`
 	WithOriginalTests json.RawMessage `json:"with_original_tests"`
+	Hook              json.RawMessage `json:"hook"`
 
 	DurationSeconds float64 `json:"duration_seconds"`
 
@@ -79,9 +80,10 @@ type checkRun struct {
 // readTexts fills in the fields that are not part of the JSON form.
 func (j *Judgement) readTexts(item *value.Object) error {
 	var texts struct {
-		Summary           string   `json:"summary"`
-		After             checkRun `json:"after"`
-		WithOriginalTests checkRun `json:"with_original_tests"`
+		Summary           string    `json:"summary"`
+		After             checkRun  `json:"after"`
+		WithOriginalTests checkRun  `json:"with_original_tests"`
+		Hook              *checkRun `json:"hook"`
 	}
 	err := fromItem(item, &texts)
 	j.Summary = texts.Summary
@@ -89,6 +91,9 @@ func (j *Judgement) readTexts(item *value.Object) error {
 	deciding := texts.After
 	if j.Verdict == "tests_edited" {
 		deciding = texts.WithOriginalTests
+	}
+	if texts.Hook != nil && !texts.Hook.Passed {
+		deciding = *texts.Hook
 	}
 	j.LogFile = deciding.LogFile
 	if !deciding.Passed {
