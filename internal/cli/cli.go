@@ -71,6 +71,8 @@ func addCommands(root *cobra.Command, args []string) {
 		return
 	}
 	addUnderHeading(root, "Start here",
+		allowCommand(),
+		checkCommand(),
 		doctorCommand(),
 		fixCommand(),
 		reportCommand(),

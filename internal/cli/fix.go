@@ -56,6 +56,7 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read the change, and send its objections back to the author")
 	completeFlag(cmd, "review", agentNames()...)
 	f.checkFlags.addTo(cmd)
+	f.addSwitch(cmd, "run-anyway", "start the agent even if the check fails for a reason that no change seems able to mend")
 	f.agentFlags.addTo(cmd)
 	f.shippedFlags.addTo(cmd)
 	return cmd

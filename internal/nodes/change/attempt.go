@@ -21,6 +21,8 @@ type verification struct {
 	call      *node.Call
 	workspace *workspace.Workspace
 	params    verifyParams
+	// task is what the agent is to do, or "".
+	task string
 	// item is the index of the input item.
 	item     int
 	turn     turn
@@ -63,11 +65,17 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	explanation := &value.Object{}
+	if v.params.baselineOnly || !v.turn.happened && v.review == nil {
+		if explanation, err = v.explainBaseline(ctx, before); err != nil {
+			return nil, err
+		}
+	}
 	if v.params.baselineOnly {
 		if !before.Passed {
 			v.planBaselineRepeats()
 		}
-		return withFields(baselineFields(w, v.params.check, before), v.briefingFields(before)), nil
+		return withFields(baselineFields(w, v.params.check, before), v.briefingFields(before), explanation), nil
 	}
 
 	if err := w.ClearProved(); err != nil {
@@ -103,8 +111,8 @@ func (v *verification) runBaseline(ctx context.Context) (*proof.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	const notExecutable, notFound = 126, 127
-	if before.ExitCode == notExecutable || before.ExitCode == notFound {
+	const notExecutable = 126
+	if before.ExitCode == notExecutable {
 		v.call.Warn("the check could not run a program: %.300s", v.call.Redactor.Text(strings.TrimSpace(before.Output)))
 	}
 	v.reportRun(proof.OldCode, before)

@@ -35,7 +35,7 @@ func Verify(runner *sandbox.Runner) *node.Type {
 		Concurrent:  true,
 		Outputs:     []string{"done", "again"},
 		Params:      slices.Concat(verifyParamList(), isolation.AgentLimits().Params()),
-		Fields:      slices.Concat(verifyFields(), briefingFieldList()),
+		Fields:      slices.Concat(verifyFields(), briefingFieldList(), obstacleFields()),
 		Flow:        node.Makes,
 		Permissions: verifyPermissions,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
@@ -56,6 +56,7 @@ func verifyParamList() []node.Param {
 			Name: "baseline", Kind: node.Boolean, Default: false,
 			Doc: "Only run the check without the change, and give `before`. A later node with the same check does not repeat that.",
 		},
+		taskParam(),
 		{
 			Name: "attempts", Kind: node.Integer, Default: value.Int(1), Min: 1, Max: MaxAttempts,
 			Doc: "How often a workspace may come here.",
@@ -154,6 +155,7 @@ func runVerify(ctx context.Context, call *node.Call, runner *sandbox.Runner) (no
 			workspace: w,
 			params:    params,
 			turn:      readTurn(input),
+			task:      readTask(args, input),
 			item:      i,
 			previous:  readPreviousAttempt(call.State, w.ID),
 			review:    readReview(args.Nested("review"), call.Redactor.Text),

@@ -153,6 +153,10 @@ func (c *compiler) addBaseline(sc scope, here reader, in flow) flow {
 	n.name, n.reader = c.newName("Before"), here
 	n.settings.Delete("onError")
 	n.parameters.Set("baseline", true)
+	// What the task is to create may be missing from the baseline.
+	if writer != nil && writer.alwaysRunsWithin(w.owner) && c.canRead(sc, here, pathsIn(writer.fields.Get("agent"))) {
+		n.setDefault("task", writer.fields.Get("agent"))
+	}
 	c.addInScope(sc, n, in)
 	w.checked, w.before.From = check, []string{n.name}
 	sc.variables["baseline"].From = w.before.From
