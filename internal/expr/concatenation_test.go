@@ -50,10 +50,11 @@ func TestTakingApartDoesNotChangeTheText(t *testing.T) {
 	}
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
-		source := operands[r.IntN(len(operands))]
+		chosen := []string{operands[r.IntN(len(operands))]}
 		for range r.IntN(4) {
-			source += operators[r.IntN(len(operators))] + operands[r.IntN(len(operands))]
+			chosen = append(chosen, operators[r.IntN(len(operators))], operands[r.IntN(len(operands))])
 		}
+		source := strings.Join(chosen, "")
 		whole := Compile("=<{{ "+source+" }}>", false)
 		if got, want := text(whole.SplitConcatenations()), text(whole); got != want {
 			t.Fatalf("%s: got %q, want %q", source, got, want)

@@ -2,6 +2,7 @@ package value_test
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -31,10 +32,11 @@ func TestRepairingKeepsEveryString(t *testing.T) {
 	awkward := []string{`"`, `'`, `\`, "\n", "//", "/*", ",", "]", ":", "é", "undefined", " "}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		text := ""
+		var chosen []string
 		for range r.IntN(8) {
-			text += awkward[r.IntN(len(awkward))]
+			chosen = append(chosen, awkward[r.IntN(len(awkward))])
 		}
+		text := strings.Join(chosen, "")
 		list, err := value.AsLooseList("[" + value.JSON(text) + ",]")
 		if err != nil || len(list) != 1 || list[0] != text {
 			t.Fatalf("%q became %q: %v", text, list, err)
