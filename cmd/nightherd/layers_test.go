@@ -35,6 +35,7 @@ var libraryOwners = map[string]string{
 	"golang.org/x/term":                  "cli",
 	"github.com/danielgtaylor/huma":      "server/api",
 	"github.com/VictoriaMetrics/metrics": "server/api",
+	"github.com/modelcontextprotocol":    "cli/mcp",
 	"html/template":                      "server/web",
 	"github.com/riverqueue":              "execution/queue",
 	"modernc.org/sqlite":                 "execution/store",

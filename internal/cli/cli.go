@@ -76,6 +76,7 @@ func addCommands(root *cobra.Command, args []string) {
 		doctorCommand(),
 		fixCommand(),
 		reportCommand(),
+		mcpCommand(),
 		reviewCommand(),
 		verifyCommand(),
 	)

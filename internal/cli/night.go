@@ -14,7 +14,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/execution"
-	"github.com/nightherd-dev/nightherd/internal/execution/detach"
 	"github.com/nightherd-dev/nightherd/internal/execution/night"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/nodes/tasks"
@@ -27,10 +26,10 @@ import (
 
 // nightFlags are those of fix that are about a list of tasks.
 type nightFlags struct {
-	file, label, until              string
-	jobs                            int
-	taskBudget                      float64
-	inOrder, combine, again, detach bool
+	file, label, until      string
+	jobs                    int
+	taskBudget              float64
+	inOrder, combine, again bool
 }
 
 func (f *nightFlags) addTo(cmd *cobra.Command) {
@@ -43,7 +42,6 @@ func (f *nightFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&f.inOrder, "in-order", false, "start each task from the last one that has passed")
 	flags.BoolVar(&f.combine, "combine", false, "also make one branch of the changes that pass together")
 	flags.BoolVar(&f.again, "again", false, "do every task afresh, also those that have passed before")
-	flags.BoolVar(&f.detach, "detach", false, "print the night's id, and leave it running without this terminal")
 }
 
 // isNight reports whether fix has been given a list, in place of one task.
@@ -53,7 +51,7 @@ func (f nightFlags) isNight() bool { return f.file != "" || f.label != "" }
 func (f fixFlags) checkNight(cmd *cobra.Command, task string) error {
 	n, given := f.night, cmd.Flags().Changed
 	if !n.isNight() {
-		for flag := range strings.FieldsSeq("jobs task-budget until in-order combine again detach") {
+		for flag := range strings.FieldsSeq("jobs task-budget until in-order combine again") {
 			if given(flag) {
 				return fmt.Errorf("--%s is for a list of tasks; give --tasks or --label", flag)
 			}
@@ -151,8 +149,8 @@ func (r *shippedRun) executeNight(ctx context.Context, f nightFlags, fix shipped
 		return err
 	}
 	announceNight(e, isNew)
-	if f.detach {
-		return r.detachNight(ctx, rt, e)
+	if r.detach {
+		return r.leaveRunning(ctx, rt, e)
 	}
 	if err := stayWithNight(ctx, rt, e); err != nil {
 		return err
@@ -176,19 +174,6 @@ func announceNight(e execution.Execution, isNew bool) {
 		news = "has the same tasks, and goes on"
 	}
 	printNote(fmt.Sprintf("Night %s %s. To see how it stands: nightherd report", execution.ShortID(e.ID), news))
-}
-
-func (r *shippedRun) detachNight(ctx context.Context, rt *app.Runtime, e execution.Execution) error {
-	if !e.Status.Active() {
-		if err := detach.Resume(ctx, rt.Executions, rt.Dir, e); err != nil {
-			return err
-		}
-	}
-	if r.options.json {
-		return printJSON(value.NewObject("id", e.ID))
-	}
-	_, err := fmt.Println(e.ID)
-	return err
 }
 
 // stayWithNight runs a night in this process, or follows it in another. It stays through usage limits, terminal or not.

@@ -27,6 +27,7 @@ import (
 // shippedFlags are those of every command that runs a shipped workflow.
 type shippedFlags struct {
 	repository, output string
+	detach             bool
 }
 
 // agentFlags are those of the commands whose workflow runs agents.
@@ -71,17 +72,18 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 		}
 		return err
 	})
+	flags.BoolVar(&f.detach, "detach", false, "print the id, and leave the work running without this terminal")
 	completeFlag(cmd, "output", "text", "json")
 }
 
 // shippedRun is a run of a shipped workflow that has not started yet.
 type shippedRun struct {
-	app        *app.App
-	name       string
-	repository string
-	settings   shipped.Settings
-	wait       bool
-	options    resultOptions
+	app          *app.App
+	name         string
+	repository   string
+	settings     shipped.Settings
+	wait, detach bool
+	options      resultOptions
 	// loginError is set if an agent has no way to its model. See [shippedRun.requireLogins].
 	loginError error
 }
@@ -95,13 +97,14 @@ func newShippedRun(cmd *cobra.Command, name string, f shippedFlags) (*shippedRun
 	if err != nil {
 		return nil, err
 	}
-	return &shippedRun{app: a, name: name, repository: f.repository, options: resultOptions{json: f.output == "json"}}, nil
+	options := resultOptions{json: f.output == "json"}
+	return &shippedRun{app: a, name: name, repository: f.repository, detach: f.detach, options: options}, nil
 }
 
 // useAgents checks the flags about agents, so that a mistake costs nothing, and applies them to the run.
 func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.CommonInput, error) {
-	if cmd.Flags().Changed("budget") && !(f.budget > 0 && f.budget <= 1e6) {
-		return shipped.CommonInput{}, fmt.Errorf("--budget is a number of dollars above 0, not %v", f.budget)
+	if err := checkBudgetFlag(cmd, f.budget); err != nil {
+		return shipped.CommonInput{}, err
 	}
 	credentials, err := credentialsByType(r.app.Credentials, f.credentials)
 	if err != nil {
@@ -121,6 +124,13 @@ func (r *shippedRun) useAgents(cmd *cobra.Command, f agentFlags) (shipped.Common
 	r.settings = shipped.Settings{BudgetUSD: f.budget, Credentials: credentials}
 	r.wait = f.wait
 	return shipped.CommonInput{Repository: r.repository, Agents: chosen, Model: f.model, Effort: f.effort}, nil
+}
+
+func checkBudgetFlag(cmd *cobra.Command, usd float64) error {
+	if cmd.Flags().Changed("budget") && !(usd > 0 && usd <= 1e6) {
+		return fmt.Errorf("--budget is a number of dollars above 0, not %v", usd)
+	}
+	return nil
 }
 
 func checkEffort(effort string, agents []string) error {
@@ -199,7 +209,11 @@ func (r *shippedRun) execute(ctx context.Context, input *value.Object) error {
 		return exitSilently(exitUsage)
 	}
 	input.Set(resultOptionsField, r.options.field())
-	executions, outcome, err := runWorkflow(ctx, r.app, w, []value.Item{{JSON: input}}, foregroundOptions{wait: r.wait, quiet: true})
+	items := []value.Item{{JSON: input}}
+	if r.detach {
+		return r.startDetached(ctx, w, items)
+	}
+	executions, outcome, err := runWorkflow(ctx, r.app, w, items, foregroundOptions{wait: r.wait, quiet: true})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ const (
 // resumed conversations.
 type Model struct {
 	Commands []string
-	// Calls are further tools for Claude Code to use after the commands. They are made only
+	// Calls are further tools for Claude Code or Codex to use after the commands. They are made only
 	// before a conversation's first answer, and only if its prompt holds CallsFor. So a subagent,
 	// or a turn that a background command wakes, does not repeat them.
 	Calls    []Call

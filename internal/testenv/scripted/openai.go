@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -50,6 +51,9 @@ func (m *Model) openAIResponses(body []byte) ([]object, error) {
 		return nil, err
 	}
 	item := m.nextResponsesCall(request.tools(), request.callsMade())
+	if item == nil && bytes.Contains(body, []byte(m.CallsFor)) {
+		item = m.nextScriptCall(request.tools(), request.callsMade()-len(m.Commands))
+	}
 	if item == nil {
 		item = object{"type": "message", "id": newID("msg_"), "role": "assistant", "content": []object{outputText(m.Answer)}}
 	}
@@ -72,8 +76,7 @@ func (m *Model) nextResponsesCall(tools []tool, callsMade int) object {
 	if offers(tools, "exec") {
 		// Codex's own models call tools from a script, which a helper program runs. Going that way
 		// whenever it is offered tests the helper too.
-		script := "text(await tools.exec_command(" + execArguments + "))"
-		return object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": script}
+		return scriptCall("exec_command", execArguments)
 	}
 	if call := m.nextShellCall(tools, callsMade); call != nil {
 		return functionCall(call.Tool, encode(call.Input))
@@ -82,6 +85,19 @@ func (m *Model) nextResponsesCall(tools []tool, callsMade int) object {
 		return functionCall("exec_command", execArguments)
 	}
 	return nil
+}
+
+// nextScriptCall returns the output item that makes one of [Model.Calls] in Codex, or nil if there is none to make.
+func (m *Model) nextScriptCall(tools []tool, next int) object {
+	if next < 0 || next >= len(m.Calls) || !offers(tools, "exec") {
+		return nil
+	}
+	return scriptCall(m.Calls[next].Tool, encode(m.Calls[next].Input))
+}
+
+func scriptCall(name, arguments string) object {
+	script := "text(await tools." + name + "(" + arguments + "))"
+	return object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": script}
 }
 
 func functionCall(name, arguments string) object {

@@ -12,9 +12,9 @@ func ReadFixInput(item *value.Object) (FixInput, error) {
 	if err := fromItem(item, &in); err != nil {
 		return in, err
 	}
-	in.others = item.Clone()
+	in.Others = item.Clone()
 	for name := range toItem(in).All() {
-		in.others.Delete(name)
+		in.Others.Delete(name)
 	}
 	return in, nil
 }

@@ -34,8 +34,8 @@ type FixInput struct {
 	PullRequest bool `json:"pull_request"`
 	Uncommitted bool `json:"uncommitted"`
 
-	// others has the further inputs of an earlier run that [ReadFixInput] has read, or is nil.
-	others *value.Object
+	// Others has the further inputs of an earlier run that [ReadFixInput] has read, or is nil.
+	Others *value.Object `json:"-"`
 }
 
 // FollowUp is the workspace node's parameter follow_up.
@@ -48,7 +48,7 @@ type FollowUp struct {
 // Item returns the input as the workflow takes it.
 func (in FixInput) Item() *value.Object {
 	item := toItem(in)
-	item.Merge(in.others)
+	item.Merge(in.Others)
 	return item
 }
 
