@@ -157,6 +157,10 @@ func TestGitUsesWhicheverLoginWorksAndOnlyOneAtATime(t *testing.T) {
 
 		u.sh("git config --unset-all " + header)
 		logins := u.storeGitLogin()
+		r.FailNext("POST", "git-receive-pack", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.WriteHeader(http.StatusForbidden)
+		})
+		pushes(".", "the-token-is-refused-this-commit")
 		u.useToken(r.Server.ReadOnlyToken)
 		pushes(".", "the-token-only-reads")
 		u.useToken("a-token-that-has-expired")

@@ -90,9 +90,14 @@ func checkPullRequest(ctx context.Context, connector forge.Connector, source *wo
 }
 
 func (r *remote) push(ctx context.Context, w *workspace.Workspace, branch, commit string, login workspace.Token) error {
-	return forge.Retry(ctx, r.connector.Warn, func() error {
+	err := forge.Retry(ctx, r.connector.Warn, func() error {
 		return workspace.MarkOutage(w.Push(ctx, r.name, branch, commit, login))
 	})
+	// A token that may push can still be refused this commit, as on GitHub for a change to a workflow's file.
+	if err != nil && login.Secret != "" && w.Push(ctx, r.name, branch, commit, workspace.Token{}) == nil {
+		return nil
+	}
+	return err
 }
 
 func (r *remote) openPullRequest(ctx context.Context, p forge.NewPullRequest) (opened forge.PullRequest, err error) {
