@@ -123,11 +123,11 @@ func TestEachThreadOfAChatIsOneConversation(t *testing.T) {
 		requests := model.Requests()
 		return requests[len(requests)-1].Body
 	}
-	wantText(t, ask("What about herons?", object{"ts": "1.000001"}), "want 42")
+	wantText(t, ask("What about herons &amp;amp; egrets?", object{"ts": "1.000001"}), "want 42", "herons &amp; egrets")
 	wantNoText(t, ask("What about otters?", object{"ts": "2.000001"}), "herons")
 	wantText(t, ask("And then?", object{"ts": "3.000001", "thread_ts": "1.000001"}), "herons")
 	for i, thread := range []string{"1.000001", "2.000001", "1.000001"} {
-		wantFields(t, slack.Calls()[i].Body, object{"channel": "C1", "thread_ts": thread, "text": "It is &lt;1&gt;."})
+		wantFields(t, slack.Calls()[i].Body, object{"channel": "C1", "thread_ts": thread, "markdown_text": "It is <1>."})
 	}
 }
 
@@ -185,5 +185,5 @@ func TestAServerRunsTheShippedWorkflowsAtTheAddressesThatTheyName(t *testing.T) 
 	now := fmt.Sprint(time.Now().Unix())
 	reply := s.Send("POST", "/webhook/chat", mention, "X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+hexMAC("slack-secret", "v0:"+now+":"+mention))
 	s.AwaitStatus(reply.Want(200).Execution(), "success")
-	wantFields(t, slack.Calls(), object{"[0].Body.text": "Done."})
+	wantFields(t, slack.Calls(), object{"[0].Body.markdown_text": "Done."})
 }

@@ -36,7 +36,7 @@ func TestAnIssueBecomesAPullRequestThroughOutagesAndItsProseStaysText(t *testing
 		r.FailNext("GET", "git-receive-pack", forges.Unavailable)
 		r.FailNext("POST", "git-receive-pack", forges.LostAnswer)
 		// The first request to open one is the probe.
-		pulls := map[bool]string{false: "/pulls", true: "/merge_requests"}[r.Server == gitLab]
+		pulls := pullsPath(r)
 		r.FailNext("POST", pulls, forges.Unavailable)
 		r.FailNext("POST", pulls, func(w http.ResponseWriter, r *http.Request, forge http.Handler) { forge.ServeHTTP(w, r) })
 		r.FailNext("POST", pulls, forges.LostAnswer)
@@ -59,6 +59,14 @@ func TestAnIssueBecomesAPullRequestThroughOutagesAndItsProseStaysText(t *testing
 			wantOnlyTheIssueClosed(t, api, pull.Number, number)
 		}
 	})
+}
+
+// pullsPath returns how the address ends at which a pull request is opened.
+func pullsPath(r *forges.Repository) string {
+	if r.Server == gitLab {
+		return "/merge_requests"
+	}
+	return "/pulls"
 }
 
 // wantOnlyTheIssueClosed merges a pull request, which must close the given issue and leave the first one open.
