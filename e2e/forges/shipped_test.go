@@ -19,8 +19,9 @@ func (u user) shipped(name string) string {
 
 // pushFromElsewhere commits what a script does in another clone, and pushes that to a ref. It returns the commit.
 func (u user) pushFromElsewhere(script, ref string) string {
-	return u.sh("cd $(mktemp -d ../clone-XXXX); git clone -q " + u.repository.URLAs(forges.Owner) + " .; " + script +
-		"; git add -A; git commit -qm Elsewhere; git push -q origin HEAD:" + ref + "; git rev-parse HEAD")
+	u.sh("cd $(mktemp -d ../clone-XXXX); git clone -q " + u.repository.URLAs(forges.Owner) + " .; " + script +
+		"; git add -A; git commit -qm Elsewhere; git push -q origin HEAD:" + ref)
+	return u.atForge("rev-parse " + ref)
 }
 
 func TestIssueToPrWorksOnTheLatestCommitAndMayBeTriedAgain(t *testing.T) {

@@ -71,6 +71,9 @@ func (g *GitHub) handle(w http.ResponseWriter, r *http.Request, body object) {
 	case "POST issues", "POST pulls":
 		body["state"] = "open"
 		writeJSON(w, http.StatusCreated, g.add(t.collection(), body))
+	case "GET comments":
+		isElsewhere := func(comment object) bool { return comment["on"] != t.object["number"] }
+		writePage(w, r, slices.DeleteFunc(slices.Clone(g.collections[t.repository+"/comments"]), isElsewhere))
 	case "POST comments":
 		body["on"] = t.object["number"]
 		writeJSON(w, http.StatusCreated, g.add(t.repository+"/comments", body))
