@@ -21,7 +21,8 @@ func TestACheckHasWhatTheUsersShellHasAndNoSecret(t *testing.T) {
 	r.commit()
 	r.sh(`git tag -a -m Release v1.2.3; echo 'V = 1' > _version.py; echo 'KEY=plum-7-orchard' | tee .env real/.env > keys_gen.go
 		cd ~; mkdir -p bin go/bin shared envs/a/bin; ln -s . alias; touch shared/file; echo 'home = /usr/bin' > envs/a/pyvenv.cfg
-		ln -s ~/envs/a project/.venv; cp /bin/true go/bin/mytool; echo '#!/bin/sh' | tee bin/mylint bin/deploy > envs/a/bin/a; chmod +x bin/*`)
+		ln -s ~/envs/a project/.venv; cp /bin/true go/bin/mytool
+		echo '#!/bin/sh' | tee bin/mylint bin/deploy > envs/a/bin/a; chmod +x bin/*`)
 	r.Env = append(r.Env, "PATH="+r.Home+"/bin:"+r.Home+"/go/bin:"+r.sh("echo $PATH"))
 	has := strings.Join([]string{
 		"git describe | grep -q ^v1.2.3", "echo 'V = 2' >> _version.py", "make lint", "test -s linked/.env -a -e shared/file",
@@ -42,9 +43,11 @@ func TestNoChangePassesOnTheUsersStaleFiles(t *testing.T) {
 	r.sh("echo 42 > value; mkdir -p src/calc; echo 42 | tee value.proto > src/calc/add.py")
 	r.commit()
 	r.sh(`mkdir -p dist .venv/lib/python3/site-packages/calc; echo 'home = /usr/bin' > .venv/pyvenv.cfg
-		echo 42 | tee dist/value answer value_pb2.py > .venv/lib/python3/site-packages/calc/add.py; touch -d tomorrow dist/value answer`)
+		echo 42 | tee dist/value answer value_pb2.py > .venv/lib/python3/site-packages/calc/add.py
+		touch -d tomorrow dist/value answer`)
 
-	wantFields(t, r.verifyChange(1, "echo 1 > value", "make test", "--include", "dist"), object{"before.passed": true, "after.passed": false})
+	rebuilt := r.verifyChange(1, "echo 1 > value", "make test", "--include", "dist")
+	wantFields(t, rebuilt, object{"before.passed": true, "after.passed": false})
 	for _, tt := range []struct{ source, stale string }{
 		{"value", "answer"},
 		{"value.proto", "value_pb2.py"},

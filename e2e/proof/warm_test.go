@@ -92,5 +92,6 @@ func TestGoStartsWarm(t *testing.T) {
 }
 
 func TestPythonHasNoOldBytecode(t *testing.T) {
-	runWarm(t, project{folder: "pytest", check: "python3 -m pytest", source: "calc.py"}, "", []warmCase{{name: "a source", change: subtract}})
+	p := project{folder: "pytest", check: "python3 -m pytest", source: "calc.py"}
+	runWarm(t, p, "", []warmCase{{name: "a source", change: subtract}})
 }

@@ -83,7 +83,9 @@ func (c *Checkout) removeOrphans(ctx context.Context) error {
 	}
 	defer root.Close()
 	for _, file := range w.Generated {
-		hasLostSource := slices.ContainsFunc(differences, func(d difference) bool { return !d.after.exists() && file.IsMadeFrom(d.after.path) })
+		hasLostSource := slices.ContainsFunc(differences, func(d difference) bool {
+			return !d.after.exists() && file.IsMadeFrom(d.after.path)
+		})
 		isInChange := slices.ContainsFunc(differences, func(d difference) bool { return d.after.path == file.Path })
 		if hasLostSource && !isInChange {
 			_ = root.Remove(file.Path) // If the change has put something else in its way, it was not copied.

@@ -23,7 +23,8 @@ func (s *Source) commitToPublish(ctx context.Context, r repository, tree, parent
 	g := s.asUser(s.usersGit()).withObjects(r.objects).withSettings("i18n.commitEncoding=UTF-8")
 	commit, err := g.pipe(ctx, commitText(message), append(commitTreeArgs(tree, parent, merged), "--gpg-sign")...)
 	if err != nil {
-		const advice = "Unlock your key for gpg-agent, or add it with ssh-add. To go without, set commit.gpgSign to false in this repository"
+		const advice = "Unlock your key for gpg-agent, or add it with ssh-add. " +
+			"To go without, set commit.gpgSign to false in this repository"
 		return "", fmt.Errorf("your commits are signed, but git cannot sign one now: %w\n%s", err, advice)
 	}
 	return commit, nil

@@ -86,8 +86,8 @@ func (w *Workspace) Stage(ctx context.Context, tree, name string) (*Staged, erro
 
 func (c *Staged) addHooks() error {
 	w := c.workspace
-	err := writeTexts(filepath.Join(c.Tree(), ".git"), map[string]string{"HEAD": "ref: " + hookBranch + "\n", hookBranch: w.WorkingBase + "\n"})
-	if err != nil {
+	refs := map[string]string{"HEAD": "ref: " + hookBranch + "\n", hookBranch: w.WorkingBase + "\n"}
+	if err := writeTexts(filepath.Join(c.Tree(), ".git"), refs); err != nil {
 		return err
 	}
 	for _, place := range w.Hooks.Copied {
@@ -186,7 +186,8 @@ func (c *Staged) HookResult() ([]byte, error) {
 	return os.ReadFile(file)
 }
 
-// ApplyEdits applies a hook's patch to the workspace's files, in a sandbox. It reports false, and changes nothing, if the patch does not fit.
+// ApplyEdits applies a hook's patch to the workspace's files, in a sandbox. It reports false, and changes
+// nothing, if the patch does not fit.
 func (w *Workspace) ApplyEdits(ctx context.Context, runner *sandbox.Runner, patch []byte) (bool, error) {
 	result, err := runner.Run(ctx, sandbox.Spec{
 		// With no repository, git heeds none of the workspace's settings.

@@ -38,7 +38,8 @@ pub fn report(records: &[Record]) -> String {
 `
 	files := map[string]string{
 		".gitignore": "/target\n/Cargo.lock\n",
-		"Cargo.toml": "[package]\nname = \"sums\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[dependencies]\nrecords = { path = \"records\" }\n",
+		"Cargo.toml": "[package]\nname = \"sums\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n" +
+			"[dependencies]\nrecords = { path = \"records\" }\n",
 		"src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[test]\nfn adds() {\n    assert_eq!(add(2, 2), 4);\n}\n\n" +
 			"#[test]\nfn reports() {\n    assert_eq!(records::part1::report(&[]), \"{}\");\n}\n",
 		"records/Cargo.toml": "[package]\nname = \"records\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",

@@ -72,6 +72,9 @@ func (v *verification) run(ctx context.Context) (*value.Object, error) {
 		}
 	}
 	if v.params.baselineOnly {
+		if err := v.checkCommitting(ctx, before); err != nil {
+			return nil, err
+		}
 		if !before.Passed {
 			v.planBaselineRepeats()
 		}
@@ -128,6 +131,10 @@ func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement,
 	if change.Warnings != "" {
 		v.call.Warn("some files are not in the patch: %s", change.Warnings)
 	}
+	change, hook, err := v.passPreCommit(ctx, change)
+	if err != nil {
+		return judgement{}, err
+	}
 	texts, err := v.openTexts(ctx, change)
 	if err != nil {
 		return judgement{}, err
@@ -135,7 +142,8 @@ func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement,
 	split := v.splitChange(change, texts, before)
 	j := judgement{change: change, Attempt: v.newAttempt(change), folder: v.params.check.Folder, answer: v.turn.output}
 	j.Evidence = v.inspect(change, split, before)
-	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected || verdict == proof.Blocked {
+	j.Hook = hook
+	if verdict := j.Verdict(); verdict == proof.Unchanged || verdict == proof.Protected || verdict == proof.Blocked || j.HookFailed() {
 		return j, texts.err
 	}
 	err = v.gather(ctx, &j, split, texts)

@@ -19,13 +19,13 @@ import (
 const withoutHooks = "--no-hooks, or `no_hooks: true` in .nightherd.yaml, leaves your hooks out"
 
 // checkCommitting fails if no change could be committed, unless the user wants the run all the same.
-// The task is "" if it is not known.
-func (v *verification) checkCommitting(ctx context.Context, task string) error {
-	for _, try := range []func(context.Context) error{
-		v.workspace.CheckSigning,
-		v.tryPreCommit,
-		func(ctx context.Context) error { return v.tryTitle(ctx, task) },
-	} {
+func (v *verification) checkCommitting(ctx context.Context, before *proof.Run) error {
+	trials := []func(context.Context) error{v.workspace.CheckSigning}
+	// A hook runs after the setup, which the agent may be there to mend.
+	if !before.InSetup {
+		trials = append(trials, v.tryPreCommit, v.tryTitle)
+	}
+	for _, try := range trials {
 		err := try(ctx)
 		switch {
 		case err == nil:
@@ -49,7 +49,7 @@ func (v *verification) tryPreCommit(ctx context.Context) error {
 	}
 	v.reportActivity("trying your pre-commit hook")
 	outcome, err := v.runner.RunHook(ctx, check.HookRequest{Name: workspace.PreCommit, Tree: w.WorkingBase})
-	if err != nil || outcome.Passed() || outcome.InSetup {
+	if err != nil || outcome.Passed() {
 		return err
 	}
 	const notExecutable, notFound = 126, 127
@@ -67,13 +67,13 @@ func (v *verification) tryPreCommit(ctx context.Context) error {
 }
 
 // tryTitle asks the commit-msg hook about the first line of the task, which becomes that of the commit.
-func (v *verification) tryTitle(ctx context.Context, task string) error {
+func (v *verification) tryTitle(ctx context.Context) error {
 	w := v.workspace
-	if strings.TrimSpace(task) == "" || !w.HasHook(workspace.CommitMsg) {
+	if strings.TrimSpace(v.task) == "" || !w.HasHook(workspace.CommitMsg) {
 		return nil
 	}
 	v.reportActivity("trying your commit-msg hook")
-	title := message{title: v.call.Redactor.Text(task)}.shortened()
+	title := message{title: v.call.Redactor.Text(v.task)}.shortened()
 	_, _, err := acceptedMessage(ctx, v.runner, w.WorkingBase, title)
 	return err
 }

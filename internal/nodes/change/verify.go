@@ -111,6 +111,7 @@ func verifyFields() []node.Field {
 			"`refused_hosts` and `sandbox`."},
 		{Name: "after", Type: "object or null", Doc: "The run of the check with the change, in the same form."},
 		{Name: "with_original_tests", Type: "object or null", Doc: "The run with the change but the original tests, in the same form."},
+		{Name: "hook", Type: "object or null", Doc: "The run of your [pre-commit hook](repositories.md#hooks), in the same form."},
 		{Name: "change", Type: "object", Doc: "Its `files`, `additions`, `deletions` and `stat`, and up to 256 KiB of its `diff`."},
 		{Name: "patch_file", Type: "string", Doc: "The whole change, for `git apply`."},
 		{Name: "test_edits", Type: "list", Doc: "The changed files that are tests or their settings."},
@@ -211,6 +212,7 @@ func (p verifyParams) repeatCommand(source *workspace.Source) string {
 	addIf(p.check.Folder != ".", "-C "+shell.Quote(p.check.Folder))
 	addIf(p.requireProof, "--require-proof")
 	addIf(source.Packages, "--allow-packages")
+	addIf(source.Project.Given.NoHooks, "--no-hooks")
 	addIf(p.rules.AllowAllEdits, "--allow-test-edits")
 	addEach("--allow-test-edits", p.rules.AllowEdits)
 	addEach("--allow-failing", p.rules.AllowFailing)

@@ -58,7 +58,8 @@ type Finder struct {
 // secrets, such as .env. A file that quotes a value from one of them is never taken.
 func NewFinder(files fs.FS, keyFiles []string) *Finder {
 	// The words must stand in a comment or a docstring, and not in the code.
-	const marker = `(?im)^\s*(//|#|/?\*|"""|'''|--|%|<\?php).*(@generated|\bdo not edit\b|\bauto-?generated\b|\bgenerated (by|from|with|using)\b|` +
+	const marker = `(?im)^\s*(//|#|/?\*|"""|'''|--|%|<\?php).*` +
+		`(@generated|\bdo not edit\b|\bauto-?generated\b|\bgenerated (by|from|with|using)\b|` +
 		`\b(automatically|machine)[ -]generated\b|\bgenerated (automatically|code|file)\b)`
 	return &Finder{
 		files:   files,
