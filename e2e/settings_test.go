@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 const settingsFile = ".nightherd.yaml"
@@ -57,7 +59,8 @@ func TestAChangeCannotChooseItsOwnSettings(t *testing.T) {
 func TestAResumedExecutionKeepsItsSettings(t *testing.T) {
 	r := newRepo(t)
 	r.Write(settingsFile, "verify: test $WORD = first\nenv: {WORD: first}")
-	r.Run(chain(step("workspace", nil), step("approval", object{"message": "Go on?"}), step("verify", object{"baseline": true}))).WantCode(3)
+	ask := step("approval", object{"message": "Go on?"})
+	r.Run(chain(step("workspace", nil), ask, step("verify", object{"baseline": true}))).WantCode(3)
 	r.Write(settingsFile, "verify: false\nenv: {WORD: second}")
 	wantFields(t, r.Nightherd("approve", r.lastExecution()).Item(), object{"before.passed": true})
 }
@@ -89,6 +92,15 @@ ports: [%s]
 
 	r.Write(settingsFile, strings.Replace(settings, "[~/data]", "[~/data, ~/.ssh]", 1))
 	wantFields(t, r.check(1), object{"before.failures": "token=\n"})
+}
+
+func TestWhoeverStartsAFixOnAServerCannotAskForItsVariables(t *testing.T) {
+	r := newRepo(t)
+	s := r.StartServer()
+	fix, _ := shipped.Text("fix")
+	s.API("PUT", "/workflows/fix", fix).Want(200)
+	id := startServed(s, "fix", object{"task": "x", "project": object{"pass_env": []string{"LANG"}}})
+	wantText(t, s.AwaitStatus(id, "error"), "pass_env cannot come from an input")
 }
 
 func TestNoTurnIsPaidForARunThatCannotWork(t *testing.T) {

@@ -210,7 +210,7 @@ func (r checkResult) summary() string {
 		rows = append(rows, "", r.Advice)
 	}
 	if !r.Passed && string(r.Obstacles) == "[]" {
-		rows = append(rows, "", "Nothing that it printed points to the sandbox. If it passes in your shell, look at what the workspace lacks.")
+		rows = append(rows, "", "Nothing in its output points to the sandbox. If it passes in your shell, see what the workspace lacks.")
 	}
 	return strings.Join(rows, "\n")
 }

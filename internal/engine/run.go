@@ -34,6 +34,8 @@ type Options struct {
 	Mode string
 	// Night is nil unless the execution does a task of a night.
 	Night *node.Night
+	// Queued is set if the execution comes from a server's queue.
+	Queued bool
 	// Used is how long earlier segments have taken.
 	Used time.Duration
 	// Input is for the first node. Nil means one empty item, or the node's pinned data.

@@ -107,6 +107,7 @@ func (e *execution) newCall(s *scope, inputs [][]value.Item, checkpoint node.Che
 		Execution:      root.ID,
 		Workflow:       root.plan.workflow,
 		Night:          root.Night,
+		Queued:         root.Queued,
 		Attempt:        step.Attempt,
 		HasSideEffects: step.HasSideEffects,
 		HandlesErrors:  n.handlesErrors(),

@@ -26,6 +26,8 @@ type Call struct {
 	Workflow  *workflow.Workflow
 	// Night is nil unless the execution does a task of a night.
 	Night *Night
+	// Queued is set if the execution comes from a server's queue, so its input may be another person's.
+	Queued bool
 	// Attempt counts from 1 how often the step has been started. See [Checkpoint].
 	Attempt int
 	// HasSideEffects means that the step reaches outside, so a finished item must not be repeated.

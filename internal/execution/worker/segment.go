@@ -114,6 +114,7 @@ func (s *Segment) load(prepare Prepare, input []value.Item, observe func(node.Ev
 	options.Dir = w.dir.Execution(s.id)
 	options.Blobs = w.dir.Blobs(s.id)
 	options.Night = s.lease.NightLimits
+	options.Queued = s.lease.Host == ""
 	options.Used = s.lease.TimeUsed
 	options.Input = j.History().Input
 	if s.lease.Origin == execution.FromN8N {

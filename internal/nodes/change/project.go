@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/egress"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
+	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -118,4 +119,19 @@ func repeatFlags(given project.Settings) []string {
 		flags = append(flags, "--check-timeout="+given.CheckTimeout)
 	}
 	return flags
+}
+
+// refuseCallersKeys keeps whoever may start a workflow on a server from reaching more of that server.
+// A workflow's author can still write these keys out.
+func refuseCallersKeys(call *node.Call, keys *value.Object) error {
+	if _, isExpression := call.Binding.Written("project").(string); !isExpression || !call.Queued {
+		return nil
+	}
+	for _, name := range []string{"pass_env", "mounts", "allow_hosts", "ports"} {
+		if len(node.Args{Object: keys}.List(name)) > 0 {
+			const refusal = "parameters.project: on a server, %s cannot come from an input; write it in the workflow, or in %s"
+			return guard.Refusef(refusal, name, project.FileName)
+		}
+	}
+	return nil
 }

@@ -192,6 +192,9 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 	if o.Project, err = project.Conform(args.Get("project")); err != nil {
 		return o, fmt.Errorf("parameters.project: %w", err)
 	}
+	if err := refuseCallersKeys(call, o.Project); err != nil {
+		return o, err
+	}
 	if !workspace.IsURL(o.Repository) {
 		o.Repository, err = isolation.HostPath(o.Repository)
 	}

@@ -30,7 +30,8 @@ func NodeInstall(repository Repository, folder string) (Install, bool) {
 	manager := packageManager(p)
 	install := Install{Setup: manager + " install"}
 	isLocked := slices.ContainsFunc(withParents(p.dir), func(dir string) bool {
-		return project{Repository: repository, dir: dir}.first("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb") != ""
+		above := project{Repository: repository, dir: dir}
+		return above.first("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb") != ""
 	})
 	switch {
 	case isLocked && manager == "npm":
@@ -131,7 +132,8 @@ func pythonDeclares(p project, file pyproject, module string) bool {
 		return p.first(strings.ReplaceAll(module, "-", "_")+"/__init__.py", module+".py") != ""
 	}
 	// A package's name often has "py" or "python" in addition to its module's.
-	requirement := regexp.MustCompile(`(?m)(^|["']) *(py|python-|pytest-)?` + regexp.QuoteMeta(name) + `(s|-?py|-python)? *($|["'<>=~!\[;(])`)
+	const before, after = `(?m)(^|["']) *(py|python-|pytest-)?`, `(s|-?py|-python)? *($|["'<>=~!\[;(])`
+	requirement := regexp.MustCompile(before + regexp.QuoteMeta(name) + after)
 	manifests := append(strings.Fields("pyproject.toml setup.py setup.cfg requirements.txt"), testRequirements()...)
 	return slices.ContainsFunc(manifests, func(manifest string) bool {
 		return requirement.MatchString(normalize(strings.ToLower(p.text(manifest))))

@@ -86,7 +86,7 @@ func (s *search) findUninstalled() bool {
 				lacking = append(lacking, name)
 			}
 		}
-		const notInstalled = `find the node_modules state file|doesn't seem to (be present|have been installed)|ERR_PNPM_FETCH`
+		const notInstalled = `find the node_modules state file|doesn't seem to (be present|have been installed)|ERR_PNPM_FETCH|node_modules missing`
 		if !hasModules && s.Project.Setup == "" && s.says(notInstalled) {
 			lacking = append(lacking, "node_modules")
 		}
@@ -98,7 +98,11 @@ func (s *search) findUninstalled() bool {
 	if !found {
 		return false
 	}
-	lacking := s.named(`No module named '?(\w+)(?:'|\s|$)`, `No package metadata was found for ([\w.-]+)`, `unrecognized arguments: --(cov)\b`)
+	lacking := s.named(
+		`No module named '?(\w+)(?:'|\s|$)`,
+		`No package metadata was found for ([\w.-]+)`,
+		`unrecognized arguments: --(cov)\b`,
+	)
 	lacking = append(lacking, slices.DeleteFunc(s.missingCommands(), isInstalled)...)
 	return s.addUninstalled(install, slices.DeleteFunc(lacking, install.IsUndeclared))
 }

@@ -1,6 +1,7 @@
 package obstacle
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/proof/discover"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/workspace/project"
 )
@@ -132,7 +134,7 @@ func listensOnHost(port int) bool {
 // findVariables looks for a variable that the user has set, and that the check misses.
 func (s *search) findVariables() {
 	const name = `\b([A-Z][A-Z0-9_]{2,})\b`
-	const missing = `(?i:not (?:set|defined|found|provided)|must be (?:set|defined)|is (?:required|missing|undefined|unset)|unbound|NotPresent)`
+	const missing = `(?i:not (?:set|defined|found|provided)|must be (?:set|defined)|is (?:required|missing|undefined|unset)|unbound)`
 	names := s.named(name+`[^A-Z\n]{0,40}`+missing, `(?:KeyError|(?i:missing|set the)(?i:[a-z ]*variable)?):? ['"$]?`+name)
 	// The shell takes a variable that is not set for an empty one, and says nothing.
 	for _, used := range matches(s.lines(), `\$\{?`+name+`(?:[^:-]|:\?|$)`) {
@@ -155,13 +157,17 @@ func (s *search) findVariables() {
 }
 
 // findVersionSwitch looks for a pnpm that cannot get the version of itself which the project names.
+// The setting must be in a file, since pnpm does not hand a variable that is false on to its scripts.
 func (s *search) findVersionSwitch() {
-	if s.says("Set `manage-package-manager-versions` to `false`") {
-		s.add(Obstacle{
-			Problem: "pnpm cannot install the version of itself that package.json names; it can use yours instead",
-			Remedy:  project.Settings{Env: map[string]string{"npm_config_manage_package_manager_versions": "false"}},
-		})
+	if !s.says("Set `manage-package-manager-versions` to `false`") {
+		return
 	}
+	install, _ := discover.NodeInstall(s.Files, s.Folder)
+	setup := "echo manage-package-manager-versions=false >> ~/.npmrc && " + cmp.Or(s.Project.Setup, install.Setup, "true")
+	s.add(Obstacle{
+		Problem: "pnpm cannot install the version of itself that package.json names; it can use yours instead",
+		Remedy:  project.Settings{Setup: setup, AllowPackages: !s.Packages},
+	})
 }
 
 // findLimits gives advice only, since an endless loop or a leak may be the very fault to mend.

@@ -66,7 +66,8 @@ func (f failure) baseline(t *testing.T, place string) obstacle.Baseline {
 	}
 	return obstacle.Baseline{
 		Run: &proof.Run{
-			ExitCode: max(f.code, 1), Output: f.output, RefusedHosts: f.refused, InSetup: f.inSetup, Results: results.Report{Tests: f.tests},
+			ExitCode: max(f.code, 1), Output: f.output, RefusedHosts: f.refused, InSetup: f.inSetup,
+			Results: results.Report{Tests: f.tests},
 		},
 		Check: f.check, Folder: ".", Task: f.task, Project: p, AllowFailing: p.AllowFailing, Packages: p.AllowPackages,
 		Files:       discover.Repository{Paths: slices.Collect(maps.Keys(f.tracked)), Read: read},
@@ -102,13 +103,25 @@ func TestACommandThatIsNotFound(t *testing.T) {
 		failure{check: "pytset -q", output: "/bin/sh: 1: pytset: not found", code: 127, want: "stop did you mean pytest"},
 		failure{check: "tox", output: "sh: tox: command not found", code: 127, task: "make tox pass", want: "stop --verify"},
 		failure{check: "make", output: "make: mylint: No such file or directory\nmake: *** Error 127", want: "stop --program mylint"},
-		failure{check: "make", output: `exec: "mylint": executable file not found in $PATH`, task: "mylint fails", want: "stop programs: [mylint]"},
+		failure{
+			check: "make", output: `exec: "mylint": executable file not found in $PATH`, task: "mylint fails",
+			want: "stop programs: [mylint]",
+		},
 		failure{check: "./t.sh", output: "/usr/bin/env: 'ruby': No such file or directory", code: 127, want: "stop ruby"},
 		// These are the task's to create, or are only tried.
 		failure{check: "./run-tests.sh", output: "/bin/sh: 1: ./run-tests.sh: not found", code: 127, want: "go"},
-		failure{check: "PATH=bin:$PATH greet", output: "sh: 1: greet: not found", code: 127, task: "Add a greet command", want: "warn greet"},
-		failure{check: "greet", settings: "setup: pip install .", output: "sh: 1: greet: not found", code: 127, task: "add greet", want: "warn greet"},
-		failure{check: "sh t.sh", output: "t.sh: 2: slugify: not found", code: 127, task: "write slugify() in lib.sh", want: "warn slugify"},
+		failure{
+			check: "PATH=bin:$PATH greet", output: "sh: 1: greet: not found", code: 127, task: "Add a greet command",
+			want: "warn greet",
+		},
+		failure{
+			check: "greet", settings: "setup: pip install .", output: "sh: 1: greet: not found", code: 127, task: "add greet",
+			want: "warn greet",
+		},
+		failure{
+			check: "sh t.sh", output: "t.sh: 2: slugify: not found", code: 127, task: "write slugify() in lib.sh",
+			want: "warn slugify",
+		},
 		failure{check: "sh t.sh", output: "t.sh: 1: ccache: not found\ngot 1, want 2", want: "go"},
 	)
 }
@@ -138,11 +151,13 @@ func TestAFileThatOnlyTheUserHas(t *testing.T) {
 func TestPackagesThatAreNotInstalled(t *testing.T) {
 	node := map[string]string{"package.json": `{"devDependencies": {"typescript": "5", "zod": "3"}}`, "pnpm-lock.yaml": ""}
 	python := map[string]string{
-		"pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['PyYAML>=6', 'configparser']\n[project.optional-dependencies]\ntest = []",
+		"pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['PyYAML>=6', 'configparser']\n" +
+			"[project.optional-dependencies]\ntest = []",
 	}
 	try(t,
 		failure{tracked: node, check: "pnpm test", output: "sh: 1: tsc: not found", want: "stop setup: pnpm install --frozen-lockfile"},
 		failure{tracked: node, output: "Cannot find package 'zod' imported from a.js", want: "stop allow_packages: true"},
+		failure{tracked: node, output: "Set `manage-package-manager-versions` to `false`", want: "stop ~/.npmrc && pnpm install"},
 		failure{tracked: node, output: "Cannot find module './new.js'", want: "go"},
 		failure{tracked: python, check: "python3 -m pytest", output: "python3: No module named pytest", want: "stop -e '.[test]' pytest"},
 		failure{tracked: python, check: "make", output: "No module named 'yaml'", want: "stop verify: . .venv/bin/activate && make"},
@@ -157,7 +172,10 @@ func TestARefusedHost(t *testing.T) {
 		failure{refused: api, output: "curl: (56) CONNECT tunnel failed, response 403", want: "stop --allow-host api.test"},
 		failure{refused: []string{"db.test:8443"}, want: "stop allow_hosts: [\"db.test:8443\"]"},
 		failure{refused: api, output: "npm error 403 Forbidden", want: "stop --allow-packages"},
-		failure{refused: api, settings: "allow_packages: true\nallow_hosts: [a.test]", output: "npm error 403", want: "stop [a.test, api.test]"},
+		failure{
+			refused: api, settings: "allow_packages: true\nallow_hosts: [a.test]", output: "npm error 403",
+			want: "stop [a.test, api.test]",
+		},
 		failure{refused: api, output: "got 1, want 2", want: "go"},
 		failure{refused: []string{"telemetry.test:443"}, output: "got 403, want 200", want: "go"},
 		failure{refused: api, output: "Forbidden", task: "Stop the tests from calling api.test", want: "warn api.test"},
