@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [dist, postgres, projects, cloudcli, moreagents, browser, n8n, forges]
+  build-tags: [dist, postgres, projects, cloudcli, moreagents, browser, n8n, night, forges]
 
 linters:
   default: standard

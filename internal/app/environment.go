@@ -74,6 +74,7 @@ func (a *App) newEnvironment(access definition.Access) (*environment, error) {
 		Agents:   agent.NewRunner(runner, a.Redactor, a.Budget, openHolds, a.Dir.Conversations()),
 		Code:     settings.Code,
 		Commands: commands,
+		Night:    a.nightRunner(access),
 		Allowed:  project.Allowances(a.Dir.Allowed()),
 	}
 	options := engine.Options{

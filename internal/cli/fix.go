@@ -39,8 +39,12 @@ func fixCommand() *cobra.Command {
 tests on the change, in a fresh sandbox, and sends failures back to the agent.
 
 A change that passes becomes a new branch, nightherd/…; your files, index and current
-branch stay as they are. The exit code is 0 only then.`,
-		Example:           `  nightherd fix "the date parser drops time zones"`,
+branch stay as they are. The exit code is 0 only then.
+
+With --tasks or --label it does that for each task of a list, and prints a report. --budget is
+then for all of them together, and the exit code is 0 only if all have passed.`,
+		Example: `  nightherd fix "the date parser drops time zones"
+  nightherd fix --tasks tonight.md --jobs 3 --budget 40 --until 07:00 --combine --detach`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return fix(cmd, strings.Join(args, ""), f) },
@@ -55,6 +59,7 @@ branch stay as they are. The exit code is 0 only then.`,
 	flags.StringVar(&f.continues, "continue", "", "go on in the conversation of this `BRANCH`, or of the run with this id")
 	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read the change, and send its objections back to the author")
 	completeFlag(cmd, "review", agentNames()...)
+	f.night.addTo(cmd)
 	f.checkFlags.addTo(cmd)
 	f.addSwitch(cmd, "run-anyway", "start the agent even if the check fails for a reason that no change seems able to mend")
 	f.agentFlags.addTo(cmd)
@@ -66,8 +71,8 @@ branch stay as they are. The exit code is 0 only then.`,
 func (f fixFlags) check(task string) error {
 	leastBestOf := max(1, len(f.agents))
 	switch {
-	case strings.TrimSpace(task+f.issue) == "":
-		return errors.New("say what is to be done, or give --issue")
+	case strings.TrimSpace(task+f.issue) == "" && !f.night.isNight():
+		return errors.New("say what is to be done, or give --issue or --tasks")
 	case f.uncommitted && f.from != "":
 		return errors.New("uncommitted changes belong to HEAD, so give only one of --uncommitted and --from")
 	case f.attempts < 1 || f.attempts > change.MaxAttempts:
@@ -105,6 +110,9 @@ func (f fixFlags) input(task string) (shipped.FixInput, error) {
 
 func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	ctx := cmd.Context()
+	if err := f.checkNight(cmd, task); err != nil {
+		return badInput(err)
+	}
 	continued, err := findContinuation(cmd, &f)
 	if err != nil {
 		return err
@@ -136,6 +144,9 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 		if err := checkPullRequest(ctx, run); err != nil {
 			return badInput(fmt.Errorf("--pr: %w", err))
 		}
+	}
+	if f.night.isNight() {
+		return run.executeNight(ctx, f.night, input)
 	}
 	return run.execute(ctx, input.Item())
 }

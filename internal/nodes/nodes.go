@@ -20,6 +20,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/markdown"
 	"github.com/nightherd-dev/nightherd/internal/nodes/slack"
 	"github.com/nightherd-dev/nightherd/internal/nodes/ssh"
+	"github.com/nightherd-dev/nightherd/internal/nodes/tasks"
 	"github.com/nightherd-dev/nightherd/internal/nodes/transform"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
@@ -32,6 +33,7 @@ type Services struct {
 	Agents   *agent.Runner
 	Code     js.Limits
 	Commands command.Settings
+	Night    tasks.Runner
 	// Allowed says which projects' settings the user has allowed.
 	Allowed project.Allowances
 	// Dial makes every connection of the nodes that use the network themselves.
@@ -58,6 +60,7 @@ func All(s Services) node.Types {
 		change.BestOf(),
 		change.Publish(s.Sandbox, s.Dial),
 		change.Findings(),
+		tasks.Node(s.Night),
 		transform.Aggregate(),
 		flow.Approval(),
 		cloudcli.Node(),

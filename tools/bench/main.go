@@ -25,6 +25,7 @@ var groups = []group{
 	{"items", (*bench).items},
 	{"workspace", (*bench).workspace},
 	{"fix", (*bench).fix},
+	{"night", (*bench).night},
 	{"n8n", (*bench).againstN8n},
 	{"webhook", (*bench).webhook},
 	{"idle", (*bench).idle},

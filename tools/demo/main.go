@@ -1,5 +1,6 @@
 // Command demo has the real Claude Code repair the sample repository through `nightherd fix`.
-// The model is a scripted one, so it needs no key and spends nothing.
+// The model is a scripted one, so it needs no key and spends nothing. With the argument "night",
+// it works through a list of tasks instead.
 package main
 
 import (
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
@@ -50,10 +52,16 @@ func demo() error {
 	if err := os.CopyFS(dir, os.DirFS(testenv.Root()+"/examples/sample")); err != nil {
 		return err
 	}
-	model := httptest.NewServer(script())
+	cases, show := script(), demoFix
+	if slices.Contains(os.Args[1:], "night") {
+		cases, show = nightScript(), demoNight
+	}
+	model := httptest.NewServer(cases)
 	defer model.Close()
-	sh := shell{dir: dir, modelURL: model.URL}
+	return show(shell{dir: dir, modelURL: model.URL})
+}
 
+func demoFix(sh shell) error {
 	fmt.Print(introduction)
 	if err := sh.run(createRepository); err != nil {
 		return err

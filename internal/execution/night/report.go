@@ -57,7 +57,7 @@ type Task struct {
 	// Next is the command that a person is most likely to want, or "".
 	Next string `json:"next,omitempty"`
 
-	// FixResult has a reason in every state. Its cost is that of all the task's turns, in whichever night.
+	// FixResult has a reason in every state. After a follow-up it is that of the follow-up, with the cost of both.
 	shipped.FixResult
 }
 
@@ -146,7 +146,9 @@ func (r Reader) Report(ctx context.Context, id string) (Report, error) {
 	report.Passed = report.Count(Passed, Merged) == len(all)
 	report.Finished = !slices.ContainsFunc(all, func(p progress) bool { return !p.Done }) && implies(plan.Combine, report.Combined != nil)
 	report.suggestCommands(plan.Command)
-	report.TotalCostUSD, _, err = r.spent(ctx, budget.Scope{Night: e.ID})
+	var total budget.Total
+	err = r.addCharges(ctx, &total, budget.Scope{Night: e.ID})
+	report.TotalCostUSD = total.Figures().Cost
 	return report, err
 }
 
@@ -180,15 +182,45 @@ func (r Reader) readTask(ctx context.Context, plan outline, index int, p progres
 	if err != nil {
 		return task, err
 	}
-	outcome, err := r.readResult(ctx, e)
+	followUps, err := r.followUpsOf(ctx, e)
+	if err != nil {
+		return task, err
+	}
+	runs := append([]execution.Execution{e}, followUps...)
+	outcome, err := r.readResult(ctx, runs[len(runs)-1])
 	if err != nil {
 		return task, err
 	}
 	task.describe(outcome, p)
-	cost, tokens, err := r.spent(ctx, budget.Scope{Execution: e.ID})
-	task.TotalCostUSD = cost
-	task.TotalTokens = &tokens
-	return task, err
+	var total budget.Total
+	for _, run := range runs {
+		if err := r.addCharges(ctx, &total, budget.Scope{Execution: run.ID}); err != nil {
+			return task, err
+		}
+	}
+	task.TotalCostUSD = total.Figures().Cost
+	task.TotalTokens = new(total.Total())
+	return task, nil
+}
+
+// followUpsOf returns the runs of `fix --continue` that have tried to bring a task to a pass, oldest first.
+// They have its fingerprint, and no night.
+func (r Reader) followUpsOf(ctx context.Context, e execution.Execution) ([]execution.Execution, error) {
+	if e.Status == execution.Success || e.Fingerprint == "" {
+		return nil, nil
+	}
+	later, err := r.Executions.List(ctx, execution.Filter{Fingerprint: e.Fingerprint, After: e.ID})
+	var followUps []execution.Execution
+	for _, each := range slices.Backward(later) {
+		if each.Night != "" {
+			break
+		}
+		followUps = append(followUps, each)
+		if each.Status == execution.Success {
+			break
+		}
+	}
+	return followUps, err
 }
 
 func (t *Task) describeWithoutExecution(p progress) {
@@ -241,14 +273,12 @@ func stateOf(outcome result, p progress) State {
 	return Stopped
 }
 
-// spent returns the dollars in a scope, or nil if a price is unknown, and the tokens.
-func (r Reader) spent(ctx context.Context, scope budget.Scope) (usd *float64, tokens int64, err error) {
+func (r Reader) addCharges(ctx context.Context, total *budget.Total, scope budget.Scope) error {
 	lines, err := r.Budget.Lines(ctx, scope)
-	var total budget.Total
 	for _, line := range lines {
 		total.Add(line.Total)
 	}
-	return total.Figures().Cost, total.Total(), err
+	return err
 }
 
 // Count returns how many tasks are in any of the states.

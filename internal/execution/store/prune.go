@@ -20,7 +20,8 @@ func (s *Store) SetDiskBytes(ctx context.Context, id string, bytes int64) error 
 }
 
 // Prune deletes the executions that ended before a time, and then the oldest of those that have
-// ended until the rest take up no more than maxBytes. It returns their ids, even if it fails midway.
+// ended until the rest take up no more than maxBytes. It spares the tasks of a night that has not
+// ended. It returns their ids, even if it fails midway.
 func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) (deleted []string, err error) {
 	defer func() {
 		if err != nil {
@@ -29,9 +30,10 @@ func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) (de
 	}()
 	expired, err := queryAll(ctx, s.reader, oneColumn[string], `
 		SELECT id FROM (
-			SELECT id, finished_at, SUM(bytes + COALESCE(disk_bytes, 0)) OVER (ORDER BY finished_at DESC, id DESC) AS with_newer
+			SELECT id, night, finished_at, SUM(bytes + COALESCE(disk_bytes, 0)) OVER (ORDER BY finished_at DESC, id DESC) AS with_newer
 			FROM executions WHERE finished_at IS NOT NULL
-		) ended WHERE finished_at < $1 OR with_newer > $2`, before.UnixMilli(), maxBytes)
+		) ended WHERE (finished_at < $1 OR with_newer > $2)
+			AND NOT EXISTS (SELECT 1 FROM executions n WHERE n.id = ended.night AND n.finished_at IS NULL)`, before.UnixMilli(), maxBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package shipped
+package shipped_test
 
 import (
 	"encoding/json"
@@ -11,11 +11,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/short"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
-func load(t *testing.T, name string, settings Settings) *engine.Plan {
+func load(t *testing.T, name string, settings shipped.Settings) *engine.Plan {
 	t.Helper()
-	content, err := Document(name, settings)
+	content, err := shipped.Document(name, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,8 +30,8 @@ func load(t *testing.T, name string, settings Settings) *engine.Plan {
 }
 
 func TestSettingsReachEveryWorkflow(t *testing.T) {
-	for _, name := range Names() {
-		w := load(t, name, Settings{BudgetUSD: 2.5, Credentials: map[string]string{"githubApi": "work"}}).Workflow()
+	for _, name := range shipped.Names() {
+		w := load(t, name, shipped.Settings{BudgetUSD: 2.5, Credentials: map[string]string{"githubApi": "work"}}).Workflow()
 		first := w.Nodes[0]
 		first.UseDefaultCredentials([]string{"githubApi"})
 		if w.Budget.USD != 2.5 || first.Credentials["githubApi"] != "work" || !w.DepthFirst {
@@ -40,14 +41,16 @@ func TestSettingsReachEveryWorkflow(t *testing.T) {
 }
 
 func TestTheWorkflowsDeclareEveryInputOfTheirCommands(t *testing.T) {
-	check := CheckInput{Project: []byte("{}")}
-	fix := FixInput{Issue: "a", Label: "a", SessionID: "a", FollowUp: FollowUp{Base: "a"}, CheckInput: check, Attempts: 1, BestOf: 1}
+	check := shipped.CheckInput{Project: []byte("{}")}
+	fix := shipped.FixInput{Issue: "a", Label: "a", SessionID: "a", CheckInput: check, Attempts: 1, BestOf: 1}
+	fix.FollowUp.Base = "a"
 	for name, input := range map[string]*value.Object{
-		Fix:    fix.Item(),
-		Verify: VerifyInput{CheckInput: check}.Item(),
-		Review: ReviewInput{Reviewers: 1}.Item(),
+		shipped.Fix:    fix.Item(),
+		shipped.Verify: shipped.VerifyInput{CheckInput: check}.Item(),
+		shipped.Night:  shipped.NightInput{Tasks: []shipped.Task{{Text: "a"}}, Fix: value.Box{Value: fix.Item()}, Jobs: 1}.Item(),
+		shipped.Review: shipped.ReviewInput{Reviewers: 1}.Item(),
 	} {
-		if err := load(t, name, Settings{}).CheckInput([]value.Item{{JSON: input}}); err != nil {
+		if err := load(t, name, shipped.Settings{}).CheckInput([]value.Item{{JSON: input}}); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -55,11 +58,17 @@ func TestTheWorkflowsDeclareEveryInputOfTheirCommands(t *testing.T) {
 
 func TestTheWorkflowsHaveTheNodesThatTheirResultsComeFrom(t *testing.T) {
 	for _, want := range []struct{ workflow, node, typ string }{
-		{Fix, StartNode, "inputsTrigger"}, {Fix, FixVerdictNode, "bestOf"}, {Fix, GiveUpNode, "stopAndError"},
-		{Verify, StartNode, "inputsTrigger"}, {Verify, VerifyVerdictNode, "verify"}, {Verify, GiveUpNode, "stopAndError"},
-		{Review, StartNode, "inputsTrigger"},
+		{shipped.Fix, shipped.StartNode, "inputsTrigger"},
+		{shipped.Fix, shipped.FixVerdictNode, "bestOf"},
+		{shipped.Fix, shipped.GiveUpNode, "stopAndError"},
+		{shipped.Verify, shipped.StartNode, "inputsTrigger"},
+		{shipped.Verify, shipped.VerifyVerdictNode, "verify"},
+		{shipped.Verify, shipped.GiveUpNode, "stopAndError"},
+		{shipped.Night, shipped.StartNode, "inputsTrigger"},
+		{shipped.Night, shipped.GiveUpNode, "stopAndError"},
+		{shipped.Review, shipped.StartNode, "inputsTrigger"},
 	} {
-		all := load(t, want.workflow, Settings{}).Workflow().Nodes
+		all := load(t, want.workflow, shipped.Settings{}).Workflow().Nodes
 		if !slices.ContainsFunc(all, func(n *workflow.Node) bool { return n.Name == want.node && n.Type == want.typ }) {
 			t.Errorf("%s has no %s node named %q", want.workflow, want.typ, want.node)
 		}
@@ -68,7 +77,7 @@ func TestTheWorkflowsHaveTheNodesThatTheirResultsComeFrom(t *testing.T) {
 
 func TestTheResultOfAFixHasNullForWhatIsMissing(t *testing.T) {
 	item, _ := value.AsObject(`{"verdict": "failed", "summary": "Sums", "after": {"log_file": "a.log", "limit": "memory"}, "stderr": "x"}`)
-	result, err := ReadFixResult(item)
+	result, err := shipped.ReadFixResult(item)
 	if err != nil || result.Summary != "Sums" || result.LogFile != "a.log" {
 		t.Fatalf("got %+v and %v", result, err)
 	}
@@ -82,11 +91,11 @@ func TestTheResultOfAFixHasNullForWhatIsMissing(t *testing.T) {
 
 func TestAFindingCountsForItsSeverityAndThoseBelow(t *testing.T) {
 	item, _ := value.AsObject(`{"findings": [{"severity": "medium", "line": 1e30}]}`)
-	result, err := ReadReviewResult(item)
+	result, err := shipped.ReadReviewResult(item)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for least, want := range map[Severity]bool{"high": false, "medium": true, "low": true, "": false} {
+	for least, want := range map[shipped.Severity]bool{"high": false, "medium": true, "low": true, "": false} {
 		if got := result.HasFinding(least); got != want {
 			t.Errorf("with %q, got %v", least, got)
 		}
