@@ -89,7 +89,7 @@ func isClosed(source string) bool {
 	return depth <= 0
 }
 
-// Names returns each name that a script reads, with the plain properties that follow it. For
+// Names returns each name that a script reads, with the plain properties that follow it, up to any index. For
 // steps.check.tests.fixed.at(0) that is steps, check, tests and fixed. It also reports whether the
 // script may declare names of its own, as a function does.
 func Names(source string) (paths []value.Path, declares bool) {
@@ -110,7 +110,7 @@ func pathFrom(name string, c cursor) value.Path {
 	path := value.Path{name}
 	for {
 		key, ok := c.property()
-		if !ok || c.atCall() {
+		if !ok || c.atCall() || key == "" || isDigit(key[0]) {
 			return path
 		}
 		path = append(path, key)

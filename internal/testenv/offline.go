@@ -25,6 +25,7 @@ import (
 const (
 	rootVariable   = "NIGHTHERD_TEST_ROOT"
 	binaryVariable = "NIGHTHERD_TEST_BINARY"
+	goVariable     = "NIGHTHERD_TEST_GO"
 	tempVariable   = "NIGHTHERD_TEST_TEMP"
 )
 
@@ -166,6 +167,9 @@ func isolatedEnv(root, home, binary string) []string {
 		"HOME=" + home,
 		"LANG=C.UTF-8",
 	}
+	if path, err := exec.LookPath("go"); err == nil {
+		env = append(env, goVariable+"="+filepath.Dir(path))
+	}
 	for _, name := range []string{"TERM", "NO_COLOR", "TMPDIR", "GORACE"} {
 		if v, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+v)
@@ -173,6 +177,9 @@ func isolatedEnv(root, home, binary string) []string {
 	}
 	return env
 }
+
+// GoDir returns the folder of the go command. It is not on the tests' PATH, since every workspace would then look into it.
+func GoDir() string { return os.Getenv(goVariable) }
 
 // isolatedPath returns a PATH that starts with the pinned agent CLIs, so that they hide any others.
 func isolatedPath(root string) string {

@@ -33,7 +33,7 @@ func Parse(document any, problems *Problems) *Workflow {
 	return w
 }
 
-// normalize turns the short forms, one node or a list of nodes, into a whole workflow document.
+// normalize turns one node, or a list of nodes, into a whole workflow document.
 // It returns nil if document is none of these.
 func normalize(document any, problems *Problems) *value.Object {
 	switch d := document.(type) {

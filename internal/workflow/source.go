@@ -23,6 +23,10 @@ type Source struct {
 	Quiet bool `json:"quiet,omitempty"`
 	// Parallel marks a node in a branch of a parallel step. If its type allows that, it runs at the same time as others.
 	Parallel bool `json:"parallel,omitempty"`
+	// SharesWorkspace means that other steps, or other items of this one, may be at work in its workspace meanwhile.
+	SharesWorkspace bool `json:"sharesWorkspace,omitempty"`
+	// Gives, for a node that runs another workflow, names the inputs that it gives that. It is nil if they are not known.
+	Gives *[]string `json:"gives,omitempty"`
 }
 
 // Key is a key in the user's file.

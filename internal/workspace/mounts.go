@@ -24,6 +24,7 @@ func (w *Workspace) Enter(spec *sandbox.Spec) {
 	spec.ReadOnly = slices.DeleteFunc(spec.ReadOnly, func(path string) bool { return path == filepath.Join(w.Tree(), ".git") })
 	w.mount(spec, w.Tree(), w.path("layers"), w.Objects, !w.ReadOnly)
 	w.enterProject(spec)
+	w.useOwnLayers(spec)
 }
 
 // MakeReadOnly keeps the steps that enter through this value from changing the workspace's files.

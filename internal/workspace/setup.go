@@ -133,6 +133,11 @@ func (w *Workspace) SetUp(ctx context.Context, runner *sandbox.Runner, spec sand
 	if err := w.Project.CheckPassed(); err != nil || w.Project.Setup == "" {
 		return "", err
 	}
+	unlock, err := w.lockIfShared(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	spec.Timeout = cmp.Or(w.Project.Timeout(), setupTimeout)
 	record, err := w.prepare(ctx, runner, spec, r)
 	if err != nil {

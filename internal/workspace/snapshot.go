@@ -27,6 +27,11 @@ test $? -le 1 && git diff-index --cached --binary --full-index --no-renames --ig
 
 // Snapshot reads the workspace's files, and keeps the patch in [Workspace.PatchFile].
 func (w *Workspace) Snapshot(ctx context.Context, runner *sandbox.Runner) (*Change, error) {
+	unlock, err := w.lockIfShared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	change, err := w.snapshot(ctx, runner)
 	if err != nil {
 		return nil, fmt.Errorf("read the change in %s: %w", w.Tree(), err)

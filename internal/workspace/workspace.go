@@ -41,6 +41,10 @@ type Workspace struct {
 	*Source
 	ID  string
 	dir string
+
+	// isShared is set by [Workspace.Share]. ownLayers is then the folder for this step's layers, while it has the lock.
+	isShared  bool
+	ownLayers string
 }
 
 func (s *Source) workspace(number int) *Workspace {
@@ -89,12 +93,15 @@ func (w *Workspace) Tree() string { return w.path("tree") }
 func (w *Workspace) PatchFile() string { return w.path(patchName) }
 
 // Lock waits until no other step is using the workspace. A step must hold the lock while it
-// works in the workspace, reads its change, checks it or publishes it.
+// works in the workspace, reads its change, checks it or publishes it. See also [Workspace.Share].
 func (w *Workspace) Lock(ctx context.Context) (unlock func(), err error) {
 	if w.WorkingBase == "" {
 		if err := w.migrate(ctx); err != nil {
 			return nil, fmt.Errorf("open the workspace %s: %w", w.ID, err)
 		}
+	}
+	if w.isShared {
+		return w.addOwnLayers()
 	}
 	return filelock.Lock(ctx, w.path("lock"))
 }

@@ -171,9 +171,12 @@ func (c *catalog) subworkflows(caller *entry) (entries []*entry) {
 		if sub.problems.Fatal() {
 			continue
 		}
-		if _, err := sub.plan.AsSubworkflow(); err != nil {
+		called, err := sub.plan.AsSubworkflow()
+		if err != nil {
 			caller.problems.Errorf(call.Node, "its sub-workflow", "%v", err)
+			continue
 		}
+		caller.problems = append(caller.problems, caller.plan.CheckCall(call, called)...)
 	}
 	return entries
 }

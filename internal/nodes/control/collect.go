@@ -94,7 +94,7 @@ func findFamilies(call *node.Call) []family {
 			origins = node.Indexes(0, len(families))
 		}
 		for _, origin := range origins {
-			if origin < len(families) {
+			if origin >= 0 && origin < len(families) {
 				families[origin].isAbsorbed = true
 			}
 		}

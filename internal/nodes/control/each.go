@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -94,11 +95,14 @@ func runBatch(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	}
 	state := node.Args{Object: call.State}
 	items, first := call.Inputs[Entering], 0
-	if len(items) > 0 {
+	switch {
+	case len(items) > 0:
 		state.Set("firstRun", value.Int(call.Run))
 		state.Set("next", value.Int(0))
-	} else {
+	case state.Has("firstRun"):
 		items, first = call.Recall(state.Int("firstRun"))
+	default:
+		return nil, errors.New("items have come back, but none has come to its first input")
 	}
 	var failedOwners []int
 	for i := len(call.Input) - len(call.Inputs[Failing]); i < len(call.Input); i++ {
@@ -120,5 +124,5 @@ func ownerOf(item value.Item) int {
 	if len(item.From) == 0 {
 		return 0
 	}
-	return item.From[0]
+	return max(0, item.From[0]) // A script may have made the index up.
 }

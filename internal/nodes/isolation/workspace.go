@@ -16,6 +16,9 @@ func Workspace(call *node.Call, id string) (*workspace.Workspace, error) {
 		return nil, node.Permanent(fmt.Errorf("parameters.workspace: %w", err))
 	}
 	HoldWorkspaces(call)
+	if source := call.Node.Source; source != nil && source.SharesWorkspace {
+		w.Share()
+	}
 	for _, text := range w.Project.Secrets() {
 		// The execution's redactor is told, since later steps hand on what this one prints.
 		cmp.Or(call.Redactor.Parent(), call.Redactor).Add(text)

@@ -125,8 +125,8 @@ func (c *compiler) outputCount(n *graphNode) int {
 
 // setConcurrency lets a node work on several copies or elements at once.
 func (sc scope) setConcurrency(n *graphNode, byDefault int) {
-	if sc.concurrency != nil && !hasExpression(value.Text(sc.concurrency)) {
-		n.setDefault("concurrency", sc.concurrency)
+	if sc.concurrency != nil {
+		byDefault = maxConcurrency // The each step bounds how many items there are.
 	}
 	n.setDefault("concurrency", value.Int(byDefault))
 }
@@ -225,7 +225,10 @@ func (c *compiler) addCall(sc scope, s *step, in flow) flow {
 	n.typ = "executeWorkflow"
 	n.parameters.Merge(value.NewObject("source", "localFile", "mode", "each"))
 	n.set("workflowPath", "workflow", s.fields.Get("workflow"))
-	n.source.Keys["its sub-workflow"] = s.key("workflow")
+	n.source.Keys["its sub-workflow"], n.source.Keys["inputs"] = s.key("workflow"), s.key("inputs")
+	if inputs, areListed := given.parameters.Get("values").(*value.Object); areListed {
+		n.source.Gives = new(append([]string{}, keysIn(inputs)...))
+	}
 	return c.addCollected(sc, n, given.output(0))
 }
 

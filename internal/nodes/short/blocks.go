@@ -23,7 +23,7 @@ func (c *compiler) addSteps(sc scope, steps []*step, in flow) flow {
 }
 
 func (c *compiler) addStep(sc scope, s *step, in flow) flow {
-	if sc.space != nil && s.needsWorkspaceAround() {
+	if sc.space != nil && !sc.space.isMade && s.needsWorkspaceAround() {
 		in = c.ensureWorkspace(sc, s, in)
 	}
 	if !s.fields.Has("if") {
@@ -139,7 +139,7 @@ func (c *compiler) addParallel(sc scope, s *step, in flow) flow {
 	fork.source.Quiet = true
 	f := c.openFan(sc, s, fork.name, in)
 	c.add(fork, in)
-	f.inner.parallel, f.inner.stops = s, nil
+	f.inner.isParallel, f.inner.sharedSpace, f.inner.stops = true, sc.space, nil
 	var ends flow
 	for _, branch := range s.steps {
 		ends = append(ends, c.addStep(f.inner, branch, fork.output(0))...)
@@ -161,6 +161,9 @@ func (c *compiler) addEach(sc scope, s *step, in flow) flow {
 	inner := c.enterElement(f.inner, s, split)
 	if s.fields.Has("concurrency") {
 		inner.concurrency = s.fields.Get("concurrency")
+		if value.Text(inner.concurrency) != "1" {
+			inner.sharedSpace = sc.space
+		}
 		batch.set("size", "concurrency", inner.concurrency)
 	}
 	out := c.catch(c.enterWorkspace(inner, s), s, func(sc scope) flow { return c.addSteps(sc, s.steps, batch.output(0)) })

@@ -37,8 +37,8 @@ func changeActionProblem(sc scope, s *step) string {
 	switch {
 	case sc.space == nil:
 		return "it needs a workspace; leave `workspace: false` out"
-	case sc.parallel != nil && !sc.parallel.contains(sc.space.owner) || sc.parallel == sc.space.owner:
-		return "the files may change while parallel steps run; put it after them, or give its branch a workspace of its own"
+	case sc.sharesSpace():
+		return "the files may change while other steps run beside it; put it after those, or give its group a workspace of its own"
 	case sc.space.check == nil && !mayBeUnverified && s.action == "publish":
 		return "it publishes only a change that has passed; put a `verify` step before it, or set require_verified: false"
 	case sc.space.check == nil && !mayBeUnverified:

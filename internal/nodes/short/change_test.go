@@ -114,6 +114,17 @@ func TestEachElementCanHaveItsOwnWorkspaceAndConversation(t *testing.T) {
 	wantEqual(t, w.agents[1].String("session_id"), "")
 }
 
+func TestEachKeyHasAConversationOfItsOwn(t *testing.T) {
+	t.Parallel()
+	w := &world{}
+	w.outcome(t, `steps: [{each: [a, b, a, a], agent: Hello., conversation: "{{ item }}"}]`, "{}")
+	var sessions []string
+	for _, turn := range w.agents {
+		sessions = append(sessions, turn.String("session_id"))
+	}
+	wantEqual(t, strings.Join(sessions, ","), ",,s1,s3")
+}
+
 func TestReturnsBecomesASchema(t *testing.T) {
 	t.Parallel()
 	w := &world{}

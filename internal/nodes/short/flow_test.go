@@ -2,9 +2,13 @@ package short_test
 
 import (
 	"cmp"
+	"context"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/engine"
+	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
 func TestStepsRunAsTheyAreWritten(t *testing.T) {
@@ -185,6 +189,28 @@ func TestParallelStepsAreAtWorkTogether(t *testing.T) {
 		  - steps: [{id: n, set: {n: c}}, {id: c, run: "{{ steps.n.n }}"}, {run: later}]
 		  - {id: d, run: d, if: "false"}
 		- set: {got: "{{ [steps.a.stdout, steps.b.stdout, steps.c.stdout, steps.d.skipped] }}"}`, "{}"), `[{"got":["a","b","c",true]}]`)
+}
+
+func TestAParallelStepThatPausesLetsTheOthersFinish(t *testing.T) {
+	t.Parallel()
+	types := (&world{}).types()
+	isPausing := make(chan struct{})
+	var cutOff error
+	types.Find("run").Run = func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+		if call.Node.Name == "pauses" {
+			close(isPausing)
+			return nil, &node.Pause{Detail: "later"}
+		}
+		// This step has its turn again only once the other has given that up.
+		call.WhileOthersRun(func() { <-isPausing })
+		cutOff = ctx.Err()
+		return node.PassOn(ctx, call)
+	}
+	plan, _ := load(t, "{workspace: false, steps: [{parallel: [{id: works, run: a}, {id: pauses, run: b}]}]}", types)
+	result := plan.Run(t.Context(), options(&engine.Memory{}))
+	if result.Status != engine.Paused || cutOff != nil || result.Last.Node != "works" {
+		t.Errorf("the run is %s after %s, and the other step has seen %v", result.Status, result.Last.Node, cutOff)
+	}
 }
 
 func TestTheFailuresOfParallelStepsBecomeOneFeedback(t *testing.T) {

@@ -85,11 +85,15 @@ type scope struct {
 	// stops gathers the items that a stop step has ended. It is nil where there can be none.
 	stops *flow
 
-	// parallel is the enclosing parallel step, if there is one.
-	parallel *step
+	// isParallel is set within a parallel step.
+	isParallel bool
+	// sharedSpace is the workspace, if any, in which other work goes on at the same time.
+	sharedSpace *space
 	// concurrency is that of the enclosing each step, or nil.
 	concurrency any
 }
+
+func (sc scope) sharesSpace() bool { return sc.space != nil && sc.space == sc.sharedSpace }
 
 // with returns the scope with another variable.
 func (sc scope) with(name string, v *workflow.Variable) scope {
@@ -123,7 +127,8 @@ func (sc scope) newNode(s *step, name, typ string) *graphNode {
 		parameters: &value.Object{},
 		settings:   &value.Object{},
 		source: workflow.Source{
-			Step: cmp.Or(s.name, name), Line: s.line, Keys: map[string]workflow.Key{}, Parallel: sc.parallel != nil,
+			Step: cmp.Or(s.name, name), Line: s.line, Keys: map[string]workflow.Key{},
+			Parallel: sc.isParallel, SharesWorkspace: sc.sharesSpace(),
 		},
 		step:      s,
 		variables: sc.variables,

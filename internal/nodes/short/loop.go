@@ -79,7 +79,15 @@ func (c *compiler) noteWatchedSteps(s *step) {
 // mayFail reports whether the next step runs even if s judges something to have failed.
 func (s *step) mayFail() bool {
 	goesOn := s.continues && s.onFailure == nil && !s.isBlock()
-	return goesOn || s.watcher != nil || s.next != nil && s.next.action == "best"
+	return goesOn || s.watcher != nil || s.leadsToBest()
+}
+
+// leadsToBest reports whether the next step to run is best, which then decides.
+func (s *step) leadsToBest() bool {
+	if s.next != nil {
+		return s.next.action == "best"
+	}
+	return s.parent != nil && s.parent.action == groupAction && s.parent.leadsToBest()
 }
 
 // fail ends a flow with a failure. Its outcome needs no condition.

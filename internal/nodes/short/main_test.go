@@ -178,18 +178,23 @@ func (w *world) outcome(t *testing.T, text, input string) string {
 	if err != nil {
 		return err.Error()
 	}
-	result := plan.Run(t.Context(), engine.Options{
-		Input:       items,
-		Journal:     &journal{world: w},
-		Credentials: credential.Set{},
-		Redactor:    &secret.Redactor{},
-		Expressions: limits,
-		Observe:     func(node.Event) {},
-	})
+	o := options(&journal{world: w})
+	o.Input = items
+	result := plan.Run(t.Context(), o)
 	if result.Status != engine.Success {
 		return result.Error
 	}
 	return value.JSON(value.Bare(result.Items))
+}
+
+func options(j engine.Journal) engine.Options {
+	return engine.Options{
+		Journal:     j,
+		Credentials: credential.Set{},
+		Redactor:    &secret.Redactor{},
+		Expressions: limits,
+		Observe:     func(node.Event) {},
+	}
 }
 
 func (w *world) wantLog(t *testing.T, want string) {

@@ -61,16 +61,20 @@ func Compile(document any, types node.Types) (graph any, problems workflow.Probl
 // leaves out what the graph has to say of a key that is known to be wrong, or of the compiler's own wiring.
 func JoinProblems(ofSteps, ofGraph workflow.Problems) workflow.Problems {
 	var all workflow.Problems
+	seen := map[string]bool{}
+	wrongKeys := map[[2]string]bool{}
 	for _, p := range ofSteps {
-		if !slices.ContainsFunc(all, func(other workflow.Problem) bool { return other.String() == p.String() }) {
+		if !seen[p.String()] {
 			all = append(all, p)
+		}
+		seen[p.String()] = true
+		if !p.Warning {
+			wrongKeys[[2]string{p.Step, p.Field}] = true
 		}
 	}
 	isBroken := ofSteps.Fatal()
 	for _, p := range ofGraph {
-		isKnown := slices.ContainsFunc(ofSteps, func(known workflow.Problem) bool {
-			return !known.Warning && known.Step == p.Step && known.Field == p.Field
-		})
+		isKnown := wrongKeys[[2]string{p.Step, p.Field}]
 		isAboutWiring := p.Field == "" || p.Field == "connections" || p.Field == "nodes"
 		if !isKnown && (!isBroken || !isAboutWiring) {
 			all = append(all, p)

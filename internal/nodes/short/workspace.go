@@ -106,9 +106,21 @@ func (c *compiler) ensureWorkspace(sc scope, next *step, in flow) flow {
 	n := c.actionNode(sc, w.declaration)
 	n.name = c.newName("Workspace")
 	n.reader = reader{within: next.parent, position: next.first}
+	if w.opensPlainPullRequest() {
+		n.setDefault("pull_request", true) // What would stop that is then found before an agent is paid.
+	}
 	c.addInScope(sc, n, in)
 	sc.variables["workspace"].From = []string{n.name}
 	return c.addBaseline(sc, n.reader, w.noteChange(n))
+}
+
+// opensPlainPullRequest reports whether a step always opens a pull request into the branch that the workspace starts from.
+func (w *space) opensPlainPullRequest() bool {
+	publish := w.owner.find(isAction("publish"))
+	if publish == nil || publish.fields.Get("pull_request") != true || !publish.alwaysRunsWithin(w.owner) {
+		return false
+	}
+	return !w.declaration.sets("ref") && !slices.ContainsFunc([]string{"base", "remote", "credentials"}, publish.sets)
 }
 
 // noteChange notes that a node's items are the latest word on the change, and returns its first output.

@@ -78,6 +78,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"a.yaml", "```yaml\na: 1\n```", "line 1 is a Markdown fence"},
 		{"a.yaml", "a:\n\tb: 1", "line 2 is indented with a tab"},
 		{"a.yaml", "a:\u00a01\nb: 2", "line 1 has a no-break space"},
+		{"a.yaml", "steps:\n- {a: b,\n  c: d}\n- {run: echo {{ a }}}", "a value on line 4 may need quotes"},
+		{"a.yaml", "steps:\n- run: a\n- agent: Do this: that", "a value on line 3 may need quotes"},
 		{"a.yaml", "a: !important", "put the value in quotes"},
 		{"a.yaml", "a: 1\n---\nb: 2", "a second document"},
 		{"a.yaml", "a: &a [*a]", "nest more than"},

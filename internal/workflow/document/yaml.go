@@ -32,7 +32,7 @@ func ParseYAML(text string) (any, error) {
 // likelyCause looks for what editors and chat windows leave in a file, because the parser's own
 // message does not name it. It returns the end of a sentence, or "".
 func likelyCause(text string) string {
-	number := 0
+	number, unquoted := 0, 0
 	for line := range strings.Lines(text) {
 		number++
 		switch {
@@ -42,9 +42,22 @@ func likelyCause(text string) string {
 			return fmt.Sprintf("; line %d is indented with a tab, where YAML needs spaces", number)
 		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0"):
 			return fmt.Sprintf("; line %d has a no-break space (U+00A0) in place of a plain one", number)
+		case unquoted == 0 && needsQuotes(line):
+			unquoted = number
 		}
 	}
+	if unquoted > 0 {
+		return fmt.Sprintf("; a value on line %d may need quotes around it", unquoted)
+	}
 	return ""
+}
+
+// needsQuotes reports whether a line that begins an element of a list, such as a step, is not valid by itself.
+func needsQuotes(line string) bool {
+	element, isElement := strings.CutPrefix(strings.TrimSpace(line), "- ")
+	goesOn := strings.Count(element, `"`)%2 == 1 || strings.Count(element, "{")+strings.Count(element, "[") >
+		strings.Count(element, "}")+strings.Count(element, "]")
+	return isElement && !goesOn && !strings.Contains(element, "*") && yaml.Unmarshal([]byte(element), &yaml.Node{}) != nil
 }
 
 // decodeYAML returns the one document in text. Empty documents, as a stray "---" makes, do not count.
