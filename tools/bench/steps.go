@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http/httptest"
+	"os"
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
@@ -37,41 +38,51 @@ type agentCLI struct {
 	nodeType, credentialType, modelURL string
 	// bare runs the CLI with the same switches that nightherd gives it.
 	bare command
+	// target is the most that a turn may take, as a multiple of the bare CLI's time.
+	target float64
 }
 
-func claudeCode(modelURL string) agentCLI {
+func (b *bench) claudeCode(modelURL string) agentCLI {
+	// A step finds these settings in its home folder.
+	const settings = `{"skipWebFetchPreflight": true,
+		"pluginConfigs": {"agents-md@builtin": {"options": {"instructionFiles": "claude-md-and-agents-md"}}}}`
+	must(os.MkdirAll(b.scratch+"/.claude", 0o700))
+	must(os.WriteFile(b.scratch+"/.claude/settings.json", []byte(settings), 0o600))
 	bare := command{
 		args: []string{
-			"claude", "-p", "--output-format", "stream-json", "--verbose",
-			"--dangerously-skip-permissions", "--setting-sources", "", "--strict-mcp-config",
+			"claude", "--print", "--output-format", "stream-json", "--verbose",
+			"--dangerously-skip-permissions", "--project-config-root", b.tempDir("claude"), "--strict-mcp-config",
 		},
 		env: []string{
 			"ANTHROPIC_API_KEY=" + modelKey,
 			"ANTHROPIC_BASE_URL=" + modelURL,
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
+			"CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS=0",
 			"IS_SANDBOX=1",
 		},
 	}
-	return agentCLI{nodeType: "claudeCode", credentialType: "anthropicApi", modelURL: modelURL, bare: bare}
+	return agentCLI{nodeType: "claudeCode", credentialType: "anthropicApi", modelURL: modelURL, bare: bare, target: 1.1}
 }
 
 func codex(modelURL string) agentCLI {
-	provider := fmt.Sprintf(`{name="bench",base_url=%q,env_key="CODEX_API_KEY",wire_api="responses"}`, modelURL)
+	const retries = "request_max_retries=0,stream_max_retries=3"
+	provider := fmt.Sprintf(`{name="bench",base_url=%q,env_key="CODEX_API_KEY",wire_api="responses",%s}`, modelURL, retries)
 	bare := command{
 		args: []string{
 			"codex", "exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox",
 			"-c", "analytics.enabled=false",
 			"-c", "features.plugins=false",
+			"-c", "features.unbounded_connection_retries=false",
 			"-c", "allow_login_shell=false",
 			"-c", "features.shell_snapshot=false",
-			"-c", "skills.bundled.enabled=false",
 			"-c", `model_provider="bench"`,
 			"-c", "model_providers.bench=" + provider,
 			"-",
 		},
-		env: []string{"CODEX_API_KEY=" + modelKey},
+		env: []string{"CODEX_API_KEY=" + modelKey, "TOKIO_WORKER_THREADS=2"},
 	}
-	return agentCLI{nodeType: "codex", credentialType: "openAiApi", modelURL: modelURL, bare: bare}
+	return agentCLI{nodeType: "codex", credentialType: "openAiApi", modelURL: modelURL, bare: bare, target: 1.2}
 }
 
 // agents times a turn with one tool call. The bare CLIs keep their home folder from turn to turn.
@@ -84,7 +95,7 @@ func (b *bench) agents() {
 	defer model.Close()
 	stateEnv := "NIGHTHERD_HOME=" + b.scratch + "/with-credentials"
 
-	for _, agent := range []agentCLI{claudeCode(model.URL), codex(model.URL + "/v1")} {
+	for _, agent := range []agentCLI{b.claudeCode(model.URL), codex(model.URL + "/v1")} {
 		// The credential is named after the node's type.
 		setCredential := nightherd("credentials", "set", agent.nodeType, "--type", agent.credentialType).withEnv(stateEnv)
 		setCredential.stdin = testenv.JSON(map[string]string{"apiKey": modelKey, "url": agent.modelURL})
@@ -94,7 +105,7 @@ func (b *bench) agents() {
 		step := b.chain(fmt.Sprintf(nodeFormat, agent.nodeType, agent.credentialType)).withEnv(stateEnv)
 		agent.bare.stdin = "Go."
 		ms := b.medians(21, step.printing(modelAnswer), agent.bare.printing(modelAnswer))
-		b.ratioAtMost("One "+agent.nodeType+" turn, to the bare CLI", ms[0], ms[1], 1.25)
+		b.ratioAtMost("One "+agent.nodeType+" turn, to the bare CLI", ms[0], ms[1], agent.target)
 	}
 }
 

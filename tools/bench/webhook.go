@@ -33,7 +33,7 @@ func (b *bench) webhook() {
 
 	ourRate := median(ours.rates)
 	n8nRate := median(n8n.rates)
-	b.atLeast(throughput, ourRate/n8nRate, 15, "×", fmt.Sprintf("%.0f / %.0f, on 10 connections", ourRate, n8nRate))
+	b.atLeast(throughput, ourRate/n8nRate, 25, "×", fmt.Sprintf("%.0f / %.0f, on 10 connections", ourRate, n8nRate))
 	ourMs := median(ours.latencies)
 	n8nMs := median(n8n.latencies)
 	b.atLeast(latency, n8nMs/ourMs, 5, "×", describeRatio(n8nMs, ourMs)+", on one")
