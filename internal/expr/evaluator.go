@@ -20,10 +20,10 @@ type Evaluator struct {
 // NewEvaluator returns an evaluator, which the caller must close.
 func NewEvaluator(limits js.Limits) *Evaluator { return &Evaluator{limits: limits} }
 
-// Close frees the runtime, if one was started.
+// Close gives up the runtime, if one was started.
 func (e *Evaluator) Close() {
 	if e.realm != nil {
-		e.realm.runtime.Close()
+		idleRealms.giveBack(e.realm)
 		e.realm = nil
 	}
 }
@@ -31,7 +31,7 @@ func (e *Evaluator) Close() {
 // start makes sure that the runtime has been started.
 func (e *Evaluator) start(ctx context.Context) (err error) {
 	if e.realm == nil {
-		e.realm, err = newRealm(ctx, e.limits, "__expressions")
+		e.realm, err = idleRealms.take(ctx, e.limits)
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index 
 		return Part{}, err
 	}
 	function, args := s.callFor(index, json)
-	packed, err := e.realm.call(ctx, function, args...)
+	packed, err := e.realm.callExpression(ctx, s.text, function, args...)
 	if err != nil {
 		return Part{}, e.handleFailure(s, err)
 	}
@@ -117,11 +117,7 @@ func (e *Evaluator) enter(ctx context.Context, scope Scope) error {
 	if e.realm.scope == scope {
 		return nil
 	}
-	if _, err := e.realm.call(ctx, "__enter"); err != nil {
-		return err
-	}
-	e.realm.scope = scope
-	return nil
+	return e.realm.enter(ctx, scope)
 }
 
 // handleFailure returns the error to report for an expression that failed with err.

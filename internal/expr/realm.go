@@ -20,6 +20,7 @@ var modules embed.FS
 // realm is a JavaScript runtime that has n8n's variables.
 type realm struct {
 	runtime js.Runtime
+	limits  js.Limits
 	scope   Scope
 	// ctx is the context of the call in progress, for the requests that its script makes.
 	ctx context.Context
@@ -27,6 +28,11 @@ type realm struct {
 	// hostError is the last error that Go gave a script, through one of n8n's variables or
 	// methods. n8n swallows the errors of JavaScript itself, but not these.
 	hostError error
+
+	// changed is set once a script may have left something behind. Until then, readOnly holds the
+	// expressions that have been evaluated. See reuse.go.
+	changed  bool
+	readOnly map[string]bool
 }
 
 // boot runs the prelude, and gives it the function that loads modules. It deletes __again, so
@@ -42,7 +48,7 @@ func newRealm(ctx context.Context, limits js.Limits, setUp string) (*realm, erro
 	if err != nil {
 		return nil, err
 	}
-	r := &realm{runtime: runtime}
+	r := &realm{runtime: runtime, limits: limits, readOnly: map[string]bool{}}
 	if err := r.boot(ctx, setUp); err != nil {
 		runtime.Close()
 		return nil, err
@@ -79,8 +85,17 @@ func (r *realm) answerAsJSON(args []any) (any, error) {
 // call is [js.Runtime.Call], except that an error from Go which the script did not catch is
 // returned as itself, and not as an exception.
 func (r *realm) call(ctx context.Context, source string, args ...any) (any, error) {
+	r.changed = true
+	return r.callReadOnly(ctx, source, args...)
+}
+
+// callReadOnly is [realm.call] for a function that leaves nothing behind, unless it is cut short.
+func (r *realm) callReadOnly(ctx context.Context, source string, args ...any) (any, error) {
 	r.ctx = ctx
 	result, err := r.runtime.Call(ctx, source, args...)
+	if err != nil {
+		r.changed = true
+	}
 	thrown, ok := errors.AsType[*js.Exception](err)
 	if ok && r.hostError != nil && strings.Contains(thrown.Message, r.hostError.Error()) {
 		return nil, r.hostError

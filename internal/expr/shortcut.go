@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -59,8 +60,9 @@ func narrow(code string) *narrowed {
 		fmt.Fprintf(&parameters, ", __%d", i)
 		fmt.Fprintf(&members, "%s: __%d, ", name, i)
 	}
-	const format = "(__index%s) => __expression(__index, ($json) => (%s\n), {%s})"
-	return &narrowed{fields: fields, function: fmt.Sprintf(format, &parameters, code, &members)}
+	// The inner function is made once, and not for each item.
+	const format = "((__evaluate) => (__index%s) => __expression(__index, __evaluate, {%s}))(($json) => (%s\n))"
+	return &narrowed{fields: fields, function: fmt.Sprintf(format, &parameters, &members, code)}
 }
 
 // fieldsRead returns the names that code reads as $json.name. It returns nil if there are too
@@ -111,7 +113,12 @@ func (n *narrowed) arguments(index int, json *value.Object) []any {
 func primitive(v any) (any, bool) {
 	switch v := v.(type) {
 	case value.Number:
-		return v.Float(), !math.IsInf(v.Float(), 0)
+		// QuickJS computes faster with integers, but has none for -0.
+		if n, err := strconv.Atoi(string(v)); err == nil && v != "-0" {
+			return n, true
+		}
+		f := v.Float()
+		return f, !math.IsInf(f, 0)
 	case string:
 		return v, utf8.ValidString(v)
 	case bool:
