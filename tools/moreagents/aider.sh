@@ -39,5 +39,6 @@ bin/pip install --quiet --disable-pip-version-check uv==0.13.15
 bin/uv pip install --quiet --python "$cache/bin/python" --no-deps --requirement "$pins"
 
 # A sandbox cannot save compiled modules, so those that every turn imports are compiled now.
-LITELLM_LOCAL_MODEL_COST_MAP=True bin/python -c 'import aider.main, litellm, networkx, numpy, scipy.sparse'
+unset PYTHONDONTWRITEBYTECODE PYTHONPYCACHEPREFIX
+LITELLM_LOCAL_MODEL_COST_MAP=True bin/python -c 'import aider.main, litellm, networkx, numpy, openai.resources, scipy.sparse'
 touch installed
