@@ -48,14 +48,13 @@ func TestTheShortFormsFirstExampleUpgradesAPackage(t *testing.T) {
 func TestGettingStartedPlansApprovesImplementsVerifiesAndPublishes(t *testing.T) {
 	r := newRepo(t)
 	r.addMakefile()
-	r.Fake("claude", `case $(cat) in
-		*"Carry out"*"Write 42."*) `+solve+`; answer=Done.;;
-		*) echo 0 > value; answer="Write 42.";;
-	esac 2>/dev/null
-	echo "{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"$answer\"}"`)
+	planner := &scripted.Model{Commands: []string{"echo 0 > value"}, Answer: "Write 42."}
+	builder := &scripted.Model{Commands: []string{"grep 1 value && " + solve}, Answer: "Done."}
+	r.login(scripted.Cases{{When: "Carry out this plan", Model: builder}, {Model: planner}})
 	r.Nightherd("run", r.firstExample("getting-started.md"), "--input", `{"task": "Make it 42"}`).WantCode(3)
 	wantFields(t, r.Nightherd("approvals", "--json").Items()[0], object{"details": "Write 42."})
 	branch := r.Nightherd("approve", r.lastExecution()).WantCode(0).Item()["branch"].(string)
+	wantText(t, builder.Requests()[0].Body, "Write 42.")
 	r.want("git show "+branch+":value", "42")
 }
 

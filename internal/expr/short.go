@@ -18,6 +18,9 @@ import (
 // maxClosers is how many "}}" are tried as the end of one expression.
 const maxClosers = 50
 
+// maxLineBreaks is how many line breaks the strings of one expression may have in them.
+const maxLineBreaks = 100
+
 // Piece is a part of a text in the short form: literal text, or the source of an expression.
 type Piece struct {
 	Text         string
@@ -46,7 +49,7 @@ func Split(text string) []Piece {
 		if open > 0 {
 			pieces = append(pieces, Piece{Text: text[:open]})
 		}
-		pieces = append(pieces, Piece{Text: strings.TrimSpace(inside[:end]), IsExpression: true})
+		pieces = append(pieces, Piece{Text: EscapeLineBreaks(strings.TrimSpace(inside[:end])), IsExpression: true})
 		text, from = inside[end+len("}}"):], 0
 	}
 	if text != "" {
@@ -61,7 +64,7 @@ func endOfExpression(text string) int {
 	first := strings.Index(text, "}}")
 	end := first
 	for tries := 0; end >= 0 && tries < maxClosers; tries++ {
-		if isClosed(text[:end]) {
+		if isClosed(EscapeLineBreaks(text[:end])) {
 			return end
 		}
 		next := strings.Index(text[end+1:], "}}")
@@ -71,6 +74,31 @@ func endOfExpression(text string) int {
 		end += 1 + next
 	}
 	return first
+}
+
+// EscapeLineBreaks writes each line break within a string as \n. Between double quotes, YAML makes a real line
+// break of the \n in "{{ list.join('\n') }}", and JavaScript would refuse that. Source that would still not
+// be valid is returned as it is.
+func EscapeLineBreaks(source string) string {
+	escaped := source
+	for range min(strings.Count(source, "\n"), maxLineBreaks) {
+		tokens := tokenize(escaped)
+		last := tokens[len(tokens)-1]
+		rest, endsAtLineBreak := strings.CutPrefix(escaped[last.end:], "\n")
+		if strings.IndexAny(last.text, `'"`) != 0 || !endsAtLineBreak {
+			break
+		}
+		escaped = escaped[:last.end] + `\n` + rest
+	}
+	if escaped != source && !isClosed(escaped) {
+		return source
+	}
+	return escaped
+}
+
+// Assigns reports whether source has the operator =.
+func Assigns(source string) bool {
+	return slices.ContainsFunc(tokenize(source), func(t token) bool { return t.is(ecma.EqToken) })
 }
 
 // isClosed reports whether source ends outside all its braces, strings and template literals.

@@ -20,6 +20,9 @@ func TestSplitFindsTheEndOfEachExpression(t *testing.T) {
 		"{{ /}}/.test(a) }}":            "</}}/.test(a)>",
 		"{{.Id}} {{ .Name }} {{- end}}": "{{.Id}} {{ .Name }} {{- end}}",
 		"{{ it's }} {{ b }}":            "<it's> <b>",
+		"{{ a.join('\n\n') }}":          `<a.join('\n\n')>`,
+		"{{ \"\n}}\" +\n`\n` }}":        "<\"\\n}}\" +\n`\n`>",
+		"{{ it's\nlate }}":              "<it's\nlate>",
 		"{{ a":                          "{{ a",
 	} {
 		var got strings.Builder

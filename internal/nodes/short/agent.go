@@ -27,7 +27,7 @@ func (c *compiler) addAgent(sc scope, s *step, in flow) flow {
 	}
 	c.readReturns(n)
 
-	repeats := isWriter(s) && len(sc.loops) > 0
+	repeats := sc.takesFeedback(s)
 	continues := repeats || s.fields.Has("conversation")
 	if continues {
 		in = c.continueConversation(sc, n, in)
@@ -49,6 +49,15 @@ func (c *compiler) addAgent(sc scope, s *step, in flow) flow {
 	remember.parameters.Set("remember", true)
 	c.addInScope(sc, remember, out)
 	return remember.passing(0, out)
+}
+
+// takesFeedback reports whether an agent continues in each round of a loop, and is told what has failed. One that only
+// reads does so if it is the loop's first, as a planner is. After another agent it is a judge, and starts afresh.
+func (sc scope) takesFeedback(s *step) bool {
+	if len(sc.loops) == 0 {
+		return false
+	}
+	return isWriter(s) || sc.loops[len(sc.loops)-1].step.find(isAction("agent")) == s
 }
 
 // continueConversation has the agent go on with its own last turn. The variable __last is that turn.

@@ -60,6 +60,26 @@ func TestACommentSendsTheWorkBackAndABareRejectionEndsIt(t *testing.T) {
 	wantEqual(t, w.agents[1].String("follow_up"), "A person has read your work, and asks for more:\n\nShorter.")
 }
 
+func TestAPlannerThatOnlyReadsGetsTheCommentOnItsPlan(t *testing.T) {
+	t.Parallel()
+	w := &world{decisions: []string{"Shorter.", ""}}
+	w.outcome(t, "steps: [{attempts: 2, steps: [{agent: Plan., read_only: true}, {approve: 'Good?'}]}]", "{}")
+	w.wantLog(t, "workspace .; agent; ask Good? answer 1; agent; ask Good? answer 2")
+	second := w.agents[1]
+	wantEqual(t, second.String("session_id")+"|"+second.String("prompt"), "s1|Plan.\n\nA person has read your work, and asks for more:\n\nShorter.")
+}
+
+func TestALineBreakThatYAMLMakesStaysWithinItsString(t *testing.T) {
+	t.Parallel()
+	got := (&world{}).outcome(t, `
+		inputs: {text: string}
+		steps:
+		- each: "inputs.text.split('\n')"
+		  if: "'\n' != inputs.text"
+		  set: {twice: "{{ [item, item].join('\n') }}"}`, `{"text": "a\nb"}`)
+	wantEqual(t, got, `[{"results":[{"twice":"a\na"},{"twice":"b\nb"}]}]`)
+}
+
 func TestAPromptThatChangesIsSentAgainAndAReaderStartsAfresh(t *testing.T) {
 	t.Parallel()
 	w := &world{solvedBy: 3}

@@ -12,13 +12,13 @@ import (
 func braces(source string) string { return "{{ " + source + " }}" }
 
 // withoutBraces returns the source of a text that is one expression, also in the style of GitHub
-// Actions. It returns any other text as it is.
+// Actions. Any other text is taken for the source itself.
 func withoutBraces(text string) string {
 	text = strings.TrimSpace(text)
 	if pieces := expr.Split(strings.TrimPrefix(text, "$")); len(pieces) == 1 && pieces[0].IsExpression {
 		return pieces[0].Text
 	}
-	return text
+	return expr.EscapeLineBreaks(text)
 }
 
 func hasExpression(text string) bool {

@@ -22,6 +22,7 @@ func (c *compiler) readInputs() {
 		case string:
 			declaration = value.NewObject("type", d)
 		case *value.Object:
+			c.checkUntypedDefault(key, d)
 			for field := range d.All() {
 				c.inputKeys["parameters.inputs."+name+"."+field] = workflow.Key{Name: key.Name + "." + field, Line: d.Line(field)}
 			}

@@ -206,6 +206,7 @@ func (c *compiler) condition(s *step, key string) string {
 		return value.Text(v)
 	case string:
 		if source := withoutBraces(v); source != "" && !hasExpression(source) {
+			c.checkCondition(s, key, source)
 			return source
 		}
 	}

@@ -82,9 +82,9 @@ func (c *compiler) resolveText(n *graphNode, parameter, text string) (errs []err
 			}
 			continue
 		}
-		followsDollar := i > 0 && strings.HasSuffix(pieces[i-1].Text, "$")
-		if followsDollar && (parameter == "command" || len(pieces) == 2 && pieces[0].Text == "$") {
-			errs = append(errs, fmt.Errorf("write {{ %s }} without the $ before it", piece.Text))
+		if i > 0 && strings.HasSuffix(pieces[i-1].Text, "$") && !pieces[i-1].IsExpression {
+			isWholeText := len(pieces) == 2 && pieces[0].Text == "$"
+			errs = append(errs, strayDollar(piece.Text, parameter != "command" && !isWholeText))
 		}
 		paths, declares := expr.Names(piece.Text)
 		for _, path := range paths {
@@ -94,6 +94,14 @@ func (c *compiler) resolveText(n *graphNode, parameter, text string) (errs []err
 		}
 	}
 	return errs
+}
+
+// strayDollar is the problem with an expression in the style of GitHub Actions. Within prose, the $ may be meant.
+func strayDollar(source string, isInProse bool) error {
+	if isInProse {
+		return warning{fmt.Errorf("the $ before {{ %[1]s }} stays in the text; leave it out, or write {{ '$' }}{{ %[1]s }}", source)}
+	}
+	return fmt.Errorf("write {{ %s }} without the $ before it", source)
 }
 
 func opensWithVariable(source string) bool {
@@ -146,7 +154,7 @@ func (c *compiler) checkField(path value.Path) error {
 	switch field := path[1]; path[0] {
 	case "inputs":
 		if !c.inputs.Has(field) {
-			return fmt.Errorf("there is no input %q%s", field, suggest.Hint(field, keysIn(c.inputs)))
+			return fmt.Errorf("there is no input %q%s", field, c.hintAtInput(field))
 		}
 	case "workspace":
 		if known := c.fieldsOf("workspace"); !slices.Contains(known, field) {
@@ -185,7 +193,10 @@ func (c *compiler) resolveStep(n *graphNode, path value.Path) error {
 	}
 	field := path[2]
 	if known := c.resultFields(target); known != nil && !slices.Contains(known, field) {
-		return fmt.Errorf("steps.%s has no field %q%s", id, field, suggest.Hint(field, known))
+		return fmt.Errorf("steps.%s has no field %q%s", id, field, hintAtField(target, field, known))
+	}
+	if err := checkAnswerField(target, path); err != nil {
+		return err
 	}
 	return checkPointlessTest(n, target, field)
 }

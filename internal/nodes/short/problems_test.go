@@ -25,6 +25,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndStep(t *testing.T) {
 	t.Parallel()
 	types := nodes.All(nodes.Services{})
 	const check = "- {id: check, verify: make}\n"
+	const plan = "- {id: p, agent: Plan., returns: {file: {name: string}}}\n"
 	// The steps begin on line 3.
 	for steps, want := range map[string]string{
 		"- run: echo {{ inputs.pakage }}":   `line 3: step "Run": run: there is no input "pakage"; did you mean "package"?`,
@@ -50,6 +51,19 @@ func TestAMistakeIsReportedOnceWithItsLineAndStep(t *testing.T) {
 		"- {attempts: 2, agent: Go.}":       `line 3: step "Attempts": attempts: none of its steps can ask for another attempt`,
 		"- {until: x, steps: [{run: a}]}":   "line 3: step \"Steps\": until: it needs `repeat`",
 
+		"- {run: a, if: inputs.package = 'a'}":   `line 3: step "Run": if: = assigns a value; to compare, write ==`,
+		"- {agent: claude, prompt: Go.}":         "line 3: step \"Agent\": prompt: the prompt is the value of `agent`",
+		"- agent: Fix ${{ inputs.package }}.":    `line 3: step "Agent": agent: the $ before {{ inputs.package }} stays in the text`,
+		"- approve: true":                        `line 3: step "Approve": approve: expected a question, got true`,
+		"- verify: yes":                          `line 3: step "Verify": verify: "yes" would be run as a shell line`,
+		check + "- publish: true":                `line 4: step "Publish": publish: expected the title of the commit, got true`,
+		check + "- {run: a, if: '!steps.check'}": `line 4: step "Run": if: steps.check is the step's whole result`,
+
+		plan + "- run: a {{ steps.p.structured.fil }}":               `line 4: step "Run": run: steps.p.structured has no field "fil"`,
+		plan + "- agent: '{{ steps.p.structured.file.nam }}'":        `line 4: step "Agent": agent: steps.p.structured.file has no field "nam"`,
+		plan + "- agent: '{{ steps.p.file }}'":                       `line 4: step "Agent": agent: steps.p has no field "file"; did you mean "st`,
+		"- {id: p, agent: Go.}\n- agent: '{{ steps.p.structured }}'": "line 4: step \"Agent\": agent: \"p\" has no `returns`",
+
 		"- {id: a, run: a}\n- {id: a, run: b}":                  `line 4: step "a": id: another step has the id "a"`,
 		"- uses: n8n-nodes-base.limit\n  with:\n    maxItem: 1": `line 5: step "limit": with.maxItem: unknown parameter`,
 		check + "- {run: a, if: steps.chek.passed}":             `line 4: step "Run": if: no step has the id "chek"; did you mean "check"?`,
@@ -74,6 +88,19 @@ func TestAMistakeIsReportedOnceWithItsLineAndStep(t *testing.T) {
 			t.Errorf("for\n%s\ngot\n%s\nwant\n%s", steps, describe(problems), want)
 		}
 	}
+}
+
+func TestInputsThatWouldBeMisreadAreRefused(t *testing.T) {
+	t.Parallel()
+	_, problems := load(t, `
+		inputs:
+		  ask: {default: no}
+		  language: {type: string, default: no}
+		  dry-run: boolean
+		steps:
+		- {run: a, if: "inputs['dry-run'] && inputs.dry-0"}`, nodes.All(nodes.Services{}))
+	wantEqual(t, describe(problems), "line 2: inputs.ask.default: \"no\" is text, and any text counts as true; write false, or add "+
+		"`type: string`\nline 6: step \"Run\": if: there is no input \"dry\"; for a name with a hyphen, write inputs['dry-run']")
 }
 
 func TestAllMistakesAreReportedTogetherInTheOrderOfTheFile(t *testing.T) {

@@ -229,6 +229,7 @@ func (c *compiler) checkKeys(s *step) {
 		c.refuseUnknownAction(s, keysOf(slices.Concat(actions(), blocks())), names(commonKeys()))
 		return
 	}
+	c.checkMainValue(s)
 	known := s.spec.stepKeys(c.types)
 	for key := range s.fields.All() {
 		if !slices.Contains(names(known), key) {
@@ -248,6 +249,8 @@ func explainUnknownKey(s *step, key string, known []node.Param) string {
 		return "it needs `repeat`, which says how many rounds there may be"
 	case key == "else" || key == "workspace":
 		return "only a step that has `steps` can have it"
+	case key == "prompt" && s.action == "agent":
+		return "the prompt is the value of `agent`, and `cli` chooses the agent"
 	case key == s.spec.main:
 		return "it is the value of `" + s.action + "`"
 	case s.action == "uses":
