@@ -27,6 +27,11 @@ func (n *planNode) standInForMissing() {
 	n.failOnArrival(&node.Defect{Err: errors.New("a wire leads here, but the workflow has no node of this name")})
 }
 
+// FailCall makes a node fail whose sub-workflow is not there. It must be called before the plan is first run.
+func (p *Plan) FailCall(call Call, err error) {
+	p.nodes[call.Node].failOnArrival(&node.Defect{Err: err, StopsStart: true})
+}
+
 // excuseIdleNodes turns the errors of nodes that can never run into warnings. People leave such nodes on
 // n8n's canvas while they try something else.
 func (p *Plan) excuseIdleNodes() {
@@ -62,8 +67,8 @@ func nearestVersion(versions []float64, wanted float64) float64 {
 	return nearest
 }
 
-// foreseeFailure returns the error of a node that lacks a required text, if no branch lies between it and
-// the start. n8n does not begin such a run either, and the steps before the node would be paid for in vain.
+// foreseeFailure returns the error of a node that lacks a required text or its sub-workflow, if no branch lies
+// between it and the start. The steps before the node would be paid for in vain.
 func (p *Plan) foreseeFailure() error {
 	seen := map[*planNode]bool{}
 	for queue := []*planNode{p.start}; len(queue) > 0; queue = queue[1:] {
@@ -72,7 +77,7 @@ func (p *Plan) foreseeFailure() error {
 			continue
 		}
 		seen[n] = true
-		if n.defect != nil && n.defect.LacksText && n.isRunnable() && n.OnError == workflow.Stop {
+		if n.defect != nil && n.defect.StopsStart && n.isRunnable() && n.OnError == workflow.Stop {
 			return &stepError{n, n.defect.Err}
 		}
 		if n.outputCount() > 1 || len(n.wires) == 0 {

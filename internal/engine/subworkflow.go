@@ -30,6 +30,8 @@ type Call struct {
 	Node string
 	// Ref has [node.Unknown] for what an expression gives.
 	Ref node.WorkflowRef
+	// FromN8n means that the node is held to n8n's rules.
+	FromN8n bool
 }
 
 // Known reports whether the workflow can be found before anything runs.
@@ -51,7 +53,9 @@ func (p *Plan) Calls() []Call {
 	return calls
 }
 
-func (n *planNode) call() Call { return Call{Node: n.Name, Ref: n.typ.Calls(n.binding.Constants())} }
+func (n *planNode) call() Call {
+	return Call{Node: n.Name, Ref: n.typ.Calls(n.binding.Constants()), FromN8n: n.FromN8n}
+}
 
 // newChild prepares an execution on behalf of a step. Its nodes are shown under label, and key tells
 // it from the step's other children.

@@ -23,6 +23,9 @@ type Original struct {
 	// Unsupported lists parameters, as in "options.proxy", and single values of parameters, as in
 	// "source=url".
 	Unsupported []string
+	// UsedWith has, for an unsupported parameter that n8n does not always read, the value of another
+	// with which it does, as in "authentication=oAuth2".
+	UsedWith map[string]string
 	// Tolerated has the parameters for which n8n goes on with a wrong value, each with what comes of
 	// that, such as "the test is never met". The type's Run gets that value.
 	Tolerated map[string]string
@@ -35,6 +38,9 @@ type Original struct {
 func (o Original) honours(field string, parameters *value.Object) bool {
 	written, _ := value.ParsePath(field)[1:].Get(parameters)
 	name := withoutIndexes(field)
+	if other, wanted, isConditional := strings.Cut(o.UsedWith[name], "="); isConditional && parameters.Get(other) != wanted {
+		return false
+	}
 	if slices.Contains(o.Unsupported, name+"="+value.Text(written)) {
 		return true
 	}
@@ -89,15 +95,16 @@ func (b *binder) reportAsN8n(field string, err error) {
 	if b.defect == nil {
 		required, ok := errors.AsType[requiredError](err)
 		lacksText := ok && required.param.Kind == String && !required.param.Script
-		b.defect = &Defect{Err: fmt.Errorf("%s: %w", field, err), LacksText: lacksText}
+		b.defect = &Defect{Err: fmt.Errorf("%s: %w", field, err), StopsStart: lacksText}
 	}
 }
 
 // Defect is why a node from n8n cannot run. The workflow still can, as long as it does not reach the node.
 type Defect struct {
 	Err error
-	// LacksText means that a required text is missing, which n8n looks for before a run.
-	LacksText bool
+	// StopsStart means that a run which is sure to reach the node does not begin. That is so if a required text
+	// is missing, which n8n too looks for before a run.
+	StopsStart bool
 }
 
 // Defect returns nil if the node can run.

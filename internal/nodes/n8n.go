@@ -13,6 +13,7 @@ func original(name string) node.Original {
 	versioned := []string{"filter", "httpRequest", "if", "merge", "removeDuplicates", "set", "slack", "splitInBatches", "switch"}
 	return node.Original{
 		Unsupported: strings.Fields(unsupported(name)),
+		UsedWith:    map[string]string{"nodeCredentialType": "authentication=predefinedCredentialType"},
 		Tolerated:   tolerated(name),
 		AnyVersion:  !slices.Contains(versioned, name),
 	}
@@ -34,6 +35,8 @@ func tolerated(name string) map[string]string {
 		consequences := ofConditions("rules.values.")
 		consequences["options.fallbackOutput"] = "an item that meets no rule will fail"
 		return consequences
+	case "httpRequest":
+		return map[string]string{"nodeCredentialType": "it is not used with this authentication"}
 	case "set":
 		return map[string]string{"assignments.assignments.type": "the value is not converted"}
 	}

@@ -80,6 +80,8 @@ func TestWhatN8nIgnoresIsAWarningOnlyInAnExport(t *testing.T) {
 		`{type: ~noOp, onError: continue}`:                                    "onError",
 		`{type: ~noOp, typeVersion: 1.3}`:                                     "typeVersion",
 		`{type: ~noOp, credentials: {sshPassword: {id: "1"}}}`:                "credentials.sshPassword",
+		`{nodes: [{type: ~noOp}], settings: {timeout: 300}}`:                  "settings.timeout",
+		`{nodes: [{type: ~noOp}], settings: {executionOrder: v2}}`:            "settings.executionOrder",
 		wired + `{A: {main: [[{node: B}]]}, Gone: {main: [[{node: B}]]}}}`:    "connections.Gone",
 		wired + `{A: {main: [[{node: B}]], error: [[{node: B}]]}}}`:           "connections.A.error",
 		wired + `{A: {main: [[{node: B}], [{node: B}]]}}}`:                    "connections",
@@ -154,6 +156,25 @@ func TestAFaultyNodeThatContinuesDoesNotPassForASuccess(t *testing.T) {
 	}
 }
 
+const predefined = "authentication: predefinedCredentialType, nodeCredentialType: "
+
+func TestARequestNeedsOnlyTheCredentialTypeThatN8nWouldUse(t *testing.T) {
+	for _, parameters := range []string{"nodeCredentialType: jiraApi", predefined + "httpHeaderAuth", predefined + "httpBearerAuth"} {
+		_, problems := load(t, `{type: ~httpRequest, parameters: {url: "http://a", `+parameters+`}}`, n8n)
+		if problems.Fatal() || strings.Contains(fmt.Sprint(problems), "will fail") {
+			t.Errorf("%s: got %v", parameters, problems)
+		}
+	}
+}
+
+func TestAMisspeltBudgetIsRefusedEvenInAnExport(t *testing.T) {
+	for _, settings := range []string{"{bugdet: {usd: 1}}", "{budget: {ust: 1}}"} {
+		if _, problems := load(t, "{nodes: [{type: ~noOp}], settings: "+settings+"}", n8n); !problems.Fatal() {
+			t.Errorf("%s: got %v", settings, problems)
+		}
+	}
+}
+
 func TestWhatN8nWouldHonourIsRefusedByName(t *testing.T) {
 	for other, want := range map[string]string{
 		`type: ~gmail`: "gmail",
@@ -161,7 +182,7 @@ func TestWhatN8nWouldHonourIsRefusedByName(t *testing.T) {
 		`type: ~slack, parameters: {resource: star}`:                                      "star",
 		`type: ~slack, parameters: {operation: sendAndWait}`:                              "sendAndWait",
 		`type: ~slack, typeVersion: 1`:                                                    "version 1",
-		`type: ~httpRequest, parameters: {url: "http://a", nodeCredentialType: jiraApi}`:  "jiraApi",
+		`type: ~httpRequest, parameters: {url: "http://a", ` + predefined + `jiraApi}`:    "jiraApi",
 		`type: ~httpRequest, parameters: {url: "http://a", provideSslCertificates: true}`: "provideSslCertificates",
 		`type: ~set, parameters: {assignments: {assignments: [{name: a, type: binary}]}}`: "binary",
 		`type: n8n-nodes-claudecode.claudeCode, parameters: {prompt: a, sessionId: b}`:    "sessionId",

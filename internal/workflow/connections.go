@@ -22,7 +22,7 @@ func (w *Workflow) parseConnections(connections *fields) {
 	for _, n := range w.Nodes {
 		nodes[n.Name] = n
 	}
-	connections.fromN8n = slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.FromN8n })
+	connections.fromN8n = w.isExport()
 	for name := range connections.object.All() {
 		source := nodes[name]
 		kinds := connections.child(name)

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -46,6 +47,10 @@ func normalize(document any, problems *Problems) *value.Object {
 		if len(d) == 0 || isNode(d[0]) {
 			return value.NewObject("nodes", d)
 		}
+		if first, _ := d[0].(*value.Object); !first.Has("nodes") {
+			problems.Errorf("", "", `the file is a list, but not of nodes, which have a "type"; put a list of steps under "steps:"`)
+			return nil
+		}
 		if len(d) == 1 { // n8n's export:workflow command writes a list of workflows.
 			return normalize(d[0], problems)
 		}
@@ -56,6 +61,11 @@ func normalize(document any, problems *Problems) *value.Object {
 		problems.Errorf("", "", `expected a workflow with "nodes", or one node with a "type", got %s`, value.Describe(d))
 	}
 	return nil
+}
+
+// isExport reports whether the workflow has a node that is held to n8n's rules.
+func (w *Workflow) isExport() bool {
+	return slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.FromN8n })
 }
 
 func isNode(v any) bool {

@@ -19,7 +19,9 @@ const (
 
 func (w *Workflow) parseSettings(f *fields) {
 	w.hasSettings = f.object != nil
+	f.fromN8n = w.isExport()
 	order := f.choice("executionOrder", "v0", "v1", ListedOrder)
+	f.fromN8n = false // n8n has no budget, concurrency or credentials among its settings, so those stay strict.
 	w.DepthFirst = order == "v1" || order == ListedOrder
 	w.InListedOrder = order == ListedOrder
 	if seconds := f.number("executionTimeout", "0"); seconds > 0 { // n8n writes -1 for no timeout.
@@ -33,6 +35,11 @@ func (w *Workflow) parseSettings(f *fields) {
 	w.Concurrency = parseConcurrency(f.child("concurrency"))
 	w.parseDefaultCredentials(f)
 	f.ignore(IgnoredInSettings...)
+	if w.isExport() {
+		// n8n passes over a setting such as "timeout". Only a mistake that could spend money is still refused.
+		f.refuseTypos("budget", "credentials")
+		return
+	}
 	f.refuseTypos("budget", "concurrency", "credentials", "errorWorkflow", "executionOrder", "executionTimeout", "timezone")
 }
 

@@ -30,7 +30,7 @@ type catalog struct {
 	pinned bool
 
 	loaded map[location]*entry
-	// resolved has the file that each reference has been found to mean.
+	// resolved has the file that each reference has been found to mean, or "" for an id that no workflow had.
 	resolved map[reference]string
 	folders  map[string]*folder
 	// given has the documents that are not to be read from their files, by path.
@@ -160,6 +160,10 @@ func (c *catalog) subworkflows(caller *entry) (entries []*entry) {
 			continue
 		}
 		sub, err := c.find(caller.plan, call.Ref, false)
+		if _, isAbsent := errors.AsType[absentError](err); isAbsent && call.FromN8n {
+			c.failCall(caller, call, err)
+			continue
+		}
 		if err != nil {
 			caller.problems.Errorf(call.Node, "its sub-workflow", "%v", err)
 			continue
@@ -179,6 +183,14 @@ func (c *catalog) subworkflows(caller *entry) (entries []*entry) {
 		caller.problems = append(caller.problems, caller.plan.CheckCall(call, called)...)
 	}
 	return entries
+}
+
+// failCall is for an export that names a workflow which is not there. As in n8n, only a run that gets to the
+// node fails. The execution remembers that, so a file that a step writes meanwhile is never taken for the workflow.
+func (c *catalog) failCall(caller *entry, call engine.Call, err error) {
+	c.resolved[reference{from: caller.plan.File, id: call.Ref.ID}] = ""
+	caller.plan.FailCall(call, err)
+	caller.problems.WarnFailing(call.Node, "its sub-workflow", err.Error())
 }
 
 // keepWholeFolder is for an id that an expression gives. That could be any workflow of the folder,
@@ -232,7 +244,11 @@ func (c *catalog) find(from *engine.Plan, ref node.WorkflowRef, stepsHaveRun boo
 		return c.loadInline(from.File, ref.Document), nil
 	}
 	key := reference{from: from.File, id: ref.ID, path: ref.Path}
-	if file, known := c.resolved[key]; known {
+	file, known := c.resolved[key]
+	if known && file == "" {
+		return nil, absentError{dir: filepath.Dir(from.File), id: ref.ID}
+	}
+	if known {
 		return c.loadFile(file), nil
 	}
 	file, err := c.resolve(from, ref, stepsHaveRun)

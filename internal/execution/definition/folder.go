@@ -118,5 +118,12 @@ func (f *folder) find(id string) (string, error) {
 		const message = "no workflow in %s has the id %q, unless it is one that cannot be read, such as %s"
 		return "", fmt.Errorf(message, f.dir, id, f.unreadable[0])
 	}
-	return "", fmt.Errorf("no workflow in %s has the id %q; export it to that folder", f.dir, id)
+	return "", absentError{dir: f.dir, id: id}
+}
+
+// absentError says that a folder is known to have no workflow with an id.
+type absentError struct{ dir, id string }
+
+func (e absentError) Error() string {
+	return fmt.Sprintf("no workflow in %s has the id %q; export it to that folder", e.dir, e.id)
 }

@@ -21,6 +21,7 @@ type Snapshot struct {
 }
 
 // Reference says that the file From names another by an ID or a Path, and that this means the file To.
+// That is empty if no workflow had the ID.
 type Reference struct {
 	From string `json:"from"`
 	ID   string `json:"id,omitempty"`

@@ -25,8 +25,13 @@ func genericCredentialTypes() []string {
 	}
 }
 
-func predefinedCredentialTypes() []string {
+func vendorCredentialTypes() []string {
 	return []string{credential.Anthropic, credential.GitHub, credential.OpenAI, credential.Slack}
+}
+
+// predefinedCredentialTypes has two generic types too. n8n's editor does not offer them there, but n8n runs with them.
+func predefinedCredentialTypes() []string {
+	return append(vendorCredentialTypes(), credential.HTTPBearer, credential.HTTPHeader)
 }
 
 // credentialTypeParam returns the parameter that names the type of credential, or "" if none is used.

@@ -30,7 +30,7 @@ func Node(dial outbound.Dialer) *node.Type {
 		Versions:       []float64{3, 4, 4.1, 4.2, 4.3, 4.4, 4.5},
 		Effects:        true,
 		N8nExpressions: true,
-		Credentials:    slices.Concat(genericCredentialTypes(), predefinedCredentialTypes()),
+		Credentials:    slices.Concat(genericCredentialTypes(), vendorCredentialTypes()),
 		Params:         params(),
 		Fields:         outputFields(),
 		Check:          check,
