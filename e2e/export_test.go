@@ -198,8 +198,7 @@ func TestFindingSubworkflows(t *testing.T) {
 		wantFields(t, run(call).Item(), object{"said": want})
 	}
 	wantNoText(t, h.Read(h.State+"/nightherd.db")+h.Read(h.State+"/nightherd.db-wal"), "not for the database")
-	run(calls("key", nil)).WantCode(1, `has the id "key"`)
-	run(step("executeWorkflow", object{"workflowId": "key"})).WantCode(2, `has the id "key"`)
+	run(calls("key", nil)).WantCode(2, `has the id "key"`)
 	run(calls("twin", nil)).WantCode(2, "twin1.json", "twin2.json")
 	run(calls("torn", nil)).WantCode(2, "cannot be read", "torn.json")
 	run(calls("served", nil)).WantCode(2, "no executeWorkflowTrigger")

@@ -26,6 +26,7 @@ func TestTheShortFormsFirstExampleUpgradesAPackage(t *testing.T) {
 		r.Write(version+"/go.mod", "module example.com/words\n")
 		r.Write(version+"/words.go", "package words\n\nconst "+name+" = 1\n")
 	}
+	r.Write(".nightherd.yaml", "env: {GOPROXY: \"off\"}\n") // Otherwise go list -u would ask the network.
 	r.commit()
 	first := &scripted.Model{Commands: []string{"sed -i s,./v1,./v2, go.mod"}, Answer: "I have changed go.mod."}
 	second := &scripted.Model{Commands: []string{"sed -i s/Old/New/ shop.go"}, Answer: "It builds again."}

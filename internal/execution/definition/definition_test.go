@@ -118,20 +118,22 @@ nodes:
   - {name: Call, type: n8n-nodes-base.executeWorkflow, parameters: {workflowId: sub}}
 connections: {Gate: {main: %s}}`
 	for wires, want := range map[string]engine.Status{"[[], [{node: Call}]]": engine.Success, "[[{node: Call}]]": engine.Error} {
-		p := newProject(t, map[string]string{"main.yaml": fmt.Sprintf(export, wires)})
-		w := p.load()
-		wantText(t, w.Problems, "a run that gets here will fail: no workflow in")
-		lease := p.store(w)
-		// A step could write this file before the execution is resumed.
-		executiontest.Check(os.WriteFile(filepath.Join(p.dir, "sub.yaml"), []byte(subWorkflow("Inner")), 0o600))
+		t.Run(string(want), func(t *testing.T) {
+			p := newProject(t, map[string]string{"main.yaml": fmt.Sprintf(export, wires)})
+			w := p.load()
+			wantText(t, w.Problems, "a run that gets here will fail: no workflow in")
+			lease := p.store(w)
+			// A step could write this file before the execution is resumed.
+			executiontest.Check(os.WriteFile(filepath.Join(p.dir, "sub.yaml"), []byte(subWorkflow("Inner")), 0o600))
 
-		plan, options, err := p.NewArchive().Prepare(t.Context(), lease.StoredDefinition(), "Gate")
-		executiontest.Check(err)
-		options.Journal = &engine.Memory{}
-		options.Observe = func(node.Event) {}
-		if result := plan.Run(t.Context(), options); result.Status != want || p.Runs("Inner") != 0 {
-			t.Errorf("got %s (%s) after %d runs of the inner step", result.Status, result.Error, p.Runs("Inner"))
-		}
+			plan, options, err := p.NewArchive().Prepare(t.Context(), lease.StoredDefinition(), "Gate")
+			executiontest.Check(err)
+			options.Journal = &engine.Memory{}
+			options.Observe = func(node.Event) {}
+			if result := plan.Run(t.Context(), options); result.Status != want || p.Runs("Inner") != 0 {
+				t.Errorf("got %s (%s) after %d runs of the inner step", result.Status, result.Error, p.Runs("Inner"))
+			}
+		})
 	}
 }
 

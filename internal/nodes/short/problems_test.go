@@ -179,6 +179,7 @@ func TestNoDocumentBreaksTheCompiler(t *testing.T) {
 		  - {attempts: 2, steps: [{agent: a, conversation: a, returns: {a: [string]}}, {script: a}, {run: a, from_inputs: [env]}]}
 		  - set: {}
 		on: [{schedule: a, inputs: {}}, {webhook: a, steps: [{run: a}]}, {uses: a}]
+		on_failure: [{run: a}]
 		outputs: {}`, "\t", ""))
 	if err != nil {
 		t.Fatal(err)

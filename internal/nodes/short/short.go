@@ -41,7 +41,7 @@ func Compile(document any, types node.Types) (graph any, problems workflow.Probl
 	}
 	c := &compiler{
 		types:     types,
-		top:       &step{action: groupAction, fields: document.(*value.Object)},
+		top:       &step{action: groupAction, fields: document.(*value.Object), result: &workflow.Variable{}},
 		ids:       map[string]*step{},
 		taken:     map[string]bool{},
 		nextCount: map[string]int{},
