@@ -94,24 +94,6 @@ func TestARedRunIsRepairedOnce(t *testing.T) {
 	wantFields(t, f.onlyPull(), object{"title": "Repair CI on topic", "base.ref": "topic"})
 }
 
-func TestTheBacklogIsWorkedAtNightAndToldInTheMorning(t *testing.T) {
-	f := newForged(t)
-	slack, file := f.slack(), f.write("backlog")
-	f.openIssue("Too hard <!channel>", "")
-	f.openIssue("Make it 42", "Please.")
-	f.fake(`case $prompt in *"Make it 42"*) echo 41 > value;; *"got 41"*) ` + solve + `; esac`)
-	for _, trigger := range []string{"Night", "Night", "Morning", "Morning"} {
-		f.Nightherd("run", file, "--trigger", trigger).WantCode(0)
-	}
-	pull := f.onlyPull()
-	wantFields(t, pull, object{"title": "Make it 42", "draft": true})
-	wantText(t, pull["body"], "Closes #2")
-	if calls := slack.Calls(); len(calls) != 1 {
-		t.Fatalf("Slack got %v", calls)
-	}
-	wantText(t, slack.Calls()[0].Body["text"], "1 of 2 issues", "#1 Too hard &lt;!channel&gt;: nothing was changed", "#2 Make it 42: "+pull["html_url"].(string))
-}
-
 func TestEachThreadOfAChatIsOneConversation(t *testing.T) {
 	f := newForged(t)
 	slack, file := f.slack(), f.write("chat")

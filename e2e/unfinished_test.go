@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
-	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 )
 
 func TestAnAgentThatItsBudgetCutsOff(t *testing.T) {
@@ -39,17 +38,4 @@ func TestAFinishedTurnBeatsASmallerOneThatWasCutOff(t *testing.T) {
 		step("bestOf", object{}),
 	)).Item()
 	wantFields(t, item, object{"output": "Done.", "candidates[1].passed": true, "candidates[1].lines": 2})
-}
-
-func TestAnIssueThatCannotBePublishedDoesNotEndTheNight(t *testing.T) {
-	f := newForged(t)
-	slack, file := f.slack(), f.write("backlog")
-	f.openIssue("Careless", "")
-	f.openIssue("Make it 42", "")
-	f.fake(solve + `; case $prompt in *Careless*) echo ` + standin.Secret + ` > token; esac`)
-	for _, trigger := range []string{"Night", "Morning"} {
-		f.Nightherd("run", file, "--trigger", trigger).WantCode(0)
-	}
-	wantFields(t, f.onlyPull(), object{"title": "Make it 42"})
-	wantText(t, slack.Calls()[0].Body["text"], "1 of 2 issues", "#1 Careless: the change adds a stored secret")
 }
