@@ -125,6 +125,25 @@ func TestANightCombinesWhatPassesTogetherAndRepeatsNoneOfIt(t *testing.T) {
 	r.night(1, "--attempts", "1").wantStates(t, "merged failed failed passed merged")
 }
 
+func TestAFollowUpTakesItsTasksPlaceInTheNight(t *testing.T) {
+	r := newNightRepo(t)
+	r.obey()
+	r.writeTasks("Add a", "true")
+	failed := r.night(1, "--attempts", "1")
+	passed, _ := r.followUp(0, failed.Tasks[0]["execution"], "run: "+addFile("a", "one"))
+	wantFields(t, r.report().Tasks[0], object{"state": "passed", "branch": passed["branch"]})
+
+	r.fake("exit 1")
+	wantFields(t, r.night(0, "--attempts", "1").Tasks[0], object{"earlier": true, "branch": passed["branch"]})
+}
+
+func TestANightDoesNotBeginWithoutALogin(t *testing.T) {
+	r := newNightRepo(t)
+	r.writeTasks("Add a", "true")
+	r.Nightherd(nightArgs("--agent", "codex", "--detach")...).WantCode(2, "codex login")
+	r.Nightherd("report").WantCode(1, "there is no night yet")
+}
+
 func TestADetachedPlanCanBeCancelledAndResumed(t *testing.T) {
 	r := newNightRepo(t)
 	marker := rand.Text()

@@ -6,21 +6,13 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/execution"
-	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/execution/detach"
+	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // startDetached stores a new execution, and leaves it to a process of its own.
-func (r *shippedRun) startDetached(ctx context.Context, w *definition.Workflow, input []value.Item) error {
-	rt, err := r.app.OpenRuntime()
-	if err != nil {
-		return err
-	}
-	request, err := rt.Executions.NewRequest(ctx, execution.FromCommandLine, w, input)
-	if err != nil {
-		return err
-	}
+func (r *shippedRun) startDetached(ctx context.Context, rt *app.Runtime, request service.Request) error {
 	e, err := rt.Executions.Postpone(ctx, request)
 	if err != nil {
 		return err

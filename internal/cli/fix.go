@@ -139,6 +139,9 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 		if input, err = continued.input(ctx, run.app, input); err != nil {
 			return badInput(fmt.Errorf("--continue: %w", err))
 		}
+		if continued.earlier != nil {
+			run.fingerprint = continued.earlier.Fingerprint
+		}
 	}
 	if input.PullRequest {
 		if err := checkPullRequest(ctx, run); err != nil {

@@ -49,12 +49,19 @@ func runWorkflow(
 	if err != nil {
 		return nil, execution.Outcome{}, err
 	}
+	outcome, err := runRequest(ctx, executions, request, options)
+	return executions, outcome, err
+}
+
+// runRequest runs the execution that a request asks for in the foreground.
+func runRequest(
+	ctx context.Context, executions *service.Service, request service.Request, options foregroundOptions,
+) (execution.Outcome, error) {
 	waitForPruning := pruneInBackground(ctx, executions)
 	defer waitForPruning()
-	outcome, err := inForeground(ctx, executions, options, func(ctx context.Context, o service.Options) (execution.Outcome, error) {
+	return inForeground(ctx, executions, options, func(ctx context.Context, o service.Options) (execution.Outcome, error) {
 		return executions.Run(ctx, request, o)
 	})
-	return executions, outcome, err
 }
 
 // runFunc is a call of the execution service that runs steps in this process.

@@ -125,6 +125,9 @@ func (r *shippedRun) executeNight(ctx context.Context, f nightFlags, fix shipped
 		printNote("There is no open task, so there is nothing to do.")
 		return r.options.printNothingToDo()
 	}
+	if err := r.requireLogins(ctx, fix.Item()); err != nil {
+		return err
+	}
 	rt, err := r.app.OpenRuntime()
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/definition"
 	"github.com/nightherd-dev/nightherd/internal/nodes/agents"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
@@ -84,6 +85,8 @@ type shippedRun struct {
 	settings     shipped.Settings
 	wait, detach bool
 	options      resultOptions
+	// fingerprint is for the execution, or is "".
+	fingerprint string
 	// loginError is set if an agent has no way to its model. See [shippedRun.requireLogins].
 	loginError error
 }
@@ -209,15 +212,23 @@ func (r *shippedRun) execute(ctx context.Context, input *value.Object) error {
 		return exitSilently(exitUsage)
 	}
 	input.Set(resultOptionsField, r.options.field())
-	items := []value.Item{{JSON: input}}
-	if r.detach {
-		return r.startDetached(ctx, w, items)
-	}
-	executions, outcome, err := runWorkflow(ctx, r.app, w, items, foregroundOptions{wait: r.wait, quiet: true})
+	rt, err := r.app.OpenRuntime()
 	if err != nil {
 		return err
 	}
-	return shippedResult{backend: executions, outcome: outcome, name: r.name, options: r.options, took: time.Since(began)}.print(ctx)
+	request, err := rt.Executions.NewRequest(ctx, execution.FromCommandLine, w, []value.Item{{JSON: input}})
+	if err != nil {
+		return err
+	}
+	request.Fingerprint = r.fingerprint
+	if r.detach {
+		return r.startDetached(ctx, rt, request)
+	}
+	outcome, err := runRequest(ctx, rt.Executions, request, foregroundOptions{wait: r.wait, quiet: true})
+	if err != nil {
+		return err
+	}
+	return shippedResult{backend: rt.Executions, outcome: outcome, name: r.name, options: r.options, took: time.Since(began)}.print(ctx)
 }
 
 // save writes the workflow to a file in the state folder, from which it runs as any other does.

@@ -35,6 +35,9 @@ type Earlier struct {
 	Settings shipped.Settings
 	// Branch is the one that it has published, or "".
 	Branch string
+	// Fingerprint is for the follow-up's execution. It is set for a night's task that has not passed yet,
+	// so that the report and later nights count the follow-up as that task.
+	Fingerprint string
 
 	sessionID string
 	// patchFile has the change that it has left, or is "".
@@ -73,6 +76,9 @@ func Read(ctx context.Context, executions *service.Service, id string) (*Earlier
 		e.Input.Repository = filepath.Join(e.Input.Repository, base.String("folder"))
 	}
 	e.readWork(report, base)
+	if e.Branch == "" {
+		e.Fingerprint = report.Fingerprint
+	}
 	return e, nil
 }
 
