@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -84,7 +85,7 @@ func (g Graph) document(stored credential.Set) (*value.Object, []error) {
 	edges := g.Edges
 	if g.lacksStart() {
 		trigger := g.unusedTriggerName()
-		nodes = append(nodes, value.NewObject("name", trigger, "type", "n8n-nodes-base.manualTrigger"))
+		nodes = append(nodes, value.NewObject("name", trigger, "type", "manualTrigger"))
 		edges = slices.Concat(edges, []Edge{{From: trigger, To: g.Nodes[0].name()}})
 	}
 	for _, n := range g.Nodes {
@@ -189,7 +190,8 @@ func (n Node) document(stored credential.Set) (*value.Object, error) {
 	}
 	document := value.NewObject(
 		"name", n.name(),
-		"type", n.Type,
+		// By its full name, a node would be held to n8n's rules, and a mistake in it would be only a warning.
+		"type", strings.TrimPrefix(n.Type, "n8n-nodes-base."),
 		"parameters", parameters,
 		"credentials", credentials,
 		"expressions", value.Strings(expressions),

@@ -78,6 +78,9 @@ func TestAnErrorNamesWhatTheCallerHasWritten(t *testing.T) {
 
 	_, err = p.Build(t.Context(), nightherd.Graph{Name: "g", Nodes: []nightherd.Node{nightherd.If("n", "{{ 1 +* 2 }}")}})
 	begins(err, `graph "g": node "n": the condition: `)
+	misspelt := nightherd.Node{Name: "n", Type: "n8n-nodes-base.executeCommand", Params: params{"command": "true", "cwd": "/"}}
+	_, err = p.Build(t.Context(), nightherd.Graph{Name: "g", Nodes: []nightherd.Node{misspelt}})
+	begins(err, `graph "g": node "n": parameters.cwd`)
 	w := p.build(nightherd.If("n", "{{ $json.a }}"))
 	_, err = w.Run(t.Context(), object{"a": 1})
 	begins(err, `node "n": the condition: expected the type boolean`)
