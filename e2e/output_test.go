@@ -151,12 +151,14 @@ func TestEveryCommandWithAJSONFlagPrintsJSON(t *testing.T) {
 
 	arguments := map[string][]string{
 		"approvals":        nil,
+		"check":            {"--verify", "true"},
 		"credentials list": nil,
 		"executions list":  nil,
 		"executions show":  {executions[0].ID},
-		"fix":              {"Mend it.", "--agent", "claude", "--verify", "grep -qx right value"},
+		"fix":              {"--tasks", h.Write(h.Home+"/tasks.md", "- Mend it."), "--agent", "claude", "--verify", "grep -qx right value"},
 		"logs":             {executions[0].ID},
 		"nodes":            nil,
+		"report":           nil,
 		"review":           {"--agent", "claude"},
 		"tokens list":      nil,
 		"usage":            nil,

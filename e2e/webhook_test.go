@@ -204,7 +204,7 @@ func TestTheSameDeliveryFiftyTimesIsOneExecution(t *testing.T) {
 		}
 		reports[id] = servers[0].AwaitStatus(replies[0].Execution(), "success")["nodes"]
 	}
-	wantFields(t, reports, object{"forge.githubTrigger[0][0][0].body.action": "opened", "chat.slackTrigger[0][0][0]": object{"type": "app_mention", "text": "hi"}})
+	wantFields(t, reports, object{"forge.githubTrigger[0][0][0].body.action": "opened", "chat.slackTrigger[0][0][0]": object{"type": "app_mention", "text": "hi", "plain_text": "hi"}})
 
 	servers[0].Kill()
 	restarted := serveFolder(h, nil)

@@ -122,6 +122,8 @@ func (calmSegment) Abandoned() bool          { return false }
 func (calmSegment) Abandon(error)            {}
 func (calmSegment) Committed(*node.Response) {}
 
+func (calmSegment) Asked(store.Row, execution.Approval) {}
+
 func TestAStepThatIsDoneAgainChangesStaticDataOnce(t *testing.T) {
 	m := newMachine(t)
 	s, ctx, lease := m.open(), t.Context(), newLease("e", "")

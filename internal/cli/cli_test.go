@@ -56,7 +56,7 @@ func TestABadConfigurationExitsWith2(t *testing.T) {
 
 func TestTheHelpListsEveryCommandUnderAHeading(t *testing.T) {
 	s := newSession(t)
-	s.run("--help").wantCode(0).wantStdout("Start here:\n  doctor", "Executions:\n  approvals")
+	s.run("--help").wantCode(0).wantStdout("Start here:\n  allow", "Executions:\n  approvals")
 	for _, cmd := range rootCommand(nil).Commands() {
 		if cmd.GroupID == "" && cmd.Name() != "step" && cmd.Name() != "version" {
 			t.Errorf("%s has no heading", cmd.Name())

@@ -77,13 +77,16 @@ func TestAllowTestEditsTakesBooleansAndPatterns(t *testing.T) {
 }
 
 func TestTheSummaryOfAFixSaysWhereTheChangeIs(t *testing.T) {
+	const goOn = "\nGo on     nightherd fix --continue the-id \"ANSWER OR HINT\""
 	published := shipped.FixResult{Branch: new("work"), PullRequest: &shipped.PullRequest{URL: "url"}}
+	published.Passed = true
 	for want, result := range map[string]shipped.FixResult{
-		"\nBranch    work\nOpened    url":  published,
-		"\nPatch     patch\nLog       log": {Judgement: shipped.Judgement{Changed: true, PatchFile: "patch", LogFile: "log"}},
-		"":                                 {Judgement: shipped.Judgement{PatchFile: "patch"}},
+		"\nBranch    work\nOpened    url":         published,
+		"\nPatch     patch\nLog       log" + goOn: {Judgement: shipped.Judgement{Changed: true, PatchFile: "patch", LogFile: "log"}},
+		goOn: {Judgement: shipped.Judgement{PatchFile: "patch"}},
 	} {
 		result.Summary = "Evidence"
+		result.Execution = "the-id"
 		if got := fixSummary(result, time.Second); got != "\nEvidence\nTime      1s"+want {
 			t.Errorf("got %q, want it to end in %q", got, want)
 		}

@@ -38,7 +38,7 @@ func variedCommit(t *testing.T, format string, files int) (g git, commit string)
 	return g, g.commitOf(t.Context(), "main")
 }
 
-func contents(t *testing.T, dir string) map[string]string {
+func filesBelow(t *testing.T, dir string) map[string]string {
 	found := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -66,8 +66,8 @@ func wantAsOneGit(t *testing.T, g git, commit, dir, index string) {
 	if err := single.run(t.Context(), "read-tree", "--reset", "-u", commit); err != nil {
 		t.Fatal(err)
 	}
-	got := contents(t, dir)
-	if diff := cmp.Diff(contents(t, plain), got); diff != "" || !strings.HasSuffix(got["src/deep/1/1.bat"], "1\r\n") {
+	got := filesBelow(t, dir)
+	if diff := cmp.Diff(filesBelow(t, plain), got); diff != "" || !strings.HasSuffix(got["src/deep/1/1.bat"], "1\r\n") {
 		t.Errorf("1.bat is %q; -want +got:\n%s", got["src/deep/1/1.bat"], diff)
 	}
 	g = g.withEnv("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)

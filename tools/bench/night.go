@@ -11,8 +11,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-// instantAgent stands in for Claude Code. For the task "Add N" it adds a file and a test of it, at once.
-const instantAgent = `#!/bin/sh
+// addingAgent stands in for Claude Code. For the task "Add N" it adds a file and a test of it, at once.
+const addingAgent = `#!/bin/sh
 test "$1" = --version && exec echo 9.9.9
 read -r _ name
 cat > /dev/null
@@ -26,7 +26,7 @@ echo '{"type": "result", "subtype": "success", "result": "Done.", "session_id": 
 func (b *bench) night() {
 	const rounds, few, many = 3, 5, 50
 	bin := b.tempDir("bin")
-	must(testenv.WriteFile(filepath.Join(bin, "claude"), instantAgent))
+	must(testenv.WriteFile(filepath.Join(bin, "claude"), addingAgent))
 	b.runNight(bin, few) // This warms the caches.
 	times, memory := map[int][]float64{}, map[int][]float64{}
 	for range rounds {

@@ -96,7 +96,8 @@ func (m *Model) nextScriptCall(tools []tool, next int) object {
 }
 
 func scriptCall(name, arguments string) object {
-	script := "text(await tools." + name + "(" + arguments + "))"
+	// Without the first line, Codex stops waiting for a script after ten seconds.
+	script := `// @exec: {"yield_time_ms": 120000}` + "\ntext(await tools." + name + "(" + arguments + "))"
 	return object{"type": "custom_tool_call", "call_id": newID("call_"), "name": "exec", "input": script}
 }
 

@@ -6,7 +6,7 @@
 name: fix
 inputs:
   task: {default: "", description: What is to be done.}
-  issue: {type: any, default: "", description: The URL of an issue to add to the task.}
+  issue: {default: "", description: The URL of an issue to add to the task.}
   label: {default: "", description: "A label that the issue must have. Its text is then the one that it had when it got that."}
   verify: {default: "", description: "The check, a shell line. The default is the project's own."}
   approve: {default: false, description: Wait for a person before publishing.}
@@ -27,9 +27,7 @@ steps:
   - id: issue
     if: inputs.issue
     uses: issue
-    with:
-      url: "{{ inputs.issue.number ? `https://github.com/${inputs.issue.owner}/${inputs.issue.repository}/issues/${inputs.issue.number}` : inputs.issue }}"
-      label: "{{ inputs.label }}"
+    with: {url: "{{ inputs.issue }}", label: "{{ inputs.label }}"}
   - id: task
     set: {text: '{{ [inputs.task, steps.issue.title, steps.issue.body].filter(Boolean).join("\n\n") }}'}
 
