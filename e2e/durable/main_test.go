@@ -27,6 +27,9 @@ var (
 
 func TestMain(m *testing.M) {
 	testenv.Enter(true)
+	if err := testenv.CapMemory(); err != nil {
+		log.Fatal(err)
+	}
 	if onPostgres {
 		var err error
 		if postgres, err = testenv.StartPostgres(os.Getenv("HOME") + "/postgres"); err != nil {

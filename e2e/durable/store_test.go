@@ -106,7 +106,11 @@ func TestAFileIsStoredInParts(t *testing.T) {
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	m := newMachine(t)
 	db := m.open().DB()
-	must(db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`))
+	versions := "goose_db_version"
+	if onPostgres {
+		versions = "nightherd_migrations"
+	}
+	must(db.Exec(`INSERT INTO ` + versions + ` (version_id, is_applied) VALUES (9999, TRUE)`))
 	m.Run(chain(m.act("a", ""))).WantCode(1, "upgrade nightherd")
 	var count int
 	m.equal(db.QueryRow(`SELECT COUNT(*) FROM executions`).Scan(&count), nil)
@@ -116,11 +120,13 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 // calmSegment is a segment to which nothing happens.
 type calmSegment struct{}
 
-func (calmSegment) Admit(*engine.Step) error { return nil }
-func (calmSegment) Proceed() error           { return nil }
-func (calmSegment) Abandoned() bool          { return false }
-func (calmSegment) Abandon(error)            {}
-func (calmSegment) Committed(*node.Response) {}
+func (calmSegment) Admit(*engine.Step) error            { return nil }
+func (calmSegment) Proceed() error                      { return nil }
+func (calmSegment) Abandoned() bool                     { return false }
+func (calmSegment) Abandon(error)                       {}
+func (calmSegment) AwaitRoom() bool                     { return false }
+func (calmSegment) Committed(*node.Response)            {}
+func (calmSegment) Asked(store.Row, execution.Approval) {}
 
 func (calmSegment) Asked(store.Row, execution.Approval) {}
 

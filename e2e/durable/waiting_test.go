@@ -117,7 +117,11 @@ func TestRetentionSparesWhatHasNotEnded(t *testing.T) {
 		m.equal(m.Exists(m.State+"/executions/"+all[3].ID), len(want) == len(all))
 	}
 	prune("", 0, 1, 2, 3, 4)
-	prune("retention: {maxMB: 1}", 0, 1, 4)
+	if onPostgres { // The database has a copy of each file.
+		prune("retention: {maxMB: 2.7}", 0, 1, 4)
+	} else {
+		prune("retention: {maxMB: 1.9}", 0, 1, 4)
+	}
 	prune("retention: {days: 0}", 4)
 
 	var pages int

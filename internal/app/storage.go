@@ -38,7 +38,7 @@ func NewStorage(ctx context.Context, dir config.Dir) (*Storage, error) {
 		if err := dir.Create(); err != nil {
 			return nil, err
 		}
-		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key})
+		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key, WasUsed: dir.HasRunExecutions})
 		return s.opened, err
 	})
 	s.Vault = &vault.Vault{

@@ -38,7 +38,7 @@ func (s *session) startServer() {
 	check(t, err)
 	workflows, err := registry.New(ctx, sources)
 	check(t, err)
-	drain, err := startWorker(ctx, rt, flags.workerFlags, log)
+	_, drain, err := startWorker(ctx, rt, flags.workerFlags, log)
 	check(t, err)
 	listener, err := net.Listen("tcp", flags.listen)
 	check(t, err)

@@ -125,7 +125,7 @@ func serve(ctx context.Context, rt *app.Runtime, flags serveFlags) error {
 	if err != nil {
 		return err
 	}
-	drainWorker, err := startWorker(ctx, rt, flags.workerFlags, log)
+	ctx, drainWorker, err := startWorker(ctx, rt, flags.workerFlags, log)
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func logStart(log *slog.Logger, rt *app.Runtime, address *net.TCPAddr, rootToken
 //
 // Requests are answered until the worker has drained, so that the callers of the running steps get
 // their responses, and what is delivered meanwhile is queued.
-func serveUntilDone(ctx context.Context, server *api.Server, listener net.Listener, workflows *registry.Registry, drain func()) error {
+func serveUntilDone(ctx context.Context, server *api.Server, listener net.Listener, workflows *registry.Registry, drain func() error) error {
 	ctx, beginShutdown := context.WithCancel(ctx)
 	answering, stopAnswering := context.WithCancel(context.WithoutCancel(ctx))
 	served := make(chan error, 1)
@@ -174,7 +174,7 @@ func serveUntilDone(ctx context.Context, server *api.Server, listener net.Listen
 
 	workflows.Run(ctx) // This blocks until ctx ends.
 	server.Drain()
-	drain()
+	err := drain()
 	stopAnswering()
-	return <-served
+	return errors.Join(err, <-served)
 }

@@ -63,7 +63,7 @@ func newHandlers(
 		Log:            log,
 	})
 	server := api.New(api.Config{
-		PingDatabase: rt.Store.Ping,
+		CheckStorage: rt.Worker.CheckStorage,
 		Executions:   rt.Executions,
 		Registry:     workflows,
 		Auth:         authenticator,

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -100,23 +102,27 @@ func newLogger(level slog.Level, redactor *secret.Redactor) *slog.Logger {
 // runWorker takes work from the queue until ctx ends, and then lets the running steps finish.
 func runWorker(ctx context.Context, rt *app.Runtime, flags workerFlags) error {
 	log := newLogger(flags.logLevel, rt.Redactor)
-	drain, err := startWorker(ctx, rt, flags, log)
+	ctx, drain, err := startWorker(ctx, rt, flags, log)
 	if err != nil {
 		return err
 	}
 	self := rt.Worker.Describe()
 	log.Info("working", "name", self.Name, "labels", self.Labels)
 	<-ctx.Done()
-	drain()
-	return nil
+	return drain()
 }
 
 // startWorker has this process take work from the queue. The caller must call drain, which stops
 // that and waits for the running steps, for as long as --drain allows.
-func startWorker(ctx context.Context, rt *app.Runtime, flags workerFlags, log *slog.Logger) (drain func(), err error) {
+//
+// The context that it returns also ends if the state folder is deleted. Then drain returns that error.
+func startWorker(
+	ctx context.Context, rt *app.Runtime, flags workerFlags, log *slog.Logger,
+) (working context.Context, drain func() error, err error) {
 	if err := flags.check(); err != nil {
-		return nil, badInput(err)
+		return nil, nil, badInput(err)
 	}
+	working, stop := context.WithCancelCause(ctx)
 	children := &resumeProcesses{}
 	err = rt.Worker.Serve(ctx, worker.ServeConfig{
 		Name:        flags.name,
@@ -125,21 +131,28 @@ func startWorker(ctx context.Context, rt *app.Runtime, flags workerFlags, log *s
 		Backlog:     flags.backlog,
 		ResumeLocal: children.start,
 		Prune:       rt.Executions.PruneIfDue,
+		Alert:       rt.Executions.StartErrorWorkflows,
+		OnGone:      stop,
 		Log:         log,
 	})
 	if err != nil {
-		return nil, err
+		stop(err)
+		return nil, nil, err
 	}
 	stopWatching := agent.WatchHolds(ctx, rt.Store, rt.Vault.Read, log)
-	drain = func() {
+	drain = func() error {
 		stopWatching()
 		log.Info("draining", "running", rt.Worker.Running(), "limit", flags.drainTime.String())
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flags.drainTime)
 		defer cancel()
 		rt.Worker.Drain(ctx)
 		children.wait(ctx)
+		if cause := context.Cause(working); errors.Is(cause, store.ErrGone) {
+			return cause
+		}
+		return nil
 	}
-	return drain, nil
+	return working, drain, nil
 }
 
 // installedAgents returns the names of the agent CLIs on this machine.

@@ -22,7 +22,11 @@ func workersCommand() *cobra.Command {
 				return err
 			}
 			return printList(workers, asJSON, "NAME\tRUNNING\tLABELS", func(w execution.Worker) []string {
-				return []string{w.Name, fmt.Sprint(w.Running), strings.Join(w.Labels, " ")}
+				running := fmt.Sprint(w.Running)
+				if w.Draining {
+					running += " (draining)"
+				}
+				return []string{w.Name, running, strings.Join(w.Labels, " ")}
 			})
 		}),
 	}

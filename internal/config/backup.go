@@ -39,13 +39,13 @@ func (d Dir) Backup(target string, copyDatabase func(path string) error) error {
 	return d.copyFiles(target)
 }
 
-// copyFiles copies all but the database and the locks of running processes.
+// copyFiles copies all but the database, the reserve and the locks of running processes.
 func (d Dir) copyFiles(target string) error {
 	return fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
 		if d.join(name) == d.Owners() {
 			return fs.SkipDir
 		}
-		if err == nil && !strings.HasPrefix(name, databaseFile) {
+		if err == nil && !strings.HasPrefix(name, databaseFile) && name != reserveFile {
 			err = copyEntry(d.join(name), filepath.Join(target, name), entry)
 		}
 		if errors.Is(err, fs.ErrNotExist) {

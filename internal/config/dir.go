@@ -99,6 +99,25 @@ func (d Dir) HasDatabase() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// HasRunExecutions reports whether the folder has traces of any execution.
+func (d Dir) HasRunExecutions() bool {
+	_, err := os.Stat(d.Owners())
+	folders, _ := os.ReadDir(d.Executions()) // There may be none.
+	return err == nil || len(folders) > 0
+}
+
+// OtherFiles lists what the folder holds besides the executions' folders and the database's content.
+func (d Dir) OtherFiles() []string {
+	var paths []string
+	entries, _ := os.ReadDir(string(d)) // There may be none.
+	for _, entry := range entries {
+		if path := d.join(entry.Name()); path != d.Executions() && path != d.Database() && path != d.Database()+"-wal" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // SharesDatabase reports whether the database lies outside the folder. Processes with other folders,
 // and so with other keys, may then use it too.
 func (d Dir) SharesDatabase() bool { return d.Database() != d.join(databaseFile) }

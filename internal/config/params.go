@@ -108,7 +108,7 @@ func retentionParams() node.Param {
 		},
 		node.Param{
 			Name: "maxMB", Kind: node.Number, Default: value.Int(10240), Max: 1e9,
-			Doc: "The room, in MiB, for all of those: their items, logs and files.",
+			Doc: "How large the state folder may grow, in MiB, before the oldest of those are deleted.",
 		},
 		node.Param{
 			Name: "conversationDays", Kind: node.Number, Min: 0.001, Max: 36500,

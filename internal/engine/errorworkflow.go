@@ -35,10 +35,10 @@ func (e *execution) alert(ctx context.Context, n *planNode, step *Step, err erro
 // runErrorWorkflow runs the error workflow, if there is one, for a failure whose last step was
 // failed. If that goes wrong too, it gives only a warning, since the execution has failed already.
 func (e *execution) runErrorWorkflow(ctx context.Context, failed *Step, failure error) {
-	if e.inErrorWorkflow || e.plan.pinned || e.plan.start.typ.Occasion == node.OnFailure {
+	if e.inErrorWorkflow {
 		return
 	}
-	handler, err := e.findErrorWorkflow()
+	handler, err := e.plan.FindErrorWorkflow(e.Workflows)
 	if handler != nil && failed != nil {
 		key := fmt.Sprint(HandlerKey, failed.Attempt)
 		child := e.newChild(handler, failed, key, errorWorkflowLabel, e.errorTriggerInput(failed, failure))
@@ -50,34 +50,51 @@ func (e *execution) runErrorWorkflow(ctx context.Context, failed *Step, failure 
 	}
 }
 
-// findErrorWorkflow returns the workflow that the settings name, or else this one as it starts at
-// its own errorTrigger, or nil.
-func (e *execution) findErrorWorkflow() (*Plan, error) {
-	id := e.plan.ErrorWorkflow()
-	if id == "" {
-		return e.plan.startingOn(node.OnFailure), nil
+// FindErrorWorkflow returns the workflow that the settings name, or else this one as it starts at
+// its own errorTrigger, or nil. A dry run has none, and neither has an error workflow.
+func (p *Plan) FindErrorWorkflow(workflows Workflows) (*Plan, error) {
+	if p.pinned || p.start.typ.Occasion == node.OnFailure {
+		return nil, nil
 	}
-	opened, err := e.Workflows.Open(e.plan, node.WorkflowRef{ID: id})
+	id := p.ErrorWorkflow()
+	if id == "" {
+		return p.startingOn(node.OnFailure), nil
+	}
+	opened, err := workflows.Open(p, node.WorkflowRef{ID: id})
 	if err != nil {
 		return nil, err
 	}
 	return opened.AsErrorWorkflow()
 }
 
-// errorTriggerInput returns the item that n8n gives an errorTrigger.
+// InterruptionInput returns the input of the error workflow for an execution of this plan that was
+// interrupted at a node.
+func (p *Plan) InterruptionInput(executionID, mode, lastNode, message string) []value.Item {
+	cause := errors.New(message)
+	if n := p.nodes[lastNode]; n != nil && n.typ != nil {
+		cause = &stepError{n, cause}
+	}
+	return []value.Item{{JSON: p.describeFailure(executionID, mode, lastNode, cause)}}
+}
+
 func (e *execution) errorTriggerInput(last *Step, err error) []value.Item {
+	json := e.plan.describeFailure(e.ID, e.mode(), last.Node, err)
+	if words := last.Redactor.Own(); words != nil {
+		e.tree.secretWords[json] = words
+	}
+	return []value.Item{{JSON: json}}
+}
+
+// describeFailure returns the item that n8n gives an errorTrigger.
+func (p *Plan) describeFailure(executionID, mode, lastNode string, err error) *value.Object {
 	failure := &value.Object{}
 	if failed, ok := errors.AsType[*stepError](err); ok {
 		err = failed.err
 		failure.Set("node", value.NewObject("name", failed.node.Name, "type", failed.node.typ.Name))
 	}
 	failure.Set("message", err.Error())
-	json := value.NewObject(
-		"execution", value.NewObject("id", e.ID, "error", failure, "lastNodeExecuted", last.Node, "mode", e.mode()),
-		"workflow", value.NewObject("id", e.plan.workflow.ID, "name", e.plan.workflow.Name),
+	return value.NewObject(
+		"execution", value.NewObject("id", executionID, "error", failure, "lastNodeExecuted", lastNode, "mode", mode),
+		"workflow", value.NewObject("id", p.workflow.ID, "name", p.workflow.Name),
 	)
-	if words := last.Redactor.Own(); words != nil {
-		e.tree.secretWords[json] = words
-	}
-	return []value.Item{{JSON: json}}
 }

@@ -49,8 +49,9 @@ type Step struct {
 	// Label is the node's name in events. In a sub-workflow, the names of its callers come first.
 	Label string
 	// HasSideEffects marks a step that reaches outside. After a crash, it is started again without a
-	// person's say only if it has been started fewer than Tries times.
+	// person's say only if it is Repeatable, or has been started fewer than Tries times.
 	HasSideEffects bool
+	Repeatable     bool
 	Tries          int
 	// CallsBegin is [node.Type.CallsBegin].
 	CallsBegin bool

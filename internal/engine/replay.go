@@ -102,8 +102,10 @@ func (e *execution) applyChanges(n *planNode, c changes) {
 		e.tree.untrusted = c.untrusted
 	}
 	e.tree.untrustedFiles = e.tree.untrustedFiles.Union(c.untrustedFiles)
-	if e.Wrote != nil {
-		for _, path := range c.writablePaths {
+	for _, path := range c.writablePaths {
+		// "/" stands for a step without a sandbox, which no guard holds. Noting it would make the
+		// process distrust every program from then on.
+		if e.Wrote != nil && path != "/" {
 			e.Wrote(path)
 		}
 	}

@@ -186,7 +186,6 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 		pause.Alert = e.Redactor.Text(pause.Alert)
 		result.Pause = &pause
 	case err == nil:
-		e.tree.shared.Close() // after any other end, the execution may be resumed
 		result.Status = Success
 		result.Items = e.maskedItems(e.last.Items())
 	case ctx.Err() != nil:

@@ -83,6 +83,7 @@ func (e *execution) newStep(n *planNode) *Step {
 		Run:            len(e.history[n.Name]),
 		Label:          e.labelPrefix + n.Name,
 		HasSideEffects: n.hasSideEffects(),
+		Repeatable:     n.hasSideEffects() && n.binding.Repeatable(),
 		Tries:          n.Tries,
 		CallsBegin:     n.typ.CallsBegin,
 		Place:          func() Placement { return e.plan.placements()[n] },

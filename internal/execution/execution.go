@@ -154,10 +154,12 @@ type Filter struct {
 
 // Worker is a live process that takes executions from the queue.
 type Worker struct {
-	Name    string    `json:"name"`
-	Labels  []string  `json:"labels"`
-	Running int       `json:"running"`
-	Seen    time.Time `json:"seenAt"`
+	Name    string   `json:"name"`
+	Labels  []string `json:"labels"`
+	Running int      `json:"running"`
+	// Draining means that it is finishing its steps, and takes no more.
+	Draining bool      `json:"draining,omitempty"`
+	Seen     time.Time `json:"seenAt"`
 }
 
 // The errors that callers branch on. Each comes wrapped in a message that says more.

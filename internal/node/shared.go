@@ -1,7 +1,7 @@
 package node
 
 import (
-	"io"
+	"path/filepath"
 	"sync"
 )
 
@@ -16,18 +16,13 @@ type Shared struct {
 	values sync.Map
 }
 
-// Close closes each kept value that is an [io.Closer]. It is called once the execution has succeeded.
-func (s *Shared) Close() {
-	for _, v := range s.values.Range {
-		if closer, ok := v.(io.Closer); ok {
-			closer.Close()
-		}
-	}
-}
-
 // Keep returns what the execution holds under key. If that is nothing yet, Keep stores
 // fresh there and returns it. As with a context's keys, a key should be of the caller's own type.
 func Keep[T any](s *Shared, key any, fresh T) T {
 	kept, _ := s.values.LoadOrStore(key, fresh)
 	return kept.(T)
 }
+
+// TmpDir returns the folder that an execution's shell lines share as /tmp, given the execution's folder.
+// It is removed when the execution has succeeded.
+func TmpDir(executionDir string) string { return filepath.Join(executionDir, "tmp") }

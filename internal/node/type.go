@@ -85,6 +85,10 @@ type Type struct {
 
 	// Requires lists the labels that a worker needs to run the type, such as the agent "claude".
 	Requires []string
+	// Repeatable reports whether a step may simply be run again after a crash, because it costs no money
+	// and doing it twice does no more than doing it once. It is given the parameters as [Binding.Sketch]
+	// has them. Nil means that it may not.
+	Repeatable func(args Args) bool
 	// NeverRepeats keeps retryOnFail from repeating a step whose outcome a crash has left unknown.
 	NeverRepeats bool
 	// CallsBegin marks a type that calls [Checkpoint.Begin] itself, before its first side effect.
@@ -126,6 +130,9 @@ func Recheck(check func(Args, func(field, message string)), args Args) (err erro
 	})
 	return err
 }
+
+// AlwaysRepeatable is the [Type.Repeatable] of a type whose parameters make no difference to that.
+func AlwaysRepeatable(Args) bool { return true }
 
 // Role is a type's place in a workflow.
 type Role int

@@ -87,3 +87,9 @@ func (b *Binding) Sketch(origin func([]expr.Reference) *taint.Origin) Args {
 		return parts
 	})
 }
+
+// Repeatable returns what [Type.Repeatable] says of the node.
+func (b *Binding) Repeatable() bool {
+	trusted := func([]expr.Reference) *taint.Origin { return nil }
+	return b.typ.Repeatable != nil && b.typ.Repeatable(b.Sketch(trusted))
+}

@@ -87,6 +87,12 @@ func (q *quota) exceeded(ctx context.Context, room int64) bool {
 	return q.left < 0
 }
 
+// DiskUsage returns the room that files and folders take on their disk. What cannot be read is not counted.
+func DiskUsage(ctx context.Context, paths ...string) int64 {
+	size, _ := measure(ctx, paths)
+	return size
+}
+
 // measure returns the room that folders take on their disk, and whether all of them could be read.
 func measure(ctx context.Context, folders []string) (size int64, whole bool) {
 	const blockSize = 512

@@ -46,9 +46,13 @@ func findPostgresPrograms() (string, error) {
 
 // unprivileged prepares one of the server's programs, which refuse to run as root.
 func (p *Postgres) unprivileged(program string, args ...string) *exec.Cmd {
+	return asNobody(filepath.Join(p.bin, program), args...)
+}
+
+func asNobody(program string, args ...string) *exec.Cmd {
 	const nobody = "65534"
 	bwrapArgs := []string{"--dev-bind", "/", "/", "--unshare-user", "--uid", nobody, "--gid", nobody, "--die-with-parent"}
-	bwrapArgs = append(bwrapArgs, "--", filepath.Join(p.bin, program))
+	bwrapArgs = append(bwrapArgs, "--", program)
 	return exec.Command("bwrap", append(bwrapArgs, args...)...)
 }
 

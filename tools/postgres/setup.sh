@@ -1,10 +1,11 @@
 #!/bin/sh
-# Installs PostgreSQL's server programs, if they are missing. The tests start their own.
+# Installs PostgreSQL's server programs and PgBouncer, if they are missing. The tests start their own.
 set -eu
 cd "$(dirname "$0")/../.."
 . tools/install.sh
 
 need systemd-analyze systemd # for the unit
+[ -x /usr/sbin/pgbouncer ] || need pgbouncer pgbouncer
 for initdb in .cache/postgresql/bin/initdb /usr/lib/postgresql/*/bin/initdb /usr/bin/initdb; do
 	[ -x "$initdb" ] && exit
 done

@@ -75,13 +75,22 @@ func (a *Archive) Freeze(ctx context.Context, w *Workflow) (*store.Definition, e
 		d.Program = ProgramName()
 	}
 	d.Dir, _ = os.Getwd() // Without one, it is resumed wherever the user is.
+	stored, err := a.encode(ctx, d, w.loader.Engine.Redactor)
+	if err != nil {
+		return nil, err
+	}
+	a.cache(stored.Hash, &runnable{loader: w.loader, catalog: w.catalog, plan: w.Plan})
+	return stored, nil
+}
+
+func (a *Archive) encode(ctx context.Context, d Definition, redactor *secret.Redactor) (*store.Definition, error) {
 	content, err := json.Marshal(d)
 	if err != nil {
 		return nil, err
 	}
 	stored := &store.Definition{Hash: fmt.Sprintf("%x", sha256.Sum256(content)), Content: content}
 	// Masking a secret would break the workflow, so one that holds a secret is encrypted.
-	if d.holdsSecret(w.loader.Engine.Redactor) {
+	if d.holdsSecret(redactor) {
 		key, err := a.store.SharedKey(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("store the workflow, which holds a secret: %w", err)
@@ -89,7 +98,6 @@ func (a *Archive) Freeze(ctx context.Context, w *Workflow) (*store.Definition, e
 		stored.KeyID = key.ID
 		stored.Content = key.Seal(content, sealLabel(stored.Hash))
 	}
-	a.cache(stored.Hash, &runnable{loader: w.loader, catalog: w.catalog, plan: w.Plan})
 	return stored, nil
 }
 

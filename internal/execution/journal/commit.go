@@ -104,7 +104,7 @@ func (j *Journal) takePending(c *store.Change) *node.Response {
 // commitWithRetries outlasts a restart of PostgreSQL, if that is quicker than a lease.
 func (j *Journal) commitWithRetries(ctx context.Context, c store.Change) error {
 	if !j.store.Shared() {
-		return j.store.Commit(ctx, j.lease, c)
+		return j.commitWhenThereIsRoom(ctx, c)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*j.store.LeaseTime())
 	defer cancel()
@@ -116,6 +116,17 @@ func (j *Journal) commitWithRetries(ctx context.Context, c store.Change) error {
 		select {
 		case <-time.After(retryEvery):
 		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// commitWhenThereIsRoom outlasts a full disk below SQLite, so that no result is lost that has been paid
+// for. A new execution does not wait, since whoever delivers it can be told to come back.
+func (j *Journal) commitWhenThereIsRoom(ctx context.Context, c store.Change) error {
+	for {
+		err := j.store.Commit(ctx, j.lease, c)
+		if !store.Full(err) || j.lease.IsNew() || !j.segment.AwaitRoom() {
 			return err
 		}
 	}

@@ -43,6 +43,8 @@ type Segment interface {
 	Abandon(why error)
 	// Abandoned reports whether that has happened. A step that then fails has only been interrupted.
 	Abandoned() bool
+	// AwaitRoom is called when the disk is too full for a commit. It reports whether to try again.
+	AwaitRoom() bool
 	// Committed is told of each commit, with the response if that commit has stored it.
 	Committed(response *node.Response)
 	// Asked is told of each new approval, once that has been stored.
@@ -231,7 +233,7 @@ func (j *Journal) StepStarted(ctx context.Context, step *engine.Step) (node.Chec
 	}
 	step.Redactor.Give(earlier.secrets...)
 
-	isLastTry := step.HasSideEffects && earlier.uncleanStarts+1 >= step.Tries
+	isLastTry := step.HasSideEffects && !step.Repeatable && earlier.uncleanStarts+1 >= step.Tries
 	j.mu.Lock()
 	j.openSteps = append(j.openSteps, openStep{
 		key:            step.Key,

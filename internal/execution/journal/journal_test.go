@@ -28,6 +28,7 @@ func (*segment) Proceed() error                      { return nil }
 func (s *segment) Abandon(error)                     { s.abandoned.Store(true) }
 func (s *segment) Abandoned() bool                   { return s.abandoned.Load() }
 func (*segment) Asked(store.Row, execution.Approval) {}
+func (*segment) AwaitRoom() bool                     { return false }
 func (*segment) Committed(*node.Response)            {}
 
 // recording is one execution, whose id is "e".

@@ -52,6 +52,9 @@ func Open(ctx context.Context, s *store.Store, log *slog.Logger, slots int, work
 	}()
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(s.DB())
 	if s.Shared() {
+		driver = riverdatabasesql.New(s.DB()) // With this driver, River only polls.
+	}
+	if s.CanListen() {
 		listener, err := s.Listener(ctx)
 		if err != nil {
 			return nil, err

@@ -3,80 +3,103 @@ package service
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"os"
-	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
 )
 
-// pruneEvery is how often the processes that share a state folder apply the retention.
-const pruneEvery = time.Hour
+const (
+	// pruneEvery is how often the processes that share a state folder apply the retention, at the least.
+	pruneEvery = time.Hour
+	// pruneFullDiskEvery is the same while the disk is full.
+	pruneFullDiskEvery = 30 * time.Second
+	// They also do so when the disk or the database has taken in this share of the limit.
+	growthShare = 10
+)
 
-// PruneIfDue applies the retention, unless some process has done so lately.
+// PruneIfDue applies the retention, unless some process has done so lately and little has been stored since.
 func (s *Service) PruneIfDue(ctx context.Context) error {
-	stamp := s.dir.PruneStamp()
-	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < pruneEvery {
+	if !s.pruningIsDue() {
 		return nil
 	}
-	if err := os.WriteFile(stamp, nil, 0o600); err != nil {
-		return err
+	s.stampPruning() // This keeps other processes from starting too.
+	pruned, err := s.Prune(ctx)
+	s.stampPruning()
+	return errors.Join(err, pruned.OverLimit, s.worker.RecoverFromDead(ctx))
+}
+
+// stampPruning notes the time, and how much of the disk is free.
+func (s *Service) stampPruning() {
+	s.writtenAtPruning.Store(s.store.Written())
+	// If the disk is too full for this, pruning is needed all the more.
+	_ = os.WriteFile(s.dir.PruneStamp(), strconv.AppendInt(nil, s.dir.Disk().Free, 10), 0o600)
+}
+
+func (s *Service) pruningIsDue() bool {
+	info, err := os.Stat(s.dir.PruneStamp())
+	if err != nil || time.Since(info.ModTime()) > pruneEvery {
+		return true
 	}
-	_, err := s.Prune(ctx)
-	return errors.Join(err, s.worker.RecoverFromDead(ctx))
+	if s.dir.IsFull() {
+		return time.Since(info.ModTime()) > pruneFullDiskEvery
+	}
+	stamp, _ := os.ReadFile(s.dir.PruneStamp()) // Then it does not parse.
+	freeBefore, err := strconv.ParseInt(string(stamp), 10, 64)
+	if err != nil {
+		return true
+	}
+	growth := max(freeBefore-s.dir.Disk().Free, s.store.Written()-s.writtenAtPruning.Load())
+	return growth > s.retention.Bytes/growthShare
+}
+
+// Pruned is the result of applying the retention.
+type Pruned struct {
+	// Deleted counts executions.
+	Deleted int
+	// OverLimit is a warning. It is set if what cannot be deleted is too large by itself.
+	OverLimit error
 }
 
 // Prune deletes the executions that have ended and are too old or take too much room, with their
-// folders, and returns how many. It also removes old conversations, and the folders of executions
-// that another machine has deleted.
-func (s *Service) Prune(ctx context.Context) (int, error) {
+// folders. It also removes old conversations, and the folders of executions that another machine has
+// deleted. It goes on after a folder that it cannot handle, and reports all of those at the end.
+func (s *Service) Prune(ctx context.Context) (Pruned, error) {
 	// An execution that ends from now on is not old, even if nothing is to be kept.
 	began := time.Now()
-	folders, _ := os.ReadDir(s.dir.Executions()) // There may be none yet.
-	for _, folder := range folders {
-		if err := s.reviewFolder(ctx, folder); err != nil {
-			return 0, err
-		}
+	s.dir.FreeReserveIfFull()
+	if !s.dir.IsFull() {
+		s.dir.KeepReserve(s.retention) // It must be there to be counted.
 	}
-	deleted, err := s.store.Prune(ctx, began.Add(-s.retention.Age), s.retention.Bytes)
-	for _, id := range deleted {
-		err = errors.Join(err, workspace.RemoveAll(s.dir.Execution(id)))
-	}
+	defer s.dir.KeepReserve(s.retention)
+
+	var errs []error
 	if age := s.retention.Conversations; age > 0 {
-		err = errors.Join(err, agent.PruneConversations(s.dir.Conversations(), began.Add(-age)))
+		errs = append(errs, agent.PruneConversations(s.dir.Conversations(), began.Add(-age)))
 	}
-	return len(deleted), err
-}
+	otherBytes, err := s.reviewFolders(ctx)
+	errs = append(errs, err)
+	otherBytes += sandbox.DiskUsage(ctx, s.dir.OtherFiles()...)
 
-// reviewFolder measures the folder of an execution that has ended, and removes an old one that has no execution.
-func (s *Service) reviewFolder(ctx context.Context, folder fs.DirEntry) error {
-	id := folder.Name()
-	needsMeasuring, err := s.store.NeedsMeasuring(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		// A young folder may be waiting for its row, or have that in another database.
-		if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > max(s.retention.Age, 24*time.Hour) {
-			return workspace.RemoveAll(s.dir.Execution(id))
-		}
-		return nil
-	}
-	if err != nil || !needsMeasuring {
-		return err
-	}
-	return s.store.SetDiskBytes(ctx, id, folderSize(s.dir.Execution(id)))
-}
-
-// folderSize adds up the regular files below dir. What cannot be read is not counted.
-func folderSize(dir string) (bytes int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil
+	var pruned Pruned
+	err = s.store.Prune(ctx, store.Pruning{
+		Before:     began.Add(-s.retention.Age),
+		MaxBytes:   s.retention.Bytes,
+		OtherBytes: otherBytes,
+		Deleted: func(id string) {
+			pruned.Deleted++
+			errs = append(errs, workspace.RemoveAll(s.dir.Execution(id)))
+		},
 	})
-	return bytes
+	if limit := s.retention.Bytes; limit > 0 && otherBytes > limit {
+		const message = "the state folder is over its limit of %d MiB (retention.maxMB): conversations, executions " +
+			"that have not ended and other files in %s take %d MiB"
+		pruned.OverLimit = fmt.Errorf(message, limit>>20, s.dir, otherBytes>>20)
+	}
+	return pruned, errors.Join(append(errs, err)...)
 }

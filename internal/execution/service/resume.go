@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/worker"
 )
 
 // Resume goes on with an execution in this process at once, and is otherwise like [Service.Run].
@@ -85,5 +86,5 @@ func (s *Service) ShouldResumeHere(ctx context.Context, e execution.Execution) b
 		return false
 	}
 	workers, err := s.store.Workers(ctx)
-	return err == nil && len(workers) == 0
+	return err == nil && !worker.AnySuits(workers, nil)
 }

@@ -16,6 +16,7 @@ package service
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -50,6 +51,9 @@ type Service struct {
 	vault       *vault.Vault
 	dir         config.Dir
 	retention   config.Retention
+
+	// writtenAtPruning is what [store.Store.Written] gave when this process last pruned.
+	writtenAtPruning atomic.Int64
 }
 
 // New returns a service.

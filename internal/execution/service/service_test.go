@@ -45,7 +45,8 @@ func newProcess(t *testing.T, m *executiontest.Machine) process {
 func newLoneProcess(t *testing.T) process { return newProcess(t, executiontest.NewMachine(t, 0)) }
 
 func (p process) serve() {
-	c := worker.ServeConfig{Slots: 1, Backlog: 10, Prune: p.PruneIfDue, Log: slog.New(slog.DiscardHandler)}
+	keepAll := func(context.Context) error { return nil }
+	c := worker.ServeConfig{Slots: 1, Backlog: 10, Prune: keepAll, Alert: p.StartErrorWorkflows, Log: slog.New(slog.DiscardHandler)}
 	if err := p.worker.Serve(p.t.Context(), c); err != nil {
 		p.t.Fatal(err)
 	}
@@ -269,7 +270,7 @@ func TestPruningTakesOnlyWhatHasEnded(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if deleted := executiontest.Must(p.Prune(t.Context())); deleted != 1 {
+	if deleted := executiontest.Must(p.Prune(t.Context())).Deleted; deleted != 1 {
 		t.Errorf("%d were deleted, want 1", deleted)
 	}
 	if _, err := p.Get(t.Context(), ended); !errors.Is(err, store.ErrNotFound) {

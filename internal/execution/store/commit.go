@@ -69,6 +69,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 	if storeDefinition {
 		lease.newDefinition.storedAt.Store(began.Unix())
 	}
+	s.written.Add(int64(len(c.Entries)))
 	lease.Row = next
 	lease.newDefinition = nil
 	return nil

@@ -31,7 +31,7 @@ func (s *Store) Definition(ctx context.Context, hash string) (*Definition, error
 	d := &Definition{Hash: hash}
 	row := s.reader.QueryRowContext(ctx, `SELECT key_id, content FROM definitions WHERE hash = $1`, hash)
 	if err := row.Scan(&d.KeyID, &d.Content); err != nil {
-		return nil, fmt.Errorf("read the execution's workflow: %w", err)
+		return nil, fmt.Errorf("read the execution's workflow: %w", fromDriver(err))
 	}
 	return d, nil
 }

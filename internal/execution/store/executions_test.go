@@ -124,11 +124,13 @@ func TestPruningForRoomTakesTheOldestThatHaveEnded(t *testing.T) {
 	ctx := t.Context()
 	for i, status := range []execution.Status{execution.Interrupted, execution.Success, execution.Error, execution.Success} {
 		commit(t, s, newLease(fmt.Sprint(i), "w", execution.FromAPI), store.Change{Status: status})
-		if err := s.SetDiskBytes(ctx, fmt.Sprint(i), 1000); err != nil {
+		if err := s.SetDiskBytes(ctx, fmt.Sprint(i), 10<<20); err != nil {
 			t.Fatal(err)
 		}
 	}
-	must(s.Prune(ctx, time.Time{}, 2500))
+	if err := s.Prune(ctx, store.Pruning{MaxBytes: 25 << 20, Deleted: func(string) {}}); err != nil {
+		t.Fatal(err)
+	}
 	wantIDs(t, "left", must(s.Rows(ctx, execution.Filter{})), "3", "2", "0")
 	if pages := must(s.EventPages(ctx, "1", -1)); len(pages) != 0 {
 		t.Errorf("the journal of the deleted execution has %d pages", len(pages))

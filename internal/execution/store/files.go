@@ -47,6 +47,7 @@ func (s *Store) putPart(ctx context.Context, p filePart) error {
 		}
 		p.content = key.Seal(p.content, p.label())
 	}
+	s.written.Add(int64(len(p.content)))
 	return exec(ctx, s.writer, `
 		INSERT INTO files (execution, name, part, last, sealed, content) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (execution, name, part) DO UPDATE SET last = $4, sealed = $5, content = $6`,

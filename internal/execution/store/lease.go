@@ -61,7 +61,7 @@ func (tx Tx) Claim(ctx context.Context, r Row, owner, worker string) (*Lease, er
 		WHERE id = $1 RETURNING memo, used_ms`,
 		r.ID, owner, worker, r.Epoch, tx.store.leaseTime.Milliseconds())
 	if err := claimed.Scan(&lease.UndoLog, &usedMillis); err != nil {
-		return nil, err
+		return nil, fromDriver(err)
 	}
 	lease.TimeUsed = time.Duration(usedMillis) * time.Millisecond
 	// A live question belongs to a running step, and whatever step asked it is gone.

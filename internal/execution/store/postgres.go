@@ -2,76 +2,111 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
-	"errors"
-	"io"
-	"net"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
 
-// maxConnections is how many connections one process opens, besides the one that listens for the queue.
-const maxConnections = 12
+const (
+	// maxConnections is how many connections one process opens, besides the one that listens for the queue.
+	maxConnections = 12
 
-func (s *Store) postgresConfig() (*pgx.ConnConfig, error) {
+	// With this setting, a frozen worker cannot keep a row locked until after its lease has run out.
+	idleSetting = "idle_in_transaction_session_timeout"
+	idleLimit   = "4s"
+
+	// lockRetryEvery is how often a process asks for the lock on migrations.
+	lockRetryEvery = 50 * time.Millisecond
+)
+
+func (s *Store) openPostgres(ctx context.Context) error {
 	config, err := pgx.ParseConfig(s.location)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
-	// A frozen worker must not keep a row locked until after its lease has run out.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "4s"
-	return config, nil
-}
-
-func (s *Store) connectPostgres() error {
-	config, err := s.postgresConfig()
+	s.pooled, err = isPooler(ctx, config)
 	if err != nil {
 		return err
+	}
+	if s.pooled {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // This mode prepares no statement by name.
+	} else {
+		config.RuntimeParams[idleSetting] = idleLimit
 	}
 	s.writer = stdlib.OpenDB(*config)
 	s.writer.SetMaxOpenConns(maxConnections)
 	s.writer.SetMaxIdleConns(maxConnections)
 	s.reader = s.writer
 	s.dialect = dialect{
-		goose:      goose.DialectPostgres,
-		now:        `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`,
-		secondsAgo: `now() - INTERVAL '%f seconds'`,
-		forUpdate:  ` FOR UPDATE`,
-		skipLocked: ` FOR UPDATE SKIP LOCKED`,
+		goose:        goose.DialectPostgres,
+		versionTable: postgresVersionTable,
+		now:          `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`,
+		secondsAgo:   `now() - INTERVAL '%f seconds'`,
+		forUpdate:    ` FOR UPDATE`,
+		skipLocked:   ` FOR UPDATE SKIP LOCKED`,
 	}
-	return nil
+	if s.upToDate(ctx) {
+		return nil
+	}
+	return s.WithMigrationLock(ctx, func() error { return s.migratePostgres(ctx) })
 }
 
-// lockPostgresMigrations takes a lock that lasts as long as a connection of its own.
-func (s *Store) lockPostgresMigrations(ctx context.Context) (unlock func(), err error) {
-	config, err := s.postgresConfig()
-	if err != nil {
-		return nil, err
-	}
+// isPooler reports whether a pooler such as PgBouncer stands before the server. Each transaction may
+// then get another session, so nothing can be kept in one. A pooler gives itself away by making up the
+// process id that it greets a client with.
+func isPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	unlock = func() { conn.Close(context.WithoutCancel(ctx)) }
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('nightherd migrations'))`); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
+	defer conn.Close(ctx)
+	var serverProcess int64
+	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&serverProcess)
+	return serverProcess != int64(conn.PgConn().PID()), fromDriver(err)
 }
+
+// lockPostgresMigrations takes a lock that lasts as long as a transaction of its own. It does not wait
+// within one, since those who wait could use up a pooler's sessions while the holder needs another.
+func (s *Store) lockPostgresMigrations(ctx context.Context) (unlock func(), err error) {
+	const tryLock = `SELECT pg_try_advisory_xact_lock(hashtext('nightherd migrations')) FROM set_config('` + idleSetting + `', '0', TRUE)`
+	for {
+		tx, err := s.writer.BeginTx(ctx, nil)
+		if err != nil {
+			return nil, fromDriver(err)
+		}
+		unlock = func() { _ = tx.Rollback() } // The lock also ends with a lost connection.
+		isLocked, err := queryOne(ctx, tx, oneColumn[bool], tryLock)
+		if isLocked {
+			return unlock, nil
+		}
+		unlock()
+		if err != nil {
+			return nil, err
+		}
+		time.Sleep(lockRetryEvery)
+	}
+}
+
+// CanListen reports whether the database can send notifications. Neither SQLite nor a pooler can.
+func (s *Store) CanListen() bool { return s.Shared() && !s.pooled }
 
 // Listener returns a pool for PostgreSQL's notifications, which the caller must close.
 func (s *Store) Listener(ctx context.Context) (*pgxpool.Pool, error) {
 	return pgxpool.New(ctx, s.location)
+}
+
+// limitIdleTime gives a transaction the setting that a session behind a pooler cannot keep.
+func (tx Tx) limitIdleTime(ctx context.Context) error {
+	if !tx.store.pooled {
+		return nil
+	}
+	return exec(ctx, tx, `SET LOCAL `+idleSetting+` = '`+idleLimit+`'`)
 }
 
 // lockName makes other transactions that lock the same name wait for this one.
@@ -80,17 +115,4 @@ func (tx Tx) lockName(ctx context.Context, name string) error {
 		return nil // SQLite has one writer at a time.
 	}
 	return exec(ctx, tx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, text(name))
-}
-
-// Unreachable reports whether err says that PostgreSQL could not be reached, or broke off.
-func Unreachable(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// These are the classes of lost connections, rolled-back transactions and shutdowns.
-		class := refusal.Code[:min(2, len(refusal.Code))]
-		return slices.Contains([]string{"08", "25", "40", "57"}, class)
-	}
-	_, networkFailed := errors.AsType[net.Error](err)
-	_, connectFailed := errors.AsType[*pgconn.ConnectError](err)
-	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, driver.ErrBadConn)
-	return networkFailed || connectFailed || brokeOff || pgconn.SafeToRetry(err)
 }

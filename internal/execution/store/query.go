@@ -19,19 +19,19 @@ type database interface {
 func queryEach[T any](ctx context.Context, db database, fields func(*T) []any, f func(T) error, query string, args ...any) error {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return err
+		return fromDriver(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
 		var row T
 		if err := rows.Scan(fields(&row)...); err != nil {
-			return err
+			return fromDriver(err)
 		}
 		if err := f(row); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
+	return fromDriver(rows.Err())
 }
 
 // queryAll returns the rows of a query. With none, the list is empty and not nil.
@@ -66,14 +66,14 @@ func oneColumn[T any](v *T) []any { return []any{v} }
 // exec runs a statement.
 func exec(ctx context.Context, db database, statement string, args ...any) error {
 	_, err := db.ExecContext(ctx, statement, args...)
-	return err
+	return fromDriver(err)
 }
 
 // mustChange runs a statement, and returns the error unchanged if it has changed no row.
 func mustChange(ctx context.Context, db database, unchanged error, statement string, args ...any) error {
 	result, err := db.ExecContext(ctx, statement, args...)
 	if err != nil {
-		return err
+		return fromDriver(err)
 	}
 	changed, err := result.RowsAffected()
 	if err == nil && changed == 0 {

@@ -17,24 +17,43 @@ import (
 )
 
 const (
-	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"
+	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=journal_size_limit(8388608)" +
+		"&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"
 	readerOptions = "_pragma=query_only(ON)"
+	// newFileOptions lets the file shrink later. For a file that has it already, it would cost a commit.
+	newFileOptions = "_pragma=auto_vacuum(INCREMENTAL)&"
 )
 
-func (s *Store) connectSQLite() (err error) {
+func (s *Store) openSQLite(ctx context.Context, wasUsed func() bool) (err error) {
+	s.file.path = s.location
+	if err := s.file.refuseEmptied(wasUsed); err != nil {
+		return err
+	}
 	if err := createPrivateFile(s.location); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	s.dialect = dialect{
-		goose:      goose.DialectSQLite3,
-		now:        `CAST(unixepoch('subsec') * 1000 AS BIGINT)`,
-		secondsAgo: `datetime('now', '-%f seconds')`,
+		goose:        goose.DialectSQLite3,
+		versionTable: goose.DefaultTablename,
+		now:          `CAST(unixepoch('subsec') * 1000 AS BIGINT)`,
+		secondsAgo:   `datetime('now', '-%f seconds')`,
 	}
-	s.writer, err = sqlitePool(s.location, 1, writerOptions)
+	options := writerOptions
+	if isEmptyFile(s.location) {
+		options = newFileOptions + options
+	}
+	s.writer, err = s.sqlitePool(1, options, true)
 	if err != nil {
 		return err
 	}
-	s.reader, err = sqlitePool(s.location, 4, readerOptions)
+	s.reader, err = s.sqlitePool(4, readerOptions, false)
+	if err != nil {
+		return err
+	}
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	s.file.opened, err = os.Stat(s.location)
 	return err
 }
 
@@ -47,13 +66,13 @@ func createPrivateFile(path string) error {
 	return f.Close()
 }
 
-func sqlitePool(path string, size int, options string) (*sql.DB, error) {
-	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
+func (s *Store) sqlitePool(size int, options string, writes bool) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Path: s.location, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 	connector, err := sqlite.NewConnector(address.String())
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(cachingConnector{connector})
+	db := sql.OpenDB(watchingConnector{cachingConnector{connector}, &s.file, writes})
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	return db, nil
@@ -78,7 +97,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	}
 	err = exec(ctx, backup.writer, `
 		UPDATE executions SET status = 'interrupted', detail = 'this is a backup, and the execution may have gone on after it was made',
-			epoch = epoch + 1, job = 0, wake_at = NULL, waiting_for = ''
+			epoch = epoch + 1, alerted_epoch = epoch + 1, job = 0, wake_at = NULL, waiting_for = ''
 		WHERE finished_at IS NULL`)
 	return errors.Join(err, backup.Close())
 }

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,9 +16,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // DefaultLeaseTime is the default for [Options.LeaseTime].
 const DefaultLeaseTime = 10 * time.Second
@@ -41,6 +36,12 @@ type Store struct {
 	location  string
 	dialect   dialect
 	leaseTime time.Duration
+	file      sqliteFile
+	// pooled is set if a pooler stands before PostgreSQL.
+	pooled bool
+
+	lastFailedWrite atomic.Pointer[failedWrite]
+	written         atomic.Int64
 
 	keys     KeySource
 	knownKey atomic.Pointer[secret.Key]
@@ -48,7 +49,8 @@ type Store struct {
 
 // dialect is the SQL that differs between the two databases.
 type dialect struct {
-	goose goose.Dialect
+	goose        goose.Dialect
+	versionTable string
 	// now is the database's clock, in Unix milliseconds.
 	now string
 	// secondsAgo formats a number of seconds as a time that River's columns can be compared with.
@@ -65,31 +67,32 @@ type Options struct {
 	// LeaseTime is how long a lease lasts without being renewed. All processes that share a database
 	// must agree on it. The default is [DefaultLeaseTime].
 	LeaseTime time.Duration
+	// WasUsed reports whether there are traces of earlier executions. An empty SQLite file is then
+	// refused as damaged, and not taken for a new one.
+	WasUsed func() bool
 }
 
 // Open opens a postgres:// URL, or else the SQLite file at a path. It creates or upgrades the tables
 // as needed. A database that a newer release has upgraded is refused untouched.
 func Open(ctx context.Context, location string, o Options) (*Store, error) {
 	s := &Store{location: location, keys: o.Keys, leaseTime: cmp.Or(o.LeaseTime, DefaultLeaseTime)}
-	connect, name := s.connectSQLite, location
+	name := location
+	var err error
 	if IsURL(location) {
-		connect, name = s.connectPostgres, "in PostgreSQL" // The URL may hold a password.
+		name = "in PostgreSQL" // The URL may hold a password.
+		err = s.openPostgres(ctx)
+	} else {
+		// The lock covers connecting too, because SQLite's switch to WAL does not wait for another
+		// process that is doing the same.
+		err = s.WithMigrationLock(ctx, func() error { return s.openSQLite(ctx, o.WasUsed) })
 	}
-	// The lock covers connecting too, because SQLite's switch to WAL does not wait for another
-	// process that is doing the same.
-	err := s.WithMigrationLock(ctx, func() error {
-		if err := connect(); err != nil {
-			return err
-		}
-		if err := s.migrate(ctx); err != nil {
-			return errors.Join(err, s.Close())
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", name, err)
+	if err == nil {
+		return s, nil
 	}
-	return s, nil
+	if s.reader != nil {
+		err = errors.Join(err, s.Close())
+	}
+	return nil, fmt.Errorf("open the database %s: %w", name, err)
 }
 
 // IsURL reports whether a location is that of PostgreSQL.
@@ -106,59 +109,8 @@ func (s *Store) LeaseTime() time.Duration { return s.leaseTime }
 // DB returns the pool that writes, for the queue's own tables.
 func (s *Store) DB() *sql.DB { return s.writer }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := queryOne(ctx, s.reader, oneColumn[int], `SELECT 1`)
-	return err
-}
-
 // Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
-
-// WithMigrationLock runs f while no other process is changing the tables.
-func (s *Store) WithMigrationLock(ctx context.Context, f func() error) error {
-	lock := s.lockSQLiteMigrations
-	if s.Shared() {
-		lock = s.lockPostgresMigrations
-	}
-	unlock, err := lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return f()
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	if s.upToDate(ctx, files) {
-		return nil
-	}
-	provider, err := goose.NewProvider(s.dialect.goose, s.writer, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > known {
-		return fmt.Errorf("it has format %d, and this release knows formats up to %d; upgrade nightherd", current, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
-
-// upToDate reports whether every migration has been applied. That is so at nearly every start, and
-// one query tells it sooner than goose does.
-func (s *Store) upToDate(ctx context.Context, files fs.FS) bool {
-	known, _ := fs.ReadDir(files, ".") // They are embedded.
-	current, err := queryOne(ctx, s.writer, oneColumn[int], `SELECT MAX(version_id) FROM `+goose.DefaultTablename)
-	return err == nil && current == len(known)
-}
 
 // Tx is a transaction, which [Store.Write] begins and ends.
 type Tx struct {
@@ -169,14 +121,34 @@ type Tx struct {
 // Write runs f in a transaction, which is committed unless f fails. Every other writer may have to
 // wait for f, so it must be quick.
 func (s *Store) Write(ctx context.Context, f func(Tx) error) error {
-	// When a transaction's context ends, its connection is thrown away.
-	tx, err := s.writer.BeginTx(ctx, nil)
+	err := s.transact(ctx, f)
+	if Full(err) {
+		s.noteFailedWrite(err)
+	}
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
-	if err := f(Tx{tx, s}); err != nil {
-		return err
+	return s.file.check()
+}
+
+func (s *Store) transact(ctx context.Context, f func(Tx) error) error {
+	// When a transaction's context ends, its connection is thrown away.
+	begun, err := s.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return fromDriver(err)
 	}
-	return tx.Commit()
+	tx := Tx{begun, s}
+	defer func() { _ = tx.Rollback() }() // This is for a panic, and otherwise does nothing.
+	err = tx.limitIdleTime(ctx)
+	if err == nil {
+		err = f(tx)
+	}
+	if err == nil {
+		return fromDriver(tx.Commit())
+	}
+	// The queue's errors do not pass through this package, but a lost connection shows here too.
+	if Unreachable(fromDriver(tx.Rollback())) {
+		return connectionError{err}
+	}
+	return err
 }

@@ -80,7 +80,18 @@ func (w *Worker) Interrupt(ctx context.Context, e execution.Execution, why strin
 	if e.Status != execution.Waiting {
 		return nil
 	}
-	return w.setStatusIfCurrent(ctx, e, execution.Interrupted, why)
+	var isCurrent bool
+	interrupted, err := w.update(ctx, e.ID, func(tx store.Tx, row *store.Row) error {
+		isCurrent = row.Epoch == e.Epoch && row.Status == e.Status
+		if !isCurrent {
+			return nil
+		}
+		return w.setStatus(ctx, tx, row, execution.Interrupted, why)
+	})
+	if err == nil && isCurrent {
+		w.announceStop(interrupted)
+	}
+	return err
 }
 
 // update runs f on a locked row in a transaction, and returns the execution as f has left it.

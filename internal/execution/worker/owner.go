@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -45,6 +47,12 @@ func (o *owner) close() {
 		o.removeFile(o.id)
 	}
 	o.unlock()
+}
+
+// isGone reports whether the lock file has been deleted. The owner must have been registered.
+func (o *owner) isGone() bool {
+	_, err := os.Stat(filepath.Join(o.dir, o.id))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // neighbours maps each other owner on this machine to whether it is alive.

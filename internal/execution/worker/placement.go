@@ -18,9 +18,9 @@ func hasAll(labels, needs []string) bool {
 	return !slices.ContainsFunc(needs, func(need string) bool { return !slices.Contains(labels, need) })
 }
 
-// AnySuits reports whether one of the workers has all the labels that are needed.
+// AnySuits reports whether one of the workers takes work, and has all the labels that are needed.
 func AnySuits(workers []execution.Worker, needs []string) bool {
-	return slices.ContainsFunc(workers, func(w execution.Worker) bool { return hasAll(w.Labels, needs) })
+	return slices.ContainsFunc(workers, func(w execution.Worker) bool { return !w.Draining && hasAll(w.Labels, needs) })
 }
 
 // Proceed implements [journal.Segment].
@@ -31,6 +31,9 @@ func (s *Segment) Proceed() error {
 	}
 	if s.worker.draining.Load() && !s.local {
 		return s.handOver(nil, "its worker is shutting down")
+	}
+	if !s.local && s.worker.dir.IsFull() {
+		return s.handOver(nil, "its worker's disk is full")
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
@@ -139,7 +138,7 @@ func (s *Segment) load(prepare Prepare, input []value.Item, observe func(node.Ev
 func (s *Segment) run() {
 	defer s.release()
 	switch {
-	case store.Unreachable(s.loadErr):
+	case store.Unreachable(s.loadErr), store.Full(s.loadErr):
 		s.outcome.Execution = s.lease.Execution
 		s.err = s.loadErr
 	case s.loadErr != nil:
@@ -171,7 +170,7 @@ func (s *Segment) finish(result engine.Result) {
 	s.outcome.FailedItem = result.FailedItem
 	if result.Status == engine.Success {
 		s.outcome.Items = result.Items
-		_ = syscall.Rmdir(w.dir.Execution(s.id)) // It stays if a step has kept something there.
+		s.tidyFolder(ctx)
 	}
 
 	var cancelled *execution.Execution

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/queue"
@@ -30,9 +29,14 @@ type ServeConfig struct {
 	Backlog int
 	// ResumeLocal starts a process that resumes a local execution, and does not wait for it.
 	ResumeLocal func(id string) error
-	// Prune is called every minute, to apply the retention if that is due.
+	// Prune is called at the start and every few seconds, to apply the retention if that is due.
 	Prune func(context.Context) error
-	Log   *slog.Logger
+	// Alert, if set, is called by each sweep, to start the error workflows of interrupted executions.
+	Alert func(context.Context) error
+	// OnGone, if set, is told when the state folder or the database has been taken away. The worker can
+	// then record nothing more, and should be drained.
+	OnGone func(error)
+	Log    *slog.Logger
 }
 
 // Serve starts to take jobs from the queue, and to sweep. The caller must drain the worker.
@@ -62,7 +66,10 @@ func (w *Worker) Serve(ctx context.Context, c ServeConfig) error {
 	w.heartbeat(ctx)
 	w.repeat(w.renewEvery(), nil, w.heartbeat)
 	w.repeat(w.sweepEvery, w.sweepNow, newSweeper(w).sweep)
-	w.repeat(time.Minute, nil, func(ctx context.Context) { w.warn("apply the retention", c.Prune(ctx)) })
+	w.repeat(w.sweepEvery, nil, (&diskWatcher{Worker: w}).look)
+	atOnce := make(chan struct{}, 1)
+	atOnce <- struct{}{}
+	w.repeat(10*w.sweepEvery, atOnce, func(ctx context.Context) { w.warn("apply the retention", c.Prune(ctx)) })
 	w.SweepSoon()
 	return nil
 }
@@ -72,7 +79,7 @@ func (w *Worker) Serving() bool { return w.queue != nil }
 
 // Describe returns a serving worker as others see it.
 func (w *Worker) Describe() execution.Worker {
-	return execution.Worker{Name: w.config.Name, Labels: w.config.Labels, Running: w.Running()}
+	return execution.Worker{Name: w.config.Name, Labels: w.config.Labels, Running: w.Running(), Draining: w.draining.Load()}
 }
 
 // SweepSoon has a serving worker look at once for what has become due. It does nothing to any other.
@@ -84,7 +91,11 @@ func (w *Worker) SweepSoon() {
 }
 
 func (w *Worker) heartbeat(ctx context.Context) {
-	if !w.draining.Load() {
+	w.announcing.Lock()
+	defer w.announcing.Unlock()
+	if !w.withdrawn {
+		ctx, cancel := context.WithTimeout(ctx, w.store.LeaseTime())
+		defer cancel()
 		w.warn("announce the worker", w.store.Heartbeat(ctx, w.owner.id, w.Describe()))
 	}
 }
@@ -92,6 +103,7 @@ func (w *Worker) heartbeat(ctx context.Context) {
 // runJob runs the segment that a job asks for. If it cannot claim the execution, a sweep will find
 // that the job has ended and queue it again.
 func (w *Worker) runJob(job queue.Job) {
+	w.awaitRoomForJob()
 	ctx := context.Background()
 	var lease *store.Lease
 	_, err := w.update(ctx, job.Execution, func(tx store.Tx, row *store.Row) (err error) {
@@ -117,12 +129,21 @@ func (w *Worker) Drain(ctx context.Context) {
 	w.draining.Store(true)
 	unhook := context.AfterFunc(ctx, w.abandonAll)
 	defer unhook()
+	w.heartbeat(ctx)
 	w.warn("stop the queue", w.queue.Stop(context.WithoutCancel(ctx)))
 	// Taking every slot waits for the segments that have skipped the queue, and lets no more start.
 	for range unlabelledSlots {
 		w.directSlots <- struct{}{}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.store.LeaseTime())
+	w.withdraw(context.WithoutCancel(ctx))
+}
+
+// withdraw takes the worker off the list, for good.
+func (w *Worker) withdraw(ctx context.Context) {
+	w.announcing.Lock()
+	defer w.announcing.Unlock()
+	w.withdrawn = true
+	ctx, cancel := context.WithTimeout(ctx, w.store.LeaseTime())
 	defer cancel()
 	w.warn("withdraw the worker", w.store.RemoveWorker(ctx, w.owner.id))
 }

@@ -28,6 +28,12 @@ type Submission struct {
 // here and is returned. Otherwise the execution is queued, and the segment is nil.
 func (w *Worker) Submit(ctx context.Context, sub Submission) (*Segment, error) {
 	lease := sub.Lease
+	// A night has been acknowledged already, so its tasks are taken, and wait for room.
+	if lease.Night == "" {
+		if err := w.checkDisk(); err != nil {
+			return nil, err
+		}
+	}
 	w.own(lease)
 	plan, options, err := w.prepare(ctx, lease.StoredDefinition(), lease.StartNode)
 	if err != nil {

@@ -49,6 +49,9 @@ func (s *sweeper) sweep(ctx context.Context) {
 	}
 	s.lastSweep = now
 	s.warn("sweep", errors.Join(s.wakeDue(ctx), s.requeueUnclaimed(ctx), s.dispatchQueued(ctx)))
+	if s.config.Alert != nil {
+		s.warn("start an error workflow", s.config.Alert(ctx))
+	}
 }
 
 // wakeDue goes on with the executions whose wait is over.

@@ -7,7 +7,8 @@
 //   - A step with side effects begins only after such a write. A worker that cannot renew its leases
 //     stops its steps before the leases run out.
 //   - When a lease ends while such a step is open, nobody knows what the step has done. The execution
-//     is then interrupted, unless the node allows a retry. Any other execution is queued again.
+//     is then interrupted, unless the step is repeatable or the node allows a retry.
+//     Any other execution is queued again.
 //   - An execution and its job change in one transaction, and a sweep finds what a process dropped
 //     between fetching a job and claiming it.
 package worker
@@ -68,6 +69,10 @@ type Worker struct {
 	// labelSlots has such a channel for each set of labels that a local execution has needed.
 	labelSlots sync.Map
 	sweepNow   chan struct{}
+
+	// announcing is held during a heartbeat, and guards withdrawn.
+	announcing sync.Mutex
+	withdrawn  bool
 
 	draining atomic.Bool
 	// halted ends when a drain has run out of time.

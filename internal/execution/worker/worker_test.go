@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/executiontest"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -222,4 +225,44 @@ func TestAJobThatWasDroppedIsQueuedAgain(t *testing.T) {
 	}
 	m.serve(worker.ServeConfig{})
 	m.AwaitStatus("e", execution.Success)
+}
+
+func TestAFileErrorFailsAnExecutionAndIsNoOutage(t *testing.T) {
+	m := newMachine(t, 0)
+	archive := m.NewArchive()
+	failing := func(ctx context.Context, d *store.Definition, start string) (*engine.Plan, engine.Options, error) {
+		plan, options, _ := archive.Prepare(ctx, d, start)
+		_, err := os.ReadFile(filepath.Join(string(m.Dir), "no such key"))
+		return plan, options, err
+	}
+	lease := m.NewLease("e", execution.FromCommandLine, m.Load(twoEffects))
+	outcome, err := m.newWorker().Run(t.Context(), lease, worker.LocalOptions{Prepare: failing})
+	if err != nil || outcome.Status != execution.Error || !strings.Contains(outcome.Detail, "no such key") {
+		t.Errorf("got %+v, %v", outcome, err)
+	}
+}
+
+// stopListener passes on the executions that have stopped.
+type stopListener chan execution.Execution
+
+func (stopListener) Asked(context.Context, execution.Execution, execution.Approval) error { return nil }
+
+func (l stopListener) Stopped(_ context.Context, e execution.Execution) error {
+	l <- e
+	return nil
+}
+
+func TestTheListenerHearsOnceOfAWaitThatIsInterrupted(t *testing.T) {
+	m := newMachine(t, 0)
+	m.leaveBehind("e", "", execution.FromCommandLine, store.Change{Status: execution.Waiting})
+	w, heard := m.newWorker(), make(stopListener, 2)
+	w.Listen(heard)
+	waiting := m.Row("e").Execution
+	for range 2 {
+		executiontest.Check(w.Interrupt(t.Context(), waiting, "its folder is gone"))
+	}
+	w.Close()
+	if len(heard) != 1 || (<-heard).Status != execution.Interrupted {
+		t.Errorf("the listener has heard of %d executions, or of another status", len(heard))
+	}
 }

@@ -24,6 +24,7 @@ func Publish(runner *sandbox.Runner, dial outbound.Dialer) *node.Type {
 			"See [Publish](workspaces.md#publish).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  node.AlwaysRepeatable,
 		Credentials: credential.ForgeTypes(),
 		Params:      publishParamList(),
 		Fields: []node.Field{

@@ -32,6 +32,7 @@ func Verify(runner *sandbox.Runner) *node.Type {
 			"whether they have passed or not. They keep their fields. See [Verify](workspaces.md#verify).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  node.AlwaysRepeatable,
 		Concurrent:  true,
 		Outputs:     []string{"done", "again"},
 		Params:      slices.Concat(verifyParamList(), isolation.AgentLimits().Params()),

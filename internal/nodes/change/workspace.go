@@ -34,6 +34,7 @@ func Workspace(runner *sandbox.Runner, allowed project.Allowances, dial outbound
 			"See [Workspaces](workspaces.md).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  node.AlwaysRepeatable,
 		Credentials: credential.ForgeTypes(),
 		Params:      workspaceParams(),
 		Fields:      workspaceFields(),
@@ -41,7 +42,6 @@ func Workspace(runner *sandbox.Runner, allowed project.Allowances, dial outbound
 		Permissions: workspacePermissions,
 		Check:       checkWorkspace,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			isolation.HoldWorkspaces(call)
 			connector := forge.ForCall(call, dial)
 			return call.WorkItems(ctx, len(call.Input), 1, func(i int, args node.Args) (node.ItemsTask, error) {
 				options, err := workspaceOptions(call, args)

@@ -15,6 +15,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
 
 // cliArgs returns the parameters of CLI Execute, with their defaults.
@@ -120,5 +121,46 @@ func TestAMountFromTheHomeFolderIsAlsoBelowTheSandboxes(t *testing.T) {
 	want := append(slices.Clone(mounts), sandbox.Mount{Source: "/home/me/a", Destination: sandbox.Home + "/a", Writable: true})
 	if diff := cmp.Diff(want, withHomeAliases(mounts)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOnlyACommandThatStaysInItsSandboxIsRepeatable(t *testing.T) {
+	const isolated = `"networkAccess": "isolated", `
+	for typ, cases := range map[*node.Type]map[string]bool{
+		CLIExecute(Runners{}): {
+			`"command": "make"`:                                                                               false,
+			`"command": "make", "isolationLevel": "strict"`:                                                   true,
+			`"command": "make", "networkAccess": "{{ $json.mode }}"`:                                          false,
+			`"command": "make", "sandboxEnabled": false`:                                                      false,
+			isolated + `"command": "make", "args": ["{{ $json.target }}"]`:                                    true,
+			isolated + `"command": "make {{ $json.target }}", "shell": true`:                                  true,
+			isolated + `"command": "make", "isolationLevel": "{{ $json.level }}"`:                             false,
+			isolated + `"command": "make", "sandboxEnabled": "{{ $json.boxed }}"`:                             false,
+			isolated + `"command": "make", "additionalMounts": [{"source": "."}]`:                             true,
+			isolated + `"command": "make", "additionalMounts": "{{ $json.mounts }}"`:                          false,
+			isolated + `"command": "ls", "additionalMounts": [{"source": ".", "readWrite": "{{ $json.w }}"}]`: false,
+			isolated + `"command": "claude"`:                                                                  false,
+			isolated + `"command": "{{ $json.program }}"`:                                                     false,
+			isolated + `"command": "ls; {{ $json.program }}", "shell": true`:                                  false,
+			isolated + `"command": "env", "args": ["{{ $json.program }}"]`:                                    false,
+		},
+		Run(nil): {
+			`"command": "make"`: true,
+			`"command": "make", "workspace": "{{ $json.workspace }}"`:           false,
+			`"command": "make", "allow_hosts": ["example.com"]`:                 false,
+			`"command": "make", "mounts": [{"source": ".", "readWrite": true}]`: false,
+		},
+	} {
+		for parameters, want := range cases {
+			document, _ := value.Parse("{" + parameters + "}")
+			var problems workflow.Problems
+			binding := node.Bind(typ, &workflow.Node{Name: "Step", Parameters: document.(*value.Object)}, &problems)
+			if problems.Fatal() {
+				t.Fatalf("%s: %v", parameters, problems)
+			}
+			if got := binding.Repeatable(); got != want {
+				t.Errorf("%s: got %t", parameters, got)
+			}
+		}
 	}
 }

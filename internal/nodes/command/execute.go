@@ -186,7 +186,7 @@ func (x *lineRunner) spec(call *node.Call, args node.Args) (sandbox.Spec, error)
 	if spec.RunsAgent || slices.Contains(script.Programs, "git") {
 		agent.ShareGitIdentity(&spec)
 	}
-	spec.Tmp = string(node.Keep(call.Shared, tmpKey{}, tmpDir(filepath.Join(call.ExecutionDir, "tmp"))))
+	spec.Tmp = node.TmpDir(call.ExecutionDir)
 	return spec, os.MkdirAll(spec.Tmp, 0o700)
 }
 
@@ -221,13 +221,6 @@ func withHomeAliases(mounts []sandbox.Mount) []sandbox.Mount {
 	}
 	return mounts
 }
-
-type tmpKey struct{}
-
-// tmpDir is a folder that is removed when the execution ends.
-type tmpDir string
-
-func (dir tmpDir) Close() error { return os.RemoveAll(string(dir)) }
 
 // exitError returns n8n's error for a failed line, which is its stderr, and adds what the sandbox had
 // to do with the failure. If the error becomes an item, that addition is a warning instead, so that

@@ -36,6 +36,7 @@ func Run(runner *sandbox.Runner) *node.Type {
 			"a word for each element. See [run](short-form.md#run).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  lineStaysInside,
 		Concurrent:  true,
 		Params:      slices.Concat(lineParams(), isolation.AgentLimits().Params()),
 		Fields:      lineFields(),

@@ -27,6 +27,7 @@ func CLIExecute(r Runners) *node.Type {
 			"An agent CLI in it [gets your login](agents.md#agents-in-a-shell-line).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  cliStaysInside,
 		CallsBegin:  true,
 		Credentials: credential.TypeNames(),
 		Params:      cliParams(),

@@ -27,6 +27,7 @@ func ReadWriteFile(runner *sandbox.Runner) *node.Type {
 			"A path may start with `~`, or be relative to the folder that nightherd runs in.",
 		Versions:       []float64{1, 1.1},
 		Effects:        true,
+		Repeatable:     func(args node.Args) bool { return args.String("operation") == "read" },
 		N8nExpressions: true,
 		Params:         []node.Param{{Name: "info", Kind: node.Any, Ignored: true}},
 		Operations:     []node.Operation{readOperation(), writeOperation()},

@@ -15,7 +15,6 @@ func Workspace(call *node.Call, id string) (*workspace.Workspace, error) {
 	if err != nil {
 		return nil, node.Permanent(fmt.Errorf("parameters.workspace: %w", err))
 	}
-	HoldWorkspaces(call)
 	if source := call.Node.Source; source != nil && source.SharesWorkspace {
 		w.Share()
 	}
@@ -37,12 +36,3 @@ func UseProjectsMemory(limits *sandbox.Limits, args node.Args, w *workspace.Work
 // NeedWorkspaces notes that a step uses the execution's workspaces, which keeps it on the
 // worker that has them.
 func NeedWorkspaces(r *node.Permissions) { r.Reads = append(r.Reads, "its workspaces") }
-
-// HoldWorkspaces has the execution release its workspaces when it is over.
-func HoldWorkspaces(call *node.Call) {
-	node.Keep(call.Shared, workspaces(""), workspaces(call.ExecutionDir))
-}
-
-type workspaces string
-
-func (dir workspaces) Close() error { return workspace.Release(string(dir)) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ func Node(dial outbound.Dialer) *node.Type {
 		Doc:         "The URL's host [chooses the forge and the credential](forges.md#tokens).",
 		Versions:    []float64{1},
 		Effects:     true,
+		Repeatable:  func(args node.Args) bool { return slices.Contains([]string{"get", "list"}, args.String("operation")) },
 		Credentials: credential.ForgeTypes(),
 		Operations:  operations(),
 		Flow:        node.Makes,

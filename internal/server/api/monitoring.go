@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
+	"github.com/nightherd-dev/nightherd/internal/server/httperror"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 )
 
@@ -28,9 +29,9 @@ func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
 	defer cancel()
-	if err := s.PingDatabase(ctx); err != nil {
+	if err := s.CheckStorage(ctx); err != nil {
 		addToLog(ctx, "error", err)
-		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		http.Error(w, cmp.Or(httperror.StorageTrouble(err), httperror.NoDatabase), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")

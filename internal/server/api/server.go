@@ -45,8 +45,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Version is the program's, for the OpenAPI document.
 	Version string
-	// PingDatabase fails if the database does not answer. The server is then not ready.
-	PingDatabase func(context.Context) error
+	// CheckStorage fails if the database or the disk cannot take a delivery. The server is then not ready.
+	CheckStorage func(context.Context) error
 	// RunStep answers a request of n8n's package. If it fails, it has written nothing.
 	RunStep func(ctx context.Context, request io.Reader, answer io.Writer) error
 	// Pages answers / and all below /ui/. It checks who its visitors are by itself.

@@ -40,7 +40,7 @@ func startServer(t *testing.T, changes ...func(*api.Config)) *testServer {
 		Redactor:     b.Redactor,
 		Limits:       api.Limits{BodyBytes: maxBodyBytes, Connections: 100, Wait: time.Minute},
 		Log:          b.Log,
-		PingDatabase: b.Store.Ping,
+		CheckStorage: b.Store.Ping,
 		Pages:        http.NotFoundHandler(),
 	}
 	for _, change := range changes {
@@ -115,7 +115,7 @@ func TestAServerIsNotReadyWhileItDrainsOrLacksItsDatabase(t *testing.T) {
 	draining.send("GET", "/healthz", "").Want(200)
 
 	cutOff := startServer(t, func(c *api.Config) {
-		c.PingDatabase = func(context.Context) error { return errors.New("the cause") }
+		c.CheckStorage = func(context.Context) error { return errors.New("the cause") }
 	})
 	cutOff.send("GET", "/readyz", "").Want(503, "does not answer").Without("the cause")
 }

@@ -28,10 +28,26 @@ func Explain(err error) (status int, message string) {
 		return http.StatusConflict, err.Error()
 	case errors.Is(err, execution.ErrBacklog), errors.Is(err, auth.ErrTooManyGuesses):
 		return http.StatusTooManyRequests, err.Error()
-	case store.Unreachable(err):
-		return http.StatusServiceUnavailable, "the database does not answer; try again"
+	case StorageTrouble(err) != "":
+		return http.StatusServiceUnavailable, StorageTrouble(err) + "; try again"
 	}
 	return http.StatusInternalServerError, "the server's log says what went wrong"
+}
+
+// NoDatabase is the [StorageTrouble] of a database that cannot be reached.
+const NoDatabase = "the database does not answer"
+
+// StorageTrouble says why nothing can be stored, in words that anyone may read. It is "" for any other error.
+func StorageTrouble(err error) string {
+	switch {
+	case errors.Is(err, store.ErrGone):
+		return "the server's state has been deleted"
+	case store.Full(err):
+		return "the disk is full"
+	case store.Unreachable(err):
+		return NoDatabase
+	}
+	return ""
 }
 
 func isConflict(err error) bool {
