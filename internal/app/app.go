@@ -12,8 +12,10 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/cgroup"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 )
 
 // Options are the choices of whoever opens the app. All are optional.
@@ -38,6 +40,7 @@ type App struct {
 	Services nodes.Services
 
 	programTypes node.Types
+	memory       *memory.Pool
 	// executions and closeRuntime are set once the runtime is open.
 	executions   *service.Service
 	closeRuntime func()
@@ -72,6 +75,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		Config:       settings,
 		Budget:       &budget.Keeper{Settings: settings.Budget, Open: openBudgets},
 		programTypes: o.ProgramTypes,
+		memory:       memory.NewPool(settings.Memory, cgroup.OwnMemory),
 		environments: map[string]*environment{},
 	}
 	env, err := a.environmentFor(o.Access)

@@ -80,6 +80,7 @@ func (a *App) newEnvironment(access definition.Access) (*environment, error) {
 	options := engine.Options{
 		Redactor:    a.Redactor,
 		Expressions: settings.Expressions,
+		Memory:      a.memory,
 		Variables:   settings.Variables,
 		SecretEnv:   settings.Secrets,
 		Policy:      grants,

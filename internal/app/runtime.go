@@ -31,7 +31,7 @@ func (a *App) OpenRuntime() (*Runtime, error) {
 		return nil, err
 	}
 	definitions := definition.NewArchive(db, a.LoaderFor, a.programTypes)
-	local := worker.New(worker.Options{Store: db, Dir: a.Dir, Prepare: definitions.Prepare})
+	local := worker.New(worker.Options{Store: db, Dir: a.Dir, Prepare: definitions.Prepare, Memory: a.memory})
 	a.closeRuntime = local.Close
 	executions := service.New(service.Config{
 		Store:       db,

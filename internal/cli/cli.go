@@ -24,6 +24,7 @@ import (
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
 	surviveClosedPipes()
+	tuneGarbageCollector()
 	root := rootCommand(args)
 	// Cobra calls this hook only after it has accepted the flags and the arguments.
 	usageWasValid := false

@@ -14,6 +14,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
@@ -24,6 +25,7 @@ type Config struct {
 	Sandbox sandbox.Policy
 	// Expressions and Code are the limits of one expression, and of one run of a Code node.
 	Expressions, Code js.Limits
+	Memory            memory.Limits
 	Variables         expr.Variables
 	// Secrets are the values of those variables that must be masked.
 	Secrets []string
@@ -70,6 +72,7 @@ func (d Dir) ReadConfig() (Config, error) {
 		Sandbox:       d.readSandbox(args.Nested("sandbox")),
 		Expressions:   readLimits(args.Nested("expressions")),
 		Code:          readLimits(args.Nested("code")),
+		Memory:        readMemory(args.Nested("memory")),
 		CommandLevel:  sandbox.Level(args.Nested("executeCommand").String("sandbox")),
 		CommandMounts: args.Nested("executeCommand").Strings("mounts"),
 		Grants:        readRestricted(args.Nested("restricted"), path),
@@ -114,6 +117,14 @@ func (d Dir) hiddenPaths() []string {
 
 func readLimits(args node.Args) js.Limits {
 	return js.Limits{Time: time.Duration(args.Float("timeoutSeconds") * float64(time.Second)), Memory: args.Int("maxMemoryMB") << 20}
+}
+
+func readMemory(args node.Args) memory.Limits {
+	return memory.Limits{
+		Items:     args.Int("stepItems"),
+		Execution: int64(args.Int("executionMB")) << 20,
+		Total:     int64(args.Int("totalMB")) << 20,
+	}
 }
 
 func readRetention(args node.Args) Retention {

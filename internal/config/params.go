@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -18,6 +19,7 @@ func Params() []node.Param {
 		executeCommandParams(),
 		javaScriptParams("expressions", "one expression", 5, 256),
 		javaScriptParams("code", "one run of a Code node", 30, 512),
+		memoryParams(),
 		{Name: "vars", Kind: node.Map, Of: &node.Param{Kind: node.String}, Doc: "What workflows read as `$vars`. Each value is text."},
 		envParams(),
 		budgetParams(),
@@ -80,6 +82,23 @@ func javaScriptParams(name, subject string, seconds, megabytes int) node.Param {
 		node.Param{
 			Name: "maxMemoryMB", Kind: node.Integer, Default: value.Int(megabytes), Min: 8, Max: 1 << 16,
 			Doc: "The memory of its JavaScript runtime, in MiB.",
+		},
+	)
+}
+
+func memoryParams() node.Param {
+	return section("memory",
+		node.Param{
+			Name: "stepItems", Kind: node.Integer, Default: value.Int(1_000_000), Min: 1, Max: 1e9,
+			Doc: "How many items one step may give.",
+		},
+		node.Param{
+			Name: "executionMB", Kind: node.Integer, Default: value.Int(1024), Min: 1, Max: 1e9,
+			Doc: "The [memory](workflows.md#memory), in MiB, for the items of one execution with its sub-workflows.",
+		},
+		node.Param{
+			Name: "totalMB", Kind: node.Integer, Min: memory.MinTotal >> 20, Max: 1e9,
+			Doc: "The same for all that run in one process. The default is a fifth of the memory that the process may use.",
 		},
 	)
 }

@@ -123,6 +123,7 @@ func padOutputs(outputs node.Outputs, count int) node.Outputs {
 // by itself. Any other repeats every item, as in n8n, and if it continues after errors, it is retried
 // only when its first item is an error.
 func runWithRetries(ctx context.Context, t *node.Type, call *node.Call) (outputs node.Outputs, err error) {
+	defer node.CatchPanic(&err)
 	if t.Effects {
 		return t.Run(ctx, call)
 	}

@@ -14,6 +14,7 @@
 //     first node.
 //   - run.go has the main loop, and order.go chooses the next step.
 //   - step.go takes one step, and call.go applies the settings that every node has, such as onError.
+//   - limits.go counts its items against the limits on memory.
 //   - scope.go and state.go are what a step's expressions can see.
 //   - tainttrack.go follows untrusted data by the rules in taintrules.go, and secrets.go masks secrets.
 //   - subworkflow.go and errorworkflow.go run further workflows.

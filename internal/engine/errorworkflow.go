@@ -43,6 +43,8 @@ func (e *execution) runErrorWorkflow(ctx context.Context, failed *Step, failure 
 		key := fmt.Sprint(HandlerKey, failed.Attempt)
 		child := e.newChild(handler, failed, key, errorWorkflowLabel, e.errorTriggerInput(failed, failure))
 		child.inErrorWorkflow = true
+		child.memory = e.Memory.Open() // The failure may be that the execution has no room left.
+		defer child.memory.Release()
 		err = child.run(ctx)
 	}
 	if err != nil && e.tree.pause == nil {

@@ -71,6 +71,8 @@ type Step struct {
 	number int
 	// input holds the items of all the node's inputs.
 	input []value.Item
+	// sizes has the size of each item of Outputs.
+	sizes [][]int64
 	// inputSources is how many of Sources are inputs.
 	inputSources int
 	// hiddenOutputs is how many of the last outputs can have no wire, such as a filter's rejects.

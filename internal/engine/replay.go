@@ -83,6 +83,7 @@ func (e *execution) replay(n *planNode, fresh, recorded *Step) error {
 	recorded.Redactor = fresh.Redactor
 	recorded.Redactor.Give(recorded.Secrets...)
 
+	e.holdAnyway(recorded, recorded.Outputs)
 	e.applyChanges(n, recorded.changes)
 	e.noteMarks(n, recorded.Outputs)
 	e.noteSecretWords(recorded)

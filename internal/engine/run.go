@@ -10,6 +10,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/security/taint"
@@ -25,7 +26,7 @@ const (
 	maxTotalSteps = 10 * maxSteps
 )
 
-var errTooManySteps = node.Permanent(fmt.Errorf("the execution and its sub-workflows have reached their limit of %d steps", maxTotalSteps))
+var errTooManySteps = node.Fatal(fmt.Errorf("the execution and its sub-workflows have reached their limit of %d steps", maxTotalSteps))
 
 // Options is what an execution needs besides its plan.
 type Options struct {
@@ -57,6 +58,8 @@ type Options struct {
 	SecretEnv   []string
 	Variables   expr.Variables
 	Expressions js.Limits
+	// Memory is shared by the executions of a process. If it is nil, their items have no limit.
+	Memory *memory.Pool
 	// Policy, if set, is that of restricted mode. Credentials must then hold only those that it
 	// grants, and Expressions must isolate JavaScript.
 	Policy *policy.Policy
@@ -103,6 +106,8 @@ type execution struct {
 	evaluator *expr.Evaluator
 	tree      *executionTree
 	queue     stepQueue
+	// memory is shared with its sub-workflows.
+	memory *memory.Account
 
 	stepCount int
 	last      *Step
@@ -175,6 +180,8 @@ func (p *Plan) Run(ctx context.Context, options Options) Result {
 	defer stop(nil)
 	e := newRootExecution(p, options)
 	e.tree.stop = stop
+	e.memory = options.Memory.Open()
+	defer e.memory.Release()
 	err := e.run(ctx)
 
 	result := Result{Last: e.last}
@@ -280,6 +287,9 @@ func (e *execution) countStep(n *planNode) error {
 	e.tree.stepCount++
 	if e.tree.stepCount > maxTotalSteps {
 		return errTooManySteps
+	}
+	if err := e.memory.Take(stepBytes); err != nil {
+		return &stepError{n, err}
 	}
 	return nil
 }

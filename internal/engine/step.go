@@ -18,7 +18,8 @@ const maxActivity = 220
 
 // takeStep runs one node, between the journal's entries for its start and its end. A step that an
 // earlier segment has finished is taken from the journal instead.
-func (e *execution) takeStep(ctx context.Context, ready readyStep) (*Step, error) {
+func (e *execution) takeStep(ctx context.Context, ready readyStep) (_ *Step, err error) {
+	defer node.CatchPanic(&err)
 	n := ready.node
 	step := e.newStep(n)
 	step.Parallel = ready.member != nil
@@ -51,6 +52,13 @@ func (e *execution) takeStep(ctx context.Context, ready readyStep) (*Step, error
 		call.WhileOthersRun = ready.member.whileOthersRun
 	}
 	outputs, err := e.callNode(ctx, n, call)
+	call.Memory.Release()
+	if err == nil {
+		err = e.holdOutputs(step, outputs)
+	}
+	if err != nil {
+		outputs = nil
+	}
 	ready.member.awaitOthersIfPausing(err)
 	e.alert(ctx, n, step, err)
 	if e.tree.notePause(err) {
@@ -141,6 +149,7 @@ func (e *execution) newCall(s *scope, inputs [][]value.Item, checkpoint node.Che
 		ExecutionDir: root.Dir,
 		Blobs:        e.Blobs,
 		Shared:       &e.tree.shared,
+		Memory:       e.memory.Part(),
 		Report:       func(event node.Event) { e.report(step, event) },
 	}
 }

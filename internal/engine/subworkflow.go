@@ -17,7 +17,7 @@ import (
 // MaxDepth is how deeply workflows may run each other.
 const MaxDepth = 50
 
-var errTooDeep = node.Permanent(fmt.Errorf("sub-workflows nest more than %d deep; does a workflow run itself with no way out?", MaxDepth))
+var errTooDeep = node.Fatal(fmt.Errorf("sub-workflows nest more than %d deep; does a workflow run itself with no way out?", MaxDepth))
 
 // Workflows finds the workflows that others name. The engine gets them in no other way.
 type Workflows interface {
@@ -69,6 +69,7 @@ func (e *execution) newChild(p *Plan, caller *Step, key, label string, input []v
 
 	child := newExecution(p, options, e.tree)
 	child.caller = caller
+	child.memory = e.memory
 	child.labelPrefix = e.labelPrefix + label + " > "
 	child.keyPrefix = caller.Key + "/" + key + "/"
 	child.depth = e.depth + 1

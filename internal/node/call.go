@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/security/credential"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/value/blob"
@@ -85,11 +86,17 @@ type Call struct {
 	Blobs blob.Store
 	// Shared is the same for every step of the execution.
 	Shared *Shared
+	// Memory counts what the step holds while it runs. [Call.Args], [Call.Map] and [Call.Work] count by
+	// themselves. A node that otherwise makes much more than it was given calls [Call.Hold] as it goes.
+	Memory *memory.Account
 	// Report takes events, from any goroutine.
 	Report func(Event)
 
 	// WhileOthersRun, if it is set, calls work while the steps that are parallel to this one go on.
 	WhileOthersRun func(work func())
+
+	// argsMemory is the part of Memory that the results of expressions take.
+	argsMemory *memory.Account
 
 	mu     sync.Mutex
 	warned map[string]bool
@@ -99,6 +106,22 @@ type Call struct {
 // not be called concurrently.
 func (c *Call) Args(ctx context.Context, index int) (Args, error) {
 	return c.Binding.resolve(ctx, c, index)
+}
+
+// Hold counts an item that the step has made, and fails if the execution has no room for it.
+func (c *Call) Hold(item value.Item) error { return c.Memory.Take(item.Size(c.Memory.Limit())) }
+
+// holdParts counts what the expressions of a parameter have given, before that is joined into one text.
+func (c *Call) holdParts(parts expr.Parts) error {
+	if c.argsMemory == nil {
+		c.argsMemory = c.Memory.Part()
+	}
+	for _, part := range parts {
+		if err := c.argsMemory.Take(value.Size(part.Value, c.Memory.Limit())); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Warn reports something that does not fail the step. The same text is reported only once.

@@ -2,8 +2,11 @@ package node
 
 import (
 	"errors"
+	"fmt"
+	"runtime/debug"
 
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -28,11 +31,31 @@ func Permanent(err error) error { return &Failure{Err: err, Permanent: true} }
 
 // IsPermanent reports whether a step that has returned err must not be tried again.
 func IsPermanent(err error) bool {
-	if IsPause(err) || guard.IsRefusal(err) {
+	if IsPause(err) || guard.IsRefusal(err) || IsFatal(err) {
 		return true
 	}
 	f, ok := errors.AsType[*Failure](err)
 	return ok && (f.Permanent || f.Unsettled)
+}
+
+type fatalError struct{ error }
+
+// Fatal marks err as one that ends the whole execution, whatever its nodes say about errors. It is for
+// the limits that stop a runaway, which would otherwise go on to meet them again for every item.
+func Fatal(err error) error { return fatalError{err} }
+
+// IsFatal reports whether no workflow may go on after err.
+func IsFatal(err error) bool {
+	_, ok := errors.AsType[fatalError](err)
+	return ok || memory.IsLimit(err)
+}
+
+// CatchPanic, when it is deferred, turns a panic into the error that its caller returns. A bug in one
+// node then fails that step, and not every execution of the process.
+func CatchPanic(err *error) {
+	if p := recover(); p != nil {
+		*err = Permanent(fmt.Errorf("this is a bug in nightherd: panic: %v\n%s", p, debug.Stack()))
+	}
 }
 
 // IsUnsettled reports whether err is about work that may still be going on.

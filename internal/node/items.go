@@ -10,9 +10,9 @@ import (
 )
 
 // ContinuesAfter reports whether a failure becomes an item, rather than the end of the execution.
-// A pause never does, and a guard's refusal only if an error output will handle it.
+// A pause or a [Fatal] error never does, and a guard's refusal only if an error output will handle it.
 func (c *Call) ContinuesAfter(ctx context.Context, err error) bool {
-	if c.Node.OnError == workflow.Stop || ctx.Err() != nil || IsPause(err) {
+	if c.Node.OnError == workflow.Stop || ctx.Err() != nil || IsPause(err) || IsFatal(err) {
 		return false
 	}
 	return c.HandlesErrors || !guard.IsRefusal(err)
@@ -26,6 +26,7 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 		if err == nil {
 			err = f(i, args)
 		}
+		c.argsMemory.Release()
 		if err == nil {
 			continue
 		}
@@ -47,13 +48,28 @@ func (c *Call) Each(ctx context.Context, f func(index int, args Args) error, fai
 func (c *Call) Map(ctx context.Context, f func(index int, args Args) ([]value.Item, error)) (Outputs, error) {
 	items := make([]value.Item, 0, len(c.Input))
 	mapItem := func(i int, args Args) error {
-		results, err := c.checkpointed(ctx, i, len(c.Input), func() ([]value.Item, error) { return f(i, args) })
+		results, err := c.counted(ctx, i, len(c.Input), func() ([]value.Item, error) { return f(i, args) })
 		items = appendResults(items, results, i)
 		return err
 	}
 	addError := func(i int, err error) { items = append(items, ErrorItem(i, err)) }
 	err := c.Each(ctx, mapItem, addError)
 	return Outputs{items}, err
+}
+
+// counted is [Call.checkpointed] within the execution's memory. A result may have been paid for, so it is
+// never refused. If it is too much, the next item is.
+func (c *Call) counted(ctx context.Context, index, count int, work func() ([]value.Item, error)) ([]value.Item, error) {
+	if err := c.Memory.Check(); err != nil {
+		return nil, err
+	}
+	items, err := c.checkpointed(ctx, index, count, work)
+	var size int64
+	for _, item := range items {
+		size += item.Size(c.Memory.Limit() - size)
+	}
+	c.Memory.Add(size)
+	return items, err
 }
 
 // checkpointed does the work for one of count items and stores its result, unless an earlier

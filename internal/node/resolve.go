@@ -54,6 +54,9 @@ func (b *Binding) evaluate(ctx context.Context, c *Call, s *slot, index int) (an
 	if err != nil {
 		return nil, err
 	}
+	if err := c.holdParts(parts); err != nil {
+		return nil, err
+	}
 	p := s.param
 	v := b.join(c, s, parts)
 	empty := p.Kind != Any && isEmpty(p, parts, v)

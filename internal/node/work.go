@@ -99,6 +99,7 @@ func (c *Call) runJobs(ctx context.Context, jobs []job, concurrency int) {
 		}
 		withRetries := func() (results []value.Item, err error) {
 			err = c.Retry(starting, func(try int) (err error) {
+				defer CatchPanic(&err)
 				results, err = j.task(ctx, c.itemDir(i, try))
 				return err
 			})
@@ -106,7 +107,7 @@ func (c *Call) runJobs(ctx context.Context, jobs []job, concurrency int) {
 		}
 		running.Go(func() {
 			defer func() { <-slots }()
-			j.results, j.err = c.checkpointed(ctx, i, len(jobs), withRetries)
+			j.results, j.err = c.counted(ctx, i, len(jobs), withRetries)
 			if j.err != nil {
 				stopStarting()
 			}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,6 +28,8 @@ type Host struct {
 	Bin string
 	// Env is the whole environment. A later entry overrides an earlier one.
 	Env []string
+	// Wrapper, if set, is a command such as prlimit, with its arguments, that runs nightherd.
+	Wrapper []string
 }
 
 // NewHost returns a host with an empty home folder.
@@ -116,7 +119,8 @@ func (h *Host) SetCredential(name, typ string, fields map[string]string) {
 
 // Command prepares a run of nightherd in the project.
 func (h *Host) Command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(h.t.Context(), Binary(), args...)
+	line := slices.Concat(h.Wrapper, []string{Binary()}, args)
+	cmd := exec.CommandContext(h.t.Context(), line[0], line[1:]...)
 	cmd.Dir = h.Project
 	cmd.Env = h.Env
 	cmd.Stdout = &bytes.Buffer{}

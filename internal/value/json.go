@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,22 +18,30 @@ const MaxDepth = 200
 // ErrTooDeep reports nesting beyond [MaxDepth].
 var ErrTooDeep = fmt.Errorf("lists and objects nest more than %d deep", MaxDepth)
 
+// maxValues is how many values one text may hold. Each takes up to fifty times the room of its text.
+const maxValues = 10_000_000
+
+var errTooManyValues = fmt.Errorf("there are more than %d values", maxValues)
+
 // Parse reads the JSON that a program wrote. As in JavaScript, the last of two
 // equal keys wins.
 func Parse(text string) (any, error) {
-	return parse(text, MaxDepth, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return parse(text, bounds{MaxDepth, maxValues}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // ParseStrict reads the JSON that a person wrote, where a repeated key is a
 // mistake that would lose one of the values.
 func ParseStrict(text string) (any, error) {
-	return parse(text, MaxDepth, jsontext.AllowInvalidUTF8(true))
+	return parse(text, bounds{MaxDepth, maxValues}, jsontext.AllowInvalidUTF8(true))
 }
 
-func parse(text string, maxDepth int, options ...jsontext.Options) (any, error) {
+// bounds is how deeply a text may nest, and how many more values it may hold.
+type bounds struct{ depth, values int }
+
+func parse(text string, limit bounds, options ...jsontext.Options) (any, error) {
 	// The decoder reads a bytes.Buffer in place.
 	dec := jsontext.NewDecoder(bytes.NewBufferString(text), options...)
-	v, err := decode(dec, maxDepth)
+	v, err := decode(dec, &limit)
 	if err != nil {
 		return nil, explain(err, text, int(dec.InputOffset()))
 	}
@@ -68,13 +77,17 @@ func errorAt(text string, offset int, err error) error {
 }
 
 // decode reads the next value.
-func decode(dec *jsontext.Decoder, maxDepth int) (any, error) {
+func decode(dec *jsontext.Decoder, limit *bounds) (any, error) {
 	token, err := dec.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if dec.StackDepth() > maxDepth {
+	if dec.StackDepth() > limit.depth {
 		return nil, ErrTooDeep
+	}
+	limit.values--
+	if limit.values < 0 {
+		return nil, errTooManyValues
 	}
 	switch token.Kind() {
 	case '"':
@@ -84,29 +97,39 @@ func decode(dec *jsontext.Decoder, maxDepth int) (any, error) {
 	case 't', 'f':
 		return token.Bool(), nil
 	case '[':
-		return decodeList(dec, maxDepth)
+		return decodeList(dec, limit)
 	case '{':
-		return decodeObject(dec, maxDepth)
+		return decodeObject(dec, limit)
 	}
 	return nil, nil
 }
 
 // decodeList reads the elements of a list, and its closing bracket.
-func decodeList(dec *jsontext.Decoder, maxDepth int) (any, error) {
+func decodeList(dec *jsontext.Decoder, limit *bounds) (any, error) {
+	// A long list is read in pieces. Growing it would leave five times its size as garbage, in blocks too large to use again.
+	const pieceLength = 1 << 16
+	var pieces [][]any
 	list := []any{}
 	for dec.PeekKind() != ']' {
-		element, err := decode(dec, maxDepth)
+		if len(list) == pieceLength {
+			pieces = append(pieces, list)
+			list = make([]any, 0, pieceLength)
+		}
+		element, err := decode(dec, limit)
 		if err != nil {
 			return nil, err
 		}
 		list = append(list, element)
+	}
+	if pieces != nil {
+		list = slices.Concat(append(pieces, list)...)
 	}
 	_, err := dec.ReadToken()
 	return list, err
 }
 
 // decodeObject reads the members of an object, and its closing brace.
-func decodeObject(dec *jsontext.Decoder, maxDepth int) (any, error) {
+func decodeObject(dec *jsontext.Decoder, limit *bounds) (any, error) {
 	o := &Object{}
 	for dec.PeekKind() != '}' {
 		name, err := dec.ReadToken()
@@ -114,7 +137,7 @@ func decodeObject(dec *jsontext.Decoder, maxDepth int) (any, error) {
 			return nil, err
 		}
 		key := name.String() // The token is valid only until the next read.
-		v, err := decode(dec, maxDepth)
+		v, err := decode(dec, limit)
 		if err != nil {
 			return nil, err
 		}

@@ -12,10 +12,14 @@ const maxPathIndex = 100_000
 // Path addresses a value inside an object. Each segment is a key or an index into a list.
 type Path []string
 
-// ParsePath splits n8n's dot notation: a.b[0].c, or a["odd.key"].
+// ParsePath splits n8n's dot notation: a.b[0].c, or a["odd.key"]. What would lie deeper than
+// [MaxDepth] is one key.
 func ParsePath(s string) Path {
 	var path Path
 	for s != "" {
+		if len(path) == MaxDepth-1 {
+			return append(path, s)
+		}
 		if end := strings.IndexByte(s, ']'); s[0] == '[' && end > 0 {
 			path = append(path, strings.Trim(s[1:end], `"'`))
 			s = strings.TrimPrefix(s[end+1:], ".")

@@ -6,10 +6,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ParseStored reads JSON that nightherd wrote itself. It has no limit of depth, because stored
-// JSON wraps values that may already be as deep as is allowed.
+// ParseStored reads JSON that nightherd wrote itself. It has no limits, because stored
+// JSON wraps values that may already be as deep and as large as is allowed.
 func ParseStored(text string) (any, error) {
-	return parse(text, math.MaxInt, jsontext.AllowDuplicateNames(true))
+	return parse(text, bounds{math.MaxInt, math.MaxInt}, jsontext.AllowDuplicateNames(true))
 }
 
 // Stored returns the item as the journal keeps it. Its marks are not included.

@@ -89,11 +89,13 @@ func (j *Journal) takePending(c *store.Change) *node.Response {
 	c.Events = j.events
 	c.Step = j.stepLabel
 	c.InDoubt = j.inDoubtLocked()
+	c.Progressed = j.progressed
 	response := j.response
 
 	j.entries.Reset()
 	j.events = nil
 	j.response = nil
+	j.progressed = false
 	if j.timer != nil {
 		j.timer.Stop()
 		j.timer = nil

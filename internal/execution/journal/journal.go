@@ -84,10 +84,11 @@ type Journal struct {
 
 	mu sync.Mutex
 	// These wait for the next commit.
-	entries  strings.Builder
-	events   []execution.Event
-	response *node.Response
-	timer    *time.Timer
+	entries    strings.Builder
+	events     []execution.Event
+	response   *node.Response
+	progressed bool
+	timer      *time.Timer
 
 	responded bool
 	openSteps []openStep // The innermost is last.
@@ -278,6 +279,7 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 		j.stepLabel = step.Label
 	}
 	if step.HasSideEffects {
+		j.progressed = true
 		j.scheduleFlushLocked(shortDelay)
 	}
 	j.mu.Unlock()

@@ -1,5 +1,5 @@
-// Package queue hands executions to workers, through River. A job only says which execution is ready.
-// Whether it still is, and everything else, is in the execution's row.
+// Package queue hands executions to workers, through River. A job only says that an execution is ready.
+// Which one has the job, whether it is still ready, and everything else, is in the executions' rows.
 package queue
 
 import (
@@ -21,14 +21,11 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 )
 
-// Job asks for the next segment of an execution. It is stale once the execution's epoch has moved on.
-type Job struct {
-	Execution string `json:"execution"`
-	Epoch     int64  `json:"epoch"`
-}
+// segmentJob asks for the next segment of an execution. It is stale once no queued execution has its id.
+type segmentJob struct{}
 
 // Kind names the job to River. The name is stored with every job, so it must not change.
-func (Job) Kind() string { return "leg" }
+func (segmentJob) Kind() string { return "leg" }
 
 // Queue is this process's end of the queue. River has one named queue for each set of labels.
 type Queue struct {
@@ -40,9 +37,9 @@ type Queue struct {
 	subscribed map[string]bool
 }
 
-// Open brings River's tables up to date. Once the queue is started, it calls work for each job that
-// needs no label, up to slots at a time. The caller must stop it.
-func Open(ctx context.Context, s *store.Store, log *slog.Logger, slots int, work func(Job)) (_ *Queue, err error) {
+// Open brings River's tables up to date. Once the queue is started, it calls work with the id of each job
+// that needs no label, up to slots at a time. The caller must stop it.
+func Open(ctx context.Context, s *store.Store, log *slog.Logger, slots int, work func(job int64)) (_ *Queue, err error) {
 	q := &Queue{closeListener: func() {}, subscribed: map[string]bool{river.QueueDefault: true}}
 	defer func() {
 		if err != nil {
@@ -82,10 +79,10 @@ func migrate(ctx context.Context, driver riverdriver.Driver[*sql.Tx], log *slog.
 	return err
 }
 
-func clientConfig(log *slog.Logger, slots int, work func(Job)) *river.Config {
+func clientConfig(log *slog.Logger, slots int, work func(job int64)) *river.Config {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Job]) error {
-		work(job.Args)
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[segmentJob]) error {
+		work(job.ID)
 		return nil
 	}))
 	return &river.Config{
@@ -141,8 +138,7 @@ func (q *Queue) Subscribe(needs []string, slots int) error {
 
 // Insert adds the job for a queued execution. The job exists only if the transaction commits.
 func (q *Queue) Insert(ctx context.Context, tx store.Tx, row store.Row) error {
-	job := Job{Execution: row.ID, Epoch: row.Epoch}
-	inserted, err := q.client.InsertTx(ctx, tx.Tx, job, &river.InsertOpts{Queue: queueName(row.Needs)})
+	inserted, err := q.client.InsertTx(ctx, tx.Tx, segmentJob{}, &river.InsertOpts{Queue: queueName(row.Needs)})
 	if err != nil {
 		return err
 	}

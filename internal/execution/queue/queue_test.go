@@ -15,8 +15,8 @@ import (
 func TestAJobArrivesOnlyIfItIsCommittedAndSubscribedTo(t *testing.T) {
 	m := executiontest.NewMachine(t, 0)
 	ctx := t.Context()
-	jobs := make(chan queue.Job, 10)
-	q := executiontest.Must(queue.Open(ctx, m.Store, slog.New(slog.DiscardHandler), 1, func(job queue.Job) { jobs <- job }))
+	jobs := make(chan int64, 10)
+	q := executiontest.Must(queue.Open(ctx, m.Store, slog.New(slog.DiscardHandler), 1, func(job int64) { jobs <- job }))
 	executiontest.Check(q.Start(ctx))
 	defer func() { executiontest.Check(q.Stop(context.WithoutCancel(ctx))) }()
 
@@ -32,14 +32,14 @@ func TestAJobArrivesOnlyIfItIsCommittedAndSubscribedTo(t *testing.T) {
 	}
 	executiontest.Check(enqueue("labelled", labels, nil))
 	executiontest.Check(enqueue("plain", nil, nil))
-	if job := <-jobs; job.Execution != "plain" || m.Row("plain").Job == 0 {
+	if job := <-jobs; job != m.Row("plain").Job {
 		t.Errorf("the first job is %+v, and the row of the plain one has the job %d", job, m.Row("plain").Job)
 	}
 
 	for range 2 { // Subscribing again does no harm.
 		executiontest.Check(q.Subscribe(labels, 1))
 	}
-	if job := <-jobs; job.Execution != "labelled" {
+	if job := <-jobs; job != m.Row("labelled").Job {
 		t.Errorf("the second job is %+v", job)
 	}
 }

@@ -24,6 +24,8 @@ type Change struct {
 	Needs      []string
 	InDoubt    bool
 	TimeUsed   time.Duration
+	// Progressed means that a step with side effects has finished since the last change.
+	Progressed bool
 	// UndoLog is the journal's record of changes to static data. Its column is named memo.
 	UndoLog string
 	// Response is stored only if the execution has none yet.
@@ -52,6 +54,10 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 	next.Needs = c.Needs
 	next.InDoubt = c.InDoubt
 	next.pages++
+	// A hand-over is no progress. An execution could otherwise go on killing each worker that it is handed to.
+	if c.Progressed || !c.Status.Active() {
+		next.Takeovers = 0
+	}
 
 	began := time.Now()
 	storeDefinition := lease.IsNew() && lease.newDefinition.needsStoring()
@@ -84,11 +90,13 @@ func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change) error
 		joinLabels(next.Needs), next.InDoubt, c.TimeUsed.Milliseconds(), c.UndoLog, c.Response,
 		len(c.Events), len(events) + len(c.Entries), tx.store.leaseTime.Milliseconds(),
 	}
-	write := tx.updateRow
+	var lastEvent int64
+	var err error
 	if lease.IsNew() {
-		write = tx.insertRow
+		lastEvent, err = tx.insertRow(ctx, lease, args)
+	} else {
+		lastEvent, err = tx.updateRow(ctx, next.Takeovers, args)
 	}
-	lastEvent, err := write(ctx, lease, args)
 	if errors.Is(err, ErrNotFound) {
 		return tx.explainRefusal(ctx, lease)
 	}
@@ -134,7 +142,8 @@ func (tx Tx) insertRow(ctx context.Context, l *Lease, args []any) (int64, error)
 
 // updateRow returns the number of the last event, or [ErrNotFound] if the row has moved on. It keeps
 // a wake_at that is set already, because a decision that came while the step was running has left it there.
-func (tx Tx) updateRow(ctx context.Context, _ *Lease, args []any) (int64, error) {
+func (tx Tx) updateRow(ctx context.Context, takeovers int, args []any) (int64, error) {
+	args = append(args, takeovers)
 	return queryOne(ctx, tx, oneColumn[int64], `
 		UPDATE executions SET pages = $3,
 			status = $4, waiting_for = $5, step = $6, detail = $7, finished_at = $8,
@@ -143,7 +152,7 @@ func (tx Tx) updateRow(ctx context.Context, _ *Lease, args []any) (int64, error)
 			response = CASE WHEN response = '' THEN $14 ELSE response END,
 			events = events + $15, bytes = bytes + $16, lease_until = `+tx.store.dialect.now+` + $17,
 			job = CASE WHEN $4 = 'running' THEN job ELSE 0 END,
-			takeovers = CASE WHEN $4 = 'running' THEN takeovers ELSE 0 END
+			takeovers = $18
 		WHERE id = $1 AND epoch = $2 AND pages = CAST($3 AS BIGINT) - 1 AND status = 'running'
 		RETURNING events`, args...)
 }

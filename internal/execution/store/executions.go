@@ -28,7 +28,7 @@ type Row struct {
 	// LeaseExpired goes by the database's clock.
 	LeaseExpired    bool
 	CancelRequested bool
-	// Takeovers counts the processes that have died since a segment last ended in good order.
+	// Takeovers counts the processes that have died since the execution last waited, or finished a step with side effects.
 	Takeovers int
 
 	// NightLimits is set for a task of a night.

@@ -141,6 +141,8 @@ func (s *Segment) run() {
 	case store.Unreachable(s.loadErr), store.Full(s.loadErr):
 		s.outcome.Execution = s.lease.Execution
 		s.err = s.loadErr
+	case s.loadErr != nil && s.ctx.Err() != nil:
+		s.finish(engine.Result{Status: engine.Cancelled, Error: cancelledDetail})
 	case s.loadErr != nil:
 		s.finish(engine.Result{Status: engine.Error, Error: s.options.Redactor.Text(s.loadErr.Error())})
 	default:

@@ -12,9 +12,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 )
 
-// unlabelledSlots is how many segments that need no label run at a time: that many from the queue,
-// and as many again that skip it.
-const unlabelledSlots = 64
+const (
+	// unlabelledSlots is how many segments that need no label run at a time from the queue.
+	unlabelledSlots = 64
+	// maxDirect is how many more run without the queue. One workflow gets at most half of them.
+	maxDirect = 128
+)
 
 // ServeConfig is how a worker serves.
 type ServeConfig struct {
@@ -45,7 +48,7 @@ func (w *Worker) Serve(ctx context.Context, c ServeConfig) error {
 	c.Labels = append(slices.Clone(c.Labels), nameLabel(c.Name))
 	w.config = c
 	w.log = c.Log
-	w.directSlots = make(chan struct{}, unlabelledSlots)
+	w.directSlots = make(chan struct{}, maxDirect)
 	w.sweepNow = make(chan struct{}, 1)
 	if err := w.owner.register(); err != nil {
 		return err
@@ -100,25 +103,24 @@ func (w *Worker) heartbeat(ctx context.Context) {
 	}
 }
 
-// runJob runs the segment that a job asks for. If it cannot claim the execution, a sweep will find
-// that the job has ended and queue it again.
-func (w *Worker) runJob(job queue.Job) {
+// runJob runs a segment in the slot of a job. If it cannot claim one, a sweep will find that the job
+// has ended and queue its execution again.
+func (w *Worker) runJob(job int64) {
 	w.awaitRoomForJob()
+	if w.draining.Load() {
+		return
+	}
 	ctx := context.Background()
-	var lease *store.Lease
-	_, err := w.update(ctx, job.Execution, func(tx store.Tx, row *store.Row) (err error) {
-		if row.Status == execution.Queued && row.Epoch == job.Epoch && !w.draining.Load() {
-			lease, err = tx.Claim(ctx, *row, w.owner.id, w.config.Name)
-		}
-		return err
-	})
+	lease, err := w.claimInTurn(ctx, job)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		w.warn("claim an execution", err)
 	}
-	if err != nil || lease == nil {
+	if err != nil {
 		return
 	}
 	s := w.newSegment(ctx, lease)
+	release := s.awaitMemory()
+	defer release()
 	s.load(w.prepare, nil, nil)
 	s.run()
 }
@@ -132,7 +134,7 @@ func (w *Worker) Drain(ctx context.Context) {
 	w.heartbeat(ctx)
 	w.warn("stop the queue", w.queue.Stop(context.WithoutCancel(ctx)))
 	// Taking every slot waits for the segments that have skipped the queue, and lets no more start.
-	for range unlabelledSlots {
+	for range maxDirect {
 		w.directSlots <- struct{}{}
 	}
 	w.withdraw(context.WithoutCancel(ctx))

@@ -49,8 +49,8 @@ func (w *Worker) Submit(ctx context.Context, sub Submission) (*Segment, error) {
 		}
 		lease.ConcurrencyKey = lease.Workflow + "\n" + key
 	}
-	// Only the queue can hold an execution to a concurrency limit.
-	if lease.ConcurrencyLimit > 0 || !w.tryDirectSlot() {
+	// Only the queue can hold an execution to a concurrency limit, or until there is room in memory.
+	if lease.ConcurrencyLimit > 0 || isLarge(sub.Input) || !w.tryDirectSlot(lease.Workflow) {
 		return nil, w.enqueue(ctx, sub, options.Redactor)
 	}
 	return w.startDirectly(ctx, sub, plan)
@@ -62,21 +62,10 @@ func (w *Worker) own(lease *store.Lease) {
 	lease.Worker = w.config.Name
 }
 
-func (w *Worker) tryDirectSlot() bool {
-	if w.draining.Load() {
-		return false
-	}
-	select {
-	case w.directSlots <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
-
 // startDirectly runs the first segment in the background, without the queue. It must be given one
 // of the direct slots, which it frees.
 func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine.Plan) (*Segment, error) {
+	workflow := sub.Lease.Workflow
 	s := w.newSegment(context.WithoutCancel(ctx), sub.Lease)
 	s.load(w.prepare, sub.Input, nil)
 	err := s.loadErr
@@ -94,12 +83,12 @@ func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine
 	}
 	if err != nil {
 		s.release()
-		<-w.directSlots
+		w.freeDirectSlot(workflow)
 		return nil, err
 	}
 	go func() { // Drain waits for it, by way of its slot.
 		s.run()
-		<-w.directSlots
+		w.freeDirectSlot(workflow)
 	}()
 	return s, nil
 }

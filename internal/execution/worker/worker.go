@@ -29,6 +29,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution/queue"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 )
 
 // Prepare returns the plan of a definition as it starts at a node, and the engine's options that do
@@ -41,6 +42,8 @@ type Options struct {
 	Store   *store.Store
 	Dir     config.Dir
 	Prepare Prepare
+	// Memory, if set, is the pool in which large executions wait for room.
+	Memory *memory.Pool
 	// SweepEvery is how often a serving worker looks for work that nobody else is there to do.
 	// Requests to cancel are looked for four times as often. The default is a second.
 	// The time of a lease is the store's, since all workers must agree on it.
@@ -53,6 +56,7 @@ type Worker struct {
 	store      *store.Store
 	dir        config.Dir
 	prepare    Prepare
+	memory     *memory.Pool
 	sweepEvery time.Duration
 	owner      *owner
 	host       string
@@ -68,7 +72,9 @@ type Worker struct {
 	directSlots chan struct{}
 	// labelSlots has such a channel for each set of labels that a local execution has needed.
 	labelSlots sync.Map
-	sweepNow   chan struct{}
+	// lastTurns has, for each set of labels, the workflow that got the last job.
+	lastTurns sync.Map
+	sweepNow  chan struct{}
 
 	// announcing is held during a heartbeat, and guards withdrawn.
 	announcing sync.Mutex
@@ -81,6 +87,8 @@ type Worker struct {
 
 	mu       sync.Mutex
 	segments map[string]*Segment // by the execution's id
+	// directCounts says how many of the direct slots each workflow has.
+	directCounts map[string]int
 
 	// The background tasks run until stopTasks is called.
 	tasks        sync.WaitGroup
@@ -93,14 +101,16 @@ type Worker struct {
 func New(o Options) *Worker {
 	host, _ := os.Hostname() // There is a default below.
 	w := &Worker{
-		store:      o.Store,
-		dir:        o.Dir,
-		prepare:    o.Prepare,
-		sweepEvery: cmp.Or(o.SweepEvery, time.Second),
-		owner:      newOwner(o.Dir.Owners()),
-		host:       cmp.Or(host, "localhost"),
-		log:        slog.New(slog.DiscardHandler),
-		segments:   map[string]*Segment{},
+		store:        o.Store,
+		dir:          o.Dir,
+		prepare:      o.Prepare,
+		memory:       o.Memory,
+		sweepEvery:   cmp.Or(o.SweepEvery, time.Second),
+		owner:        newOwner(o.Dir.Owners()),
+		host:         cmp.Or(host, "localhost"),
+		log:          slog.New(slog.DiscardHandler),
+		segments:     map[string]*Segment{},
+		directCounts: map[string]int{},
 	}
 	w.halted, w.halt = context.WithCancelCause(context.Background())
 	w.tasksContext, w.stopTasks = context.WithCancel(context.Background())

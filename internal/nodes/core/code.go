@@ -192,7 +192,7 @@ func (s script) runForEach(ctx context.Context, call *node.Call, code *expr.Code
 		// On the error output, such an item has the input's fields, like one for code that has thrown.
 		item.Failed = !s.legacy && call.Node.OnError == workflow.ContinueErrorOutput && node.LooksLikeError(item.JSON)
 		items = append(items, item)
-		return nil
+		return call.Hold(item)
 	}
 	var nodeFailure error
 	failed := func(i int, err error) {

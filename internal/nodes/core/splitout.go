@@ -89,8 +89,14 @@ func splitOut(call *node.Call, input value.Item, args node.Args) ([]value.Item, 
 			call.Warn("parameters.fieldToSplitOut: an item has no field %q, and gives no items for it", name)
 		}
 	}
+	// Each item may get a copy of every other field. Once they are returned, they are counted for good.
+	making := call.Memory.Part()
+	defer making.Release()
 	for i := range s.items {
 		s.includeOthers(&s.items[i], args)
+		if err := making.Take(s.items[i].Size(making.Limit())); err != nil {
+			return nil, err
+		}
 	}
 	return s.items, nil
 }

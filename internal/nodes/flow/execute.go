@@ -210,7 +210,7 @@ func runOn(ctx context.Context, call *node.Call, args node.Args, items []value.I
 		return nil, fmt.Errorf("parameters.%s: %w", field, err)
 	}
 	result, err := call.RunWorkflow(ctx, ref, items)
-	if !args.Nested("options").Bool("waitForSubWorkflow") && ctx.Err() == nil {
+	if !args.Nested("options").Bool("waitForSubWorkflow") && ctx.Err() == nil && !node.IsFatal(err) {
 		if err != nil {
 			call.Warn("%v; the node was told not to wait for it, and goes on", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/testenv/random"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
@@ -26,6 +27,7 @@ func newCall(t testing.TB, typ *node.Type, version float64, parameters string, i
 		t.Fatal(err, problems)
 	}
 	return &node.Call{
+		Memory:     memory.NewPool(memory.Limits{Items: 1_000_000, Execution: memory.MinTotal}, nil).Open(),
 		Node:       n,
 		Binding:    binding,
 		Inputs:     inputs,

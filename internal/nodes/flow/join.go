@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,8 @@ func fieldsToMatch(version float64, args node.Args) (left, right []string, err e
 	return left, right, nil
 }
 
-func mergeByFields(ctx context.Context, version float64, args node.Args, input1, input2 []value.Item) (node.Outputs, error) {
+func mergeByFields(ctx context.Context, call *node.Call, args node.Args, input1, input2 []value.Item) (node.Outputs, error) {
+	version := call.Node.Version
 	j, err := newJoin(version, args, input1, input2)
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func mergeByFields(ctx context.Context, version float64, args node.Args, input1,
 	if len(input1) == 0 || len(input2) == 0 {
 		return j.outputsWithEmptyInput(version), nil
 	}
-	pairs, err := j.match(ctx)
+	pairs, err := j.match(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +149,7 @@ func newJoin(version float64, args node.Args, input1, input2 []value.Item) (*joi
 }
 
 // match marks the items that have a match. If the output has combined items, it also returns those.
-func (j *join) match(ctx context.Context) ([]value.Item, error) {
+func (j *join) match(ctx context.Context, call *node.Call) ([]value.Item, error) {
 	combines := j.from == "both" && j.mode != keepNonMatches
 	oneMatchIsEnough := j.from == "input1" || combines && j.firstOnly
 	leftItems := j.combiner.suffixed(j.left.items, 1)
@@ -162,11 +164,12 @@ func (j *join) match(ctx context.Context) ([]value.Item, error) {
 		for r := range index.matches(key) {
 			j.left.matched[l] = true
 			j.right.matched[r] = true
-			if len(pairs) == maxPairs {
-				return nil, errTooManyPairs
-			}
 			if combines {
-				pairs = append(pairs, j.combine(leftItems[l], rightItems[r]))
+				pair := j.combine(leftItems[l], rightItems[r])
+				pairs = append(pairs, pair)
+				if err := cmp.Or(call.Memory.CheckItems(len(pairs)), call.Hold(pair)); err != nil {
+					return nil, err
+				}
 			}
 			if oneMatchIsEnough {
 				break

@@ -11,13 +11,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-const (
-	maxMergeInputs = 10
-	// maxPairs bounds what Merge makes by pairing every item with many.
-	maxPairs = 5_000_000
-)
-
-var errTooManyPairs = fmt.Errorf("it would make more than %d items", maxPairs)
+const maxMergeInputs = 10
 
 // The ways in which Merge can combine items, under the names that version 3 gives them.
 const (
@@ -94,9 +88,9 @@ func merge(ctx context.Context, call *node.Call) (node.Outputs, error) {
 	case "chooseBranch":
 		return chooseBranch(call, args, inputs)
 	case combineByFields:
-		return mergeByFields(ctx, call.Node.Version, args, inputs[0], inputs[1])
+		return mergeByFields(ctx, call, args, inputs[0], inputs[1])
 	case combineAll:
-		return mergeAll(ctx, c, inputs[0], inputs[1])
+		return mergeAll(ctx, call, c, inputs[0], inputs[1])
 	}
 	if call.Node.Version < 3 {
 		return node.Outputs{mergePairs(c, options.Bool("includeUnpaired"), inputs[0], inputs[1])}, nil
@@ -121,9 +115,9 @@ func chooseBranch(call *node.Call, args node.Args, inputs [][]value.Item) (node.
 }
 
 // mergeAll combines every item of one input with every item of the other.
-func mergeAll(ctx context.Context, c combiner, a, b []value.Item) (node.Outputs, error) {
-	if len(a)*len(b) > maxPairs {
-		return nil, errTooManyPairs
+func mergeAll(ctx context.Context, call *node.Call, c combiner, a, b []value.Item) (node.Outputs, error) {
+	if err := call.Memory.CheckItems(len(a) * len(b)); err != nil {
+		return nil, err
 	}
 	a, b = c.arrange(a, b)
 	items := make([]value.Item, 0, len(a)*len(b))
@@ -132,7 +126,11 @@ func mergeAll(ctx context.Context, c combiner, a, b []value.Item) (node.Outputs,
 			return nil, context.Cause(ctx)
 		}
 		for _, y := range b {
-			items = append(items, c.combine(x, y))
+			pair := c.combine(x, y)
+			if err := call.Hold(pair); err != nil {
+				return nil, err
+			}
+			items = append(items, pair)
 		}
 	}
 	return node.Outputs{items}, nil

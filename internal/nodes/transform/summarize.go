@@ -104,6 +104,11 @@ func readMeasures(call *node.Call, args node.Args) ([]measure, error) {
 	mustExist := call.Node.Version == 1 && !args.Nested("options").Bool("continueIfFieldNotFound")
 	var measures []measure
 	for _, entry := range entries {
+		if entry.String("aggregation") == "concatenate" {
+			if err := call.Memory.Take(int64(len(entry.String("customSeparator")) * len(call.Input))); err != nil {
+				return nil, err
+			}
+		}
 		name := entry.String("field")
 		values, found := column(call, args, name)
 		measures = append(measures, measure{args: entry, values: values})

@@ -1,10 +1,13 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -12,6 +15,8 @@ const (
 	maxFullBodies = 16
 	// unmeteredBytes is how much of each body is not counted, so that large requests cannot shut small ones out.
 	unmeteredBytes = 64 << 10
+	// decodingBytes is how much of all bodies is decoded at a time. A body that is larger goes alone.
+	decodingBytes = 1 << 20
 )
 
 var errBodyQuota = errors.New("the server is holding too many large requests; try again")
@@ -23,7 +28,12 @@ func (s *Server) limitBody(x *exchange, r *http.Request) error {
 		return nil
 	}
 	limit := s.Limits.BodyBytes
-	x.body = meteredBody{ReadCloser: http.MaxBytesReader(x.ResponseWriter, r.Body, limit), quota: &s.bodyQuota}
+	x.body = meteredBody{
+		ReadCloser: http.MaxBytesReader(x.ResponseWriter, r.Body, limit),
+		ctx:        r.Context(),
+		quota:      &s.bodyQuota,
+		decoding:   s.decoding,
+	}
 	r.Body = &x.body
 	if r.ContentLength > limit {
 		x.Header().Set("Connection", "close")
@@ -34,11 +44,20 @@ func (s *Server) limitBody(x *exchange, r *http.Request) error {
 
 // meteredBody is a request's body that takes from the server's quota as it is read. So a caller who
 // announces a large body and sends nothing takes nothing. The zero value is for a body that is exempt.
+//
+// Decoding a body and storing it takes many times its size. So a large one that has arrived waits for
+// its turn, which lasts until the handler begins to answer or to wait.
 type meteredBody struct {
 	io.ReadCloser
+	ctx      context.Context
 	quota    *atomic.Int64
 	read     int64
 	reserved int64
+
+	decoding *semaphore.Weighted
+	// turn is how much of decoding the body has taken, and hadTurn stays set when that is given back.
+	turn    int64
+	hadTurn bool
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {
@@ -47,7 +66,32 @@ func (b *meteredBody) Read(p []byte) (int, error) {
 	if !b.reserve(b.read) {
 		return 0, errBodyQuota
 	}
+	if errors.Is(err, io.EOF) && !b.awaitTurn() {
+		return 0, errBodyQuota
+	}
 	return n, err
+}
+
+// awaitTurn reports false if the caller has gone before the body's turn came.
+func (b *meteredBody) awaitTurn() bool {
+	if b.reserved == 0 || b.hadTurn {
+		return true
+	}
+	turn := min(b.reserved, decodingBytes)
+	if b.decoding.Acquire(b.ctx, turn) != nil {
+		return false
+	}
+	b.turn = turn
+	b.hadTurn = true
+	return true
+}
+
+// endTurn lets other bodies be decoded.
+func (b *meteredBody) endTurn() {
+	if b.turn > 0 {
+		b.decoding.Release(b.turn)
+		b.turn = 0
+	}
 }
 
 // reserve takes from the quota what a body of the given size still needs, and reports whether that much was left.
@@ -66,6 +110,7 @@ func (b *meteredBody) reserve(size int64) bool {
 
 // release gives back what the body has taken.
 func (b *meteredBody) release() {
+	b.endTurn()
 	if b.quota != nil {
 		b.quota.Add(b.reserved)
 	}

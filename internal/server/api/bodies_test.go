@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/sync/semaphore"
 )
 
 func TestLargeBodiesShareAQuotaThatSmallOnesDoNotNeed(t *testing.T) {
@@ -13,7 +15,8 @@ func TestLargeBodiesShareAQuotaThatSmallOnesDoNotNeed(t *testing.T) {
 	var quota atomic.Int64
 	quota.Store(total)
 	read := func(size int) (*meteredBody, error) {
-		body := &meteredBody{ReadCloser: io.NopCloser(bytes.NewReader(make([]byte, size))), quota: &quota}
+		content := io.NopCloser(bytes.NewReader(make([]byte, size)))
+		body := &meteredBody{ReadCloser: content, ctx: t.Context(), quota: &quota, decoding: semaphore.NewWeighted(total)}
 		_, err := io.Copy(io.Discard, body)
 		return body, err
 	}

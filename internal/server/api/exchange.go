@@ -23,6 +23,7 @@ type exchange struct {
 }
 
 func (x *exchange) WriteHeader(status int) {
+	x.body.endTurn()
 	x.status = status
 	x.ResponseWriter.WriteHeader(status)
 }

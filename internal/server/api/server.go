@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
@@ -79,6 +80,8 @@ type Server struct {
 	draining atomic.Bool
 	// bodyQuota is how many more bytes of request bodies may be held in memory.
 	bodyQuota atomic.Int64
+	// decoding gives large bodies their turns.
+	decoding *semaphore.Weighted
 
 	// running ends when the server begins to shut down.
 	running       context.Context
@@ -90,6 +93,7 @@ func New(c Config) *Server {
 	s := &Server{Config: c, mux: http.NewServeMux(), metrics: metrics.NewSet()}
 	s.running, s.beginShutdown = context.WithCancel(context.Background())
 	s.bodyQuota.Store(maxFullBodies * c.Limits.BodyBytes)
+	s.decoding = semaphore.NewWeighted(decodingBytes)
 	s.mux.HandleFunc(healthRoute, serveHealth)
 	s.mux.HandleFunc(readinessRoute, s.serveReadiness)
 	s.mux.HandleFunc("GET /metrics", s.serveMetrics)
@@ -157,8 +161,9 @@ func bearerToken(r *http.Request) string {
 }
 
 // untilShutdown returns a context that also ends when the server begins to shut down. It is for requests
-// that could otherwise wait for a long time.
+// that could otherwise wait for a long time, so it also ends the turn of the request's body.
 func (s *Server) untilShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
+	exchangeOf(ctx).body.endTurn()
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.running, cancel)
 	return ctx, func() {

@@ -85,6 +85,7 @@ func (s *Server) handleWebhook(ctx context.Context, header http.Header, r *http.
 	if delivery.Response != nil {
 		return delivery.Response, ticket.ID, nil
 	}
+	delivery.Input = nil // The wait may be long, and the execution has its own copy.
 	response, err := s.awaitResponse(ctx, ticket, delivery)
 	return response, ticket.ID, err
 }

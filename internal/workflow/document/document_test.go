@@ -82,6 +82,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"a.yaml", "steps:\n- run: a\n- agent: Do this: that", "a value on line 3 may need quotes"},
 		{"a.yaml", "a: !important", "put the value in quotes"},
 		{"a.yaml", "a: 1\n---\nb: 2", "a second document"},
+		{"a.yaml", "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "more than 64 MiB"},
+		{"a.yaml", "a: &a {? " + strings.Repeat("x", 100_000) + "}\nb: [" + strings.Repeat("*a,", 1000) + "]", "more than 64 MiB"},
 		{"a.yaml", "a: &a [*a]", "nest more than"},
 		{"a.yaml", strings.Repeat("[", 500) + strings.Repeat("]", 500), "nest more than"},
 		{"a.yaml", strings.Join(bomb, "\n"), "aliases expand"},

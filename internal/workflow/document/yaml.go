@@ -12,9 +12,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// maxAliasedValues bounds what aliases may expand to, since a few lines of them
-// can stand for billions of values.
-const maxAliasedValues = 1_000_000
+// These bound what aliases may expand to, since a few lines of them can stand for billions of values,
+// or for thousands of copies of one long text.
+const (
+	maxAliasedValues = 1_000_000
+	maxAliasedBytes  = MaxBytes
+)
 
 // ParseYAML reads a YAML document that is already in memory.
 func ParseYAML(text string) (any, error) {
@@ -89,8 +92,8 @@ func decodeYAML(text string) (any, error) {
 
 // converter turns YAML nodes into JSON values.
 type converter struct {
-	// aliased counts the values that aliases have expanded to.
-	aliased int
+	// These count the values that aliases have expanded to, and their text.
+	aliasedValues, aliasedBytes int
 	// notesLines has each object keep the lines of its keys.
 	notesLines bool
 }
@@ -102,11 +105,26 @@ func hasSteps(root *yaml.Node) bool {
 	})
 }
 
+// countAliased counts a node that an alias has led to, with its keys if it has any.
+func (c *converter) countAliased(n *yaml.Node) error {
+	c.aliasedValues++
+	c.aliasedBytes += len(n.Value)
+	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		c.aliasedBytes += len(n.Content[i].Value)
+	}
+	if c.aliasedValues > maxAliasedValues {
+		return fmt.Errorf("line %d: aliases expand to more than %d values", n.Line, maxAliasedValues)
+	}
+	if c.aliasedBytes > maxAliasedBytes {
+		return fmt.Errorf("line %d: aliases expand to more than %d MiB", n.Line, maxAliasedBytes>>20)
+	}
+	return nil
+}
+
 func (c *converter) convert(n *yaml.Node, depth int, viaAlias bool) (any, error) {
 	if viaAlias {
-		c.aliased++
-		if c.aliased > maxAliasedValues {
-			return nil, fmt.Errorf("line %d: aliases expand to more than %d values", n.Line, maxAliasedValues)
+		if err := c.countAliased(n); err != nil {
+			return nil, err
 		}
 	}
 	if depth > value.MaxDepth {

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/testenv"
+)
+
+// newCappedHost returns a host on which nightherd dies if it takes more than 500 MB, or 30 s of CPU time.
+// Its executions then have 95 MiB together.
+func newCappedHost(t *testing.T) *testenv.Host {
+	h := newHost(t)
+	h.Wrapper = []string{"prlimit", "--data=500000000", "--cpu=30"}
+	return h
+}
+
+const doublingCycle = `
+nodes:
+  - {name: Start, type: manualTrigger}
+  - {name: Again, type: noOp, onError: continueRegularOutput}
+  - {name: Twice, type: merge, onError: continueRegularOutput}
+connections:
+  Start: {main: [[{node: Again}]]}
+  Again: {main: [[{node: Twice, index: 0}, {node: Twice, index: 1}]]}
+  Twice: {main: [[{node: Again}]]}
+`
+
+func numbered(count int) string {
+	return code(fmt.Sprintf("return Array.from({length: %d}, (_, i) => ({i}))", count))
+}
+
+func TestARunawayFailsBeforeItsProcessDoes(t *testing.T) {
+	t.Parallel()
+	const bothToItself = `{"A": {"main": [[{"node": "B"}, {"node": "B", "index": 1}]]}}`
+	pairs := func(parameters object) string {
+		items := step("code", object{"jsCode": "return Array.from({length: 900}, () => ({k: 1, text: 'x'.repeat(900)}))"}, "name", "A")
+		return fmt.Sprintf(`{"nodes": [%s, %s], "connections": %s}`, items, step("merge", parameters, "name", "B"), bothToItself)
+	}
+	const wide = "return {list: Array(20000).fill(0), ...Array(20000).fill(0)}"
+	const large = "={{ 'x'.repeat(2e6) }}"
+	for name, workflow := range map[string]string{
+		"a cycle that doubles its items": doublingCycle,
+		"a cycle that doubles one item": `
+nodes:
+  - {name: Start, type: manualTrigger}
+  - {name: Nest, type: set, parameters: {assignments: {assignments: [{name: a, value: "={{ $json }}"}, {name: b, value: "={{ $json }}"}]}}}
+connections: {Start: {main: [[{node: Nest}]]}, Nest: {main: [[{node: Nest}]]}}`,
+		"a field named by a large number": chain(numbered(2000), set(false, "=byId.{{ $json.i + 90000 }}", "x")),
+		"every item with every other":     pairs(object{"mode": "combine", "combineBy": "combineAll"}),
+		"items that all match":            pairs(object{"mode": "combine", "combineBy": "combineByFields", "fieldsToMatchString": "k"}),
+		"a wide item, split":              chain(code(wide), step("splitOut", object{"fieldToSplitOut": "list", "include": "allOtherFields"})),
+		"code for each item": chain(numbered(1000),
+			step("code", object{"mode": "runOnceForEachItem", "jsCode": "return {text: 'x'.repeat(2e6)}"})),
+		"the parameters of commands": chain(numbered(1000), step("cliExecute", object{"command": "true", "args": []string{large}})),
+		"a text of many texts":       chain(set(false, "a", large), set(false, "b", "="+strings.Repeat("{{ $json.a }}", 1000))),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newCappedHost(t)
+			h.Write(h.State+"/config.yaml", "memory: {executionMB: 16}")
+			h.Run(workflow).WantCode(1, "more than its limit of 16 MiB (memory.executionMB)")
+		})
+	}
+}
+
+func TestTheDefaultLimitsFitTheMemoryThatThereIs(t *testing.T) {
+	h := newCappedHost(t)
+	h.Run(doublingCycle).WantCode(1, "95 MiB (memory.totalMB)")
+}
+
+func TestASubWorkflowThatCallsItselfForEachItemStopsAtItsFirstLimit(t *testing.T) {
+	h := newCappedHost(t)
+	for _, carryOn := range []string{"}, onError: continueRegularOutput", ", options: {waitForSubWorkflow: false}}"} {
+		self := h.Write("self.yaml", `
+nodes:
+  - {type: executeWorkflowTrigger, parameters: {inputSource: passthrough}}
+  - {type: code, parameters: {jsCode: "return [{}, {}, {}]"}}
+  - {type: executeWorkflow, parameters: {source: localFile, workflowPath: self.yaml, mode: each`+carryOn+`}`)
+		h.Nightherd("run", self).WantCode(1, "sub-workflows nest more than 50 deep")
+	}
+}
+
+func TestManyLargeBodiesAtOnceAllSucceed(t *testing.T) {
+	h := newCappedHost(t)
+	h.Write("flows/in.yaml", `
+nodes:
+  - {type: webhook, parameters: {httpMethod: POST, path: in, responseMode: lastNode}}
+  - {type: set, parameters: {assignments: {assignments: [{name: last, value: "={{ $json.body[399999] }}"}]}}}`)
+	s := h.StartServer("--workflows", "flows")
+	// No JSON takes more memory for its length.
+	body := "[" + strings.Repeat("{},", 399_999) + "7]"
+	var requests sync.WaitGroup
+	for range 16 {
+		requests.Go(func() {
+			reply := s.Send(http.MethodPost, "/webhook/in", body, "Content-Type", "application/json")
+			if reply.Body != `{"last":7}` {
+				t.Errorf("got %+v", reply)
+			}
+		})
+	}
+	requests.Wait()
+	if t.Failed() {
+		t.Logf("%.3000s", s.Log())
+	}
+}
