@@ -58,6 +58,9 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 	if isShortForm && len(outputs) == 1 && len(outputs[0]) == 1 && outputs[0][0].From == nil {
 		outputs[0][0].From = node.Indexes(0, len(call.Input))
 	}
+	if isShortForm {
+		warnOfFailures(call, outputs)
+	}
 	if n.OnError == workflow.ContinueErrorOutput && !isShortForm {
 		addInputToErrors(outputs, call.Input)
 	}
@@ -71,6 +74,18 @@ func runNode(ctx context.Context, n *planNode, call *node.Call) (node.Outputs, e
 		outputs[n.ports.Outputs] = takeErrorItems(outputs[:n.ports.Outputs], !isShortForm)
 	}
 	return outputs, nil
+}
+
+// warnOfFailures shows the errors that a run goes on after. Otherwise the cause would be lost if on_failure
+// itself failed, and the step would look as if it had succeeded.
+func warnOfFailures(call *node.Call, outputs node.Outputs) {
+	for _, items := range outputs {
+		for _, item := range items {
+			if item.Failed {
+				call.Warn("%s", value.Text(item.JSON.Get("error")))
+			}
+		}
+	}
 }
 
 // errorItemsFor returns the items for a node that has failed as a whole, where passing its input on

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -157,10 +158,14 @@ func (e *Evaluator) Check(ctx context.Context, t *Template) error {
 
 func (e *Evaluator) check(s segment) error {
 	err := e.realm.runtime.Check(s.function)
-	if thrown, ok := errors.AsType[*js.Exception](err); ok {
+	thrown, ok := errors.AsType[*js.Exception](err)
+	if !ok {
+		return err
+	}
+	if strings.Count(s.text, "{") > strings.Count(s.text, "}") {
 		return fmt.Errorf("invalid syntax: %s (an expression ends at the first }}, so write nested braces as } })", thrown.Message)
 	}
-	return err
+	return fmt.Errorf("invalid syntax: %s", thrown.Message)
 }
 
 // Match reports whether a JavaScript regular expression matches text.

@@ -264,3 +264,13 @@ func TestATriggerGivesItsEvent(t *testing.T) {
 		t.Errorf("an event that does not meet the condition gave %s", got)
 	}
 }
+
+func TestAnErrorIsShownEvenIfOnFailureFailsToo(t *testing.T) {
+	t.Parallel()
+	w := &world{}
+	got := w.outcome(t, `{steps: [{script: "throw new Error('the cause')"}], on_failure: [{run: "false"}]}`, "{}")
+	wantEqual(t, got, `line 1: step "Run": false has failed`)
+	if len(w.warnings) != 1 || !strings.HasPrefix(w.warnings[0], "Script: ") || !strings.Contains(w.warnings[0], "the cause") {
+		t.Errorf("got the warnings %q", w.warnings)
+	}
+}

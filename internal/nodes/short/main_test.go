@@ -38,12 +38,22 @@ type world struct {
 	// log has a line for each piece of work, and agents the parameters of each turn.
 	log    []string
 	agents []node.Args
+	// warnings has each warning, after the name of its step.
+	warnings []string
 }
 
 func (w *world) note(line string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.log = append(w.log, line)
+}
+
+func (w *world) observe(event node.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if event.Kind == node.Warning {
+		w.warnings = append(w.warnings, event.Node+": "+event.Text)
+	}
 }
 
 func (w *world) types() node.Types {
@@ -180,6 +190,7 @@ func (w *world) outcome(t *testing.T, text, input string) string {
 	}
 	o := options(&journal{world: w})
 	o.Input = items
+	o.Observe = w.observe
 	result := plan.Run(t.Context(), o)
 	if result.Status != engine.Success {
 		return result.Error
