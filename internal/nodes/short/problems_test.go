@@ -67,7 +67,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndStep(t *testing.T) {
 		"- {id: a, run: a}\n- {id: a, run: b}":                  `line 4: step "a": id: another step has the id "a"`,
 		"- uses: n8n-nodes-base.limit\n  with:\n    maxItem: 1": `line 5: step "limit": with.maxItem: unknown parameter`,
 		check + "- {run: a, if: steps.chek.passed}":             `line 4: step "Run": if: no step has the id "chek"; did you mean "check"?`,
-		check + "- {run: a, if: steps.check.pased}":             `line 4: step "Run": if: steps.check has no field "pased"; did`,
+		check + "- {run: a, if: steps.check.passd}":             `line 4: step "Run": if: steps.check has no field "passd"; did`,
 		check + "- {run: a, if: '!steps.check.passed'}":         `line 4: step "Run": if: if "check" fails, the run does not get here`,
 		"- {run: a, if: steps.check.passed}\n" + check:          `line 3: step "Run": if: "check" has not run by then`,
 		"- agent: Go.\n- verify: make {{ inputs.pakage }}":      `line 4: step "Verify": verify: there is no input "pakage"`,
