@@ -53,6 +53,13 @@ func TestYAMLKeepsWhatWasTyped(t *testing.T) {
 	}
 }
 
+func TestACommentThatCannotBeTheRestOfATextIsDropped(t *testing.T) {
+	got, err := read(t, "a.yaml", "a: one # 1\nb: 'two' #2\nc: 3 #3\nd: four #four\n#5")
+	if want := `{"a":"one","b":"two","c":3,"d":"four"}`; got != want || err != nil {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestJSONMeansTheSameInAYAMLFile(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 300 {
@@ -80,6 +87,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"a.yaml", "a:\u00a01\nb: 2", "line 1 has a no-break space"},
 		{"a.yaml", "steps:\n- {a: b,\n  c: d}\n- {run: echo {{ a }}}", "a value on line 4 may need quotes"},
 		{"a.yaml", "steps:\n- run: a\n- agent: Do this: that", "a value on line 3 may need quotes"},
+		{"a.yaml", "steps:\n- agent: Fix issue #12 today\n  cli: codex", "line 2: the text ends before the #"},
+		{"a.yaml", "tasks:\n- Fix #12", "line 2: the text ends before the #"},
 		{"a.yaml", "a: !important", "put the value in quotes"},
 		{"a.yaml", "a: 1\n---\nb: 2", "a second document"},
 		{"a.yaml", "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "more than 64 MiB"},

@@ -212,5 +212,14 @@ func scalar(n *yaml.Node) (any, error) {
 	if !strings.HasPrefix(n.Tag, "!!") {
 		return nil, fmt.Errorf("line %d: %s is read as a YAML tag; put the value in quotes", n.Line, n.Tag)
 	}
+	if isCutOff(n) {
+		return nil, fmt.Errorf("line %d: the text ends before the #, which begins a comment; put the whole value in quotes", n.Line)
+	}
 	return n.Value, nil
+}
+
+// isCutOff reports whether a text without quotes goes on with a number, as in "Fix issue #12". YAML drops that as a comment.
+func isCutOff(n *yaml.Node) bool {
+	comment := strings.TrimPrefix(n.LineComment, "#")
+	return n.Style == 0 && strings.IndexAny(comment, "0123456789") == 0
 }
