@@ -60,6 +60,11 @@ func TestNoChangePassesOnTheUsersStaleFiles(t *testing.T) {
 		result := r.verifyChange(1, "echo 1 > "+tt.source, "grep 42 "+tt.stale, flags...)
 		wantText(t, result["reason"], "the ignored "+tt.stale, "never opened the changed "+tt.source)
 	}
+	// The active environment may lie anywhere.
+	r.sh("mv .venv ~/env; mkdir ~/env/bin; ln -s /usr/bin/python3 ~/env/bin")
+	r.Env = append(r.Env, "VIRTUAL_ENV="+r.Home+"/env", "PATH="+r.Home+"/env/bin:"+r.sh("echo $PATH"))
+	outside := r.verifyChange(1, "echo 1 > src/calc/add.py", "grep 42 $VIRTUAL_ENV/lib/python3/site-packages/calc/add.py")
+	wantText(t, outside["reason"], r.Home+"/env/lib", "never opened the changed src/calc/add.py")
 	// The control: a check that makes the file anew is believed.
 	r.verifyChange(0, "echo 420 > value.proto", "cp value.proto value_pb2.py && grep 42 value_pb2.py")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -196,7 +197,7 @@ func (r checkResult) summary() string {
 	add("Has", proof.AbridgeTo(append([]string{"the commit's files"}, p.Shown...), maxListed))
 	addList("Variables", "", p.Variables)
 	addList("Reaches", "", p.Hosts)
-	addList("Lacks", "ignored: ", r.LeftOut.Ignored)
+	addList("Lacks", "ignored: ", slices.DeleteFunc(slices.Clone(r.LeftOut.Ignored), isPythonCache))
 	addList("Lacks", "uncommitted: ", r.LeftOut.Uncommitted)
 	addList("Lacks", "submodules: ", r.LeftOut.Submodules)
 	addList("Refused", "", r.Before.RefusedHosts)
@@ -213,6 +214,11 @@ func (r checkResult) summary() string {
 		rows = append(rows, "", "Nothing in its output points to the sandbox. If it passes in your shell, see what the workspace lacks.")
 	}
 	return strings.Join(rows, "\n")
+}
+
+// isPythonCache is for folders that no check needs, and of which there are enough to crowd out the others.
+func isPythonCache(folder string) bool {
+	return slices.Contains([]string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}, path.Base(folder))
 }
 
 func (r checkResult) checkAndFolder() string {

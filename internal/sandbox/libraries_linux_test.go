@@ -67,6 +67,11 @@ func TestProgramsBringTheirDataAndTheirNeighbours(t *testing.T) {
 		"opt/tool/share/data":   "data\n",
 		"opt/tool/conf/login":   "secret",
 
+		"home/.sdkman/maven/current":           "->3",
+		"home/.sdkman/maven/3/bin/maven":       "#!/bin/sh\ncat <dir>/home/.sdkman/maven/3/boot/* <dir>/home/.sdkman/maven/3/conf/*.xml",
+		"home/.sdkman/maven/3/boot/launcher":   "data\n",
+		"home/.sdkman/maven/3/conf/logins.xml": "secret",
+
 		"home/.nix-profile":             "-><dir>/nix/store/profile",
 		"nix/store/profile/bin/named":   "-><dir>/nix/store/named/bin/named",
 		"nix/store/profile/bin/unnamed": "-><dir>/nix/store/unnamed/bin/unnamed",
@@ -74,8 +79,8 @@ func TestProgramsBringTheirDataAndTheirNeighbours(t *testing.T) {
 		"nix/store/unnamed/bin/unnamed": "#!/bin/sh\necho data",
 	})
 	t.Setenv("HOME", dir+"/home")
-	t.Setenv("PATH", dir+"/home/.nix-profile/bin:"+dir+"/opt/tool/bin:"+os.Getenv("PATH"))
-	for _, name := range []string{"from-opt", "named"} {
+	t.Setenv("PATH", dir+"/home/.nix-profile/bin:"+dir+"/opt/tool/bin:"+dir+"/home/.sdkman/maven/current/bin:"+os.Getenv("PATH"))
+	for _, name := range []string{"from-opt", "named", "maven"} {
 		if got := run(t, Spec{Args: []string{name}}); got.stdout != "data\n" {
 			t.Errorf("%s: %v", name, got)
 		}

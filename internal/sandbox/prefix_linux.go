@@ -46,10 +46,11 @@ func libraryFolders() []string { return []string{"lib", "lib32", "lib64", "libex
 
 // partsOfPrefix returns the folders of a prefix that hold its programs' libraries and fixed data.
 func partsOfPrefix(prefix string) []string {
-	patterns := append(libraryFolders(), "share/cmake-*")
+	// Maven starts from boot and conf/logging.
+	patterns := append(libraryFolders(), "share/cmake-*", "boot", "conf/logging")
 	if isOptional(prefix) {
-		// A cross compiler has a folder named after its target, and Maven starts from boot and conf/logging.
-		patterns = append(patterns, "share", "include", "jre", "*-linux-*", "*-none-*", "boot", "conf/logging")
+		// A cross compiler has a folder named after its target.
+		patterns = append(patterns, "share", "include", "jre", "*-linux-*", "*-none-*")
 	}
 	var parts []string
 	for _, pattern := range patterns {

@@ -98,8 +98,8 @@ func (in *install) surroundings(file string) []string {
 		return nil
 	case filepath.Base(dir) == "shims" && exists(prefix, "versions"): // pyenv and its kin
 		return []string{prefix}
-	case isBin && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules", "codex-package.json"):
-		// These mark a folder that holds one installation: lib/modules is a JDK's.
+	case isBin && exists(prefix, "pyvenv.cfg", "conda-meta", "go.env", "lib/modules", "lib/tools.jar", "codex-package.json"):
+		// These mark a folder that holds one installation: the two in lib are a JDK's.
 		return []string{prefix}
 	case isBin:
 		return append(partsOfPrefix(prefix), dir)

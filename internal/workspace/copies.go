@@ -87,7 +87,7 @@ func (t *tools) signsOfUse(cache toolFolder) string {
 		return "pom.xml *.gradle *.gradle.kts"
 	case isIn(".npm", "corepack", "pnpm", "yarn"):
 		return "package.json"
-	case isIn("pip", "uv", "pypoetry"):
+	case isIn("pip", "uv", "virtualenvs"):
 		return "*.py"
 	}
 	return "*"

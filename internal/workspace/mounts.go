@@ -47,13 +47,6 @@ func (s *Source) makeMountPoints(tree string) error {
 	return nil
 }
 
-// VirtualEnvs lists the user's virtual environments for Python that steps find in the repository.
-func (s *Source) VirtualEnvs() []string {
-	return slices.DeleteFunc(slices.Clone(s.Shown), func(name string) bool {
-		return readText(filepath.Join(s.Repository, name, "pyvenv.cfg")) == ""
-	})
-}
-
 // mount shows a step the files in tree, and the objects, dependencies and tools that go with
 // them. What the step writes to the host's folders ends up below layers.
 func (s *Source) mount(spec *sandbox.Spec, tree, layers string, objects []string, writable bool) {
@@ -75,6 +68,11 @@ func (s *Source) mount(spec *sandbox.Spec, tree, layers string, objects []string
 	spec.Programs = slices.Concat(spec.Programs, s.Tools.Programs)
 
 	env := map[string]string{}
+	if spec.Network != sandbox.Host && len(spec.AllowHosts)+len(s.Tools.Hosts) == 0 {
+		// In a fresh checkout `uv run` builds the project again. It takes what that needs from its cache
+		// only if it knows that it is offline.
+		env["UV_OFFLINE"] = "1"
+	}
 	maps.Copy(env, s.Tools.Env)
 	maps.Copy(env, s.projectEnv())
 	maps.Copy(env, spec.Env)

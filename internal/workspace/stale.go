@@ -142,6 +142,7 @@ func (s *Source) isBuildOutput(m sandbox.Mount) bool {
 // Premade is one of the user's ignored files or folders, which may have been made from files that have changed since.
 // A check that uses it, and opens none of those sources, has not tested them.
 type Premade struct {
+	// Path is absolute if it lies outside the repository.
 	Path    string
 	Sources []string
 }
@@ -150,7 +151,7 @@ type Premade struct {
 // runs. The patterns name the project's tests, from which nothing is made.
 func (c *Checkout) Premade(ctx context.Context, tests []string) ([]Premade, error) {
 	w := c.workspace
-	if len(w.Generated)+len(w.Included)+len(w.VirtualEnvs()) == 0 {
+	if len(w.Generated)+len(w.Included)+len(w.pythonEnvs()) == 0 {
 		return nil, nil
 	}
 	differences, err := w.repository().compare(ctx, w.WorkingBase, c.tree)
@@ -201,8 +202,8 @@ func (c *Checkout) premadeIncludes(changed []string) []Premade {
 // installedCopies finds the copies of changed files that `pip install .` has left in a virtual environment.
 func (s *Source) installedCopies(changed []string) []Premade {
 	var found []Premade
-	for _, env := range s.VirtualEnvs() {
-		for _, packages := range glob(filepath.Join(s.Repository, env), "lib/python*/site-packages") {
+	for _, env := range s.pythonEnvs() {
+		for _, packages := range glob(env, "lib/python*/site-packages") {
 			for _, source := range changed {
 				module := strings.TrimPrefix(source, "src/")
 				if _, after, ok := strings.Cut(source, "/src/"); ok {
@@ -229,7 +230,11 @@ func isCopy(installed, source string) bool {
 // That is so if the change is their own work, and they have run their generator since.
 func (c *Checkout) isUpToDate(p Premade) bool {
 	repository := c.workspace.Repository
-	made, err := os.Stat(filepath.Join(repository, p.Path))
+	file := p.Path
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(repository, file)
+	}
+	made, err := os.Stat(file)
 	if err != nil {
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ type tools struct {
 	Folders  []toolFolder
 	Env      map[string]string
 	Hosts    []string
+	// ManagedEnvs are among the folders.
+	ManagedEnvs []managedEnv
 }
 
 // toolFolder is a folder of the host's, and where steps find it.
@@ -45,6 +48,9 @@ const (
 const usualPrograms = `git make just task cmake ninja bazel go gofmt golangci-lint node npm npx corepack pnpm yarn bun deno
 	python python3 pip pip3 uv poetry pytest tox ruff cargo rustc java javac mvn gradle ruby bundle php composer dotnet`
 
+// toolchainVariables choose which of the user's toolchains runs, and hold no secret.
+const toolchainVariables = "PYENV_VERSION RUSTUP_TOOLCHAIN CGO_ENABLED"
+
 // homeFolder is a folder that a tool keeps below the home folder.
 type homeFolder struct {
 	// variable moves the folder from its usual place.
@@ -64,12 +70,23 @@ func homeFolders() []homeFolder {
 		{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ".", installation},
 		{"CARGO_HOME", ".cargo", "registry git", packageStore},
 		{"", ".m2", "repository wrapper", packageStore},
-		{"GRADLE_USER_HOME", ".gradle", "caches wrapper", buildCache},
+		{"GRADLE_USER_HOME", ".gradle", "caches wrapper jdks", buildCache},
 		{"npm_config_cache", ".npm", "_cacache", buildCache},
 		{"COREPACK_HOME", ".cache/node/corepack", ".", packageStore},
+		{"PNPM_HOME", ".local/share/pnpm", ".tools", packageStore},
 		{"PIP_CACHE_DIR", ".cache/pip", ".", buildCache},
 		{"UV_CACHE_DIR", ".cache/uv", ".", buildCache},
 	}
+}
+
+// inHome returns where the user has what usually lies at a path below the home folder.
+func inHome(usual string) string {
+	for variable, folder := range map[string]string{"XDG_CACHE_HOME": ".cache/", "XDG_DATA_HOME": ".local/share/"} {
+		if rest, isBelow := strings.CutPrefix(usual, folder); isBelow && os.Getenv(variable) != "" {
+			return filepath.Join(os.Getenv(variable), rest)
+		}
+	}
+	return filepath.Join(os.Getenv("HOME"), usual)
 }
 
 // addToolchains finds the user's compilers and caches.
@@ -79,7 +96,14 @@ func (t *tools) addToolchains(ctx context.Context, runner *sandbox.Runner, s *So
 		t.addHomeFolder(runner, s, f)
 	}
 	t.addGo(ctx, runner, s)
-	t.addInterpreters(s)
+	t.addPython(ctx, runner, s)
+	t.addPnpmStore(runner, s)
+	t.addJava()
+	for name := range strings.FieldsSeq(toolchainVariables) {
+		if text := os.Getenv(name); text != "" {
+			t.Env[name] = text
+		}
+	}
 	// With a new home folder, these would look for a newer version of themselves at every start.
 	t.Env["npm_config_update_notifier"] = "false"
 	t.Env["PIP_DISABLE_PIP_VERSION_CHECK"] = "1"
@@ -98,7 +122,7 @@ func (t *tools) addFolder(runner *sandbox.Runner, s *Source, f toolFolder) bool 
 }
 
 func (t *tools) addHomeFolder(runner *sandbox.Runner, s *Source, f homeFolder) {
-	dir := cmp.Or(os.Getenv(f.variable), filepath.Join(os.Getenv("HOME"), f.usual))
+	dir := cmp.Or(os.Getenv(f.variable), inHome(f.usual))
 	if !filepath.IsAbs(dir) {
 		return
 	}
@@ -138,20 +162,36 @@ func (t *tools) addGo(ctx context.Context, runner *sandbox.Runner, s *Source) {
 	}
 }
 
-// addInterpreters shows the Python that each virtual environment links to, and the
-// environment that is active, which may lie outside the repository.
-func (t *tools) addInterpreters(s *Source) {
+// addPnpmStore shows the store that pnpm has filled the user's node_modules from, at its own path.
+// With any other store, `pnpm install` would throw those away and download them all again.
+func (t *tools) addPnpmStore(runner *sandbox.Runner, s *Source) {
+	// The file is YAML, or in later versions JSON. Only a path that has the usual name of a store is believed.
+	storeDir := regexp.MustCompile(`(?m)^ *"?storeDir"?: "?(/.*(?:pnpm/store|pnpm-store)/v\d+)"?,?$`)
 	for _, name := range s.Shown {
-		for line := range strings.Lines(readText(filepath.Join(s.Repository, name, "pyvenv.cfg"))) {
-			if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
-				dir = strings.TrimSpace(dir)
-				t.Programs = append(t.Programs, filepath.Join(dir, "python3"), filepath.Join(dir, "python"))
-			}
+		match := storeDir.FindStringSubmatch(readText(filepath.Join(s.Repository, name, ".modules.yaml")))
+		if match == nil {
+			continue
+		}
+		store := filepath.Clean(match[1])
+		if t.addFolder(runner, s, toolFolder{store, store, packageStore}) {
+			t.Env["npm_config_store_dir"] = filepath.Dir(store)
+			t.Env["pnpm_config_store_dir"] = filepath.Dir(store)
+			return
 		}
 	}
-	if active := os.Getenv("VIRTUAL_ENV"); active != "" {
-		t.Env["VIRTUAL_ENV"] = active
+}
+
+// addJava shows the JDK that Maven and Gradle would take, which need not be the one on PATH.
+func (t *tools) addJava() {
+	// Maven otherwise disregards what it has downloaded through a mirror, since steps lack the settings that name it.
+	t.Env["MAVEN_OPTS"] = "-Daether.enhancedLocalRepository.trackingFilename=_nightherd.repositories"
+
+	home := os.Getenv("JAVA_HOME")
+	if !filepath.IsAbs(home) || realPath(filepath.Join(home, "bin", "java")) == "" {
+		return
 	}
+	t.Env["JAVA_HOME"] = realPath(home)
+	t.Programs = append(t.Programs, filepath.Join(realPath(home), "bin", "java"))
 }
 
 // toolOutput returns what one of the user's tools prints, or "" if they do not have it. It runs

@@ -28,7 +28,9 @@ func (c *changeTexts) startingFiles(ctx context.Context, w *workspace.Workspace)
 	if err != nil {
 		return discover.Repository{}, err
 	}
-	return discover.Repository{Paths: files.Paths(), Read: c.reader(ctx, files), VirtualEnvs: w.VirtualEnvs()}, nil
+	return discover.Repository{
+		Paths: files.Paths(), Read: c.reader(ctx, files), VirtualEnvs: w.VirtualEnvs(), EnvManagers: w.EnvManagers(),
+	}, nil
 }
 
 // useProjectsCheck fills in the check that the workflow has left out.

@@ -65,7 +65,7 @@ func projectField(s *workspace.Source) *value.Object {
 		"setup", orNull(p.Setup),
 		"services", value.Strings(services),
 		"variables", value.Strings(p.VariableNames()),
-		"shown", value.Strings(slices.Concat(s.Shown, s.GeneratedPaths(), p.Mounts)),
+		"shown", value.Strings(slices.Concat(s.Shown, s.GeneratedPaths(), s.ManagedEnvs(), p.Mounts)),
 		"hosts", value.Strings(s.Tools.Hosts),
 		"not_allowed", p.Withheld.Keys(),
 	)

@@ -22,6 +22,8 @@ type Repository struct {
 	Read func(path string) (text string, ok bool)
 	// VirtualEnvs lists the folders in it that hold the user's virtual environments for Python.
 	VirtualEnvs []string
+	// EnvManagers names the program, such as poetry, that keeps a folder's virtual environment outside the repository.
+	EnvManagers map[string]string
 }
 
 // Check is a project's own check.

@@ -135,6 +135,9 @@ func interpreter(p project) string {
 				return quoteIfNeeded(up + name + "/bin/python")
 			}
 		}
+		if manager := p.EnvManagers[dir]; manager != "" {
+			return manager + " run python"
+		}
 		up += "../"
 	}
 	return "python3"

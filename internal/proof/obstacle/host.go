@@ -63,6 +63,14 @@ func (s *search) findRefusedHosts() {
 	s.add(o)
 }
 
+// findUncached looks for a uv that has been told to stay offline, and so has not been refused any host.
+func (s *search) findUncached() {
+	if s.Packages || !s.says(`(?i)network (connectivity is|was) disabled`) {
+		return
+	}
+	s.add(Obstacle{Problem: "the check needs packages that are not in uv's cache", Remedy: project.Settings{AllowPackages: true}})
+}
+
 // addressesOf is only for hosts that the user has allowed. To look up another name would send out what the check has put in it.
 func addressesOf(hosts []string) []string {
 	var all []string

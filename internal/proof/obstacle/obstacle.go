@@ -70,6 +70,7 @@ func Find(b Baseline) []Obstacle {
 		s.findFiles()
 	}
 	s.findRefusedHosts()
+	s.findUncached()
 	s.findPorts()
 	s.findVariables()
 	s.findVersionSwitch()

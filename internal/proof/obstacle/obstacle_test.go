@@ -176,6 +176,7 @@ func TestARefusedHost(t *testing.T) {
 			refused: api, settings: "allow_packages: true\nallow_hosts: [a.test]", output: "npm error 403",
 			want: "stop [a.test, api.test]",
 		},
+		failure{output: "hint: Packages were unavailable because the network was disabled.", want: "stop --allow-packages"},
 		failure{refused: api, output: "got 1, want 2", want: "go"},
 		failure{refused: []string{"telemetry.test:443"}, output: "got 403, want 200", want: "go"},
 		failure{refused: api, output: "Forbidden", task: "Stop the tests from calling api.test", want: "warn api.test"},

@@ -37,6 +37,11 @@ const (
 	usualFolders = `generated __generated__ _generated .generated gen .svelte-kit .nuxt .astro`
 )
 
+// pinFiles say which versions of packages, or of a language, are in use. Libraries often have git ignore theirs. Without
+// it, a tool would ask the network for the latest versions, or start another interpreter than the user's.
+const pinFiles = `Cargo.lock uv.lock poetry.lock Pipfile.lock package-lock.json pnpm-lock.yaml yarn.lock Gemfile.lock composer.lock
+	.python-version .ruby-version .node-version`
+
 // File is one of the generated files.
 type File struct {
 	Path    string
@@ -73,7 +78,7 @@ func NewFinder(files fs.FS, keyFiles []string) *Finder {
 func MayBe(listed string) bool {
 	folder, isFolder := strings.CutSuffix(listed, "/")
 	if !isFolder {
-		return hasExtension(listed, sourceExtensions)
+		return hasExtension(listed, sourceExtensions) || isPinFile(listed)
 	}
 	return !strings.HasPrefix(path.Base(folder), ".") || matchesAny(usualFolders, path.Base(folder))
 }
@@ -146,6 +151,9 @@ func (f *Finder) read(name string) (File, bool) {
 	if err != nil {
 		return File{}, false
 	}
+	if isPinFile(name) {
+		return File{Path: name, Content: content}, true
+	}
 	header := string(content[:min(len(content), headerBytes)])
 	isPackageMarker := path.Base(name) == "__init__.py" && len(content) == 0
 	if !isPackageMarker && !matchesAny(usualNames, path.Base(name)) && !isInUsualFolder(name) && !f.marker.MatchString(header) {
@@ -168,6 +176,9 @@ func (f *Finder) mentions(header string) []string {
 // IsMadeFrom reports whether a file of the project is the input of this one's generator, or the generator itself.
 // It goes by their names: user.proto leads to user_pb2.py and user.pb.go, and parser.y to parser.c.
 func (f File) IsMadeFrom(source string) bool {
+	if isPinFile(f.Path) {
+		return false
+	}
 	if slices.Contains(f.Mentions, path.Base(source)) {
 		return true
 	}
@@ -177,6 +188,8 @@ func (f File) IsMadeFrom(source string) bool {
 		.yaml .yml .xsd`
 	return stem != "" && hasExtension(source, inputs) && (own == stem || strings.HasPrefix(own, stem+"_"))
 }
+
+func isPinFile(name string) bool { return matchesAny(pinFiles, path.Base(name)) }
 
 func isInUsualFolder(name string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(part string) bool { return matchesAny(usualFolders, part) })

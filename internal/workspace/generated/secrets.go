@@ -18,7 +18,7 @@ const (
 // secretFinder recognises generated files that may hold a secret, as one that was made from .env does.
 // It prefers a false alarm, after which the user has to name the file.
 type secretFinder struct {
-	name, assignment, token *regexp.Regexp
+	name, assignment, token, userInURL *regexp.Regexp
 	// values are those in the user's key files.
 	values [][]byte
 }
@@ -34,6 +34,7 @@ func newSecretFinder(files fs.FS, keyFiles []string) *secretFinder {
 			`\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza)[\w-]{12}|\beyJ[\w-]{10,}\.eyJ|hooks\.slack\.com/services/`
 	)
 	s := &secretFinder{name: regexp.MustCompile(name), assignment: regexp.MustCompile(assignment), token: regexp.MustCompile(token)}
+	s.userInURL = regexp.MustCompile(`https?://[^/\s"']+@|(?i)[?&][\w-]*(token|key|signature)=`)
 	for _, keyFile := range keyFiles {
 		if info, err := fs.Stat(files, keyFile); err == nil && info.Mode().IsRegular() && info.Size() <= maxFileBytes {
 			content, _ := fs.ReadFile(files, keyFile) // What cannot be read has not been quoted by the user's generator either.
@@ -56,11 +57,15 @@ func (s *secretFinder) addValues(text string) {
 }
 
 func (s *secretFinder) mayBeIn(file File) bool {
-	// A file of declarations, such as next-env.d.ts, has only types.
-	if s.name.MatchString(file.Path) && !strings.HasSuffix(file.Path, ".d.ts") && !isFromProtobuf(file.Path) {
+	if slices.ContainsFunc(s.values, func(value []byte) bool { return bytes.Contains(file.Content, value) }) {
 		return true
 	}
-	if slices.ContainsFunc(s.values, func(value []byte) bool { return bytes.Contains(file.Content, value) }) {
+	// Packages have names such as password-hash. A lockfile holds a secret only in the address of a source.
+	if isPinFile(file.Path) {
+		return s.token.Match(file.Content) || s.userInURL.Match(file.Content)
+	}
+	// A file of declarations, such as next-env.d.ts, has only types.
+	if s.name.MatchString(file.Path) && !strings.HasSuffix(file.Path, ".d.ts") && !isFromProtobuf(file.Path) {
 		return true
 	}
 	// The regular expressions are too slow for a compiled library, which holds no settings of the user's.
