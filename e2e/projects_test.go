@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,13 +39,7 @@ func realProjects() []realProject {
 	}}
 }
 
-func projectCache(t *testing.T) string {
-	cache, err := filepath.EvalSymlinks(testenv.Root() + "/.cache/projects")
-	if err != nil {
-		t.Fatalf("%v; run `make test-projects`", err)
-	}
-	return cache
-}
+func projectCache(t *testing.T) string { return devCache(t, "projects") }
 
 // open returns a host with the project, and with Go and Python reached through its home folder.
 func (p realProject) open(t *testing.T) repo {
@@ -89,7 +82,7 @@ func packageSource(cache string) http.Handler {
 	mux.Handle("/go/", http.StripPrefix("/go", http.FileServer(http.Dir(cache+"/gomod/cache/download"))))
 	mux.Handle("/files/", http.StripPrefix("/files", http.FileServer(http.Dir(cache))))
 	mux.HandleFunc("/npm/ms", func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, testenv.JSON(object{"name": "ms", "versions": object{"2.1.3": object{
+		fmt.Fprint(w, testenv.JSON(object{"name": "ms", "dist-tags": object{"latest": "2.1.3"}, "versions": object{"2.1.3": object{
 			"name": "ms", "version": "2.1.3", "dist": object{"tarball": "http://" + r.Host + "/files/ms-2.1.3.tgz"},
 		}}}))
 	})

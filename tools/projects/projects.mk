@@ -1,6 +1,7 @@
 .PHONY: test-projects
 
-# `nightherd fix` with the real agents, on projects that have third-party dependencies.
-test-projects: setup
+# `nightherd fix` on a project of each ecosystem, with third-party dependencies.
+test-projects: setup-runners
 	@tools/projects/setup.sh
-	go test -count=1 -timeout 20m -parallel 2 -tags projects ./e2e -run RealProject
+	@tools/projects/managers.sh
+	go test -count=1 -timeout 20m -vet=off -parallel 2 -tags projects ./e2e -run RealProject

@@ -1,0 +1,2 @@
+test:
+	uv run python -m unittest discover -s tests
