@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"html"
@@ -76,7 +77,8 @@ func (g gitea) revisions(ctx context.Context, history string) (_ []giteaRevision
 		}
 		revisions[i].at = at
 	}
-	slices.Reverse(revisions)
+	// Gitea sorts them by their time, which leaves those of one second in any order.
+	slices.SortFunc(revisions, func(a, b giteaRevision) int { return cmp.Compare(a.ID, b.ID) })
 	return revisions, true
 }
 
