@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -78,6 +79,12 @@ type Link struct {
 	Thread
 }
 
+// Key is the same for all the ways to write a link. It may be part of a file's name.
+func (l Link) Key() string {
+	identity := fmt.Sprint(strings.ToLower(l.Repository.Host+"/"+l.Repository.Path), " ", l.Thread)
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(identity)))
+}
+
 // ParseLink reads the URL of an issue or a pull request on any forge. It may lead to a comment or to a
 // tab of the page.
 func ParseLink(text string) (Link, error) {
@@ -105,6 +112,15 @@ func ParseIssueURL(text string) (Link, error) {
 		return Link{}, notALink(text)
 	}
 	return link, err
+}
+
+// ParsePullRequestURL is [ParseLink] for a pull request alone.
+func ParsePullRequestURL(text string) (Link, error) {
+	link, err := ParseLink(text)
+	if err != nil || !link.IsPullRequest {
+		return Link{}, fmt.Errorf("expected a URL that ends in /pull/NUMBER, /pulls/NUMBER or /merge_requests/NUMBER, got %q", text)
+	}
+	return link, nil
 }
 
 func notALink(text string) error {

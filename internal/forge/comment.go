@@ -26,6 +26,26 @@ func lastLine(text string) string {
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
+// WithHiddenWords returns a comment's text with a line that no forge shows, and that [Inert] text cannot forge.
+// The words may have only letters, digits and single hyphens.
+func WithHiddenWords(text string, words []string) string {
+	return text + "\n\n" + markerStart + " " + strings.Join(words, " ") + " -->"
+}
+
+// HiddenWords returns those that [WithHiddenWords] has put in a comment of ours. Anybody can write such a
+// comment, so the caller must know its author.
+func HiddenWords(body string) []string {
+	if !IsOurs(body) {
+		return nil
+	}
+	rest := strings.TrimSuffix(strings.TrimSpace(body), lastLine(body))
+	words, found := strings.CutPrefix(lastLine(rest), markerStart+" ")
+	if !found {
+		return nil
+	}
+	return strings.Fields(strings.TrimSuffix(words, "-->"))
+}
+
 // CommentOnce posts a comment, unless the thread has one with the same key. So it is safe to call again
 // after any failure. Text that is not the workflow's own must have been through [Inert].
 func CommentOnce(ctx context.Context, f Forge, on Thread, key, text string) (Comment, error) {

@@ -36,12 +36,25 @@ type Forge interface {
 	Comments(ctx context.Context, on Thread) ([]Comment, error)
 	CreateComment(ctx context.Context, on Thread, body string) (Comment, error)
 
+	PullRequest(ctx context.Context, number int) (PullRequest, error)
+	// Feedback lists the comments that are open on a pull request: general ones, the texts of reviews, and those on
+	// lines. It leaves out the text of an approval, and what is still a draft or is known to be resolved.
+	Feedback(ctx context.Context, pull PullRequest) ([]Comment, error)
 	// PullRequests lists the open and the recently closed pull requests from a branch of the repository.
 	PullRequests(ctx context.Context, branch string) ([]PullRequest, error)
 	CreatePullRequest(ctx context.Context, p NewPullRequest) (PullRequest, error)
 	// ProbePullRequest returns an error if the token may not open a pull request into a branch. No forge
 	// tells what a token may do, so it asks for an impossible one, and looks at why that is refused.
 	ProbePullRequest(ctx context.Context, base string) error
+
+	// BranchTip returns the commit that a branch is at. What a pull request says of that may lag behind a push.
+	BranchTip(ctx context.Context, branch string) (string, error)
+	// Jobs lists the latest try of each job of CI for a commit, without those that do not count.
+	Jobs(ctx context.Context, commit string) ([]Job, error)
+	// JobLog returns what a job has printed, or "" if the forge does not have that.
+	JobLog(ctx context.Context, job Job) (string, error)
+	// RetryJob has a job that has failed run again. It returns false if the forge or the token cannot.
+	RetryJob(ctx context.Context, job Job) (bool, error)
 
 	// Close closes the connections to the server.
 	Close()
@@ -89,18 +102,44 @@ type Thread struct {
 
 // Comment is a comment on an issue or a pull request.
 type Comment struct {
+	// ID is unique among the comments of one Kind.
 	ID     int64
+	Kind   CommentKind
+	URL    string
 	Body   string
 	Author User
+	// Path and Line say what a [LineComment] is about. Line is 0 if that is the whole file.
+	Path string
+	Line int
 }
 
-// PullRequest is a pull request from a branch of the same repository.
+// CommentKind says where a comment stands.
+type CommentKind string
+
+// The kinds of comment.
+const (
+	GeneralComment CommentKind = "comment"
+	ReviewComment  CommentKind = "review"
+	LineComment    CommentKind = "line"
+)
+
+// PullRequest is a pull request.
 type PullRequest struct {
 	Number int
 	URL    string
+	Author User
 	Open   bool
-	// Branch is the one that it comes from, and Commit is the tip of that.
-	Branch, Commit string
+	// Branch is the one that it comes from, and Commit is the tip of that. Base is the one that it goes into.
+	Branch, Commit, Base string
+	FromFork             bool
+
+	// Only [Forge.PullRequest] sets the rest.
+
+	Merged bool
+	// MayConflict is only a hint. Gitea also gives it for a draft, and while it has not looked yet.
+	MayConflict bool
+	// TrialMerge is set if the jobs of CI are reported for a merge of Commit with the base, and not for Commit itself.
+	TrialMerge string
 }
 
 // NewPullRequest is a pull request to open.
@@ -111,3 +150,28 @@ type NewPullRequest struct {
 	Title, Body    string
 	Draft          bool
 }
+
+// Job is a job of CI, or a status that an outside service has given a commit.
+type Job struct {
+	// ID changes when the job is tried again.
+	ID int64
+	// Name is the same for each commit. Whoever can change the workflows of CI chooses it.
+	Name   string
+	State  JobState
+	URL    string
+	Commit string
+	// Summary is what a service says of the result. It may be "".
+	Summary string
+	// isOutside is set if GitHub has no log of it, and cannot run it again.
+	isOutside bool
+}
+
+// JobState says how a job stands.
+type JobState string
+
+// The states of a job.
+const (
+	JobRunning JobState = "running"
+	JobPassed  JobState = "passed"
+	JobFailed  JobState = "failed"
+)

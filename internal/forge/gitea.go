@@ -33,7 +33,7 @@ func (g gitea) CanWrite(ctx context.Context, user User) (bool, error) {
 		return err == nil, err
 	}
 	const message = "%w: %s may be in the team %s, which cannot; make the account of %s an admin of the repository"
-	return false, fmt.Errorf(message, errUnknownAccess, user.Name, team, g.server.Source)
+	return false, fmt.Errorf(message, ErrUnknownAccess, user.Name, team, g.server.Source)
 }
 
 // teamThatCannotWrite returns the name of a team that has access to the repository but may not push, or "".

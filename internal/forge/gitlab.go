@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -48,10 +49,24 @@ type gitLabNote struct {
 	Author gitLabUser `json:"author"`
 	System bool       `json:"system"`
 	At     time.Time  `json:"created_at"`
+
+	// These are for a note on a merge request. Only one on a line has a position.
+	Resolved bool `json:"resolved"`
+	Position struct {
+		Path    string `json:"new_path"`
+		Line    int    `json:"new_line"`
+		OldLine int    `json:"old_line"`
+	} `json:"position"`
 }
 
 func (n gitLabNote) comment() Comment {
-	return Comment{ID: n.ID, Body: n.Body, Author: n.Author.user()}
+	comment := Comment{ID: n.ID, Kind: GeneralComment, Body: n.Body, Author: n.Author.user()}
+	if at := n.Position; at.Path != "" {
+		comment.Kind = LineComment
+		comment.Path = at.Path
+		comment.Line = cmp.Or(at.Line, at.OldLine)
+	}
+	return comment
 }
 
 // recordsEdit reports whether the title or the description has changed. An edit that also ticks a box is
@@ -69,13 +84,58 @@ type gitLabMergeRequest struct {
 	SHA           string `json:"sha"`
 	SourceProject int64  `json:"source_project_id"`
 	TargetProject int64  `json:"target_project_id"`
+
+	Base         string     `json:"target_branch"`
+	Author       gitLabUser `json:"author"`
+	HasConflicts bool       `json:"has_conflicts"`
+	MergeStatus  string     `json:"merge_status"`
+	Pipeline     struct {
+		Ref string `json:"ref"`
+		SHA string `json:"sha"`
+	} `json:"head_pipeline"`
 }
 
 func (m gitLabMergeRequest) isFromFork() bool { return m.SourceProject != m.TargetProject }
 
 func (m gitLabMergeRequest) pullRequest() PullRequest {
 	// It is "locked" while it is being merged.
-	return PullRequest{Number: m.Number, URL: m.URL, Open: m.State == "opened" || m.State == "locked", Branch: m.Branch, Commit: m.SHA}
+	isOpen := m.State == "opened" || m.State == "locked"
+	return PullRequest{
+		Number: m.Number, URL: m.URL, Author: m.Author.user(), Open: isOpen,
+		Branch: m.Branch, Commit: m.SHA, Base: m.Base, FromFork: m.isFromFork(),
+	}
+}
+
+func (g gitLab) PullRequest(ctx context.Context, number int) (PullRequest, error) {
+	var answer gitLabMergeRequest
+	if err := g.get(ctx, fmt.Sprintf("/merge_requests/%d", number), &answer); err != nil {
+		return PullRequest{}, err
+	}
+	pull := answer.pullRequest()
+	pull.Merged = answer.State == "merged"
+	pull.MayConflict = answer.HasConflicts || answer.MergeStatus != "can_be_merged"
+	if !pull.Open || answer.Pipeline.Ref != fmt.Sprintf("refs/merge-requests/%d/merge", number) {
+		return pull, nil
+	}
+	// This is a "merged results pipeline". Just after a push, it is still the one for the commit before.
+	var merge struct {
+		Parents []string `json:"parent_ids"`
+	}
+	err := g.get(ctx, "/repository/commits/"+url.PathEscape(answer.Pipeline.SHA), &merge)
+	if slices.Contains(merge.Parents, pull.Commit) {
+		pull.TrialMerge = answer.Pipeline.SHA
+	}
+	return pull, err
+}
+
+func (g gitLab) BranchTip(ctx context.Context, branch string) (string, error) {
+	var answer struct {
+		Commit struct {
+			ID string `json:"id"`
+		} `json:"commit"`
+	}
+	err := g.get(ctx, "/repository/branches/"+url.PathEscape(branch), &answer)
+	return answer.Commit.ID, err
 }
 
 func (g gitLab) CanWrite(ctx context.Context, user User) (bool, error) {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -48,7 +49,9 @@ type hubComment struct {
 	User hubUser `json:"user"`
 }
 
-func (c hubComment) comment() Comment { return Comment{ID: c.ID, Body: c.Body, Author: c.User.user()} }
+func (c hubComment) comment() Comment {
+	return Comment{ID: c.ID, Kind: GeneralComment, URL: c.URL, Body: c.Body, Author: c.User.user()}
+}
 
 type hubPull struct {
 	Number int       `json:"number"`
@@ -57,6 +60,10 @@ type hubPull struct {
 	State  string    `json:"state"`
 	Head   hubBranch `json:"head"`
 	Base   hubBranch `json:"base"`
+	User   hubUser   `json:"user"`
+	Merged bool      `json:"merged"`
+	// Mergeable is nil while GitHub is finding out.
+	Mergeable *bool `json:"mergeable"`
 }
 
 type hubBranch struct {
@@ -71,7 +78,31 @@ type hubBranch struct {
 func (p hubPull) isFromFork() bool { return p.Head.Repository.ID != p.Base.Repository.ID }
 
 func (p hubPull) pullRequest() PullRequest {
-	return PullRequest{Number: p.Number, URL: p.URL, Open: p.State == "open", Branch: p.Head.Ref, Commit: p.Head.SHA}
+	return PullRequest{
+		Number: p.Number, URL: p.URL, Author: p.User.user(), Open: p.State == "open",
+		Branch: p.Head.Ref, Commit: p.Head.SHA, Base: p.Base.Ref, FromFork: p.isFromFork(),
+	}
+}
+
+func (h hub) PullRequest(ctx context.Context, number int) (PullRequest, error) {
+	var answer hubPull
+	err := h.get(ctx, fmt.Sprintf("/pulls/%d", number), &answer)
+	pull := answer.pullRequest()
+	pull.Merged = answer.Merged
+	pull.MayConflict = answer.Mergeable == nil || !*answer.Mergeable
+	return pull, err
+}
+
+func (h hub) BranchTip(ctx context.Context, branch string) (string, error) {
+	var answer struct {
+		Commit struct {
+			// GitHub gives the first, and Gitea the second.
+			SHA string `json:"sha"`
+			ID  string `json:"id"`
+		} `json:"commit"`
+	}
+	err := h.get(ctx, "/branches/"+url.PathEscape(branch), &answer)
+	return cmp.Or(answer.Commit.SHA, answer.Commit.ID), err
 }
 
 func (h hub) Issue(ctx context.Context, number int) (Issue, error) {

@@ -17,8 +17,8 @@ import (
 // ErrEdited means that an issue may have been edited, and its earlier text cannot be had.
 var ErrEdited = errors.New("it has changed since it was labelled, and the forge does not tell how it read then")
 
-// errUnknownAccess means that the forge does not tell this token whether a user has write access.
-var errUnknownAccess = errors.New("it cannot be told who has write access")
+// ErrUnknownAccess means that the forge does not tell this token whether a user has write access.
+var ErrUnknownAccess = errors.New("it cannot be told who has write access")
 
 // NotApprovedError says why an issue's label does not count.
 type NotApprovedError struct {
@@ -46,7 +46,7 @@ func Labelled(ctx context.Context, f Forge, issue Issue, label string) (Issue, e
 	}
 	// An author who could push the change themselves may also reword the task.
 	trusted, err := f.CanWrite(ctx, issue.Author)
-	if trusted || err != nil && !errors.Is(err, errUnknownAccess) {
+	if trusted || err != nil && !errors.Is(err, ErrUnknownAccess) {
 		return issue, err
 	}
 	approved, err := f.IssueAt(ctx, issue, labelling.At)

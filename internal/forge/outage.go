@@ -43,6 +43,12 @@ func Retry(ctx context.Context, warn func(format string, args ...any), f func() 
 	}
 }
 
+// MayPass reports whether an error is for want of a network or a server, so that a much later try may succeed.
+func MayPass(err error) bool {
+	_, isLookup := errors.AsType[*net.DNSError](err)
+	return isLookup || errors.Is(err, errLastingOutage) || isOutage(err)
+}
+
 // outageReporter is an error that knows whether it is about an outage.
 type outageReporter interface {
 	error

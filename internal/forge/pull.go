@@ -45,3 +45,6 @@ func OpenPullRequest(ctx context.Context, f Forge, p NewPullRequest) (PullReques
 	}
 	return f.CreatePullRequest(ctx, p)
 }
+
+// Thread returns the pull request as a place for comments.
+func (p PullRequest) Thread() Thread { return Thread{Number: p.Number, IsPullRequest: true} }

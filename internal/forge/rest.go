@@ -109,7 +109,7 @@ func (r *rest) post(ctx context.Context, path string, body *value.Object, result
 	return err
 }
 
-// send makes one request, and decodes the answer into result.
+// send makes one request, and decodes the answer into result, unless that is nil.
 func (r *rest) send(ctx context.Context, method, address string, body *value.Object, result any) (*outbound.Reply, error) {
 	target, err := url.Parse(address)
 	if err != nil {
@@ -122,6 +122,9 @@ func (r *rest) send(ctx context.Context, method, address string, body *value.Obj
 	if reply.Status/100 != 2 {
 		return nil, &statusError{status: reply.Status, text: method + " " + target.Path + ": " + r.explain(reply)}
 	}
+	if result == nil {
+		return reply, nil
+	}
 	if err := json.Unmarshal([]byte(reply.Text), result); err != nil {
 		const message = "%s %s: the answer is not one of %s's API; check the server of %s"
 		return nil, fmt.Errorf(message, method, target.Path, r.server.Kind, r.server.Source)
@@ -131,6 +134,11 @@ func (r *rest) send(ctx context.Context, method, address string, body *value.Obj
 
 // list returns all the elements of a list, which the Link headers lead through page by page.
 func list[T any](ctx context.Context, r *rest, path string, query url.Values) ([]T, error) {
+	return listPages(ctx, r, path, query, func(page []T) []T { return page })
+}
+
+// listPages is [list] for pages of any form.
+func listPages[Page, T any](ctx context.Context, r *rest, path string, query url.Values, elementsOf func(Page) []T) ([]T, error) {
 	pageSize := "per_page=100"
 	if r.server.Kind == Gitea {
 		pageSize = "limit=50&page=1"
@@ -139,12 +147,12 @@ func list[T any](ctx context.Context, r *rest, path string, query url.Values) ([
 	address := first
 	var all []T
 	for range maxPages {
-		var page []T
+		var page Page
 		reply, err := r.read(ctx, http.MethodGet, address, nil, &page)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, page...)
+		all = append(all, elementsOf(page)...)
 		next := NextLink(reply.Header)
 		if next == "" {
 			return all, nil
@@ -186,6 +194,9 @@ func hasStatus(err error, statuses ...int) bool {
 }
 
 func isNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
+
+// IsForbidden reports whether a request was refused because the token lacks a permission.
+func IsForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
 
 func (r *rest) explain(reply *outbound.Reply) string {
 	reason := http.StatusText(reply.Status)

@@ -21,9 +21,10 @@ type Exchange struct {
 	// Method is empty for a webhook, and Event is set in its place.
 	Method, Event string
 	// Path is escaped, and is below the API's root.
-	Path              string
-	Query             url.Values
-	Status            int
+	Path   string
+	Query  url.Values
+	Status int
+	// Response is "" if it is not JSON.
 	Request, Response string
 }
 
@@ -62,7 +63,8 @@ type api struct {
 	moved handler
 }
 
-// route adds a handler for a pattern such as "GET /repos/{owner}". In that, {issue} stands for an issue's number.
+// route adds a handler for a pattern such as "GET /repos/{owner}". In that, {issue} stands for the number of an
+// issue or a pull request.
 func (m *model) route(mux *http.ServeMux, a api, pattern string, h handler) {
 	method, path, _ := strings.Cut(pattern, " ")
 	mux.HandleFunc(method+" "+a.root+path, func(w http.ResponseWriter, r *http.Request) {
@@ -70,13 +72,19 @@ func (m *model) route(mux *http.ServeMux, a api, pattern string, h handler) {
 		_ = json.NewDecoder(r.Body).Decode(&c.body) // There may be no body.
 		defer m.lock()()
 		status, response := m.answer(a, c, h)
-		m.exchanges = append(m.exchanges, Exchange{
+		exchange := Exchange{
 			Method: method, Path: strings.TrimPrefix(r.URL.EscapedPath(), a.root), Query: r.URL.Query(),
-			Request: testenv.JSON(c.body), Status: status, Response: testenv.JSON(response),
-		})
-		w.Header().Set("Content-Type", "application/json")
+			Request: testenv.JSON(c.body), Status: status,
+		}
+		text, isPlain := response.(plainText)
+		if !isPlain {
+			exchange.Response = testenv.JSON(response)
+			text = plainText(exchange.Response)
+			w.Header().Set("Content-Type", "application/json")
+		}
+		m.exchanges = append(m.exchanges, exchange)
 		w.WriteHeader(status)
-		fmt.Fprint(w, testenv.JSON(response))
+		fmt.Fprint(w, text)
 	})
 }
 
@@ -94,7 +102,7 @@ func (m *model) answer(a api, c *call, h handler) (status int, response any) {
 		return http.StatusNotFound, a.notFound
 	}
 	if number, err := strconv.Atoi(c.PathValue("issue")); err == nil {
-		c.issue = c.repository.issue(number)
+		c.issue = c.repository.thread(number)
 		if c.issue == nil {
 			return http.StatusNotFound, a.notFound
 		}

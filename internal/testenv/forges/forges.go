@@ -126,13 +126,17 @@ type Backend interface {
 	EditIssue(by User, number int, title, body string)
 	Label(by User, number int, label string)
 	Unlabel(by User, number int, label string)
+	// Comment adds a general comment to an issue or a pull request, and Comments returns the texts of those.
 	Comment(by User, number int, body string)
-	// Comments returns the texts of an issue's comments.
 	Comments(number int) []string
 
 	// PullRequests returns them all, oldest first.
 	PullRequests() []PullRequest
 	ClosePullRequest(number int)
+	MergePullRequest(number int)
+	Review(by User, number int, review Review)
+	// ReportJob reports a try of a job for a commit. On Gitea, one with a log needs [GiteaWorkflow].
+	ReportJob(commit string, job Job)
 	// FailCI reports a failed run of CI for a full ref, such as "refs/heads/main".
 	FailCI(ref, commit string)
 

@@ -38,8 +38,6 @@ INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1$16
 [oauth2]
 ENABLED = false
-[actions]
-ENABLED = false
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [queue]
@@ -175,6 +173,7 @@ type GiteaRepository struct {
 	root string
 	// labels holds the id of each label that has been made.
 	labels map[string]int
+	runner giteaRunner
 }
 
 func newGiteaRepository(r *Repository, api giteaAPI, dir string) *GiteaRepository {

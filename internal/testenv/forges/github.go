@@ -3,7 +3,9 @@ package forges
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 )
@@ -26,7 +28,9 @@ func (g gitHub) addRoutes(m *model, mux *http.ServeMux) {
 		notFound:       object{"message": "Not Found"},
 		moved:          g.redirect,
 	}
-	for pattern, h := range map[string]handler{
+	storage := httptest.NewServer(http.HandlerFunc(m.serveLog))
+	m.stop = storage.Close
+	routes := map[string]handler{
 		"GET ":                                 func(c *call) (int, any) { return http.StatusOK, g.repository(c.repository) },
 		"GET /collaborators/{user}/permission": g.permission,
 		"GET /issues":                          g.listIssues,
@@ -36,7 +40,9 @@ func (g gitHub) addRoutes(m *model, mux *http.ServeMux) {
 		"POST /issues/{issue}/comments":        g.createComment,
 		"GET /pulls":                           g.listPulls,
 		"POST /pulls":                          g.createPull,
-	} {
+	}
+	maps.Copy(routes, g.pullRoutes(storage))
+	for pattern, h := range routes {
 		m.route(mux, rest, strings.Replace(pattern, " ", " /repos/{owner}/{name}", 1), h)
 	}
 	graphQL := rest
@@ -76,7 +82,8 @@ func (g gitHub) pull(r *repository, p *pull) object {
 	}
 	return object{
 		"number": p.Number, "html_url": fmt.Sprintf("%s/pull/%d", r.webURL(), p.Number), "state": state, "title": p.Title, "draft": p.Draft,
-		"head": object{"ref": p.Branch, "sha": p.commit, "repo": g.repository(r)}, "base": object{"ref": p.Base, "repo": g.repository(r)},
+		"head": object{"ref": p.Branch, "sha": r.commitOf(p), "repo": g.repository(r)}, "base": object{"ref": p.Base, "repo": g.repository(r)},
+		"user": g.user(Bot),
 	}
 }
 

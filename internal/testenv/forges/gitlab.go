@@ -2,6 +2,7 @@ package forges
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -30,7 +31,7 @@ func (g gitLab) addRoutes(m *model, mux *http.ServeMux) {
 			return http.StatusMethodNotAllowed, object{"message": "Non GET methods are not allowed for moved projects"}
 		},
 	}
-	for pattern, h := range map[string]handler{
+	routes := map[string]handler{
 		"GET ":                    g.getProject,
 		"GET /members/all/{user}": g.getMember,
 		"GET /issues":             g.listIssues,
@@ -40,7 +41,9 @@ func (g gitLab) addRoutes(m *model, mux *http.ServeMux) {
 		"POST /issues/{issue}/notes":                g.createNote,
 		"GET /merge_requests":                       g.listMergeRequests,
 		"POST /merge_requests":                      g.createMergeRequest,
-	} {
+	}
+	maps.Copy(routes, g.pullRoutes())
+	for pattern, h := range routes {
 		m.route(mux, rest, strings.Replace(pattern, " ", " /projects/{project}", 1), h)
 	}
 }
@@ -62,14 +65,18 @@ func (g gitLab) note(c comment) object {
 	return object{"id": c.id, "body": c.body, "author": g.user(c.by), "system": false, "created_at": timestamp(c.at)}
 }
 
-func (gitLab) mergeRequest(r *repository, p *pull) object {
+func (g gitLab) mergeRequest(r *repository, p *pull) object {
 	state := "opened"
 	if p.closed {
 		state = "closed"
 	}
+	if p.merged {
+		state = "merged"
+	}
 	return object{
 		"iid": p.Number, "web_url": fmt.Sprintf("%s/-/merge_requests/%d", r.webURL(), p.Number), "state": state, "draft": p.Draft,
-		"source_branch": p.Branch, "target_branch": p.Base, "sha": p.commit, "source_project_id": r.id, "target_project_id": r.id,
+		"source_branch": p.Branch, "target_branch": p.Base, "sha": r.commitOf(p), "source_project_id": r.id, "target_project_id": r.id,
+		"author": g.user(Bot),
 	}
 }
 

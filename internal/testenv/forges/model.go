@@ -24,12 +24,16 @@ type model struct {
 	url string
 	// dialect puts what happens into a webhook's payload and headers.
 	dialect dialect
+	// stop ends any further server that the routes need.
+	stop func()
 
 	mu  sync.Mutex
 	now time.Time
 	// repositories holds each under every path that it has had.
 	repositories map[string]*repository
 	exchanges    []Exchange
+	// lastID is that of the newest comment or job.
+	lastID int
 }
 
 // dialect is how one service reports events.
@@ -50,6 +54,7 @@ type repository struct {
 	writers    []User
 	issues     []*issue
 	pulls      []*pull
+	jobs       []job
 	hasWebhook bool
 }
 
@@ -88,13 +93,19 @@ type comment struct {
 
 type pull struct {
 	PullRequest
-	commit string
-	closed bool
+	commit         string
+	closed, merged bool
+	// thread has its general comments.
+	thread  issue
+	reviews []review
+	// trialMerge is the commit that GitLab's pipeline runs on, or "".
+	trialMerge string
 }
 
 // startStandIn starts a server whose API is served by the routes that a function adds.
 func startStandIn(dir string, s *Server, d dialect, addRoutes func(*model, *http.ServeMux)) *Server {
 	m := &model{dir: dir, dialect: d, now: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), repositories: map[string]*repository{}}
+	m.stop = func() {}
 	mux := http.NewServeMux()
 	addRoutes(m, mux)
 	mux.HandleFunc("/", m.serveGit)
@@ -106,7 +117,7 @@ func startStandIn(dir string, s *Server, d dialect, addRoutes func(*model, *http
 	s.ReadOnlyToken = readingToken
 	s.create = m.create
 	s.model = m
-	s.stop = func() {}
+	s.stop = m.stop
 	s.tick = func() {
 		defer m.lock()()
 		m.now = m.now.Add(time.Second)
@@ -189,20 +200,22 @@ func (r *repository) Unlabel(by User, number int, label string) {
 
 func (r *repository) Comment(by User, number int, body string) {
 	defer r.lock()()
-	r.addComment(r.issue(number), by, body)
+	r.addComment(r.thread(number), by, body)
 }
 
 func (r *repository) addComment(i *issue, by User, body string) comment {
-	c := comment{id: 1000*i.number + len(i.comments), body: body, by: by, at: r.now}
+	c := comment{id: r.nextID(), body: body, by: by, at: r.now}
 	i.comments = append(i.comments, c)
 	i.updated = r.now
-	r.report(r.dialect.commented(r, i, c))
+	if r.pull(i.number) == nil {
+		r.report(r.dialect.commented(r, i, c))
+	}
 	return c
 }
 
 func (r *repository) Comments(number int) []string {
 	defer r.lock()()
-	return each(r.issue(number).comments, func(c comment) string { return c.body })
+	return each(r.thread(number).comments, func(c comment) string { return c.body })
 }
 
 // addPull returns nil if the branches are the same, or one of them does not exist. Unlike the real services, it
@@ -213,7 +226,7 @@ func (r *repository) addPull(p PullRequest) *pull {
 		return nil
 	}
 	p.Number = r.nextNumber()
-	added := &pull{PullRequest: p, commit: commit}
+	added := &pull{PullRequest: p, commit: commit, thread: issue{number: p.Number}}
 	r.pulls = append(r.pulls, added)
 	return added
 }

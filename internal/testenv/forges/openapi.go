@@ -56,6 +56,9 @@ func (d *Description) Check(e Exchange) error {
 	if d.at(response, "content") == nil && e.Status/100 != 2 {
 		return nil // A description need not say what a refusal holds.
 	}
+	if e.Response == "" {
+		return nil
+	}
 	return d.checkJSON(response, e.Response, false)
 }
 
@@ -140,6 +143,9 @@ func (d *Description) checkFields(schema, fields object, needsRequired bool) err
 	}
 	for name, v := range fields {
 		field := d.findField(schema, name)
+		if field == nil && schema["properties"] == nil && schema["allOf"] == nil {
+			continue // The description leaves the object's fields open.
+		}
 		if field == nil {
 			return fmt.Errorf("there is no field %s", name)
 		}
