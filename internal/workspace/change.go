@@ -21,6 +21,8 @@ type Change struct {
 	Refusals []Refusal
 	// Given is set if this is the work that the workspace began with, and no step has added to it.
 	Given bool
+	// Merged has the changed files that are just as git has merged them. They are earlier work, and no step's.
+	Merged map[string]bool
 
 	// readableTree is the one that Diff leads to. It identifies the change, whatever a filter makes of the files.
 	readableTree string

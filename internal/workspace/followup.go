@@ -17,6 +17,10 @@ type FollowUp struct {
 	SameBranch bool
 	// PullBase is then the branch that a pull request goes into, or "" for the main one.
 	PullBase string
+	// AtOrigin means that the branch is origin's, and the commit is pushed to it. See [Workspace.CheckOriginsBranch].
+	AtOrigin bool
+	// MergeBase has the copies begin with PullBase merged into the branch. See [BaseMerge].
+	MergeBase bool
 }
 
 // PullBase returns the branch that a pull request goes into by default, or "" for the main one.
@@ -45,6 +49,9 @@ func (s *Source) firstFiles(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%.12s is not the tip of a branch, so there is no branch to add a commit to", s.Head)
 	}
 	patch := s.FollowUp.PatchFile
+	if patch == "" && s.Merge != nil {
+		return s.mergedFiles(ctx)
+	}
 	if patch == "" {
 		return s.WorkingBase, nil
 	}
@@ -67,11 +74,16 @@ func (s *Source) withEarlierChange(ctx context.Context, patch string) (string, e
 	if !isPatch {
 		return "", errors.New("expected the patch_file of an execution in this state folder")
 	}
-	r := s.repository()
-	stored, err := r.apply(ctx, s.Base, patch)
+	stored, err := s.repository().apply(ctx, s.Base, patch)
 	if err != nil {
 		return "", err
 	}
+	return s.workingFormOf(ctx, stored)
+}
+
+// workingFormOf returns the working form of a tree that has an earlier change to the starting commit.
+func (s *Source) workingFormOf(ctx context.Context, stored string) (string, error) {
+	r := s.repository()
 	differences, err := r.compare(ctx, s.Base, stored)
 	if err != nil {
 		return "", err
@@ -97,6 +109,10 @@ func (s *Source) convertEarlierFiles(ctx context.Context, entries []entry) ([]en
 	if err != nil {
 		return nil, err
 	}
+	remedy := "start the task again"
+	if s.Merge != nil {
+		remedy = "merge by hand"
+	}
 	var toConvert []entry
 	for _, e := range entries {
 		if !isConvertible(e) || !s.Conversion.mayDiffer(attrs[e.path]) {
@@ -104,7 +120,7 @@ func (s *Source) convertEarlierFiles(ctx context.Context, entries []entry) ([]en
 		}
 		if s.Conversion.isSmudged(attrs[e.path]) {
 			// The filter would run on the host, on what an agent has written.
-			return nil, fmt.Errorf("it changes %s, which goes through git's filter %s; start the task again", e.path, attrs[e.path].filter)
+			return nil, fmt.Errorf("it changes %s, which goes through git's filter %s; %s", e.path, attrs[e.path].filter, remedy)
 		}
 		toConvert = append(toConvert, e)
 	}

@@ -31,7 +31,11 @@ func (w *Workspace) Commit(ctx context.Context, change *Change, leftOut []string
 	if err != nil {
 		return "", err
 	}
-	commit, err := w.commitToPublish(ctx, w.repository(), tree, parent, message)
+	parents := []string{parent}
+	if w.Merge != nil {
+		parents = []string{w.Merge.Tip, parent}
+	}
+	commit, err := w.commitToPublish(ctx, w.repository(), tree, parents[0], message, parents[1:]...)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +75,7 @@ func (w *Workspace) copyObjects(ctx context.Context, commit string) error {
 	}
 	defer os.Remove(pack.Name())
 	defer pack.Close()
-	revisions := strings.NewReader(commit + "\n^" + w.Head + "\n")
+	revisions := strings.NewReader(commit + "\n^" + w.Head + "\n^" + w.branchTip() + "\n")
 	if err := w.repository().git().stream(ctx, revisions, pack, "pack-objects", "--quiet", "--revs", "--stdout"); err != nil {
 		return err
 	}
@@ -104,16 +108,19 @@ const usersProtocols = "https:http:ssh:git:file"
 // Push sends a commit to a branch of a remote, or of the URL that the workspace came from.
 // It never forces. For the user's repository, [Workspace.AddBranch] comes first.
 func (w *Workspace) Push(ctx context.Context, remote, branch, commit string, token Token) error {
-	g := w.usersGit().online(token)
-	if w.isLocal() {
-		g = g.withEnv("GIT_ALLOW_PROTOCOL=" + usersProtocols)
-	} else {
-		g = g.withObjects(w.repository().objects)
-		remote = w.Repository
-	}
+	g, remote := w.gitFor(remote, token)
 	ref := "refs/heads/" + branch
 	if err := w.uploadLFSObjects(ctx, g, remote, ref, commit); err != nil {
 		return err
 	}
 	return g.run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "--", remote, commit+":"+ref)
+}
+
+// gitFor returns git that reaches a remote and has the workspace's commit, and the name by which it knows that remote.
+func (w *Workspace) gitFor(remote string, token Token) (_ git, name string) {
+	g := w.usersGit().online(token)
+	if w.isLocal() {
+		return g.withEnv("GIT_ALLOW_PROTOCOL=" + usersProtocols), remote
+	}
+	return g.withObjects(w.repository().objects), w.Repository
 }

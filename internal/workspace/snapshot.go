@@ -158,5 +158,5 @@ func (w *Workspace) changeOf(ctx context.Context, raw string) (*Change, error) {
 	change.Given = raw == w.GivenTree
 	change.readableTree = trees.ReadableTo
 	change.encrypted = trees.Encrypted
-	return change, nil
+	return change, w.inspectMerge(ctx, change)
 }

@@ -69,6 +69,8 @@ type Source struct {
 	// GivenTree has the files that the copies began with, if [Options.AsChange] was set.
 	GivenTree string
 	FollowUp  FollowUp
+	// Merge is nil unless [FollowUp.MergeBase] is set.
+	Merge *BaseMerge `json:",omitempty"`
 	// Include, Packages and Shared are as in the [Options].
 	Include  []string
 	Packages bool
@@ -170,10 +172,7 @@ func Create(ctx context.Context, runner *sandbox.Runner, executionDir string, o 
 }
 
 func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, copies int) ([]*Workspace, error) {
-	if err := s.open(ctx, runner, o); err != nil {
-		return nil, err
-	}
-	if err := s.findBase(ctx, o); err != nil {
+	if err := s.start(ctx, runner, o); err != nil {
 		return nil, err
 	}
 	if err := s.findComparedCommit(ctx, o.CompareWith); err != nil {
@@ -213,6 +212,17 @@ func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, 
 		}
 	}
 	return workspaces, saveJSON(s.path("source.json"), s)
+}
+
+// start opens the repository, and settles what the copies start from.
+func (s *Source) start(ctx context.Context, runner *sandbox.Runner, o Options) error {
+	if err := s.open(ctx, runner, o); err != nil {
+		return err
+	}
+	if o.FollowUp.MergeBase {
+		return s.startMerge(ctx, o)
+	}
+	return s.findBase(ctx, o)
 }
 
 func (s *Source) open(ctx context.Context, runner *sandbox.Runner, o Options) error {

@@ -140,6 +140,7 @@ func (v *verification) judge(ctx context.Context, before *proof.Run) (judgement,
 		return judgement{}, err
 	}
 	split := v.splitChange(change, texts, before)
+	v.allowMergedEdits(change, split)
 	j := judgement{change: change, Attempt: v.newAttempt(change), folder: v.params.check.Folder, answer: v.turn.output}
 	j.Evidence = v.inspect(change, split, before)
 	j.Hook = hook
@@ -189,6 +190,8 @@ func (v *verification) inspect(change *workspace.Change, split testedits.Split, 
 	}
 	for _, f := range change.Files {
 		switch {
+		case change.Merged[f.Path] && (f.From == "" || change.Merged[f.From]):
+			// It was on the branch before the merge.
 		case f.From != "" && workspace.Matches(v.params.protect, f.From):
 			e.Protected = append(e.Protected, f.From)
 		case workspace.Matches(v.params.protect, f.Path):

@@ -89,6 +89,33 @@ func checkPullRequest(ctx context.Context, connector forge.Connector, source *wo
 	return forge.CheckPullRequest(ctx, f, source.PullBase())
 }
 
+// checkPush finds a lack of permission to push, before any work is paid for.
+func checkPush(ctx context.Context, connector forge.Connector, source *workspace.Source) error {
+	r, err := findRemote(ctx, connector, source, "origin")
+	if err != nil {
+		return err
+	}
+	_, err = r.loginForPush(ctx)
+	return err
+}
+
+// pushOnTop pushes a commit to the workspace's branch, if that has not changed meanwhile. It may be repeated.
+func (r *remote) pushOnTop(ctx context.Context, w *workspace.Workspace, commit string) error {
+	login, err := r.loginForPush(ctx)
+	if err != nil {
+		return err
+	}
+	isPushed := false
+	err = forge.Retry(ctx, r.connector.Warn, func() (err error) {
+		isPushed, err = w.CheckOriginsBranch(ctx, commit, login)
+		return err
+	})
+	if err != nil || isPushed {
+		return err
+	}
+	return r.push(ctx, w, w.Branch, commit, login)
+}
+
 func (r *remote) push(ctx context.Context, w *workspace.Workspace, branch, commit string, login workspace.Token) error {
 	err := forge.Retry(ctx, r.connector.Warn, func() error {
 		return workspace.MarkOutage(w.Push(ctx, r.name, branch, commit, login))

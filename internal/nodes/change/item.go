@@ -148,6 +148,10 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 	}
 	// What an agent has written could quote an encrypted file.
 	quoteAgents := !w.HasEncryptedFiles(j.change)
+	var publicAnswer any
+	if quoteAgents && j.Interruption == nil {
+		publicAnswer = orNull(j.answer)
+	}
 	return value.NewObject(
 		"workspace", w.ID,
 		"passed", j.Verdict() == proof.Passed,
@@ -174,6 +178,7 @@ func judgementFields(w *workspace.Workspace, j judgement) *value.Object {
 		"total_cost_usd", figureField(j.Cost.USD),
 		"total_tokens", figureField(j.Cost.Tokens),
 		"evidence", markdownBlock(j.Receipt(quoteAgents)),
+		"public_answer", publicAnswer,
 		"summary", j.summaryForUser(w),
 	)
 }

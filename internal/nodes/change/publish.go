@@ -119,7 +119,7 @@ func readPublishParams(args node.Args, w *workspace.Workspace) publishParams {
 		branch:          cmp.Or(args.String("branch"), followedBranch(w)),
 		remote:          args.String("remote"),
 		base:            cmp.Or(args.String("base"), w.PullBase()),
-		push:            args.Bool("push") || args.Bool("pull_request") || workspace.IsURL(w.Repository),
+		push:            args.Bool("push") || args.Bool("pull_request") || workspace.IsURL(w.Repository) || w.FollowUp.AtOrigin,
 		pullRequest:     args.Bool("pull_request"),
 		draft:           args.Bool("draft"),
 		requireVerified: args.Bool("require_verified"),

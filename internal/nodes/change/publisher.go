@@ -137,6 +137,9 @@ func (p *publisher) message(ctx context.Context, change *workspace.Change) (mess
 // makeBranch adds the branch to the user's repository, to the remote, or to both.
 func (p *publisher) makeBranch(ctx context.Context, result *publication) error {
 	w := p.workspace
+	if w.FollowUp.AtOrigin && result.branch == w.Branch && p.params.remote == "origin" {
+		return p.pushToOriginsBranch(ctx, result.commit)
+	}
 	keptIn := w.PatchFile()
 	if !workspace.IsURL(w.Repository) {
 		branch, err := p.storeInRepository(ctx, result.branch, result.commit)
@@ -181,5 +184,12 @@ func (p *publisher) openPullRequest(ctx context.Context, result publication, tex
 		return result, fmt.Errorf("the branch %s is pushed, but it may have no pull request: %w", result.branch, err)
 	}
 	result.pullRequest = &opened
+	link, err := forge.ParseLink(opened.URL)
+	if err == nil {
+		err = p.workspace.NotePullRequest(link.Key())
+	}
+	if err != nil {
+		p.call.Warn("`nightherd follow` will not know this pull request: %v", err)
+	}
 	return result, nil
 }

@@ -123,6 +123,7 @@ func verifyFields() []node.Field {
 		{Name: "total_tokens", Type: "number or null", Doc: "The sum of the items' `usage`. Null if one was unknown."},
 		{Name: "summary", Type: "string", Doc: "All this, for a person."},
 		{Name: "evidence", Type: "string", Doc: "The receipt for a commit or a pull request. It names nothing on your machine."},
+		{Name: "public_answer", Type: "string or null", Doc: "The agent's answer, unless it was cut off or could quote an encrypted file."},
 	}
 }
 
@@ -199,7 +200,11 @@ type verifyParams struct {
 
 // repeatCommand returns the command that judges the published commit by the same rules.
 func (p verifyParams) repeatCommand(source *workspace.Source) string {
-	words := []string{"nightherd verify HEAD --base HEAD~1 --verify", shell.Quote(p.check.Line)}
+	base := "HEAD~1"
+	if source.Merge != nil {
+		base = shell.Quote("HEAD^2")
+	}
+	words := []string{"nightherd verify HEAD --base", base, "--verify", shell.Quote(p.check.Line)}
 	addIf := func(isSet bool, flag string) {
 		if isSet {
 			words = append(words, flag)

@@ -54,10 +54,14 @@ func Workspace(runner *sandbox.Runner, allowed project.Allowances, dial outbound
 					if err != nil {
 						return nil, err
 					}
-					if args.Bool("pull_request") {
-						if err := checkPullRequest(ctx, connector, copies[0].Source); err != nil {
-							return nil, err
-						}
+					switch {
+					case args.Bool("pull_request"):
+						err = checkPullRequest(ctx, connector, copies[0].Source)
+					case options.FollowUp.AtOrigin:
+						err = checkPush(ctx, connector, copies[0].Source)
+					}
+					if err != nil {
+						return nil, err
 					}
 					warnOfGaps(call, copies[0].Source)
 					return workspaceItems(ctx, call.Input[i].JSON, copies)
@@ -145,7 +149,7 @@ func checkWorkspace(args node.Args, refuse func(field, message string)) {
 	if ref := args.String("ref"); args.Bool("uncommitted") && ref != "" && ref != node.Unknown {
 		refuse("uncommitted", "uncommitted changes belong to HEAD; leave ref out")
 	}
-	if args.Bool("uncommitted") && args.Bool("fetch") {
+	if args.Bool("uncommitted") && (args.Bool("fetch") || readFollowUp(args).AtOrigin) {
 		refuse("uncommitted", "uncommitted changes belong to HEAD; leave fetch out")
 	}
 	if args.Bool("as_change") && args.String("compare_with") == "" {
@@ -185,6 +189,7 @@ func workspaceOptions(call *node.Call, args node.Args) (workspace.Options, error
 		Hosts:       args.Strings("allow_hosts"),
 		Shared:      call.NightDir(),
 	}
+	o.Fetch = o.Fetch || o.FollowUp.AtOrigin
 	err := node.Recheck(checkWorkspace, args)
 	if err != nil {
 		return o, err

@@ -43,6 +43,8 @@ type FollowUp struct {
 	PatchFile  string `json:"patch_file,omitempty"`
 	SameBranch bool   `json:"same_branch,omitempty"`
 	Base       string `json:"base,omitempty"`
+	AtOrigin   bool   `json:"at_origin,omitempty"`
+	Merge      bool   `json:"merge,omitempty"`
 }
 
 // Item returns the input as the workflow takes it.

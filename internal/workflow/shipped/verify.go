@@ -29,6 +29,8 @@ type VerifyInput struct {
 	Ref string `json:"ref"`
 	// Base is the branch or commit to compare with, or "auto".
 	Base string `json:"base"`
+	// Fetch takes Ref as origin has it now.
+	Fetch bool `json:"fetch,omitempty"`
 	CheckInput
 }
 

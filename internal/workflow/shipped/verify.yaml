@@ -13,7 +13,7 @@ workspace:
   uncommitted: "{{ !inputs.ref }}"
   compare_with: "{{ inputs.base || 'auto' }}"
   as_change: true
-  from_inputs: [repository, ref, include, programs, allow_packages, project]
+  from_inputs: [repository, ref, fetch, include, programs, allow_packages, project]
 
 steps:
   - verify: "{{ inputs.verify }}"
