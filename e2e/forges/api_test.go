@@ -16,8 +16,12 @@ import (
 
 // connect returns nightherd's client for a repository.
 func connect(t *testing.T, server *forges.Server, url string) forge.Forge {
-	typ, fields := server.Credential(server.Token)
-	stored := credential.Credential{Name: "forge", Type: typ, Fields: value.NewObject("accessToken", server.Token, "server", fields["server"])}
+	return connectWith(t, server, server.Token, url)
+}
+
+func connectWith(t *testing.T, server *forges.Server, token, url string) forge.Forge {
+	typ, fields := server.Credential(token)
+	stored := credential.Credential{Name: "forge", Type: typ, Fields: value.NewObject("accessToken", token, "server", fields["server"])}
 	f := must(forge.Connector{Credentials: credential.Set{stored}}.Open(t.Context(), must(forge.ParseRepository(url))))
 	t.Cleanup(f.Close)
 	return f
@@ -165,4 +169,26 @@ func TestNothingIsOpenedOrPostedTwiceEvenAfterARename(t *testing.T) {
 		}
 		want(t, "the comments", len(r.Comments(issue.Number)), 3)
 	})
+}
+
+func TestInAPrivateRepositoryOnGiteaOnlyTheOwnerGetsAJobsLog(t *testing.T) {
+	t.Parallel()
+	r := gitea.NewRepository(t)
+	api := r.Backend.(*forges.GiteaRepository)
+	api.Call(forges.Owner, "PATCH .", map[string]any{"private": true}, nil)
+	u := newUser(t, r)
+	u.Write(forges.GiteaWorkflowFile, forges.GiteaWorkflow)
+	commit := u.sh("git add -A; git commit -qm CI; git rev-parse HEAD")
+	u.push("main")
+	r.ReportJob(commit, forges.Job{Name: "lint", State: "failure", Log: "what went wrong"})
+
+	f := connect(t, gitea, r.URL())
+	jobs := must(f.Jobs(t.Context(), commit))
+	if len(jobs) != 1 || jobs[0].Name != "CI / lint" || jobs[0].State != forge.JobFailed {
+		t.Fatalf("got the jobs %+v", jobs)
+	}
+	want(t, "the log, for a writer", must(f.JobLog(t.Context(), jobs[0])), "")
+	var token struct{ SHA1 string }
+	api.Call(forges.Owner, "POST /users/owner/tokens", map[string]any{"name": r.Name(), "scopes": []string{"read:repository"}}, &token)
+	wantText(t, must(connectWith(t, gitea, token.SHA1, r.URL()).JobLog(t.Context(), jobs[0])), "what went wrong")
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"regexp"
@@ -51,6 +52,30 @@ func checkExchange(e forges.Exchange) error {
 		return nil
 	}
 	return gitHubAPI().Check(e)
+}
+
+// checkAgainstGitLabsDescription does nothing without a file, since no package has that description.
+func checkAgainstGitLabsDescription(file string, exchanges []forges.Exchange) error {
+	if file == "" {
+		return nil
+	}
+	description := must(forges.ReadDescription(file))
+	problems := map[string]error{}
+	checked := 0
+	for _, e := range exchanges {
+		// It has no webhooks, and leaves out the refusals that all operations share.
+		if e.Event != "" || e.Status == 401 || e.Status == 403 {
+			continue
+		}
+		checked++
+		e.Path = "/api/v4" + e.Path
+		// It gives a member's level as a string. GitLab's manual and its own client have a number.
+		if err := description.Check(e); err != nil && !strings.HasPrefix(err.Error(), "access_level: ") {
+			problems[err.Error()] = fmt.Errorf("%s %s: %w", e.Method, e.Path, err)
+		}
+	}
+	fmt.Printf("%d exchanges were checked against %s\n", checked, file)
+	return errors.Join(slices.Collect(maps.Values(problems))...)
 }
 
 type graphQLType struct {

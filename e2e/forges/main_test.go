@@ -5,6 +5,7 @@
 package forges_test
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -18,6 +19,8 @@ import (
 )
 
 var gitea, gitHub, gitLab *forges.Server
+
+var gitLabsDescription = flag.String("gitlab-openapi", "", "GitLab's OpenAPI 3 description in JSON, to check its stand-in against")
 
 func TestMain(m *testing.M) {
 	testenv.Enter(true)
@@ -42,6 +45,10 @@ func runWithServers(m *testing.M) (exitCode int) {
 	exitCode = m.Run()
 	if err := checkAgainstGitHubsDescriptions(gitHub.Exchanges()); err != nil {
 		fmt.Printf("FAIL: the stand-in for GitHub differs from GitHub's descriptions:\n%v\n", err)
+		return 1
+	}
+	if err := checkAgainstGitLabsDescription(*gitLabsDescription, gitLab.Exchanges()); err != nil {
+		fmt.Printf("FAIL: the stand-in for GitLab differs from GitLab's description:\n%v\n", err)
 		return 1
 	}
 	return exitCode

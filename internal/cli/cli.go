@@ -76,6 +76,7 @@ func addCommands(root *cobra.Command, args []string) {
 		checkCommand(),
 		doctorCommand(),
 		fixCommand(),
+		followCommand(),
 		reportCommand(),
 		mcpCommand(),
 		reviewCommand(),

@@ -27,6 +27,7 @@ type fixFlags struct {
 	continues        string
 	attempts, bestOf int
 	pr, uncommitted  bool
+	follow           bool
 	night            nightFlags
 }
 
@@ -54,6 +55,7 @@ then for all of them together, and the exit code is 0 only if all have passed.`,
 	flags.IntVar(&f.bestOf, "best-of", 0, "have `N` agents work side by side, and keep the best change (default: one for each --agent)")
 	flags.StringVar(&f.issue, "issue", "", "the `URL` of an issue on GitHub, Gitea, Forgejo or GitLab that describes the task")
 	flags.BoolVar(&f.pr, "pr", false, "push the branch to origin, and open a pull request")
+	flags.BoolVar(&f.follow, "follow", false, "with --pr: stay, and follow the pull request until it is merged or closed")
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from your uncommitted changes")
 	flags.StringVar(&f.from, "from", "", "the branch, tag or commit `REF` to start from (default: HEAD)")
 	flags.StringVar(&f.continues, "continue", "", "go on in the conversation of this `BRANCH`, or of the run with this id")
@@ -80,7 +82,7 @@ func (f fixFlags) check(task string) error {
 	case f.bestOf != 0 && (f.bestOf < leastBestOf || f.bestOf > change.MaxCopies):
 		return fmt.Errorf("--best-of is from %d to %d", leastBestOf, change.MaxCopies)
 	}
-	return nil
+	return f.checkFollow()
 }
 
 // input returns what the flags give the workflow, except for the part that it shares with review.
@@ -151,7 +153,10 @@ func fix(cmd *cobra.Command, task string, f fixFlags) error {
 	if f.night.isNight() {
 		return run.executeNight(ctx, f.night, input)
 	}
-	return run.execute(ctx, input.Item())
+	if err := run.execute(ctx, input.Item()); err != nil || !f.follow {
+		return err
+	}
+	return followAfterFix(ctx, run.outcome)
 }
 
 func (r shippedResult) printFix(ctx context.Context) error {

@@ -134,20 +134,27 @@ func (c *continuation) input(ctx context.Context, a *app.App, given shipped.FixI
 		printNote("The run that made " + c.branch + " is not on record here, so a new conversation starts, with the flags that you have given.")
 		return (&followup.Earlier{Input: given, Branch: c.branch}).Next(ctx, a.Services.Agents, given.Task)
 	}
-	in := &c.earlier.Input
-	in.CommonInput = given.CommonInput
-	in.Attempts = given.Attempts
-	in.Reviewer = given.Reviewer
-	// Nothing is pushed unless that is asked for again.
-	in.PullRequest = given.PullRequest
-	if err := overrideCheck(&in.CheckInput, given.CheckInput); err != nil {
+	if err := overrideInput(&c.earlier.Input, given); err != nil {
 		return given, err
 	}
 	next, err := c.earlier.Next(ctx, a.Services.Agents, given.Task)
+	if next.FollowUp.AtOrigin && !next.PullRequest {
+		return next, errors.New("that was a round of `nightherd follow`, which pushes to a pull request; give --pr, or answer in a comment there")
+	}
 	if err == nil && next.SessionID == "" {
 		printNote("The earlier conversation is gone, or is another agent's, so a new one starts.")
 	}
 	return next, err
+}
+
+// overrideInput has the input that the flags have given take the place of the earlier one.
+func overrideInput(earlier *shipped.FixInput, given shipped.FixInput) error {
+	earlier.CommonInput = given.CommonInput
+	earlier.Attempts = given.Attempts
+	earlier.Reviewer = given.Reviewer
+	// Nothing is pushed unless that is asked for again.
+	earlier.PullRequest = given.PullRequest
+	return overrideCheck(&earlier.CheckInput, given.CheckInput)
 }
 
 // overrideCheck has each flag that was given take the place of the earlier one.

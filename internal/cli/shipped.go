@@ -63,6 +63,11 @@ func (f *agentFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *shippedFlags) addTo(cmd *cobra.Command) {
+	f.addWithoutDetach(cmd)
+	cmd.Flags().BoolVar(&f.detach, "detach", false, "print the id, and leave the work running without this terminal")
+}
+
+func (f *shippedFlags) addWithoutDetach(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.repository, "repo", "C", ".", "a `FOLDER` in the repository, in place of the current one")
 	flags.StringVar(&f.output, "output", "text", "text or json")
@@ -73,7 +78,6 @@ func (f *shippedFlags) addTo(cmd *cobra.Command) {
 		}
 		return err
 	})
-	flags.BoolVar(&f.detach, "detach", false, "print the id, and leave the work running without this terminal")
 	completeFlag(cmd, "output", "text", "json")
 }
 
@@ -89,6 +93,8 @@ type shippedRun struct {
 	fingerprint string
 	// loginError is set if an agent has no way to its model. See [shippedRun.requireLogins].
 	loginError error
+	// outcome is set by [shippedRun.execute], unless that detaches.
+	outcome execution.Outcome
 }
 
 // newShippedRun returns a run without agents. The caller must close its app.
@@ -228,6 +234,7 @@ func (r *shippedRun) execute(ctx context.Context, input *value.Object) error {
 	if err != nil {
 		return err
 	}
+	r.outcome = outcome
 	return shippedResult{backend: rt.Executions, outcome: outcome, name: r.name, options: r.options, took: time.Since(began)}.print(ctx)
 }
 

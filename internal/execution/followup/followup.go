@@ -38,8 +38,9 @@ type Earlier struct {
 	// Fingerprint is for the follow-up's execution. It is set for a night's task that has not passed yet,
 	// so that the report and later nights count the follow-up as that task.
 	Fingerprint string
+	// SessionID is its agent's conversation, which may be gone by now.
+	SessionID string
 
-	sessionID string
 	// patchFile has the change that it has left, or is "".
 	patchFile string
 	// baseBranch may be "".
@@ -89,7 +90,7 @@ func (e *Earlier) readWork(report execution.Report, base node.Args) {
 	if last.Object == nil {
 		last = report.LastItemWith("workspace", "session_id")
 	}
-	e.sessionID = last.String("session_id")
+	e.SessionID = last.String("session_id")
 	if adapter := agent.Named(last.String("agent")); adapter != nil {
 		e.Input.Agents = []string{adapter.Binary}
 	}
@@ -114,17 +115,23 @@ func (e *Earlier) readWork(report execution.Report, base node.Args) {
 // [Earlier.Input], which the caller may have changed. Its SessionID is "" if the conversation is gone,
 // or is another agent's.
 func (e *Earlier) Next(ctx context.Context, agents *agent.Runner, task string) (shipped.FixInput, error) {
-	in := e.Input
-	in.SessionID = ""
-	if len(in.Agents) > 0 {
-		if adapter := agent.Named(in.Agents[0]); adapter != nil && agents.Knows(adapter, e.sessionID) {
-			in.SessionID = e.sessionID
-		}
-	}
+	in := e.withConversation(agents)
 	if e.Branch != "" {
 		return e.onBranch(ctx, in, task)
 	}
 	return e.onChange(ctx, in, task), nil
+}
+
+// withConversation returns the input with the earlier conversation, if its agent still has that.
+func (e *Earlier) withConversation(agents *agent.Runner) shipped.FixInput {
+	in := e.Input
+	in.SessionID = ""
+	if len(in.Agents) > 0 {
+		if adapter := agent.Named(in.Agents[0]); adapter != nil && agents.Knows(adapter, e.SessionID) {
+			in.SessionID = e.SessionID
+		}
+	}
+	return in
 }
 
 // onBranch has the follow-up start from the branch as it is now, and add a commit to it.
