@@ -106,3 +106,38 @@ nodes:
 		t.Logf("%.3000s", s.Log())
 	}
 }
+
+// Each of these takes a second or two, and would pass its limit on CPU time if its time were quadratic.
+func TestWorkGrowsOnlyAsFastAsTheData(t *testing.T) {
+	t.Parallel()
+	const inner = `{"nodes": [{"type": "executeWorkflowTrigger", "parameters": {"inputSource": "passthrough"}},
+		{"type": "aggregate", "parameters": {"aggregate": "aggregateAllItemData"}},
+		{"type": "splitOut", "parameters": {"fieldToSplitOut": "data"}}]}`
+	for name, workflow := range map[string]string{
+		"the first item in a loop": `
+nodes:
+  - {name: All, type: code, parameters: {jsCode: "return Array.from({length: 20000}, (_, i) => ({i}))"}}
+  - {name: Loop, type: splitInBatches, parameters: {batchSize: 10}}
+  - {name: Read, type: set, executeOnce: true, parameters: {mode: raw, jsonOutput: "={{ $('All').first().json }}"}}
+  - {name: End, type: limit}
+connections: {All: {main: [[{node: Loop}]]}, Loop: {main: [[{node: End}], [{node: Read}]]}, Read: {main: [[{node: Loop}]]}}`,
+		"an ancestor in a cycle": `
+nodes:
+  - {name: Start, type: code, parameters: {jsCode: "return {passes: 10000}"}}
+  - name: Again
+    type: filter
+    parameters:
+      conditions:
+        conditions: [{leftValue: "={{ $runIndex < $('Start').item.json.passes }}", operator: {type: boolean, operation: "true"}}]
+  - {name: Pass, type: noOp}
+connections: {Start: {main: [[{node: Again}]]}, Again: {main: [[{node: Pass}]]}, Pass: {main: [[{node: Again}]]}}`,
+		"items that all descend from all": chain(
+			numbered(10_000), step("executeWorkflow", object{"source": "parameter", "workflowJson": inner}), step("limit", object{})),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			h.Wrapper = []string{"prlimit", "--data=500000000", "--cpu=15"}
+			h.Run(workflow).WantCode(0)
+		})
+	}
+}

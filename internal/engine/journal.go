@@ -71,6 +71,8 @@ type Step struct {
 	number int
 	// input holds the items of all the node's inputs.
 	input []value.Item
+	// farAncestors has some of the answers of [Step.ancestor].
+	farAncestors map[ancestorKey]Place
 	// sizes has the size of each item of Outputs.
 	sizes [][]int64
 	// inputSources is how many of Sources are inputs.

@@ -101,28 +101,38 @@ func (s *Step) Origin(index int) (Place, bool) {
 	return Place{Step: source.Step, Output: source.Output, Index: index - source.First}, true
 }
 
-// findAncestors follows origins back, each as far as the first step that is wanted. It returns up to
-// limit items that it finds in such steps, and a step at which a chain of origins broke off, if any did.
-func (s *Step) findAncestors(origins []int, wanted func(*Step) bool, limit int) (found []Place, brokenAt *Step) {
-	var search ancestorSearch
-	search.follow(s, origins)
-	for len(search.pending) > 0 && len(found) < limit {
-		last := len(search.pending) - 1
-		place := search.pending[last]
-		search.pending = search.pending[:last]
+// find follows origins of a step back, each as far as the first step that is wanted. It returns up to
+// limit items that it finds in such steps.
+func (a *ancestorSearch) find(s *Step, origins []int, wanted func(*Step) bool, limit int) (found []Place) {
+	a.follow(s, origins)
+	for len(a.pending) > 0 && len(found) < limit {
+		last := len(a.pending) - 1
+		place := a.pending[last]
+		a.pending = a.pending[:last]
+		a.visited++
 		if wanted(place.Step) {
 			found = append(found, place)
 		} else {
-			search.follow(place.Step, place.Item().From)
+			a.follow(place.Step, place.Item().From)
 		}
 	}
-	return found, search.brokenAt
+	return found
+}
+
+// ancestorKey names the item of a node that one of a step's input items came from.
+type ancestorKey struct {
+	node  string
+	index int
 }
 
 type ancestorSearch struct {
+	// node, if set, is the node whose steps are wanted. The search then uses what earlier ones have found.
+	node    string
 	pending []Place
+	visited int
 	// seen is made only once an item has had several origins. Until then, no place can come twice.
-	seen     map[Place]bool
+	seen map[Place]bool
+	// brokenAt is a step at which a chain of origins broke off, if any did.
 	brokenAt *Step
 }
 
@@ -143,6 +153,9 @@ func (a *ancestorSearch) follow(step *Step, origins []int) {
 			a.brokenAt = step
 			continue
 		}
+		if known, found := step.farAncestors[ancestorKey{a.node, index}]; found {
+			place = known
+		}
 		if a.seen[place] {
 			continue
 		}
@@ -156,15 +169,30 @@ func (a *ancestorSearch) follow(step *Step, origins []int) {
 // ancestor returns the one item of the named node that an input item came from.
 func (s *Step) ancestor(name string, index int) (value.Item, error) {
 	const advice = "use .first() or .all()"
-	found, brokenAt := s.findAncestors([]int{index}, func(step *Step) bool { return step.Node == name }, 2)
+	search := ancestorSearch{node: name}
+	found := search.find(s, []int{index}, func(step *Step) bool { return step.Node == name }, 2)
 	switch {
 	case len(found) == 1:
+		s.noteIfFar(ancestorKey{name, index}, found[0], search.visited)
 		return found[0].Item(), nil
 	case len(found) > 1:
 		return value.Item{}, fmt.Errorf("this item came from several items of %q; %s", name, advice)
-	case brokenAt != nil:
+	case search.brokenAt != nil:
 		const message = "node %q did not say which input item this one came from (pairedItem), so it cannot be traced to %q; %s"
-		return value.Item{}, fmt.Errorf(message, brokenAt.Node, name, advice)
+		return value.Item{}, fmt.Errorf(message, search.brokenAt.Node, name, advice)
 	}
 	return value.Item{}, fmt.Errorf("this item did not come through %q; %s", name, advice)
+}
+
+// noteIfFar remembers an ancestor that took long to find. An item that goes round a cycle has more
+// ancestors on each pass, and going through them all each time would take quadratic time.
+func (s *Step) noteIfFar(key ancestorKey, ancestor Place, visited int) {
+	const far = 32
+	if visited < far {
+		return
+	}
+	if s.farAncestors == nil {
+		s.farAncestors = map[ancestorKey]Place{}
+	}
+	s.farAncestors[key] = ancestor
 }

@@ -19,6 +19,9 @@ type States interface {
 	// UpdateState replaces that with what update makes of it, as one atomic change. If untrusted is
 	// empty, the source that is stored stays.
 	UpdateState(ctx context.Context, workflow, key, untrusted string, update func(old *value.Object) (*value.Object, error)) error
+	// SaveState stores the keys that differ between a large state as it was read and as a step has left it.
+	// It may wait with that until the step is recorded.
+	SaveState(ctx context.Context, workflow, key, untrusted string, before, after *value.Object) error
 }
 
 // memoryStates is a [States] that keeps its changes in memory, and never stores them.
@@ -59,6 +62,12 @@ func (m *memoryStates) UpdateState(ctx context.Context, workflow, key, untrusted
 	}
 	m.entries[stateKey{workflow, key}] = stateEntry{data: data, untrusted: cmp.Or(untrusted, oldUntrusted)}
 	return nil
+}
+
+func (m *memoryStates) SaveState(ctx context.Context, workflow, key, untrusted string, before, after *value.Object) error {
+	return m.UpdateState(ctx, workflow, key, untrusted, func(stored *value.Object) (*value.Object, error) {
+		return value.Rebase(cmp.Or(stored, before), before, after), nil
+	})
 }
 
 type stateUpdate = func(old *value.Object) (*value.Object, error)
@@ -116,9 +125,26 @@ func (s *scope) UpdateState(ctx context.Context, place expr.Place, update stateU
 		if err != nil {
 			return nil, err
 		}
-		if size := len(value.JSON(state)); size > maxState {
-			return nil, fmt.Errorf("the static data would take %.1f MiB, and the limit is %d MiB", float64(size)/(1<<20), maxState>>20)
-		}
-		return state, nil
+		return state, checkStateSize(state)
 	})
+}
+
+func (s *scope) SaveState(ctx context.Context, place expr.Place, before, after *value.Object) error {
+	if err := checkStateSize(after); err != nil {
+		return err
+	}
+	at := s.locate(place)
+	_, origin := s.tracker.untrustedParameter(anyItem)
+	return at.states.SaveState(ctx, at.workflow, at.key, origin.Source(), before, after)
+}
+
+func checkStateSize(state *value.Object) error {
+	// An estimate is much quicker, and JSON takes at most six bytes for each that it counts.
+	if value.Size(state, maxState) < maxState/6 {
+		return nil
+	}
+	if size := len(value.JSON(state)); size > maxState {
+		return fmt.Errorf("the static data would take %.1f MiB, and the limit is %d MiB", float64(size)/(1<<20), maxState>>20)
+	}
+	return nil
 }

@@ -126,11 +126,17 @@ func (e *execution) subworkflowOutputs() node.Outputs {
 	if e.nodeStates[e.plan.start.Name].Get(node.ReturnsAllRuns) == true {
 		steps = e.history[e.last.Node]
 	}
+	furtherOrigins := 0
 	for _, step := range steps {
 		outputs = padOutputs(outputs, len(step.Outputs))
 		for output, items := range step.Outputs {
 			for _, item := range items {
-				item.From = e.inputIndexesOf(step, item)
+				var origins []int
+				if furtherOrigins < node.MaxFurtherOrigins {
+					origins = e.inputIndexesOf(step, item)
+				}
+				furtherOrigins += max(0, len(origins)-1)
+				item.From = origins
 				item.Failed = false
 				outputs[output] = append(outputs[output], item)
 			}
@@ -146,8 +152,9 @@ func (e *execution) inputIndexesOf(step *Step, item value.Item) []int {
 	if step == first {
 		return item.From
 	}
-	places, brokenAt := step.findAncestors(item.From, func(s *Step) bool { return s == first }, math.MaxInt)
-	if brokenAt != nil {
+	var search ancestorSearch
+	places := search.find(step, item.From, func(s *Step) bool { return s == first }, math.MaxInt)
+	if search.brokenAt != nil {
 		return nil
 	}
 	var indexes []int

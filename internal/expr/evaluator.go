@@ -173,6 +173,6 @@ func (e *Evaluator) Match(ctx context.Context, pattern, flags, text string) (boo
 	if err := e.start(ctx); err != nil {
 		return false, err
 	}
-	matched, err := e.realm.runtime.Call(ctx, "(pattern, flags, text) => new RegExp(pattern, flags).test(text)", pattern, flags, text)
+	matched, err := e.realm.callReadOnly(ctx, "(pattern, flags, text) => new RegExp(pattern, flags).test(text)", pattern, flags, text)
 	return matched == true, err
 }

@@ -29,6 +29,10 @@ type realm struct {
 	// methods. n8n swallows the errors of JavaScript itself, but not these.
 	hostError error
 
+	// large has the values that scripts have handles for, from firstHandle on. See large.go.
+	large       []any
+	firstHandle int
+
 	// changed is set once a script may have left something behind. Until then, readOnly holds the
 	// expressions that have been evaluated. See reuse.go.
 	changed  bool
@@ -92,10 +96,10 @@ func (r *realm) call(ctx context.Context, source string, args ...any) (any, erro
 // callReadOnly is [realm.call] for a function that leaves nothing behind, unless it is cut short.
 func (r *realm) callReadOnly(ctx context.Context, source string, args ...any) (any, error) {
 	r.ctx = ctx
+	wasChanged := r.changed
+	r.changed = true // This stays after a panic.
 	result, err := r.runtime.Call(ctx, source, args...)
-	if err != nil {
-		r.changed = true
-	}
+	r.changed = wasChanged || err != nil
 	thrown, ok := errors.AsType[*js.Exception](err)
 	if ok && r.hostError != nil && strings.Contains(thrown.Message, r.hostError.Error()) {
 		return nil, r.hostError

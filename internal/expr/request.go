@@ -59,10 +59,10 @@ func (r *realm) answer(req request) (any, error) {
 		return value.Int(len(r.scope.Input())), nil
 	case "items":
 		items, err := r.scope.Items(name, req.number(2), req.number(3))
-		return value.Wrapped(items), err
+		return r.offer(items), err
 	case "ancestor":
 		item, err := r.scope.Ancestor(name, req.number(2))
-		return item.Wrapped(), err
+		return r.offer(item.Wrapped()), err
 	case "runs":
 		runs, err := r.scope.Runs(name)
 		return value.Int(runs), err
@@ -81,7 +81,14 @@ func (r *realm) answer(req request) (any, error) {
 	case "resumeUrl":
 		return r.scope.ResumeURL(r.ctx)
 	case "state":
-		return r.state(Place(name))
+		state, err := r.state(Place(name))
+		return r.offer(state), err
+	case "saveState":
+		return nil, r.saveState(Place(name), req.number(2), req.text(3))
+	case "member":
+		return r.member(req.number(1), req.text(2))
+	case "whole":
+		return r.whole(req.number(1))
 	case "setState":
 		return nil, r.setState(Place(name), req.text(2), req.text(3))
 	case "content":
@@ -136,26 +143,33 @@ func (r *realm) setState(place Place, beforeJSON, afterJSON string) error {
 		return fmt.Errorf("static data: %w", err)
 	}
 	return r.scope.UpdateState(r.ctx, place, func(stored *value.Object) (*value.Object, error) {
-		return applyChanges(stored, before, after), nil
+		return value.Rebase(stored, before, after), nil
 	})
 }
 
-// applyChanges returns a copy of stored with the changes that lead from before to after.
-func applyChanges(stored, before, after *value.Object) *value.Object {
-	merged := &value.Object{}
-	for key, v := range stored.All() {
-		deleted := before.Has(key) && !after.Has(key)
-		if !deleted {
-			merged.Set(key, v)
-		}
+// saveState is setState for a large state. It is given the state's handle, and the JSON for [realm.rebuild].
+func (r *realm) saveState(place Place, handle int, descriptionJSON string) error {
+	if err := checkPlace(place); err != nil {
+		return err
 	}
-	for key, v := range after.All() {
-		old, existed := before.Lookup(key)
-		if !existed || value.JSON(old) != value.JSON(v) {
-			merged.Set(key, v)
-		}
+	before, err := r.lookUp(handle)
+	if err != nil {
+		return err
 	}
-	return merged
+	description, err := value.Parse(descriptionJSON)
+	if err != nil {
+		return fmt.Errorf("static data: %w", err)
+	}
+	after, err := r.rebuild(description)
+	if err != nil || value.Equal(after, before) {
+		return err
+	}
+	beforeObject, wasObject := before.(*value.Object)
+	afterObject, isObject := after.(*value.Object)
+	if !wasObject || !isObject {
+		return errors.New("static data: expected an object")
+	}
+	return r.scope.SaveState(r.ctx, place, beforeObject, afterObject)
 }
 
 // content returns binary data in base64.

@@ -74,6 +74,7 @@ func (r *realm) enter(ctx context.Context, scope Scope) error {
 	_, err := r.callReadOnly(ctx, "__enter")
 	r.scope = scope
 	r.hostError = nil
+	r.forgetHandles()
 	return err
 }
 
@@ -107,15 +108,24 @@ func isReadOnly(expression string) bool {
 	}
 	var previous token
 	afterMethod := false
+	depth := 0
 	for t := range scan(expression) {
 		if strings.Trim(t.space, spaces) != "" {
 			return false
 		}
 		isCall := t.kind == ecma.OpenParenToken && (previous.endsOperand || previous.isDot())
 		isProperty := previous.isDot() && t.isPlainName()
+		if t.kind == ecma.OpenParenToken {
+			depth++
+		}
+		if t.kind == ecma.CloseParenToken {
+			depth--
+		}
 		switch {
 		case t.kind == ecma.ErrorToken:
 			return t.text == ""
+		case depth < 0: // It would break out of the function that is made of it, and could have another called instead.
+			return false
 		case isCall && !afterMethod:
 			return false
 		case !isProperty && !isReadOnlyToken(t):

@@ -78,6 +78,42 @@ func TestARealmWhoseScriptHasFailedIsNotUsedAgain(t *testing.T) {
 	}
 }
 
+func TestAnExpressionCannotBreakOutOfItsFunctionUnnoticed(t *testing.T) {
+	if isReadOnly(`1)), (("".constructor.constructor`) || !isReadOnly(`((1), ("".constructor.constructor))`) {
+		t.Error("the parentheses are not counted")
+	}
+}
+
+// buggyStep panics when a script asks for its input. The evaluator itself has asked once by then.
+type buggyStep struct {
+	Scope
+	asked bool
+}
+
+func (s *buggyStep) Input() []value.Item {
+	if s.asked {
+		panic("a bug")
+	}
+	s.asked = true
+	return nil
+}
+
+func TestARealmInWhichGoHasPanickedIsNotUsedAgain(t *testing.T) {
+	e := NewEvaluator(ownLimits())
+	if err := e.start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	used := e.realm
+	defer func() {
+		_ = recover() // The engine does this too.
+		e.Close()
+		if _, next := execute(t, ownLimits(), "1 + 2", nil); next == used {
+			t.Error("the realm was used again")
+		}
+	}()
+	outcome(t, e, Compile("={{ $json.a.b + 1 }}", false), &buggyStep{})
+}
+
 func TestReadOnlyExpressionsCallOnlyTheListedMethods(t *testing.T) {
 	// Each property of the spy is the spy again, and remembers its name. Any other use is recorded.
 	const spy = `(expression, allowed) => {

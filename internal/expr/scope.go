@@ -45,6 +45,8 @@ type Scope interface {
 	// UpdateState replaces what is stored by the result of update. No other execution can change
 	// it meanwhile. If update fails, nothing changes.
 	UpdateState(ctx context.Context, place Place, update func(old *value.Object) (*value.Object, error)) error
+	// SaveState stores the keys that differ between a large state, as State gave it, and what a script has made of it.
+	SaveState(ctx context.Context, place Place, before, after *value.Object) error
 
 	// Blobs returns the content of the items' binary data.
 	Blobs() blob.Store

@@ -117,6 +117,10 @@ func (c *Call) itemError(index int, err error) error {
 	return fmt.Errorf("item %d: %w", index, err)
 }
 
+// MaxFurtherOrigins bounds how many origins the results of a sub-workflow have besides one each. If each
+// of many items descended from each of many, they would take quadratic time and room.
+const MaxFurtherOrigins = 250_000
+
 // Indexes returns count indexes from first on. They are the origin of an item that was made from
 // all those items.
 func Indexes(first, count int) []int {

@@ -46,3 +46,9 @@ func (it Item) Size(limit int64) int64 {
 	}
 	return size
 }
+
+// IsLarge reports whether v is so large that copying it on each pass of a loop would cost more than the rest of the pass.
+func IsLarge(v any) bool {
+	const large = 16 << 10
+	return Size(v, large) > large
+}

@@ -72,12 +72,14 @@ func (j *Journal) commit(ctx context.Context, c store.Change) error {
 	c.TimeUsed = j.lease.TimeUsed + time.Since(j.began)
 	c.UndoLog = j.undoLog.encode()
 	c.Response = encodeResponse(response)
+	j.addStateChanges(&c)
 	if err := j.commitWithRetries(context.WithoutCancel(ctx), c); err != nil {
 		j.commitErr = fmt.Errorf("write to the database: %w", err)
 		j.segment.Abandon(j.commitErr)
 		return j.commitErr
 	}
 	j.segment.Committed(response)
+	j.rereadStates(ctx, c.States)
 	return nil
 }
 

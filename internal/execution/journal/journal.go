@@ -81,6 +81,10 @@ type Journal struct {
 	undoLog    undoLog
 	commitErr  error
 	ended      bool
+	// These are for large states.
+	largeStates map[stateKey]*largeState
+	savedBefore map[stateKey]bool
+	saves       []stateSave
 
 	mu sync.Mutex
 	// These wait for the next commit.
@@ -110,17 +114,19 @@ type openStep struct {
 // the failure can be recorded.
 func Open(ctx context.Context, o Options) (*Journal, error) {
 	j := &Journal{
-		store:     o.Store,
-		lease:     o.Lease,
-		segment:   o.Segment,
-		redactor:  o.Redactor,
-		files:     NewFiles(o.Store, o.Lease.ID, o.Dir),
-		id:        o.Lease.ID,
-		origin:    o.Lease.Origin,
-		stepLabel: o.Lease.Step,
-		history:   newHistory(),
-		began:     time.Now(),
-		events:    []execution.Event{execution.StatusEvent(execution.Running, "")},
+		store:       o.Store,
+		lease:       o.Lease,
+		segment:     o.Segment,
+		redactor:    o.Redactor,
+		files:       NewFiles(o.Store, o.Lease.ID, o.Dir),
+		id:          o.Lease.ID,
+		origin:      o.Lease.Origin,
+		stepLabel:   o.Lease.Step,
+		history:     newHistory(),
+		began:       time.Now(),
+		largeStates: map[stateKey]*largeState{},
+		savedBefore: map[stateKey]bool{},
+		events:      []execution.Event{execution.StatusEvent(execution.Running, "")},
 	}
 	if o.Lease.IsNew() {
 		return j, j.begin(ctx, o.Input)
@@ -284,6 +290,7 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 	}
 	j.mu.Unlock()
 	j.undoLog.forget(step.Key)
+	j.acceptSaves(step)
 	return j.commitErr
 }
 

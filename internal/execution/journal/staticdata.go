@@ -102,9 +102,9 @@ func (j *Journal) innermostStep() openStep {
 
 // State implements [engine.States].
 func (j *Journal) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
-	state, untrusted, err := j.store.State(ctx, workflow, key)
 	j.committing.Lock()
 	defer j.committing.Unlock()
+	state, untrusted, err := j.readState(ctx, stateKey{workflow, key})
 	if r := j.undoLog.record(j.innermostStep().key, workflow, key); r.toReplay > 0 {
 		state = r.replayed
 	}
@@ -124,6 +124,7 @@ func (j *Journal) UpdateState(ctx context.Context, workflow, key, untrusted stri
 		return record.replay(update)
 	}
 	change := store.StateChange{Workflow: workflow, Key: key, Untrusted: untrusted, Update: update, Redactor: step.redactor}
+	defer delete(j.largeStates, stateKey{workflow, key})
 	return j.commitState(ctx, record, change)
 }
 

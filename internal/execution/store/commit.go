@@ -28,6 +28,8 @@ type Change struct {
 	Progressed bool
 	// UndoLog is the journal's record of changes to static data. Its column is named memo.
 	UndoLog string
+	// States are changes to static data.
+	States []StateChange
 	// Response is stored only if the execution has none yet.
 	Response string
 
@@ -105,6 +107,11 @@ func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change) error
 	}
 	if err := tx.addPage(ctx, &next, lastEvent, events, c.Entries); err != nil {
 		return err
+	}
+	for _, change := range c.States {
+		if err := tx.UpdateState(ctx, change); err != nil {
+			return err
+		}
 	}
 	if c.InTransaction == nil {
 		return nil

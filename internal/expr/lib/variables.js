@@ -30,16 +30,24 @@
       },
     });
 
+  // Go offers a small value itself, and a handle for a large one. See large.js.
+  const isLarge = (offer) => offer.handle !== undefined;
+  const open = (offer) => (isLarge(offer) ? load("large").open(offer) : offer.value);
   const itemsOf = (name, output, run) =>
-    cached(`${output} ${run} ${name}`, () => askGo("items", name, output ?? -1, run ?? -1).map(withFiles));
-  const ancestor = (name, index) => withFiles(askGo("ancestor", name, index));
+    cached(`${output} ${run} ${name}`, () => {
+      const offer = askGo("items", name, output ?? -1, run ?? -1);
+      return isLarge(offer) ? load("large").open(offer, withFiles) : offer.value.map(withFiles);
+    });
+  // A plain list is quicker to go through. Only in a loop may making it each time cost more than that saves.
+  const listOf = (items) => (items.length > 100 && facts().$runIndex === 0 ? load("large").filled(items) : items);
+  const ancestor = (name, index) => withFiles(open(askGo("ancestor", name, index)));
   const $ = (name) =>
     cached(`$ ${name}`, () => ({
       isExecuted: askGo("runs", name) > 0,
       get item() { return ancestor(name, core.index); },
       itemMatching: (index) => ancestor(name, index ?? refuse("itemMatching() needs the index of an input item")),
       pairedItem: (index) => ancestor(name, index ?? core.index),
-      all: (output, run) => itemsOf(name, output, run),
+      all: (output, run) => listOf(itemsOf(name, output, run)),
       first: (output, run) => itemsOf(name, output, run)[0],
       last: (output, run) => itemsOf(name, output, run).at(-1),
       get params() { return askOnce("parameters", name); },
@@ -49,7 +57,7 @@
   const nodesAt = (index, run) =>
     byName((name) => {
       const node = $(name);
-      const item = () => node.all(undefined, run)[index] ?? refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
+      const item = () => itemsOf(name, undefined, run)[index] ?? refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
       return {
         get json() { return item().json; },
         get data() { return item().json; },
@@ -71,19 +79,20 @@
   const $getWorkflowStaticData = (type) => {
     if (type !== "global" && type !== "node") refuse(`static data is "global" or "node", not "${type}"`);
     if (!staticData().has(type)) {
-      const data = askGo("state", type);
-      staticData().set(type, { data, saved: JSON.stringify(data) });
+      const offer = askGo("state", type);
+      staticData().set(type, { data: open(offer), handle: offer.handle, saved: JSON.stringify(offer.value) });
     }
     return staticData().get(type).data;
   };
   core.save = () => {
-    for (const [type, { data, saved }] of staticData()) {
-      if (core.pack(data) !== saved) askGo("setState", type, saved, core.pack(data));
+    for (const [type, { data, handle, saved }] of staticData()) {
+      if (handle !== undefined) askGo("saveState", type, handle, load("large").changes(data));
+      else if (core.pack(data) !== saved) askGo("setState", type, saved, core.pack(data));
     }
   };
 
   const customData = {
-    getAll: () => askGo("state", "execution"),
+    getAll: () => open(askGo("state", "execution")),
     get: (key) => customData.getAll()[key],
     set: (key, value) => customData.setAll({ [key]: value }),
     setAll(entries) {

@@ -219,6 +219,9 @@ func runOn(ctx context.Context, call *node.Call, args node.Args, items []value.I
 	// An item whose origin is unknown descends from all that the sub-workflow was given.
 	all := node.Indexes(first, len(items))
 	for _, given := range result {
+		if len(given)*(len(all)-1) > node.MaxFurtherOrigins {
+			all = []int{first, first + len(items) - 1} // These two stand for them all.
+		}
 		for i := range given {
 			if given[i].From == nil || len(items) == 1 {
 				given[i].From = all
