@@ -120,13 +120,12 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 // calmSegment is a segment to which nothing happens.
 type calmSegment struct{}
 
-func (calmSegment) Admit(*engine.Step) error            { return nil }
-func (calmSegment) Proceed() error                      { return nil }
-func (calmSegment) Abandoned() bool                     { return false }
-func (calmSegment) Abandon(error)                       {}
-func (calmSegment) AwaitRoom() bool                     { return false }
-func (calmSegment) Committed(*node.Response)            {}
-func (calmSegment) Asked(store.Row, execution.Approval) {}
+func (calmSegment) Admit(*engine.Step) error { return nil }
+func (calmSegment) Proceed() error           { return nil }
+func (calmSegment) Abandoned() bool          { return false }
+func (calmSegment) Abandon(error)            {}
+func (calmSegment) AwaitRoom() bool          { return false }
+func (calmSegment) Committed(*node.Response) {}
 
 func (calmSegment) Asked(store.Row, execution.Approval) {}
 
