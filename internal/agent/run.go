@@ -67,6 +67,10 @@ func (r *Runner) runOnce(ctx context.Context, a *Adapter, req Request) (*Result,
 	}
 
 	v.judge()
+	// A turn that was refused, or whose CLI failed before it named the conversation, has left that as it was.
+	if v.result.SessionID == "" && v.result.Kind != "" && v.result.Kind != KindSession && r.Knows(a, req.SessionID) {
+		v.result.SessionID = req.SessionID
+	}
 	if v.result.Kind == KindVersionMismatch {
 		v.result.Problem = v.mismatch(cmp.Or(run.in.askVersion(), "(version unknown)"))
 	}
