@@ -24,7 +24,7 @@ import (
 type Files struct {
 	store   *store.Store
 	id, dir string
-	// shared holds the names of the files that the database has.
+	// shared holds the [stamp] of each file that the database has, by its name.
 	shared sync.Map
 }
 
@@ -61,9 +61,22 @@ func (f *Files) shareAll(ctx context.Context, items []value.Item, redactor *secr
 	return f.ShareBinary(ctx, items, redactor)
 }
 
-// share stores one file in the database, once. It is sealed if it holds a secret.
+// stamp tells one version of a file from another. A workspace's patch is written anew after each turn.
+type stamp struct{ size, modified int64 }
+
+// stampOf returns the zero stamp for a file that is not there.
+func (f *Files) stampOf(name string) stamp {
+	info, err := os.Lstat(filepath.Join(f.dir, name))
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{size: info.Size(), modified: info.ModTime().UnixNano()}
+}
+
+// share stores one file in the database, unless that has it as it is now. It is sealed if it holds a secret.
 func (f *Files) share(ctx context.Context, name string, redactor *secret.Redactor) error {
-	if _, done := f.shared.LoadOrStore(name, true); done {
+	current := f.stampOf(name)
+	if earlier, _ := f.shared.Swap(name, current); earlier == current {
 		return nil
 	}
 	file, err := f.open(name)
@@ -139,13 +152,12 @@ func (f *Files) fetch(ctx context.Context) error {
 		return fmt.Errorf("fetch the execution's files: %w", err)
 	}
 	for _, name := range names {
-		f.shared.Store(name, true)
-		if _, err := os.Lstat(filepath.Join(f.dir, name)); err == nil {
-			continue
+		if f.stampOf(name) == (stamp{}) {
+			if err := f.download(ctx, name); err != nil {
+				return fmt.Errorf("fetch the execution's files: %w", err)
+			}
 		}
-		if err := f.download(ctx, name); err != nil {
-			return fmt.Errorf("fetch the execution's files: %w", err)
-		}
+		f.shared.Store(name, f.stampOf(name))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 const partSize = 1 << 20
 
 // PutFile stores one of an execution's files for other machines, sealed if it holds a secret. It
-// can be read once it is whole. Files do not change, so storing one again does no harm.
+// can be read once it is whole. One that is stored again replaces the earlier.
 func (s *Store) PutFile(ctx context.Context, execution, name string, content io.Reader, holdsSecret bool) error {
 	buffer := make([]byte, partSize)
 	for part, last := 0, false; !last; part++ {
