@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,8 +62,9 @@ func (g *gatherer) findProvingTests(ctx context.Context) error {
 		lucky, fixed = partition(fixed, func(test results.Test) bool {
 			return slices.ContainsFunc(baseline, func(run *Run) bool { return passes(run, g.former(test)) })
 		})
-		tests.Flaky = append(tests.Flaky, lucky...)
+		tests.Flaky = append(tests.Flaky, withOutputIn(g.e.Before, lucky)...)
 	}
+	fixed = withOutputIn(g.e.Before, fixed)
 	tests.Fixed = fixed
 	if len(g.split.OntoOldCode) == 0 || len(passing) == 0 {
 		return nil
@@ -90,9 +92,22 @@ func (g *gatherer) findAddedTests(ctx context.Context, candidates []results.Test
 	if err != nil {
 		return err
 	}
-	g.e.Tests.Added = without(added, lucky)
-	g.e.Tests.Flaky = append(g.e.Tests.Flaky, lucky...)
+	g.e.Tests.Added = withOutputIn(onOldCode, without(added, lucky))
+	g.e.Tests.Flaky = append(g.e.Tests.Flaky, withOutputIn(onOldCode, lucky)...)
 	return nil
+}
+
+// withOutputIn gives tests that have passed what they, or else their suites, printed in a run in which they failed.
+func withOutputIn(failing *Run, tests []results.Test) []results.Test {
+	outputs := map[string]string{}
+	for _, failure := range failing.failures() {
+		outputs[failure.Name] = failure.Output
+	}
+	tests = slices.Clone(tests)
+	for i, test := range tests {
+		tests[i].Output = cmp.Or(outputs[test.Name], outputs[test.Suite])
+	}
+	return tests
 }
 
 // confirmProvingTests repeats the proving tests with the change. One that fails now and then is

@@ -81,10 +81,10 @@ func runField(run *proof.Run) any {
 	return fields
 }
 
-// testFields returns the names in each list of tests, and what the failed ones have printed.
+// testFields returns the names in each list of tests, and what they printed when they failed.
 func testFields(tests proof.Tests) *value.Object {
 	output := &value.Object{}
-	for _, test := range slices.Concat(tests.Broken, tests.Failing, tests.Flaky) {
+	for _, test := range slices.Concat(tests.Broken, tests.Failing, tests.Flaky, tests.Fixed, tests.Added, tests.Missing, tests.Excused) {
 		if test.Output != "" && output.Len() < maxTestOutputs {
 			output.Set(test.Name, test.Output)
 		}
