@@ -55,6 +55,7 @@ func newHandlers(
 		Registry:       workflows,
 		Auth:           authenticator,
 		Budget:         rt.Budget,
+		Agents:         rt.Services.Agents,
 		CookieKey:      func() (*secret.Key, error) { return rt.Dir.Key(true) },
 		Redactor:       rt.Redactor,
 		ReportsSandbox: func(shortName string) bool { return reportsSandbox(rt.Loader.Types, shortName) },

@@ -50,6 +50,12 @@ type Execution struct {
 	// Fingerprint, if set, is the same for executions that were asked for the same work. A task of a
 	// night loses it when a person cancels that task, so that no night goes on with it.
 	Fingerprint string `json:"-"`
+	// NoWorker means that it is queued, and that no worker which is alive can take it.
+	NoWorker bool `json:"-"`
+	// Dismissed means that it has ended, and that a person has said that they have seen how.
+	Dismissed bool `json:"-"`
+	// PullRequest is the URL of one that a person has opened for its branch after it had ended, or "".
+	PullRequest string `json:"-"`
 	// InDoubt means that a step with side effects is under way, which must not be repeated unasked.
 	InDoubt bool `json:"-"`
 	// Epoch rises whenever the execution changes hands. A verb that is given an Execution does

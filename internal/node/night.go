@@ -11,7 +11,7 @@ import (
 // Night is what binds an execution that does one task of a night. It is stored with that execution,
 // so it holds in whichever process goes on with it.
 type Night struct {
-	// ID is that of the night's own execution.
+	// ID is that of the night's own execution. It is empty for a follow-up, which has only the budget of a task.
 	ID string `json:"id"`
 	// Budget is for all the tasks together, and TaskBudget for this one.
 	Budget     budget.Limit `json:"budget,omitzero"`
@@ -34,7 +34,7 @@ func (n *Night) CheckTime(now time.Time) error {
 
 // NightDir returns the folder that the tasks of the execution's night share, or "" if it has no night.
 func (c *Call) NightDir() string {
-	if c.Night == nil {
+	if c.Night == nil || c.Night.ID == "" {
 		return ""
 	}
 	return SharedDir(filepath.Join(filepath.Dir(c.ExecutionDir), c.Night.ID))

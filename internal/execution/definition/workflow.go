@@ -34,6 +34,15 @@ type Problem struct {
 // Name returns the workflow's own name, or else that of its file.
 func (w *Workflow) Name() string { return cmp.Or(w.Plan.Workflow().Name, filepath.Base(w.Plan.File)) }
 
+// Calls names the sub-workflows and the error workflows that the workflow is known to lead to. One that is a file has its path.
+func (w *Workflow) Calls() []string {
+	var names []string
+	for _, e := range w.entries[1:] {
+		names = append(names, e.name)
+	}
+	return names
+}
+
 // Err returns the problems that keep the workflow from running, or nil.
 func (w *Workflow) Err() error {
 	var errs []error

@@ -37,6 +37,8 @@ type Report struct {
 	Repository string              `json:"repository"`
 	// Base is the commit that the tasks start from. For a URL it is what was asked for, or "".
 	Base string `json:"base"`
+	// BaseBranch is the branch that Base was on, or "".
+	BaseBranch string `json:"-"`
 	// TotalCostUSD is what this night has spent, or nil if a price is unknown. BudgetUSD is 0 for no budget.
 	TotalCostUSD *float64  `json:"total_cost_usd"`
 	BudgetUSD    float64   `json:"budget_usd,omitempty"`
@@ -129,6 +131,7 @@ func (r Reader) Report(ctx context.Context, id string) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{Night: e, Repository: plan.Repository, Base: plan.Start, BudgetUSD: plan.BudgetUSD, Until: plan.Until, Tasks: []Task{}}
+	report.BaseBranch = plan.Branch
 	if err := decode(notes[combinedNote], &report.Combined); err != nil {
 		return report, err
 	}

@@ -47,6 +47,7 @@ func (s *Service) describe(ctx context.Context, rows []store.Row) (list []execut
 	for i, row := range rows {
 		list[i] = row.Execution
 		if isQueued(row) && !worker.AnySuits(workers, row.Needs) {
+			list[i].NoWorker = true
 			list[i].Detail = missingWorker(row)
 		}
 	}

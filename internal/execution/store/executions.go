@@ -45,6 +45,7 @@ func (s *Store) selectRows() string {
 		definition, start, host, doubt, epoch,
 		lane, lane_limit, needs, job,
 		COALESCE(night, ''), night_limits, COALESCE(fingerprint, ''),
+		COALESCE(dismissed_end = finished_at, FALSE), pull_request,
 		owner, lease_until < ` + s.dialect.now + `, cancel, takeovers, pages
 		FROM executions `
 }
@@ -56,6 +57,7 @@ func rowFields(r *Row) []any {
 		&r.Definition, &r.StartNode, &r.Host, &r.InDoubt, &r.Epoch,
 		&r.ConcurrencyKey, &r.ConcurrencyLimit, labelsColumn{&r.Needs}, &r.Job,
 		&r.Night, jsonColumn{&r.NightLimits}, &r.Fingerprint,
+		&r.Dismissed, &r.PullRequest,
 		&r.Owner, &r.LeaseExpired, &r.CancelRequested, &r.Takeovers, &r.pages,
 	}
 }

@@ -34,3 +34,29 @@ func (tx Tx) Advance(ctx context.Context, of Schedule, from, to time.Time) error
 func (s *Store) DeleteSchedule(ctx context.Context, of Schedule) error {
 	return exec(ctx, s.writer, `DELETE FROM schedules WHERE workflow = $1 AND node = $2`, text(of.Workflow), text(of.Node))
 }
+
+// MissedTick is the last tick of a schedule that has started no execution.
+type MissedTick struct {
+	Schedule
+	Tick   time.Time
+	Reason string
+}
+
+// NoteMissedTick keeps a missed tick until [Store.DismissMissedTick], in place of any earlier one of its schedule.
+func (tx Tx) NoteMissedTick(ctx context.Context, m MissedTick) error {
+	return exec(ctx, tx, `UPDATE schedules SET missed_tick = $3, missed_reason = $4 WHERE workflow = $1 AND node = $2`,
+		text(m.Workflow), text(m.Node), millis(m.Tick), text(m.Reason))
+}
+
+// MissedTicks lists those that have not been dismissed, with the latest first.
+func (s *Store) MissedTicks(ctx context.Context) ([]MissedTick, error) {
+	fields := func(m *MissedTick) []any { return []any{&m.Workflow, &m.Node, timeColumn{&m.Tick}, &m.Reason} }
+	return queryAll(ctx, s.reader, fields, `
+		SELECT workflow, node, missed_tick, missed_reason FROM schedules WHERE missed_tick IS NOT NULL ORDER BY missed_tick DESC`)
+}
+
+// DismissMissedTick forgets a missed tick, unless a later one has taken its place.
+func (s *Store) DismissMissedTick(ctx context.Context, of Schedule, tick time.Time) error {
+	return exec(ctx, s.writer, `UPDATE schedules SET missed_tick = NULL WHERE workflow = $1 AND node = $2 AND missed_tick = $3`,
+		text(of.Workflow), text(of.Node), tick.UnixMilli())
+}

@@ -29,12 +29,17 @@ func (s *Store) WorkflowDocument(ctx context.Context, id string) (string, error)
 	return document, err
 }
 
+// WorkflowSource returns the text that a person has typed for a workflow, or "" if that is not known.
+func (s *Store) WorkflowSource(ctx context.Context, id string) (string, error) {
+	return queryOne(ctx, s.reader, oneColumn[string], `SELECT source FROM workflows WHERE id = $1`, text(id))
+}
+
 // PutWorkflow stores a workflow. Unless replace is set, it fails with [ErrExists] if the id is taken.
-func (s *Store) PutWorkflow(ctx context.Context, w Workflow, document string, replace bool) error {
+func (s *Store) PutWorkflow(ctx context.Context, w Workflow, document, source string, replace bool) error {
 	return mustChange(ctx, s.writer, fmt.Errorf("workflow %q: %w", w.ID, ErrExists), `
-		INSERT INTO workflows (id, version, active, updated_at, document) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET version = $2, active = $3, updated_at = $4, document = $5 WHERE $6`,
-		w.ID, w.Version, w.Active, millis(w.Updated), document, replace)
+		INSERT INTO workflows (id, version, active, updated_at, document, source) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET version = $2, active = $3, updated_at = $4, document = $5, source = $6 WHERE $7`,
+		w.ID, w.Version, w.Active, millis(w.Updated), document, text(source), replace)
 }
 
 // DeleteWorkflow removes a workflow. Its executions stay.

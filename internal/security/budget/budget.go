@@ -20,10 +20,12 @@ const (
 	MaxTokens = 1e15
 )
 
-// The names of a night's budgets, with which their refusals begin.
+// The names of the budgets that an execution keeps for good. Their refusals begin with them.
 const (
-	NightBudget = "the night's budget"
-	TaskBudget  = "the task's budget"
+	StepBudget      = "the step's budget"
+	ExecutionBudget = "the execution's budget"
+	NightBudget     = "the night's budget"
+	TaskBudget      = "the task's budget"
 )
 
 // Limit is a budget. A field that is zero sets no bound.
@@ -76,8 +78,8 @@ type scopedLimit struct {
 
 func (k *Keeper) limitsOf(p Payer) []scopedLimit {
 	return []scopedLimit{
-		{p.StepLimit, "the step's budget", Scope{Execution: p.Execution, Step: p.Step}},
-		{p.ExecutionLimit, "the execution's budget", Scope{Execution: p.Execution}},
+		{p.StepLimit, StepBudget, Scope{Execution: p.Execution, Step: p.Step}},
+		{p.ExecutionLimit, ExecutionBudget, Scope{Execution: p.Execution}},
 		{p.NightLimit, NightBudget, Scope{Night: p.Night}},
 		{p.TaskLimit, TaskBudget, Scope{Execution: p.Execution, Night: p.Night}},
 		{k.Daily, "the daily budget", Scope{Since: k.Day(time.Now())}},

@@ -29,6 +29,7 @@ func (s *Server) addOperations() {
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[value.Box](), reflect.TypeFor[any]())
 
 	r := router{api: humago.New(s.mux, config), maxBodyBytes: s.Limits.BodyBytes}
+	r.api.UseMiddleware(s.hideWebhookPaths)
 	s.addWorkflowOperations(r)
 	s.addExecutionOperations(r)
 	s.addApprovalOperations(r)

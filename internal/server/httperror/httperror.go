@@ -56,5 +56,6 @@ func isConflict(err error) bool {
 		errors.Is(err, execution.ErrConflict) ||
 		errors.Is(err, execution.ErrDecided) ||
 		errors.Is(err, execution.ErrAmbiguous) ||
+		errors.Is(err, registry.ErrChanged) ||
 		errors.Is(err, registry.ErrInFolder)
 }

@@ -12,6 +12,9 @@ import (
 // ErrInFolder is wrapped by the error for a change to a workflow that is a file.
 var ErrInFolder = errors.New("it is in the server's folder, and changes only there")
 
+// ErrChanged is wrapped by the error for an edit to a version that is no longer the newest.
+var ErrChanged = errors.New("somebody has changed or deleted it meanwhile")
+
 // NotFound returns the error for a workflow that does not exist. It wraps [store.ErrNotFound].
 func NotFound(id string) error { return fmt.Errorf("workflow %q: %w", id, store.ErrNotFound) }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -44,9 +45,15 @@ func ChooseID(document any) string {
 	return shortHash(rand.Text())
 }
 
-// toID keeps the runs of characters that an id can have, and joins them with hyphens.
+// toID keeps the runs of characters that an id can have, and joins them with hyphens. A text that is
+// not ASCII may lose all that tells it from others, so its id ends with a hash.
 func toID(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return !strings.ContainsRune(idCharacters, r) })
 	id := strings.Join(words, "-")
-	return id[:min(len(id), maxChosenIDLength)]
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return id[:min(len(id), maxChosenIDLength)]
+	}
+	suffix := "-" + shortHash(text)[:8]
+	id = id[:min(len(id), maxChosenIDLength-len(suffix))]
+	return strings.TrimLeft(id+suffix, "-")
 }

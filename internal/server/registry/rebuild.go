@@ -21,21 +21,23 @@ func (r *Registry) rebuild(ctx context.Context) {
 	previous := r.current.Load()
 	drafts := r.drafts()
 	var entries []Entry
+	sameCredentials := previous.credentialChanges == r.credentialChanges
 	for id, d := range drafts {
 		entry, _ := previous.find(id) // A new workflow begins with the zero Entry.
-		entry.Latest = r.reload(ctx, entry.Latest, d, drafts)
+		old := entry.Latest
+		if isUnaffected := old != nil && old.draft == d && !old.dependsOnOthers && sameCredentials; !isUnaffected {
+			entry.Latest = r.reload(ctx, old, d, drafts)
+		}
 		entries = append(entries, entry)
 	}
 	next := putIntoService(entries)
+	next.credentialChanges = r.credentialChanges
 	r.current.Store(next)
 	r.logChanges(ctx, previous, next)
 }
 
 // reload returns the version for a draft. That is the old version, which may be nil, if nothing has changed.
 func (r *Registry) reload(ctx context.Context, old *Workflow, d *draft, drafts map[string]*draft) *Workflow {
-	if old != nil && old.draft == d && !old.dependsOnOthers {
-		return old
-	}
 	loaded := r.load(ctx, d, drafts)
 	if old != nil && loaded.sameAs(old) {
 		return old

@@ -12,6 +12,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -59,6 +60,9 @@ type Registry struct {
 	mu     sync.Mutex
 	folder folder
 	stored map[string]*draft // by id
+	// credentialTypes has the type of each stored credential, by its name. credentialChanges counts the changes to that.
+	credentialTypes   map[string]string
+	credentialChanges int
 }
 
 // snapshot is the registry at one moment. It never changes once it is current.
@@ -67,6 +71,8 @@ type snapshot struct {
 	entries []Entry
 	// routes are those of the active workflows, the most specific first.
 	routes []*Route
+	// credentialChanges is what the registry had counted when the workflows were checked.
+	credentialChanges int
 }
 
 // find returns the entry of a workflow, or the zero Entry if there is none.
@@ -95,6 +101,9 @@ func New(ctx context.Context, c Config) (*Registry, error) {
 		return nil, err
 	}
 	if _, err := r.pollStore(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := r.pollCredentials(ctx); err != nil {
 		return nil, err
 	}
 	r.rebuild(ctx)
@@ -132,6 +141,11 @@ func (r *Registry) warnIfNew(err, last error) {
 	}
 }
 
+// Refresh does at once what [Registry.Run] does at each tick. It goes on even if the caller has left.
+func (r *Registry) Refresh(ctx context.Context) error {
+	return errors.Join(r.refresh(context.WithoutCancel(ctx)))
+}
+
 // refresh puts into service what has changed in the folder and in the database. If one of the two
 // cannot be read, its workflows stay as they are, and the changes of the other still count.
 func (r *Registry) refresh(ctx context.Context) (folderErr, storeErr error) {
@@ -139,8 +153,12 @@ func (r *Registry) refresh(ctx context.Context) (folderErr, storeErr error) {
 	defer r.mu.Unlock()
 	folderChanged, folderErr := r.folder.poll()
 	storeChanged, storeErr := r.pollStore(ctx)
+	credentialsChanged := false
+	if storeErr == nil {
+		credentialsChanged, storeErr = r.pollCredentials(ctx)
+	}
 	checkAgain := storeErr == nil && slices.ContainsFunc(r.List(), func(e Entry) bool { return e.Latest.checkErr != nil })
-	if folderChanged || storeChanged || checkAgain {
+	if folderChanged || storeChanged || credentialsChanged || checkAgain {
 		r.rebuild(ctx)
 	}
 	return folderErr, storeErr

@@ -1,7 +1,9 @@
 package registry_test
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -209,9 +211,12 @@ func TestAStoredWorkflowWithASecretIsEncrypted(t *testing.T) {
 }
 
 func TestChooseIDPrefersTheIDToTheName(t *testing.T) {
+	hashOf := func(name string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(name))) }
 	for text, want := range map[string]string{
 		`{"id": "aB3", "name": "Orders"}`:              "aB3",
 		`[{"name": "Triage: new reports!"}]`:           "triage-new-reports",
+		`{"name": "Отчёт 1"}`:                          "1-" + hashOf("отчёт 1"),
+		`{"name": "請求書"}`:                              hashOf("請求書"),
 		`{"id": "~", "name": "ada~report"}`:            "ada-report",
 		`{"name": "` + strings.Repeat("x", 200) + `"}`: strings.Repeat("x", 100),
 	} {

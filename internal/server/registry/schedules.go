@@ -148,7 +148,13 @@ func (r *Registry) fireIfDue(ctx context.Context, s *Schedule, now time.Time) (n
 
 	advance := func(tx store.Tx) error { return tx.Advance(ctx, s.key(), pending, next) }
 	skip := func(reason error) error {
-		if err := r.store.Write(ctx, advance); err != nil {
+		err := r.store.Write(ctx, func(tx store.Tx) error {
+			if err := advance(tx); err != nil {
+				return err
+			}
+			return tx.NoteMissedTick(ctx, store.MissedTick{Schedule: s.key(), Tick: pending, Reason: reason.Error()})
+		})
+		if err != nil {
 			return err
 		}
 		log.Warn("a schedule has missed a tick", "tick", pending, "reason", reason)
@@ -170,6 +176,16 @@ func (r *Registry) fireIfDue(ctx context.Context, s *Schedule, now time.Time) (n
 	}
 	log.Info("a schedule has fired", "tick", tick, "execution", ticket.ID)
 	return next, nil
+}
+
+// MissedTicks lists, for each schedule that has missed a tick which nobody has dismissed, the last such tick.
+func (r *Registry) MissedTicks(ctx context.Context) ([]store.MissedTick, error) {
+	return r.store.MissedTicks(ctx)
+}
+
+// DismissMissedTick notes that a person has seen that a tick was missed.
+func (r *Registry) DismissMissedTick(ctx context.Context, of store.Schedule, tick time.Time) error {
+	return r.store.DismissMissedTick(ctx, of, tick)
 }
 
 func (r *Registry) scheduleLog(s *Schedule) *slog.Logger {

@@ -17,6 +17,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/nodes/trigger"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // StartFromWebhook starts the execution for a request that the route's trigger has accepted. This is where
@@ -58,11 +59,17 @@ type StartOptions struct {
 	Input any
 	// IdempotencyKey makes a second request with the same key start nothing.
 	IdempotencyKey string
+	// Credentials names a stored key for some of the workflow's [Registry.OpenKeyTypes].
+	Credentials map[string]string
 }
 
 // StartFromAPI starts the version of a workflow that is in service, even if its triggers are switched off.
 func (r *Registry) StartFromAPI(ctx context.Context, id string, o StartOptions) (service.Ticket, error) {
 	w, err := r.servingVersion(id)
+	if err != nil {
+		return service.Ticket{}, err
+	}
+	w, err = r.withCredentials(ctx, w, o.Credentials)
 	if err != nil {
 		return service.Ticket{}, err
 	}
@@ -88,7 +95,7 @@ func (r *Registry) StartFromAPI(ctx context.Context, id string, o StartOptions) 
 }
 
 // StartAgain starts the version of an execution's workflow that is in service now. The new execution has
-// the same origin, trigger and first items as the earlier one.
+// the same origin, trigger and first items as the earlier one, and the same key if that was chosen for it.
 func (r *Registry) StartAgain(ctx context.Context, earlier execution.Execution) (service.Ticket, error) {
 	if earlier.Origin.Local() {
 		return service.Ticket{}, invalid("", errors.New("it is a local run, with its user's folder and logins; run that command again"))
@@ -96,6 +103,16 @@ func (r *Registry) StartAgain(ctx context.Context, earlier execution.Execution) 
 	w, err := r.servingVersion(earlier.Workflow)
 	if err != nil {
 		return service.Ticket{}, err
+	}
+	if earlier.Origin == execution.FromAPI {
+		document, err := r.executions.Document(ctx, earlier)
+		if err != nil {
+			return service.Ticket{}, err
+		}
+		w, err = r.withCredentials(ctx, w, shipped.ReadSettings(document).Credentials)
+		if err != nil {
+			return service.Ticket{}, err
+		}
 	}
 	if _, err := w.plan.From(earlier.StartNode); err != nil {
 		return service.Ticket{}, invalid("trigger", err)

@@ -51,8 +51,13 @@ func (r *Registry) storedDraft(ctx context.Context, row store.Workflow) (*draft,
 	if err != nil {
 		return nil, err
 	}
+	source, err := r.store.WorkflowSource(ctx, row.ID)
+	if err != nil {
+		return nil, err
+	}
 	d := &draft{ID: row.ID, Active: row.Active, Updated: row.Updated, revision: row.Version}
 	d.Document, d.readErr = r.decodeDocument(row.ID, text)
+	d.source, _ = r.store.Unseal(source, sealLabel(row.ID)) // Without it, the document is shown as JSON.
 	return d, nil
 }
 
@@ -62,6 +67,10 @@ type PutOptions struct {
 	Active bool
 	// Replace lets it take the place of a workflow with the same id. Otherwise that is [store.ErrExists].
 	Replace bool
+	// Revision, if set, is the [Workflow.Revision] of the one to replace. Any other is [ErrChanged].
+	Revision string
+	// Source is the text that the document was read from, for [Registry.Text]. It is optional.
+	Source string
 }
 
 // Put stores a workflow and puts it into service. If it could not be served, the error is an
@@ -71,7 +80,10 @@ func (r *Registry) Put(ctx context.Context, id string, document any, o PutOption
 		return err
 	}
 	return r.changeStored(ctx, id, func() error {
-		d := &draft{ID: id, Document: document, Active: o.Active}
+		if old := r.stored[id]; o.Revision != "" && (old == nil || old.revision != o.Revision) {
+			return fmt.Errorf("workflow %q: %w", id, ErrChanged)
+		}
+		d := &draft{ID: id, Document: document, Active: o.Active, source: o.Source}
 		if err := r.checkServable(ctx, d); err != nil {
 			return err
 		}
@@ -87,7 +99,7 @@ func (r *Registry) SetActive(ctx context.Context, id string, active bool) error 
 		if old == nil {
 			return NotFound(id)
 		}
-		d := &draft{ID: id, Document: old.Document, Active: active, readErr: old.readErr}
+		d := &draft{ID: id, Document: old.Document, Active: active, source: old.source, readErr: old.readErr}
 		if active {
 			if err := r.checkServable(ctx, d); err != nil {
 				return err
@@ -154,22 +166,27 @@ func (r *Registry) save(ctx context.Context, d *draft, replace bool) error {
 	if d.readErr != nil {
 		return invalid("", d.readErr) // There is no document to store again.
 	}
-	text, err := r.encodeDocument(ctx, d.ID, d.Document)
+	text, source, err := r.encode(ctx, d)
 	if err != nil {
 		return err
 	}
-	row := store.Workflow{ID: d.ID, Version: shortHash(text), Active: d.Active, Updated: time.Now()}
-	return r.store.PutWorkflow(ctx, row, text, replace)
+	row := store.Workflow{ID: d.ID, Version: shortHash(text + source), Active: d.Active, Updated: time.Now()}
+	return r.store.PutWorkflow(ctx, row, text, source, replace)
 }
 
-// encodeDocument returns the text to store for a document. One that holds a secret is encrypted, since
-// to mask the secret would break the workflow.
-func (r *Registry) encodeDocument(ctx context.Context, id string, document any) (string, error) {
-	text := value.JSON(document)
-	if r.redactor.Find(text) == nil {
-		return text, nil
+// encode returns the texts to store for a draft's document and its source. If they hold a secret they are
+// encrypted, since to mask the secret would break the workflow.
+func (r *Registry) encode(ctx context.Context, d *draft) (text, source string, err error) {
+	text = value.JSON(d.Document)
+	if r.redactor.Find(text+d.source) == nil {
+		return text, d.source, nil
 	}
-	return r.store.Seal(ctx, text, sealLabel(id))
+	text, err = r.store.Seal(ctx, text, sealLabel(d.ID))
+	if err != nil {
+		return "", "", err
+	}
+	source, err = r.store.Seal(ctx, d.source, sealLabel(d.ID))
+	return text, source, err
 }
 
 func (r *Registry) decodeDocument(id, text string) (any, error) {

@@ -27,6 +27,8 @@ type draft struct {
 	Active  bool
 	Updated time.Time
 
+	// source is the text that a person has typed for a stored workflow, or "" if that is not known.
+	source string
 	// revision changes whenever the text does.
 	revision string
 	// readErr says why there is no document, and readWarnings what was odd about its text.
@@ -60,6 +62,8 @@ type Workflow struct {
 	plan       *engine.Plan
 	definition *store.Definition
 	problems   workflow.Problems
+	// calls has the paths of the workflows that it is known to lead to.
+	calls []string
 	// dependsOnOthers means that a change to another workflow could change this version, or mend it.
 	dependsOnOthers bool
 	// checkErr says why the version could not be checked, such as an outage. The check is tried again.
@@ -97,6 +101,7 @@ func (r *Registry) load(ctx context.Context, d *draft, drafts map[string]*draft)
 	}
 	_, restricted := auth.AuthorOf(d.ID)
 	loaded := r.loader(restricted).Load(r.source(d, drafts))
+	w.calls = loaded.Calls()
 	w.checkErr = r.checkAndFreeze(ctx, w, loaded)
 	if w.checkErr != nil {
 		w.problems.Errorf("", "", "the server cannot check it for now; its log says why")

@@ -1,54 +1,47 @@
 package web
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
-const (
-	// A verify node cuts a long diff short in its item. One that is shorter than this is certainly whole.
-	wholeDiffBytes = 200 << 10
-	// maxPatchBytes is how much of a patch's file the review reads.
-	maxPatchBytes = 16 << 20
-)
-
 // candidate is the change in one workspace, as a verify node has judged it. A workflow that lets several
 // agents try the same task has one for each.
 type candidate struct {
+	// Number is its place in the ranking, from 1.
+	Number    int
 	Workspace string
-	Agent     string
-	// Answer is the agent's last message.
-	Answer   string
-	Verdict  string
+	// Agent is empty for a change that was given to be judged.
+	Agent string
+	// Answer is the agent's last message, unless it has stopped to ask the Question.
+	Answer, Question string
+	Verdict          string
+	Proof            proofView
+	// Attempts and Cost cover all the turns, also those before the change was sent back.
 	Attempts int
-	Proof    proofView
-	// CostUSD means nothing unless HasCost is set.
-	CostUSD float64
-	HasCost bool
+	Cost     cost
+	Revision *revision
 
 	Additions, Deletions int
 	// TestEdits and Protected list the changed files that need a closer look.
 	TestEdits, Protected []string
 	Checks               []checkRun
-	PatchLink            string
+	// PatchLink is empty if there is no patch that is sure to be the diff.
+	PatchLink string
 
 	// Chosen means that the workflow goes on with this candidate, and Shown that the page has its diff.
 	Chosen, Shown bool
 
-	// diff may be cut short. The whole of it is in the execution's file patchFile.
-	diff      string
-	patchFile string
+	patch
 }
 
 // checkRun is one run of a verify node's command.
 type checkRun struct {
 	Title string
-	// Result is "passed", "timed out" or "failed".
+	// Result is given to [badgeFor].
 	Result            string
 	Output            string
 	ExitCode, Seconds string
@@ -56,11 +49,13 @@ type checkRun struct {
 	LogLink string
 }
 
-// candidates returns those of the latest verify step. The details are those of the open question, if any.
+// candidates returns those of the latest verify step, and their rivals. The details are those of the open question, if any.
 func (e *executionView) candidates(questionDetails string) []*candidate {
 	var candidates []*candidate
-	for _, item := range e.latestItems("verify", "change") {
-		candidates = append(candidates, e.readCandidate(item))
+	for i, h := range e.histories() {
+		c := e.readCandidate(h)
+		c.Number = i + 1
+		candidates = append(candidates, c)
 	}
 	var best string
 	if items := e.latestItems("bestOf", "workspace"); len(items) > 0 {
@@ -93,42 +88,49 @@ func (c *candidate) isSubjectOf(questionDetails string) bool {
 	return c.diff != "" && strings.HasSuffix(questionDetails, c.diff)
 }
 
-// readCandidate reads an item of a verify node.
-func (e *executionView) readCandidate(item node.Args) *candidate {
+func (e *executionView) readCandidate(h history) *candidate {
+	item := h.last().item
 	change := item.Nested("change")
-	patchFile := e.fileName(item.String("patch_file"))
 	c := &candidate{
 		Workspace: item.String("workspace"),
 		Agent:     item.String("agent"),
-		Answer:    item.String("output"),
+		Question:  item.String("question"),
 		Verdict:   item.String("verdict"),
 		Proof:     readProof(item),
-		Attempts:  item.Int("attempts"),
-		CostUSD:   item.Float("total_cost_usd"),
-		HasCost:   item.Has("total_cost_usd"),
+		Attempts:  h.attempts(),
+		Cost:      h.cost(),
+		Revision:  e.revisionOf(h),
 		Additions: change.Int("additions"),
 		Deletions: change.Int("deletions"),
 		TestEdits: item.Strings("test_edits"),
 		Protected: item.Strings("protected"),
-		PatchLink: e.fileLink(patchFile),
-		diff:      change.String("diff"),
-		patchFile: patchFile,
+		PatchLink: e.patchLink(h.last()),
+		patch:     e.patchOf(h.last()),
+	}
+	// The last text of an agent that was cut off is an error's, and that of one who is blocked is its question.
+	if !item.Has("error") && c.Question == "" {
+		c.Answer = item.String("output")
 	}
 	addCheck := func(field, title string) {
 		if run := item.Nested(field); run.Object != nil {
-			c.Checks = append(c.Checks, e.readCheckRun(title, run))
+			check := e.readCheckRun(title, run)
+			if field != "before" && check.Result == failed && c.Verdict == "passed" {
+				check.Result = "fails only as allowed"
+			}
+			c.Checks = append(c.Checks, check)
 		}
 	}
 	addCheck("before", "Before the change")
 	addCheck("after", "After the change")
 	addCheck("with_original_tests", "With the original tests")
+	addCheck("hook", "Your pre-commit hook")
 	return c
 }
 
 func (e *executionView) readCheckRun(title string, run node.Args) checkRun {
 	check := checkRun{
 		Title:    title,
-		Result:   "failed",
+		Result:   failed,
 		Output:   run.String("output"),
 		ExitCode: run.String("exit_code"),
 		Seconds:  run.String("duration_seconds"),
@@ -147,8 +149,8 @@ func (e *executionView) readCheckRun(title string, run node.Args) checkRun {
 
 // candidateDiff returns a candidate's change, with the files that need a closer look first.
 func (s *Site) candidateDiff(ctx context.Context, executionID string, c *candidate) *diff {
-	patch, isWhole := s.readPatch(ctx, executionID, c)
-	d := parseDiff(patch)
+	text, isWhole := s.readPatch(ctx, executionID, c.patch)
+	d := parseDiff(text)
 	if !isWhole {
 		d.Truncated = true
 	}
@@ -156,6 +158,7 @@ func (s *Site) candidateDiff(ctx context.Context, executionID string, c *candida
 	for _, file := range d.Files {
 		file.IsTest = slices.ContainsFunc(c.TestEdits, file.hasName)
 		file.IsProtected = slices.ContainsFunc(c.Protected, file.hasName)
+		file.IsUnopened = slices.ContainsFunc(c.Proof.Unopened, file.hasName)
 		if file.IsTest || file.IsProtected {
 			flagged = append(flagged, file)
 		} else {
@@ -164,27 +167,4 @@ func (s *Site) candidateDiff(ctx context.Context, executionID string, c *candida
 	}
 	d.Files = slices.Concat(flagged, others)
 	return d
-}
-
-// readPatch returns as much of a candidate's patch as can be had.
-func (s *Site) readPatch(ctx context.Context, executionID string, c *candidate) (patch string, isWhole bool) {
-	if len(c.diff) < wholeDiffBytes {
-		return c.diff, true
-	}
-	var file patchBuffer
-	err := s.Executions.File(ctx, &file, executionID, c.patchFile)
-	if file.content.Len() <= len(c.diff) {
-		return c.diff, err == nil
-	}
-	return s.Redactor.Text(file.content.String()), err == nil
-}
-
-// patchBuffer keeps what is written to it, and fails once it has more than maxPatchBytes.
-type patchBuffer struct{ content bytes.Buffer }
-
-func (b *patchBuffer) Write(p []byte) (int, error) {
-	if b.content.Len() > maxPatchBytes {
-		return 0, io.ErrShortWrite
-	}
-	return b.content.Write(p)
 }

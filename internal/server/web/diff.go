@@ -36,6 +36,8 @@ type changedFile struct {
 	Additions, Deletions int
 	// IsTest is set for an edit to a test or its settings, and IsProtected for an edit that is forbidden.
 	IsTest, IsProtected bool
+	// IsUnopened means that the check never opened the file.
+	IsUnopened bool
 
 	lines []diffLine
 }
@@ -113,6 +115,9 @@ func parseDiff(patch string) *diff {
 			d.addLine(parser.file, line)
 		}
 	}
+	for _, file := range d.Files {
+		file.showLineEndings()
+	}
 	return d
 }
 
@@ -121,8 +126,27 @@ func (d *diff) addLine(file *changedFile, line diffLine) {
 	if text != line.Text {
 		d.Truncated = true
 	}
-	line.Text = showInvisible(strings.TrimSuffix(text, "\r"))
+	text, endsInCR := strings.CutSuffix(text, "\r")
+	line.Text = showInvisible(text)
+	if endsInCR {
+		line.Text += "\r"
+	}
 	file.lines = append(file.lines, line)
+}
+
+// showLineEndings spells out each CR at the end of a line, if only some of the file's lines have one.
+// Otherwise a change of nothing but line endings would look like no change.
+func (f *changedFile) showLineEndings() {
+	lacksCR := func(line diffLine) bool { return line.Number != 0 && !strings.HasSuffix(line.Text, "\r") }
+	mark := ""
+	if slices.ContainsFunc(f.lines, lacksCR) {
+		mark = "‹CR›"
+	}
+	for i, line := range f.lines {
+		if text, endsInCR := strings.CutSuffix(line.Text, "\r"); endsInCR {
+			f.lines[i].Text = text + mark
+		}
+	}
 }
 
 // fileParser reads the part of a patch that is about one file: first its headers, and then its hunks.

@@ -15,8 +15,13 @@ func (s *Site) sendFile(r *request) error {
 		return err
 	}
 	name := r.FormValue("name")
-	response := &download{ResponseWriter: r.response, fileName: path.Base(name)}
-	err = s.Executions.File(r.Context(), response, e.ID, name)
+	return s.sendFileAs(r, e.ID, name, path.Base(name))
+}
+
+// sendFileAs answers with one of an execution's files, which a browser saves under another name.
+func (s *Site) sendFileAs(r *request, executionID, name, savedAs string) error {
+	response := &download{ResponseWriter: r.response, fileName: savedAs}
+	err := s.Executions.File(r.Context(), response, executionID, name)
 	if err != nil && response.begun {
 		// This cuts the connection, so that the part that has been sent is not taken for the whole file.
 		panic(http.ErrAbortHandler)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,16 +25,22 @@ const (
 type executionPage struct {
 	layout
 	Execution *executionView
-	Spent     budget.Total
+	Cost      cost
 	Graph     *graph
 	Timeline  []timelineRow
 	// EarlierSteps is how many steps the timeline leaves out.
 	EarlierSteps int
 
 	// HasChange means that a verify node has judged a change, which the review can show.
-	HasChange   bool
-	CanResume   bool
-	CanRunAgain bool
+	HasChange bool
+	// NightLink leads to the night that the execution is, or is a task of. It may be empty.
+	NightLink string
+	CanResume bool
+	// WhyNotResume is set in place of CanResume, if that would be of no use.
+	WhyNotResume string
+	CanRunAgain  bool
+	// Decided means that the question which the execution waits for has its answer, and that it is about to go on.
+	Decided bool
 	// GivesUpAtWake means that the execution goes on as soon as it can, and fails at its wake time.
 	GivesUpAtWake bool
 }
@@ -43,23 +50,34 @@ func (s *Site) showExecution(r *request) error {
 	if err != nil {
 		return err
 	}
-	spent, err := s.totalSpent(r.Context(), e.ID)
+	spent, err := s.totalSpent(r.Context(), budget.Scope{Execution: e.ID})
 	if err != nil {
 		return err
 	}
 	timeline := e.timeline()
 	earlierSteps := max(0, len(timeline)-maxTimelineRows)
 	page := executionPage{
-		layout:        r.layout(e.Workflow + " " + execution.ShortID(e.ID)),
+		layout:        r.layout(e.Of.Name + " " + execution.ShortID(e.ID)),
 		Execution:     e,
-		Spent:         spent,
+		Cost:          cost{Total: spent, Running: !e.Status.Ended()},
 		Graph:         drawGraph(e.workflow, e.annotations(timeline)),
 		Timeline:      timeline[earlierSteps:],
 		EarlierSteps:  earlierSteps,
 		HasChange:     len(e.latestItems("verify", "change")) > 0,
-		CanResume:     e.Status == execution.Interrupted || e.Status == execution.Error || e.Status == execution.Cancelled,
+		Decided:       e.WaitingFor == node.WaitForApproval && len(e.OpenQuestions()) == 0,
 		CanRunAgain:   e.Status.Ended() && !e.Origin.Local() && s.hasWorkflow(e.Workflow),
 		GivesUpAtWake: e.WaitingFor == node.WaitForAccount,
+	}
+	if hasStoppedShort(e.Execution) {
+		page.WhyNotResume = s.whyResumingIsNoUse(r.Context(), e)
+		page.CanResume = page.WhyNotResume == ""
+	}
+	isNight, err := s.nights().IsNight(r.Context(), e.Execution)
+	if err != nil {
+		return err
+	}
+	if page.May.Monitor && (isNight || e.Night != "") {
+		page.NightLink = nightLink(cmp.Or(e.Night, e.ID))
 	}
 	page.Preload = e.Link() + "/events?after=0"
 	return r.render(http.StatusOK, "execution.html", page)
@@ -70,16 +88,7 @@ func (s *Site) hasWorkflow(id string) bool {
 	return err == nil
 }
 
-func (s *Site) totalSpent(ctx context.Context, executionID string) (budget.Total, error) {
-	var total budget.Total
-	lines, err := s.Budget.Lines(ctx, budget.Scope{Execution: executionID})
-	for _, line := range lines {
-		total.Add(line.Total)
-	}
-	return total, err
-}
-
-// controlExecution takes the buttons Cancel, Resume and Run again.
+// controlExecution takes the buttons Cancel, Resume, Run again and Dismiss.
 func (s *Site) controlExecution(r *request) error {
 	e, err := s.findExecution(r)
 	if err != nil {
@@ -92,6 +101,8 @@ func (s *Site) controlExecution(r *request) error {
 		_, err = s.Executions.Requeue(r.Context(), e.ID)
 	case "again":
 		return s.runAgain(r, e)
+	case "dismiss":
+		return s.dismiss(r, e)
 	default:
 		return requestError{http.StatusNotFound, "there is no such action"}
 	}
@@ -99,6 +110,13 @@ func (s *Site) controlExecution(r *request) error {
 		return err
 	}
 	return r.redirect(executionLink(e.ID))
+}
+
+func (s *Site) dismiss(r *request, e execution.Execution) error {
+	if err := s.Executions.Dismiss(r.Context(), e.ID); err != nil {
+		return err
+	}
+	return r.redirect(homePath)
 }
 
 func (s *Site) runAgain(r *request, earlier execution.Execution) error {

@@ -13,7 +13,7 @@ const executionsPerPage = 50
 
 type executionsPage struct {
 	layout
-	Executions []execution.Execution
+	Executions []executionRow
 	// Query is what the visitor has filtered by. Statuses and Workflows are what they can choose from.
 	Query     url.Values
 	Statuses  []execution.Status
@@ -34,7 +34,7 @@ func (s *Site) showExecutions(r *request) error {
 	}
 	page := executionsPage{
 		layout:     r.layout("Executions"),
-		Executions: list[:min(len(list), executionsPerPage)],
+		Executions: s.listRows(list[:min(len(list), executionsPerPage)]),
 		Query:      r.URL.Query(),
 		Statuses:   execution.Statuses(),
 		Workflows:  s.visibleWorkflows(r),
@@ -51,7 +51,7 @@ func (s *Site) showExecutions(r *request) error {
 	return r.render(http.StatusOK, "executions.html", page)
 }
 
-// readFilter reads the query. Its dates are days in the budget's time zone, and both are included.
+// readFilter reads the query. Its dates are days in the reader's time zone, and both are included.
 func (s *Site) readFilter(r *request) (execution.Filter, error) {
 	query := r.URL.Query()
 	filter := execution.Filter{
@@ -81,7 +81,12 @@ func (s *Site) readFilter(r *request) (execution.Filter, error) {
 
 func (s *Site) readDate(query url.Values, name string) (time.Time, error) {
 	text := query.Get(name)
-	date, err := time.ParseInLocation(time.DateOnly, text, s.Budget.Zone)
+	// static/times.js fills in the reader's zone. Without one that is known here, the budget's stands in.
+	zone, err := time.LoadLocation(query.Get("zone"))
+	if err != nil || query.Get("zone") == "" {
+		zone = s.Budget.Zone
+	}
+	date, err := time.ParseInLocation(time.DateOnly, text, zone)
 	if err != nil {
 		return date, requestError{http.StatusBadRequest, fmt.Sprintf("%s: expected a date such as 2026-01-31, got %q", name, text)}
 	}

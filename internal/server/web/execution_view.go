@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -19,18 +20,25 @@ import (
 // executionView is an execution with all that its own page, its steps' pages and its review need.
 type executionView struct {
 	execution.Execution
+	Of workflowName
 	// input has the execution's first items, and steps those that have finished.
 	input []value.Item
 	steps []*engine.Step
-	// workflow is as it was when the execution began.
+	// document and workflow are as they were when the execution began.
+	document  any
 	workflow  *workflow.Workflow
 	approvals []execution.Approval
+	// reportsSandbox is [Config.ReportsSandbox].
+	reportsSandbox func(nodeType string) bool
 }
 
 // findExecution returns the execution that the request's path names. One that the caller cannot see is
 // not found, just as if it did not exist.
 func (s *Site) findExecution(r *request) (execution.Execution, error) {
-	id := r.PathValue("id")
+	id, err := s.completeID(r, r.PathValue("id"))
+	if err != nil {
+		return execution.Execution{}, err
+	}
 	e, err := s.Executions.Get(r.Context(), id)
 	if err != nil {
 		return execution.Execution{}, err
@@ -39,6 +47,21 @@ func (s *Site) findExecution(r *request) (execution.Execution, error) {
 		return execution.Execution{}, fmt.Errorf("execution %q: %w", id, store.ErrNotFound)
 	}
 	return e, nil
+}
+
+// completeID lets a person type an id in the short form that the command line prints.
+func (s *Site) completeID(r *request, given string) (string, error) {
+	if len(given) != execution.ShortIDLength {
+		return given, nil
+	}
+	found, err := s.Executions.List(r.Context(), execution.Filter{Namespace: r.caller.Namespace(), AbbreviatedID: given, Limit: 2})
+	if err != nil || len(found) == 0 {
+		return given, err
+	}
+	if len(found) > 1 {
+		return "", fmt.Errorf("several executions have an id with %s, so %w", given, execution.ErrAmbiguous)
+	}
+	return found[0].ID, nil
 }
 
 // loadExecution is [Site.findExecution] that also reads the steps, the workflow and the approvals.
@@ -62,10 +85,14 @@ func (s *Site) loadExecution(r *request) (*executionView, error) {
 	}
 	return &executionView{
 		Execution: e,
+		Of:        s.workflowOf(e),
 		input:     history.Input,
 		steps:     slices.DeleteFunc(history.Steps().Steps, (*engine.Step).Idle),
+		document:  document,
 		workflow:  s.parseForDisplay(document),
 		approvals: approvals,
+
+		reportsSandbox: s.ReportsSandbox,
 	}, nil
 }
 
@@ -82,6 +109,9 @@ func executionLink(id string) string { return "/ui/executions/" + id }
 
 // Link returns the path of the execution's page.
 func (e *executionView) Link() string { return executionLink(e.ID) }
+
+// IDStart returns the part of the id that its short form leaves out.
+func (e *executionView) IDStart() string { return strings.TrimSuffix(e.ID, execution.ShortID(e.ID)) }
 
 // fileLink returns the link to one of the execution's files, given its path below the execution's folder.
 func (e *executionView) fileLink(name string) string {
@@ -100,13 +130,27 @@ func shortType(n *workflow.Node) string { return n.Type[strings.LastIndexByte(n.
 
 // typeOfStep returns the short type of a step's node. It returns "" for a disabled node, which only passes
 // its input on.
-func (e *executionView) typeOfStep(step *engine.Step) string {
-	for _, n := range e.workflow.Nodes {
-		if n.Name == step.Node && !n.Disabled {
-			return shortType(n)
-		}
+func (e *executionView) typeOfStep(step *engine.Step) string { return e.typeOfNode(step.Node) }
+
+func (e *executionView) typeOfNode(name string) string {
+	if n := e.findNode(name); n != nil && !n.Disabled {
+		return shortType(n)
 	}
 	return ""
+}
+
+// findNode returns nil for a name that the workflow does not have.
+func (e *executionView) findNode(name string) *workflow.Node {
+	i := slices.IndexFunc(e.workflow.Nodes, func(n *workflow.Node) bool { return n.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return e.workflow.Nodes[i]
+}
+
+// startsProcess reports whether a node type runs an agent, a command or a check.
+func (e *executionView) startsProcess(nodeType string) bool {
+	return nodeType != "" && e.reportsSandbox(nodeType)
 }
 
 // latestItems returns the items that have a field, from the latest step of a node type that gave any.
@@ -136,7 +180,8 @@ type publication struct{ Branch, PullRequestURL string }
 func (e *executionView) Publications() []publication {
 	var list []publication
 	for _, item := range e.latestItems("publish", "branch") {
-		list = append(list, publication{Branch: item.String("branch"), PullRequestURL: item.Nested("pull_request").String("url")})
+		pullRequest := cmp.Or(item.Nested("pull_request").String("url"), e.PullRequest)
+		list = append(list, publication{Branch: item.String("branch"), PullRequestURL: pullRequest})
 	}
 	return list
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
 )
 
 // badge is how a status is shown. It has a sign and a word, so that nothing depends on its colour alone.
@@ -20,7 +21,8 @@ type badge struct {
 	Word string
 }
 
-// badgeFor takes an execution's status, a workflow's state, a verdict or one of the doctor's grades.
+// badgeFor takes an execution's status, a step's outcome, a workflow's or a task's state, a verdict, a list of
+// tests or one of the doctor's grades.
 func badgeFor(status any) badge {
 	word := fmt.Sprint(status)
 	switch word {
@@ -30,26 +32,32 @@ func badgeFor(status any) badge {
 		return badge{"bad", "✕", "Failed"}
 	case "ok":
 		return badge{"good", "✓", "OK"}
-	case "passed", "approved", "active":
+	case "passed", "approved", "active", "merged", "fixed", "added":
 		return badge{"good", "✓", capitalize(word)}
-	case "failed", "rejected", "broken", "protected":
+	case "failed", "rejected", "broken", "protected", "failing", "missing":
 		return badge{"bad", "✕", capitalize(word)}
 	case "running":
 		return badge{"busy", "●", "Running"}
 	case "waiting":
 		return badge{"caution", "◔", "Waiting"}
 	case "interrupted", "stale", "note", "warning", "timed out",
-		"tests_edited", "unchanged", "unfinished", "unproved", "blocked":
+		"tests_edited", "unchanged", "unfinished", "unproved", "stopped", "flaky", partlyFailed:
 		return badge{"caution", "!", capitalize(strings.ReplaceAll(word, "_", " "))}
-	case "queued":
-		return badge{"idle", "○", "Queued"}
+	case "blocked":
+		return badge{"caution", "?", "Blocked"}
+	case "queued", "not_started":
+		return badge{"idle", "○", capitalize(strings.ReplaceAll(word, "_", " "))}
 	}
 	return badge{"idle", "–", capitalize(word)}
 }
 
 // formatOrigin returns the words that follow "started" for an execution.
-func formatOrigin(origin execution.Origin) string {
-	switch origin {
+func formatOrigin(e *executionView) string {
+	input := e.firstInput()
+	if input.Nested("follow_up").Len() > 0 || input.String("session_id") != "" {
+		return "as a follow-up"
+	}
+	switch e.Origin {
 	case execution.FromCommandLine:
 		return "from the command line"
 	case execution.FromGoProgram:
@@ -61,7 +69,7 @@ func formatOrigin(origin execution.Origin) string {
 	case execution.FromSchedule:
 		return "by a schedule"
 	}
-	return "by " + string(origin)
+	return "by " + string(e.Origin)
 }
 
 func capitalize(text string) string {
@@ -107,8 +115,10 @@ func formatDuration(from, to time.Time) string {
 		return fmt.Sprintf("%.1f s", d.Seconds())
 	case d < time.Hour:
 		return fmt.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
 	}
-	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
+	return formatRoughly(d)
 }
 
 // formatDollars gives a small amount more digits, so that it does not look like nothing.
@@ -123,15 +133,23 @@ func formatMebibytes(bytes float64) string { return fmt.Sprintf("%.0f MiB", byte
 
 // formatCount returns words such as "1 file" or "12,500 tokens". The number may be of any integer type.
 func formatCount(n any, noun string) string {
-	digits := fmt.Sprint(n)
+	digits := formatNumber(n)
 	if digits != "1" {
 		noun += "s"
 	}
+	return digits + " " + noun
+}
+
+// formatNumber puts commas between the thousands of a number of any integer type.
+func formatNumber(n any) string {
+	digits := fmt.Sprint(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
-	return digits + " " + noun
+	return digits
 }
+
+func mergeCommand(branch string) string { return "git merge " + shell.QuoteIfNeeded(branch) }
 
 // truncate shortens a text to a number of characters, of which the last is then an ellipsis.
 func truncate(text string, maxCharacters int) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/workflow"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // The measures of a graph, in pixels. The template "graph" has the size of a box too.
@@ -81,7 +82,7 @@ func drawGraph(w *workflow.Workflow, annotations map[string]annotation) *graph {
 
 // newGraph makes the boxes, and notes which lead to which.
 func newGraph(w *workflow.Workflow, annotations map[string]annotation) *graph {
-	nodes := slices.DeleteFunc(slices.Clone(w.Nodes), func(n *workflow.Node) bool { return shortType(n) == "stickyNote" })
+	nodes := slices.DeleteFunc(slices.Clone(w.Nodes), func(n *workflow.Node) bool { return shortType(n) == "stickyNote" || isHelper(n) })
 	g := &graph{}
 	boxOf := map[*workflow.Node]*box{}
 	for _, n := range nodes {
@@ -105,7 +106,7 @@ func newGraph(w *workflow.Workflow, annotations map[string]annotation) *graph {
 	}
 	for i, n := range nodes {
 		from := boxOf[n]
-		targets := targetsOf(n)
+		targets := targetsOf(n, map[*workflow.Node]bool{})
 		// In a workflow that has no connections, each node leads to the next.
 		if w.Listed && len(targets) == 0 && i+1 < len(nodes) {
 			targets = []*workflow.Node{nodes[i+1]}
@@ -119,11 +120,23 @@ func newGraph(w *workflow.Workflow, annotations map[string]annotation) *graph {
 	return g
 }
 
-// targetsOf returns the nodes that a node is attached to or sends its items to.
-func targetsOf(n *workflow.Node) []*workflow.Node {
+// isHelper reports whether a node only connects the steps of a workflow in the short form. Its author has not
+// written it, and its tick would say nothing. The start stays, so that the graph has one. The node may be nil.
+func isHelper(n *workflow.Node) bool {
+	return n != nil && n.Source != nil && n.Source.Quiet && n.Name != shipped.StartNode
+}
+
+// targetsOf returns the nodes that a node is attached to or sends its items to, by way of any helpers.
+func targetsOf(n *workflow.Node, passed map[*workflow.Node]bool) []*workflow.Node {
 	targets := slices.Clone(n.Serves)
 	for _, wire := range slices.Concat(n.Wires...) {
-		targets = append(targets, wire.To)
+		switch {
+		case !isHelper(wire.To):
+			targets = append(targets, wire.To)
+		case !passed[wire.To]:
+			passed[wire.To] = true
+			targets = append(targets, targetsOf(wire.To, passed)...)
+		}
 	}
 	return targets
 }

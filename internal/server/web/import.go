@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/server/registry"
 	"github.com/nightherd-dev/nightherd/internal/workflow/document"
 	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
@@ -15,11 +17,11 @@ const importTitle = "Import a workflow"
 
 type importPage struct {
 	layout
-	// Text fills in the form.
-	Text string
-	// Problem says why the import has failed. If the workflow itself is at fault, validation says where.
-	Problem string
-	validation
+	rejection
+	// Text and ID fill in the form.
+	Text, ID string
+	// Existing is the workflow that has the id already, and that the page offers to replace. It may be nil.
+	Existing *workflowName
 }
 
 func (s *Site) showImportForm(r *request) error {
@@ -30,43 +32,53 @@ func (s *Site) showImportForm(r *request) error {
 // importWorkflow adds a workflow, or shows what stands in its way. A new workflow has its triggers switched
 // off. One that replaces another keeps the other's setting.
 func (s *Site) importWorkflow(r *request) error {
-	text, err := importedText(r)
-	if err != nil {
-		return err
+	page := importPage{layout: r.layout(importTitle), ID: strings.TrimSpace(r.field("id"))}
+	var content any
+	var err error
+	page.Text, err = importedText(r)
+	if err == nil {
+		content, err = readWorkflow(page.Text)
 	}
-	page := importPage{layout: r.layout(importTitle), Text: text}
-	content, _, err := document.ReadWorkflow(strings.NewReader(text))
-	if err != nil {
-		page.Problem = err.Error()
-		return r.render(http.StatusUnprocessableEntity, "import.html", page)
+	id := r.caller.Namespace() + cmp.Or(page.ID, registry.ChooseID(content))
+	if err == nil {
+		err = s.putImported(r, id, content, page.Text)
 	}
-
-	id := r.caller.Namespace() + registry.ChooseID(content)
-	options := registry.PutOptions{Replace: r.field("replace") != ""}
-	if old, err := s.Registry.Get(id); err == nil {
-		options.Active = old.Latest.Active
-	}
-	err = s.Registry.Put(r.Context(), id, content, options)
 	if err == nil {
 		return r.redirect(workflowLink(id))
 	}
 
-	status, problem := s.explain(r, err)
-	page.Problem = problem
-	if invalid, ok := errors.AsType[*registry.InvalidError](err); ok {
-		page.Problem = "it was not imported; the findings say why"
-		page.validation = s.describeValidation(content, invalid.Problems, nil)
+	var status int
+	status, page.rejection = s.explainRejection(r, content, err)
+	switch {
+	case errors.Is(err, store.ErrExists):
+		page.Existing = new(s.nameOfWorkflow(id))
+		const message = "the workflow “%s” has the id %s already. Replace it, or give this one another id."
+		page.Problem = fmt.Sprintf(message, page.Existing.Name, id)
+	case errors.Is(err, registry.ErrInFolder):
+		page.Problem = fmt.Sprintf("a file in the server's folder has the id %s already. Edit that file, or give this one another id.", id)
 	}
 	return r.render(status, "import.html", page)
 }
 
+// putImported replaces only the very workflow that the page has named on its button.
+func (s *Site) putImported(r *request, id string, content any, text string) error {
+	options := registry.PutOptions{Replace: r.field("replace") == id, Source: text}
+	if old, err := s.Registry.Get(id); err == nil {
+		options.Active = old.Latest.Active
+	}
+	return s.Registry.Put(r.Context(), id, content, options)
+}
+
 // importedText returns the content of the uploaded file. If there is none, it returns the pasted text.
 func importedText(r *request) (string, error) {
-	file, _, err := r.FormFile("file")
+	file, header, err := r.FormFile("file")
 	if err != nil {
 		return r.field("text"), nil
 	}
 	defer file.Close()
-	content, err := io.ReadAll(file)
-	return string(content), err
+	text, err := document.ReadText(file)
+	if err != nil {
+		return "", unprocessable(header.Filename + ": " + err.Error())
+	}
+	return text, nil
 }

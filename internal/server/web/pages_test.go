@@ -190,7 +190,9 @@ func TestAnImportedWorkflowIsOffUntilItIsSwitchedOn(t *testing.T) {
 	root.post("/ui/workflows/orders/switch", url.Values{"active": {"true"}}).Want(303)
 
 	root.post("/ui/import", form).Want(409)
-	form.Set("replace", "on")
+	form.Set("replace", "another")
+	root.post("/ui/import", form).Want(409, "“Orders” has the id orders")
+	form.Set("replace", "orders")
 	root.post("/ui/import", form).Want(303)
 	root.get("/ui/workflows/orders").Want(200, "Switch its triggers off", "the way that untrusted data may take")
 }
@@ -226,4 +228,13 @@ func TestTheDoctorRunsOnlyWhenAsked(t *testing.T) {
 
 func TestTheWorkersPageListsThisServer(t *testing.T) {
 	startAsRoot(t).get("/ui/workers").Want(200, "<b>barn</b>", "Idle")
+}
+
+func TestHomeOpensEvenIfAWorkflowOnlyHasTheNameOfTheNight(t *testing.T) {
+	root := startAsRoot(t)
+	root.Put("night", servertest.PassOn)
+	root.Run("night", "{}", execution.Success)
+	root.get("/ui/").Want(200, "Nothing needs you")
+	root.Run("night", "tasks: many", execution.Success)
+	root.get("/ui/").Want(200, "The last night cannot be shown", `id="done"`)
 }

@@ -26,6 +26,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"count":         formatCount,
 		"dollars":       formatDollars,
 		"duration":      formatDuration,
+		"mergeCommand":  mergeCommand,
+		"number":        formatNumber,
 		"origin":        formatOrigin,
 		"relativeTime":  formatRelativeTime,
 		"shortID":       execution.ShortID,
@@ -50,16 +52,15 @@ type permissions struct{ Operate, Write, Monitor, Administer bool }
 
 func (r *request) layout(title string) layout {
 	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, homePath), "/")
-	return layout{
-		Title:   title,
-		Section: section,
-		Caller:  r.caller,
-		May: permissions{
-			Operate:    r.caller.May(auth.Operate),
-			Write:      r.caller.May(auth.Write),
-			Monitor:    r.caller.May(auth.Monitor),
-			Administer: r.caller.May(auth.Administer),
-		},
+	return layout{Title: title, Section: section, Caller: r.caller, May: r.permissions()}
+}
+
+func (r *request) permissions() permissions {
+	return permissions{
+		Operate:    r.caller.May(auth.Operate),
+		Write:      r.caller.May(auth.Write),
+		Monitor:    r.caller.May(auth.Monitor),
+		Administer: r.caller.May(auth.Administer),
 	}
 }
 

@@ -1,17 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
-
-const maxCommentCharacters = 10_000
 
 // reviewPage shows a change with its evidence, and takes the decision on it.
 type reviewPage struct {
@@ -31,6 +30,28 @@ type reviewPage struct {
 	// ShownIsNotChosen means that a decision would be about another candidate than the one on the page.
 	ShownIsNotChosen bool
 	Diff             *diff
+
+	// Cost is that of the whole execution.
+	Cost cost
+	// Comment fills in the form for the decision. It is the last one, if the agent has failed to act on that.
+	Comment string
+	// Branch and FollowUp are nil unless there is one, or one can be started.
+	Branch   *publishedBranch
+	FollowUp *followUpForm
+}
+
+// Chosen returns the candidate that the workflow goes on with, or nil.
+func (p *reviewPage) Chosen() *candidate {
+	if i := slices.IndexFunc(p.Candidates, func(c *candidate) bool { return c.Chosen }); i >= 0 {
+		return p.Candidates[i]
+	}
+	return nil
+}
+
+// TakesComments reports whether the page has a form that sends comments to the agent whose change is shown.
+func (p *reviewPage) TakesComments() bool {
+	canSendBack := p.Question != nil && p.Question.CanSendBack && p.May.Operate
+	return (canSendBack || p.FollowUp != nil) && !p.ShownIsNotChosen
 }
 
 func (s *Site) showReview(r *request) error {
@@ -38,7 +59,7 @@ func (s *Site) showReview(r *request) error {
 	if err != nil {
 		return err
 	}
-	page := &reviewPage{layout: r.layout("Review " + e.Workflow), Execution: e, DetailsOpen: true}
+	page := &reviewPage{layout: r.layout("Review " + cmp.Or(e.Title, e.Of.Name)), Execution: e, DetailsOpen: true}
 	page.Question = e.openQuestion(r.FormValue("approval"))
 	if page.Question != nil {
 		page.Details = page.Question.Details
@@ -50,7 +71,27 @@ func (s *Site) showReview(r *request) error {
 	} else {
 		page.showPatchInDetails()
 	}
+	spent, err := s.totalSpent(r.Context(), budget.Scope{Execution: e.ID})
+	if err != nil {
+		return err
+	}
+	page.Cost = cost{Total: spent, Running: !e.Status.Ended()}
+	page.Branch = s.findBranch(r, e)
+	page.FollowUp = s.offerFollowUp(r, e, page.Shown)
+	if shown := page.Shown; shown != nil && shown.Revision != nil && shown.Revision.AgentError != "" {
+		page.Comment = e.lastComment()
+	}
 	return r.render(http.StatusOK, "review.html", page)
+}
+
+// lastComment returns that of the last decision, or "".
+func (e *executionView) lastComment() string {
+	for _, approval := range slices.Backward(e.approvals) {
+		if approval.Decision != nil {
+			return approval.Decision.Comment
+		}
+	}
+	return ""
 }
 
 // openQuestion returns the open question with an id, or the oldest one if the id is empty. It may return nil.
@@ -122,10 +163,11 @@ func (s *Site) decide(r *request) error {
 // readDecision reads the review's form. A workflow that can try again takes a rejection with a comment to
 // mean "send back", and one without to mean "reject for good".
 func readDecision(r *request, q question) (node.Decision, error) {
-	decision := node.Decision{By: r.caller.Name, Comment: strings.TrimSpace(r.field("comment"))}
-	if utf8.RuneCountInString(decision.Comment) > maxCommentCharacters {
-		return decision, unprocessable(fmt.Sprintf("a comment has up to %d characters", maxCommentCharacters))
+	comment, err := readComment(r)
+	if err != nil {
+		return node.Decision{}, err
 	}
+	decision := node.Decision{By: r.caller.Name, Comment: comment}
 	switch r.field("choice") {
 	case "approve":
 		decision.Approved = true

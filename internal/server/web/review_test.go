@@ -13,9 +13,9 @@ import (
 func TestTheCandidateThatAQuestionIsAboutIsTheChosenOne(t *testing.T) {
 	candidates := []*candidate{
 		{Workspace: "unchanged"},
-		{Workspace: "a", diff: "+a\n"},
-		{Workspace: "b", diff: "+b\n"},
-		{Workspace: "twin", diff: "+b\n"},
+		{Workspace: "a", patch: patch{diff: "+a\n"}},
+		{Workspace: "b", patch: patch{diff: "+b\n"}},
+		{Workspace: "twin", patch: patch{diff: "+b\n"}},
 	}
 	for _, test := range []struct{ best, details, want string }{
 		{best: "", details: "Ship?\n+b\n", want: "b"},
@@ -35,7 +35,10 @@ func TestTheReviewSaysWhenItShowsAnotherCandidateThanTheChosenOne(t *testing.T) 
 		page := reviewPage{
 			Details:     "Summary\n+b\n",
 			DetailsOpen: true,
-			Candidates:  []*candidate{{Workspace: "a", diff: "+a\n"}, {Workspace: "b", diff: "+b\n", Chosen: true}},
+			Candidates: []*candidate{
+				{Workspace: "a", patch: patch{diff: "+a\n"}},
+				{Workspace: "b", patch: patch{diff: "+b\n"}, Chosen: true},
+			},
 		}
 		page.showCandidate(asked)
 		if page.Shown.Workspace != want || page.ShownIsNotChosen != (want == "a") {
@@ -51,9 +54,9 @@ func TestEditedTestsAndProtectedFilesComeFirst(t *testing.T) {
 	c := &candidate{
 		TestEdits: []string{"old_test.go"},
 		Protected: []string{"go.mod"},
-		diff: "diff --git a/a.go b/a.go\n" +
+		patch: patch{diff: "diff --git a/a.go b/a.go\n" +
 			"diff --git a/go.mod b/go.mod\n" +
-			"diff --git a/old_test.go b/new.go\nrename from old_test.go\nrename to new.go\n",
+			"diff --git a/old_test.go b/new.go\nrename from old_test.go\nrename to new.go\n"},
 	}
 	want := []*changedFile{
 		{Path: "go.mod", Language: "mod", IsProtected: true},
@@ -67,7 +70,8 @@ func TestEditedTestsAndProtectedFilesComeFirst(t *testing.T) {
 }
 
 func TestTheReviewNamesTestsAndGivesALevelOnlyToACheckThatPassed(t *testing.T) {
-	fixed := []nameList{{Title: "Fixed", Names: []string{"adds"}}}
+	withoutMeaning := cmpopts.IgnoreFields(testList{}, "Meaning")
+	fixed := []testList{{Kind: "fixed", Tests: []testView{{Name: "adds"}}}}
 	for text, want := range map[string]proofView{
 		`{"verdict": "passed", "proof": "tests", "tests": {"fixed": ["adds"]}}`: {Level: "tests", Lists: fixed},
 		`{"verdict": "unproved", "proof": "none"}`:                              {Level: "none"},
@@ -78,7 +82,7 @@ func TestTheReviewNamesTestsAndGivesALevelOnlyToACheckThatPassed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if d := cmp.Diff(want, readProof(node.Args{Object: item}), cmpopts.EquateEmpty()); d != "" {
+		if d := cmp.Diff(want, readProof(node.Args{Object: item}), cmpopts.EquateEmpty(), withoutMeaning); d != "" {
 			t.Errorf("%s (-want +got):\n%s", text, d)
 		}
 	}

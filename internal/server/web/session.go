@@ -1,14 +1,13 @@
 package web
 
-// A session is a cookie that holds the visitor's token and an expiry time, encrypted. The server keeps
-// nothing. So a session outlasts a restart, and ends as soon as its token is revoked.
+// A session is a row in the database, and a cookie that holds its id and the visitor's token, encrypted. So
+// it outlasts a restart, and ends as soon as the visitor signs out or their token is revoked.
 
 import (
 	"encoding/base64"
-	"fmt"
+	"errors"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,39 +20,62 @@ const (
 	sessionLabel = "session"
 )
 
-// startSession signs the visitor in with a token, and sends them on to a page.
+// startSession signs the visitor in with a token, and sends them on to a page. Any session that they had ends.
 func (s *Site) startSession(r *request, token, nextPage string) error {
+	if err := s.endSession(r); err != nil {
+		return err
+	}
 	key, err := s.CookieKey()
 	if err != nil {
 		return err
 	}
-	expiry := time.Now().Add(sessionLifetime)
-	sealed := key.Seal(fmt.Appendf(nil, "%d %s", expiry.Unix(), token), sessionLabel)
+	id, err := s.Auth.BeginSession(r.Context(), sessionLifetime)
+	if err != nil {
+		return err
+	}
+	sealed := key.Seal([]byte(id+" "+token), sessionLabel)
 	r.setSessionCookies(base64.RawURLEncoding.EncodeToString(sealed), int(sessionLifetime.Seconds()))
 	return r.redirect(nextPage)
 }
 
+// endSession ends the visitor's session, if they have one. No copy of its cookie works after that.
+func (s *Site) endSession(r *request) error {
+	id, _, err := s.readSessionCookie(r)
+	if errors.Is(err, auth.ErrUnknownToken) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.Auth.EndSession(r.Context(), id)
+}
+
 // sessionCaller returns who is signed in. It fails with [auth.ErrUnknownToken] if nobody is.
 func (s *Site) sessionCaller(r *request) (auth.Caller, error) {
+	id, token, err := s.readSessionCookie(r)
+	if err != nil {
+		return auth.Caller{}, err
+	}
+	return s.Auth.IdentifySession(r.Context(), id, token)
+}
+
+// readSessionCookie fails with [auth.ErrUnknownToken] if there is none, or if this server has not made it.
+func (s *Site) readSessionCookie(r *request) (id, token string, err error) {
 	cookie, err := r.Cookie(r.sessionCookieName())
 	if err != nil {
-		return auth.Caller{}, auth.ErrUnknownToken
+		return "", "", auth.ErrUnknownToken
 	}
 	key, err := s.CookieKey()
 	if err != nil {
-		return auth.Caller{}, err
+		return "", "", err
 	}
 	sealed, _ := base64.RawURLEncoding.DecodeString(cookie.Value) // A damaged cookie fails to open below.
 	content, err := key.Open(sealed, sessionLabel)
 	if err != nil {
-		return auth.Caller{}, auth.ErrUnknownToken
+		return "", "", auth.ErrUnknownToken
 	}
-	expiryText, token, _ := strings.Cut(string(content), " ")
-	expiry, err := strconv.ParseInt(expiryText, 10, 64)
-	if err != nil || time.Now().Unix() > expiry {
-		return auth.Caller{}, auth.ErrUnknownToken
-	}
-	return s.Auth.Identify(r.Context(), token)
+	id, token, _ = strings.Cut(string(content), " ")
+	return id, token, nil
 }
 
 // sessionCookieName has the server's port in it, since a browser keeps one set of cookies for all the

@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	signInPath         = "/ui/sign-in"
 	signInLinkPath     = "/ui/enter"
 	signInLinkLifetime = time.Hour
 	// maxSignInBytes bounds the one form that anybody may send.
@@ -77,8 +78,26 @@ func (s *Site) signInWithToken(r *request) error {
 }
 
 func (s *Site) signOut(r *request) error {
+	if err := s.endSession(r); err != nil {
+		return err
+	}
 	r.setSessionCookies("", -1)
 	return r.redirect("/")
+}
+
+func (s *Site) showSignIn(r *request) error {
+	if _, err := s.sessionCaller(r); err == nil {
+		return r.redirect(homePath)
+	}
+	return askToSignIn(r, http.StatusOK, "")
+}
+
+// refuseStranger answers a request that needs a session, and has none.
+func refuseStranger(r *request) error {
+	if r.Method == http.MethodPost {
+		return askToSignIn(r, http.StatusUnauthorized, "You are signed out, so nothing was done. Sign in, and send it again.")
+	}
+	return askToSignIn(r, http.StatusUnauthorized, "")
 }
 
 func (s *Site) showFrontPage(r *request) error {

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nightherd-dev/nightherd/internal/agent"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
@@ -41,6 +42,8 @@ type Config struct {
 	Vault      *vault.Vault
 	Redactor   *secret.Redactor
 	Log        *slog.Logger
+	// Agents knows which conversations a follow-up can go on with.
+	Agents *agent.Runner
 	// CookieKey returns the key that encrypts the cookies of sessions.
 	CookieKey func() (*secret.Key, error)
 	// ReportsSandbox says whether the items of a node type describe the sandbox that its step ran in.
@@ -71,11 +74,15 @@ func New(c Config) *Site {
 	s.mux.HandleFunc("GET /ui/static/{name}", serveStatic)
 	s.public("GET /{$}", s.showFrontPage)
 	s.public("GET /ui/enter", s.signInWithLink)
-	s.public("POST /ui/sign-in", s.signInWithToken)
+	s.public("GET "+signInPath, s.showSignIn)
+	s.public("POST "+signInPath, s.signInWithToken)
 	s.public("POST /ui/sign-out", s.signOut)
 
 	s.protected("GET /ui/{$}", auth.Read, s.showHome)
 	s.protected("/ui/", auth.Read, showNotFound)
+	s.protected("GET /ui/nights/{id}", auth.Monitor, s.showNight)
+	s.protected("POST /ui/dismiss/failures", auth.Operate, s.dismissFailures)
+	s.protected("POST /ui/dismiss/tick", auth.Operate, s.dismissMissedTick)
 
 	s.protected("GET /ui/executions", auth.Read, s.showExecutions)
 	s.protected("GET /ui/executions/{id}", auth.Read, s.showExecution)
@@ -83,13 +90,20 @@ func New(c Config) *Site {
 	s.protected("GET /ui/executions/{id}/review", auth.Read, s.showReview)
 	s.protected("GET /ui/executions/{id}/events", auth.Read, s.sendEvents)
 	s.protected("GET /ui/executions/{id}/file", auth.Read, s.sendFile)
+	s.protected("GET /ui/executions/{id}/patch", auth.Read, s.sendPatch)
 	s.protected("POST /ui/executions/{id}/decide", auth.Operate, s.decide)
+	s.protected("POST /ui/executions/{id}/follow-up", auth.Operate, s.startFollowUp)
+	s.protected("POST /ui/executions/{id}/pull-request", auth.Operate, s.openPullRequest)
 	s.protected("POST /ui/executions/{id}/{action}", auth.Operate, s.controlExecution)
 
 	s.protected("GET /ui/workflows", auth.Read, s.showWorkflows)
 	s.protected("GET /ui/workflows/{id}", auth.Read, s.showWorkflow)
 	s.protected("POST /ui/workflows/{id}/run", auth.Operate, s.runWorkflow)
 	s.protected("POST /ui/workflows/{id}/switch", auth.Write, s.switchTriggers)
+	s.protected("GET /ui/workflows/{id}/text", auth.Operate, s.showWorkflowText) // The text has the paths of its webhooks.
+	s.protected("POST /ui/workflows/{id}/text", auth.Write, s.saveWorkflowText)
+	s.protected("GET /ui/workflows/{id}/delete", auth.Write, s.askToDeleteWorkflow)
+	s.protected("POST /ui/workflows/{id}/delete", auth.Write, s.deleteWorkflow)
 	s.protected("GET /ui/import", auth.Write, s.showImportForm)
 	s.protected("POST /ui/import", auth.Write, s.importWorkflow)
 
@@ -151,12 +165,13 @@ func (s *Site) protected(pattern string, needs auth.Action, handle handler) {
 	s.public(pattern, func(r *request) error {
 		caller, err := s.sessionCaller(r)
 		if errors.Is(err, auth.ErrUnknownToken) {
-			return askToSignIn(r, http.StatusUnauthorized, "")
+			return refuseStranger(r)
 		}
 		if err != nil {
 			return err
 		}
 		r.caller = caller
+		r.response = s.Registry.WriterFor(caller, r.response)
 		if !caller.May(needs) {
 			return requestError{http.StatusForbidden, fmt.Sprintf("the role %s may not do this", caller.Role)}
 		}

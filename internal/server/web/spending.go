@@ -19,7 +19,9 @@ const (
 type spendingChart struct {
 	// Days ends with today.
 	Days       []spendingDay
-	Today, All budget.Total
+	Today, All cost
+	// Zone names the time zone in which a day begins and ends.
+	Zone string
 	// Limit is the daily budget, and LimitY is where its line is drawn.
 	Limit  budget.Limit
 	LimitY float64
@@ -38,7 +40,7 @@ func (s *Site) chartSpending(r *request) (spendingChart, error) {
 	if err != nil {
 		return spendingChart{}, err
 	}
-	var chart spendingChart
+	chart := spendingChart{Zone: firstDay.AddDate(0, 0, chartDays-1).Format("MST")}
 	for i := range chartDays {
 		day := spendingDay{Date: firstDay.AddDate(0, 0, i)}
 		for _, line := range lines {
@@ -49,7 +51,7 @@ func (s *Site) chartSpending(r *request) (spendingChart, error) {
 		chart.Days = append(chart.Days, day)
 		chart.All.Add(day.Total)
 	}
-	chart.Today = chart.Days[chartDays-1].Total
+	chart.Today.Total = chart.Days[chartDays-1].Total
 	// The budget is for everyone together, so it would mislead beside the share that an author sees.
 	if r.caller.Namespace() == "" {
 		chart.Limit = s.Budget.Daily

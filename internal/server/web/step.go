@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/engine"
-	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/transcript"
@@ -30,7 +29,7 @@ type stepPage struct {
 	Step      *engine.Step
 	// Previous and Next are nil at the two ends of the execution.
 	Previous, Next *engine.Step
-	Status         execution.Status
+	Status         string
 	// Run counts the steps of the same node, from 1.
 	Run     int
 	Input   itemList
@@ -72,11 +71,11 @@ func (s *Site) showStep(r *request) error {
 		layout:         r.layout(step.Node),
 		Execution:      e,
 		Step:           step,
-		Status:         stepStatus(step),
+		Status:         e.outcomeOf(step),
 		Run:            step.Run + 1,
 		Input:          e.listItems("Input", e.inputOf(step)),
 		Outputs:        e.listOutputs(step),
-		SandboxReports: s.sandboxReports(e, step),
+		SandboxReports: e.sandboxReports(step),
 	}
 	if i > 0 {
 		page.Previous = e.steps[i-1]
@@ -147,9 +146,8 @@ func (e *executionView) attachments(item value.Item) []attachment {
 
 // sandboxReports returns nothing for a node that starts no process. Its items may still describe a sandbox,
 // but that is then an earlier step's, or made up.
-func (s *Site) sandboxReports(e *executionView, step *engine.Step) []sandboxReport {
-	nodeType := e.typeOfStep(step)
-	if nodeType == "" || !s.ReportsSandbox(nodeType) {
+func (e *executionView) sandboxReports(step *engine.Step) []sandboxReport {
+	if !e.startsProcess(e.typeOfStep(step)) {
 		return nil
 	}
 	var reports []sandboxReport

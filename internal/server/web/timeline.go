@@ -10,8 +10,9 @@ import (
 
 // timelineRow is one step in an execution's timeline.
 type timelineRow struct {
-	Node   string
-	Status execution.Status
+	Node string
+	// Status is given to [badgeFor].
+	Status string
 	// Finished is false for the step that is under way. That has no page yet, so its link leads to the transcript.
 	Finished bool
 	Link     string
@@ -20,13 +21,6 @@ type timelineRow struct {
 	From, To time.Time
 	// X and Width place the row's bar, in percent.
 	X, Width float64
-}
-
-func stepStatus(step *engine.Step) execution.Status {
-	if step.Error != "" {
-		return execution.Error
-	}
-	return execution.Success
 }
 
 func (e *executionView) stepLink(step *engine.Step) string { return e.Link() + "/steps/" + step.Key }
@@ -42,9 +36,12 @@ func (e *executionView) lastStep() *engine.Step {
 func (e *executionView) timeline() []timelineRow {
 	var rows []timelineRow
 	for _, step := range e.steps {
+		if isHelper(e.findNode(step.Node)) && step.Error == "" {
+			continue
+		}
 		rows = append(rows, timelineRow{
 			Node:     step.Node,
-			Status:   stepStatus(step),
+			Status:   e.outcomeOf(step),
 			Finished: true,
 			Link:     e.stepLink(step),
 			Run:      step.Run + 1,
@@ -58,15 +55,16 @@ func (e *executionView) timeline() []timelineRow {
 		if last := e.lastStep(); last != nil {
 			began = last.Finished
 		}
-		rows = append(rows, timelineRow{Node: e.Step, Status: e.Status, Link: "#transcript", From: began, To: time.Now()})
+		rows = append(rows, timelineRow{Node: e.Step, Status: string(e.Status), Link: "#transcript", From: began, To: time.Now()})
 	}
 	placeTimelineBars(rows)
 	return rows
 }
 
-// hasUnfinishedStep reports whether e.Step names a step that is under way, and not the one that finished last.
+// hasUnfinishedStep reports whether e.Step names a step that is under way, or was cancelled while it waited, and
+// not the one that finished last.
 func (e *executionView) hasUnfinishedStep() bool {
-	if e.Step == "" || e.Status.Ended() || e.Status == execution.Queued {
+	if e.Step == "" || e.Status == execution.Success || e.Status == execution.Error || e.Status == execution.Queued {
 		return false
 	}
 	last := e.lastStep()
@@ -92,7 +90,7 @@ func placeTimelineBars(rows []timelineRow) {
 }
 
 func (row timelineRow) workingSeconds() float64 {
-	if row.Status == execution.Waiting || row.Status == execution.Interrupted {
+	if !row.Finished && row.Status != string(execution.Running) {
 		return 0
 	}
 	return max(0, row.To.Sub(row.From).Seconds())
@@ -104,7 +102,7 @@ func (e *executionView) annotations(timeline []timelineRow) map[string]annotatio
 	annotations := map[string]annotation{}
 	for _, row := range timeline {
 		name := row.Node
-		a := annotation{Status: string(row.Status), Link: row.Link, receivedFrom: map[string]bool{}}
+		a := annotation{Status: row.Status, Link: row.Link, receivedFrom: map[string]bool{}}
 		if row.Run > 1 {
 			a.Note = formatCount(row.Run, "run")
 		}
@@ -112,15 +110,30 @@ func (e *executionView) annotations(timeline []timelineRow) map[string]annotatio
 			// A step in a sub-workflow is called "Caller > Node", and the graph has only the caller.
 			name, _, _ = strings.Cut(name, " > ")
 			if last := e.lastStep(); last != nil {
-				a.receivedFrom[last.Node] = true
+				e.noteSender(a, last)
 			}
 		}
 		annotations[name] = a
 	}
 	for _, step := range e.steps {
+		a, isShown := annotations[step.Node]
+		if !isShown {
+			continue
+		}
 		for _, source := range step.Sources {
-			annotations[step.Node].receivedFrom[source.Step.Node] = true
+			e.noteSender(a, source.Step)
 		}
 	}
 	return annotations
+}
+
+// noteSender notes that a node has received the items of a step. The graph has no helpers, so it looks past those.
+func (e *executionView) noteSender(receiver annotation, sender *engine.Step) {
+	receiver.receivedFrom[sender.Node] = true
+	if !isHelper(e.findNode(sender.Node)) {
+		return
+	}
+	for _, source := range sender.Sources {
+		e.noteSender(receiver, source.Step)
+	}
 }

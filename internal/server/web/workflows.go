@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/server/auth"
@@ -15,28 +16,60 @@ import (
 
 // workflowSummary is what the pages say of a workflow in the registry.
 type workflowSummary struct {
-	ID, Name string
-	State    registry.State
+	workflowName
+	State registry.State
 	// File is empty unless the workflow is in the server's folder.
 	File string
 	Link string
 	// Active means that its triggers are switched on, and CanRun that some version of it is in service.
 	Active, CanRun bool
-	Triggers       []registry.Trigger
+	Triggers       []trigger
 }
+
+// trigger is a webhook or a schedule. Next is also set for a schedule that is switched off, to when it would fire.
+type trigger struct {
+	registry.Trigger
+	// Zone is that of a schedule's rule.
+	Zone string
+	Off  bool
+}
+
+func listTriggers(entry registry.Entry, caller auth.Caller) []trigger {
+	var triggers []trigger
+	for _, t := range entry.Triggers(caller) {
+		shown := trigger{Trigger: t, Off: !entry.Latest.Active}
+		for _, schedule := range entry.Serving.Schedules {
+			if schedule.Node == t.Node {
+				shown.Next = schedule.Next(time.Now())
+				shown.Zone = zoneName(schedule.Zone)
+			}
+		}
+		triggers = append(triggers, shown)
+	}
+	return triggers
+}
+
+func zoneName(zone *time.Location) string {
+	if zone == time.Local {
+		return "the server's time zone, " + time.Now().Format("MST")
+	}
+	return zone.String()
+}
+
+// shortListLength is how many executions a workflow's page has.
+const shortListLength = 8
 
 func workflowLink(id string) string { return "/ui/workflows/" + url.PathEscape(id) }
 
 func summarize(entry registry.Entry, caller auth.Caller) workflowSummary {
 	return workflowSummary{
-		ID:       entry.Latest.ID,
-		Name:     entry.Name(),
-		State:    entry.State(),
-		File:     entry.Latest.File,
-		Link:     workflowLink(entry.Latest.ID),
-		Active:   entry.Latest.Active,
-		CanRun:   entry.Serving != nil,
-		Triggers: entry.Triggers(caller),
+		workflowName: workflowName{ID: entry.Latest.ID, Name: entry.Name()},
+		State:        entry.State(),
+		File:         entry.Latest.File,
+		Link:         workflowLink(entry.Latest.ID),
+		Active:       entry.Latest.Active,
+		CanRun:       entry.Serving != nil,
+		Triggers:     listTriggers(entry, caller),
 	}
 }
 
@@ -110,12 +143,13 @@ type workflowPage struct {
 	layout
 	validation
 	Workflow workflowSummary
-	Latest   []execution.Execution
+	Latest   []executionRow
 	// Problem says why the form that was sent has failed. Input and Trigger fill that form in again.
 	Problem        string
 	Input, Trigger string
 	// Form is nil unless the workflow declares inputs.
 	Form *inputForm
+	Keys []keyField
 }
 
 func (s *Site) showWorkflow(r *request) error { return s.renderWorkflow(r, http.StatusOK, "") }
@@ -140,11 +174,15 @@ func (s *Site) renderWorkflow(r *request, status int, problem string) error {
 		layout:     r.layout(entry.Name()),
 		validation: s.describeValidation(entry.Latest.Document, problems, entry.Latest.Untrusted()),
 		Workflow:   summarize(entry, r.caller),
-		Latest:     executions,
+		Latest:     s.listRows(executions),
 		Problem:    problem,
 		Input:      r.field("input"),
 		Trigger:    r.field("trigger"),
 		Form:       newInputForm(entry.Serving.Inputs(), r),
+	}
+	page.Keys, err = s.offerKeys(r, entry)
+	if err != nil {
+		return err
 	}
 	return r.render(status, "workflow.html", page)
 }
@@ -156,6 +194,10 @@ func (s *Site) runWorkflow(r *request) error {
 	}
 	options := registry.StartOptions{Trigger: r.field("trigger")}
 	options.Input, err = readInput(r, entry)
+	if err != nil {
+		return s.showWorkflowWithError(r, err)
+	}
+	options.Credentials, err = s.chosenKeys(r, entry)
 	if err != nil {
 		return s.showWorkflowWithError(r, err)
 	}

@@ -26,6 +26,7 @@ func Start(ctx context.Context) (tab context.Context, stop func(), _ error) {
 		// Chromium's own sandbox cannot start as root. It is not needed, since the browser has only
 		// the loopback and shows only our pages.
 		chromedp.NoSandbox,
+		chromedp.IgnoreCertErrors, // A test's proxy signs its own certificate.
 		chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 860),
 		chromedp.StartTimeout(2 * time.Minute),

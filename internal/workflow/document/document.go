@@ -35,7 +35,7 @@ func readFileText(path string) (string, error) {
 		return "", errors.Unwrap(err)
 	}
 	defer f.Close()
-	return readText(f)
+	return ReadText(f)
 }
 
 // parseFile reads text as what the extension of its file says that it is.
@@ -51,7 +51,7 @@ func parseFile(path, text string) (any, error) {
 
 // Read reads one JSON or YAML document from r.
 func Read(r io.Reader) (any, error) {
-	text, err := readText(r)
+	text, err := ReadText(r)
 	if err != nil {
 		return nil, err
 	}
@@ -73,15 +73,15 @@ func startsWithBracket(text string) bool {
 
 // ReadJSON reads one JSON document from r.
 func ReadJSON(r io.Reader) (any, error) {
-	text, err := readText(r)
+	text, err := ReadText(r)
 	if err != nil {
 		return nil, err
 	}
 	return parseJSON(text)
 }
 
-// readText reads UTF-8 text. It drops a byte order mark, and decodes UTF-16 that has one.
-func readText(r io.Reader) (string, error) {
+// ReadText reads UTF-8 text. It drops a byte order mark, and decodes UTF-16 that has one.
+func ReadText(r io.Reader) (string, error) {
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, MaxBytes+1))
 	if pathError, ok := errors.AsType[*os.PathError](err); ok {

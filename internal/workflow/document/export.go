@@ -31,7 +31,7 @@ func ReadWorkflowFile(path string) (content any, warnings []string, err error) {
 
 // ReadWorkflow is [ReadWorkflowFile] for a workflow that has no file.
 func ReadWorkflow(r io.Reader) (content any, warnings []string, err error) {
-	text, err := readText(r)
+	text, err := ReadText(r)
 	if err != nil {
 		return nil, nil, err
 	}

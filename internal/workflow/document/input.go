@@ -32,7 +32,7 @@ func ReadInputFile(path string) (content any, warnings []string, err error) {
 
 // ReadInput reads the input of a workflow from r, as JSON or JSON Lines.
 func ReadInput(r io.Reader) (any, error) {
-	text, err := readText(r)
+	text, err := ReadText(r)
 	if err != nil {
 		return nil, err
 	}

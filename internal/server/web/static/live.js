@@ -1,4 +1,5 @@
 // This module keeps a page up to date. A live region is an element with an id and the attribute data-live.
+import { showLocalTimes } from "./times.js";
 
 const requestTimeoutMilliseconds = 60_000;
 const retryMilliseconds = 1000;
@@ -42,10 +43,15 @@ export async function refreshLiveRegions() {
   for (const region of document.querySelectorAll("[data-live]")) {
     const freshRegion = freshPage.getElementById(region.id);
     const oldHTML = lastHTML.get(region.id) ?? region.innerHTML;
-    if (!freshRegion || freshRegion.innerHTML === oldHTML) continue;
+    if (!freshRegion || freshRegion.innerHTML === oldHTML || isBeingTypedIn(region)) continue;
     lastHTML.set(region.id, freshRegion.innerHTML);
     replaceKeepingFocus(region, freshRegion);
+    showLocalTimes(region);
   }
+}
+
+function isBeingTypedIn(region) {
+  return [...region.querySelectorAll("textarea")].some((field) => field.value || field === document.activeElement);
 }
 
 function replaceKeepingFocus(region, freshRegion) {

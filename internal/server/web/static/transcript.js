@@ -60,6 +60,8 @@ function drawEntry(entry) {
       return element("p", "warning", "Warning: " + text);
     case "failed":
       return element("p", "failed", text ? "Failed: " + text : "Failed");
+    case "cancelled":
+      return element("p", "log", "Cancelled");
     default:
       return element("p", type, text);
   }
@@ -85,6 +87,8 @@ class Transcript {
   // #itemCounts says how many items each node was given.
   #itemCounts = new Map();
   #currentHeading = "";
+  // #failures has the entries of the steps that have failed since the last one started.
+  #failures = [];
 
   constructor(container) {
     this.#container = container;
@@ -117,13 +121,26 @@ class Transcript {
     event.text ??= "";
     event.item ??= 0;
     if (event.kind === "started") this.#beginStep(event);
+    if (event.kind === "failed") this.#failures.push(event);
+    if (event.kind === "status") this.#settleFailures(event.status);
     if (!shownKinds.includes(event.kind) || !this.#belongsOnPage(event)) return;
     if (event.call && this.#mergeIntoCall(event)) return;
     this.#addHeadingFor(event);
     this.#append(event);
   }
 
+  // The log says of a step that is cancelled only that it has failed. The status that follows tells the two apart.
+  #settleFailures(status) {
+    const failures = this.#failures.splice(0);
+    if (status !== "cancelled") return;
+    for (const entry of failures) {
+      entry.kind = "cancelled";
+      entry.element?.replaceWith(drawAndRemember(entry));
+    }
+  }
+
   #beginStep({ node, items }) {
+    this.#failures = [];
     this.#itemCounts.set(node, items);
     this.#currentHeading = "";
     // An agent that is started again may number its calls from the beginning.
