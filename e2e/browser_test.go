@@ -11,17 +11,16 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
-	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // sentBack is how the prompt after a reviewer's comment begins.
-const sentBack = "its reviewer asks for more"
+const sentBack = "has read your work, and asks for more"
 
 func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 	t.Parallel()
 	for _, agent := range []string{"claude", "codex"} {
 		t.Run(agent, func(t *testing.T) {
-			r := newRepo(t)
+			r := newSiteRepo(t)
 			second := &scripted.Model{Commands: []string{"echo '# the answer' >> test.sh"}, Answer: "I have added a remark."}
 			model := scripted.Cases{{When: sentBack, Model: second}, {Model: &scripted.Model{Commands: []string{"echo found $(cat value)", solve}, Answer: "It is 42 now."}}}
 			// The model holds its second reply back, so what the page has by then has come live.
@@ -37,7 +36,7 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 			}))
 			r.login(model)
 			r.Env = append(r.Env, "ANTHROPIC_BASE_URL="+url, "OPENAI_BASE_URL="+url+"/v1")
-			b := signedInTab(t, r.StartServer())
+			b := signedInTab(t, startSite(t, r.Host))
 
 			b.press(`nav [href="/ui/workflows"]`)
 			b.press(`[href$="shipped=fix"]`)
@@ -47,6 +46,7 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 			b.see("#transcript .prompt", "Make it 42")
 			b.see("#transcript .call", "echo found", "found 1")
 			b.see(".node.busy", "Agent")
+			b.see("#cost", "so far")
 			close(seen)
 			b.see("#transcript .message", "It is 42 now.")
 
@@ -55,9 +55,12 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 			b.see(".changed .add", "42")
 			r.wantNoBranch()
 			b.fill("comment", "Say what it is.")
+			b.click(".add-comment")
+			b.fill("remark", "Why this number?")
+			b.inspect("review-question-" + agent)
 			b.press("#send-back")
 			b.see("#transcript", "I have added a remark.")
-			wantText(t, second.Requests()[0].Body, "Say what it is.", "It is 42 now.")
+			wantText(t, second.Requests()[0].Body, "Say what it is.", `On value:1:\nWhy this number?`, "It is 42 now.")
 
 			b.press(`nav [href="/ui/"]`)
 			b.press(".question")
@@ -68,11 +71,13 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 			b.see("h1", "Succeeded")
 			r.want("git show "+strings.TrimSpace(b.text("#published code"))+":value", "42")
 
-			b.press(`.timeline li:nth-child(6) a`)
+			b.inspect("execution-" + agent)
+			b.open(b.try(`[...document.querySelectorAll(".timeline a")].find(a => a.textContent.includes("Agent")).pathname`))
 			b.see("h1", "Agent")
 			b.see(".facts", "Sandboxstandard", "Networkallowlist", "Hosts refusednone", "System call filterbasic", " tokens")
 			b.see("#transcript", "found 1", "MiB of memory")
 			wantNoText(t, b.text("#transcript"), "remark")
+			b.inspect("step-" + agent)
 		})
 	}
 }
@@ -80,14 +85,14 @@ func TestBrowserStartsFixWatchesItAndApproves(t *testing.T) {
 func TestBrowserShowsAToolsPictureAndNoSecret(t *testing.T) {
 	const pixel = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 	const secret = "the-shops-own-secret-0123"
-	r := newRepo(t)
+	r := newSiteRepo(t)
 	r.SetCredential("shop", "httpBearerAuth", map[string]string{"token": secret})
 	// Claude Code takes a command's output for a picture if it is such a URL.
 	r.login(scripted.Cases{{Model: &scripted.Model{Commands: []string{"echo '" + pixel + "'", "echo " + secret + "; exit 3"}, Answer: "I saw " + secret + " there."}}})
-	s := r.StartServer()
+	s := startSite(t, r.Host)
 	s.API("PUT", "/workflows/looks", step("claudeCode", object{"prompt": "Look for " + secret})).Want(200)
 	b := signedInTab(t, s)
-	b.open("/ui/executions/" + startServed(s, "looks", object{}))
+	b.open("/ui/executions/" + startServed(s.Server, "looks", object{}))
 	b.see("#transcript", "Look for", "failed", "I saw")
 	wantNoText(t, b.text("body"), secret)
 	b.see("h1", "Succeeded")
@@ -97,15 +102,15 @@ func TestBrowserShowsAToolsPictureAndNoSecret(t *testing.T) {
 }
 
 func TestBrowserKeepsCallsApartThatShareAnID(t *testing.T) {
-	h := newHost(t)
+	h := newSiteHost(t)
 	h.Fake("claude", `call() { echo '{"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "'$1'"}}]}}'; }
 		give() { echo '{"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "t1", "content": "'$1'"}]}}'; }
 		test -e begun || { touch begun; call unanswered; exit 1; }
 		call second; call second; give heron; call third; give otter; `+answer("Done."))
-	s := h.StartServer()
+	s := startSite(t, h)
 	s.API("PUT", "/workflows/calls", step("claudeCode", object{"prompt": "x"})).Want(200)
 	b := signedInTab(t, s)
-	b.open("/ui/executions/" + startServed(s, "calls", object{}))
+	b.open("/ui/executions/" + startServed(s.Server, "calls", object{}))
 	b.press("#resume")
 	b.see("#transcript", "otter")
 	got := b.try(`[...document.querySelectorAll("#transcript .call")].map((c) => c.textContent.match(/unanswered|second|third|heron|otter/g).slice(1).join(" ")).join(", ")`)
@@ -115,20 +120,23 @@ func TestBrowserKeepsCallsApartThatShareAnID(t *testing.T) {
 }
 
 func TestBrowserCancelsAndResumes(t *testing.T) {
-	h := newHost(t)
-	s := h.StartServer()
+	h := newSiteHost(t)
+	s := startSite(t, h)
 	marker := fmt.Sprint("until-", s.Cmd.Process.Pid)
 	s.API("PUT", "/workflows/slow", step("executeCommand", object{"command": "until test -e go; do sleep 0.1; done # " + marker}, "name", "Work")).Want(200)
 	b := signedInTab(t, s)
-	b.open("/ui/executions/" + startServed(s, "slow", object{}))
+	b.open("/ui/executions/" + startServed(s.Server, "slow", object{}))
 	b.see(".node.busy", "Work")
 	testenv.Await(t, "the command", func() bool { return testenv.Running(marker) })
 	b.press("#cancel")
 	if b.see("h1", "Cancelled"); testenv.Running(marker) {
 		t.Error("the command is still running")
 	}
+	b.see(".timeline", "Cancelled")
+	b.see("#transcript .log", "Cancelled")
+	b.want(".node.bad, .timeline .bad, #transcript .failed", "")
 	s.API("PUT", "/workflows/asks", asksFirst).Want(200)
-	b.open("/ui/executions/" + startServed(s, "asks", object{}))
+	b.open("/ui/executions/" + startServed(s.Server, "asks", object{}))
 	b.see("h1", "Waiting")
 	b.press("#cancel")
 	b.press("#resume")
@@ -138,13 +146,13 @@ func TestBrowserCancelsAndResumes(t *testing.T) {
 }
 
 func TestBrowserLosesAndDoublesNothingAcrossARestart(t *testing.T) {
-	h := newHost(t)
-	s := h.StartServer()
+	h := newSiteHost(t)
+	s := startSite(t, h)
 	say := func(from int) string {
 		return step("code", object{"jsCode": fmt.Sprintf(`for (let i = %d; i < %[1]d + 40; i++) console.log("line " + i); return [{}]`, from)})
 	}
 	s.API("PUT", "/workflows/talks", chain(say(0), step("approval", object{}), say(40))).Want(200)
-	id := startServed(s, "talks", object{})
+	id := startServed(s.Server, "talks", object{})
 	b := signedInTab(t, s)
 	b.open("/ui/executions/" + id)
 	b.see("h1", "Waiting")
@@ -155,7 +163,7 @@ func TestBrowserLosesAndDoublesNothingAcrossARestart(t *testing.T) {
 	s.Wait()
 	b.see("#offline:not([hidden])", "does not answer")
 	h.Nightherd("approve", id).WantCode(0)
-	h.StartServer("--listen", strings.TrimPrefix(s.URL, "http://"))
+	s.startAgain()
 	b.see("h1", "Succeeded")
 	b.see("#transcript", "line 79")
 	var want strings.Builder
@@ -168,10 +176,10 @@ func TestBrowserLosesAndDoublesNothingAcrossARestart(t *testing.T) {
 }
 
 func TestBrowserLetsAViewerLookButNotApprove(t *testing.T) {
-	h := newHost(t)
-	s := h.StartServer()
+	h := newSiteHost(t)
+	s := startSite(t, h)
 	s.API("PUT", "/workflows/asks", asksFirst).Want(200)
-	id := startServed(s, "asks", object{})
+	id := startServed(s.Server, "asks", object{})
 	approval := s.AwaitStatus(id, "waiting")["approvals"].([]any)[0].(object)["id"]
 	b := newTab(t, s)
 	b.open("/ui/executions/" + id + "/review")
@@ -191,18 +199,17 @@ func TestBrowserLetsAViewerLookButNotApprove(t *testing.T) {
 
 func TestBrowserKeepsMarkupAsText(t *testing.T) {
 	const markup = `"><img class=injected src=x onerror=alert(1)><script>alert(2)<\/script>`
-	r := newRepo(t)
+	r := newSiteRepo(t)
 	r.login(scripted.Cases{{Model: &scripted.Model{Commands: []string{solve + "; echo '" + markup + "' | tee '<img class=injected>_test.go'"}, Answer: "Answer" + markup}}})
-	s := r.StartServer("--name", "<img/class=injected>")
-	fix, _ := shipped.Text("fix")
-	s.API("PUT", "/workflows/fix", fix).Want(200)
+	s := startSite(t, r.Host, "--name", "<img/class=injected>")
+	s.putFix()
 	s.API("PUT", "/workflows/marked", testenv.JSON(object{"name": "Name" + markup, "nodes": []object{
 		{"name": "Hook" + markup, "type": "webhook", "parameters": object{"path": "marked", "httpMethod": "POST"}},
 		{"name": "Say" + markup, "type": "code", "parameters": object{"jsCode": "console.log('Log' + $json.body.text); return [{[$json.body.text]: 1}]"}},
 		{"name": "Ask" + markup, "type": "approval", "parameters": object{"message": "Message" + markup, "details": "Details" + markup}},
 		{"name": "Fail" + markup, "type": "stopAndError", "parameters": object{"errorMessage": "Error" + markup}},
 	}})).Want(200)
-	fixed := startServed(s, "fix", object{"task": "Task" + markup, "verify": "echo 'Check" + markup + "'; " + runTest, "agents": []string{"claude"}, "approve": true})
+	fixed := startServed(s.Server, "fix", object{"task": "Task" + markup, "verify": "echo 'Check" + markup + "'; " + runTest, "agents": []string{"claude"}, "approve": true})
 	hooked := s.Send("POST", "/webhook/marked", testenv.JSON(object{"text": markup})).Want(200).Execution()
 	s.AwaitStatus(fixed, "waiting")
 	s.AwaitStatus(hooked, "waiting")

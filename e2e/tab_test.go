@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,9 +26,40 @@ type tab struct {
 	url string
 }
 
-func newTab(t *testing.T, s *testenv.Server) tab {
+// chromium is the one browser that all tabs are in. It runs for as long as any is open.
+var chromium struct {
+	sync.Mutex
+	ctx  context.Context
+	stop func()
+	tabs int
+}
+
+// openInChromium returns the context of a new tab, which shares no cookies with the others.
+func openInChromium() (_ context.Context, closeTab func(), err error) {
+	chromium.Lock()
+	defer chromium.Unlock()
+	if chromium.tabs == 0 {
+		chromium.ctx, chromium.stop, err = browser.Start(context.Background())
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	chromium.tabs++
+	ctx, cancel := chromedp.NewContext(chromium.ctx, chromedp.WithNewBrowserContext())
+	closeTab = func() {
+		cancel()
+		chromium.Lock()
+		defer chromium.Unlock()
+		if chromium.tabs--; chromium.tabs == 0 {
+			chromium.stop()
+		}
+	}
+	return ctx, closeTab, chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+}
+
+func newTab(t *testing.T, s *site) tab {
 	t.Helper()
-	ctx, stop, err := browser.Start(context.WithoutCancel(t.Context()))
+	ctx, stop, err := openInChromium()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,11 +89,11 @@ func newTab(t *testing.T, s *testenv.Server) tab {
 		}
 		done <- true
 	}()
-	return tab{t, ctx, s.URL}
+	return tab{t, ctx, s.url}
 }
 
 // signedInTab has followed the link that the server printed.
-func signedInTab(t *testing.T, s *testenv.Server) tab {
+func signedInTab(t *testing.T, s *site) tab {
 	t.Helper()
 	b := newTab(t, s)
 	b.open(strings.TrimPrefix(s.Link, s.URL))
@@ -109,6 +141,33 @@ func (b tab) see(selector string, texts ...string) {
 			}
 		}
 	}
+}
+
+// want checks the whole text of the elements that match, as it is now. With none, that is "".
+func (b tab) want(selector, want string) {
+	b.t.Helper()
+	b.see("title", "nightherd")
+	if got := b.text(selector); got != want {
+		b.t.Errorf("%s has %q, want %q", selector, got, want)
+	}
+}
+
+// click uses the mouse, and expects no other page.
+func (b tab) click(selector string) {
+	b.t.Helper()
+	act(b, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// typeText types into whatever has the focus.
+func (b tab) typeText(text string) {
+	b.t.Helper()
+	act(b, chromedp.KeyEvent(text))
+}
+
+// fetch returns what the browser would download from a URL.
+func (b tab) fetch(url string) string {
+	b.t.Helper()
+	return act(b, chromedp.Evaluate[string](fmt.Sprintf("fetch(%q).then(response => response.text())", url), chromedp.EvalAwaitPromise))
 }
 
 // press goes to a link or a button and presses Enter, so all that the tests do can be done with

@@ -67,23 +67,31 @@ var views = []view{{
 	scroll: "scrollBy(0, 100)",
 }}
 
-// web opens a long transcript and a long diff. A person's patience does not vary with the machine, so
-// these targets are times and not ratios.
+// web opens a long transcript, a long diff and a full home page. A person's patience does not vary with
+// the machine, so these targets are times and not ratios.
 func (b *bench) web() {
-	s := b.startWithFakeClaude()
-	defer s.stop()
-	id := b.runLongFix(s)
-
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
 	tab, closeBrowser, err := browser.Start(ctx)
 	must(err)
 	defer closeBrowser()
+	b.longViews(tab)
+	b.home(tab)
+}
+
+func signIn(tab context.Context, s *server) {
 	must(chromedp.Do(tab,
-		chromedp.Navigate(s.url),
+		chromedp.Navigate(s.url+"/ui/sign-in"),
 		chromedp.SendKeys(chromedp.CSS("[name=token]"), benchToken+"\r"),
 		chromedp.WaitVisible(chromedp.ID("sign-out")),
 	))
+}
+
+func (b *bench) longViews(tab context.Context) {
+	s := b.startWithFakeClaude()
+	defer s.stop()
+	id := b.runLongFix(s)
+	signIn(tab, s)
 	for _, v := range views {
 		var times []float64
 		for range 5 {
