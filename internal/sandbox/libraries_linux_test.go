@@ -68,7 +68,7 @@ func TestProgramsBringTheirDataAndTheirNeighbours(t *testing.T) {
 		"opt/tool/conf/login":   "secret",
 
 		"home/.sdkman/maven/current":           "->3",
-		"home/.sdkman/maven/3/bin/maven":       "#!/bin/sh\ncat <dir>/home/.sdkman/maven/3/boot/* <dir>/home/.sdkman/maven/3/conf/*.xml",
+		"home/.sdkman/maven/3/bin/maven":       "#!/bin/sh\ncd <dir>/home/.sdkman/maven/current && cat boot/* conf/*.xml",
 		"home/.sdkman/maven/3/boot/launcher":   "data\n",
 		"home/.sdkman/maven/3/conf/logins.xml": "secret",
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,8 +71,15 @@ func (in *install) linkSearchPath(shown []bind) {
 	for _, dir := range filepath.SplitList(searchPath()) {
 		dir = filepath.Clean(dir)
 		real, err := filepath.EvalSymlinks(dir)
-		if err == nil && real != dir && slices.ContainsFunc(shown, func(b bind) bool { return within(b.Source, real) }) {
-			in.links[dir] = real
+		if err != nil || real == dir || !slices.ContainsFunc(shown, func(b bind) bool { return within(b.Source, real) }) {
+			continue
+		}
+		in.links[dir] = real
+		// A script in current/bin looks for its libraries in current/lib, so the link must be where the host has it.
+		prefix := filepath.Dir(dir)
+		target, _ := filepath.EvalSymlinks(prefix) // It lies on the way to the folder.
+		if _, err := os.Readlink(prefix); err == nil && target == filepath.Dir(real) && !isPersonal(target) {
+			in.links[prefix] = target
 		}
 	}
 }
