@@ -91,9 +91,8 @@ func pipLine(p project, extra, group string) string {
 	case isPackage:
 		line += " -e ."
 	}
-	for _, name := range []string{p.first("requirements.txt"), p.first(testRequirements()...)} {
-		line += option(" -r ", name)
-	}
+	line += option(" -r ", p.first("requirements.txt"))
+	line += option(" -r ", p.first(testRequirements()...))
 	return line + " pytest"
 }
 

@@ -57,7 +57,7 @@ func New(file File, isAllowed func(widening Settings) bool, given *value.Object,
 		p.Withheld = widening
 	}
 	p.Settings = settingsOf(merge(keys, given))
-	if p.Settings.Has(fromFile.Widening()) {
+	if p.Has(fromFile.Widening()) {
 		p.Withheld = Settings{} // The flags have given all of it.
 	}
 	return p, nil

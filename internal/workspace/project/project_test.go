@@ -170,10 +170,11 @@ func TestPrintedLinesReadBackAsTheSameSettings(t *testing.T) {
 	pieces := []string{"a", "1", "true", "~", " ", ": ", " #", ",", "[", "}", "*", "'", `"`, `\`, "\n", "\x1b", "é", "\u202e", "-", "?"}
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 300 {
-		text := ""
+		var chosen []string
 		for range 1 + r.IntN(4) {
-			text += pieces[r.IntN(len(pieces))]
+			chosen = append(chosen, pieces[r.IntN(len(pieces))])
 		}
+		text := strings.Join(chosen, "")
 		if strings.TrimSpace(text) == "" {
 			continue
 		}

@@ -31,13 +31,13 @@ func (s Settings) ServicesScript(dir string) string {
 		if service.Port != 0 {
 			port = strconv.Itoa(service.Port)
 		}
-		line := "start_service"
+		words := []string{"start_service"}
 		timeout := strconv.Itoa(service.TimeoutSeconds)
 		arguments := []string{strconv.Itoa(i + 1), serviceLog(i), service.Run, port, service.readyLine(), service.Init, timeout}
 		for _, argument := range arguments {
-			line += " " + shell.Quote(argument)
+			words = append(words, shell.Quote(argument))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return strings.Join(append(lines, ")"), "\n")
 }
