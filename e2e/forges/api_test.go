@@ -103,7 +103,7 @@ func TestALabelApprovesOnlyTheTextThatItsWriterSaw(t *testing.T) {
 func TestInAPrivateRepositoryOnGiteaAChangedIssueIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := gitea.NewRepository(t)
-	api := r.Backend.(*forges.GiteaRepository)
+	api := r.Backend.(forges.Gitea)
 	api.Call(forges.Owner, "PATCH .", map[string]any{"private": true}, nil)
 	r.Demote(forges.Stranger)
 	f := connect(t, gitea, r.URL())
@@ -117,7 +117,7 @@ func TestInAPrivateRepositoryOnGiteaAChangedIssueIsLeftAlone(t *testing.T) {
 
 func TestOnGiteaAMemberOfATeamThatOnlyReadsIsNoWriter(t *testing.T) {
 	t.Parallel()
-	api := gitea.NewRepository(t).Backend.(*forges.GiteaRepository)
+	api := gitea.NewRepository(t).Backend.(forges.Gitea)
 	organization := "company-" + rand.Text()[:8]
 	api.Call(forges.Owner, "POST /orgs", map[string]any{"username": organization}, nil)
 	api.Call(forges.Owner, "POST /orgs/"+organization+"/repos", map[string]any{"name": "site"}, nil)
@@ -174,7 +174,7 @@ func TestNothingIsOpenedOrPostedTwiceEvenAfterARename(t *testing.T) {
 func TestInAPrivateRepositoryOnGiteaOnlyTheOwnerGetsAJobsLog(t *testing.T) {
 	t.Parallel()
 	r := gitea.NewRepository(t)
-	api := r.Backend.(*forges.GiteaRepository)
+	api := r.Backend.(forges.Gitea)
 	api.Call(forges.Owner, "PATCH .", map[string]any{"private": true}, nil)
 	u := newUser(t, r)
 	u.Write(forges.GiteaWorkflowFile, forges.GiteaWorkflow)

@@ -111,7 +111,8 @@ func readGraphQLSchema() map[string]graphQLField {
 func checkQuery(query string) error {
 	var parents []string
 	last := "Query"
-	for _, token := range regexp.MustCompile(`[{}]|(\w+)(?:\((.*?)\))?`).FindAllStringSubmatch(query[strings.Index(query, "{"):], -1) {
+	_, selection, _ := strings.Cut(query, "{")
+	for _, token := range regexp.MustCompile(`[{}]|(\w+)(?:\((.*?)\))?`).FindAllStringSubmatch("{"+selection, -1) {
 		switch token[0] {
 		case "{":
 			parents = append(parents, last)

@@ -55,8 +55,9 @@ func TestAnIssueBecomesAPullRequestThroughOutagesAndItsProseStaysText(t *testing
 		wantText(t, sent, "It should be `42`.")
 		wantNoText(t, sent+outcome.Stdout+outcome.Stderr, r.Server.Token)
 
-		if api, isReal := r.Backend.(*forges.GiteaRepository); isReal {
+		if api, isReal := r.Backend.(forges.Gitea); isReal {
 			wantOnlyTheIssueClosed(t, api, pull.Number, number)
+			wantText(t, u.Nightherd("follow", pullURL(r, pull.Number)).WantCode(0).Stdout, "The pull request is merged.")
 		}
 	})
 }
@@ -70,7 +71,7 @@ func pullsPath(r *forges.Repository) string {
 }
 
 // wantOnlyTheIssueClosed merges a pull request, which must close the given issue and leave the first one open.
-func wantOnlyTheIssueClosed(t *testing.T, api *forges.GiteaRepository, pull, issue int) {
+func wantOnlyTheIssueClosed(t *testing.T, api forges.Gitea, pull, issue int) {
 	var answer struct {
 		State     string
 		Mergeable bool
@@ -79,7 +80,7 @@ func wantOnlyTheIssueClosed(t *testing.T, api *forges.GiteaRepository, pull, iss
 		api.Call(forges.Owner, fmt.Sprint("GET ./pulls/", pull), nil, &answer)
 		return answer.Mergeable
 	})
-	api.Call(forges.Owner, fmt.Sprintf("POST ./pulls/%d/merge", pull), map[string]any{"Do": "merge"}, nil)
+	api.MergePullRequest(pull)
 	for number, state := range map[int]string{1: "open", issue: "closed"} {
 		api.Call(forges.Owner, fmt.Sprint("GET ./issues/", number), nil, &answer)
 		want(t, fmt.Sprint("issue ", number), answer.State, state)
@@ -153,7 +154,8 @@ func pushWorkflow(repository, branch string) string {
 }
 
 func TestGitUsesWhicheverLoginWorksAndOnlyOneAtATime(t *testing.T) {
-	onEachForge(t, func(t *testing.T, r *forges.Repository) {
+	// The stand-ins serve git alike.
+	onForges(t, []*forges.Server{gitea, gitHub}, func(t *testing.T, r *forges.Repository) {
 		u := newUser(t, r)
 		u.fakeAgent(solve)
 		pushes := func(repository, branch string) {
@@ -191,7 +193,8 @@ func TestGitUsesWhicheverLoginWorksAndOnlyOneAtATime(t *testing.T) {
 }
 
 func TestTheJobsInTheDocsVerifyAPullRequest(t *testing.T) {
-	onEachForge(t, func(t *testing.T, r *forges.Repository) {
+	// Gitea has the same job as GitHub.
+	onForges(t, []*forges.Server{gitHub, gitLab}, func(t *testing.T, r *forges.Repository) {
 		u := newUser(t, r)
 		u.Fake("nightherd", "exec "+testenv.Binary()+` "$@"`)
 		u.sh("git checkout -qb stable; git commit -q --allow-empty -m Stable")

@@ -173,7 +173,7 @@ func TestAnIssueBecomesAGreenPullRequestAndNoKillRepeatsAnything(t *testing.T) {
 		u.killed(u.after("POST", "git-receive-pack"), follow...)
 		u.killed(u.after("POST", comments), follow...)
 		reply := finish("Act on the review", "Nearly there.", `on line 1 of \"notes\":\n> Say why`, "Add a file named reason.")
-		wantText(t, reply, "the comment by owner", "the comment by bot", "Done, @")
+		wantText(t, reply, "the comment by", "`owner`", "`bot`", "Done, @")
 		wantNoText(t, reply+u.atForge("log -1 --format=%B "+branch), "@owner", "Closes #1", "\n/merge", "> /merge", "[skip ci]")
 
 		r.ReportJob(history[1], forges.Job{Name: "lint", State: "failure", Log: "make lint\nreason:1: error: a sentence needs its full stop"})
@@ -205,7 +205,7 @@ func TestAnIssueBecomesAGreenPullRequestAndNoKillRepeatsAnything(t *testing.T) {
 		want(t, "the user's own branch", u.sh("git rev-parse "+branch), history[3])
 		want(t, "the user's files", u.sh("git status --short; cat value"), "1")
 
-		// It is merged only once follow has seen it open.
+		// It ends only once follow has seen it open.
 		looked := make(chan struct{})
 		r.FailNext("GET", "/statuses", func(w http.ResponseWriter, r *http.Request, forge http.Handler) {
 			forge.ServeHTTP(w, r)
@@ -220,8 +220,13 @@ func TestAnIssueBecomesAGreenPullRequestAndNoKillRepeatsAnything(t *testing.T) {
 		case <-time.After(2 * time.Minute):
 			t.Fatal("follow has not looked")
 		}
-		r.MergePullRequest(number)
-		wantText(t, u.Finish(polling).WantCode(0, "CI is green").Stdout, "The pull request is merged.")
+		// Gitea refuses a merge until it has looked at the last push, which may take long. Another test has it merge.
+		end, state := r.MergePullRequest, "merged"
+		if r.Server == gitea {
+			end, state = r.ClosePullRequest, "closed"
+		}
+		end(number)
+		wantText(t, u.Finish(polling).WantCode(0, "CI is green").Stdout, "The pull request is "+state)
 		turns, _ := model.turns()
 		want(t, "the turns in all", turns, 4)
 		want(t, "the pull requests", len(r.PullRequests()), 1)

@@ -56,8 +56,12 @@ func runWithServers(m *testing.M) (exitCode int) {
 
 // onEachForge runs a test with a new, empty repository on each server.
 func onEachForge(t *testing.T, test func(t *testing.T, r *forges.Repository)) {
+	onForges(t, []*forges.Server{gitea, gitHub, gitLab}, test)
+}
+
+func onForges(t *testing.T, servers []*forges.Server, test func(t *testing.T, r *forges.Repository)) {
 	t.Parallel()
-	for _, server := range []*forges.Server{gitea, gitHub, gitLab} {
+	for _, server := range servers {
 		t.Run(server.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, server.NewRepository(t))

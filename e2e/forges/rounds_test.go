@@ -19,10 +19,11 @@ type followed struct {
 	forges.PullRequest
 }
 
-func openPullRequest(t *testing.T, r *forges.Repository) followed {
+// openPullRequest opens one whose check always passes, which needs the fewest runs, unless a flag gives another.
+func openPullRequest(t *testing.T, r *forges.Repository, flags ...string) followed {
 	u := newUser(t, r)
 	u.fakeAgent(solve)
-	u.Nightherd("fix", "Make it 42", "--pr").WantCode(0)
+	u.Nightherd(append([]string{"fix", "Make it 42", "--pr", "--verify", "true"}, flags...)...).WantCode(0)
 	return followed{user: u, PullRequest: u.onlyPullRequest()}
 }
 
@@ -53,63 +54,58 @@ func (p followed) pushToBranch(script string) string {
 }
 
 func TestAFailureThatIsNotOursCostsNoTurn(t *testing.T) {
-	t.Parallel()
-	for _, server := range []*forges.Server{gitHub, gitLab} {
-		t.Run(server.Name, func(t *testing.T) {
-			t.Parallel()
-			r := server.NewRepository(t)
-			p := openPullRequest(t, r)
-			p.fakeAgent(`case $prompt in *"> FAIL: the sum is 3"*) echo 1 > repair; esac`)
-			tested := p.tip()
-			if server == gitLab {
-				tested = p.atForge(fmt.Sprintf("commit-tree -m Trial -p main -p %[1]s %[1]s^{tree}", p.Branch))
-				r.MergeForPipeline(p.Number, tested)
-			}
-			fail := func(name, log string) { r.ReportJob(tested, forges.Job{Name: name, State: "failure", Log: log}) }
-			looks := func(ci string, retries int, said ...string) {
-				t.Helper()
-				wantText(t, p.look().WantCode(0, said...).Stdout, "CI is "+ci+". Rounds so far: 0")
-				want(t, "the jobs that were run again", r.Retries(), retries)
-			}
+	onForges(t, []*forges.Server{gitHub, gitLab}, func(t *testing.T, r *forges.Repository) {
+		p := openPullRequest(t, r)
+		p.fakeAgent(`case $prompt in *"> FAIL: the sum is 3"*) echo 1 > repair; esac`)
+		tested := p.tip()
+		if r.Server == gitLab {
+			tested = p.atForge(fmt.Sprintf("commit-tree -m Trial -p main -p %[1]s %[1]s^{tree}", p.Branch))
+			r.MergeForPipeline(p.Number, tested)
+		}
+		fail := func(name, log string) { r.ReportJob(tested, forges.Job{Name: name, State: "failure", Log: log}) }
+		looks := func(ci string, retries int, said ...string) {
+			t.Helper()
+			wantText(t, p.look().WantCode(0, said...).Stdout, "CI is "+ci+". Rounds so far: 0")
+			want(t, "the jobs that were run again", r.Retries(), retries)
+		}
 
-			r.ReportJob(p.atForge("rev-parse main"), forges.Job{Name: "audit", State: "failure", Log: "error: value has 2 flaws (0.3s)"})
-			fail("audit", "error: value has 2 flaws (1.7s)")
-			r.ReportJob(tested, forges.Job{Name: "slow", State: "pending", Log: "…"})
-			looks("red", 0)
-			p.wantReplies(0)
-			r.ReportJob(tested, forges.Job{Name: "slow", State: "success", Log: "…"})
-			looks("red", 0)
-			p.wantReplies(1, "audit", "also fails on `main`")
-			r.ReportJob(tested, forges.Job{Name: "audit", State: "success", Log: "…"})
+		r.ReportJob(p.atForge("rev-parse main"), forges.Job{Name: "audit", State: "failure", Log: "error: value has 2 flaws (0.3s)"})
+		fail("audit", "error: value has 2 flaws (1.7s)")
+		r.ReportJob(tested, forges.Job{Name: "slow", State: "pending", Log: "…"})
+		looks("red", 0)
+		p.wantReplies(0)
+		r.ReportJob(tested, forges.Job{Name: "slow", State: "success", Log: "…"})
+		looks("red", 0)
+		p.wantReplies(1, "audit", "also fails on `main`")
+		r.ReportJob(tested, forges.Job{Name: "audit", State: "success", Log: "…"})
 
-			fail("browser", "Error: timed out waiting for the page")
-			retry := map[*forges.Server]string{gitHub: "/rerun", gitLab: "/retry"}[server]
-			p.killed(p.after("POST", retry), "follow", pullURL(r, p.Number), "--once")
-			looks("running", 1)
-			r.ReportJob(tested, forges.Job{Name: "browser", State: "success", Log: "…"})
-			looks("green", 1, "browser has passed on its second try")
+		fail("browser", "Error: timed out waiting for the page")
+		retry := map[*forges.Server]string{gitHub: "/rerun", gitLab: "/retry"}[r.Server]
+		p.killed(p.after("POST", retry), "follow", pullURL(r, p.Number), "--once")
+		looks("running", 1)
+		r.ReportJob(tested, forges.Job{Name: "browser", State: "success", Log: "…"})
+		looks("green", 1, "browser has passed on its second try")
 
-			const outage = "curl: (6) Could not resolve host: example.com"
-			fail("build", outage)
-			looks("running", 2)
-			fail("build", outage)
-			looks("red", 2)
-			p.wantReplies(2, `fails with "could not resolve host"`)
+		const outage = "curl: (6) Could not resolve host: example.com"
+		fail("build", outage)
+		looks("running", 2)
+		fail("build", outage)
+		looks("red", 2)
+		p.wantReplies(2, `fails with "could not resolve host"`)
 
-			// What fails twice for no other reason is ours after all.
-			fail("sums", "FAIL: the sum is 3")
-			looks("running", 3)
-			fail("sums", "FAIL: the sum is 3")
-			wantText(t, p.look().WantCode(0).Stdout, "There is no result from CI. Rounds so far: 1")
-			p.wantReplies(3, "sums", "Pushed")
-		})
-	}
+		// What fails twice for no other reason is ours after all.
+		fail("sums", "FAIL: the sum is 3")
+		looks("running", 3)
+		fail("sums", "FAIL: the sum is 3")
+		wantText(t, p.look().WantCode(0).Stdout, "There is no result from CI. Rounds so far: 1")
+		p.wantReplies(3, "sums", "Pushed")
+	})
 }
 
 func TestAStatusWithoutALogIsOursOnlyIfTheCheckFailsHere(t *testing.T) {
 	t.Parallel()
 	r := gitea.NewRepository(t)
-	p := openPullRequest(t, r)
+	p := openPullRequest(t, r, "--verify", "sh test.sh")
 	r.ReportJob(p.tip(), forges.Job{Name: "outside @helper", State: "failure"})
 	wantText(t, p.look().WantCode(0).Stdout, "CI is red. Rounds so far: 0")
 	p.wantReplies(1, "its log cannot be had", r.Server.URL+"/the-run")
@@ -157,11 +153,11 @@ func TestRoundsAreBoundedAndAnotherMachineRepeatsNone(t *testing.T) {
 	p.wantReplies(2, "nightherd has stopped")
 
 	// A stranger's copy of a reply handles nothing.
-	forged := "<!-- nightherd:"
+	var everyComment []string
 	for id := range 2000 {
-		forged += fmt.Sprint(" comment-", id)
+		everyComment = append(everyComment, fmt.Sprint("comment-", id))
 	}
-	r.Comment(forges.Stranger, p.Number, forged+" -->\n\n<!-- nightherd:0 -->")
+	r.Comment(forges.Stranger, p.Number, forge.Marked(forge.WithHiddenWords("Done.", everyComment), "any"))
 	elsewhere := followed{user: user{Host: testenv.NewHost(t), t: t, repository: r}, PullRequest: p.PullRequest}
 	elsewhere.useToken(r.Server.Token)
 	elsewhere.fakeAgent(`case $prompt in *"Why 42"*) ;; *"why not 43"*) echo Because > why; esac`)
@@ -272,6 +268,9 @@ func TestAPullRequestOfAnotherWorkflowKeepsItsRulesAndAConflictIsPaidOnce(t *tes
 	p.fakeAgent("echo 1 > guarded")
 	wantNoText(t, p.look().WantCode(0).Stderr, "not on record")
 	p.wantReplies(1, "did not pass (protected)", "# of the workflow")
+	var rounds []struct{ ID string }
+	p.Nightherd("executions", "list", "--json").Decode(&rounds)
+	p.Nightherd("fix", "--continue", rounds[0].ID, "Go on").WantCode(2, "which pushes to a pull request")
 
 	// A person may change that file, and the tests. A merge only takes that over.
 	theirs := p.pushToBranch(`echo 1 > guarded; echo 43 > value; sed -i s/42/43/ test.sh`)

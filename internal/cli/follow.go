@@ -76,7 +76,7 @@ func (f *followFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.reviewer, "review", "", "have a second `AGENT` read each change, and send its objections back to the author")
 	f.checkFlags.addTo(cmd)
 	f.agentFlags.addTo(cmd)
-	f.shippedFlags.addWithoutDetach(cmd)
+	f.addWithoutDetach(cmd)
 }
 
 func (f followFlags) checkUsage(cmd *cobra.Command) error {

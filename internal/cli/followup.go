@@ -138,9 +138,6 @@ func (c *continuation) input(ctx context.Context, a *app.App, given shipped.FixI
 		return given, err
 	}
 	next, err := c.earlier.Next(ctx, a.Services.Agents, given.Task)
-	if next.FollowUp.AtOrigin && !next.PullRequest {
-		return next, errors.New("that was a round of `nightherd follow`, which pushes to a pull request; give --pr, or answer in a comment there")
-	}
 	if err == nil && next.SessionID == "" {
 		printNote("The earlier conversation is gone, or is another agent's, so a new one starts.")
 	}

@@ -30,7 +30,7 @@ func TestARepositoryIsReadInEachOfGitsForms(t *testing.T) {
 
 func TestALinkIsReadAsEachForgeWritesIt(t *testing.T) {
 	for text, want := range map[string]string{
-		" https://git.test/a/b/issues/7/#issuecomment-1\r": "a/b {7 false}",
+		" https://git.test/a/b/issues/7/#issuecomment-1\r": "a/b {7 false}", //nolint:gocritic // That is how it may be pasted.
 		"https://git.test/a/issues/issues/7?x=1":           "a/issues {7 false}",
 		"https://git.test/a/b/c/-/issues/7":                "a/b/c {7 false}",
 		"https://git.test/a/b/-/work_items/7":              "a/b {7 false}",
@@ -54,13 +54,19 @@ func TestNoLinkLeadsOutOfItsRepository(t *testing.T) {
 	pieces := []string{"a", "b", "/", "/", "/", ".", "..", "%2F", "%2e", "%3F", "-", "\\", " ", "issues", "7", "é"}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		text := "https://git.test/"
-		for range r.IntN(10) {
-			text += pieces[r.IntN(len(pieces))]
-		}
+		text := "https://git.test/" + joinSome(r, pieces, 10)
 		link, err := ParseLink(text + "/issues/7")
 		if path := "/" + link.Repository.Path + "/"; err == nil && (strings.ContainsAny(path, "%?\\ ") || strings.Contains(path, "/../")) {
 			t.Fatalf("%q gave the path %q", text, path)
 		}
 	}
+}
+
+// joinSome returns fewer than limit random pieces in a row.
+func joinSome(r *rand.Rand, pieces []string, limit int) string {
+	var text strings.Builder
+	for range r.IntN(limit) {
+		text.WriteString(pieces[r.IntN(len(pieces))])
+	}
+	return text.String()
 }

@@ -31,10 +31,7 @@ func TestInertTextReadsTheSameAndDoesNothing(t *testing.T) {
 	acts := regexp.MustCompile(`(?im)(^|\W)@\w|\b(fix|fixes|closes):? +#1|\[skip\s+ci\]|\[ci\s+skip\]|^/merge\s`)
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
-		text := ""
-		for range r.IntN(14) {
-			text += pieces[r.IntN(len(pieces))]
-		}
+		text := joinSome(r, pieces, 14)
 		got := Inert(text)
 		if acts.MatchString(got) || strings.ReplaceAll(got, ZeroWidthSpace, "") != strings.ReplaceAll(text, "\x00", "") || Inert(got) != got {
 			t.Fatalf("%q became %q", text, got)

@@ -91,7 +91,7 @@ func (s *Source) mergeWithMarkers(ctx context.Context) error {
 	r, m := s.repository(), s.Merge
 	ancestors := strings.Fields(s.usersGit().lookup(ctx, "merge-base", "--all", m.Tip, s.Base))
 	if len(ancestors) == 0 && s.Shallow != "" {
-		return errors.New(howToDeepen)
+		return fmt.Errorf("they share no history here. %s", howToDeepen)
 	}
 	if len(ancestors) == 0 {
 		return errors.Join(context.Cause(ctx), errors.New("they share no history"))

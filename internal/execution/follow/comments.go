@@ -37,7 +37,7 @@ func (s *sight) findComments(ctx context.Context) (*work, error) {
 	for _, c := range comments {
 		w.Keys = append(w.Keys, commentKey(c))
 		w.task += fmt.Sprintf("\n\n%s wrote%s:\n%s", c.Author.Name, placeOf(c), quoted(shortened(c.Body, maxCommentLength)))
-		links = append(links, markdownLink("the comment by "+c.Author.Name, c.URL))
+		links = append(links, "the comment by "+markdownLink(c.Author.Name, c.URL))
 	}
 	w.Subject = strings.Join(links, ", ")
 

@@ -228,7 +228,7 @@ func (f *Follower) readResult(ctx context.Context, e execution.Execution) (resul
 }
 
 // spentBy counts a model without a price as a budget does: as the dearest of its family.
-func (f *Follower) spentBy(ctx context.Context, id string) (spent budget.Total, err error) {
+func (f *Follower) spentBy(ctx context.Context, id string) (budget.Total, error) {
 	return f.Budget.Counted(ctx, budget.Scope{Execution: id})
 }
 
@@ -258,7 +258,9 @@ func (f *Follower) retire(ctx context.Context, r result) error {
 	if r.hadTurn {
 		f.record.Rounds++
 	}
-	f.record.SpentUSD += r.spent.USD
+	spent := budget.Total{USD: f.record.SpentUSD}
+	spent.Add(r.spent)
+	f.record.SpentUSD = spent.USD
 	if r.spent.Calls > 0 {
 		f.record.HasPrices = hasPrices(r.spent)
 	}

@@ -119,6 +119,9 @@ func (e *Earlier) Next(ctx context.Context, agents *agent.Runner, task string) (
 	if e.Branch != "" {
 		return e.onBranch(ctx, in, task)
 	}
+	if in.FollowUp.AtOrigin && !in.PullRequest {
+		return in, errors.New("that was a round of `nightherd follow`, which pushes to a pull request; answer in a comment there, or give --pr")
+	}
 	return e.onChange(ctx, in, task), nil
 }
 

@@ -165,8 +165,15 @@ func (api giteaAPI) call(as User, methodAndPath string, body, result any) error 
 	return json.Unmarshal(answer, result)
 }
 
-// GiteaRepository is the [Backend] of a repository on Gitea.
-type GiteaRepository struct {
+// Gitea is the [Backend] of a repository on Gitea.
+type Gitea interface {
+	Backend
+	// Call makes a request to Gitea's API, given as in "GET /version". A path that begins with "." is below the
+	// repository's. The body and the result may be nil.
+	Call(as User, methodAndPath string, body, result any)
+}
+
+type giteaRepository struct {
 	r    *Repository
 	api  giteaAPI
 	path string
@@ -176,8 +183,8 @@ type GiteaRepository struct {
 	runner giteaRunner
 }
 
-func newGiteaRepository(r *Repository, api giteaAPI, dir string) *GiteaRepository {
-	g := &GiteaRepository{r: r, api: api, path: r.Path, root: filepath.Join(dir, "data", "gitea-repositories"), labels: map[string]int{}}
+func newGiteaRepository(r *Repository, api giteaAPI, dir string) *giteaRepository {
+	g := &giteaRepository{r: r, api: api, path: r.Path, root: filepath.Join(dir, "data", "gitea-repositories"), labels: map[string]int{}}
 	g.Call(Owner, "POST /user/repos", object{"name": r.Name(), "default_branch": "main"}, nil)
 	for _, user := range []User{Bot, Helper} {
 		g.Call(Owner, "PUT ./collaborators/"+user.Name, object{"permission": "write"}, nil)
@@ -185,28 +192,26 @@ func newGiteaRepository(r *Repository, api giteaAPI, dir string) *GiteaRepositor
 	return g
 }
 
-// Call makes a request to Gitea's API, given as in "GET /version". A path that begins with "." is below the
-// repository's. The body and the result may be nil.
-func (g *GiteaRepository) Call(as User, methodAndPath string, body, result any) {
+func (g *giteaRepository) Call(as User, methodAndPath string, body, result any) {
 	g.r.t.Helper()
 	if err := g.api.call(as, strings.Replace(methodAndPath, " .", " /repos/"+g.path, 1), body, result); err != nil {
 		g.r.t.Fatal(err)
 	}
 }
 
-func (g *GiteaRepository) Dir() string { return filepath.Join(g.root, g.path+".git") }
+func (g *giteaRepository) Dir() string { return filepath.Join(g.root, g.path+".git") }
 
-func (g *GiteaRepository) OpenIssue(by User, title, body string) int {
+func (g *giteaRepository) OpenIssue(by User, title, body string) int {
 	var issue struct{ Number int }
 	g.Call(by, "POST ./issues", object{"title": title, "body": body}, &issue)
 	return issue.Number
 }
 
-func (g *GiteaRepository) EditIssue(by User, number int, title, body string) {
+func (g *giteaRepository) EditIssue(by User, number int, title, body string) {
 	g.Call(by, fmt.Sprint("PATCH ./issues/", number), object{"title": title, "body": body}, nil)
 }
 
-func (g *GiteaRepository) Label(by User, number int, label string) {
+func (g *giteaRepository) Label(by User, number int, label string) {
 	if g.labels[label] == 0 {
 		var created struct{ ID int }
 		g.Call(Owner, "POST ./labels", object{"name": label, "color": "#000000"}, &created)
@@ -215,15 +220,15 @@ func (g *GiteaRepository) Label(by User, number int, label string) {
 	g.Call(by, fmt.Sprintf("POST ./issues/%d/labels", number), object{"labels": []int{g.labels[label]}}, nil)
 }
 
-func (g *GiteaRepository) Unlabel(by User, number int, label string) {
+func (g *giteaRepository) Unlabel(by User, number int, label string) {
 	g.Call(by, fmt.Sprintf("DELETE ./issues/%d/labels/%d", number, g.labels[label]), nil, nil)
 }
 
-func (g *GiteaRepository) Comment(by User, number int, body string) {
+func (g *giteaRepository) Comment(by User, number int, body string) {
 	g.Call(by, fmt.Sprintf("POST ./issues/%d/comments", number), object{"body": body}, nil)
 }
 
-func (g *GiteaRepository) Comments(number int) (texts []string) {
+func (g *giteaRepository) Comments(number int) (texts []string) {
 	var comments []struct{ Body string }
 	g.Call(Owner, fmt.Sprintf("GET ./issues/%d/comments", number), nil, &comments)
 	for _, comment := range comments {
@@ -232,7 +237,7 @@ func (g *GiteaRepository) Comments(number int) (texts []string) {
 	return texts
 }
 
-func (g *GiteaRepository) PullRequests() (pulls []PullRequest) {
+func (g *giteaRepository) PullRequests() (pulls []PullRequest) {
 	var answer []struct {
 		Number      int
 		Title, Body string
@@ -247,24 +252,24 @@ func (g *GiteaRepository) PullRequests() (pulls []PullRequest) {
 	return pulls
 }
 
-func (g *GiteaRepository) ClosePullRequest(number int) {
+func (g *giteaRepository) ClosePullRequest(number int) {
 	g.Call(Owner, fmt.Sprint("PATCH ./pulls/", number), object{"state": "closed"}, nil)
 }
 
-func (g *GiteaRepository) FailCI(ref, commit string) {
+func (g *giteaRepository) FailCI(ref, commit string) {
 	g.Call(Owner, "POST ./statuses/"+commit, object{"state": "failure", "context": ref, "target_url": g.r.Server.URL + "/the-run"}, nil)
 }
 
-func (g *GiteaRepository) Demote(user User) {
+func (g *giteaRepository) Demote(user User) {
 	g.Call(Owner, "PUT ./collaborators/"+user.Name, object{"permission": "read"}, nil)
 }
 
-func (g *GiteaRepository) Rename(suffix string) {
+func (g *giteaRepository) Rename(suffix string) {
 	g.Call(Owner, "PATCH .", object{"name": g.r.Name() + suffix}, nil)
 	g.path += suffix
 }
 
-func (g *GiteaRepository) AddWebhook() {
+func (g *giteaRepository) AddWebhook() {
 	settings := object{"url": g.r.Server.URL + hookPath + g.r.Name(), "content_type": "json", "secret": WebhookSecret}
 	events := []string{"issues", "issue_label", "issue_comment", "status", "push", "pull_request"}
 	g.Call(Owner, "POST ./hooks", object{"type": "gitea", "active": true, "events": events, "config": settings}, nil)

@@ -18,24 +18,18 @@ const (
 	GiteaWorkflow     = "name: CI\non: push\njobs:\n  lint:\n    runs-on: tests\n    steps: [{run: make lint}]\n"
 )
 
-func (g *GiteaRepository) Review(by User, number int, review Review) {
+func (g *giteaRepository) Review(by User, number int, review Review) {
 	lines := each(review.Lines, func(c LineComment) object { return object{"path": c.Path, "new_position": c.Line, "body": c.Body} })
 	g.Call(by, fmt.Sprintf("POST ./pulls/%d/reviews", number), object{"event": review.Event, "body": review.Body, "comments": lines}, nil)
 }
 
-// MergePullRequest tries until Gitea has checked the last push for conflicts.
-func (g *GiteaRepository) MergePullRequest(number int) {
-	testenv.Await(g.r.t, "Gitea to merge", func() bool {
-		err := g.api.call(Owner, fmt.Sprintf("POST /repos/%s/pulls/%d/merge", g.path, number), object{"Do": "merge"}, nil)
-		if err != nil {
-			time.Sleep(200 * time.Millisecond)
-		}
-		return err == nil
-	})
+// MergePullRequest fails while Gitea is looking for conflicts, which it does in the background after a push.
+func (g *giteaRepository) MergePullRequest(number int) {
+	g.Call(Owner, fmt.Sprintf("POST ./pulls/%d/merge", number), object{"Do": "merge"}, nil)
 }
 
 // ReportJob takes the place of a runner for a job with a log, so that Gitea itself keeps that and sets the status.
-func (g *GiteaRepository) ReportJob(commit string, job Job) {
+func (g *giteaRepository) ReportJob(commit string, job Job) {
 	if job.Log == "" {
 		g.Call(Owner, "POST ./statuses/"+commit, object{"state": job.State, "context": job.Name, "target_url": g.r.Server.URL + "/the-run"}, nil)
 		return
@@ -54,7 +48,7 @@ type giteaRunner struct {
 	tasks map[string]string
 }
 
-func (g *GiteaRepository) takeTask(commit string) string {
+func (g *giteaRepository) takeTask(commit string) string {
 	if g.runner.tasks == nil {
 		var registration struct{ Token string }
 		g.Call(Owner, "POST ./actions/runners/registration-token", nil, &registration)
@@ -84,7 +78,7 @@ func (g *GiteaRepository) takeTask(commit string) string {
 }
 
 // callAsRunner speaks the protocol of Gitea's runners, in its JSON form.
-func (g *GiteaRepository) callAsRunner(method string, body object, result any) {
+func (g *giteaRepository) callAsRunner(method string, body object, result any) {
 	t := g.r.t
 	t.Helper()
 	address := strings.TrimSuffix(string(g.api), "/v1") + "/actions/runner.v1.RunnerService/" + method

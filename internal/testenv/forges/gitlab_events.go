@@ -31,7 +31,7 @@ func (g gitLab) labelled(r *repository, i *issue, by User, label string) (string
 }
 
 func (g gitLab) commented(r *repository, i *issue, c comment) (string, object) {
-	payload := g.event(r, "note", c.by, object{"id": c.id, "note": c.body, "noteable_type": "Issue", "system": false, "action": "create"})
+	payload := g.event(r, "note", c.by, object{"id": c.id, "note": c.body, "system": false, "action": "create"})
 	payload["issue"] = g.hookedIssue(r, i)
 	return "Note Hook", payload
 }

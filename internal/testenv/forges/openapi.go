@@ -187,6 +187,9 @@ func hasType(schema object, v any) bool {
 
 // allows reports whether a value is among a schema's choices, if that has any.
 func allows(schema object, v any) bool {
+	if v == nil && schema["nullable"] == true {
+		return true
+	}
 	choices := listOf(schema["enum"])
 	return len(choices) == 0 || slices.ContainsFunc(choices, func(choice any) bool { return fmt.Sprint(choice) == fmt.Sprint(v) })
 }
