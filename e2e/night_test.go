@@ -11,9 +11,9 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 )
 
-// night is what happens to a login while eight steps work. Its clock is the number of calls
+// loginNight is what happens to a login while eight steps work. Its clock is the number of calls
 // that the model has answered, which is 40 by the end.
-type night struct {
+type loginNight struct {
 	vendor   *vendor
 	typ      string
 	answered int
@@ -22,7 +22,7 @@ type night struct {
 	overloaded, limited     int
 }
 
-func (n *night) beforeCall(*http.Request) http.Handler {
+func (n *loginNight) beforeCall(*http.Request) http.Handler {
 	now := time.Now()
 	if now.Before(n.overloadEnds) {
 		n.overloaded++
@@ -52,7 +52,7 @@ func TestMoreAgentsNightEndsWithEveryStepFinished(t *testing.T) {
 	eachLogin(t, func(t *testing.T, h *testenv.Host, typ string) {
 		v := signIn(t, h, time.Now().Add(8*time.Hour))
 		runInShell(t, h, typ)
-		n := &night{vendor: v, typ: typ}
+		n := &loginNight{vendor: v, typ: typ}
 		v.mu.Lock()
 		v.model.Commands = []string{"echo 1", "echo 2", "echo 3", "echo 4"}
 		v.beforeCall = n.beforeCall
