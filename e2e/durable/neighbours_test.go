@@ -8,13 +8,22 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/nightherd-dev/nightherd/internal/engine"
 	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // sql runs statements with psql, and returns what they print.
@@ -107,28 +116,105 @@ func TestASchemaWithAnyOfOurNamesIsRefusedUntouched(t *testing.T) {
 	s.AwaitStatus(deliver(s, "{}"), "success")
 }
 
-func TestAResultOutlastsTooManyConnections(t *testing.T) {
+func TestAJournalOutlastsTooManyConnections(t *testing.T) {
 	m := newMachine(t)
 	admin := must(sql.Open("pgx", m.database))
 	defer admin.Close()
 	m.sql(`CREATE ROLE limited LOGIN; GRANT ALL ON SCHEMA public TO limited`)
 	m.use(strings.Replace(m.database, "//test@", "//limited@", 1))
-	db := m.open()
-	release := m.hold("a")
-	run := m.later("run", m.Workflow(chain(m.act("a", ""), m.act("b", ""))))
-	m.await("a", 1)
+	db, ctx, redactor := m.open(), t.Context(), &secret.Redactor{}
+	j := must(journal.Open(ctx, journal.Options{Store: db, Lease: newLease("e", ""), Segment: calmSegment{}, Redactor: redactor}))
+	checkpoint := must(j.StepStarted(ctx, &engine.Step{Key: "1", Redactor: redactor}))
+	m.Write("binary/b", "content")
 
 	must(admin.Exec(`ALTER ROLE limited CONNECTION LIMIT 0`))
-	must(admin.Exec(`SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE usename = 'limited'`))
-	release()
-	testenv.Await(t, "the step to end, and a refusal", func() bool {
-		err := db.Ping(t.Context())
-		m.equal(store.Unreachable(err), true)
-		return !testenv.Running(m.url) && strings.Contains(err.Error(), "53300")
-	})
+	must(admin.Exec(`SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'limited'`))
+	errs := make(chan error, 4)
+	go func() { errs <- j.Flush(ctx, nil) }()
+	go func() {
+		errs <- journal.NewFiles(db, "e", m.Project).ShareBinary(ctx, []value.Item{{Binary: []value.File{{ID: "b"}}}}, redactor)
+	}()
+	go func() {
+		_, _, err := j.State(ctx, "w", "global")
+		errs <- err
+	}()
+	go func() {
+		if _, err := checkpoint.Ask(ctx, "", node.Question{}); !node.IsPause(err) {
+			errs <- fmt.Errorf("the question gave %w", err)
+			return
+		}
+		errs <- nil
+	}()
+	// Each of those is refused long before this has been refused so often.
+	for refusals := 0; refusals < 20; {
+		if err := db.Ping(ctx); strings.Contains(err.Error(), "53300") {
+			refusals++
+		}
+	}
+	m.equal(len(errs), 0)
 	must(admin.Exec(`ALTER ROLE limited CONNECTION LIMIT -1`))
-	run().WantCode(0)
-	m.equal(m.effects(), object{"a": 1, "b": 1})
+	for range cap(errs) {
+		m.equal(<-errs, nil)
+	}
+	m.equal(must(db.Files(ctx, "e")), []string{"binary/b"})
+}
+
+// cutter passes connections on to the database, and cuts one in place of passing on a chosen request.
+type cutter struct {
+	// requestsLeft counts down to that request.
+	requestsLeft atomic.Int64
+}
+
+func (c *cutter) serve(listener net.Listener, database string) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go c.relay(client, must(net.Dial("tcp", database)))
+	}
+}
+
+func (c *cutter) relay(client, server net.Conn) {
+	defer client.Close()
+	defer server.Close()
+	go func() { _, _ = io.Copy(client, server) }()
+	buffer := make([]byte, 1<<16)
+	for {
+		n, err := client.Read(buffer)
+		if err != nil || c.requestsLeft.Add(-1) == 0 {
+			return
+		}
+		_, _ = server.Write(buffer[:n]) // The client learns of a failure as the connection ends.
+	}
+}
+
+func TestAConnectionThatIsCutAtAnyPointIsAnOutage(t *testing.T) {
+	m := newMachine(t)
+	listener, c := must(net.Listen("tcp", "127.0.0.1:0")), &cutter{}
+	defer listener.Close()
+	address := must(url.Parse(m.database)).Host
+	go c.serve(listener, address)
+	m.use(strings.Replace(m.database, address, listener.Addr().String(), 1))
+	db, outages := m.open(), 0
+	for point := int64(1); c.requestsLeft.Load() <= 0; point++ {
+		m.equal(db.Ping(t.Context()), nil)
+		// As the queue does, this goes past the store's own queries.
+		change := logged("a")
+		change.InTransaction = func(tx store.Tx, _ store.Row) error {
+			_, err := tx.Exec(`SELECT 1`)
+			return err
+		}
+		c.requestsLeft.Store(point)
+		err := db.Commit(t.Context(), newLease(fmt.Sprint(point), ""), change)
+		if err != nil && !store.Unreachable(err) {
+			t.Errorf("a cut at request %d gave %v", point, err)
+		}
+		if err != nil {
+			outages++
+		}
+	}
+	m.equal(outages >= 5, true)
 }
 
 func TestAWorkerRemovesWhatAnotherMachineHasEndedOrDeleted(t *testing.T) {

@@ -74,7 +74,11 @@ func (c *checkpoint) storeNow(ctx context.Context, build buildEntry) error {
 func (c *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node.Decision, error) {
 	db := c.journal.store
 	key = c.step.Key + " " + key
-	approval, err := db.ExactApproval(ctx, c.journal.id, key)
+	var approval *execution.Approval
+	err := outlastOutage(ctx, db, func(ctx context.Context) (err error) {
+		approval, err = db.ExactApproval(ctx, c.journal.id, key)
+		return err
+	})
 	if err == nil && approval == nil {
 		approval, err = c.addApproval(ctx, key, q)
 	}

@@ -16,7 +16,7 @@ const (
 	// shortDelay is how long a result or a response waits, in case the next step's start or the
 	// execution's end is about to be stored anyway.
 	shortDelay = 2 * time.Millisecond
-	// retryEvery is how often a commit is tried while PostgreSQL cannot be reached.
+	// retryEvery is how often a request is tried while PostgreSQL cannot be reached.
 	retryEvery = 200 * time.Millisecond
 )
 
@@ -105,15 +105,23 @@ func (j *Journal) takePending(c *store.Change) *node.Response {
 	return response
 }
 
-// commitWithRetries outlasts a restart of PostgreSQL, if that is quicker than a lease.
 func (j *Journal) commitWithRetries(ctx context.Context, c store.Change) error {
 	if !j.store.Shared() {
 		return j.commitWhenThereIsRoom(ctx, c)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*j.store.LeaseTime())
+	return outlastOutage(ctx, j.store, func(ctx context.Context) error { return j.store.Commit(ctx, j.lease, c) })
+}
+
+// outlastOutage calls f again while PostgreSQL cannot be reached, for a few times as long as a lease.
+// A step must not fail or be left in doubt because the database has been restarted.
+func outlastOutage(ctx context.Context, s *store.Store, f func(context.Context) error) error {
+	if !s.Shared() {
+		return f(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*s.LeaseTime())
 	defer cancel()
 	for {
-		err := j.store.Commit(ctx, j.lease, c)
+		err := f(ctx)
 		if !store.Unreachable(err) {
 			return err
 		}

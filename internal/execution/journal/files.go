@@ -88,10 +88,13 @@ func (f *Files) share(ctx context.Context, name string, redactor *secret.Redacto
 	if err != nil {
 		return err
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	return f.store.PutFile(ctx, f.id, name, file, holdsSecret)
+	// A large file may take longer than an outage is waited for, so the time limit is not passed on.
+	return outlastOutage(ctx, f.store, func(context.Context) error {
+		if _, err := file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		return f.store.PutFile(ctx, f.id, name, file, holdsSecret)
+	})
 }
 
 // appendNames adds the name of each path in the JSON value v that leads into the folder.

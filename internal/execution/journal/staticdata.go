@@ -101,10 +101,13 @@ func (j *Journal) innermostStep() openStep {
 }
 
 // State implements [engine.States].
-func (j *Journal) State(ctx context.Context, workflow, key string) (*value.Object, string, error) {
+func (j *Journal) State(ctx context.Context, workflow, key string) (state *value.Object, untrusted string, err error) {
 	j.committing.Lock()
 	defer j.committing.Unlock()
-	state, untrusted, err := j.readState(ctx, stateKey{workflow, key})
+	err = outlastOutage(ctx, j.store, func(ctx context.Context) (err error) {
+		state, untrusted, err = j.readState(ctx, stateKey{workflow, key})
+		return err
+	})
 	if r := j.undoLog.record(j.innermostStep().key, workflow, key); r.toReplay > 0 {
 		state = r.replayed
 	}

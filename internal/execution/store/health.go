@@ -31,8 +31,9 @@ func fromDriver(err error) error {
 		return nil
 	}
 	_, networkFailed := errors.AsType[net.Error](err)
-	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, driver.ErrBadConn)
-	if networkFailed || brokeOff || pgconn.SafeToRetry(err) {
+	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	wasClosed := errors.Is(err, driver.ErrBadConn) || errors.Is(err, pgconn.ErrConnClosed)
+	if networkFailed || brokeOff || wasClosed || pgconn.SafeToRetry(err) {
 		return connectionError{err}
 	}
 	return err
