@@ -21,7 +21,8 @@ const (
 )
 
 // Confine runs a test in a process of its own, with caps on memory and time, and with a file system of
-// 48 MiB that no other process sees. The test is given the folder of that, and may fill it.
+// 48 MiB that no other process sees. The test is given the folder of that, and may fill it. It cannot
+// start a sandbox.
 func Confine(t *testing.T, test func(smallDisk string)) {
 	t.Helper()
 	if dir := os.Getenv(smallDiskVariable); dir != "" {

@@ -9,7 +9,8 @@ import (
 // Unalerted lists the interrupted executions whose error workflow has yet to be started: those of
 // workers, and the local ones of one host.
 func (s *Store) Unalerted(ctx context.Context, host string) ([]Row, error) {
-	return s.queryRows(ctx, s.reader, `WHERE status = 'interrupted' AND alerted_epoch <> epoch AND host IN ('', $1) LIMIT $2`, host, batchSize)
+	const clauses = `WHERE status = 'interrupted' AND alerted_epoch <> epoch AND host IN ('', $1) LIMIT $2`
+	return s.queryRows(ctx, s.reader, clauses, host, batchSize)
 }
 
 // SetAlerted notes that an interruption has been dealt with. If the execution is resumed and

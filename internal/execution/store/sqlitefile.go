@@ -51,7 +51,8 @@ func (f *sqliteFile) refuseEmptied(wasUsed func() bool) error {
 	}
 	wal, err := os.Stat(f.path + walSuffix)
 	if err == nil && wal.Size() > 0 || wasUsed != nil && wasUsed() {
-		return errors.New("the file is empty, although executions have been stored before; restore a backup, or delete the file to start afresh")
+		return errors.New("the file is empty, although executions have been stored before; " +
+			"restore a backup, or delete the file to start afresh")
 	}
 	return nil
 }
