@@ -4,11 +4,8 @@ package service
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 	"unicode/utf8"
 
@@ -37,14 +34,14 @@ func (s *Service) reviewFolders(ctx context.Context) (otherBytes int64, err erro
 	for _, id := range ids {
 		dir := s.dir.Execution(id)
 		state, exists := states[id]
-		if exists {
-			s.markAsRecorded(dir)
+		if exists && s.store.Shared() {
+			s.dir.MarkRecorded(id) // Its worker may have died before it could.
 		}
 		if state.Status.Ended() {
 			errs = append(errs, s.measureEnded(ctx, state))
 			continue
 		}
-		if !exists && s.isAbandoned(dir) {
+		if !exists && s.isAbandoned(id) {
 			errs = append(errs, workspace.RemoveAll(dir))
 		}
 		otherBytes += sandbox.DiskUsage(ctx, dir)
@@ -70,25 +67,10 @@ func (s *Service) measureEnded(ctx context.Context, state store.FolderState) (er
 
 // isAbandoned reports whether a folder that has no execution may be removed. A young one may be waiting
 // for its row or have that in another database, unless it is marked as having had one in this database.
-func (s *Service) isAbandoned(dir string) bool {
-	if _, err := os.Lstat(s.recordedMark(dir)); err == nil {
+func (s *Service) isAbandoned(id string) bool {
+	if s.dir.WasRecorded(id) {
 		return true
 	}
-	info, err := os.Lstat(dir)
+	info, err := os.Lstat(s.dir.Execution(id))
 	return err == nil && time.Since(info.ModTime()) > max(s.retention.Age, 24*time.Hour)
-}
-
-// markAsRecorded marks the folder of an execution that another machine may come to delete.
-func (s *Service) markAsRecorded(dir string) {
-	if !s.store.Shared() {
-		return
-	}
-	// Without the mark, the folder is only removed later.
-	if mark, err := os.OpenFile(s.recordedMark(dir), os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		mark.Close()
-	}
-}
-
-func (s *Service) recordedMark(dir string) string {
-	return filepath.Join(dir, fmt.Sprintf(".recorded-%.4x", sha256.Sum256([]byte(s.dir.Database()))))
 }

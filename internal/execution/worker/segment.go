@@ -186,6 +186,9 @@ func (s *Segment) finish(result engine.Result) {
 		w.log.Error("store the end of a segment", "execution", s.id, "error", s.err)
 		return
 	}
+	if w.store.Shared() {
+		w.dir.MarkRecorded(s.id)
+	}
 	if cancelled != nil {
 		s.outcome.Execution = *cancelled
 	}
