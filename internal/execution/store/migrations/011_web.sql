@@ -2,7 +2,7 @@
 -- Times are Unix milliseconds.
 
 -- One row for each browser that is signed in to the web page.
-CREATE TABLE sessions (
+CREATE TABLE web_sessions (
     id         TEXT PRIMARY KEY,
     expires_at BIGINT NOT NULL
 );

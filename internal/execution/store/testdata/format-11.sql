@@ -155,11 +155,11 @@ CREATE TABLE schedules (
     next_fire BIGINT NOT NULL, missed_tick BIGINT, missed_reason TEXT NOT NULL DEFAULT '', -- the first tick that has not been dealt with
     PRIMARY KEY (workflow, node)
 );
-CREATE TABLE sessions (
+CREATE TABLE web_sessions (
     id         TEXT PRIMARY KEY,
     expires_at BIGINT NOT NULL
 );
-INSERT INTO "sessions" VALUES('A7KQ3VJ2M5XW4RT6YB3NC2DHFE',1799301600000);
+INSERT INTO "web_sessions" VALUES('A7KQ3VJ2M5XW4RT6YB3NC2DHFE',1799301600000);
 CREATE TABLE states (
     workflow   TEXT NOT NULL,
     key        TEXT NOT NULL,
