@@ -6,12 +6,10 @@ package durable_test
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,6 +19,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -116,7 +115,7 @@ func TestASchemaWithAnyOfOurNamesIsRefusedUntouched(t *testing.T) {
 	s.AwaitStatus(deliver(s, "{}"), "success")
 }
 
-func TestAJournalOutlastsTooManyConnections(t *testing.T) {
+func TestWhatAStepNeedsOutlastsTooManyConnections(t *testing.T) {
 	m := newMachine(t)
 	admin := must(sql.Open("pgx", m.database))
 	defer admin.Close()
@@ -129,7 +128,12 @@ func TestAJournalOutlastsTooManyConnections(t *testing.T) {
 
 	must(admin.Exec(`ALTER ROLE limited CONNECTION LIMIT 0`))
 	must(admin.Exec(`SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'limited'`))
-	errs := make(chan error, 4)
+	errs := make(chan error, 6)
+	go func() { errs <- db.PutCharge(ctx, budget.Charge{ID: "c"}) }()
+	go func() {
+		_, err := db.Charges(ctx, budget.Scope{})
+		errs <- err
+	}()
 	go func() { errs <- j.Flush(ctx, nil) }()
 	go func() {
 		errs <- journal.NewFiles(db, "e", m.Project).ShareBinary(ctx, []value.Item{{Binary: []value.File{{ID: "b"}}}}, redactor)
@@ -227,10 +231,13 @@ func TestAWorkerRemovesWhatAnotherMachineHasEndedOrDeleted(t *testing.T) {
 	m.Nightherd("executions", "prune").WantCode(0)
 	m.equal(len(m.checkouts()), 0)
 
+	// This one is deleted before its own machine has pruned even once.
+	m.Run(chain(newNode("Read", "readWriteFile", object{"fileSelector": "file"}))).WantCode(0)
+	unseen := m.State + "/executions/" + m.latest(execution.Success)
+	m.equal(m.Exists(unseen), true)
 	unknown := m.Write(m.State+"/executions/of another database/file", "")
 	other.Write(other.State+"/config.yaml", "retention: {days: 0}")
 	other.Nightherd("executions", "prune").WantCode(0)
 	m.Nightherd("executions", "prune").WantCode(0)
-	_, err := os.Stat(m.State + "/executions/" + id)
-	m.equal([]bool{errors.Is(err, os.ErrNotExist), m.Exists(unknown)}, []bool{true, true})
+	m.equal([]bool{m.Exists(m.State + "/executions/" + id), m.Exists(unseen), m.Exists(unknown)}, []bool{false, false, true})
 }

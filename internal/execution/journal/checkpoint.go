@@ -75,7 +75,7 @@ func (c *checkpoint) Ask(ctx context.Context, key string, q node.Question) (node
 	db := c.journal.store
 	key = c.step.Key + " " + key
 	var approval *execution.Approval
-	err := outlastOutage(ctx, db, func(ctx context.Context) (err error) {
+	err := db.OutlastOutage(ctx, func(ctx context.Context) (err error) {
 		approval, err = db.ExactApproval(ctx, c.journal.id, key)
 		return err
 	})

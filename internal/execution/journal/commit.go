@@ -16,8 +16,6 @@ const (
 	// shortDelay is how long a result or a response waits, in case the next step's start or the
 	// execution's end is about to be stored anyway.
 	shortDelay = 2 * time.Millisecond
-	// retryEvery is how often a request is tried while PostgreSQL cannot be reached.
-	retryEvery = 200 * time.Millisecond
 )
 
 // scheduleFlushLocked sees to it that what is pending is stored within a delay.
@@ -109,28 +107,7 @@ func (j *Journal) commitWithRetries(ctx context.Context, c store.Change) error {
 	if !j.store.Shared() {
 		return j.commitWhenThereIsRoom(ctx, c)
 	}
-	return outlastOutage(ctx, j.store, func(ctx context.Context) error { return j.store.Commit(ctx, j.lease, c) })
-}
-
-// outlastOutage calls f again while PostgreSQL cannot be reached, for a few times as long as a lease.
-// A step must not fail or be left in doubt because the database has been restarted.
-func outlastOutage(ctx context.Context, s *store.Store, f func(context.Context) error) error {
-	if !s.Shared() {
-		return f(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*s.LeaseTime())
-	defer cancel()
-	for {
-		err := f(ctx)
-		if !store.Unreachable(err) {
-			return err
-		}
-		select {
-		case <-time.After(retryEvery):
-		case <-ctx.Done():
-			return err
-		}
-	}
+	return j.store.OutlastOutage(ctx, func(ctx context.Context) error { return j.store.Commit(ctx, j.lease, c) })
 }
 
 // commitWhenThereIsRoom outlasts a full disk below SQLite, so that no result is lost that has been paid

@@ -89,7 +89,7 @@ func (f *Files) share(ctx context.Context, name string, redactor *secret.Redacto
 		return err
 	}
 	// A large file may take longer than an outage is waited for, so the time limit is not passed on.
-	return outlastOutage(ctx, f.store, func(context.Context) error {
+	return f.store.OutlastOutage(ctx, func(context.Context) error {
 		if _, err := file.Seek(0, io.SeekStart); err != nil {
 			return err
 		}

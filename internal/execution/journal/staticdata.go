@@ -104,7 +104,7 @@ func (j *Journal) innermostStep() openStep {
 func (j *Journal) State(ctx context.Context, workflow, key string) (state *value.Object, untrusted string, err error) {
 	j.committing.Lock()
 	defer j.committing.Unlock()
-	err = outlastOutage(ctx, j.store, func(ctx context.Context) (err error) {
+	err = j.store.OutlastOutage(ctx, func(ctx context.Context) (err error) {
 		state, untrusted, err = j.readState(ctx, stateKey{workflow, key})
 		return err
 	})

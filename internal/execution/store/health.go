@@ -65,6 +65,30 @@ func Full(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
+// OutlastOutage calls f again while the database cannot be reached or its disk is full, for three times
+// as long as a lease. A step must not fail or be left in doubt because the database has been restarted.
+func (s *Store) OutlastOutage(ctx context.Context, f func(context.Context) error) error {
+	const retryEvery = 200 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, 3*s.leaseTime)
+	defer cancel()
+	for {
+		err := f(ctx)
+		if !Unreachable(err) && !Full(err) {
+			return err
+		}
+		select {
+		case <-time.After(retryEvery):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// execPatiently is [exec] within [Store.OutlastOutage]. The statement must be safe to run twice.
+func (s *Store) execPatiently(ctx context.Context, statement string, args ...any) error {
+	return s.OutlastOutage(ctx, func(ctx context.Context) error { return exec(ctx, s.writer, statement, args...) })
+}
+
 // failedWrite is a write that the database could not take, through no fault of the caller's.
 type failedWrite struct {
 	err error

@@ -7,13 +7,14 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 )
 
-// PutCharge stores a charge, in place of any with the same id.
+// PutCharge stores a charge, in place of any with the same id. Like the other methods for charges, it waits
+// for a database that is away, since a failure ends an agent's turn.
 func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 	estimated := 0
 	if c.Estimated {
 		estimated = 1
 	}
-	err := exec(ctx, s.writer, `
+	err := s.execPatiently(ctx, `
 		INSERT INTO charges (id, day, execution, workflow, step, item, agent, model,
 			input, cache_read, cache_write, output, estimated, usd, premium, fees, night)
 		VALUES ($1, $2, $3, COALESCE((SELECT workflow FROM executions WHERE id = $3), ''), $4, $5, $6, $7,
@@ -30,7 +31,7 @@ func (s *Store) PutCharge(ctx context.Context, c budget.Charge) error {
 
 // DeleteCharge takes a charge back.
 func (s *Store) DeleteCharge(ctx context.Context, id string) error {
-	if err := exec(ctx, s.writer, `DELETE FROM charges WHERE id = $1`, id); err != nil {
+	if err := s.execPatiently(ctx, `DELETE FROM charges WHERE id = $1`, id); err != nil {
 		return fmt.Errorf("take a charge back: %w", err)
 	}
 	return nil
@@ -48,13 +49,18 @@ func (s *Store) Charges(ctx context.Context, scope budget.Scope) ([]budget.Line,
 	c.addIf(scope.Night != "", "night =", scope.Night)
 	c.addIf(scope.Step != "", "step =", scope.Step)
 	c.addIf(scope.Item != nil, "item =", scope.Item)
-	lines, err := queryAll(ctx, s.reader, lineFields, `
+	query := `
 		SELECT day, workflow, agent, model, COUNT(*), CAST(SUM(estimated) AS BIGINT), COUNT(*) - COUNT(usd), COALESCE(SUM(usd), 0),
 			CAST(SUM(input) AS BIGINT), CAST(SUM(cache_read) AS BIGINT), CAST(SUM(cache_write) AS BIGINT), CAST(SUM(output) AS BIGINT),
 			CAST(SUM(input * premium) AS BIGINT), CAST(SUM(cache_read * premium) AS BIGINT),
 			CAST(SUM(cache_write * premium) AS BIGINT), CAST(SUM(output * premium) AS BIGINT), SUM(fees)
-		FROM charges `+c.where()+`
-		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`, c.params...)
+		FROM charges ` + c.where() + `
+		GROUP BY day, workflow, agent, model, usd IS NULL ORDER BY day, workflow, agent, model`
+	var lines []budget.Line
+	err := s.OutlastOutage(ctx, func(ctx context.Context) (err error) {
+		lines, err = queryAll(ctx, s.reader, lineFields, query, c.params...)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("read the charges: %w", err)
 	}
