@@ -78,9 +78,15 @@ func New(ctx context.Context, o Options) (*App, error) {
 		memory:       memory.NewPool(settings.Memory, cgroup.OwnMemory),
 		environments: map[string]*environment{},
 	}
+	// The credentials will need the database. Opening it takes about as long as describing the node types.
+	var opening sync.WaitGroup
+	if storage.Dir.HasDatabase() {
+		opening.Go(func() { _, _ = storage.OpenStore() }) // The next call returns the error again.
+	}
 	env, err := a.environmentFor(o.Access)
+	opening.Wait()
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, a.Close())
 	}
 	a.Loader = env.loader
 	a.Services = env.services

@@ -34,6 +34,7 @@ type Change struct {
 	Response string
 
 	// InTransaction, if set, runs in the same transaction. It is given the row as it has been changed.
+	// If that transaction is rolled back, it may be called again in another.
 	InTransaction func(Tx, Row) error
 }
 
@@ -63,7 +64,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 
 	began := time.Now()
 	storeDefinition := lease.IsNew() && lease.newDefinition.needsStoring()
-	err := s.Write(ctx, func(tx Tx) error {
+	err := s.writeInGroup(ctx, func(tx Tx) error {
 		if storeDefinition {
 			if err := tx.putDefinition(ctx, lease.newDefinition); err != nil {
 				return err

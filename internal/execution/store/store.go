@@ -37,6 +37,7 @@ type Store struct {
 	dialect   dialect
 	leaseTime time.Duration
 	file      sqliteFile
+	group     writeGroup
 	// pooled is set if a pooler stands before PostgreSQL.
 	pooled bool
 
@@ -76,6 +77,7 @@ type Options struct {
 // as needed. A database that a newer release has upgraded is refused untouched.
 func Open(ctx context.Context, location string, o Options) (*Store, error) {
 	s := &Store{location: location, keys: o.Keys, leaseTime: cmp.Or(o.LeaseTime, DefaultLeaseTime)}
+	s.group.turn = make(chan struct{}, 1)
 	name := location
 	var err error
 	if IsURL(location) {

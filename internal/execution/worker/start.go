@@ -53,7 +53,7 @@ func (w *Worker) Submit(ctx context.Context, sub Submission) (*Segment, error) {
 	if lease.ConcurrencyLimit > 0 || isLarge(sub.Input) || !w.tryDirectSlot(lease.Workflow) {
 		return nil, w.enqueue(ctx, sub, options.Redactor)
 	}
-	return w.startDirectly(ctx, sub, plan)
+	return w.startDirectly(ctx, sub, plan, options)
 }
 
 // own makes this worker the holder of a new lease.
@@ -64,10 +64,13 @@ func (w *Worker) own(lease *store.Lease) {
 
 // startDirectly runs the first segment in the background, without the queue. It must be given one
 // of the direct slots, which it frees.
-func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine.Plan) (*Segment, error) {
+func (w *Worker) startDirectly(ctx context.Context, sub Submission, plan *engine.Plan, options engine.Options) (*Segment, error) {
 	workflow := sub.Lease.Workflow
 	s := w.newSegment(context.WithoutCancel(ctx), sub.Lease)
-	s.load(w.prepare, sub.Input, nil)
+	prepared := func(context.Context, *store.Definition, string) (*engine.Plan, engine.Options, error) {
+		return plan, options, nil
+	}
+	s.load(prepared, sub.Input, nil)
 	err := s.loadErr
 	// A workflow that needs labels is going to be queued for that step, so it counts towards the backlog.
 	willQueue := plan.NeedsLabels()
