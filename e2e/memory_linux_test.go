@@ -41,6 +41,7 @@ func TestARunawayFailsBeforeItsProcessDoes(t *testing.T) {
 		return fmt.Sprintf(`{"nodes": [%s, %s], "connections": %s}`, items, step("merge", parameters, "name", "B"), bothToItself)
 	}
 	const wide = "return {list: Array(20000).fill(0), ...Array(20000).fill(0)}"
+	split := step("splitOut", object{"fieldToSplitOut": "list", "include": "allOtherFields"})
 	const large = "={{ 'x'.repeat(2e6) }}"
 	for name, workflow := range map[string]string{
 		"a cycle that doubles its items": doublingCycle,
@@ -52,7 +53,7 @@ connections: {Start: {main: [[{node: Nest}]]}, Nest: {main: [[{node: Nest}]]}}`,
 		"a field named by a large number": chain(numbered(2000), set(false, "=byId.{{ $json.i + 90000 }}", "x")),
 		"every item with every other":     pairs(object{"mode": "combine", "combineBy": "combineAll"}),
 		"items that all match":            pairs(object{"mode": "combine", "combineBy": "combineByFields", "fieldsToMatchString": "k"}),
-		"a wide item, split":              chain(code(wide), step("splitOut", object{"fieldToSplitOut": "list", "include": "allOtherFields"})),
+		"a wide item, split":              chain(code(wide), split),
 		"code for each item": chain(numbered(1000),
 			step("code", object{"mode": "runOnceForEachItem", "jsCode": "return {text: 'x'.repeat(2e6)}"})),
 		"the parameters of commands": chain(numbered(1000), step("cliExecute", object{"command": "true", "args": []string{large}})),

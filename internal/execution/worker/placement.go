@@ -51,6 +51,7 @@ func (s *Segment) Admit(step *engine.Step) error {
 		return nil
 	}
 	if step.HasSideEffects {
+		s.endMemoryTurn() // The step may take long, or wait for another execution.
 		if err := s.Proceed(); err != nil {
 			return err
 		}

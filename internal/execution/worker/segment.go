@@ -30,6 +30,8 @@ type Segment struct {
 	local bool
 	// queuedFor lists the labels of the job whose slot it has.
 	queuedFor []string
+	// endMemoryTurn lets another large execution be loaded. It may be called more than once.
+	endMemoryTurn func()
 
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -74,12 +76,13 @@ func (s *Segment) Outcome() (execution.Outcome, error) {
 // newSegment takes charge of a lease. Ending ctx cancels the execution.
 func (w *Worker) newSegment(ctx context.Context, lease *store.Lease) *Segment {
 	s := &Segment{
-		id:        lease.ID,
-		worker:    w,
-		lease:     lease,
-		queuedFor: lease.Needs,
-		responded: make(chan struct{}),
-		done:      make(chan struct{}),
+		id:            lease.ID,
+		worker:        w,
+		lease:         lease,
+		queuedFor:     lease.Needs,
+		endMemoryTurn: func() {},
+		responded:     make(chan struct{}),
+		done:          make(chan struct{}),
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if !lease.IsNew() {

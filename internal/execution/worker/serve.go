@@ -119,8 +119,8 @@ func (w *Worker) runJob(job int64) {
 		return
 	}
 	s := w.newSegment(ctx, lease)
-	release := s.awaitMemory()
-	defer release()
+	s.endMemoryTurn = s.awaitMemory()
+	defer s.endMemoryTurn()
 	s.load(w.prepare, nil, nil)
 	s.run()
 }

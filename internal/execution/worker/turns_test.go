@@ -89,6 +89,20 @@ func TestDeathsCountAgainstAnExecutionUntilItMakesProgress(t *testing.T) {
 	}
 }
 
+func TestLargeExecutionsDoNotWaitForEachOthersSideEffects(t *testing.T) {
+	m := newMachine(t, 0)
+	m.Loader.Engine.Memory = memory.NewPool(memory.Limits{Items: 10, Execution: memory.MinTotal, Total: memory.MinTotal}, nil)
+	release := m.Block("A")
+	s := m.serve(worker.ServeConfig{})
+	defer release()
+	input := []value.Item{{JSON: value.NewObject("text", strings.Repeat("x", 1<<20))}}
+	for _, id := range []string{"first", "second"} {
+		lease := m.NewLease(id, execution.FromAPI, m.Load(twoEffects))
+		executiontest.Must(s.Submit(t.Context(), worker.Submission{Lease: lease, Input: input}))
+	}
+	m.AwaitRuns("A", 2)
+}
+
 func TestAPanicFailsOnlyItsStep(t *testing.T) {
 	m := newMachine(t, 0)
 	m.On("Bug", func(context.Context, *node.Call) error { panic("out of range") })

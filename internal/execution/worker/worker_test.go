@@ -34,7 +34,9 @@ func newMachine(t *testing.T, leaseTime time.Duration) machine {
 
 // newWorker returns a worker that stands for a process of its own.
 func (m machine) newWorker() *worker.Worker {
-	w := worker.New(worker.Options{Store: m.Store, Dir: m.Dir, Prepare: m.NewArchive().Prepare, SweepEvery: 10 * time.Millisecond})
+	w := worker.New(worker.Options{
+		Store: m.Store, Dir: m.Dir, Prepare: m.NewArchive().Prepare, Memory: m.Loader.Engine.Memory, SweepEvery: 10 * time.Millisecond,
+	})
 	m.t.Cleanup(w.Close)
 	return w
 }

@@ -57,7 +57,8 @@
   const nodesAt = (index, run) =>
     byName((name) => {
       const node = $(name);
-      const item = () => itemsOf(name, undefined, run)[index] ?? refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
+      const item = () =>
+        itemsOf(name, undefined, run)[index] ?? refuse(`node "${name}" has no item ${index}; $('${name}').first() reads its first`);
       return {
         get json() { return item().json; },
         get data() { return item().json; },

@@ -67,21 +67,23 @@ func NewPool(limits Limits, machine func() int64) *Pool {
 }
 
 // Admit waits for the turn of a stored execution, whose journal has the given size. Large ones run only
-// as many at a time as the pool has room for, so that a burst of them is slow and does not fail.
+// as many at a time as the pool has room for, so that a burst of them is slow and does not fail. The caller ends
+// the turn once the execution's account says what it really holds. It may call release more than once.
 func (p *Pool) Admit(ctx context.Context, journalBytes int64) (release func(), err error) {
 	if p == nil || journalBytes < LargeJournal {
 		return func() {}, nil
 	}
 	// Even the largest leaves room for smaller ones, and they do not wait in line behind it.
 	weight := min(journalBytes*journalGrowth, p.total()/4*3)
-	for !p.admission().TryAcquire(weight) {
+	hasRoom := func() bool { return p.used.Load()+weight/2 <= p.total() }
+	for !hasRoom() || !p.admission().TryAcquire(weight) {
 		select {
 		case <-time.After(admitEvery):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
-	return func() { p.admission().Release(weight) }, nil
+	return sync.OnceFunc(func() { p.admission().Release(weight) }), nil
 }
 
 // Open returns the account of an execution. The caller must release it.
@@ -156,7 +158,12 @@ func (a *Account) Check() error {
 	if err := a.CheckSize(own); err != nil {
 		return err
 	}
-	if all <= MinTotal || all <= a.pool.total() || own < a.pool.total()/smallShare {
+	if all <= MinTotal || all <= a.pool.total() {
+		return nil
+	}
+	// The largest executions fail first. The less one holds, the further it may overdraw the pool, by up to
+	// a half. Otherwise one that has filled the pool and then waits would make all the others fail.
+	if own < a.pool.total()/smallShare || all+own <= a.pool.total()/2*3 {
 		return nil
 	}
 	const format = "the items of all running executions would take more than their limit of %d MiB (memory.totalMB), " +

@@ -44,16 +44,21 @@ func TestAnExecutionsPartsCountUntilTheyAreReleased(t *testing.T) {
 	wantLimit(t, execution.CheckItems(11), "memory.stepItems")
 }
 
-func TestAFullPoolRefusesOnlyLargeExecutions(t *testing.T) {
+func TestAFullPoolRefusesTheLargestExecutionsFirst(t *testing.T) {
 	pool := newPool()
-	first, second, small := pool.Open(), pool.Open(), pool.Open()
-	wantRoom(t, first.Take(60*mebibyte))
+	largest, second, third, small := pool.Open(), pool.Open(), pool.Open(), pool.Open()
+	wantRoom(t, largest.Take(60*mebibyte))
 	wantRoom(t, second.Take(40*mebibyte))
-	wantLimit(t, second.Take(1), "100 MiB (memory.totalMB)")
+	wantRoom(t, third.Take(20*mebibyte))
+	wantLimit(t, largest.Check(), "100 MiB (memory.totalMB)")
+	wantLimit(t, third.Take(10*mebibyte), "memory.totalMB")
+
+	third.Add(100 * mebibyte)
 	wantRoom(t, small.Take(mebibyte-1))
 	wantLimit(t, small.Take(1), "memory.totalMB")
-	first.Release()
-	wantRoom(t, second.Take(20*mebibyte))
+	third.Release()
+	small.Release()
+	wantRoom(t, largest.Check())
 }
 
 func TestALargeExecutionWaitsForAnotherAndASmallerOneDoesNot(t *testing.T) {
@@ -69,6 +74,13 @@ func TestALargeExecutionWaitsForAnotherAndASmallerOneDoesNot(t *testing.T) {
 	_, err = pool.Admit(impatient, memory.LargeJournal)
 	wantRoom(t, err)
 	release()
+
+	running := pool.Open()
+	running.Add(90 * mebibyte)
+	if _, err := pool.Admit(impatient, mebibyte); err == nil {
+		t.Error("a large execution was admitted to a pool that is full")
+	}
+	running.Release()
 	_, err = pool.Admit(impatient, mebibyte)
 	wantRoom(t, err)
 }
