@@ -146,10 +146,11 @@ func TestReadOnlyExpressionsCallOnlyTheListedMethods(t *testing.T) {
 		t.Fatal("the spy notices nothing")
 	}
 	for range 3000 {
-		expression := "$json"
+		chosen := []string{"$json"}
 		for range r.IntN(6) {
-			expression += pick(r, pieces...)
+			chosen = append(chosen, pick(r, pieces...))
 		}
+		expression := strings.Join(chosen, "")
 		if isReadOnly(expression) && misuse(expression) != "" {
 			t.Errorf("%q counts as read-only, but makes %s", expression, misuse(expression))
 		}

@@ -50,7 +50,7 @@ func IsFatal(err error) bool {
 	return ok || memory.IsLimit(err)
 }
 
-// CatchPanic, when it is deferred, turns a panic into the error that its caller returns. A bug in one
+// CatchPanic must be deferred. It turns a panic into the error that its caller returns. A bug in one
 // node then fails that step, and not every execution of the process.
 func CatchPanic(err *error) {
 	if p := recover(); p != nil {
