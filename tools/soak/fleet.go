@@ -51,11 +51,11 @@ func (m *machine) start() {
 	logged := len(m.log())
 	output, err := os.OpenFile(m.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(err)
-	defer output.Close()
 	cmd := exec.Command(testenv.Binary(), m.args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = m.disk, m.env, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // The soak may end at any error.
 	must(cmd.Start())
+	must(output.Close())
 	m.process.Store(cmd.Process)
 	ended := make(chan error, 1)
 	m.ended = ended
