@@ -250,6 +250,7 @@ func TestAnErrorIsNoVerdictAndPaidWorkIsKept(t *testing.T) {
 		p.look().WantCode(1)
 	}
 	p.wantReplies(1)
+	p.killed(p.after("POST", "/comments"), "follow", pullURL(r, p.Number), "--once")
 	wantText(t, p.look().WantCode(0).Stdout, "Rounds so far: 1")
 	p.wantReplies(2, "Nothing was pushed, because the agent was cut off")
 }
@@ -299,6 +300,7 @@ func TestWhatCannotBeFollowedIsRefused(t *testing.T) {
 	u.Nightherd("follow", "https://elsewhere.invalid/a/b/pull/1").WantCode(2, "no credential is stored for")
 	u.Nightherd("follow", pullURL(r, 1)).WantCode(1, "404")
 	u.Nightherd("follow", pullURL(r, 1), "-C", u.Home).WantCode(2, "no clone of")
+	u.Nightherd("follow", "https://mirror.invalid/"+r.Path+"/pull/1", "-C", ".").WantCode(2, "no clone of")
 	u.Nightherd("fix", "x", "--follow").WantCode(2, "give --pr too")
 
 	u.push("main:refs/heads/stable")

@@ -234,9 +234,7 @@ func chooseRepository(cmd *cobra.Command, repository string, isOnRecord bool, li
 		repository = dir
 		url, _ = workspace.RemoteURL(cmd.Context(), dir, "origin") // Without one, it is no clone of that repository.
 	}
-	// An address for ssh may have another host, and lacks the server's own path.
-	_, path := workspace.Address(url)
-	if path != "" && strings.HasSuffix(strings.ToLower("/"+link.Repository.Path), strings.ToLower("/"+path)) {
+	if isRemoteOf(url, link.Repository, cmd.Flags().Changed("repo")) {
 		return repository, nil
 	}
 	if cmd.Flags().Changed("repo") {
@@ -244,6 +242,23 @@ func chooseRepository(cmd *cobra.Command, repository string, isOnRecord bool, li
 	}
 	printNote(repository + " is no clone of the repository, so each round fetches it, and has none of your installed dependencies.")
 	return link.Repository.String() + ".git", nil
+}
+
+// isRemoteOf reports whether git reaches a repository at a URL. One for ssh lacks the server's own path. It may also
+// have another host, but only the user can say that the two belong together.
+func isRemoteOf(url string, repository forge.Address, isChosen bool) bool {
+	remote, err := forge.ParseRepository(url)
+	if err != nil {
+		return false
+	}
+	if remote.Scheme != "ssh" {
+		return remote.Host == repository.Host && strings.EqualFold(remote.Path, repository.Path)
+	}
+	host, _, _ := strings.Cut(repository.Host, ":")
+	if isChosen {
+		return strings.HasSuffix(strings.ToLower("/"+repository.Path), strings.ToLower("/"+remote.Path))
+	}
+	return remote.Host == host && strings.EqualFold(remote.Path, repository.Path)
 }
 
 // followError gives an error its exit code.

@@ -89,7 +89,7 @@ func (s *sight) findFailures(ctx context.Context) (*work, error) {
 		return nil, s.noticeFlakes(ctx)
 	}
 	if s.record.Red.Commit != s.head {
-		s.record.Red = red{Commit: s.head, Since: time.Now(), FirstTries: map[string]int64{}}
+		s.record.Red = red{Commit: s.head, Since: time.Now(), FirstTries: map[string][]int64{}}
 		if err := s.save(ctx); err != nil {
 			return nil, err
 		}
@@ -155,13 +155,13 @@ func (s *sight) investigate(ctx context.Context, failures []failure) ([]finding,
 		if err != nil {
 			return nil, err
 		}
-		firstTry, hasFailedBefore := s.record.Red.FirstTries[f.Name]
+		firstTries, hasFailedBefore := s.record.Red.FirstTries[f.Name]
 		findings = append(findings, finding{failure: f, clues: clues{
 			here:           here,
 			isAlsoOnBase:   slices.ContainsFunc(onBase, func(other failure) bool { return f.log.addsNothingTo(other.log) }),
 			changedFile:    f.log.blamedFile(here.files),
 			outage:         f.log.outage(),
-			hasFailedTwice: hasFailedBefore && firstTry != f.ID,
+			hasFailedTwice: hasFailedBefore && !slices.Contains(firstTries, f.ID),
 		}})
 	}
 	return findings, nil
@@ -256,7 +256,7 @@ func (s *sight) retryOrExcuse(ctx context.Context, findings []finding) error {
 		if f.cause() == causeBase || f.hasFailedTwice {
 			continue
 		}
-		s.record.Red.FirstTries[f.Name] = f.ID
+		s.record.Red.noteFirstTries(f.Name, failedJobs(s.jobs))
 		if err := s.save(ctx); err != nil {
 			return err
 		}
@@ -271,6 +271,14 @@ func (s *sight) retryOrExcuse(ctx context.Context, findings []finding) error {
 		}
 	}
 	return s.excuse(ctx, findings)
+}
+
+func (r red) noteFirstTries(name string, failed []forge.Job) {
+	for _, job := range failed {
+		if job.Name == name && !slices.Contains(r.FirstTries[name], job.ID) {
+			r.FirstTries[name] = append(r.FirstTries[name], job.ID)
+		}
+	}
 }
 
 // excuse says in one comment why some failures get no round.

@@ -45,6 +45,7 @@ func (s *sight) findComments(ctx context.Context) (*work, error) {
 	failures, err := s.readFailures(ctx, failedJobs(s.jobs))
 	if len(failures) > 0 {
 		w.task += "\n\nCI fails too. Leave that alone, unless a comment asks you to look at it." + describeFailures(failures)
+		w.protect = settingsOfCI()
 	}
 	return w, err
 }
@@ -96,7 +97,8 @@ func (s *sight) newComments(ctx context.Context) ([]forge.Comment, error) {
 // counts reports whether a comment's author is to be believed. known has the answers so far.
 func (s *sight) counts(ctx context.Context, c forge.Comment, known map[forge.User]bool) (bool, error) {
 	// The token of an app has no access of its own that a forge would tell of.
-	if forge.IsOurs(c.Body) && c.Author == s.pull.Author {
+	isApp := strings.HasSuffix(c.Author.Name, "[bot]")
+	if forge.IsOurs(c.Body) && (isApp || c.Author == s.pull.Author) {
 		return true, nil
 	}
 	if canWrite, isKnown := known[c.Author]; isKnown {

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
@@ -129,9 +130,7 @@ func (f *Follower) recall(ctx context.Context) error {
 		return err
 	}
 	f.earlier = earlier
-	spent, err := f.spentBy(ctx, id)
-	f.record.HasPrices = hasPrices(spent)
-	return err
+	return f.notePrices(ctx, id)
 }
 
 // Earlier returns how the work on the pull request has been done so far, or nil if that is not known.
@@ -161,6 +160,9 @@ func (f *Follower) Start(ctx context.Context, connector forge.Connector, plan Pl
 	}
 	if f.earlier == nil {
 		f.earlier = &followup.Earlier{}
+	}
+	if before := f.earlier.Input; before.Model != plan.Input.Model || !slices.Equal(before.Agents, plan.Input.Agents) {
+		f.record.HasPrices = false
 	}
 	f.earlier.Input = plan.Input
 	f.earlier.Settings = plan.Settings

@@ -66,6 +66,8 @@ type round struct {
 	Subject string   `json:"subject"`
 	// AnswersComments is not set for a failure or a conflict.
 	AnswersComments bool `json:"answers_comments"`
+	// IsOver is set before the reply, so that a round which has been given up is not resumed after a crash.
+	IsOver bool `json:"is_over"`
 }
 
 // red is what is known of the last commit for which CI has failed.
@@ -74,8 +76,9 @@ type red struct {
 	Since  time.Time `json:"since"`
 	// Trial is the execution of verify that runs the check on it here.
 	Trial string `json:"trial"`
-	// FirstTries has, by the job's name, the id of a failure that nothing has explained.
-	FirstTries map[string]int64 `json:"first_tries"`
+	// FirstTries has, by the job's name, the ids of the failures that nothing has explained. Two runs may each
+	// have a job of that name.
+	FirstTries map[string][]int64 `json:"first_tries"`
 }
 
 func (r *record) maxRounds() int { return cmp.Or(r.MaxRounds, DefaultRounds) }

@@ -58,13 +58,23 @@ func (s *sight) runRound(ctx context.Context, w *work) error {
 
 // resumeRound goes on with the round that an earlier look has left.
 func (s *sight) resumeRound(ctx context.Context) error {
-	id := s.record.Round.Execution
-	outcome, err := s.runOrResume(ctx, id, func() (service.Request, error) { return service.Request{}, store.ErrNotFound })
+	e, err := s.Executions.Get(ctx, s.record.Round.Execution)
 	if errors.Is(err, store.ErrNotFound) {
 		// The crash came before the execution was stored, so the work is simply found again.
 		s.record.Round = nil
 		return s.save(ctx)
 	}
+	if err != nil {
+		return err
+	}
+	if s.record.Round.IsOver && e.Status.Ended() {
+		r, err := s.readResult(ctx, e)
+		if err != nil {
+			return err
+		}
+		return s.finishRound(ctx, r)
+	}
+	outcome, err := s.resume(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -132,10 +142,17 @@ func (f *Follower) runOrResume(ctx context.Context, id string, newRequest func()
 			return f.Executions.Run(ctx, request, o)
 		})
 	}
-	if err != nil || hasVerdict(e) {
-		return execution.Outcome{Execution: e}, err
+	if err != nil {
+		return execution.Outcome{}, err
 	}
-	f.logf("Going on with execution %s", execution.ShortID(id))
+	return f.resume(ctx, e)
+}
+
+func (f *Follower) resume(ctx context.Context, e execution.Execution) (execution.Outcome, error) {
+	if hasVerdict(e) {
+		return execution.Outcome{Execution: e}, nil
+	}
+	f.logf("Going on with execution %s", execution.ShortID(e.ID))
 	resume := f.Executions.Resume
 	if e.Status == execution.Running {
 		resume = f.Executions.ResumeWhenDue // A server, or a person, has resumed it first.
@@ -190,7 +207,8 @@ type result struct {
 	errorKind agent.ErrorKind
 	hadTurn   bool
 	spent     budget.Total
-	sessionID string
+	// check is the one that it has run, which may have been found in the files.
+	sessionID, check string
 }
 
 // wasCutShort reports whether the agent was stopped for a reason that may pass, so that its verdict says nothing of the task.
@@ -224,6 +242,7 @@ func (f *Follower) readResult(ctx context.Context, e execution.Execution) (resul
 		return r, err
 	}
 	r.sessionID = earlier.SessionID
+	r.check = earlier.Input.Verify
 	return r, nil
 }
 
@@ -232,11 +251,26 @@ func (f *Follower) spentBy(ctx context.Context, id string) (budget.Total, error)
 	return f.Budget.Counted(ctx, budget.Scope{Execution: id})
 }
 
-func hasPrices(spent budget.Total) bool { return spent.Calls > 0 && spent.Unpriced == 0 }
+// notePrices sets [record.HasPrices] if a budget in dollars could count all the calls of an execution.
+func (f *Follower) notePrices(ctx context.Context, id string) error {
+	lines, err := f.Budget.Lines(ctx, budget.Scope{Execution: id})
+	cannotBeCounted := func(line budget.Line) bool {
+		_, hasCeiling := f.Budget.Prices.Ceiling(line.Model)
+		return line.Unpriced > 0 && !hasCeiling
+	}
+	if len(lines) > 0 && !slices.ContainsFunc(lines, cannotBeCounted) {
+		f.record.HasPrices = true
+	}
+	return err
+}
 
 // finishRound replies, and is done with what the round was for.
 func (s *sight) finishRound(ctx context.Context, r result) error {
 	round := s.record.Round
+	round.IsOver = true
+	if err := s.save(ctx); err != nil {
+		return err
+	}
 	words := slices.Clone(round.Keys)
 	if r.hadTurn {
 		words = append(words, roundWord)
@@ -261,9 +295,11 @@ func (f *Follower) retire(ctx context.Context, r result) error {
 	spent := budget.Total{USD: f.record.SpentUSD}
 	spent.Add(r.spent)
 	f.record.SpentUSD = spent.USD
-	if r.spent.Calls > 0 {
-		f.record.HasPrices = hasPrices(r.spent)
+	if err := f.notePrices(ctx, r.ID); err != nil {
+		return err
 	}
+	// The check would otherwise be looked for again, in files that the agent has changed.
+	f.earlier.Input.Verify = cmp.Or(f.earlier.Input.Verify, r.check)
 	f.earlier.SessionID = cmp.Or(r.sessionID, f.earlier.SessionID)
 	f.record.Round = nil
 	if err := f.save(ctx); err != nil {

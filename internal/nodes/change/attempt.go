@@ -201,6 +201,10 @@ func (v *verification) inspect(change *workspace.Change, split testedits.Split, 
 	for _, refusal := range refusalsOf(change) {
 		e.Uncommittable = append(e.Uncommittable, refusal.String())
 	}
+	// The branch's earlier work would prove a merge whose conflicts nobody has looked at.
+	if v.workspace.Merge != nil && e.Interruption != nil {
+		e.Uncommittable = append(e.Uncommittable, "the agent has not finished the merge")
+	}
 	for _, edit := range split.Edits {
 		e.TestEdits = append(e.TestEdits, edit.Path)
 	}
