@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func TestARealAgentStartsAFixThroughMCPAndReadsItsResult(t *testing.T) {
 
 			cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(line, "SERVER", testenv.Binary()+" mcp --credential work"))
 			cmd.Dir = r.Project
-			cmd.Env = append(r.Env, "MODEL="+url, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=sk-talker")
+			cmd.Env = slices.Concat(r.Env, []string{"MODEL=" + url, "ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=sk-talker"})
 			cmd.Env = append(cmd.Env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 			output, err := cmd.CombinedOutput()
 			if err != nil {

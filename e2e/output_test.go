@@ -168,7 +168,10 @@ func TestEveryCommandWithAJSONFlagPrintsJSON(t *testing.T) {
 		"workflows show":   {"workflow", "--server", server.URL},
 	}
 	covered := slices.Sorted(maps.Keys(arguments))
-	if all := slices.Sorted(slices.Values(commandsWithJSON(h))); !slices.Equal(all, covered) {
+	// follow needs a pull request, so the suite for forges reads its JSON.
+	all := slices.DeleteFunc(commandsWithJSON(h), func(command string) bool { return command == "follow" })
+	slices.Sort(all)
+	if !slices.Equal(all, covered) {
 		t.Errorf("the commands with --json are %q, but this test covers %q", all, covered)
 	}
 	for _, command := range covered {

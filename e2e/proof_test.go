@@ -205,5 +205,5 @@ func TestTheReviewPageShowsAnAgentsQuestionAsText(t *testing.T) {
 	s.API("PUT", "/workflows/fix", fix).Want(200)
 	id := startServed(s, "fix", object{"task": "Make it 42", "agents": []string{"claude"}})
 	s.AwaitStatus(id, "error")
-	visit(s, s.Token).get("/ui/executions/"+id+"/review").Want(200, "Blocked", "the agent has a question: &lt;b&gt;Why&lt;/b&gt; 42?")
+	visit(s, s.Token).get("/ui/executions/"+id+"/review").Want(200, "Blocked", "The agent has a question: &lt;b&gt;Why&lt;/b&gt; 42?")
 }

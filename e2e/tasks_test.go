@@ -41,11 +41,12 @@ func addFile(name, content string) string {
 
 // writeTasks writes the list that [repo.night] works on, given a title and a line for each task.
 func (r repo) writeTasks(titlesAndLines ...string) {
-	list := "\uFEFF# Tonight\r\n- [x] Done long ago\r\n"
+	var list strings.Builder
+	list.WriteString("\uFEFF# Tonight\r\n- [x] Done long ago\r\n")
 	for i := 0; i < len(titlesAndLines); i += 2 {
-		list += fmt.Sprintf("- %s\r\n  run: %s\r\n", titlesAndLines[i], titlesAndLines[i+1])
+		fmt.Fprintf(&list, "- %s\r\n  run: %s\r\n", titlesAndLines[i], titlesAndLines[i+1])
 	}
-	r.Write(r.Home+"/tonight.md", list)
+	r.Write(r.Home+"/tonight.md", list.String())
 }
 
 func nightArgs(flags ...string) []string {

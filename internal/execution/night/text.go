@@ -52,13 +52,14 @@ func columnWidths(sections []section) (widths [4]int) {
 
 func (r row) textLines(widths [4]int) []string {
 	cells := r.cells()
-	line := fmt.Sprintf("  %*s  %-*s", widths[0], cells[0], widths[1], cells[1])
+	var line strings.Builder
+	fmt.Fprintf(&line, "  %*s  %-*s", widths[0], cells[0], widths[1], cells[1])
 	for i := 2; i < len(cells); i++ {
 		if widths[i] > 0 {
-			line += fmt.Sprintf("  %-*s", widths[i], cells[i])
+			fmt.Fprintf(&line, "  %-*s", widths[i], cells[i])
 		}
 	}
-	lines := []string{strings.TrimRight(line+"  "+oneLine(r.next, maxCommand), " ")}
+	lines := []string{strings.TrimRight(line.String()+"  "+oneLine(r.next, maxCommand), " ")}
 	if r.remark != "" {
 		lines = append(lines, fmt.Sprintf("  %*s    %s", widths[0], "", oneLine(r.remark, maxRemark)))
 	}
