@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/execution/night"
+	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 )
 
@@ -194,8 +195,19 @@ func (m morning) checkFailedTask(b tab) {
 func (m morning) answer(b tab) {
 	b.open("/ui/")
 	b.fill("comment", "Round half up")
+	const otherAnswer = `document.querySelector('[aria-label="Your answer to task 13"]').value`
+	b.try(otherAnswer + ` = "Ninety"`)
 	b.press("#blocked button")
+	testenv.Await(b.t, "the other answer", func() bool { return b.try(otherAnswer) == "Ninety" })
+	// The first review still has its form, which must not start a second agent.
+	b.open(m.review(4))
+	b.fill("comment", "Round half up")
+	b.click("#follow-up")
+	b.see("#reply [role=alert]", "has followed it up already")
+
+	b.open("/ui/")
 	b.see("#ready", "Round prices to whole cents")
+	b.see(".heading", "$14.50, without its follow-ups")
 	wantNoText(b.t, b.text("#blocked"), "Round prices")
 	m.shop.want("git show $(git branch --list --format='%(refname)' 'nightherd/round-prices*'):lib/resumed.sh", "--resume")
 }
@@ -233,6 +245,8 @@ func (m morning) openPullRequest(b tab) {
 	}
 	wantFields(b.t, pulls[0], object{"title": "The date parser drops time zones", "base.ref": "main"})
 	wantFields(b.t, pulls[0], object{"head.sha": *m.report.Tasks[1].Commit})
+	// This note is how `nightherd follow` finds the execution.
+	m.shop.want("cat "+m.shop.State+"/executions/"+m.report.Tasks[1].Execution+"/pull-request-* | tail -c 2", "-1")
 	wantText(b.t, pulls[0]["body"], "Added     time_zone")
 	b.open("/ui/")
 	b.see("#ready li:nth-child(2)", "Pull request")

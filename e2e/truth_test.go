@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/scripted"
 )
@@ -82,6 +83,14 @@ func TestBrowserHomeHidesNothing(t *testing.T) {
 	b.inspect("home-missed")
 	b.press("#missed button")
 	b.see("h1", "Nothing needs you")
+
+	estimate := budget.Charge{ID: "cut off", USD: new(1.5), Estimated: true, Day: time.Now().UTC().Format(time.DateOnly)}
+	estimate.Payer.Execution = queued
+	if err := db.PutCharge(t.Context(), estimate); err != nil {
+		t.Fatal(err)
+	}
+	b.open("/ui/executions/" + queued)
+	b.see("#cost", "about $1.50")
 
 	h.Write(folder+"/sound.yaml", "type: noSuchType")
 	s.AwaitLog("a workflow is broken")

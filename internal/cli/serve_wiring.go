@@ -55,6 +55,7 @@ func newHandlers(
 		Registry:       workflows,
 		Auth:           authenticator,
 		Budget:         rt.Budget,
+		Dir:            rt.Dir,
 		Agents:         rt.Services.Agents,
 		CookieKey:      func() (*secret.Key, error) { return rt.Dir.Key(true) },
 		Redactor:       rt.Redactor,

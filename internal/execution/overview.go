@@ -1,5 +1,10 @@
 package execution
 
+import "time"
+
+// OverdueAfter is how long an execution may wait beyond its time before that means that nothing is going to wake it.
+const OverdueAfter = time.Minute
+
 // Scope says which executions an overview is about. A field that is left empty chooses all.
 type Scope struct {
 	// Namespace is as in a [Filter].

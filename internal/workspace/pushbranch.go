@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 )
 
@@ -57,4 +58,9 @@ func (b Branch) usesLFS(ctx context.Context) bool {
 	g := usersGit(b.Repository)
 	filter := cmp.Or(g.lookup(ctx, "config", "filter.lfs.process"), g.lookup(ctx, "config", "filter.lfs.clean"))
 	return filter != "" && g.run(ctx, "grep", "--quiet", "--fixed-strings", "filter=lfs", b.Commit, "--", ":(glob)**/.gitattributes") == nil
+}
+
+// NotePullRequestIn is [Workspace.NotePullRequest] for an execution that has ended, given its folder.
+func NotePullRequestIn(executionDir, workspaceID, key string) error {
+	return writeText(filepath.Join(executionDir, pullRequestPrefix+key), workspaceID)
 }

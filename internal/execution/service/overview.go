@@ -47,8 +47,13 @@ func (s *Service) describeGroups(ctx context.Context, groups []store.Group) ([]e
 	return described, nil
 }
 
-// Dismiss notes that a person has seen how an execution has ended. For a night, that covers its tasks.
+// Dismiss notes that a person has seen how an execution has ended.
 func (s *Service) Dismiss(ctx context.Context, id string) error { return s.store.Dismiss(ctx, id) }
+
+// DismissNight dismisses a night, and its tasks that have ended.
+func (s *Service) DismissNight(ctx context.Context, id string) error {
+	return s.store.DismissNight(ctx, id)
+}
 
 // DismissFailures dismisses the failures of a workflow up to a time. Later ones are still news.
 func (s *Service) DismissFailures(ctx context.Context, scope execution.Scope, workflow string, until time.Time) error {

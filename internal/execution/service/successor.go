@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
@@ -42,11 +44,41 @@ func (s *Service) StartSuccessor(ctx context.Context, earlierID string, input *v
 	if earlier.NightLimits != nil {
 		request.Night = &node.Night{TaskBudget: earlier.NightLimits.TaskBudget}
 	}
-	if !earlier.Origin.Local() {
-		ticket, err := s.Start(ctx, request)
-		return ticket.ID, err
+	if earlier.Origin.Local() {
+		request.Origin = earlier.Origin
 	}
-	request.Origin = earlier.Origin
+	return s.startOnlySuccessor(ctx, request, earlierID)
+}
+
+// startOnlySuccessor keeps a form that is sent twice from paying twice. Another successor may start only
+// after the last one has failed or was cancelled.
+func (s *Service) startOnlySuccessor(ctx context.Context, request Request, earlierID string) (string, error) {
+	request.DeliveryKey = "successor of " + earlierID
+	for {
+		ticket, err := s.startAnywhere(ctx, request)
+		if err != nil || !ticket.Duplicate {
+			return ticket.ID, err
+		}
+		first, err := s.Get(ctx, ticket.ID)
+		if err != nil {
+			return "", err
+		}
+		if first.Status != execution.Error && first.Status != execution.Cancelled {
+			const message = "execution %s has followed it up already, and any further follow-up goes on from that one; %w"
+			return "", fmt.Errorf(message, execution.ShortID(first.ID), execution.ErrConflict)
+		}
+		request.DeliveryKey = "successor of " + earlierID + " after " + first.ID
+	}
+}
+
+// startAnywhere is [Service.Start] that postpones a local execution.
+func (s *Service) startAnywhere(ctx context.Context, request Request) (Ticket, error) {
+	if !request.Origin.Local() {
+		return s.Start(ctx, request)
+	}
 	e, err := s.Postpone(ctx, request)
-	return e.ID, err
+	if first, isDuplicate := errors.AsType[*store.DuplicateError](err); isDuplicate {
+		return Ticket{ID: first.ID, Duplicate: true}, nil
+	}
+	return Ticket{ID: e.ID}, err
 }

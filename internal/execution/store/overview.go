@@ -61,16 +61,21 @@ func conditionsOf(scope execution.Scope) conditions {
 // groupKey is what the executions of a group have in common, with their number.
 type groupKey struct {
 	workflow, status, waitingFor, needs string
-	count                               int
+	// overdue is 1 or 0.
+	overdue, count int
 }
 
 // groups returns the group with the latest activity first. The order is that of the rows within a group.
 func (s *Store) groups(ctx context.Context, c conditions, order string) ([]Group, error) {
-	fields := func(k *groupKey) []any { return []any{&k.workflow, &k.status, &k.waitingFor, &k.needs, &k.count} }
+	fields := func(k *groupKey) []any {
+		return []any{&k.workflow, &k.status, &k.waitingFor, &k.needs, &k.overdue, &k.count}
+	}
 	// Most executions have another status, so "workflow || ''" steers the database to the index on that.
 	const alike = `workflow || '', status, waiting_for, CASE WHEN status = 'queued' THEN needs ELSE '' END`
-	keys, err := queryAll(ctx, s.reader, fields, `SELECT `+alike+`, COUNT(*) FROM executions `+c.where()+`
-		GROUP BY 1, 2, 3, 4 ORDER BY MAX(COALESCE(finished_at, created_at)) DESC`, c.params...)
+	const overdueForm = `CASE WHEN status = 'waiting' AND wake_at < %d THEN 1 ELSE 0 END`
+	overdue := fmt.Sprintf(overdueForm, time.Now().Add(-execution.OverdueAfter).UnixMilli())
+	keys, err := queryAll(ctx, s.reader, fields, `SELECT `+alike+`, `+overdue+`, COUNT(*) FROM executions `+c.where()+`
+		GROUP BY 1, 2, 3, 4, 5 ORDER BY MAX(COALESCE(finished_at, created_at)) DESC`, c.params...)
 	if err != nil {
 		return nil, fmt.Errorf("count the executions: %w", err)
 	}
@@ -81,6 +86,7 @@ func (s *Store) groups(ctx context.Context, c conditions, order string) ([]Group
 		inGroup.addIf(true, "status =", key.status)
 		inGroup.addIf(true, "waiting_for =", key.waitingFor)
 		inGroup.addIf(key.status == string(execution.Queued), "needs =", key.needs)
+		inGroup.parts = append(inGroup.parts, fmt.Sprint(overdue, " = ", key.overdue))
 		clauses := fmt.Sprintf("%s ORDER BY %s LIMIT %d", inGroup.where(), order, rowsPerGroup)
 		rows, err := s.queryRows(ctx, s.reader, clauses, inGroup.params...)
 		if err != nil {
@@ -95,8 +101,13 @@ func (s *Store) groups(ctx context.Context, c conditions, order string) ([]Group
 
 const dismissExecutions = `UPDATE executions SET dismissed_end = finished_at `
 
-// Dismiss notes that a person has seen how an execution has ended. For a night, that covers its tasks.
+// Dismiss notes that a person has seen how an execution has ended.
 func (s *Store) Dismiss(ctx context.Context, id string) error {
+	return exec(ctx, s.writer, dismissExecutions+`WHERE id = $1 AND finished_at IS NOT NULL`, text(id))
+}
+
+// DismissNight dismisses a night, and its tasks that have ended.
+func (s *Store) DismissNight(ctx context.Context, id string) error {
 	return exec(ctx, s.writer, dismissExecutions+`WHERE (id = $1 OR night = $1) AND finished_at IS NOT NULL`, text(id))
 }
 

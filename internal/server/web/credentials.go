@@ -48,7 +48,7 @@ func (s *Site) renderCredentials(r *request, status int, page credentialsPage) e
 	}
 	page.layout = r.layout("Credentials")
 	page.TypeNames = credential.TypeNames()
-	page.Name = r.FormValue("name")
+	page.Name = strings.TrimSpace(r.FormValue("name"))
 	page.Changing = r.FormValue("change") != ""
 	for _, c := range stored {
 		page.Stored = append(page.Stored, storedCredential{Name: c.Name, Type: c.Type, Updated: c.Updated})

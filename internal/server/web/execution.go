@@ -113,7 +113,11 @@ func (s *Site) controlExecution(r *request) error {
 }
 
 func (s *Site) dismiss(r *request, e execution.Execution) error {
-	if err := s.Executions.Dismiss(r.Context(), e.ID); err != nil {
+	dismiss := s.Executions.Dismiss
+	if r.field("tasks") != "" {
+		dismiss = s.Executions.DismissNight
+	}
+	if err := dismiss(r.Context(), e.ID); err != nil {
 		return err
 	}
 	return r.redirect(homePath)

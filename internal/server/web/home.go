@@ -17,8 +17,6 @@ import (
 const (
 	// recentPeriod is how long after its start an execution that has succeeded stays on the home page.
 	recentPeriod = 3 * 24 * time.Hour
-	// overdueAfter is how long an execution may wait beyond its time before that means that nothing is going to wake it.
-	overdueAfter = time.Minute
 	// maxHomeTasks is how many tasks of a night the home page has. The night's own page has all.
 	maxHomeTasks = 50
 )
@@ -148,7 +146,7 @@ func (s *Site) addUnfinished(r *request, page *homePage) error {
 
 // isStuck reports whether an execution that has not ended is not going to go on by itself.
 func isStuck(e execution.Execution) bool {
-	isOverdue := e.Due() && time.Since(e.Wake) > overdueAfter
+	isOverdue := e.Due() && time.Since(e.Wake) > execution.OverdueAfter
 	return e.Status == execution.Interrupted || e.NoWorker || e.WaitingFor == node.WaitForAccount || isOverdue
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/proof"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/value"
+	"github.com/nightherd-dev/nightherd/internal/workflow/shipped"
 )
 
 // nightView is the report of a night, in the order of what needs a person.
@@ -28,6 +29,8 @@ type nightView struct {
 	More int
 	// Together is nil unless the night has tried its changes together.
 	Together *togetherView
+	// HasFollowUps means that some task has the cost of a follow-up, which is not part of the night's.
+	HasFollowUps bool
 	// MayOperate decides whether there are buttons.
 	MayOperate bool
 }
@@ -75,6 +78,8 @@ type taskView struct {
 	PullRequestURL string
 	// AnswerLink takes the answer to the agent's question. It is empty if there is none to give.
 	AnswerLink string
+	// OpensPullRequest means that the task was to open one, and that the answer may ask for that again.
+	OpensPullRequest bool
 }
 
 // togetherView says which changes pass together.
@@ -119,7 +124,7 @@ func (s *Site) describeNight(r *request, report night.Report, maxTasks int) (*ni
 	if err != nil {
 		return nil, err
 	}
-	view.Cost = cost{Total: spent, Running: report.Count(night.Running) > 0 || report.Night.Status.Active()}
+	view.Cost = cost{Total: spent, Running: !report.Night.Status.Ended()}
 	if combined := report.Combined; combined != nil {
 		view.Together = &togetherView{Combined: *combined}
 		if combined.Execution != "" {
@@ -157,6 +162,12 @@ func (n *nightView) RepositoryName() string {
 	return strings.TrimSuffix(path.Base(n.Repository), ".git")
 }
 
+// FailedAfterwards reports whether the night has finished its tasks, and a later step of its workflow has not succeeded.
+func (n *nightView) FailedAfterwards() bool {
+	onlyReportsItsTasks := n.Night.Workflow == shipped.Night && n.Night.Step == shipped.GiveUpNode
+	return n.Finished && hasStoppedShort(n.Night) && !onlyReportsItsTasks
+}
+
 // CouldCombine reports whether there are several changes, which the night has not tried together and is not going to.
 func (n *nightView) CouldCombine() bool {
 	return n.Together == nil && n.Finished && n.Count(night.Passed) > 1
@@ -170,6 +181,12 @@ func (s *Site) describeTask(ctx context.Context, task night.Task, of *nightView)
 	}
 	if err != nil {
 		return view, err
+	}
+	if e.Night == "" {
+		of.HasFollowUps = true
+	}
+	if e.Night == of.Night.ID && task.State == night.Running {
+		of.Cost.Running = true
 	}
 	view.Cost, err = s.costOfTask(ctx, task)
 	if err != nil {
@@ -191,6 +208,7 @@ func (s *Site) describeTask(ctx context.Context, task night.Task, of *nightView)
 		view.Remarks = []string{*task.Question}
 		if of.MayOperate && s.followUps().Check(ctx, e) == nil {
 			view.AnswerLink = executionLink(e.ID) + "/follow-up"
+			view.OpensPullRequest = s.asksForPullRequest(ctx, e)
 		}
 	case e.WaitingFor == node.WaitForUsageLimit:
 		// The report's own reason has the time in the server's zone.
@@ -198,6 +216,11 @@ func (s *Site) describeTask(ctx context.Context, task night.Task, of *nightView)
 		view.Wake = e.Wake
 	}
 	return view, nil
+}
+
+func (s *Site) asksForPullRequest(ctx context.Context, e execution.Execution) bool {
+	history, err := s.Executions.History(ctx, e.ID)
+	return err == nil && len(history.Input) > 0 && history.Input[0].JSON.Get("pull_request") == true
 }
 
 func taskStatus(task night.Task) string {

@@ -238,3 +238,17 @@ func TestHomeOpensEvenIfAWorkflowOnlyHasTheNameOfTheNight(t *testing.T) {
 	root.Run("night", "tasks: many", execution.Success)
 	root.get("/ui/").Want(200, "The last night cannot be shown", `id="done"`)
 }
+
+func TestSleepersHideNoExecutionThatIsOverdue(t *testing.T) {
+	root := startAsRoot(t)
+	root.Put("sleeps", `nodes: [{name: Sleep, type: wait, parameters: {amount: 3, unit: hours}}]`)
+	var last string
+	for range 4 {
+		last = root.Run("sleeps", "{}", execution.Waiting)
+	}
+	root.get("/ui/").Want(200, "Nothing needs you", "1 more of sleeps")
+	// No server here wakes an execution of another machine.
+	_, err := root.Store.DB().ExecContext(t.Context(), `UPDATE executions SET wake_at = 1, host = 'elsewhere' WHERE id = $1`, last)
+	root.Must(err)
+	root.get("/ui/").Want(200, "This needs you", `id="stuck"`, last).Without("more of sleeps")
+}

@@ -29,6 +29,7 @@ type publishedBranch struct {
 	CanOpen bool
 	// description is for a pull request, if the commit is not on this machine.
 	description string
+	workspaceID string
 }
 
 // findBranch returns nil unless the execution has succeeded, and has published exactly one change.
@@ -49,6 +50,7 @@ func (s *Site) findBranch(r *request, e *executionView) *publishedBranch {
 		Base:           base.String("branch"),
 		PullRequestURL: cmp.Or(item.Nested("pull_request").String("url"), e.PullRequest),
 		description:    item.String("evidence"),
+		workspaceID:    item.String("workspace"),
 	}
 	if b.IsFollowUp {
 		b.Base = followUp.String("base")
@@ -103,6 +105,13 @@ func (s *Site) openPullRequest(r *request) error {
 	})
 	if err != nil {
 		return unprocessable("no pull request was opened: " + connector.Redactor.Text(err.Error()))
+	}
+	link, err := forge.ParseLink(opened.URL)
+	if err == nil {
+		err = workspace.NotePullRequestIn(s.Dir.Execution(e.ID), branch.workspaceID, link.Key())
+	}
+	if err != nil {
+		s.Log.Warn("`nightherd follow` will not know a pull request", "execution", e.ID, "error", err)
 	}
 	if err := s.Executions.SetPullRequest(ctx, e.ID, opened.URL); err != nil {
 		return err

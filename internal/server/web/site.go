@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nightherd-dev/nightherd/internal/agent"
+	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution/service"
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
@@ -42,6 +43,7 @@ type Config struct {
 	Vault      *vault.Vault
 	Redactor   *secret.Redactor
 	Log        *slog.Logger
+	Dir        config.Dir
 	// Agents knows which conversations a follow-up can go on with.
 	Agents *agent.Runner
 	// CookieKey returns the key that encrypts the cookies of sessions.

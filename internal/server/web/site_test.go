@@ -32,6 +32,7 @@ func startSite(t *testing.T) *testSite {
 		Registry:       b.Registry,
 		Auth:           b.Auth,
 		Budget:         b.Budget,
+		Dir:            b.Dir,
 		Agents:         b.Services.Agents,
 		Vault:          b.Vault,
 		Redactor:       b.Redactor,

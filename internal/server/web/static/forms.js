@@ -19,11 +19,26 @@ function showProblem(form, text) {
   form.querySelector("[data-feedback]").replaceChildren(notice);
 }
 
+// A page may have several questions. The answers that are not sent yet outlast the sending of another.
+const answerFields = () => document.querySelectorAll(".answer textarea");
+
+function saveDrafts() {
+  for (const field of answerFields()) sessionStorage.setItem(field.form.action, field.value);
+}
+
+function restoreDrafts() {
+  for (const field of answerFields()) {
+    field.value ||= sessionStorage.getItem(field.form.action) ?? "";
+    sessionStorage.removeItem(field.form.action);
+  }
+}
+
 async function sendInPlace(form, button) {
   const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
   if (response.ok) {
     // A browser may fill a form in again when it reloads, and does not reload at all for a URL that differs only after "#".
     form.reset();
+    saveDrafts();
     const isThisPage = response.url === location.href.split("#")[0];
     return isThisPage ? location.reload() : location.assign(response.url);
   }
@@ -62,6 +77,7 @@ async function onSubmit(event) {
 }
 
 export function handleForms() {
+  restoreDrafts();
   document.addEventListener("submit", onSubmit);
   // The back button can bring a page back with its form still marked as busy.
   addEventListener("pageshow", () => {
