@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightherd-dev/nightherd/internal/execution/night"
+	nights "github.com/nightherd-dev/nightherd/internal/execution/night"
 	"github.com/nightherd-dev/nightherd/internal/testenv"
 	"github.com/nightherd-dev/nightherd/internal/testenv/standin"
 )
@@ -98,7 +98,7 @@ type morning struct {
 	*site
 	shop   repo
 	forge  *standin.Forge
-	report night.Report
+	report nights.Report
 }
 
 func newMorning(t *testing.T) morning {
