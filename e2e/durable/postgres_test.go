@@ -42,7 +42,7 @@ func TestAThawedWorkerCanWriteNothing(t *testing.T) {
 	frozen, release := m.another().work("frozen", "--label", "pool"), m.hold("b")
 	id := deliver(s, "{}")
 	m.await("b", 1)
-	_ = frozen.Process.Signal(syscall.SIGSTOP)
+	freeze(t, frozen.Process)
 	release() // its answer is there when it thaws
 
 	m.another().work("spare", "--label", "pool")

@@ -207,7 +207,7 @@ func TestASuspendedRunIsLeftAlone(t *testing.T) {
 	release := m.hold("a")
 	cmd := m.start("run", m.Workflow(chain(m.act("a", ""))))
 	m.await("a", 1)
-	_ = cmd.Process.Signal(syscall.SIGSTOP)
+	freeze(t, cmd.Process)
 	must(m.open().DB().Exec(`UPDATE executions SET lease_until = 0`))
 	m.Nightherd("resume", m.latest(execution.Running)).WantCode(1, "is still running")
 	_ = cmd.Process.Signal(syscall.SIGCONT)
@@ -264,4 +264,15 @@ func TestAnUnknownIDIsBadUsage(t *testing.T) {
 		m.Nightherd(append(strings.Fields(command), "no'such\x1b")...).WantCode(2, "not found", "executions list")
 	}
 	m.Nightherd("executions", "list", "--status", "runninng").WantCode(2, `"running"`)
+}
+
+// freeze stops a child process. It waits until every thread has stopped, which the signal alone does not.
+func freeze(t *testing.T, process *os.Process) {
+	t.Helper()
+	if err := process.Signal(syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := syscall.Wait4(process.Pid, nil, syscall.WUNTRACED, nil); err != nil {
+		t.Fatal(err)
+	}
 }
