@@ -72,7 +72,11 @@ func Document(name string, settings Settings) (*value.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	workflow := parsed.(*value.Object)
+	// The JSON form has no line numbers, which in an error would point into a file that the user does not have.
+	workflow, err := value.AsObject(value.JSON(parsed))
+	if err != nil {
+		return nil, err
+	}
 	if settings.BudgetUSD > 0 {
 		value.Path{"settings", "budget", "usd"}.Set(workflow, value.Float(settings.BudgetUSD))
 	}
