@@ -21,13 +21,14 @@ demo: setup build
 test: setup
 	go test -count=1 -timeout 60m -vet=off -p 3 -parallel 4 ./...
 
-# The tests that are skipped only build another module, which the detector does not look into.
+# The tests that are skipped only build another module, which the detector does not look into, or
+# spend a minute of one goroutine on the JSON Schema.
 # With the detector come checks of pointer arithmetic, which make the translated C of SQLite and QuickJS
 # five times slower, and a pause of a second at each exit. The detector needs neither.
 test-race: setup
 	@. tools/install.sh && need gcc gcc libc6-dev
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='modernc.org/...=-d=checkptr=0' \
-		-count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples' . ./internal/...
+		-count=1 -timeout 60m -vet=off -skip 'TestAnotherModule|TestThePagesExamples|TestTheSchema' . ./internal/...
 
 # The sandbox and the unit under cgroup v2 and systemd, in qemu.
 test-vm: setup
