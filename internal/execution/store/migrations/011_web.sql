@@ -9,6 +9,8 @@ CREATE TABLE web_sessions (
 
 -- A person has dismissed the execution if this equals finished_at. So one that is resumed and fails again is news again.
 ALTER TABLE executions ADD COLUMN dismissed_end BIGINT NOT NULL DEFAULT 0;
+-- This gives each workflow's latest failures, without sorting all of them.
+CREATE INDEX executions_by_failure ON executions (workflow, finished_at, id) WHERE status = 'error';
 -- The URL of a pull request that a person has opened for its branch, after it had ended.
 ALTER TABLE executions ADD COLUMN pull_request TEXT NOT NULL DEFAULT '';
 

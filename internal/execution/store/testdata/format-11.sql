@@ -203,6 +203,7 @@ CREATE INDEX charges_by_day ON charges (day);
 CREATE INDEX charges_by_execution ON charges (execution, step);
 CREATE INDEX executions_by_night ON executions (night, id) WHERE night IS NOT NULL;
 CREATE INDEX executions_by_fingerprint ON executions (fingerprint, id) WHERE fingerprint IS NOT NULL;
+CREATE INDEX executions_by_failure ON executions (workflow, finished_at, id) WHERE status = 'error';
 CREATE INDEX charges_by_night ON charges (night) WHERE night IS NOT NULL;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('goose_db_version',12);
