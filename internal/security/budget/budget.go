@@ -114,13 +114,10 @@ func (k *Keeper) check(ctx context.Context, limit scopedLimit, models []string) 
 	if err != nil {
 		return err
 	}
-	var spent Total
+	spent := k.count(lines)
 	needPrice := append([]string{}, models...)
 	for _, line := range lines {
-		spent.Add(line.Total)
 		if line.lacksPrice() {
-			ceiling, _ := k.Prices.Ceiling(line.Model) // a model without one is refused below
-			spent.Add(Total{USD: ceiling.ofLine(line)})
 			needPrice = append(needPrice, line.Model)
 		}
 	}

@@ -12,7 +12,8 @@ func (k *Keeper) count(lines []Line) Total {
 	var spent Total
 	for _, line := range lines {
 		spent.Add(line.Total)
-		if ceiling, found := k.Prices.Ceiling(line.Model); found && line.lacksPrice() {
+		if line.lacksPrice() {
+			ceiling, _ := k.Prices.Ceiling(line.Model) // Without one only the fees count, and a budget refuses the model.
 			spent.Add(Total{USD: ceiling.ofLine(line)})
 		}
 	}
