@@ -131,6 +131,23 @@ func TestAServerKeepsItsFolderWithinTheLimit(t *testing.T) {
 	})
 }
 
+func TestRoomThatOthersMakeHidesNoGrowth(t *testing.T) {
+	testenv.Confine(t, func(disk string) {
+		h := hostOn(t, disk)
+		h.Write(h.State+"/config.yaml", "retention: {maxMB: 3}")
+		other := h.Write(disk+"/other", strings.Repeat("x", 12<<20))
+		h.Run(passOn).WantCode(0) // This prunes while the disk has little room.
+		succeed(t, os.Remove(other))
+		for range 8 {
+			h.Run(bulky).WantCode(0)
+		}
+		h.Run(passOn).WantCode(0)
+		if size := kibibytesIn(t, h.State); size > 4<<10 {
+			t.Errorf("the folder has %d KiB, with a limit of 3 MiB", size)
+		}
+	})
+}
+
 func TestTheLimitCountsBlocksAndShrinksAnOlderFile(t *testing.T) {
 	testenv.Confine(t, func(disk string) {
 		h := hostOn(t, disk)

@@ -39,8 +39,9 @@ type history struct {
 	order int
 	// resumedAt has the epochs at which a person has resumed it.
 	resumedAt map[int64]bool
-	// steps is set once it has succeeded.
-	steps []storedStep
+	// These are set once it has succeeded. handOvers counts the workers that have given it up for their full disk.
+	steps     []storedStep
+	handOvers int
 }
 
 // audit is what has become of the executions.
@@ -119,7 +120,7 @@ func (a *auditor) settle(ctx context.Context, id string, h *history) (bool, erro
 		return true, nil
 	case err != nil || row.Status.Active():
 		return false, err
-	case h.order == hostile && row.Status == execution.Error:
+	case h.order == hostile && row.Status == execution.Error && strings.Contains(row.Detail, "(memory."):
 		a.audit.hostileStopped++
 		return true, nil
 	case row.Status == execution.Success:
@@ -146,9 +147,10 @@ func (a *auditor) noteSuccess(ctx context.Context, id string, h *history) error 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(events, func(e execution.Event) bool { return strings.Contains(e.Text, "running it is gone") }) {
+	if countEvents(events, "running it is gone") > 0 {
 		a.audit.lostWorker++
 	}
+	h.handOvers = countEvents(events, "its worker's disk is full")
 	for _, step := range stored.Steps().Steps {
 		var receipt int
 		if items := step.Items(); len(items) > 0 {
@@ -158,6 +160,15 @@ func (a *auditor) noteSuccess(ctx context.Context, id string, h *history) error 
 	}
 	a.succeeded = append(a.succeeded, h)
 	return nil
+}
+
+func countEvents(events []execution.Event, text string) (count int) {
+	for _, e := range events {
+		if e.Status != "" && strings.Contains(e.Text, text) {
+			count++
+		}
+	}
+	return count
 }
 
 // finish compares the journals with the ledger. That waits until the end, since a thawed worker may act late.
@@ -171,7 +182,7 @@ func (a *auditor) finish() audit {
 			effects[step] = a.ledger.effectsOf(h.order, step)
 			a.audit.extraEffects += max(0, len(effects[step])-1)
 		}
-		if err := checkEffects(h.steps, effects, len(h.resumedAt)); err != nil {
+		if err := checkEffects(h.steps, effects, len(h.resumedAt), h.handOvers); err != nil {
 			a.audit.repeats = append(a.audit.repeats, fmt.Sprintf("order %d: %v", h.order, err))
 		}
 	}
@@ -180,7 +191,7 @@ func (a *auditor) finish() audit {
 }
 
 // checkEffects fails unless each step has finished once, and has had only the effects that it was allowed.
-func checkEffects(steps []storedStep, effects map[string][]effect, resumes int) error {
+func checkEffects(steps []storedStep, effects map[string][]effect, resumes, handOvers int) error {
 	finished := map[string]storedStep{}
 	for _, step := range steps {
 		if _, twice := finished[step.node]; twice {
@@ -188,7 +199,11 @@ func checkEffects(steps []storedStep, effects map[string][]effect, resumes int) 
 		}
 		finished[step.node] = step
 	}
-	if attempts := finished["Pay"].attempt; attempts > 1+resumes {
+	if payments := len(effects["Pay"]); payments > 1+resumes {
+		return fmt.Errorf("the payment was made %d times, and a person had resumed it %d times", payments, resumes)
+	}
+	// A worker may find its disk full after it has stored a step's start, and before it has sent the request.
+	if attempts := finished["Pay"].attempt; attempts > 1+resumes+handOvers {
 		return fmt.Errorf("the payment was started %d times, and a person had resumed it %d times", attempts, resumes)
 	}
 	receiptBefore := 0

@@ -55,8 +55,9 @@ func (g *gauges) note(quarter int, name string, summarise func([]float64) float6
 	*readings = append(*readings, reading)
 }
 
-// read takes one reading of each gauge that can be read. Memory and descriptors swing with the work in
-// hand, and a leak raises their floor. The disk's use swings with pruning, and a leak raises its peak.
+// read takes one reading of each gauge that can be read. Memory swings with the work in hand, and a leak
+// raises its floor. The disk's use swings with pruning, and a leak raises its peak. Descriptors swing both
+// ways, since a restart of the database closes most of them for a moment.
 func (g *gauges) read(quarter int) {
 	least, most := slices.Min[[]float64], slices.Max[[]float64]
 	machines := g.fleet.machines
@@ -66,7 +67,7 @@ func (g *gauges) read(quarter int) {
 			g.note(quarter, m.name+": least resident memory, MiB", least, float64(pages*os.Getpagesize())/mebibyte)
 		}
 		if descriptors, _ := os.ReadDir(proc + "/fd"); len(descriptors) > 0 {
-			g.note(quarter, m.name+": fewest descriptors", least, float64(len(descriptors)))
+			g.note(quarter, m.name+": median descriptors", median, float64(len(descriptors)))
 		}
 	}
 
@@ -81,6 +82,10 @@ func (g *gauges) read(quarter int) {
 	if g.fleet.store.DB().QueryRowContext(ctx, `SELECT pg_database_size(current_database())`).Scan(&bytes) == nil {
 		g.note(quarter, "database: largest size, MiB", most, bytes/mebibyte)
 	}
+}
+
+func median(readings []float64) float64 {
+	return slices.Sorted(slices.Values(readings))[len(readings)/2]
 }
 
 // residentPages returns 0 for a process that has ended.

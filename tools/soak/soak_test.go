@@ -8,9 +8,9 @@ import (
 
 func TestTheAuditFindsEachKindOfRepeat(t *testing.T) {
 	type order struct {
-		steps   []storedStep
-		effects map[string][]effect
-		resumes int
+		steps              []storedStep
+		effects            map[string][]effect
+		resumes, handOvers int
 	}
 	payAgain := func(o *order) {
 		o.effects["Pay"] = append(o.effects["Pay"], effect{9, 0})
@@ -22,7 +22,10 @@ func TestTheAuditFindsEachKindOfRepeat(t *testing.T) {
 	}{
 		"nothing is wrong":             {func(*order) {}, ""},
 		"a person has resumed it":      {func(o *order) { payAgain(o); o.resumes = 1 }, ""},
-		"it has paid again unasked":    {payAgain, "the payment was started 2 times"},
+		"it has paid again unasked":    {payAgain, "the payment was made 2 times"},
+		"it has started again unasked": {func(o *order) { o.steps[0].attempt = 2 }, "the payment was started 2 times"},
+		"it was handed over unpaid":    {func(o *order) { o.steps[0].attempt = 2; o.handOvers = 1 }, ""},
+		"it was handed over paid":      {func(o *order) { payAgain(o); o.handOvers = 1 }, "the payment was made 2 times"},
 		"a step has finished twice":    {func(o *order) { o.steps = append(o.steps, o.steps[1]) }, "Reserve has finished twice"},
 		"an effect is missing":         {func(o *order) { delete(o.effects, "Ship") }, "the stored result of Ship"},
 		"an effect has had no attempt": {func(o *order) { o.effects["Ship"] = []effect{{3, 2}, {4, 2}} }, "2 effects in 1 attempts"},
@@ -36,7 +39,7 @@ func TestTheAuditFindsEachKindOfRepeat(t *testing.T) {
 			effects: map[string][]effect{"Pay": {{1, 0}}, "Reserve": {{2, 1}}, "Ship": {{3, 2}}},
 		}
 		c.change(&o)
-		err := checkEffects(o.steps, o.effects, o.resumes)
+		err := checkEffects(o.steps, o.effects, o.resumes, o.handOvers)
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

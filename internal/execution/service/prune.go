@@ -34,11 +34,16 @@ func (s *Service) PruneIfDue(ctx context.Context) error {
 	return errors.Join(err, pruned.OverLimit, s.worker.RecoverFromDead(ctx))
 }
 
-// stampPruning notes the time, and how much of the disk is free.
 func (s *Service) stampPruning() {
 	s.writtenAtPruning.Store(s.store.Written())
+	s.writeStamp(time.Now(), s.dir.Disk().Free)
+}
+
+// writeStamp notes when the last pruning was, and the most bytes that the disk has had free since.
+func (s *Service) writeStamp(prunedAt time.Time, mostFree int64) {
 	// If the disk is too full for this, pruning is needed all the more.
-	_ = os.WriteFile(s.dir.PruneStamp(), strconv.AppendInt(nil, s.dir.Disk().Free, 10), 0o600)
+	_ = os.WriteFile(s.dir.PruneStamp(), strconv.AppendInt(nil, mostFree, 10), 0o600)
+	_ = os.Chtimes(s.dir.PruneStamp(), prunedAt, prunedAt)
 }
 
 func (s *Service) pruningIsDue() bool {
@@ -50,12 +55,17 @@ func (s *Service) pruningIsDue() bool {
 		return time.Since(info.ModTime()) > pruneFullDiskEvery
 	}
 	stamp, _ := os.ReadFile(s.dir.PruneStamp()) // Then it does not parse.
-	freeBefore, err := strconv.ParseInt(string(stamp), 10, 64)
+	mostFree, err := strconv.ParseInt(string(stamp), 10, 64)
 	if err != nil {
 		return true
 	}
-	growth := max(freeBefore-s.dir.Disk().Free, s.store.Written()-s.writtenAtPruning.Load())
-	return growth > s.retention.Bytes/growthShare
+	allowedGrowth := s.retention.Bytes / growthShare
+	free := s.dir.Disk().Free
+	// Room that others have made on the disk would hide as much growth of the state folder.
+	if free-mostFree > allowedGrowth/growthShare {
+		s.writeStamp(info.ModTime(), free)
+	}
+	return max(mostFree-free, s.store.Written()-s.writtenAtPruning.Load()) > allowedGrowth
 }
 
 // Pruned is the result of applying the retention.

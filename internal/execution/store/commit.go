@@ -63,6 +63,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 	}
 
 	began := time.Now()
+	events := encodeEvents(c.Events)
 	storeDefinition := lease.IsNew() && lease.newDefinition.needsStoring()
 	err := s.writeInGroup(ctx, func(tx Tx) error {
 		if storeDefinition {
@@ -70,7 +71,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 				return err
 			}
 		}
-		return tx.commit(ctx, lease, next, c)
+		return tx.commit(ctx, lease, next, c, events)
 	})
 	if err != nil {
 		return err
@@ -78,14 +79,14 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, c Change) error {
 	if storeDefinition {
 		lease.newDefinition.storedAt.Store(began.Unix())
 	}
-	s.written.Add(int64(len(c.Entries)))
+	s.written.Add(int64(len(events) + len(c.Entries)))
 	lease.Row = next
 	lease.newDefinition = nil
 	return nil
 }
 
-func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change) error {
-	events := encodeEvents(c.Events)
+// commit is given the change's events as they are stored.
+func (tx Tx) commit(ctx context.Context, lease *Lease, next Row, c Change, events string) error {
 	// These are $1 to $17 in both the insert and the update.
 	args := []any{
 		next.ID, next.Epoch, next.pages,
