@@ -108,6 +108,29 @@ nodes:
 	}
 }
 
+func TestManyHungryScriptsAtOnceFailAlone(t *testing.T) {
+	h := newCappedHost(t)
+	hook := func(path string) string {
+		return step("webhook", object{"httpMethod": "POST", "path": path, "responseMode": "lastNode"})
+	}
+	const hold = "const kept = new Uint8Array(6e7).fill(1); await new Promise((go) => setTimeout(go, 1000)); return {size: kept.length}"
+	h.Write("flows/hungry.json", chain(hook("hungry"), code(hold)))
+	h.Write("flows/modest.json", chain(hook("modest"), code("return {sum: 1 + 2}")))
+	s := h.StartServer("--workflows", "flows")
+	var requests sync.WaitGroup
+	for range 16 {
+		requests.Go(func() { s.Send(http.MethodPost, "/webhook/hungry", "{}") })
+		requests.Go(func() {
+			if reply := s.Send(http.MethodPost, "/webhook/modest", "{}"); reply.Body != `{"sum":3}` {
+				t.Errorf("the modest workflow gave %+v", reply)
+			}
+		})
+	}
+	requests.Wait()
+	s.AwaitLog("the JavaScript of all running executions would take more than its limit of 143 MiB")
+	s.Send(http.MethodPost, "/webhook/hungry", "{}").Want(http.StatusOK, "60000000")
+}
+
 // Each of these takes a second or two, and would pass its limit on CPU time if its time were quadratic.
 func TestWorkGrowsOnlyAsFastAsTheData(t *testing.T) {
 	t.Parallel()

@@ -43,6 +43,7 @@ var libraryOwners = map[string]string{
 	"github.com/pressly/goose":           "execution/store",
 	"github.com/coder/websocket":         "cloudcli",
 	"mvdan.cc/sh":                        "sandbox/shell",
+	"modernc.org/lib":                    "expr/js",
 	"modernc.org/quickjs":                "expr/js",
 	"github.com/tdewolff/parse/v2/js":    "expr",
 	"github.com/tdewolff/parse/v2/html":  "nodes/markdown",

@@ -63,6 +63,8 @@ func (a *App) newEnvironment(access definition.Access) (*environment, error) {
 		grants = settings.Grants
 		settings = restrictSettings(settings)
 	}
+	settings.Code.Pool = a.memory
+	settings.Expressions.Pool = a.memory
 	commands, err := commandSettings(settings, access.Mounts)
 	if err != nil {
 		return nil, SettingsError{err}

@@ -16,6 +16,6 @@ func tuneGarbageCollector() {
 	}
 	// A short command is over by then, and so need not find out how much memory there is.
 	const startTime = 50 * time.Millisecond
-	// The other half is for SQLite and JavaScript, whose memory Go does not manage.
-	time.AfterFunc(startTime, func() { debug.SetMemoryLimit(cgroup.OwnMemory() / 2) })
+	// The rest is for SQLite and JavaScript, whose memory Go does not manage, and for the steps.
+	time.AfterFunc(startTime, func() { debug.SetMemoryLimit(cgroup.OwnMemory() / 5 * 2) })
 }

@@ -98,7 +98,8 @@ func memoryParams() node.Param {
 		},
 		node.Param{
 			Name: "totalMB", Kind: node.Integer, Min: memory.MinTotal >> 20, Max: 1e9,
-			Doc: "The same for all that run in one process. The default is a fifth of the memory that the process may use.",
+			Doc: "The same for all that run in one process. Their JavaScript may take 1.5 times as much besides. " +
+				"The default is a fifth of the memory that the process may use.",
 		},
 	)
 }

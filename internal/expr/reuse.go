@@ -46,7 +46,7 @@ func (p *realmPool) takeIdle(limits js.Limits) *realm {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, r := range slices.Backward(p.realms) {
-		if r.limits.Time == limits.Time && r.limits.Memory == limits.Memory {
+		if r.limits.Time == limits.Time && r.limits.Memory == limits.Memory && r.limits.Pool == limits.Pool {
 			p.realms = slices.Delete(p.realms, i, i+1)
 			return r
 		}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"modernc.org/quickjs"
+
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 )
 
 // sourceName is what QuickJS calls, in a stack, the sources that it got from Go.
@@ -23,6 +25,8 @@ const sourceName = "<eval>"
 type Limits struct {
 	Time   time.Duration // for each call
 	Memory int           // bytes, for the whole runtime
+	// Pool, if set, bounds the memory of all the runtimes in this process together.
+	Pool *memory.Pool
 
 	// Isolate, if set, puts the runtime in another process. It must start this binary with [Arg],
 	// let it use the given memory, and return its stdin and stdout.
@@ -52,6 +56,7 @@ type Runtime interface {
 // local is a runtime in this process.
 type local struct {
 	vm        *quickjs.VM
+	heap      *heap
 	limits    Limits
 	functions map[string]quickjs.Value
 
@@ -87,7 +92,13 @@ func newLocal(limits Limits) (Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start JavaScript: %w", err)
 	}
-	r := &local{vm: vm, limits: limits, functions: map[string]quickjs.Value{}, unwatch: func() bool { return false }}
+	r := &local{
+		vm:        vm,
+		heap:      newHeap(vm, limits),
+		limits:    limits,
+		functions: map[string]quickjs.Value{},
+		unwatch:   func() bool { return false },
+	}
 	if err := r.setUp(); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("start JavaScript: %w", err)
@@ -96,7 +107,6 @@ func newLocal(limits Limits) (Runtime, error) {
 }
 
 func (r *local) setUp() error {
-	r.vm.SetMemoryLimit(uintptr(r.limits.Memory))
 	if err := r.vm.SetEvalTimeout(r.limits.Time); err != nil {
 		return err
 	}
@@ -111,6 +121,7 @@ func (r *local) Close() {
 	for _, f := range r.functions {
 		f.Free()
 	}
+	r.heap.release()
 	_ = r.vm.Close() // A caller could do nothing about a failure.
 }
 
@@ -215,8 +226,12 @@ func (r *local) guard(ctx context.Context, run func() error) error {
 		err = run()
 	}
 	r.setRunning(nil)
+	r.heap.giveBackUnused()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if r.heap.refusal != nil {
+		return r.heap.refusal
 	}
 	if thrown, ok := errors.AsType[*quickjs.Error](err); ok {
 		return r.translate(thrown)

@@ -47,7 +47,8 @@ type Limits struct {
 // Pool is the memory of one process. It is safe for concurrent use. A nil pool has no limits.
 type Pool struct {
 	limits Limits
-	used   atomic.Int64
+	// used counts the items, and granted counts the JavaScript runtimes.
+	used, granted atomic.Int64
 	// These are worked out when they are first needed, which in most runs is never.
 	total     func() int64
 	admission func() *semaphore.Weighted
@@ -84,6 +85,13 @@ func (p *Pool) Admit(ctx context.Context, journalBytes int64) (release func(), e
 		}
 	}
 	return sync.OnceFunc(func() { p.admission().Release(weight) }), nil
+}
+
+// isTooMuch reports whether one holder may not have its own bytes, when all of them together have so many.
+func isTooMuch(own, all, limit int64) bool {
+	// The largest fail first. The less one holds, the further it may overdraw the limit, by up to a half.
+	// Otherwise one that has filled the pool and then waits would make all the others fail.
+	return all > limit && own >= limit/smallShare && all+own > limit/2*3
 }
 
 // Open returns the account of an execution. The caller must release it.
@@ -158,12 +166,7 @@ func (a *Account) Check() error {
 	if err := a.CheckSize(own); err != nil {
 		return err
 	}
-	if all <= MinTotal || all <= a.pool.total() {
-		return nil
-	}
-	// The largest executions fail first. The less one holds, the further it may overdraw the pool, by up to
-	// a half. Otherwise one that has filled the pool and then waits would make all the others fail.
-	if own < a.pool.total()/smallShare || all+own <= a.pool.total()/2*3 {
+	if all <= MinTotal || !isTooMuch(own, all, a.pool.total()) {
 		return nil
 	}
 	const format = "the items of all running executions would take more than their limit of %d MiB (memory.totalMB), " +
