@@ -155,6 +155,16 @@ nodes:
         conditions: [{leftValue: "={{ $runIndex < $('Start').item.json.passes }}", operator: {type: boolean, operation: "true"}}]
   - {name: Pass, type: noOp}
 connections: {Start: {main: [[{node: Again}]]}, Again: {main: [[{node: Pass}]]}, Pass: {main: [[{node: Again}]]}}`,
+		"a list within its own each": `
+steps:
+  - {id: all, script: "return {list: Array.from({length: 3000}, (_, i) => ({i, text: 'x'.repeat(100)}))}"}
+  - each: steps.all.list
+    steps: [{set: {last: "{{ steps.all.list.length - 1 === index }}"}}]`,
+		"a list in a script of its own each": `
+steps:
+  - {id: all, script: "return {list: Array.from({length: 500}, (_, i) => ({i, text: 'x'.repeat(2000)}))}"}
+  - each: steps.all.list
+    steps: [{script: "return {before: steps.all.list[index - 1]?.i}"}]`,
 		"items that all descend from all": chain(
 			numbered(10_000), step("executeWorkflow", object{"source": "parameter", "workflowJson": inner}), step("limit", object{})),
 	} {

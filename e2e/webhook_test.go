@@ -310,10 +310,20 @@ func TestLargeBodiesShareABoundedRoom(t *testing.T) {
 		go func() { answers <- send("slow", 1<<20) }()
 	}
 	testenv.Await(t, "the deliveries", func() bool { return len(executionsOf(s, "slow")) == fitting })
-	if r := send("quick", 200<<10).Want(503, "too many large requests"); r.Header.Get("Retry-After") == "" {
-		t.Error("it does not say when to try again")
+	for _, request := range []func() *testenv.Reply{
+		func() *testenv.Reply { return send("quick", 200<<10) },
+		func() *testenv.Reply { return s.API("PUT", "/workflows/large", passOn+strings.Repeat(" ", 200<<10)) },
+	} {
+		// A client that is still sending when it is refused may only see its connection close.
+		var reply *testenv.Reply
+		testenv.Await(t, "a reply", func() bool {
+			reply = request()
+			return reply.Status != 0
+		})
+		if reply.Want(503, "too many large requests").Header.Get("Retry-After") == "" {
+			t.Error("it does not say when to try again")
+		}
 	}
-	s.API("PUT", "/workflows/large", passOn+strings.Repeat(" ", 200<<10)).Want(503, "too many large requests")
 	send("quick", 60<<10).Want(200)
 
 	gate.open()

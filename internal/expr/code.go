@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // AllItems is the index with which [Code.Run] runs the code once for all items.
@@ -53,6 +54,16 @@ func newCode(ctx context.Context, body string, scope Scope, limits js.Limits, le
 
 // Close frees the runtime.
 func (c *Code) Close() { c.realm.runtime.Close() }
+
+// VariablesGlobal is where code finds what [Code.SetVariables] was given.
+const VariablesGlobal = "__variables"
+
+// SetVariables hands an object to the next run. If it is large, only what the code reads of it is copied.
+func (c *Code) SetVariables(ctx context.Context, variables *value.Object) error {
+	const function = "(offer) => void (globalThis." + VariablesGlobal + " = __open(offer))"
+	_, err := c.realm.call(ctx, function, value.JSON(c.realm.offer(variables)))
+	return err
+}
 
 // Run runs the code for the input item with the given index, or for [AllItems],
 // and returns its result as it would come out of JSON.

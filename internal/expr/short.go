@@ -199,7 +199,7 @@ func (s *segment) useVariables(isVariable func(name string) bool) {
 	}
 	// A whole value comes before the parts that are laid over it.
 	slices.SortStableFunc(s.variables, func(a, b Reference) int { return len(a.path()) - len(b.path()) })
-	const format = "(__index, __json) => __expression(__index, ({%s}) => (%s\n), JSON.parse(__json))"
+	const format = "(__index, __offer) => __expression(__index, ({%s}) => (%s\n), __open(__offer))"
 	s.function = fmt.Sprintf(format, strings.Join(roots, ", "), javaScript(s.text))
 	s.narrowed = nil
 	s.variablePath = plainPathFrom(paths[0][0], s.text)
@@ -231,7 +231,7 @@ func (e *Evaluator) evaluateWithVariables(ctx context.Context, s segment, scope 
 	if err := e.enter(ctx, scope); err != nil {
 		return Part{}, err
 	}
-	packed, err := e.realm.call(ctx, s.function, index, value.JSON(variables))
+	packed, err := e.realm.call(ctx, s.function, index, value.JSON(e.realm.offer(variables)))
 	if err != nil {
 		return Part{}, e.handleFailure(s, err)
 	}

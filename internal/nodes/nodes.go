@@ -110,6 +110,7 @@ func All(s Services) node.Types {
 		control.Inputs(),
 		control.InputsTrigger(),
 		control.Loop(),
+		core.Script(s.Code),
 		control.Values(),
 	)
 	for _, t := range types {

@@ -84,6 +84,11 @@
   }
 
   globalThis.__module = load;
+  // __open returns the value that Go has offered in a text of JSON. See large.js.
+  globalThis.__open = (json) => {
+    const offer = parse(json);
+    return offer.handle === undefined ? offer.value : load("large").open(offer);
+  };
   // Go calls this once in a runtime that is for expressions, and not for a Code node.
   globalThis.__expressions = () => {
     defineLazily("methods", "__method __maybe");

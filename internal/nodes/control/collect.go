@@ -22,7 +22,7 @@ func Collect() *node.Type {
 		Name:    "n8n-nodes-nightherd.collect",
 		Summary: "Gives one item for each that went into a node, with the results of all the items that have come of it.",
 		Doc: "Its inputs are for the items that went into the node, for those that have come of them, and for those that have " +
-			"failed on the way. " + partOfShortForm,
+			"failed on the way. " + PartOfShortForm,
 		Versions: []float64{1},
 		Outputs:  []string{"some", "none", "failed"},
 		Ports:    func(float64, node.Args) node.Ports { return node.Ports{Inputs: 3, Outputs: 3} },

@@ -21,7 +21,7 @@ func Conversation() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.conversation",
 		Summary:  "Remembers which conversation of an agent belongs to a key, for 30 days after its last turn.",
-		Doc:      "It is kept in the workflow's [static data](expressions.md#static-data). " + partOfShortForm,
+		Doc:      "It is kept in the workflow's [static data](expressions.md#static-data). " + PartOfShortForm,
 		Versions: []float64{1},
 		Params: []node.Param{
 			{Name: "key", Kind: node.String, Required: true, Doc: "What the conversation is about, such as a chat's thread."},

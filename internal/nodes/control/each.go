@@ -18,7 +18,7 @@ func Each() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.each",
 		Summary:  "Gives an item for each element of a list.",
-		Doc:      partOfShortForm,
+		Doc:      PartOfShortForm,
 		Versions: []float64{1},
 		Params: []node.Param{
 			{Name: "list", Kind: node.List, Of: &node.Param{Kind: node.Any}, Doc: "The list. Null counts as an empty one."},
@@ -75,7 +75,7 @@ func Batch() *node.Type {
 		Name:    "n8n-nodes-nightherd.batch",
 		Summary: "Gives the items of an each node a few at a time, and the next few when those come back.",
 		Doc: "Its inputs are for the items, for those that come back, and for those that have failed. " +
-			"A failure drops the rest of its list. " + partOfShortForm,
+			"A failure drops the rest of its list. " + PartOfShortForm,
 		Versions: []float64{1},
 		Ports:    func(float64, node.Args) node.Ports { return node.Ports{Inputs: 3, Outputs: 1} },
 		Params: []node.Param{

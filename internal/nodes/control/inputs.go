@@ -14,8 +14,8 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// partOfShortForm ends the description of each type.
-const partOfShortForm = "The [short form](short-form.md) is compiled to it."
+// PartOfShortForm ends the description of each type.
+const PartOfShortForm = "The [short form](short-form.md) is compiled to it."
 
 // InputTypes lists the types that an input can have.
 func InputTypes() []string {
@@ -41,7 +41,7 @@ func Inputs() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.inputs",
 		Summary:  "Checks the fields of each item against typed inputs, and fills in their defaults.",
-		Doc:      partOfShortForm,
+		Doc:      PartOfShortForm,
 		Versions: []float64{1},
 		Params: []node.Param{
 			{Name: "inputs", Kind: node.Map, Of: node.ObjectOf(InputFields()...), Literal: true, Doc: "The inputs, by name."},

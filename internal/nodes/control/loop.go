@@ -31,7 +31,7 @@ func Loop() *node.Type {
 		Name:    "n8n-nodes-nightherd.loop",
 		Summary: "Ends a round of a loop, and sends each item on, back to the start, or out as a failure.",
 		Doc: "Its first input is for items that have come to the end of the round. The second is for those that have failed " +
-			"on the way, and have `error`. A failure without `feedback` gets no further round. " + partOfShortForm,
+			"on the way, and have `error`. A failure without `feedback` gets no further round. " + PartOfShortForm,
 		Versions: []float64{1},
 		Outputs:  []string{"done", "again", "failed"},
 		Ports:    func(float64, node.Args) node.Ports { return node.Ports{Inputs: 2, Outputs: 3} },

@@ -12,7 +12,7 @@ func Values() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.values",
 		Summary:  "Gives an item with just the fields that it lists, for each input item.",
-		Doc:      partOfShortForm,
+		Doc:      PartOfShortForm,
 		Versions: []float64{1},
 		Params:   []node.Param{{Name: "values", Kind: node.Map, Of: &node.Param{Kind: node.Any}, Doc: "The fields, by name."}},
 		Flow:     node.Moves,
@@ -45,7 +45,7 @@ func Branch() *node.Type {
 	return &node.Type{
 		Name:     "n8n-nodes-nightherd.branch",
 		Summary:  "Sends each item to the true or the false output, by one expression.",
-		Doc:      partOfShortForm,
+		Doc:      PartOfShortForm,
 		Versions: []float64{1},
 		Outputs:  []string{"true", "false"},
 		Params:   []node.Param{{Name: "condition", Kind: node.Any, Doc: "A value that JavaScript takes for true or for false."}},

@@ -8,6 +8,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/expr"
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/nodes/control"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workflow"
 )
@@ -45,6 +46,25 @@ func Code(limits js.Limits) *node.Type {
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
 			args := call.Binding.Constants()
 			s := script{limits: limits, body: args.String("jsCode"), perItem: args.String("mode") == "runOnceForEachItem"}
+			return s.run(ctx, call)
+		},
+	}
+}
+
+// Script describes the node that a script in the short form is compiled to.
+func Script(limits js.Limits) *node.Type {
+	return &node.Type{
+		Name:     "n8n-nodes-nightherd.script",
+		Summary:  "Runs JavaScript for each item, with the variables that it lists.",
+		Doc:      control.PartOfShortForm,
+		Versions: []float64{1},
+		Params: []node.Param{
+			{Name: "jsCode", Kind: node.String, Required: true, Literal: true, Script: true, Doc: "The code."},
+			{Name: "variables", Kind: node.Map, Of: &node.Param{Kind: node.Any}, Doc: "What the code finds in `" + expr.VariablesGlobal + "`."},
+		},
+		Flow: node.Mixes,
+		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
+			s := script{limits: limits, body: call.Binding.Constants().String("jsCode"), perItem: true}
 			return s.run(ctx, call)
 		},
 	}
@@ -173,7 +193,12 @@ func (s script) runOnce(ctx context.Context, call *node.Call, code *expr.Code) (
 
 func (s script) runForEach(ctx context.Context, call *node.Call, code *expr.Code) ([]value.Item, error) {
 	var items []value.Item
-	runOne := func(i int, _ node.Args) error {
+	runOne := func(i int, args node.Args) error {
+		if args.Has("variables") {
+			if err := code.SetVariables(ctx, args.Nested("variables").Object); err != nil {
+				return err
+			}
+		}
 		result, err := code.Run(ctx, i)
 		if err != nil {
 			return err

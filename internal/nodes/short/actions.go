@@ -178,8 +178,8 @@ func (c *compiler) addSet(sc scope, s *step, in flow) flow {
 	return c.addMain(sc, n, in)
 }
 
-// addScript adds a Code node. Its input item has just the variables that the script names, so what
-// it returns is untrusted only if one of those is.
+// addScript adds the node for a script. It is given an empty item and just the variables that it names, so
+// what it returns is untrusted only if one of those is.
 func (c *compiler) addScript(sc scope, s *step, in flow) flow {
 	script := read(c, s, "script", value.AsText)
 	variables := &value.Object{}
@@ -199,16 +199,15 @@ func (c *compiler) addScript(sc scope, s *step, in flow) flow {
 			path.Set(variables, braces(path[0]+strings.Join(value.Each(value.Strings(path[1:]), property), "")))
 		}
 	}
-	given := c.values(sc, s, "Variables", in)
-	given.set("values", "script", variables)
+	empty := c.values(sc, s, "Empty", in)
 
 	n := c.actionNode(sc, s)
-	n.typ = "code"
+	n.typ = "script"
 	// The script starts on the first line, so that its line numbers are right.
-	const format = "const {%s} = $json; return {json: await (async () => {%s\n})() ?? {}};"
+	const format = "const {%s} = " + expr.VariablesGlobal + "; return {json: await (async () => {%s\n})() ?? {}};"
 	n.set("jsCode", "script", fmt.Sprintf(format, strings.Join(keysIn(variables), ", "), script))
-	n.parameters.Set("mode", "runOnceForEachItem")
-	return c.addMain(sc, n, given.output(0))
+	n.set("variables", "script", variables)
+	return c.addMain(sc, n, empty.output(0))
 }
 
 func property(name any) string {
