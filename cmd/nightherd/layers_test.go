@@ -19,7 +19,7 @@ var layers = []string{
 	// What steps do
 	"agent", "proof", "forge", "workspace", "cloudcli", "config", "node", "sandbox",
 	// Foundations
-	"workflow", "expr", "security", "value", "suggest", "filelock",
+	"workflow", "expr", "security", "value", "suggest", "filelock", "panics",
 }
 
 // exceptions lists the imports that go against the order of the layers.

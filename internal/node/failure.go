@@ -2,9 +2,8 @@ package node
 
 import (
 	"errors"
-	"fmt"
-	"runtime/debug"
 
+	"github.com/nightherd-dev/nightherd/internal/panics"
 	"github.com/nightherd-dev/nightherd/internal/security/guard"
 	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
@@ -54,7 +53,7 @@ func IsFatal(err error) bool {
 // node then fails that step, and not every execution of the process.
 func CatchPanic(err *error) {
 	if p := recover(); p != nil {
-		*err = Permanent(fmt.Errorf("this is a bug in nightherd: panic: %v\n%s", p, debug.Stack()))
+		*err = Permanent(panics.Describe(p))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nightherd-dev/nightherd/internal/panics"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/supervisor"
 )
 
@@ -85,7 +86,12 @@ func drain(to io.Writer, from *os.File, lost chan<- error) {
 	if to == nil {
 		to = io.Discard
 	}
-	if _, err := io.Copy(to, from); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	// The writer may be a parser, and a step can print anything.
+	err := panics.Catch(func() error {
+		_, err := io.Copy(to, from)
+		return err
+	})
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		lost <- err
 	}
 }

@@ -52,6 +52,19 @@ func TestLargeStreamsPassBothWays(t *testing.T) {
 	}
 }
 
+type brokenParser struct{}
+
+func (brokenParser) Write([]byte) (int, error) { panic("out of range") }
+
+func TestAPanicOverTheOutputEndsOnlyTheStep(t *testing.T) {
+	t.Parallel()
+	spec := Spec{Level: Standard, Network: Host, Args: sh("echo text; sleep 1000"), Stdout: brokenParser{}}
+	_, err := newRunner(t, Policy{}).Run(t.Context(), spec)
+	if err == nil || !strings.Contains(err.Error(), "panic: out of range") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatNoProgramCanBeGivenIsRefused(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t, Policy{})

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/panics"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace/generated"
@@ -191,7 +192,7 @@ func (s *Source) create(ctx context.Context, runner *sandbox.Runner, o Options, 
 
 	// Writing the files takes longest, so the rest is found out meanwhile.
 	surveyed := make(chan error, 1)
-	go func() { surveyed <- s.survey(ctx, runner, o) }()
+	go func() { surveyed <- panics.Catch(func() error { return s.survey(ctx, runner, o) }) }()
 	workspaces, err := s.checkOutCopies(ctx, copies)
 	surveyErr := <-surveyed
 	if err != nil {

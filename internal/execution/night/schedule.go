@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/panics"
 )
 
 // lookEvery is how often a schedule looks whether a usage limit is over, or its worker is shutting down.
@@ -73,7 +74,10 @@ func (s *schedule) startTasks(ctx context.Context, ends chan<- taskEnd) {
 		index := s.queue[0]
 		s.queue = s.queue[1:]
 		s.running++
-		go func() { ends <- taskEnd{index: index, err: s.do(ctx, index)} }()
+		go func() {
+			err := panics.Catch(func() error { return s.do(ctx, index) })
+			ends <- taskEnd{index: index, err: err}
+		}()
 	}
 }
 

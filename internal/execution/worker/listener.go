@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/panics"
 )
 
 // Listener is told of what has happened to the executions of this process, once that is stored. It is
@@ -29,7 +30,7 @@ func (w *Worker) tellListener(tell func(context.Context) error) {
 		log = w.log
 	}
 	w.tasks.Go(func() {
-		if err := tell(context.Background()); err != nil {
+		if err := panics.Catch(func() error { return tell(context.Background()) }); err != nil {
 			log.Warn("a notice was not sent", "error", err)
 		}
 	})

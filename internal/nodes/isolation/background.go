@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/panics"
 )
 
 // backgroundDelay keeps work from being begun beside a turn that ends at once.
@@ -49,7 +50,13 @@ func StartBackgroundWork(ctx context.Context, call *node.Call) (stop func()) {
 		case <-time.After(backgroundDelay):
 		}
 		for _, job := range jobs {
-			job(ctx)
+			err := panics.Catch(func() error {
+				job(ctx)
+				return nil
+			})
+			if err != nil {
+				call.Warn("%v", err)
+			}
 		}
 	})
 	return func() {
