@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -68,6 +69,52 @@ func TestAfterAKillACheckIsRunAgain(t *testing.T) {
 	release()
 	m.contains(testenv.JSON(m.serve(nodes).AwaitStatus(id, "success")["items"]), `"exit_code":0`)
 	m.equal([]int{m.count("check"), len(m.checkouts())}, []int{2, 0})
+}
+
+func TestAnExecutionThatKillsItsServerIsSetAsideAlone(t *testing.T) {
+	m := newMachine(t)
+	lineOf := func(name string) string {
+		return "until test -e /mnt/" + name + "; do sleep 0.05; done # in " + m.Project
+	}
+	ids := map[string]string{}
+	for _, name := range []string{"deadly", "harmless"} {
+		mounts := []object{{"source": m.Project, "destination": "/mnt"}}
+		parameters := object{"command": lineOf(name), "shell": true, "networkAccess": "isolated", "additionalMounts": mounts}
+		nodes := []object{newNode("Hook", "webhook", object{"path": name}), newNode("Step", "cliExecute", parameters)}
+		m.Write(m.Home+"/workflows/"+name+".json", testenv.JSON(object{"nodes": nodes}))
+	}
+	s := m.StartServer("--workflows", m.Home+"/workflows")
+	for _, name := range []string{"deadly", "harmless"} {
+		ids[name] = s.Send(http.MethodGet, "/webhook/"+name, "").Want(http.StatusOK).Execution()
+	}
+	db := m.open()
+	isRunning := func(name string) bool { return testenv.Running(lineOf(name)) }
+	awaitsTurn := func(name string) bool {
+		return strings.Contains(must(db.Row(t.Context(), ids[name])).Detail, "waits to run apart")
+	}
+	killAndRestart := func() {
+		s.Kill()
+		testenv.Await(t, "the steps to die", func() bool { return !isRunning("deadly") && !isRunning("harmless") })
+		s = m.StartServer()
+	}
+
+	for range 3 {
+		testenv.Await(t, "both steps", func() bool { return isRunning("deadly") && isRunning("harmless") })
+		killAndRestart()
+	}
+	// Either may get the next turn. The harmless step ends only in a turn of its own.
+	for range 2 {
+		testenv.Await(t, "the deadly one's turn", func() bool {
+			if isRunning("harmless") && awaitsTurn("deadly") {
+				m.Write("harmless", "")
+			}
+			return isRunning("deadly") && (awaitsTurn("harmless") || must(db.Row(t.Context(), ids["harmless"])).Status.Ended())
+		})
+		killAndRestart()
+	}
+	m.Write("harmless", "")
+	s.AwaitStatus(ids["harmless"], "success")
+	m.contains(testenv.JSON(s.AwaitStatus(ids["deadly"], "interrupted")), "5 processes in a row")
 }
 
 func TestAnInterruptedExecutionRunsItsErrorWorkflowOnce(t *testing.T) {

@@ -82,7 +82,9 @@ func (w *Worker) isLost(row store.Row, neighbours map[string]bool, trustExpiry b
 }
 
 func (w *Worker) takeOver(ctx context.Context, tx store.Tx, row *store.Row) error {
-	row.Takeovers++
+	if row.Detail != awaitingTurnDetail {
+		row.Takeovers++
+	}
 	status, detail := statusAfterTakeover(*row)
 	w.log.Warn("an execution has lost its worker", "execution", row.ID, "workflow", row.Workflow, "worker", row.Worker, "status", status)
 	return w.setStatus(ctx, tx, row, status, detail)

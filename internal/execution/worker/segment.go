@@ -12,6 +12,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/execution/journal"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/panics"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -30,8 +31,9 @@ type Segment struct {
 	local bool
 	// queuedFor lists the labels of the job whose slot it has.
 	queuedFor []string
-	// endMemoryTurn lets another large execution be loaded. It may be called more than once.
-	endMemoryTurn func()
+	// endMemoryTurn lets another large execution be loaded, and endSuspectTurn lets another suspect run.
+	// Each may be called more than once.
+	endMemoryTurn, endSuspectTurn func()
 
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -76,13 +78,14 @@ func (s *Segment) Outcome() (execution.Outcome, error) {
 // newSegment takes charge of a lease. Ending ctx cancels the execution.
 func (w *Worker) newSegment(ctx context.Context, lease *store.Lease) *Segment {
 	s := &Segment{
-		id:            lease.ID,
-		worker:        w,
-		lease:         lease,
-		queuedFor:     lease.Needs,
-		endMemoryTurn: func() {},
-		responded:     make(chan struct{}),
-		done:          make(chan struct{}),
+		id:             lease.ID,
+		worker:         w,
+		lease:          lease,
+		queuedFor:      lease.Needs,
+		endMemoryTurn:  func() {},
+		endSuspectTurn: func() {},
+		responded:      make(chan struct{}),
+		done:           make(chan struct{}),
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if !lease.IsNew() {
@@ -149,8 +152,20 @@ func (s *Segment) run() {
 	case s.loadErr != nil:
 		s.finish(engine.Result{Status: engine.Error, Error: s.options.Redactor.Text(s.loadErr.Error())})
 	default:
-		s.finish(s.plan.Run(s.ctx, s.options))
+		s.finish(s.takeSteps())
 	}
+}
+
+// takeSteps runs the plan. The engine fails a step that panics, and this is for a panic between steps.
+func (s *Segment) takeSteps() (result engine.Result) {
+	err := panics.Catch(func() error {
+		result = s.plan.Run(s.ctx, s.options)
+		return nil
+	})
+	if err != nil {
+		return engine.Result{Status: engine.Error, Error: s.options.Redactor.Text(err.Error())}
+	}
+	return result
 }
 
 func (s *Segment) release() {
@@ -276,6 +291,9 @@ func (s *Segment) Abandoned() bool {
 // Committed implements [journal.Segment].
 func (s *Segment) Committed(response *node.Response) {
 	s.renewedAt.CompareAndSwap(nil, new(time.Now()))
+	if s.lease.Takeovers == 0 {
+		s.endSuspectTurn() // It has made progress.
+	}
 	if response != nil {
 		s.response = response
 		close(s.responded)
