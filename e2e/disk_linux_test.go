@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/testenv"
@@ -97,6 +98,26 @@ func TestAServerSitsOutAFullDiskAndLosesNoResult(t *testing.T) {
 	})
 }
 
+func TestAServerThatIsStartedOnAFullDiskWaitsForRoom(t *testing.T) {
+	testenv.Confine(t, func(disk string) {
+		h := hostOn(t, disk)
+		s := serveSteps(h, bulky)
+		s.AwaitStatus(deliverTo(s).Want(http.StatusOK).Execution(), "success")
+		testenv.Await(t, "the reserve", func() bool { return h.Exists(h.State + "/reserve") })
+		s.Signal(syscall.SIGTERM)
+		s.Wait()
+
+		succeed(t, testenv.FillDisk(disk+"/filler"))
+		s = serveSteps(h, bulky)
+		s.Send(http.MethodGet, "/readyz", "").Want(http.StatusServiceUnavailable, "the disk is full")
+		deliverTo(s).Want(http.StatusServiceUnavailable, "the disk is full")
+
+		succeed(t, os.Remove(disk+"/filler"))
+		testenv.Await(t, "readiness", func() bool { return s.Send(http.MethodGet, "/readyz", "").Status == http.StatusOK })
+		s.AwaitStatus(deliverTo(s).Want(http.StatusOK).Execution(), "success")
+	})
+}
+
 func TestPruningMakesRoomOnAFullDisk(t *testing.T) {
 	testenv.Confine(t, func(disk string) {
 		h := hostOn(t, disk)
@@ -106,7 +127,7 @@ func TestPruningMakesRoomOnAFullDisk(t *testing.T) {
 		}
 		h.Write(h.State+"/config.yaml", "retention: {maxMB: 3}")
 		succeed(t, testenv.FillDisk(disk+"/filler"))
-		h.Run(passOn).WantCode(1)
+		h.Run(passOn).WantCode(1, "the disk is full")
 
 		h.Nightherd("executions", "prune").WantCode(0)
 		if size, left := kibibytesIn(t, h.State), executionCount(h); size > 3<<10 || left != 2 {
@@ -227,17 +248,23 @@ func TestAServerWhoseStateIsTakenAwayAcknowledgesNothingAndStops(t *testing.T) {
 	})
 }
 
-func TestAnEmptiedDatabaseIsNotTakenForANewOne(t *testing.T) {
+func TestALostDatabaseIsNotTakenForANewOne(t *testing.T) {
 	testenv.Confine(t, func(disk string) {
 		h := hostOn(t, disk)
 		database := h.Write(h.State+"/nightherd.db", "") // Before any execution, an empty file is fine.
 		h.Run(step("approval", nil)).WantCode(3)
 		h.Write(database, "")
-		h.Run(passOn).WantCode(1, "the file is empty", "restore a backup")
+		h.Run(passOn).WantCode(1, "is empty", "restore a backup")
 		if h.Read(database) != "" {
 			t.Error("the file was written")
 		}
 		succeed(t, os.Remove(database))
+		h.Nightherd("serve").WantCode(1, "is missing", "restore a backup", h.State+"/executions", h.State+"/owners")
+		if h.Exists(database) {
+			t.Error("a new file was made")
+		}
+		succeed(t, os.RemoveAll(h.State+"/executions"))
+		succeed(t, os.RemoveAll(h.State+"/owners"))
 		h.Run(passOn).WantCode(0)
 	})
 }

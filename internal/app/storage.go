@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/nightherd-dev/nightherd/internal/config"
@@ -38,7 +39,13 @@ func NewStorage(ctx context.Context, dir config.Dir) (*Storage, error) {
 		if err := dir.Create(); err != nil {
 			return nil, err
 		}
-		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key, WasUsed: dir.HasRunExecutions})
+		if err := dir.CheckDatabaseIsNotLost(); err != nil {
+			return nil, err
+		}
+		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key})
+		if store.Full(err) {
+			return nil, fmt.Errorf("the disk is full, and `nightherd executions prune` may make room: %w", err)
+		}
 		return s.opened, err
 	})
 	s.Vault = &vault.Vault{

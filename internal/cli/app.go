@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/nightherd-dev/nightherd/internal/app"
+	"github.com/nightherd-dev/nightherd/internal/config"
 )
 
 // withRuntime opens the app and its database, runs f, and closes them.
@@ -19,6 +20,15 @@ func withRuntime(ctx context.Context, f func(*app.Runtime) error) error {
 		return err
 	}
 	return f(rt)
+}
+
+// withRuntimeOnAnyDisk is [withRuntime] for the commands that prune, and so must start on a full disk.
+// Even opening the database needs some room.
+func withRuntimeOnAnyDisk(ctx context.Context, f func(*app.Runtime) error) error {
+	if dir, err := config.FindDir(); err == nil { // Otherwise opening reports it.
+		dir.FreeReserveIfFull()
+	}
+	return withRuntime(ctx, f)
 }
 
 // withStorage runs f on the state folder, without reading the configuration or the credentials.

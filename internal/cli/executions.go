@@ -11,7 +11,6 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/app"
 	"github.com/nightherd-dev/nightherd/internal/cli/progress"
-	"github.com/nightherd-dev/nightherd/internal/config"
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/suggest"
 )
@@ -149,11 +148,7 @@ func executionsPruneCommand() *cobra.Command {
 			if serverURL(cmd) != "" {
 				return badInput(errors.New("a server applies the retention by itself; prune works only on this machine"))
 			}
-			// On a full disk, even opening the database needs some room. If there is no folder, opening says so.
-			if dir, err := config.FindDir(); err == nil {
-				dir.FreeReserveIfFull()
-			}
-			return withRuntime(cmd.Context(), func(rt *app.Runtime) error {
+			return withRuntimeOnAnyDisk(cmd.Context(), func(rt *app.Runtime) error {
 				pruned, err := rt.Executions.Prune(cmd.Context())
 				fmt.Printf("Deleted: %d\n", pruned.Deleted) // Some may have been deleted despite an error.
 				if pruned.OverLimit != nil {

@@ -57,7 +57,7 @@ the file "token" in the state folder. SIGTERM lets the running steps finish.`,
 			}
 			ctx, stop := cancelOnSignal(cmd.Context())
 			defer stop()
-			return withRuntime(ctx, func(rt *app.Runtime) error { return serve(ctx, rt, f) })
+			return withRuntimeOnAnyDisk(ctx, func(rt *app.Runtime) error { return serve(ctx, rt, f) })
 		},
 	}
 	f.addTo(cmd)

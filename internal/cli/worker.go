@@ -53,7 +53,7 @@ SIGTERM lets the running steps finish, and hands their executions back to the qu
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := cancelOnSignal(cmd.Context())
 			defer stop()
-			return withRuntime(ctx, func(rt *app.Runtime) error { return runWorker(ctx, rt, flags) })
+			return withRuntimeOnAnyDisk(ctx, func(rt *app.Runtime) error { return runWorker(ctx, rt, flags) })
 		},
 	}
 	flags.addTo(cmd)

@@ -99,13 +99,6 @@ func (d Dir) HasDatabase() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// HasRunExecutions reports whether the folder has traces of any execution.
-func (d Dir) HasRunExecutions() bool {
-	_, err := os.Stat(d.Owners())
-	folders, _ := os.ReadDir(d.Executions()) // There may be none.
-	return err == nil || len(folders) > 0
-}
-
 // OtherFiles lists what the folder holds besides the executions' folders and the database's content.
 func (d Dir) OtherFiles() []string {
 	var paths []string

@@ -24,9 +24,9 @@ const (
 	newFileOptions = "_pragma=auto_vacuum(INCREMENTAL)&"
 )
 
-func (s *Store) openSQLite(ctx context.Context, wasUsed func() bool) (err error) {
+func (s *Store) openSQLite(ctx context.Context) (err error) {
 	s.file.path = s.location
-	if err := s.file.refuseEmptied(wasUsed); err != nil {
+	if err := s.file.refuseEmptied(); err != nil {
 		return err
 	}
 	if err := createPrivateFile(s.location); err != nil && !errors.Is(err, fs.ErrExist) {

@@ -43,14 +43,14 @@ func isAnotherFile(before, now fs.FileInfo, err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(before, now)
 }
 
-// refuseEmptied fails if the file has lost its content. SQLite would take it for a new database, and
-// delete its write-ahead log.
-func (f *sqliteFile) refuseEmptied(wasUsed func() bool) error {
+// refuseEmptied fails if the file has lost its content, and its write-ahead log has not. SQLite would take
+// it for a new database, and delete that log.
+func (f *sqliteFile) refuseEmptied() error {
 	if !isEmptyFile(f.path) {
 		return nil
 	}
 	wal, err := os.Stat(f.path + walSuffix)
-	if err == nil && wal.Size() > 0 || wasUsed != nil && wasUsed() {
+	if err == nil && wal.Size() > 0 {
 		return errors.New("the file is empty, although executions have been stored before; " +
 			"restore a backup, or delete the file to start afresh")
 	}
