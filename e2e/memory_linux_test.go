@@ -155,6 +155,22 @@ nodes:
         conditions: [{leftValue: "={{ $runIndex < $('Start').item.json.passes }}", operator: {type: boolean, operation: "true"}}]
   - {name: Pass, type: noOp}
 connections: {Start: {main: [[{node: Again}]]}, Again: {main: [[{node: Pass}]]}, Pass: {main: [[{node: Again}]]}}`,
+		"a long history of seen values in a loop": `
+nodes:
+  - {name: Many, type: code, parameters: {jsCode: "return Array.from({length: 30000}, (_, i) => ({i}))"}}
+  - name: Old
+    type: removeDuplicates
+    parameters: &seen
+      {operation: removeItemsSeenInPreviousExecutions, dedupeValue: "={{ $json.i }}", options: {scope: workflow, historySize: 50000}}
+  - {name: Few, type: limit, parameters: {maxItems: 1000}}
+  - {name: Loop, type: splitInBatches, parameters: {batchSize: 1}}
+  - {name: New, type: removeDuplicates, parameters: *seen}
+connections:
+  Many: {main: [[{node: Old}]]}
+  Old: {main: [[{node: Few}]]}
+  Few: {main: [[{node: Loop}]]}
+  Loop: {main: [[], [{node: New}]]}
+  New: {main: [[], [{node: Loop}]]}`,
 		"a list within its own each": `
 steps:
   - {id: all, script: "return {list: Array.from({length: 3000}, (_, i) => ({i, text: 'x'.repeat(100)}))}"}

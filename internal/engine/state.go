@@ -22,6 +22,11 @@ type States interface {
 	// SaveState stores the keys that differ between a large state as it was read and as a step has left it.
 	// It may wait with that until the step is recorded.
 	SaveState(ctx context.Context, workflow, key, untrusted string, before, after *value.Object) error
+
+	// SeenHistory and UpdateSeenHistory are State and UpdateState for the history of a removeDuplicates
+	// node. See [expr.Scope.UpdateSeenHistory].
+	SeenHistory(ctx context.Context, workflow, key string) (*value.Object, error)
+	UpdateSeenHistory(ctx context.Context, workflow, key string, hashes []string, update stateUpdate) error
 }
 
 // memoryStates is a [States] that keeps its changes in memory, and never stores them.
@@ -68,6 +73,27 @@ func (m *memoryStates) SaveState(ctx context.Context, workflow, key, untrusted s
 	return m.UpdateState(ctx, workflow, key, untrusted, func(stored *value.Object) (*value.Object, error) {
 		return value.Rebase(cmp.Or(stored, before), before, after), nil
 	})
+}
+
+func (m *memoryStates) SeenHistory(ctx context.Context, workflow, key string) (*value.Object, error) {
+	entry, changed := m.entries[stateKey{workflow, key}]
+	if changed || m.stored == nil {
+		return entry.data, nil
+	}
+	return m.stored.SeenHistory(ctx, workflow, key)
+}
+
+func (m *memoryStates) UpdateSeenHistory(ctx context.Context, workflow, key string, _ []string, update stateUpdate) error {
+	old, err := m.SeenHistory(ctx, workflow, key)
+	if err != nil {
+		return err
+	}
+	history, err := update(old)
+	if err != nil {
+		return err
+	}
+	m.entries[stateKey{workflow, key}] = stateEntry{data: history}
+	return nil
 }
 
 type stateUpdate = func(old *value.Object) (*value.Object, error)
@@ -127,6 +153,11 @@ func (s *scope) UpdateState(ctx context.Context, place expr.Place, update stateU
 		}
 		return state, checkStateSize(state)
 	})
+}
+
+func (s *scope) UpdateSeenHistory(ctx context.Context, place expr.Place, hashes []string, update stateUpdate) error {
+	at := s.locate(place)
+	return at.states.UpdateSeenHistory(ctx, at.workflow, at.key, hashes, update)
 }
 
 func (s *scope) SaveState(ctx context.Context, place expr.Place, before, after *value.Object) error {

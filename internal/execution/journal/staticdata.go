@@ -119,17 +119,43 @@ type updateFunc = func(*value.Object) (*value.Object, error)
 
 // UpdateState implements [engine.States].
 func (j *Journal) UpdateState(ctx context.Context, workflow, key, untrusted string, update updateFunc) error {
+	change := store.StateChange{Workflow: workflow, Key: key, Untrusted: untrusted, Update: update}
+	return j.changeState(ctx, change, func(tx store.Tx, change store.StateChange) error { return tx.UpdateState(ctx, change) })
+}
+
+// SeenHistory implements [engine.States].
+func (j *Journal) SeenHistory(ctx context.Context, workflow, key string) (history *value.Object, err error) {
+	err = j.store.OutlastOutage(ctx, func(ctx context.Context) (err error) {
+		history, err = j.store.SeenHistory(ctx, workflow, key)
+		return err
+	})
+	return history, err
+}
+
+// UpdateSeenHistory implements [engine.States].
+func (j *Journal) UpdateSeenHistory(ctx context.Context, workflow, key string, hashes []string, update updateFunc) error {
+	change := store.StateChange{Workflow: workflow, Key: key, Update: update}
+	return j.changeState(ctx, change, func(tx store.Tx, change store.StateChange) error {
+		return tx.UpdateSeenHistory(ctx, change, hashes)
+	})
+}
+
+// changeState makes a change of the running step's, unless an earlier attempt of that step has made it.
+func (j *Journal) changeState(ctx context.Context, change store.StateChange, apply applyFunc) error {
 	j.committing.Lock()
 	defer j.committing.Unlock()
 	step := j.innermostStep()
-	record := j.undoLog.record(step.key, workflow, key)
+	record := j.undoLog.record(step.key, change.Workflow, change.Key)
 	if record.toReplay > 0 {
-		return record.replay(update)
+		return record.replay(change.Update)
 	}
-	change := store.StateChange{Workflow: workflow, Key: key, Untrusted: untrusted, Update: update, Redactor: step.redactor}
-	defer delete(j.largeStates, stateKey{workflow, key})
-	return j.commitState(ctx, record, change)
+	change.Redactor = step.redactor
+	defer delete(j.largeStates, stateKey{change.Workflow, change.Key})
+	return j.commitState(ctx, record, change, apply)
 }
+
+// applyFunc makes a change within a transaction.
+type applyFunc = func(store.Tx, store.StateChange) error
 
 // replay repeats in memory a change that has been stored already.
 func (r *undoRecord) replay(update updateFunc) error {
@@ -143,7 +169,7 @@ func (r *undoRecord) replay(update updateFunc) error {
 }
 
 // commitState stores a change to a state in one transaction with its undo record.
-func (j *Journal) commitState(ctx context.Context, record *undoRecord, change store.StateChange) error {
+func (j *Journal) commitState(ctx context.Context, record *undoRecord, change store.StateChange, apply applyFunc) error {
 	// The transaction may be tried again, so it works from the count as it is now.
 	changesBefore := record.Changes
 	// A refusal fails only the step. The rest of the commit stands, and the segment goes on.
@@ -160,7 +186,7 @@ func (j *Journal) commitState(ctx context.Context, record *undoRecord, change st
 		return state, refusal
 	}
 	inTransaction := func(tx store.Tx, _ store.Row) error {
-		err := tx.UpdateState(ctx, change)
+		err := apply(tx, change)
 		if errors.Is(err, store.ErrWrongKey) {
 			refusal = err
 		}

@@ -97,7 +97,7 @@ func (s *Store) claimSchema(ctx context.Context) error {
 
 // tableNames lists our tables, and that of the queue's jobs. Another program that uses River would take those.
 const tableNames = `approvals charges credentials definitions executions files hold_audiences hold_waiters holds
-	journal river_job schedules states tokens web_sessions worker_key workers workflows`
+	journal river_job schedules seen_hashes states tokens web_sessions worker_key workers workflows`
 
 // takeOverVersions moves the versions of formats up to 9 out of goose's usual table. That table stays
 // if another program has noted its own versions there.

@@ -41,7 +41,9 @@ type scope struct {
 
 func (s *scope) Input() []value.Item { return s.input }
 
-func (s *scope) UpdateState(_ context.Context, place expr.Place, update func(*value.Object) (*value.Object, error)) error {
+func (s *scope) UpdateSeenHistory(
+	_ context.Context, place expr.Place, _ []string, update func(*value.Object) (*value.Object, error),
+) error {
 	updated, err := update(s.state[place])
 	if err == nil {
 		s.state[place] = updated

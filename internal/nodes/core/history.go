@@ -17,14 +17,14 @@ import (
 )
 
 // The values of removeDuplicates' logic parameter, which says how it tells what is new since earlier
-// executions. The stored history is {logic, keys} for byKey, and {logic, latest} for the other two.
+// executions. The stored history is {logic, count, keys} for byKey, and {logic, latest} for the other two.
 const (
 	byKey    = "removeItemsWithAlreadySeenKeyValues"
 	byNumber = "removeItemsUpToStoredIncrementalKey"
 	byDate   = "removeItemsUpToStoredDate"
 )
 
-// maxHistory is the most values that fit in what a workflow may store.
+// maxHistory is the most values that a history may be set to hold.
 const maxHistory = 500_000
 
 // keyParam returns the name of the parameter that gives an item's value under a logic.
@@ -53,7 +53,8 @@ func forgetSeen(ctx context.Context, call *node.Call, args node.Args) (node.Outp
 	if place == expr.NodeSeen {
 		call.Warn("as in n8n, this clears only the node's own history, which is empty; give it and the other node the scope workflow")
 	}
-	err := call.Scope.UpdateState(ctx, place, func(*value.Object) (*value.Object, error) { return &value.Object{}, nil })
+	empty := func(*value.Object) (*value.Object, error) { return &value.Object{}, nil }
+	err := call.Scope.UpdateSeenHistory(ctx, place, nil, empty)
 	return node.Outputs{node.Passed(call.Input, 0)}, err
 }
 
@@ -67,13 +68,25 @@ type keyGroup struct {
 	isOld bool
 }
 
+// hash is how a history has the value. That is short, and does not reveal it.
+func (g *keyGroup) hash() string {
+	sum := sha256.Sum256([]byte(g.key))
+	return base64.RawStdEncoding.EncodeToString(sum[:16])
+}
+
 // removeSeen sends new items to the first output and the others to the second, and adds the new ones to the history.
 func removeSeen(ctx context.Context, call *node.Call, args node.Args) (node.Outputs, error) {
 	groups, err := groupByKey(ctx, call, args.String("logic"))
 	if err != nil {
 		return nil, err
 	}
-	err = call.Scope.UpdateState(ctx, historyPlace(args), func(history *value.Object) (*value.Object, error) {
+	var hashes []string
+	if args.String("logic") == byKey {
+		for _, g := range groups {
+			hashes = append(hashes, g.hash())
+		}
+	}
+	err = call.Scope.UpdateSeenHistory(ctx, historyPlace(args), hashes, func(history *value.Object) (*value.Object, error) {
 		return updateHistory(history, groups, len(call.Input), args)
 	})
 	var kept, discarded []value.Item
@@ -98,12 +111,16 @@ func updateHistory(history *value.Object, groups []*keyGroup, itemCount int, arg
 		return value.NewObject("logic", logic, "latest", markEarlier(groups, history)), nil
 	}
 	keys, _ := history.Get("keys").([]any)
+	// A history without a count has all its keys at hand.
+	count := max(value.Whole(history.Get("count")), len(keys))
 	size := args.Nested("options").Int("historySize")
-	if len(keys)+itemCount > size {
+	if count+itemCount > size {
 		const format = "%d remembered values and %d items are more than options.historySize, %d; raise it or clear the history"
-		return nil, fmt.Errorf(format, len(keys), itemCount, size)
+		return nil, fmt.Errorf(format, count, itemCount, size)
 	}
-	return value.NewObject("logic", logic, "keys", markSeen(groups, keys)), nil
+	withNew := markSeen(groups, keys)
+	count += len(withNew) - len(keys)
+	return value.NewObject("logic", logic, "count", value.Int(count), "keys", withNew), nil
 }
 
 // groupByKey returns the groups in n8n's order, which is that of a JavaScript object's keys:
@@ -159,7 +176,7 @@ func rankOf(text, logic string, zone *time.Location) (float64, error) {
 }
 
 // markSeen marks the groups whose keys are among the stored ones, and returns those with the new
-// keys added. Keys are stored as hashes, which are short and do not reveal the values.
+// keys added.
 func markSeen(groups []*keyGroup, keys []any) []any {
 	known := make(map[any]bool, len(keys))
 	for _, key := range keys {
@@ -167,8 +184,7 @@ func markSeen(groups []*keyGroup, keys []any) []any {
 	}
 	keys = slices.Clip(keys)
 	for _, g := range groups {
-		sum := sha256.Sum256([]byte(g.key))
-		key := base64.RawStdEncoding.EncodeToString(sum[:16])
+		key := g.hash()
 		g.isOld = known[key]
 		if !g.isOld {
 			keys = append(keys, key)
