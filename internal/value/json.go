@@ -35,6 +35,32 @@ func ParseStrict(text string) (any, error) {
 	return parse(text, bounds{MaxDepth, maxValues}, jsontext.AllowInvalidUTF8(true))
 }
 
+// TextMember returns the member of a JSON object that has exactly this key, or "" if that is no text or the
+// JSON is not valid. As in [Parse], the last of two equal keys wins. It keeps nothing of the other members,
+// and so is several times quicker.
+func TextMember(document []byte, key string) (text string) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if start, _ := dec.ReadToken(); start.Kind() != '{' {
+		return ""
+	}
+	for dec.PeekKind() != '}' {
+		name, err := dec.ReadToken()
+		if err != nil {
+			return ""
+		}
+		isWanted := name.String() == key
+		member, err := dec.ReadValue()
+		if err != nil {
+			return ""
+		}
+		if isWanted {
+			parsed, _ := Parse(string(member)) // It has just been found valid.
+			text, _ = parsed.(string)
+		}
+	}
+	return text
+}
+
 // bounds is how deeply a text may nest, and how many more values it may hold.
 type bounds struct{ depth, values int }
 

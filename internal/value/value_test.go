@@ -130,3 +130,19 @@ func TestNumbersAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestTextMemberAgreesWithParse(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range 500 {
+		member := func(key string) string { return key + ":" + value.JSON(random.Value(r, 2)) }
+		text := "{" + member(`"model"`) + "," + member(`"Model"`) + "," + member([]string{`"mode\u006c"`, `"other"`}[r.IntN(2)]) + "}"
+		parsed, _ := value.AsObject(text)
+		want, _ := parsed.Get("model").(string)
+		if got := value.TextMember([]byte(text), "model"); got != want {
+			t.Fatalf("%s gave %q, want %q", text, got, want)
+		}
+		if got := value.TextMember([]byte(text[:r.IntN(len(text))]), "model"); got != "" {
+			t.Fatalf("a part of %s gave %q", text, got)
+		}
+	}
+}

@@ -178,7 +178,7 @@ func initRepository(ctx context.Context, gitDir, format string) error {
 
 // splitRecords splits what a command has printed with -z.
 func splitRecords(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
+	return slices.DeleteFunc(strings.Split(text, "\x00"), func(record string) bool { return record == "" })
 }
 
 func joinRecords(records []string) string {

@@ -128,18 +128,24 @@ func (s *Source) recipeWords(ctx context.Context) (map[string]bool, error) {
 
 // newRecipeTest returns a test that is quick enough for every file of a large repository.
 func newRecipeTest() func(entry) bool {
-	patterns := strings.Fields(recipeFiles)
+	type pattern struct{ start, end string }
+	var patterns []pattern
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(recipeFiles) {
+		if start, _, hasStar := strings.Cut(name, "*"); hasStar {
+			patterns = append(patterns, pattern{start, name[strings.LastIndexByte(name, '*')+1:]})
+		} else {
+			names[name] = true
+		}
+	}
 	folders := setOf(strings.Fields(recipeFolders))
 	return func(e entry) bool {
 		dir, name := filepath.Split(e.path)
 		if e.mode == executableMode || folders[filepath.Base(dir)] && filepath.Ext(name) == "" {
 			return true
 		}
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			start, _, _ := strings.Cut(pattern, "*")
-			end := pattern[strings.LastIndexByte(pattern, '*')+1:]
-			return name == pattern || start != pattern && strings.HasPrefix(name, start) && strings.HasSuffix(name, end)
-		})
+		fits := func(p pattern) bool { return strings.HasPrefix(name, p.start) && strings.HasSuffix(name, p.end) }
+		return names[name] || slices.ContainsFunc(patterns, fits)
 	}
 }
 

@@ -70,11 +70,13 @@ func (g git) list(ctx context.Context, tree string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var entries []entry
-	for _, record := range splitRecords(listing) {
+	records := splitRecords(listing)
+	entries := make([]entry, len(records))
+	for i, record := range records {
 		header, path, _ := strings.Cut(record, "\t")
-		words := strings.Fields(header)
-		entries = append(entries, entry{mode: words[0], object: words[2], path: path})
+		mode, typeAndObject, _ := strings.Cut(header, " ")
+		_, object, _ := strings.Cut(typeAndObject, " ")
+		entries[i] = entry{mode: mode, object: object, path: path}
 	}
 	return entries, nil
 }

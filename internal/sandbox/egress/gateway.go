@@ -15,6 +15,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/security/budget"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
+	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 const (
@@ -195,19 +196,11 @@ func modelOf(route string, body []byte) string {
 		model = strings.Replace(model, "@", "-", 1) // Vertex AI puts that before a model's date
 	}
 	if !inPath {
-		model = modelInBody(body)
+		model = value.TextMember(body, "model")
 	}
 	unprintable := strings.ContainsFunc(model, func(r rune) bool { return r < ' ' || r > '~' })
 	if model == "" || len(model) > maxModelName || unprintable {
 		return "unknown"
 	}
-	return model
-}
-
-func modelInBody(body []byte) (model string) {
-	// A struct would also accept the name "Model", which the API does not.
-	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(body, &fields)
-	_ = json.Unmarshal(fields["model"], &model)
 	return model
 }
