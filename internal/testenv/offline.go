@@ -151,11 +151,9 @@ func buildNightherd(root, binary string) error {
 	if err := cmd.Run(); err != nil {
 		return err
 	}
-	content, err := os.ReadFile(built)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(binary, content, 0o755)
+	// One large write would put it into the page cache in huge pages. It would then start sooner than an
+	// installed binary does, and all of it would count as resident.
+	return exec.Command("cp", built, binary).Run()
 }
 
 // isolatedEnv returns all the variables of the isolated run.

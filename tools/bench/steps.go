@@ -104,7 +104,7 @@ func (b *bench) agents() {
 		const nodeFormat = `{"type": %[1]q, "parameters": {"prompt": "Go."}, "credentials": {%[2]q: %[1]q}}`
 		step := b.chain(fmt.Sprintf(nodeFormat, agent.nodeType, agent.credentialType)).withEnv(stateEnv)
 		agent.bare.stdin = "Go."
-		ms := b.medians(21, step.printing(modelAnswer), agent.bare.printing(modelAnswer))
+		ms := b.medians(61, step.printing(modelAnswer), agent.bare.printing(modelAnswer))
 		b.ratioAtMost("One "+agent.nodeType+" turn, to the bare CLI", ms[0], ms[1], agent.target)
 	}
 }
