@@ -29,6 +29,7 @@ var groups = []group{
 	{"n8n", (*bench).againstN8n},
 	{"webhook", (*bench).webhook},
 	{"idle", (*bench).idle},
+	{"waiting", (*bench).waiting},
 	{"workers", (*bench).workers},
 	{"stored", (*bench).stored},
 	{"web", (*bench).web},

@@ -117,3 +117,18 @@ func (b *bench) output() {
 		{"leftValue": "={{ $json.stdoutBytes }}", "rightValue": 1000000000, "operator": {"type": "number", "operation": "equals"}}]}}}`
 	b.atMost("Engine's peak memory for 1 GB of output", b.peakMemory(printer, proof), 100, " MB", "one run")
 }
+
+// waiting measures the CPU time of a run whose step does nothing. It includes the engine, bubblewrap and
+// the supervisor. What two runs of different lengths have in common cancels out.
+func (b *bench) waiting() {
+	const short, long = 10, 40
+	cpuSeconds := func(seconds int) float64 {
+		const format = `{"type": "cliExecute", "parameters": {"command": "sleep", "args": ["%d"], "isolationLevel": "strict", "timeout": 60}}`
+		cmd := b.prepare(b.chain(fmt.Sprintf(format, seconds)))
+		must(cmd.Run())
+		return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	}
+	b.run(b.chain(`{"type": "noOp"}`)) // This creates the database.
+	share := (cpuSeconds(long) - cpuSeconds(short)) / (long - short)
+	b.atMost("Share of a core for a run whose step waits", 100*share, 0.5, "%", fmt.Sprintf("from %d s to %d s", short, long))
+}
