@@ -72,6 +72,15 @@ func TestTheDefaultLimitsFitTheMemoryThatThereIs(t *testing.T) {
 	h.Run(doublingCycle).WantCode(1, "95 MiB (memory.totalMB)")
 }
 
+func TestAliasesOfALongTextAreRefused(t *testing.T) {
+	h := newCappedHost(t)
+	file := "nodes:\n- type: set\n  parameters:\n    mode: raw\n    jsonOutput:\n      a0: &a0 " + strings.Repeat("x", 100_000)
+	for level := 1; level <= 5; level++ {
+		file += fmt.Sprintf("\n      a%d: &a%[1]d [%s]", level, strings.Repeat(fmt.Sprintf("*a%d,", level-1), 9))
+	}
+	h.Nightherd("run", h.Write("aliases.yaml", file)).WantCode(2, "aliases.yaml", "alias")
+}
+
 func TestASubWorkflowThatCallsItselfForEachItemStopsAtItsFirstLimit(t *testing.T) {
 	h := newCappedHost(t)
 	for _, carryOn := range []string{"}, onError: continueRegularOutput", ", options: {waitForSubWorkflow: false}}"} {
@@ -155,6 +164,14 @@ nodes:
         conditions: [{leftValue: "={{ $runIndex < $('Start').item.json.passes }}", operator: {type: boolean, operation: "true"}}]
   - {name: Pass, type: noOp}
 connections: {Start: {main: [[{node: Again}]]}, Again: {main: [[{node: Pass}]]}, Pass: {main: [[{node: Again}]]}}`,
+		"static data that grows": `
+nodes:
+  - {name: All, type: code, parameters: {jsCode: "return Array.from({length: 1000}, (_, i) => ({i}))"}}
+  - {name: Loop, type: splitInBatches, parameters: {batchSize: 1}}
+  - name: Add
+    type: code
+    parameters: {jsCode: "($getWorkflowStaticData('global').list ??= []).push('x'.repeat(2000)); return {}"}
+connections: {All: {main: [[{node: Loop}]]}, Loop: {main: [[], [{node: Add}]]}, Add: {main: [[{node: Loop}]]}}`,
 		"a long history of seen values in a loop": `
 nodes:
   - {name: Many, type: code, parameters: {jsCode: "return Array.from({length: 30000}, (_, i) => ({i}))"}}

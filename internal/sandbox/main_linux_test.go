@@ -24,6 +24,10 @@ func TestMain(m *testing.M) {
 		return
 	}
 	testenv.Enter(false)
+	if err := testenv.CapMemory(); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
 	if code := m.Run(); code != 0 || os.Geteuid() != 0 {
 		os.Exit(code)
 	}

@@ -14,10 +14,9 @@ import (
 const (
 	smallDiskVariable = "NIGHTHERD_TEST_DISK"
 
-	// The caps on a confined test. The one on memory is for each of its processes.
-	confinedDiskBytes   = 48 << 20
-	confinedMemoryBytes = 1500 << 20
-	confinedTime        = 4 * time.Minute
+	// The caps on a confined test, besides that of [CapMemory].
+	confinedDiskBytes = 48 << 20
+	confinedTime      = 4 * time.Minute
 )
 
 // Confine runs a test in a process of its own, with caps on memory and time, and with a file system of
@@ -48,9 +47,10 @@ func Confine(t *testing.T, test func(smallDisk string)) {
 	}
 }
 
-// CapMemory limits the memory of this process, and of each that it starts from now on.
-func CapMemory() error {
-	return syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: confinedMemoryBytes, Max: confinedMemoryBytes})
+// RunCapped is a TestMain for a package whose faults could take all of the machine's memory.
+func RunCapped(m *testing.M) {
+	exitOnError(CapMemory())
+	m.Run()
 }
 
 // FillDisk writes a file until its disk is full. It refuses a disk of more than 2 GiB, which is no test's own.

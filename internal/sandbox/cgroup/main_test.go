@@ -1,0 +1,9 @@
+package cgroup
+
+import (
+	"testing"
+
+	"github.com/nightherd-dev/nightherd/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.RunCapped(m) }
