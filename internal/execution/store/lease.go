@@ -68,12 +68,6 @@ func (tx Tx) Claim(ctx context.Context, r Row, owner, worker string) (*Lease, er
 	return lease, exec(ctx, tx, `DELETE FROM approvals WHERE execution = $1 AND live AND decision IS NULL`, r.ID)
 }
 
-// SetDetail changes the detail of a running execution, until its next commit. It does nothing if the lease is lost.
-func (s *Store) SetDetail(ctx context.Context, lease *Lease, detail string) error {
-	const statement = `UPDATE executions SET detail = $3 WHERE id = $1 AND epoch = $2 AND status = 'running'`
-	return exec(ctx, s.writer, statement, lease.ID, lease.Epoch, detail)
-}
-
 // Renew extends an owner's leases on the given executions. It returns the ids of those that it still holds.
 func (s *Store) Renew(ctx context.Context, owner string, ids []string) ([]string, error) {
 	var p params

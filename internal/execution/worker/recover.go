@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/execution"
 	"github.com/nightherd-dev/nightherd/internal/execution/store"
+	"github.com/nightherd-dev/nightherd/internal/node"
 )
 
 const (
@@ -82,12 +83,17 @@ func (w *Worker) isLost(row store.Row, neighbours map[string]bool, trustExpiry b
 }
 
 func (w *Worker) takeOver(ctx context.Context, tx store.Tx, row *store.Row) error {
-	if row.Detail != awaitingTurnDetail {
-		row.Takeovers++
-	}
+	row.Takeovers++
 	status, detail := statusAfterTakeover(*row)
 	w.log.Warn("an execution has lost its worker", "execution", row.ID, "workflow", row.Workflow, "worker", row.Worker, "status", status)
-	return w.setStatus(ctx, tx, row, status, detail)
+	if status != execution.Waiting {
+		return w.setStatus(ctx, tx, row, status, detail)
+	}
+	row.WaitingFor = node.WaitForWorker
+	if err := w.setStatus(ctx, tx, row, status, detail); err != nil {
+		return err
+	}
+	return tx.MakeDue(ctx, row.ID)
 }
 
 func statusAfterTakeover(row store.Row) (status execution.Status, detail string) {
@@ -100,6 +106,8 @@ func statusAfterTakeover(row store.Row) (status execution.Status, detail string)
 		return execution.Interrupted, fmt.Sprintf("%d processes in a row have died while running it", maxTakeovers)
 	case row.Origin.Local():
 		return execution.Interrupted, ownerGoneDetail
+	case row.Takeovers >= suspectAfter:
+		return execution.Waiting, suspectDetail
 	}
 	return execution.Queued, ownerGoneDetail
 }

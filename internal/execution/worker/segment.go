@@ -31,9 +31,8 @@ type Segment struct {
 	local bool
 	// queuedFor lists the labels of the job whose slot it has.
 	queuedFor []string
-	// endMemoryTurn lets another large execution be loaded, and endSuspectTurn lets another suspect run.
-	// Each may be called more than once.
-	endMemoryTurn, endSuspectTurn func()
+	// endMemoryTurn lets another large execution be loaded. It may be called more than once.
+	endMemoryTurn func()
 
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -78,14 +77,13 @@ func (s *Segment) Outcome() (execution.Outcome, error) {
 // newSegment takes charge of a lease. Ending ctx cancels the execution.
 func (w *Worker) newSegment(ctx context.Context, lease *store.Lease) *Segment {
 	s := &Segment{
-		id:             lease.ID,
-		worker:         w,
-		lease:          lease,
-		queuedFor:      lease.Needs,
-		endMemoryTurn:  func() {},
-		endSuspectTurn: func() {},
-		responded:      make(chan struct{}),
-		done:           make(chan struct{}),
+		id:            lease.ID,
+		worker:        w,
+		lease:         lease,
+		queuedFor:     lease.Needs,
+		endMemoryTurn: func() {},
+		responded:     make(chan struct{}),
+		done:          make(chan struct{}),
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if !lease.IsNew() {
@@ -291,9 +289,6 @@ func (s *Segment) Abandoned() bool {
 // Committed implements [journal.Segment].
 func (s *Segment) Committed(response *node.Response) {
 	s.renewedAt.CompareAndSwap(nil, new(time.Now()))
-	if s.lease.Takeovers == 0 {
-		s.endSuspectTurn() // It has made progress.
-	}
 	if response != nil {
 		s.response = response
 		close(s.responded)

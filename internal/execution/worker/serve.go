@@ -49,7 +49,6 @@ func (w *Worker) Serve(ctx context.Context, c ServeConfig) error {
 	w.config = c
 	w.log = c.Log
 	w.directSlots = make(chan struct{}, maxDirect)
-	w.suspectTurn = make(chan struct{}, 1)
 	w.sweepNow = make(chan struct{}, 1)
 	if err := w.owner.register(); err != nil {
 		return err
@@ -120,8 +119,6 @@ func (w *Worker) runJob(job int64) {
 		return
 	}
 	s := w.newSegment(ctx, lease)
-	s.endSuspectTurn = s.awaitSuspectTurn()
-	defer s.endSuspectTurn()
 	s.endMemoryTurn = s.awaitMemory()
 	defer s.endMemoryTurn()
 	s.load(w.prepare, nil, nil)

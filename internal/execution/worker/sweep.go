@@ -20,6 +20,8 @@ type sweeper struct {
 	graceUntil time.Time
 	// resuming holds when a process was started for each wait of a local execution.
 	resuming map[wait]time.Time
+	// suspectSince is when a suspect was first found to be keeping others waiting. It is zero at each new turn.
+	suspectSince time.Time
 }
 
 // wait names one wait of one execution.
@@ -59,12 +61,18 @@ func (s *sweeper) wakeDue(ctx context.Context) error {
 	maps.DeleteFunc(s.resuming, func(_ wait, startedAt time.Time) bool { return time.Since(startedAt) > time.Minute })
 	due, err := s.store.Due(ctx, s.host)
 	for _, row := range due {
-		err = errors.Join(err, s.wake(ctx, row.Execution))
+		err = errors.Join(err, s.wake(ctx, row))
 	}
 	return err
 }
 
-func (s *sweeper) wake(ctx context.Context, e execution.Execution) error {
+func (s *sweeper) wake(ctx context.Context, row store.Row) error {
+	e := row.Execution
+	if row.Takeovers >= suspectAfter {
+		if hasTurn, err := s.takeSuspectTurn(ctx); !hasTurn {
+			return err
+		}
+	}
 	if !e.Origin.Local() {
 		return s.setStatusIfCurrent(ctx, e, execution.Queued, "")
 	}

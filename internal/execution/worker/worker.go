@@ -74,9 +74,7 @@ type Worker struct {
 	labelSlots sync.Map
 	// lastTurns has, for each set of labels, the workflow that got the last job.
 	lastTurns sync.Map
-	// suspectTurn holds a token while it is the turn of a suspect.
-	suspectTurn chan struct{}
-	sweepNow    chan struct{}
+	sweepNow  chan struct{}
 
 	// announcing is held during a heartbeat, and guards withdrawn.
 	announcing sync.Mutex
