@@ -46,8 +46,8 @@ type Scope interface {
 	// it meanwhile. If update fails, nothing changes.
 	UpdateState(ctx context.Context, place Place, update func(old *value.Object) (*value.Object, error)) error
 	// UpdateSeenHistory is UpdateState for the history of removeDuplicates, whose member "keys" lists
-	// hashes. Of those, update may be shown only the ones that are among the given hashes. The others
-	// stay too, unless its result has no such member.
+	// hashes. update may add any of the given ones. It need not be shown the stored ones that are not among
+	// those, which stay unless its result has no such member.
 	UpdateSeenHistory(ctx context.Context, place Place, hashes []string, update func(old *value.Object) (*value.Object, error)) error
 	// SaveState stores the keys that differ between a large state, as State gave it, and what a script has made of it.
 	SaveState(ctx context.Context, place Place, before, after *value.Object) error

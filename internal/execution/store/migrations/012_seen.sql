@@ -1,9 +1,10 @@
 -- +goose Up
--- One row for each value that a removeDuplicates history has seen. The rest of the history is the row of
+-- The hashes of the values that a removeDuplicates history has seen. The rest of the history is the row of
 -- states with the same workflow and key.
 CREATE TABLE seen_hashes (
     workflow TEXT NOT NULL,
     key      TEXT NOT NULL,
-    hash     TEXT NOT NULL,
-    PRIMARY KEY (workflow, key, hash)
+    bucket   TEXT NOT NULL, -- the start that the hashes have in common
+    hashes   TEXT NOT NULL, -- with spaces between them
+    PRIMARY KEY (workflow, key, bucket)
 );

@@ -164,8 +164,9 @@ INSERT INTO "web_sessions" VALUES('A7KQ3VJ2M5XW4RT6YB3NC2DHFE',1799301600000);
 CREATE TABLE seen_hashes (
     workflow TEXT NOT NULL,
     key      TEXT NOT NULL,
-    hash     TEXT NOT NULL,
-    PRIMARY KEY (workflow, key, hash)
+    bucket   TEXT NOT NULL, -- the start that the hashes have in common
+    hashes   TEXT NOT NULL, -- with spaces between them
+    PRIMARY KEY (workflow, key, bucket)
 );
 CREATE TABLE states (
     workflow   TEXT NOT NULL,
