@@ -259,12 +259,13 @@ func TestALostDatabaseIsNotTakenForANewOne(t *testing.T) {
 			t.Error("the file was written")
 		}
 		succeed(t, os.Remove(database))
-		h.Nightherd("serve").WantCode(1, "is missing", "restore a backup", h.State+"/executions", h.State+"/owners")
+		for _, command := range [][]string{{"serve"}, {"credentials", "list"}} {
+			h.Nightherd(command...).WantCode(1, "is missing", "restore a backup", database+"*")
+		}
 		if h.Exists(database) {
 			t.Error("a new file was made")
 		}
-		succeed(t, os.RemoveAll(h.State+"/executions"))
-		succeed(t, os.RemoveAll(h.State+"/owners"))
+		succeed(t, exec.Command("sh", "-c", `rm "$0"*`, database).Run())
 		h.Run(passOn).WantCode(0)
 	})
 }

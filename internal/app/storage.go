@@ -39,10 +39,7 @@ func NewStorage(ctx context.Context, dir config.Dir) (*Storage, error) {
 		if err := dir.Create(); err != nil {
 			return nil, err
 		}
-		if err := dir.CheckDatabaseIsNotLost(); err != nil {
-			return nil, err
-		}
-		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key})
+		s.opened, err = store.Open(ctx, dir.Database(), store.Options{Keys: dir.Key, WasUsed: dir.HasRunExecutions})
 		if store.Full(err) {
 			return nil, fmt.Errorf("the disk is full, and `nightherd executions prune` may make room: %w", err)
 		}

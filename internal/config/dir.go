@@ -90,13 +90,25 @@ func (d Dir) Database() string { return cmp.Or(os.Getenv(DatabaseVariable), d.jo
 
 func (d Dir) databaseIsURL() bool { return strings.Contains(d.Database(), "://") }
 
-// HasDatabase reports whether there may be a database. It is false only for a file that does not exist.
+// UsedSuffix ends the name of an empty file beside each SQLite file that has been in use. It tells one that
+// has been lost from one that is yet to be made.
+const UsedSuffix = "-used"
+
+// HasDatabase reports whether there may be a database. It is false only for a file that has never existed.
 func (d Dir) HasDatabase() bool {
 	if d.databaseIsURL() {
 		return true
 	}
 	_, err := os.Stat(d.Database())
-	return !errors.Is(err, fs.ErrNotExist)
+	_, markErr := os.Stat(d.Database() + UsedSuffix)
+	return !errors.Is(err, fs.ErrNotExist) || markErr == nil
+}
+
+// HasRunExecutions reports whether the folder has traces of any execution.
+func (d Dir) HasRunExecutions() bool {
+	_, err := os.Stat(d.Owners())
+	folders, _ := os.ReadDir(d.Executions()) // There may be none.
+	return err == nil || len(folders) > 0
 }
 
 // OtherFiles lists what the folder holds besides the executions' folders and the database's content.

@@ -24,9 +24,9 @@ const (
 	newFileOptions = "_pragma=auto_vacuum(INCREMENTAL)&"
 )
 
-func (s *Store) openSQLite(ctx context.Context) (err error) {
+func (s *Store) openSQLite(ctx context.Context, wasUsed func() bool) (err error) {
 	s.file.path = s.location
-	if err := s.file.refuseEmptied(); err != nil {
+	if err := s.file.refuseLost(wasUsed); err != nil {
 		return err
 	}
 	if err := createPrivateFile(s.location); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -53,6 +53,7 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
+	s.file.markUsed()
 	s.file.opened, err = os.Stat(s.location)
 	return err
 }

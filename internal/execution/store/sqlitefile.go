@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"sync/atomic"
+
+	"github.com/nightherd-dev/nightherd/internal/config"
 )
 
 // walSuffix ends the name of SQLite's write-ahead log, which has the latest commits.
@@ -43,18 +45,25 @@ func isAnotherFile(before, now fs.FileInfo, err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(before, now)
 }
 
-// refuseEmptied fails if the file has lost its content, and its write-ahead log has not. SQLite would take
-// it for a new database, and delete that log.
-func (f *sqliteFile) refuseEmptied() error {
-	if !isEmptyFile(f.path) {
-		return nil
+// refuseLost fails if the file has been deleted or emptied. SQLite would take it for a new database, and
+// delete its write-ahead log. Nobody would learn that the executions are gone.
+func (f *sqliteFile) refuseLost(wasUsed func() bool) error {
+	const advice = "restore a backup or, to start afresh, delete the files %s*"
+	_, markErr := os.Stat(f.path + config.UsedSuffix)
+	wal, walErr := os.Stat(f.path + walSuffix)
+	hasTraces := markErr == nil || walErr == nil && wal.Size() > 0
+	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) && hasTraces {
+		return fmt.Errorf("the file is missing, although it has been in use; "+advice, f.path)
 	}
-	wal, err := os.Stat(f.path + walSuffix)
-	if err == nil && wal.Size() > 0 {
-		return errors.New("the file is empty, although executions have been stored before; " +
-			"restore a backup, or delete the file to start afresh")
+	if isEmptyFile(f.path) && (hasTraces || wasUsed != nil && wasUsed()) {
+		return fmt.Errorf("the file is empty, although executions have been stored before; "+advice, f.path)
 	}
 	return nil
+}
+
+// markUsed leaves the trace that [sqliteFile.refuseLost] looks for.
+func (f *sqliteFile) markUsed() {
+	_ = createPrivateFile(f.path + config.UsedSuffix) // It is usually there already, and the next start tries again.
 }
 
 func isEmptyFile(path string) bool {

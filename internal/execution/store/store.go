@@ -68,6 +68,9 @@ type Options struct {
 	// LeaseTime is how long a lease lasts without being renewed. All processes that share a database
 	// must agree on it. The default is [DefaultLeaseTime].
 	LeaseTime time.Duration
+	// WasUsed reports whether there are traces of earlier executions. An empty SQLite file is then
+	// refused as damaged, and not taken for a new one.
+	WasUsed func() bool
 }
 
 // Open opens a postgres:// URL, or else the SQLite file at a path. It creates or upgrades the tables
@@ -83,7 +86,7 @@ func Open(ctx context.Context, location string, o Options) (*Store, error) {
 	} else {
 		// The lock covers connecting too, because SQLite's switch to WAL does not wait for another
 		// process that is doing the same.
-		err = s.WithMigrationLock(ctx, func() error { return s.openSQLite(ctx) })
+		err = s.WithMigrationLock(ctx, func() error { return s.openSQLite(ctx, o.WasUsed) })
 	}
 	if err == nil {
 		return s, nil
