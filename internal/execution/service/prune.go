@@ -25,7 +25,7 @@ const (
 
 // PruneIfDue applies the retention, unless some process has done so lately and little has been stored since.
 func (s *Service) PruneIfDue(ctx context.Context) error {
-	if !s.pruningIsDue() {
+	if !s.pruningIsDue(ctx) {
 		return nil
 	}
 	s.stampPruning() // This keeps other processes from starting too.
@@ -46,7 +46,7 @@ func (s *Service) writeStamp(prunedAt time.Time, mostFree int64) {
 	_ = os.Chtimes(s.dir.PruneStamp(), prunedAt, prunedAt)
 }
 
-func (s *Service) pruningIsDue() bool {
+func (s *Service) pruningIsDue(ctx context.Context) bool {
 	info, err := os.Stat(s.dir.PruneStamp())
 	if err != nil || time.Since(info.ModTime()) > pruneEvery {
 		return true
@@ -59,13 +59,22 @@ func (s *Service) pruningIsDue() bool {
 	if err != nil {
 		return true
 	}
-	allowedGrowth := s.retention.Bytes / growthShare
+	allowedGrowth := s.retention.Bytes / growthShare / s.machineCount(ctx)
 	free := s.dir.Disk().Free
 	// Room that others have made on the disk would hide as much growth of the state folder.
 	if free-mostFree > allowedGrowth/growthShare {
 		s.writeStamp(info.ModTime(), free)
 	}
 	return max(mostFree-free, s.store.Written()-s.writtenAtPruning.Load()) > allowedGrowth
+}
+
+// machineCount returns how many share the limit. Each of them sees only the growth that it has caused.
+func (s *Service) machineCount(ctx context.Context) int64 {
+	if !s.store.Shared() {
+		return 1
+	}
+	workers, _ := s.store.Workers(ctx) // In an outage, there is no pruning either.
+	return int64(max(1, len(workers)))
 }
 
 // Pruned is the result of applying the retention.
