@@ -74,11 +74,13 @@ func TestTheDefaultLimitsFitTheMemoryThatThereIs(t *testing.T) {
 
 func TestAliasesOfALongTextAreRefused(t *testing.T) {
 	h := newCappedHost(t)
-	file := "nodes:\n- type: set\n  parameters:\n    mode: raw\n    jsonOutput:\n      a0: &a0 " + strings.Repeat("x", 100_000)
+	lines := []string{"nodes:", "- type: set", "  parameters:", "    mode: raw", "    jsonOutput:"}
+	lines = append(lines, "      a0: &a0 "+strings.Repeat("x", 100_000))
 	for level := 1; level <= 5; level++ {
-		file += fmt.Sprintf("\n      a%d: &a%[1]d [%s]", level, strings.Repeat(fmt.Sprintf("*a%d,", level-1), 9))
+		aliases := strings.Repeat(fmt.Sprintf("*a%d,", level-1), 9)
+		lines = append(lines, fmt.Sprintf("      a%d: &a%[1]d [%s]", level, aliases))
 	}
-	h.Nightherd("run", h.Write("aliases.yaml", file)).WantCode(2, "aliases.yaml", "alias")
+	h.Nightherd("run", h.Write("aliases.yaml", strings.Join(lines, "\n"))).WantCode(2, "aliases.yaml", "alias")
 }
 
 func TestASubWorkflowThatCallsItselfForEachItemStopsAtItsFirstLimit(t *testing.T) {
@@ -114,6 +116,45 @@ nodes:
 	requests.Wait()
 	if t.Failed() {
 		t.Logf("%.3000s", s.Log())
+	}
+}
+
+func TestLargeJSONFromManyExecutionsAtOnceFailsAlone(t *testing.T) {
+	t.Parallel()
+	const elements = 1_500_000
+	dense := "[[" + strings.Repeat("{},", elements) + "{}]]"
+	for name, source := range map[string]func(h *testenv.Host) string{
+		"a response": func(h *testenv.Host) string {
+			url := h.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", "application/json")
+				fmt.Fprint(w, dense)
+			}))
+			return step("httpRequest", object{"url": url})
+		},
+		"a command": func(*testenv.Host) string {
+			line := fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements)
+			return step("cliExecute", object{"command": line, "shell": true, "outputFormat": "json"})
+		},
+		"a script": func(*testenv.Host) string {
+			return code(fmt.Sprintf("return {list: Array(%d).fill(Array(1000).fill({}))}", elements/1000))
+		},
+		"a parameter": func(*testenv.Host) string {
+			return step("set", object{"mode": "raw", "jsonOutput": fmt.Sprintf(`={{ '{"a": [' + '{},'.repeat(%d) + '1] }' }}`, elements)})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newCappedHost(t)
+			hook := step("webhook", object{"httpMethod": "POST", "path": "in", "responseMode": "lastNode"})
+			h.Write("flows/in.json", chain(hook, source(h), set(false, "done", "yes")))
+			s := h.StartServer("--workflows", "flows")
+			var requests sync.WaitGroup
+			for range 6 {
+				requests.Go(func() { s.Send(http.MethodPost, "/webhook/in", "{}") })
+			}
+			requests.Wait()
+			s.AwaitLog("(memory.totalMB)")
+			s.Send(http.MethodGet, "/readyz", "").Want(http.StatusOK)
+		})
 	}
 }
 

@@ -79,7 +79,7 @@ func (c *Code) Run(ctx context.Context, index int) (any, error) {
 	if err != nil {
 		return nil, withLine(err)
 	}
-	result, err := unpack(packed)
+	result, err := c.realm.unpack(packed)
 	return result.Value, err
 }
 

@@ -97,7 +97,7 @@ func (e *Evaluator) evaluate(ctx context.Context, s segment, scope Scope, index 
 	if err != nil {
 		return Part{}, e.handleFailure(s, err)
 	}
-	return unpack(packed)
+	return e.realm.unpack(packed)
 }
 
 // callFor returns the function that evaluates s for an item, and its arguments.

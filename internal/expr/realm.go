@@ -108,7 +108,7 @@ func (r *realm) callReadOnly(ctx context.Context, source string, args ...any) (a
 }
 
 // unpack converts a result from the form that pack, in lib/prelude.js, gives it.
-func unpack(packed any) (Part, error) {
+func (r *realm) unpack(packed any) (Part, error) {
 	switch v := packed.(type) {
 	case nil:
 		return Part{Value: value.Undefined{}}, nil
@@ -122,18 +122,24 @@ func unpack(packed any) (Part, error) {
 		}
 		return Part{Value: value.Float(v)}, nil
 	case string:
-		return unpackString(v)
+		return r.unpackString(v)
 	}
 	return Part{}, fmt.Errorf("JavaScript gave a %T", packed)
 }
 
 // unpackString reads one of three forms: "s" and a string, plain JSON, or "u" and a JSON pair.
 // The pair stands for a value that JSON cannot hold, and has its JSON form and its text.
-func unpackString(packed string) (Part, error) {
+func (r *realm) unpackString(packed string) (Part, error) {
 	if text, ok := strings.CutPrefix(packed, "s"); ok {
 		return Part{Value: text}, nil
 	}
 	json, isPair := strings.CutPrefix(packed, "u")
+	// A script that holds little can give JSON that takes very much, as with a list of one object again and again.
+	parsing := r.limits.Pool.Open()
+	defer parsing.Release()
+	if err := parsing.Take(value.ParsedSize(json)); err != nil {
+		return Part{}, err
+	}
 	v, err := value.Parse(json)
 	if pair, _ := v.([]any); isPair && len(pair) == 2 {
 		return Part{Value: pair[0], nonJSONText: new(value.Text(pair[1]))}, nil

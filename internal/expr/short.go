@@ -235,7 +235,7 @@ func (e *Evaluator) evaluateWithVariables(ctx context.Context, s segment, scope 
 	if err != nil {
 		return Part{}, e.handleFailure(s, err)
 	}
-	return unpack(packed)
+	return e.realm.unpack(packed)
 }
 
 // readVariables returns an object with just what the references name. A field that an object lacks is null.

@@ -117,7 +117,11 @@ func (c *Call) holdParts(parts expr.Parts) error {
 		c.argsMemory = c.Memory.Part()
 	}
 	for _, part := range parts {
-		if err := c.argsMemory.Take(value.Size(part.Value, c.Memory.Limit())); err != nil {
+		size := value.Size(part.Value, c.Memory.Limit())
+		if text, isText := part.Value.(string); isText {
+			size = value.ParsedSize(text) // Many parameters take JSON as text.
+		}
+		if err := c.argsMemory.Take(size); err != nil {
 			return err
 		}
 	}

@@ -58,6 +58,9 @@ func TextMember(document []byte, key string) (text string) {
 			text, _ = parsed.(string)
 		}
 	}
+	if rest := bytes.Trim(document[dec.InputOffset():], " \t\r\n"); string(rest) != "}" {
+		return ""
+	}
 	return text
 }
 

@@ -1,11 +1,15 @@
 package value
 
+import "strings"
+
 // These are about how many bytes each part of a value takes, besides its text.
 const (
 	scalarBytes    = 16
 	textBytes      = 32
 	containerBytes = 48
 	keyBytes       = 16
+	// separatorBytes is an average for the key or the value that follows a comma or a colon.
+	separatorBytes = 24
 
 	// ItemBytes is what an item takes besides its content.
 	ItemBytes   = 96
@@ -43,6 +47,30 @@ func (it Item) Size(limit int64) int64 {
 	size := ItemBytes + Size(it.JSON, limit) + int64(len(it.Binary))*fileBytes
 	if len(it.From) > 1 {
 		size += int64(len(it.From)) * originBytes
+	}
+	return size
+}
+
+// ParsedSize estimates the [Size] of the list or object that a text of JSON stands for, without building
+// it. For any other text it returns the size of that.
+func ParsedSize(text string) int64 {
+	size := textBytes + int64(len(text))
+	if start := strings.TrimLeft(text, " \t\r\n\uFEFF"); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+		return size
+	}
+	inString := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++ // The next character may be a quote.
+		case inString:
+		case c == '{' || c == '[':
+			size += containerBytes
+		case c == ',' || c == ':':
+			size += separatorBytes
+		}
 	}
 	return size
 }

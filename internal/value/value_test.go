@@ -3,6 +3,7 @@ package value_test
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -141,8 +142,23 @@ func TestTextMemberAgreesWithParse(t *testing.T) {
 		if got := value.TextMember([]byte(text), "model"); got != want {
 			t.Fatalf("%s gave %q, want %q", text, got, want)
 		}
+		if got := value.TextMember([]byte(text+"x"), "model"); got != "" {
+			t.Fatalf("%s with more text gave %q", text, got)
+		}
 		if got := value.TextMember([]byte(text[:r.IntN(len(text))]), "model"); got != "" {
 			t.Fatalf("a part of %s gave %q", text, got)
+		}
+	}
+}
+
+func TestParsedSizeIsCloseToTheSizeOfTheValue(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for range 500 {
+		v := []any{random.Value(r, 4), strings.Repeat(`",{\`, r.IntN(100))}
+		text := value.JSON(v)
+		estimate, size := value.ParsedSize(text), value.Size(v, math.MaxInt64)
+		if estimate < size/2 || estimate > 2*size+int64(len(text)) {
+			t.Fatalf("%s: the estimate is %d, and the size %d", text, estimate, size)
 		}
 	}
 }

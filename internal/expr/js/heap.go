@@ -104,6 +104,8 @@ func (h *heap) makeRoom(bytes int64) {
 	wanted := min(int64(h.counters.Fmalloc_size)+bytes+spareBytes, h.limit)
 	h.refusal = h.grant.Resize(wanted)
 	if h.refusal != nil {
+		// The runtime is about to be closed. Until then, its grant would have others refused as well.
+		h.grant.Release()
 		h.vm.Interrupt() // A script could catch the failure, and go on with a wrong result.
 		return
 	}

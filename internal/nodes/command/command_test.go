@@ -79,11 +79,11 @@ func TestOutputIsParsedByItsFormat(t *testing.T) {
 		{"lines", "a\r\n\nb\n", `["a","","b"]`},
 		{"json", "\uFEFF{\"a\": [1]}\n", `{"a":[1]}`},
 	} {
-		if got, err := parseOutput(capture.Output{Text: tt.printed}, tt.format); err != nil || value.JSON(got) != tt.want {
+		if got, err := parseOutput(nil, capture.Output{Text: tt.printed}, tt.format); err != nil || value.JSON(got) != tt.want {
 			t.Errorf("%s of %q: got %s (%v), want %s", tt.format, tt.printed, value.JSON(got), err, tt.want)
 		}
 	}
-	if got, err := parseOutput(capture.Output{Text: "12", Cut: true}, "json"); err == nil {
+	if got, err := parseOutput(nil, capture.Output{Text: "12", Cut: true}, "json"); err == nil {
 		t.Errorf("the start of a larger output was taken for %v", got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/shell"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/policy"
 	"github.com/nightherd-dev/nightherd/internal/value"
 	"github.com/nightherd-dev/nightherd/internal/workspace"
@@ -282,7 +283,10 @@ func (r *lineRun) parseOutput(item *value.Object, stdout capture.Output) error {
 	if stdout.Cut {
 		return fmt.Errorf("parameters.format: stdout is larger than %d MiB; all of it is in %s", capture.MaxWhole>>20, stdout.File)
 	}
-	parsed, err := parseOutput(stdout, format)
+	parsed, err := parseOutput(r.call.Memory, stdout, format)
+	if memory.IsLimit(err) {
+		return err
+	}
 	if err != nil {
 		return &node.Failure{Err: fmt.Errorf("parameters.format: stdout is not JSON: %w", err), Result: item}
 	}

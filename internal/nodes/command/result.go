@@ -8,11 +8,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
 // describeOutcome returns CLI Execute's item, and warns of what the person watching should know.
-func describeOutcome(call *node.Call, o *outcome, format string) *value.Object {
+func describeOutcome(call *node.Call, o *outcome, format string) (*value.Object, error) {
 	memorySource := "process"
 	if o.MemoryFromCgroup {
 		memorySource = "cgroup"
@@ -34,16 +35,19 @@ func describeOutcome(call *node.Call, o *outcome, format string) *value.Object {
 	)
 	noteTruncation(call, json, "stdout", o.stdout)
 	noteTruncation(call, json, "stderr", o.stderr)
-	if parsed, err := parseOutput(o.stdout, format); err == nil {
+	switch parsed, err := parseOutput(call.Memory, o.stdout, format); {
+	case err == nil:
 		json.Set("stdout", parsed)
-	} else {
+	case memory.IsLimit(err):
+		return nil, err
+	default:
 		json.Set("stdoutParseError", err.Error())
 		call.Warn("stdout stays text, since it is not JSON: %v", err)
 	}
 	if o.ExitCode != 0 {
 		call.Warn("the command ended with exit code %d%s", o.ExitCode, causeSuffix(o.Result, call.Redactor.Text(o.stderr.Text)))
 	}
-	return json
+	return json, nil
 }
 
 func killReason(result *sandbox.Result) string {
@@ -94,13 +98,22 @@ func noteTruncation(call *node.Call, json *value.Object, stream string, out capt
 	json.Set(stream+"File", out.File)
 }
 
-func parseOutput(out capture.Output, format string) (any, error) {
+// parseOutput fails if the account has no room for the result.
+func parseOutput(account *memory.Account, out capture.Output, format string) (any, error) {
+	parsing := account.Part()
+	defer parsing.Release()
 	switch {
 	case format == "json" && out.Cut:
 		return nil, fmt.Errorf("it is larger than %d MiB", capture.MaxWhole>>20)
 	case format == "json":
+		if err := parsing.TakeForResult(value.ParsedSize(out.Text)); err != nil {
+			return nil, err
+		}
 		return value.Parse(strings.TrimPrefix(out.Text, "\uFEFF"))
 	case format == "lines":
+		if err := parsing.TakeForResult(int64(strings.Count(out.Text, "\n")) * value.Size("", 0)); err != nil {
+			return nil, err
+		}
 		lines := []any{}
 		for line := range strings.Lines(out.Text) {
 			lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))

@@ -49,7 +49,7 @@ func (r Runners) runItems(ctx context.Context, call *node.Call, count int, stdin
 			if err != nil {
 				return nil, err
 			}
-			return describeOutcome(call, o, args.String("outputFormat")), nil
+			return describeOutcome(call, o, args.String("outputFormat"))
 		}, nil
 	})
 }

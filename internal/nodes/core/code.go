@@ -64,7 +64,7 @@ func Script(limits js.Limits) *node.Type {
 		},
 		Flow: node.Mixes,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			s := script{limits: limits, body: call.Binding.Constants().String("jsCode"), perItem: true}
+			s := script{limits: limits, body: call.Binding.Constants().String("jsCode"), perItem: true, hasVariables: true}
 			return s.run(ctx, call)
 		},
 	}
@@ -112,6 +112,8 @@ type script struct {
 	body   string
 	// perItem says that the code runs once for each item, and not once for all.
 	perItem bool
+	// hasVariables says that each run is handed the node's parameter of that name.
+	hasVariables bool
 	// legacy says that the node is a Function or Function Item node.
 	legacy bool
 }
@@ -194,7 +196,7 @@ func (s script) runOnce(ctx context.Context, call *node.Call, code *expr.Code) (
 func (s script) runForEach(ctx context.Context, call *node.Call, code *expr.Code) ([]value.Item, error) {
 	var items []value.Item
 	runOne := func(i int, args node.Args) error {
-		if args.Has("variables") {
+		if s.hasVariables {
 			if err := code.SetVariables(ctx, args.Nested("variables").Object); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -20,6 +21,9 @@ type job struct {
 	responseOptions node.Args
 	// pagingOptions has no object if paging is off.
 	pagingOptions node.Args
+
+	// memory counts the responses while they are fetched. After that, the step counts the items.
+	memory *memory.Account
 
 	auth auth
 	// first is the request that the parameters describe. Paging derives each page's request from it.
@@ -46,6 +50,7 @@ func (s *step) newJob(index int, args node.Args) (*job, error) {
 	j := &job{
 		step:            s,
 		index:           index,
+		memory:          s.call.Memory.Part(),
 		args:            args,
 		options:         options,
 		responseOptions: options.Nested("response").Nested("response"),
@@ -85,6 +90,7 @@ func (j *job) neverError() bool { return j.responseOptions.Bool("neverError") }
 
 // fetch sends the item's request, or one for each page, and returns the resulting items.
 func (j *job) fetch(ctx context.Context) ([]value.Item, error) {
+	defer j.memory.Release()
 	if j.hasPaging() {
 		return newPager(j).fetchAll(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"mime"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/node"
 	"github.com/nightherd-dev/nightherd/internal/node/outbound"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -72,7 +74,23 @@ func (j *job) readPage(ctx context.Context, response *http.Response) (*page, err
 	} else {
 		p.text, err = j.readText(response)
 	}
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p, j.memory.TakeForResult(value.ParsedSize(p.text))
+}
+
+// countedBody is a response's body that takes memory from an account as it is read.
+type countedBody struct {
+	io.ReadCloser
+	memory *memory.Account
+}
+
+func (b countedBody) Read(p []byte) (int, error) {
+	// A body is held in several copies on its way to becoming a text.
+	const copies = 3
+	n, err := b.ReadCloser.Read(p)
+	return n, cmp.Or(b.memory.TakeForResult(copies*int64(n)), err)
 }
 
 // detectFormat chooses a format by media type, as n8n does. Any type that n8n does not know is
@@ -105,6 +123,9 @@ func isFileSubtype(subtype string) bool {
 
 // readText returns a response's body as valid UTF-8, without a byte order mark.
 func (j *job) readText(response *http.Response) (string, error) {
+	reading := j.memory.Part()
+	defer reading.Release()
+	response.Body = countedBody{response.Body, reading}
 	content, err := outbound.ReadBody(response)
 	if errors.Is(err, outbound.ErrTooLarge) {
 		return "", fmt.Errorf(`%w; the responseFormat "file" takes more`, err)

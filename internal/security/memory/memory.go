@@ -142,6 +142,16 @@ func (a *Account) Take(bytes int64) error {
 	return err
 }
 
+// TakeForResult is [Account.Take] for what may have been paid for. It refuses nothing while this account is small.
+func (a *Account) TakeForResult(bytes int64) error {
+	const small = 4 << 20
+	if a != nil && a.used.Load()+bytes > small {
+		return a.Take(bytes)
+	}
+	a.Add(bytes)
+	return nil
+}
+
 // Release gives back all that the account has counted. It can be used again.
 func (a *Account) Release() {
 	if a != nil {
