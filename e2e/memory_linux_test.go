@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -119,41 +120,55 @@ nodes:
 	}
 }
 
-func TestLargeJSONFromManyExecutionsAtOnceFailsAlone(t *testing.T) {
-	t.Parallel()
-	const elements = 1_500_000
+func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
+	const elements, noRoom = 1_500_000, "(memory.totalMB)"
 	dense := "[[" + strings.Repeat("{},", elements) + "{}]]"
-	for name, source := range map[string]func(h *testenv.Host) string{
-		"a response": func(h *testenv.Host) string {
-			url := h.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Content-Type", "application/json")
-				fmt.Fprint(w, dense)
-			}))
-			return step("httpRequest", object{"url": url})
+	shop := newHost(t).Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/json" {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, dense)
+			return
+		}
+		fmt.Fprint(w, strings.Repeat("x", 40<<20))
+	}))
+	asFile := object{"response": object{"response": object{"responseFormat": "file"}}}
+	shell := func(line, format string) string {
+		return step("cliExecute", object{"command": line, "shell": true, "outputFormat": format})
+	}
+	for name, c := range map[string]struct {
+		steps []string
+		// logged is what the server says of an execution that has failed, if any is to.
+		logged string
+	}{
+		"JSON in a response": {[]string{step("httpRequest", object{"url": shop + "/json"})}, noRoom},
+		"text in a response": {[]string{step("httpRequest", object{"url": shop})}, noRoom},
+		"JSON from a command": {
+			[]string{shell(fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements), "json")}, noRoom,
 		},
-		"a command": func(*testenv.Host) string {
-			line := fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements)
-			return step("cliExecute", object{"command": line, "shell": true, "outputFormat": "json"})
+		"bytes that JSON escapes": {[]string{shell("head -c 5000000 /dev/zero", "text")}, ""},
+		"JSON from a script":      {[]string{code("return {list: Array(4500).fill(Array(1000).fill(0))}")}, noRoom},
+		"JSON in a parameter": {
+			[]string{step("set", object{"mode": "raw", "jsonOutput": `={{ '{"a": [' + '{},'.repeat(15e5) + '1] }' }}`})}, noRoom,
 		},
-		"a script": func(*testenv.Host) string {
-			return code(fmt.Sprintf("return {list: Array(%d).fill(Array(1000).fill({}))}", elements/1000))
+		"a file in a script": {
+			[]string{step("httpRequest", object{"url": shop, "options": asFile}), code("await this.helpers.getBinaryDataBuffer(0, 'data')")},
+			noRoom,
 		},
-		"a parameter": func(*testenv.Host) string {
-			return step("set", object{"mode": "raw", "jsonOutput": fmt.Sprintf(`={{ '{"a": [' + '{},'.repeat(%d) + '1] }' }}`, elements)})
-		},
+		"HTML":          {[]string{step("markdown", object{"html": "={{ '<b>a</b>'.repeat(7e5) }}"})}, noRoom},
+		"printed lines": {[]string{code("for (let i = 0; i < 60; i++) console.log('x'.repeat(9e5)); return {}")}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newCappedHost(t)
 			hook := step("webhook", object{"httpMethod": "POST", "path": "in", "responseMode": "lastNode"})
-			h.Write("flows/in.json", chain(hook, source(h), set(false, "done", "yes")))
+			h.Write("flows/in.json", chain(slices.Concat([]string{hook}, c.steps, []string{set(false, "done", "yes")})...))
 			s := h.StartServer("--workflows", "flows")
 			var requests sync.WaitGroup
 			for range 6 {
 				requests.Go(func() { s.Send(http.MethodPost, "/webhook/in", "{}") })
 			}
 			requests.Wait()
-			s.AwaitLog("(memory.totalMB)")
 			s.Send(http.MethodGet, "/readyz", "").Want(http.StatusOK)
+			s.AwaitLog(c.logged)
 		})
 	}
 }

@@ -15,7 +15,7 @@ const versionTimeout = 20 * time.Second
 
 // Version asks the CLI for its version, at the given level of isolation.
 func (r *Runner) Version(ctx context.Context, a *Adapter, level sandbox.Level) (string, error) {
-	stdout := capture.New("", r.redactor)
+	stdout := capture.New("", r.redactor, nil)
 	spec := sandbox.Spec{
 		Args:    []string{a.Binary, "--version"},
 		Stdout:  stdout,

@@ -79,7 +79,7 @@ func (r *Runner) watch(ctx context.Context, w *watcher, spec sandbox.Spec) (_ *R
 		transcriptName = "transcript.txt"
 	}
 	stdout := capture.NewLog(filepath.Join(w.request.OutputDir, transcriptName), w.request.Redactor, reader)
-	stderr := capture.New(filepath.Join(w.request.OutputDir, "stderr"), w.request.Redactor)
+	stderr := capture.New(filepath.Join(w.request.OutputDir, "stderr"), w.request.Redactor, nil)
 	spec.Stdout = io.MultiWriter(w.traffic, stdout)
 	spec.Stderr = io.MultiWriter(w.traffic, stderr)
 

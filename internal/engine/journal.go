@@ -48,6 +48,8 @@ type Step struct {
 
 	// Label is the node's name in events. In a sub-workflow, the names of its callers come first.
 	Label string
+	// NewBytes is about the size of the outputs, without what the step has only passed on.
+	NewBytes int64
 	// HasSideEffects marks a step that reaches outside. After a crash, it is started again without a
 	// person's say only if it is Repeatable, or has been started fewer than Tries times.
 	HasSideEffects bool

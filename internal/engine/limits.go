@@ -60,6 +60,7 @@ func (s *Step) measure(outputs node.Outputs, limit int64) (total outputSize) {
 			total.whole += size
 		}
 	}
+	s.NewBytes = total.added
 	return total
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -78,12 +79,32 @@ func moduleSource(args []any) (any, error) {
 
 // answerAsJSON is the global __ask. It answers a script's request in JSON.
 func (r *realm) answerAsJSON(args []any) (any, error) {
-	answer, err := r.answer(request(args))
+	work := r.limits.Pool.Open()
+	defer work.Release()
+	answer, err := r.answerWithin(work, request(args))
 	if err != nil {
 		r.hostError = err
 		return nil, err
 	}
 	return value.JSON(answer), nil
+}
+
+// answerWithin is [realm.answer], once the account has had room for what that is going to take.
+func (r *realm) answerWithin(work *memory.Account, req request) (any, error) {
+	// Data is copied about so often between JavaScript and its use.
+	const copies = 4
+	var bytes int64
+	for i := range req {
+		bytes += value.ParsedSize(req.text(i)) + copies*int64(len(req.text(i)))
+	}
+	if req.text(0) == "content" && r.scope != nil {
+		size, _ := r.scope.Blobs().Size(req.text(1)) // The answer reports a failure.
+		bytes += copies * min(size, maxContent)
+	}
+	if err := work.Take(bytes); err != nil {
+		return nil, err
+	}
+	return r.answer(req)
 }
 
 // call is [js.Runtime.Call], except that an error from Go which the script did not catch is

@@ -179,6 +179,9 @@ func decodeObject(dec *jsontext.Decoder, limit *bounds) (any, error) {
 // JSON returns v as compact JSON. Bytes that are not UTF-8 become U+FFFD.
 func JSON(v any) string { return string(appendJSON(nil, v)) }
 
+// JSONLine is [JSON] with a line break, which saves copying a large text once more to add that.
+func JSONLine(v any) string { return string(append(appendJSON(nil, v), '\n')) }
+
 // Write writes v to w as indented JSON and a newline.
 func Write(w io.Writer, v any) error {
 	enc := jsontext.NewEncoder(w, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

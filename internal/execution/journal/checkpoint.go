@@ -59,9 +59,10 @@ func (c *checkpoint) Finish(ctx context.Context, index int, result []value.Item)
 		c.journal.segment.Abandon(err)
 		return err
 	}
-	return c.storeNow(ctx, func(r *secret.Redactor) *value.Object {
+	build := func(r *secret.Redactor) *value.Object {
 		return value.NewObject(itemEntry, c.step.Key, "index", value.Int(index), "result", storedItems(result, r))
-	})
+	}
+	return c.journal.storeInTurn(ctx, value.Size(value.Bare(result), largeBytes), func() error { return c.storeNow(ctx, build) })
 }
 
 func (c *checkpoint) storeNow(ctx context.Context, build buildEntry) error {

@@ -94,6 +94,7 @@ func (j *Journal) takePending(c *store.Change) *node.Response {
 
 	j.entries.Reset()
 	j.events = nil
+	j.eventBytes = 0
 	j.response = nil
 	j.progressed = false
 	if j.timer != nil {

@@ -64,7 +64,7 @@ func encodeEntry(s *store.Store, e execution.Execution, redactor *secret.Redacto
 	exact := build(nil)
 	secrets := redactor.Find(exact)
 	if secrets == nil {
-		return value.JSON(exact) + "\n", nil
+		return value.JSONLine(exact), nil
 	}
 	masked := build(redactor)
 	// The credentials of a step of n8n's must not be stored in any form. If it goes on after a wait,
@@ -77,7 +77,7 @@ func encodeEntry(s *store.Store, e execution.Execution, redactor *secret.Redacto
 		}
 		masked.Set(sealedMember, sealed)
 	}
-	return value.JSON(masked) + "\n", nil
+	return value.JSONLine(masked), nil
 }
 
 // parseExactEntry returns the entry of a line as it was before its secrets were masked.

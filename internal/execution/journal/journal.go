@@ -90,6 +90,7 @@ type Journal struct {
 	// These wait for the next commit.
 	entries    strings.Builder
 	events     []execution.Event
+	eventBytes int
 	response   *node.Response
 	progressed bool
 	timer      *time.Timer
@@ -189,11 +190,19 @@ func (j *Journal) Observe(e node.Event) {
 		kept := transcript.Part{Kind: e.Part, Text: e.Text}.Clipped()
 		e.Part, e.Text = kept.Kind, kept.Text
 	}
+	if j.addEvent(e) > largeBytes && e.Kind == node.Log {
+		// A script can print faster than that is stored. If the commit fails, it stops the segment.
+		_ = j.Flush(context.Background(), nil)
+	}
+}
+
+// addEvent returns how many bytes of events now wait for a commit.
+func (j *Journal) addEvent(e node.Event) (pendingBytes int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if e.Kind == node.Log || e.Kind == node.Activity || e.Kind == node.Transcript {
 		if j.logBytes > maxLogBytes {
-			return
+			return 0
 		}
 		j.logBytes += eventOverhead + len(e.Text)
 		if j.logBytes > maxLogBytes {
@@ -213,7 +222,9 @@ func (j *Journal) Observe(e node.Event) {
 		Part:         e.Part,
 		Call:         e.Call,
 	})
+	j.eventBytes += eventOverhead + len(e.Text)
 	j.scheduleFlushLocked(longDelay)
+	return j.eventBytes
 }
 
 // WorkerOf returns the name of the worker that has the files of a group of steps, or "".
@@ -272,6 +283,10 @@ func (j *Journal) StepFinished(ctx context.Context, step *engine.Step) error {
 			return err
 		}
 	}
+	return j.storeInTurn(ctx, step.NewBytes, func() error { return j.addFinished(step) })
+}
+
+func (j *Journal) addFinished(step *engine.Step) error {
 	// No commit may see one of the following changes without the others.
 	j.committing.Lock()
 	defer j.committing.Unlock()

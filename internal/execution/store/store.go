@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,8 @@ type Store struct {
 	leaseTime time.Duration
 	file      sqliteFile
 	group     writeGroup
+	// largeWrite is held for a turn of [Store.AwaitLargeWrite].
+	largeWrite sync.Mutex
 	// pooled is set if a pooler stands before PostgreSQL.
 	pooled bool
 
@@ -131,6 +134,13 @@ func (s *Store) Write(ctx context.Context, f func(Tx) error) error {
 		return err
 	}
 	return s.file.check()
+}
+
+// AwaitLargeWrite waits until nobody else in this process is preparing or making a large write. The
+// caller must end its turn.
+func (s *Store) AwaitLargeWrite() (endTurn func()) {
+	s.largeWrite.Lock()
+	return s.largeWrite.Unlock
 }
 
 func (s *Store) transact(ctx context.Context, f func(Tx) error) error {

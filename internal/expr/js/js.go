@@ -21,6 +21,9 @@ import (
 // sourceName is what QuickJS calls, in a stack, the sources that it got from Go.
 const sourceName = "<eval>"
 
+// maxMessage is the size of the longest message of an [Exception].
+const maxMessage = 1 << 20
+
 // Limits bound a runtime.
 type Limits struct {
 	Time   time.Duration // for each call
@@ -250,6 +253,10 @@ func (r *local) translate(thrown *quickjs.Error) error {
 	// With no room left for an error object, QuickJS throws null.
 	if strings.Contains(text, "InternalError: out of memory") || text == "null" {
 		return fmt.Errorf("JavaScript needed more than its %d MiB of memory", r.limits.Memory>>20)
+	}
+	// Such a message is left out whole, since half of a secret would not be masked.
+	if len(text) > maxMessage {
+		return &Exception{Message: fmt.Sprintf("an error with a message of %d bytes", len(text)), Line: scriptLine(thrown.Stack)}
 	}
 	if thrown.Name == "" {
 		return &Exception{Message: text}

@@ -119,9 +119,11 @@
       return "[circular]";
     }
   };
+  // A long line is left out whole, since half of a secret would not be masked.
+  const log = (line) => void askGo("log", line.length > 1e6 ? `[a line of ${line.length} characters]` : line);
   const console = {};
   for (const name of ["log", "info", "warn", "error", "debug", "trace", "dir", "table"]) {
-    console[name] = (...values) => void askGo("log", values.map(logText).join(" "));
+    console[name] = (...values) => log(values.map(logText).join(" "));
   }
   for (const name of ["assert", "clear", "count", "countReset", "group", "groupCollapsed", "groupEnd", "time", "timeEnd", "timeLog"]) {
     console[name] = () => {};

@@ -206,8 +206,8 @@ func (r *lineRun) run(ctx context.Context, dir string) (*value.Object, error) {
 
 // execute runs the line in a folder below the top of the repository. Output that is too large for memory goes in dir.
 func (r *lineRun) execute(ctx context.Context, folder, dir string) (*outcome, error) {
-	stdout := capture.New(filepath.Join(dir, "stdout"), r.call.Redactor)
-	stderr := capture.New(filepath.Join(dir, "stderr"), r.call.Redactor)
+	stdout := capture.New(filepath.Join(dir, "stdout"), r.call.Redactor, r.call.Memory)
+	stderr := capture.New(filepath.Join(dir, "stderr"), r.call.Redactor, r.call.Memory)
 	spec := r.spec()
 	spec.Args = []string{"/bin/sh", "-c", lineScript, folder, r.script.Line}
 	spec.Programs = r.script.Programs

@@ -11,6 +11,7 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/nodes/isolation"
 	"github.com/nightherd-dev/nightherd/internal/sandbox"
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
@@ -27,7 +28,7 @@ type outcome struct {
 }
 
 // newStream makes the stream that receives stdout or stderr, such as [capture.New].
-type newStream func(path string, redactor *secret.Redactor) *capture.Stream
+type newStream func(path string, redactor *secret.Redactor, account *memory.Account) *capture.Stream
 
 // runCommand runs a command to its end, and gives the agent CLIs in it their logins. Output that is
 // too large for memory goes in dir.
@@ -40,8 +41,8 @@ func (r Runners) runCommand(ctx context.Context, call *node.Call, spec sandbox.S
 		return nil, err
 	}
 
-	stdout := stream(filepath.Join(dir, "stdout"), call.Redactor)
-	stderr := stream(filepath.Join(dir, "stderr"), call.Redactor)
+	stdout := stream(filepath.Join(dir, "stdout"), call.Redactor, call.Memory)
+	stderr := stream(filepath.Join(dir, "stderr"), call.Redactor, call.Memory)
 	spec.Stdout = stdout
 	spec.Stderr = stderr
 	spec.Permit = call.Checkpoint.Begin

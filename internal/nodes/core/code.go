@@ -183,6 +183,10 @@ func (s script) runOnce(ctx context.Context, call *node.Call, code *expr.Code) (
 	if !isList && result != nil {
 		list = []any{result}
 	}
+	// The engine counts the items only once all of them exist.
+	if err := call.Memory.Take(value.Size(list, call.Memory.Limit()) + int64(len(list))*value.ItemBytes); err != nil {
+		return nil, err
+	}
 	items := make([]value.Item, len(list))
 	for i, v := range list {
 		items[i], err = toItem(ctx, call.Blobs, v)

@@ -14,8 +14,12 @@ import (
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
-// maxQuotedBody is the size of the largest body that an error quotes.
-const maxQuotedBody = 2000
+const (
+	// maxQuotedBody is the size of the largest body that an error quotes.
+	maxQuotedBody = 2000
+	// maxErrorBody is the size of the largest that an error's item holds.
+	maxErrorBody = 1 << 20
+)
 
 // statusError reports a response whose status is outside 200–299.
 type statusError struct {
@@ -29,7 +33,14 @@ func newStatusError(p *page) *statusError {
 	if p.StatusCode == http.StatusTooManyRequests {
 		summary += " (options.batching spaces requests out)"
 	}
+	if len(p.text) > maxErrorBody {
+		return &statusError{code: p.StatusCode, summary: withBodySize(summary, p.text)}
+	}
 	return &statusError{code: p.StatusCode, summary: summary, body: p.text}
+}
+
+func withBodySize(summary, body string) string {
+	return fmt.Sprintf("%s, with %d bytes that neverError would show", summary, len(body))
 }
 
 // Error quotes the body whole or not at all, because half of a secret would not be redacted.
@@ -39,7 +50,7 @@ func (e *statusError) Error() string {
 	case body == "":
 		return e.summary
 	case len(body) > maxQuotedBody:
-		return fmt.Sprintf("%s, with %d bytes that neverError would show", e.summary, len(e.body))
+		return withBodySize(e.summary, e.body)
 	}
 	return e.summary + ": " + body
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightherd-dev/nightherd/internal/expr/js"
 	"github.com/nightherd-dev/nightherd/internal/node"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/value"
 )
 
@@ -31,7 +32,7 @@ func Node(limits js.Limits) *node.Type {
 		},
 		Flow: node.Mixes,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {
-			c := &converter{limits: limits}
+			c := &converter{limits: limits, memory: call.Memory.Part()}
 			defer c.close()
 			return call.Map(ctx, func(i int, args node.Args) ([]value.Item, error) {
 				text, err := c.convert(ctx, args)
@@ -94,6 +95,8 @@ const toHTML = `(text, options) => {
 type converter struct {
 	limits  js.Limits
 	runtime js.Runtime
+	// memory counts the tree of an item's HTML.
+	memory *memory.Account
 }
 
 func (c *converter) close() {
@@ -105,6 +108,11 @@ func (c *converter) close() {
 func (c *converter) convert(ctx context.Context, args node.Args) (string, error) {
 	options := args.Nested("options")
 	if args.String("mode") == "htmlToMarkdown" {
+		const bytesPerTag = 300
+		defer c.memory.Release()
+		if err := c.memory.Take(bytesPerTag * int64(strings.Count(args.String("html"), "<"))); err != nil {
+			return "", err
+		}
 		return fromHTML(args.String("html"), options)
 	}
 	if c.runtime == nil {

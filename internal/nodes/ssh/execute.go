@@ -40,8 +40,8 @@ func (r *remote) prepareCommand(args node.Args) (node.ItemsTask, error) {
 
 // runAndCapture runs a shell line, and returns the fields of its item. Large output is kept in dir.
 func (r *remote) runAndCapture(ctx context.Context, line, dir string) (*value.Object, error) {
-	stdoutCapture := capture.NewLarge(filepath.Join(dir, "stdout"), r.call.Redactor)
-	stderrCapture := capture.NewLarge(filepath.Join(dir, "stderr"), r.call.Redactor)
+	stdoutCapture := capture.NewLarge(filepath.Join(dir, "stdout"), r.call.Redactor, r.call.Memory)
+	stderrCapture := capture.NewLarge(filepath.Join(dir, "stderr"), r.call.Redactor, r.call.Memory)
 	result, err := r.runCommand(ctx, line, stdoutCapture, stderrCapture)
 	stdout, stdoutErr := stdoutCapture.Finish()
 	stderr, stderrErr := stderrCapture.Finish()

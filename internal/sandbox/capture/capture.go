@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
@@ -34,6 +35,11 @@ type Stream struct {
 	limit int
 	// exact is the output so far, or only its start once there is too much. A log has none.
 	exact []byte
+	// memory counts exact. noRoom is set if that has had to move to the file before its limit.
+	memory *memory.Account
+	noRoom error
+	// printed counts the bytes of the output.
+	printed int64
 	// usesFile is set for a log, and once there is too much output for memory.
 	usesFile bool
 	file     *logFile
@@ -43,14 +49,15 @@ type Stream struct {
 }
 
 // New returns a stream for an item. If it grows beyond [MaxWhole], it moves to a file at path.
-func New(path string, redactor *secret.Redactor) *Stream {
+// Until it is finished, it counts against the account, which may be nil.
+func New(path string, redactor *secret.Redactor, account *memory.Account) *Stream {
 	file := &logFile{path: path}
-	return &Stream{redactor: redactor, limit: MaxWhole, file: file, masker: redactor.Writer(file)}
+	return &Stream{redactor: redactor, limit: MaxWhole, memory: account.Part(), file: file, masker: redactor.Writer(file)}
 }
 
 // NewLarge is [New] for a node whose item has to hold all of the output.
-func NewLarge(path string, redactor *secret.Redactor) *Stream {
-	s := New(path, redactor)
+func NewLarge(path string, redactor *secret.Redactor, account *memory.Account) *Stream {
+	s := New(path, redactor, account)
 	s.limit = MaxLarge
 	return s
 }
@@ -58,13 +65,14 @@ func NewLarge(path string, redactor *secret.Redactor) *Stream {
 // NewLog returns a stream that always goes to a file at path. Its [Output.Text] is the start of
 // that file, and so is masked. The exact output goes to reader.
 func NewLog(path string, redactor *secret.Redactor, reader io.Writer) *Stream {
-	s := New(path, redactor)
+	s := New(path, redactor, nil)
 	s.usesFile = true
 	s.reader = reader
 	return s
 }
 
 func (s *Stream) Write(p []byte) (int, error) {
+	s.printed += int64(len(p))
 	if !s.usesFile {
 		return len(p), s.keep(p)
 	}
@@ -80,11 +88,13 @@ func (s *Stream) Write(p []byte) (int, error) {
 // keep adds p to the output in memory, and moves all of that to the file if it is now too large.
 func (s *Stream) keep(p []byte) error {
 	s.exact = append(s.exact, p...)
-	if len(s.exact) <= s.limit {
+	s.noRoom = s.memory.TakeForResult(2 * int64(len(p))) // It is copied as it grows, and at its end.
+	if len(s.exact) <= s.limit && s.noRoom == nil {
 		return nil
 	}
+	s.memory.Release()
 	all := s.exact
-	s.exact = bytes.Clone(s.redactor.TrimCut(all[:CutTo]))
+	s.exact = bytes.Clone(s.redactor.TrimCut(all[:min(len(all), CutTo)]))
 	s.usesFile = true
 	_, err := s.masker.Write(all)
 	return err
@@ -101,8 +111,9 @@ type Output struct {
 	Bytes int64
 }
 
-// Finish ends the stream.
+// Finish ends the stream. It fails if the output was to be whole, and there was no room for that.
 func (s *Stream) Finish() (Output, error) {
+	defer s.memory.Release()
 	if !s.usesFile {
 		return Output{Text: validText(s.exact), Bytes: int64(len(s.exact))}, nil
 	}
@@ -115,6 +126,9 @@ func (s *Stream) Finish() (Output, error) {
 	if s.file.handle != nil {
 		out.File = s.file.path
 		err = errors.Join(err, s.file.handle.Close())
+	}
+	if s.noRoom != nil && s.printed <= int64(s.limit) {
+		err = errors.Join(err, fmt.Errorf("the command has ended, and its output is only in %s: %w", out.File, s.noRoom))
 	}
 	return out, err
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/nightherd-dev/nightherd/internal/sandbox/capture"
+	"github.com/nightherd-dev/nightherd/internal/security/memory"
 	"github.com/nightherd-dev/nightherd/internal/security/secret"
 )
 
@@ -36,7 +37,7 @@ func finish(t *testing.T, s *capture.Stream, writes ...string) (out capture.Outp
 
 func TestOutputIsWholeAndExactUpToTheLimit(t *testing.T) {
 	filler := strings.Repeat("x", capture.MaxWhole-len(key))
-	out, _ := finish(t, capture.New(filepath.Join(t.TempDir(), "stdout"), knowingKey()), filler, key)
+	out, _ := finish(t, capture.New(filepath.Join(t.TempDir(), "stdout"), knowingKey(), nil), filler, key)
 	if out.Text != filler+key || out.Cut || out.File != "" || out.Bytes != capture.MaxWhole {
 		t.Errorf("got %d bytes, cut %v, file %q", len(out.Text), out.Cut, out.File)
 	}
@@ -45,7 +46,7 @@ func TestOutputIsWholeAndExactUpToTheLimit(t *testing.T) {
 func TestLargerOutputIsCutBeforeASecretAndMaskedInItsFile(t *testing.T) {
 	start := key + strings.Repeat(".", capture.CutTo-len(key)-10)
 	filler := strings.Repeat(".", capture.MaxWhole)
-	s := capture.New(filepath.Join(t.TempDir(), "new", "stdout"), knowingKey())
+	s := capture.New(filepath.Join(t.TempDir(), "new", "stdout"), knowingKey(), nil)
 	out, file := finish(t, s, start, key, filler, key[:5], key[5:])
 	if out.Text != start || !out.Cut {
 		t.Errorf("the item has %d bytes and cut is %v, want %d and true", len(out.Text), out.Cut, len(start))
@@ -69,5 +70,23 @@ func TestALogIsMaskedAndItsReaderGetsTheExactOutput(t *testing.T) {
 func TestAnEmptyLogHasNoFile(t *testing.T) {
 	if out, _ := finish(t, capture.NewLog(filepath.Join(t.TempDir(), "log"), nil, io.Discard)); out != (capture.Output{}) {
 		t.Errorf("got %+v", out)
+	}
+}
+
+func TestOutputThatFindsNoRoomIsAnErrorUnlessItIsCutAnyway(t *testing.T) {
+	account := memory.NewPool(memory.Limits{Execution: 1 << 20}, nil).Open()
+	for size, fails := range map[int]bool{1 << 20: false, 5 << 20: true, capture.MaxWhole + 1<<20: false} {
+		s := capture.New(filepath.Join(t.TempDir(), "stdout"), nil, account)
+		for range size >> 16 {
+			if _, err := s.Write(make([]byte, 1<<16)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if out, err := s.Finish(); memory.IsLimit(err) != fails || out.Bytes != int64(size) {
+			t.Errorf("of %d bytes, %d were kept, with the error %v", size, out.Bytes, err)
+		}
+	}
+	if err := account.Take(1 << 20); err != nil {
+		t.Errorf("the streams have kept their room: %v", err)
 	}
 }

@@ -31,7 +31,7 @@ func (g *Grant) Resize(bytes int64) error {
 	}
 	growth := bytes - g.bytes
 	all := g.pool.granted.Add(growth)
-	if growth > 0 && bytes > smallGrant && isTooMuch(bytes, all, g.pool.grantLimit()) {
+	if growth > 0 && bytes > smallGrant && all > g.pool.grantLimit() && bytes >= g.pool.total()/smallShare {
 		g.pool.granted.Add(-growth)
 		const format = "the JavaScript of all running executions would take more than its limit of %d MiB " +
 			"(1.5 times memory.totalMB), and this script needs %d MiB"

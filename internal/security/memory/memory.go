@@ -87,13 +87,6 @@ func (p *Pool) Admit(ctx context.Context, journalBytes int64) (release func(), e
 	return sync.OnceFunc(func() { p.admission().Release(weight) }), nil
 }
 
-// isTooMuch reports whether one holder may not have its own bytes, when all of them together have so many.
-func isTooMuch(own, all, limit int64) bool {
-	// The largest fail first. The less one holds, the further it may overdraw the limit, by up to a half.
-	// Otherwise one that has filled the pool and then waits would make all the others fail.
-	return all > limit && own >= limit/smallShare && all+own > limit/2*3
-}
-
 // Open returns the account of an execution. The caller must release it.
 func (p *Pool) Open() *Account {
 	if p == nil {
@@ -176,7 +169,12 @@ func (a *Account) Check() error {
 	if err := a.CheckSize(own); err != nil {
 		return err
 	}
-	if all <= MinTotal || !isTooMuch(own, all, a.pool.total()) {
+	if all <= MinTotal || all <= a.pool.total() {
+		return nil
+	}
+	// The largest executions fail first. The less one holds, the further it may overdraw the pool, by up to
+	// a half. Otherwise one that has filled the pool and then waits would make all the others fail.
+	if own < a.pool.total()/smallShare || all+own <= a.pool.total()/2*3 {
 		return nil
 	}
 	const format = "the items of all running executions would take more than their limit of %d MiB (memory.totalMB), " +
