@@ -260,7 +260,7 @@ func TestALostDatabaseIsNotTakenForANewOne(t *testing.T) {
 		}
 		succeed(t, os.Remove(database))
 		for _, command := range [][]string{{"serve"}, {"credentials", "list"}} {
-			h.Nightherd(command...).WantCode(1, "is missing", "restore a backup", database+"*")
+			h.Nightherd(command...).WantCode(1, "is missing", "restore a backup", "-used")
 		}
 		if h.Exists(database) {
 			t.Error("a new file was made")

@@ -132,6 +132,7 @@ func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
 		fmt.Fprint(w, strings.Repeat("x", 40<<20))
 	}))
 	asFile := object{"response": object{"response": object{"responseFormat": "file"}}}
+	const readAndCatch = "try { await this.helpers.getBinaryDataBuffer(0, 'data') } catch {} return {}"
 	shell := func(line, format string) string {
 		return step("cliExecute", object{"command": line, "shell": true, "outputFormat": format})
 	}
@@ -143,7 +144,7 @@ func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
 		"JSON in a response": {[]string{step("httpRequest", object{"url": shop + "/json"})}, noRoom},
 		"text in a response": {[]string{step("httpRequest", object{"url": shop})}, noRoom},
 		"JSON from a command": {
-			[]string{shell(fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements), "json")}, noRoom,
+			[]string{shell(fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements), "json")}, "output is only in",
 		},
 		"bytes that JSON escapes": {[]string{shell("head -c 5000000 /dev/zero", "text")}, ""},
 		"JSON from a script":      {[]string{code("return {list: Array(4500).fill(Array(1000).fill(0))}")}, noRoom},
@@ -151,7 +152,7 @@ func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
 			[]string{step("set", object{"mode": "raw", "jsonOutput": `={{ '{"a": [' + '{},'.repeat(15e5) + '1] }' }}`})}, noRoom,
 		},
 		"a file in a script": {
-			[]string{step("httpRequest", object{"url": shop, "options": asFile}), code("await this.helpers.getBinaryDataBuffer(0, 'data')")},
+			[]string{step("httpRequest", object{"url": shop, "options": asFile}), code(readAndCatch)},
 			noRoom,
 		},
 		"HTML":          {[]string{step("markdown", object{"html": "={{ '<b>a</b>'.repeat(7e5) }}"})}, noRoom},

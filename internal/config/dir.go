@@ -94,7 +94,7 @@ func (d Dir) databaseIsURL() bool { return strings.Contains(d.Database(), "://")
 // has been lost from one that is yet to be made.
 const UsedSuffix = "-used"
 
-// HasDatabase reports whether there may be a database. It is false only for a file that has never existed.
+// HasDatabase reports whether there may be a database. It is false only for a file that is missing and has no such mark.
 func (d Dir) HasDatabase() bool {
 	if d.databaseIsURL() {
 		return true

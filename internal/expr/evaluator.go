@@ -123,7 +123,7 @@ func (e *Evaluator) enter(ctx context.Context, scope Scope) error {
 
 // handleFailure returns the error to report for an expression that failed with err.
 func (e *Evaluator) handleFailure(s segment, err error) error {
-	if errors.Is(err, e.realm.hostError) {
+	if errors.Is(err, e.realm.hostError) && e.realm.noRoom == nil {
 		return err
 	}
 	thrown, ok := errors.AsType[*js.Exception](err)

@@ -30,6 +30,9 @@ type realm struct {
 	// methods. n8n swallows the errors of JavaScript itself, but not these.
 	hostError error
 
+	// noRoom is set once a request has met a limit on memory. It fails the call, even if the script catches it.
+	noRoom error
+
 	// large has the values that scripts have handles for, from firstHandle on. See large.go.
 	large       []any
 	firstHandle int
@@ -84,14 +87,17 @@ func (r *realm) answerAsJSON(args []any) (any, error) {
 	answer, err := r.answerWithin(work, request(args))
 	if err != nil {
 		r.hostError = err
+		if memory.IsLimit(err) {
+			r.noRoom = err
+		}
 		return nil, err
 	}
 	return value.JSON(answer), nil
 }
 
-// answerWithin is [realm.answer], once the account has had room for what that is going to take.
+// answerWithin takes from the account the memory that a request will need, and then answers it.
 func (r *realm) answerWithin(work *memory.Account, req request) (any, error) {
-	// Data is copied about so often between JavaScript and its use.
+	// Data is copied about this many times between JavaScript and its use.
 	const copies = 4
 	var bytes int64
 	for i := range req {
@@ -101,7 +107,7 @@ func (r *realm) answerWithin(work *memory.Account, req request) (any, error) {
 		size, _ := r.scope.Blobs().Size(req.text(1)) // The answer reports a failure.
 		bytes += copies * min(size, maxContent)
 	}
-	if err := work.Take(bytes); err != nil {
+	if err := work.TakeIfLarge(bytes); err != nil {
 		return nil, err
 	}
 	return r.answer(req)
@@ -120,7 +126,10 @@ func (r *realm) callReadOnly(ctx context.Context, source string, args ...any) (a
 	wasChanged := r.changed
 	r.changed = true // This stays after a panic.
 	result, err := r.runtime.Call(ctx, source, args...)
-	r.changed = wasChanged || err != nil
+	r.changed = wasChanged || err != nil || r.noRoom != nil
+	if r.noRoom != nil {
+		return nil, r.noRoom
+	}
 	thrown, ok := errors.AsType[*js.Exception](err)
 	if ok && r.hostError != nil && strings.Contains(thrown.Message, r.hostError.Error()) {
 		return nil, r.hostError
@@ -158,7 +167,7 @@ func (r *realm) unpackString(packed string) (Part, error) {
 	// A script that holds little can give JSON that takes very much, as with a list of one object again and again.
 	parsing := r.limits.Pool.Open()
 	defer parsing.Release()
-	if err := parsing.Take(value.ParsedSize(json)); err != nil {
+	if err := parsing.TakeIfLarge(value.ParsedSize(json)); err != nil {
 		return Part{}, err
 	}
 	v, err := value.Parse(json)

@@ -9,7 +9,7 @@ const largeBytes = 1 << 20
 // an entry is copied several times, and no limit counts those copies. So the executions of a process take
 // turns with large entries, and store each before the next is made. The caller must not hold j.committing.
 func (j *Journal) storeInTurn(ctx context.Context, bytes int64, add func() error) error {
-	if bytes < largeBytes {
+	if bytes < largeBytes || j.segment.Abandoned() {
 		return add()
 	}
 	endTurn := j.store.AwaitLargeWrite()

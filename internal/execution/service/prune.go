@@ -59,7 +59,7 @@ func (s *Service) pruningIsDue(ctx context.Context) bool {
 	if err != nil {
 		return true
 	}
-	allowedGrowth := s.retention.Bytes / growthShare / s.machineCount(ctx)
+	allowedGrowth := s.retention.Bytes / growthShare / s.workerCount(ctx)
 	free := s.dir.Disk().Free
 	// Room that others have made on the disk would hide as much growth of the state folder.
 	if free-mostFree > allowedGrowth/growthShare {
@@ -68,8 +68,8 @@ func (s *Service) pruningIsDue(ctx context.Context) bool {
 	return max(mostFree-free, s.store.Written()-s.writtenAtPruning.Load()) > allowedGrowth
 }
 
-// machineCount returns how many share the limit. Each of them sees only the growth that it has caused.
-func (s *Service) machineCount(ctx context.Context) int64 {
+// workerCount returns how many workers add to the database. Each of them sees only the growth that it has caused.
+func (s *Service) workerCount(ctx context.Context) int64 {
 	if !s.store.Shared() {
 		return 1
 	}

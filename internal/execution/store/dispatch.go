@@ -25,12 +25,6 @@ func (tx Tx) MakeDue(ctx context.Context, id string) error {
 	return exec(ctx, tx, `UPDATE executions SET wake_at = `+tx.store.dialect.now+` WHERE id = $1`, id)
 }
 
-// AnyActiveWithTakeovers reports whether a queued or running execution has at least so many takeovers.
-func (s *Store) AnyActiveWithTakeovers(ctx context.Context, least int) (bool, error) {
-	const query = `SELECT EXISTS (SELECT 1 FROM executions WHERE status IN ('queued', 'running') AND takeovers >= $1)`
-	return queryOne(ctx, s.reader, oneColumn[bool], query, least)
-}
-
 // QueueGroup is a set of queued executions that need the same worker labels and share a concurrency key.
 type QueueGroup struct {
 	Needs          []string

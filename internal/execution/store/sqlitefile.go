@@ -48,7 +48,7 @@ func isAnotherFile(before, now fs.FileInfo, err error) bool {
 // refuseLost fails if the file has been deleted or emptied. SQLite would take it for a new database, and
 // delete its write-ahead log. Nobody would learn that the executions are gone.
 func (f *sqliteFile) refuseLost(wasUsed func() bool) error {
-	const advice = "restore a backup or, to start afresh, delete the files %s*"
+	const advice = "restore a backup or, to start afresh, delete %s and the files that add -wal, -shm and -used to that name"
 	_, markErr := os.Stat(f.path + config.UsedSuffix)
 	wal, walErr := os.Stat(f.path + walSuffix)
 	hasTraces := markErr == nil || walErr == nil && wal.Size() > 0

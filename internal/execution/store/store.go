@@ -137,10 +137,16 @@ func (s *Store) Write(ctx context.Context, f func(Tx) error) error {
 }
 
 // AwaitLargeWrite waits until nobody else in this process is preparing or making a large write. The
-// caller must end its turn.
+// caller must end its turn. One that is stuck behind a full disk or an outage ends by itself, after the
+// time of a lease.
 func (s *Store) AwaitLargeWrite() (endTurn func()) {
 	s.largeWrite.Lock()
-	return s.largeWrite.Unlock
+	unlock := sync.OnceFunc(s.largeWrite.Unlock)
+	expiry := time.AfterFunc(s.leaseTime, unlock)
+	return func() {
+		expiry.Stop()
+		unlock()
+	}
 }
 
 func (s *Store) transact(ctx context.Context, f func(Tx) error) error {

@@ -85,15 +85,11 @@ func (w *Worker) isLost(row store.Row, neighbours map[string]bool, trustExpiry b
 func (w *Worker) takeOver(ctx context.Context, tx store.Tx, row *store.Row) error {
 	row.Takeovers++
 	status, detail := statusAfterTakeover(*row)
+	if status == execution.Waiting {
+		row.WaitingFor = node.WaitForWorker
+	}
 	w.log.Warn("an execution has lost its worker", "execution", row.ID, "workflow", row.Workflow, "worker", row.Worker, "status", status)
-	if status != execution.Waiting {
-		return w.setStatus(ctx, tx, row, status, detail)
-	}
-	row.WaitingFor = node.WaitForWorker
-	if err := w.setStatus(ctx, tx, row, status, detail); err != nil {
-		return err
-	}
-	return tx.MakeDue(ctx, row.ID)
+	return w.setStatus(ctx, tx, row, status, detail)
 }
 
 func statusAfterTakeover(row store.Row) (status execution.Status, detail string) {

@@ -6,7 +6,11 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"github.com/nightherd-dev/nightherd/internal/execution"
+	"github.com/nightherd-dev/nightherd/internal/execution/store"
 )
 
 const (
@@ -18,19 +22,23 @@ const (
 	suspectDetail = "it has lost several processes in a row, and waits to run apart from the others that have"
 )
 
-// takeSuspectTurn reports whether a suspect may be woken now. A turn ends when its execution stops, or has
-// made progress and so is no suspect any more.
-func (s *sweeper) takeSuspectTurn(ctx context.Context) (bool, error) {
-	isTaken, err := s.store.AnyActiveWithTakeovers(ctx, suspectAfter)
-	if err != nil {
-		return false, err
+// wakeNextSuspect queues the oldest suspect that waits, unless it is still another's turn.
+func (w *Worker) wakeNextSuspect(ctx context.Context) error {
+	suspects := store.Suspects{Takeovers: suspectAfter, Turn: maxSuspectTurn}
+	// Nearly every sweep finds none, and so need not begin a transaction.
+	isDue, err := w.store.SuspectIsDue(ctx, suspects)
+	if err != nil || !isDue {
+		return err
 	}
-	if isTaken && s.suspectSince.IsZero() {
-		s.suspectSince = time.Now()
+	err = w.store.Write(ctx, func(tx store.Tx) error {
+		row, err := tx.BeginSuspectTurn(ctx, suspects)
+		if err != nil {
+			return err
+		}
+		return w.setStatus(ctx, tx, &row, execution.Queued, "")
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil // Another worker was quicker.
 	}
-	if isTaken && time.Since(s.suspectSince) < maxSuspectTurn {
-		return false, nil
-	}
-	s.suspectSince = time.Time{}
-	return true, nil
+	return err
 }

@@ -20,8 +20,6 @@ type sweeper struct {
 	graceUntil time.Time
 	// resuming holds when a process was started for each wait of a local execution.
 	resuming map[wait]time.Time
-	// suspectSince is when a suspect was first found to be keeping others waiting. It is zero at each new turn.
-	suspectSince time.Time
 }
 
 // wait names one wait of one execution.
@@ -50,7 +48,7 @@ func (s *sweeper) sweep(ctx context.Context) {
 		return
 	}
 	s.lastSweep = now
-	s.warn("sweep", errors.Join(s.wakeDue(ctx), s.requeueUnclaimed(ctx), s.dispatchQueued(ctx)))
+	s.warn("sweep", errors.Join(s.wakeDue(ctx), s.wakeNextSuspect(ctx), s.requeueUnclaimed(ctx), s.dispatchQueued(ctx)))
 	if s.config.Alert != nil {
 		s.warn("start an error workflow", s.config.Alert(ctx))
 	}
@@ -61,18 +59,12 @@ func (s *sweeper) wakeDue(ctx context.Context) error {
 	maps.DeleteFunc(s.resuming, func(_ wait, startedAt time.Time) bool { return time.Since(startedAt) > time.Minute })
 	due, err := s.store.Due(ctx, s.host)
 	for _, row := range due {
-		err = errors.Join(err, s.wake(ctx, row))
+		err = errors.Join(err, s.wake(ctx, row.Execution))
 	}
 	return err
 }
 
-func (s *sweeper) wake(ctx context.Context, row store.Row) error {
-	e := row.Execution
-	if row.Takeovers >= suspectAfter {
-		if hasTurn, err := s.takeSuspectTurn(ctx); !hasTurn {
-			return err
-		}
-	}
+func (s *sweeper) wake(ctx context.Context, e execution.Execution) error {
 	if !e.Origin.Local() {
 		return s.setStatusIfCurrent(ctx, e, execution.Queued, "")
 	}

@@ -89,6 +89,27 @@ func TestDeathsCountAgainstAnExecutionUntilItMakesProgress(t *testing.T) {
 	}
 }
 
+func TestASuspectThatHasOverrunItsTurnHoldsUpNoOther(t *testing.T) {
+	m := newMachine(t, time.Hour)
+	release := m.Block("Slow")
+	for id, name := range map[string]string{"1": "Slow", "2": "Quick", "3": "Quick"} {
+		lease := m.NewLease(id, execution.FromAPI, m.Load("nodes: [{name: "+name+", type: compute}]"))
+		executiontest.Check(m.Store.Commit(t.Context(), lease, store.Change{Status: execution.Waiting, WaitingFor: node.WaitForWorker}))
+	}
+	executiontest.Must(m.Store.DB().Exec(`UPDATE executions SET takeovers = 3`))
+	m.serve(worker.ServeConfig{})
+	defer release()
+	m.AwaitRuns("Slow", 1)
+	if isDue := executiontest.Must(m.Store.SuspectIsDue(t.Context(), store.Suspects{Takeovers: 3, Turn: time.Hour})); isDue {
+		t.Error("another suspect is due during the first one's turn")
+	}
+	m.WantRuns(map[string]int{"Quick": 0})
+
+	executiontest.Must(m.Store.DB().Exec(`UPDATE executions SET turn_began_at = 1 WHERE id = '1'`))
+	m.AwaitStatus("3", execution.Success)
+	m.WantRuns(map[string]int{"Quick": 2})
+}
+
 func TestLargeExecutionsDoNotWaitForEachOthersSideEffects(t *testing.T) {
 	m := newMachine(t, 0)
 	m.Loader.Engine.Memory = memory.NewPool(memory.Limits{Items: 10, Execution: memory.MinTotal, Total: memory.MinTotal}, nil)

@@ -106,13 +106,13 @@ func parseOutput(account *memory.Account, out capture.Output, format string) (an
 	case format == "json" && out.Cut:
 		return nil, fmt.Errorf("it is larger than %d MiB", capture.MaxWhole>>20)
 	case format == "json":
-		if err := parsing.TakeForResult(value.ParsedSize(out.Text)); err != nil {
-			return nil, err
+		if err := parsing.TakeIfLarge(value.ParsedSize(out.Text)); err != nil {
+			return nil, out.Refuse(err)
 		}
 		return value.Parse(strings.TrimPrefix(out.Text, "\uFEFF"))
 	case format == "lines":
-		if err := parsing.TakeForResult(int64(strings.Count(out.Text, "\n")) * value.Size("", 0)); err != nil {
-			return nil, err
+		if err := parsing.TakeIfLarge(int64(strings.Count(out.Text, "\n")) * value.Size("", 0)); err != nil {
+			return nil, out.Refuse(err)
 		}
 		lines := []any{}
 		for line := range strings.Lines(out.Text) {

@@ -26,6 +26,8 @@ type statusError struct {
 	code    int
 	summary string
 	body    string
+	// bodyIsLeftOut is set for a body that is too large, of which the summary then tells.
+	bodyIsLeftOut bool
 }
 
 func newStatusError(p *page) *statusError {
@@ -34,7 +36,7 @@ func newStatusError(p *page) *statusError {
 		summary += " (options.batching spaces requests out)"
 	}
 	if len(p.text) > maxErrorBody {
-		return &statusError{code: p.StatusCode, summary: withBodySize(summary, p.text)}
+		return &statusError{code: p.StatusCode, summary: withBodySize(summary, p.text), bodyIsLeftOut: true}
 	}
 	return &statusError{code: p.StatusCode, summary: summary, body: p.text}
 }
@@ -82,7 +84,9 @@ func (s *step) describeFailure(err error) *value.Object {
 	failure := value.NewObject("message", err.Error())
 	details := value.NewObject("message", err.Error(), "httpCode", nil)
 	if status, ok := errors.AsType[*statusError](err); ok {
-		failure.Set("message", fmt.Sprintf("%d - %s", status.code, value.JSON(status.body)))
+		if !status.bodyIsLeftOut {
+			failure.Set("message", fmt.Sprintf("%d - %s", status.code, value.JSON(status.body)))
+		}
 		failure.Set("status", value.Int(status.code))
 		details.Set("httpCode", strconv.Itoa(status.code))
 		details.Set("body", jsonOrText(status.body))

@@ -77,7 +77,7 @@ func (j *job) readPage(ctx context.Context, response *http.Response) (*page, err
 	if err != nil {
 		return nil, err
 	}
-	return p, j.memory.TakeForResult(value.ParsedSize(p.text))
+	return p, j.memory.TakeIfLarge(value.ParsedSize(p.text))
 }
 
 // countedBody is a response's body that takes memory from an account as it is read.
@@ -90,7 +90,7 @@ func (b countedBody) Read(p []byte) (int, error) {
 	// A body is held in several copies on its way to becoming a text.
 	const copies = 3
 	n, err := b.ReadCloser.Read(p)
-	return n, cmp.Or(b.memory.TakeForResult(copies*int64(n)), err)
+	return n, cmp.Or(b.memory.TakeIfLarge(copies*int64(n)), err)
 }
 
 // detectFormat chooses a format by media type, as n8n does. Any type that n8n does not know is

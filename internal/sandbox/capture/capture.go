@@ -34,8 +34,8 @@ type Stream struct {
 	// limit is how much output stays in memory.
 	limit int
 	// exact is the output so far, or only its start once there is too much. A log has none.
-	exact []byte
-	// memory counts exact. noRoom is set if that has had to move to the file before its limit.
+	exact bytes.Buffer
+	// memory counts the output that is kept in memory. noRoom is its error, if it has refused more.
 	memory *memory.Account
 	noRoom error
 	// printed counts the bytes of the output.
@@ -87,14 +87,14 @@ func (s *Stream) Write(p []byte) (int, error) {
 
 // keep adds p to the output in memory, and moves all of that to the file if it is now too large.
 func (s *Stream) keep(p []byte) error {
-	s.exact = append(s.exact, p...)
-	s.noRoom = s.memory.TakeForResult(2 * int64(len(p))) // It is copied as it grows, and at its end.
-	if len(s.exact) <= s.limit && s.noRoom == nil {
+	s.exact.Write(p)
+	s.noRoom = s.memory.TakeIfLarge(2 * int64(len(p))) // It is copied as it grows, and at its end.
+	if s.exact.Len() <= s.limit && s.noRoom == nil {
 		return nil
 	}
 	s.memory.Release()
-	all := s.exact
-	s.exact = bytes.Clone(s.redactor.TrimCut(all[:min(len(all), CutTo)]))
+	all := s.exact.Bytes()
+	s.exact = *bytes.NewBuffer(bytes.Clone(s.redactor.TrimCut(all[:min(len(all), CutTo)])))
 	s.usesFile = true
 	_, err := s.masker.Write(all)
 	return err
@@ -109,16 +109,39 @@ type Output struct {
 	File string
 	// Bytes is the size of File, or if there is none, that of the output.
 	Bytes int64
+
+	// stream is set if the output is only in memory.
+	stream *Stream
+}
+
+// Refuse is for output that there is no room to turn into an item. It saves the output to the stream's
+// file, and returns an error that names that.
+func (o Output) Refuse(noRoom error) error {
+	s := o.stream
+	if s == nil {
+		return onlyInFile(o.File, noRoom)
+	}
+	_, err := io.WriteString(s.masker, o.Text)
+	if err := errors.Join(err, s.masker.Close(), s.file.handle.Close()); err != nil {
+		return errors.Join(noRoom, err)
+	}
+	return onlyInFile(s.file.path, noRoom)
+}
+
+func onlyInFile(path string, noRoom error) error {
+	return fmt.Errorf("the command has ended, and its output is only in %s: %w", path, noRoom)
 }
 
 // Finish ends the stream. It fails if the output was to be whole, and there was no room for that.
 func (s *Stream) Finish() (Output, error) {
 	defer s.memory.Release()
 	if !s.usesFile {
-		return Output{Text: validText(s.exact), Bytes: int64(len(s.exact))}, nil
+		text := validText(s.exact.Bytes())
+		s.exact = bytes.Buffer{}
+		return Output{Text: text, Bytes: s.printed, stream: s}, nil
 	}
 	err := s.masker.Close()
-	out := Output{Text: validText(s.exact), Cut: true, Bytes: s.file.size}
+	out := Output{Text: validText(s.exact.Bytes()), Cut: true, Bytes: s.file.size}
 	if s.reader != nil {
 		out.Text = validText(s.file.start)
 		out.Cut = s.file.size > CutTo
@@ -128,7 +151,7 @@ func (s *Stream) Finish() (Output, error) {
 		err = errors.Join(err, s.file.handle.Close())
 	}
 	if s.noRoom != nil && s.printed <= int64(s.limit) {
-		err = errors.Join(err, fmt.Errorf("the command has ended, and its output is only in %s: %w", out.File, s.noRoom))
+		err = errors.Join(err, onlyInFile(out.File, s.noRoom))
 	}
 	return out, err
 }

@@ -135,8 +135,9 @@ func (a *Account) Take(bytes int64) error {
 	return err
 }
 
-// TakeForResult is [Account.Take] for what may have been paid for. It refuses nothing while this account is small.
-func (a *Account) TakeForResult(bytes int64) error {
+// TakeIfLarge is [Account.Take], except that it refuses nothing while this account is small. It is for a
+// part of an execution that may have been paid for, or whose failure would save little.
+func (a *Account) TakeIfLarge(bytes int64) error {
 	const small = 4 << 20
 	if a != nil && a.used.Load()+bytes > small {
 		return a.Take(bytes)

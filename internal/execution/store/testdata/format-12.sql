@@ -213,6 +213,8 @@ CREATE INDEX executions_by_night ON executions (night, id) WHERE night IS NOT NU
 CREATE INDEX executions_by_fingerprint ON executions (fingerprint, id) WHERE fingerprint IS NOT NULL;
 CREATE INDEX executions_by_failure ON executions (workflow, finished_at, id) WHERE status = 'error';
 CREATE INDEX charges_by_night ON charges (night) WHERE night IS NOT NULL;
+ALTER TABLE executions ADD COLUMN turn_began_at BIGINT;
+CREATE INDEX executions_by_takeovers ON executions (status, id) WHERE takeovers > 0;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('goose_db_version',13);
 COMMIT;

@@ -8,3 +8,7 @@ CREATE TABLE seen_hashes (
     hashes   TEXT NOT NULL, -- with spaces between them
     PRIMARY KEY (workflow, key, bucket)
 );
+
+-- When an execution that has lost several processes in a row was last woken, in Unix milliseconds.
+ALTER TABLE executions ADD COLUMN turn_began_at BIGINT;
+CREATE INDEX executions_by_takeovers ON executions (status, id) WHERE takeovers > 0;
