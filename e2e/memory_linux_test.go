@@ -124,15 +124,21 @@ func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
 	const elements, noRoom = 1_500_000, "(memory.totalMB)"
 	dense := "[[" + strings.Repeat("{},", elements) + "{}]]"
 	shop := newHost(t).Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/json" {
+		switch r.URL.Path {
+		case "/json":
 			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, dense)
-			return
+		case "/page":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `[%s{"page": %q}]`, strings.Repeat("{},", 50_000), r.URL.RawQuery)
+		default:
+			fmt.Fprint(w, strings.Repeat("x", 40<<20))
 		}
-		fmt.Fprint(w, strings.Repeat("x", 40<<20))
 	}))
 	asFile := object{"response": object{"response": object{"responseFormat": "file"}}}
 	const readAndCatch = "try { await this.helpers.getBinaryDataBuffer(0, 'data') } catch {} return {}"
+	byPage := object{"parameters": object{"parameters": []object{{"name": "page", "value": "={{ $pageCount }}"}}}}
+	paged := object{"pagination": object{"pagination": byPage}}
 	shell := func(line, format string) string {
 		return step("cliExecute", object{"command": line, "shell": true, "outputFormat": format})
 	}
@@ -142,6 +148,7 @@ func TestLargeDataInManyExecutionsAtOnceLeavesTheServerUp(t *testing.T) {
 		logged string
 	}{
 		"JSON in a response": {[]string{step("httpRequest", object{"url": shop + "/json"})}, noRoom},
+		"pages without end":  {[]string{step("httpRequest", object{"url": shop + "/page", "options": paged})}, noRoom},
 		"text in a response": {[]string{step("httpRequest", object{"url": shop})}, noRoom},
 		"JSON from a command": {
 			[]string{shell(fmt.Sprintf(`echo [[; yes {}, | head -n %d | tr -d '\n'; echo {}]]`, elements), "json")}, "output is only in",

@@ -123,7 +123,8 @@ func (b *bench) output() {
 func (b *bench) waiting() {
 	const short, long = 10, 40
 	cpuSeconds := func(seconds int) float64 {
-		const format = `{"type": "cliExecute", "parameters": {"command": "sleep", "args": ["%d"], "isolationLevel": "strict", "timeout": 60}}`
+		const format = `{"type": "cliExecute", "parameters": {
+			"command": "sleep", "args": ["%d"], "isolationLevel": "strict", "timeout": 60}}`
 		cmd := b.prepare(b.chain(fmt.Sprintf(format, seconds)))
 		must(cmd.Run())
 		return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()

@@ -60,7 +60,10 @@ func Script(limits js.Limits) *node.Type {
 		Versions: []float64{1},
 		Params: []node.Param{
 			{Name: "jsCode", Kind: node.String, Required: true, Literal: true, Script: true, Doc: "The code."},
-			{Name: "variables", Kind: node.Map, Of: &node.Param{Kind: node.Any}, Doc: "What the code finds in `" + expr.VariablesGlobal + "`."},
+			{
+				Name: "variables", Kind: node.Map, Of: &node.Param{Kind: node.Any},
+				Doc: "What the code finds in `" + expr.VariablesGlobal + "`.",
+			},
 		},
 		Flow: node.Mixes,
 		Run: func(ctx context.Context, call *node.Call) (node.Outputs, error) {

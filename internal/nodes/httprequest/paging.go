@@ -98,22 +98,26 @@ func (j *job) requestVariable() *value.Object {
 
 // fetchAll returns the items of all the pages.
 func (pg *pager) fetchAll(ctx context.Context) ([]value.Item, error) {
-	var all []value.Item
+	// One list that grew with each page would leave ever larger blocks of garbage.
+	var pages [][]value.Item
 	for number := 1; ; number++ {
 		request, found, err := pg.nextRequest(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if !found {
-			return all, nil
+			return slices.Concat(pages...), nil
 		}
 		items, hasMore, err := pg.fetchOne(ctx, request)
 		if err != nil {
 			return nil, fmt.Errorf("page %d: %w", number, err)
 		}
-		all = append(all, items...)
+		if err := pg.memory.TakeIfLarge(int64(len(items)) * value.ItemBytes); err != nil {
+			return nil, fmt.Errorf("page %d: %w", number, err)
+		}
+		pages = append(pages, items)
 		if !hasMore {
-			return all, nil
+			return slices.Concat(pages...), nil
 		}
 		if err := pg.checkLimits(); err != nil {
 			return nil, node.Permanent(err)
