@@ -56,8 +56,12 @@
     }
   };
 
+  // Go offers a small value itself, and a handle for a large one. See large.js.
+  const isLarge = (offer) => offer.handle !== undefined;
+  const open = (offer) => (isLarge(offer) ? load("large").open(offer) : offer.value);
+
   const core = {
-    askGo, refuse, define, load, defineLazily, cached, withFiles, itemAt, allItems, select, pack,
+    askGo, refuse, define, load, defineLazily, cached, withFiles, itemAt, allItems, select, pack, isLarge, open,
     get index() { return index; },
   };
 
@@ -84,11 +88,8 @@
   }
 
   globalThis.__module = load;
-  // __open returns the value that Go has offered in a text of JSON. See large.js.
-  globalThis.__open = (json) => {
-    const offer = parse(json);
-    return offer.handle === undefined ? offer.value : load("large").open(offer);
-  };
+  // __open returns the value that Go has offered in a text of JSON.
+  globalThis.__open = (json) => open(parse(json));
   // Go calls this once in a runtime that is for expressions, and not for a Code node.
   globalThis.__expressions = () => {
     defineLazily("methods", "__method __maybe");

@@ -1,6 +1,6 @@
 // n8n's variables, other than those for the step's own input.
 (core) => {
-  const { askGo, refuse, load, cached, withFiles, itemAt, allItems, select } = core;
+  const { askGo, refuse, load, cached, withFiles, itemAt, allItems, select, isLarge, open } = core;
   const askOnce = (...request) => cached(JSON.stringify(request), () => askGo(...request));
   const facts = () => cached("facts", () => askGo("facts"));
   // byName makes an object whose properties are computed from their names.
@@ -30,9 +30,6 @@
       },
     });
 
-  // Go offers a small value itself, and a handle for a large one. See large.js.
-  const isLarge = (offer) => offer.handle !== undefined;
-  const open = (offer) => (isLarge(offer) ? load("large").open(offer) : offer.value);
   const itemsOf = (name, output, run) =>
     cached(`${output} ${run} ${name}`, () => {
       const offer = askGo("items", name, output ?? -1, run ?? -1);

@@ -61,6 +61,8 @@ func forgetSeen(ctx context.Context, call *node.Call, args node.Args) (node.Outp
 // keyGroup is the input items that have the same value.
 type keyGroup struct {
 	key string
+	// hash is how a history has the value. It is set only under byKey.
+	hash string
 	// rank is the value as a number, or as a date in milliseconds. It is 0 under byKey.
 	rank  float64
 	items []value.Item
@@ -68,9 +70,9 @@ type keyGroup struct {
 	isOld bool
 }
 
-// hash is how a history has the value. That is short, and does not reveal it.
-func (g *keyGroup) hash() string {
-	sum := sha256.Sum256([]byte(g.key))
+// hashOf returns a text that stands for a value. It is short, and does not reveal the value.
+func hashOf(key string) string {
+	sum := sha256.Sum256([]byte(key))
 	return base64.RawStdEncoding.EncodeToString(sum[:16])
 }
 
@@ -83,7 +85,8 @@ func removeSeen(ctx context.Context, call *node.Call, args node.Args) (node.Outp
 	var hashes []string
 	if args.String("logic") == byKey {
 		for _, g := range groups {
-			hashes = append(hashes, g.hash())
+			g.hash = hashOf(g.key)
+			hashes = append(hashes, g.hash)
 		}
 	}
 	err = call.Scope.UpdateSeenHistory(ctx, historyPlace(args), hashes, func(history *value.Object) (*value.Object, error) {
@@ -184,10 +187,9 @@ func markSeen(groups []*keyGroup, keys []any) []any {
 	}
 	keys = slices.Clip(keys)
 	for _, g := range groups {
-		key := g.hash()
-		g.isOld = known[key]
+		g.isOld = known[g.hash]
 		if !g.isOld {
-			keys = append(keys, key)
+			keys = append(keys, g.hash)
 		}
 	}
 	return keys
